@@ -1,0 +1,498 @@
+# Written by "npm run generate".
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-watcher
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-watcher
+rules:
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephclusters
+    verbs:
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-watcher
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-watcher
+subjects:
+  - kind: ServiceAccount
+    name: spirula-watcher
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-provisioner
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-provisioner
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters/status
+    verbs:
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - get
+      - list
+      - create
+      - delete
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+      - create
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+      - create
+      - update
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - get
+      - list
+      - create
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+    verbs:
+      - get
+      - create
+      - update
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - get
+      - create
+      - delete
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephclusters
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-provisioner
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-provisioner
+subjects:
+  - kind: ServiceAccount
+    name: spirula-provisioner
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-health-monitor
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-health-monitor
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters/status
+    verbs:
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - list
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-health-monitor
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-health-monitor
+subjects:
+  - kind: ServiceAccount
+    name: spirula-health-monitor
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-remover
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-remover
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - get
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - patch
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-remover
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-remover
+subjects:
+  - kind: ServiceAccount
+    name: spirula-remover
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-crypt-close
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-crypt-close
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - get
+      - create
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-crypt-close
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-crypt-close
+subjects:
+  - kind: ServiceAccount
+    name: spirula-crypt-close
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-agent
+  namespace: rook-ceph
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: spirula-agent
+  namespace: rook-ceph
+rules:
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes/status
+    verbs:
+      - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: spirula-agent
+  namespace: rook-ceph
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: spirula-agent
+subjects:
+  - kind: ServiceAccount
+    name: spirula-agent
+    namespace: rook-ceph

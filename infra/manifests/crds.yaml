@@ -1,0 +1,1148 @@
+# Written by "npm run generate".
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: osdclusters.spirula.dev
+spec:
+  group: spirula.dev
+  scope: Namespaced
+  names:
+    kind: OsdCluster
+    plural: osdclusters
+    singular: osdcluster
+    categories:
+      - spirula
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: OSDs
+          type: integer
+          jsonPath: .status.osds
+        - name: Up
+          type: integer
+          jsonPath: .status.up
+        - name: Health
+          type: string
+          jsonPath: .status.ceph.health
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Reason
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].reason
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The OSDs that Spirula runs for one Ceph cluster.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                ceph:
+                  type: object
+                  properties:
+                    rookCluster:
+                      description: The name of a Rook CephCluster in this namespace.
+                      type: string
+                      maxLength: 253
+                    monitors:
+                      description: Monitor addresses, as host:port.
+                      minItems: 1
+                      maxItems: 32
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 253
+                    secretName:
+                      description: "With monitors: a Secret with the keys userID and userKey."
+                      type: string
+                      maxLength: 253
+                  description: How to reach Ceph.
+                  x-kubernetes-validations:
+                    - rule: "has(self.rookCluster) ? !has(self.monitors) && !has(self.secretName) : has(self.monitors) && has(self.secretName)"
+                      message: set either rookCluster, or both monitors and secretName
+                image:
+                  description: The Ceph image for new OSDs. Defaults to the Rook cluster's.
+                  type: string
+                dataDirHostPath:
+                  description: Where nodes keep OSD directories, sockets and crash reports. Defaults to the Rook cluster's, or /var/lib/rook.
+                  type: string
+                storage:
+                  type: object
+                  description: "Which disks become OSDs: a Rook CephCluster's spec.storage, unchanged."
+                  x-kubernetes-preserve-unknown-fields: true
+                placement:
+                  type: object
+                  description: Affinities and tolerations, under Rook's keys all, osd and prepareosd.
+                  x-kubernetes-preserve-unknown-fields: true
+                resources:
+                  type: object
+                  description: Requests and limits, under Rook's keys osd, osd-<class> and prepareosd.
+                  x-kubernetes-preserve-unknown-fields: true
+                network:
+                  type: object
+                  description: Rook's network settings. Defaults to the Rook cluster's.
+                  x-kubernetes-preserve-unknown-fields: true
+                annotations:
+                  type: object
+                  description: Pod annotations, under the keys all, osd and prepareosd. Defaults to the Rook cluster's.
+                  x-kubernetes-preserve-unknown-fields: true
+                labels:
+                  type: object
+                  description: Pod labels, under the keys all, osd and prepareosd. Defaults to the Rook cluster's.
+                  x-kubernetes-preserve-unknown-fields: true
+                priorityClassName:
+                  description: The priority class of OSD pods. Defaults to the Rook cluster's.
+                  type: string
+                policy:
+                  type: object
+                  description: "minimumMemoryMiB: the lowest memory limit that an OSD may have (default 4096)."
+                  x-kubernetes-preserve-unknown-fields: true
+                suspend:
+                  description: Stops all automation. Running OSDs keep running.
+                  type: boolean
+                suspendOsds:
+                  description: Stops all automation for these OSDs alone.
+                  type: array
+                  items:
+                    type: integer
+                    minimum: 0
+                    maximum: 2147483647
+              required:
+                - ceph
+              x-kubernetes-preserve-unknown-fields: true
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                conditions:
+                  description: Ready, Reconciling and Stalled. At most one is True.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                waiting:
+                  description: Present whenever Spirula is waiting for something.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: One word that scripts can match.
+                    message:
+                      type: string
+                      description: What is being waited for.
+                    next:
+                      type: string
+                      description: What happens next, or what you can do.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When this wait began.
+                  required:
+                    - reason
+                    - message
+                    - next
+                    - since
+                nodes:
+                  description: Storage nodes.
+                  type: integer
+                osds:
+                  description: OSDs that Spirula runs.
+                  type: integer
+                up:
+                  description: Those that Ceph sees up.
+                  type: integer
+                in:
+                  description: Those that Ceph sees in.
+                  type: integer
+                warnings:
+                  description: Likely mistakes in the spec; the first 50.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path:
+                        type: string
+                        description: The key in the spec.
+                      message:
+                        type: string
+                        description: What is wrong, and the fix.
+                    required:
+                      - path
+                      - message
+                deviceSets:
+                  description: Each device set, with its counts and its wait.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                      wanted:
+                        type: integer
+                      osds:
+                        type: integer
+                      up:
+                        type: integer
+                      in:
+                        type: integer
+                      observedGeneration:
+                        description: The generation of the spec that this status describes.
+                        type: integer
+                      conditions:
+                        description: Ready, Reconciling and Stalled. At most one is True.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            type:
+                              type: string
+                            status:
+                              type: string
+                              enum:
+                                - "True"
+                                - "False"
+                                - Unknown
+                            reason:
+                              type: string
+                            message:
+                              type: string
+                            observedGeneration:
+                              type: integer
+                            lastTransitionTime:
+                              type: string
+                              format: date-time
+                          required:
+                            - type
+                            - status
+                            - reason
+                            - message
+                            - observedGeneration
+                            - lastTransitionTime
+                        x-kubernetes-list-type: map
+                        x-kubernetes-list-map-keys:
+                          - type
+                      waiting:
+                        description: Present whenever Spirula is waiting for something.
+                        type: object
+                        properties:
+                          reason:
+                            type: string
+                            description: One word that scripts can match.
+                          message:
+                            type: string
+                            description: What is being waited for.
+                          next:
+                            type: string
+                            description: What happens next, or what you can do.
+                          since:
+                            type: string
+                            format: date-time
+                            description: When this wait began.
+                        required:
+                          - reason
+                          - message
+                          - next
+                          - since
+                    required:
+                      - name
+                      - wanted
+                      - osds
+                      - up
+                      - in
+                ceph:
+                  description: The Ceph cluster as a whole.
+                  type: object
+                  properties:
+                    health:
+                      type: string
+                      description: HEALTH_OK, HEALTH_WARN, HEALTH_ERR, or Unknown when Ceph does not answer.
+                    pgsClean:
+                      type: boolean
+                    versions:
+                      description: The Ceph versions that OSDs run.
+                      type: array
+                      items:
+                        type: string
+                  required:
+                    - health
+          x-kubernetes-validations:
+            - rule: size(self.metadata.name) <= 40 && !self.metadata.name.contains('.')
+              message: the name must have at most 40 characters and no dot, because other names are made from it
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: osdnodes.spirula.dev
+spec:
+  group: spirula.dev
+  scope: Namespaced
+  names:
+    kind: OsdNode
+    plural: osdnodes
+    singular: osdnode
+    categories:
+      - spirula
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Node
+          type: string
+          jsonPath: .spec.node
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: The disks and OSDs of one storage node. Spirula makes it, and it outlives its OsdCluster as the OSDs do.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  description: The OsdCluster.
+                node:
+                  type: string
+                  description: The Node.
+              required:
+                - cluster
+                - node
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                conditions:
+                  description: Ready, Reconciling and Stalled. At most one is True.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                waiting:
+                  description: Present whenever Spirula is waiting for something.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: One word that scripts can match.
+                    message:
+                      type: string
+                      description: What is being waited for.
+                    next:
+                      type: string
+                      description: What happens next, or what you can do.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When this wait began.
+                  required:
+                    - reason
+                    - message
+                    - next
+                    - since
+                inventory:
+                  description: The node's block devices, written by the agent.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                      path:
+                        type: string
+                        description: Its /dev name when it was last seen.
+                      serial:
+                        type: string
+                      name:
+                        type: string
+                        description: The kernel's name, such as sdb or dm-3.
+                      type:
+                        type: string
+                        description: "lsblk's type: disk, part, lvm, mpath, crypt and so on."
+                      parents:
+                        type: array
+                        items:
+                          type: string
+                        description: The names of the devices that it lies on.
+                      links:
+                        type: array
+                        items:
+                          type: string
+                      sizeBytes:
+                        type: integer
+                      rotational:
+                        type: boolean
+                      readOnly:
+                        type: boolean
+                      removable:
+                        type: boolean
+                      offline:
+                        type: boolean
+                      model:
+                        type: string
+                      vendor:
+                        type: string
+                      signature:
+                        description: The filesystem or other format on it.
+                        type: string
+                      partitionTable:
+                        type: string
+                      mountpoint:
+                        type: string
+                      probedAt:
+                        description: When udev last examined it.
+                        type: string
+                        format: date-time
+                    required:
+                      - id
+                      - path
+                      - name
+                      - type
+                      - parents
+                      - links
+                disks:
+                  description: Every disk, with its use or the reason it is not used.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                      path:
+                        type: string
+                        description: Its /dev name when it was last seen.
+                      serial:
+                        type: string
+                      sizeBytes:
+                        type: integer
+                      use:
+                        type: string
+                        enum:
+                          - data
+                          - metadata
+                          - skip
+                      reason:
+                        type: string
+                      osdIds:
+                        type: array
+                        items:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                        description: The OSDs that are on it now.
+                    required:
+                      - id
+                      - path
+                      - use
+                      - reason
+                      - osdIds
+                osds:
+                  description: The OSDs on this node.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      uuid:
+                        type: string
+                      fsid:
+                        type: string
+                        description: The Ceph cluster that it belongs to.
+                      mode:
+                        type: string
+                        enum:
+                          - raw
+                          - lvm
+                      encrypted:
+                        type: boolean
+                      deviceClass:
+                        type: string
+                      location:
+                        type: string
+                        description: Its CRUSH location, such as "root=default host=n1".
+                      initialWeight:
+                        type: number
+                      primaryAffinity:
+                        type: number
+                      node:
+                        description: Absent for a portable OSD.
+                        type: string
+                      hostname:
+                        description: The node's hostname label.
+                        type: string
+                      disk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      metadataDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      databaseBytes:
+                        type: integer
+                      deviceSet:
+                        type: string
+                      claims:
+                        type: object
+                        properties:
+                          data:
+                            type: string
+                          metadata:
+                            type: string
+                          wal:
+                            type: string
+                        required:
+                          - data
+                      topology:
+                        description: The domain a portable OSD stays in.
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                          value:
+                            type: string
+                        required:
+                          - key
+                          - value
+                      state:
+                        type: string
+                        enum:
+                          - Starting
+                          - Up
+                          - Down
+                          - Destroyed
+                          - Orphaned
+                        description: Orphaned means that Ceph no longer has this id with this uuid.
+                      in:
+                        type: boolean
+                      heldBy:
+                        description: The OsdOperation that holds it.
+                        type: string
+                    required:
+                      - id
+                      - uuid
+                      - fsid
+                      - mode
+                      - encrypted
+                      - location
+                      - state
+                      - in
+                warnings:
+                  description: Parts of the spec that find nothing on this node.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      path:
+                        type: string
+                        description: The key in the spec.
+                      message:
+                        type: string
+                        description: What is wrong, and the fix.
+                    required:
+                      - path
+                      - message
+                prepare:
+                  description: The running or last prepare Job.
+                  type: object
+                  properties:
+                    job:
+                      type: string
+                    fsid:
+                      type: string
+                    startedAt:
+                      type: string
+                      format: date-time
+                    finishedAt:
+                      type: string
+                      format: date-time
+                    undo:
+                      type: array
+                      items:
+                        type: string
+                      description: The uuids of earlier failed attempts, whose remains the Job removes first.
+                    items:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          disk:
+                            type: object
+                            properties:
+                              id:
+                                type: string
+                                description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                              path:
+                                type: string
+                                description: Its /dev name when it was last seen.
+                              serial:
+                                type: string
+                            required:
+                              - id
+                              - path
+                          mode:
+                            type: string
+                            enum:
+                              - raw
+                              - lvm
+                          encrypted:
+                            type: boolean
+                          deviceClass:
+                            type: string
+                          location:
+                            type: string
+                            description: Its CRUSH location, such as "root=default host=n1".
+                          initialWeight:
+                            type: number
+                          primaryAffinity:
+                            type: number
+                          osds:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                uuid:
+                                  type: string
+                                keptId:
+                                  type: integer
+                                  minimum: 0
+                                  maximum: 2147483647
+                              required:
+                                - uuid
+                          metadataDisk:
+                            type: object
+                            properties:
+                              id:
+                                type: string
+                                description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                              path:
+                                type: string
+                                description: Its /dev name when it was last seen.
+                              serial:
+                                type: string
+                            required:
+                              - id
+                              - path
+                          databaseBytes:
+                            description: For each OSD. Absent when a whole logical volume is used.
+                            type: integer
+                          state:
+                            type: string
+                            enum:
+                              - Pending
+                              - Writing
+                              - Prepared
+                              - Refused
+                              - Failed
+                            description: The Job records Writing before its first write. Refused means that nothing was written.
+                          message:
+                            type: string
+                          log:
+                            description: The end of ceph-volume's output, if it failed.
+                            type: string
+                          undone:
+                            description: The Job removed what it had written.
+                            type: boolean
+                        required:
+                          - disk
+                          - mode
+                          - encrypted
+                          - location
+                          - osds
+                          - state
+                  required:
+                    - job
+                    - fsid
+                    - startedAt
+                    - undo
+                    - items
+                failures:
+                  description: Disks that a prepare Job refused or failed on.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      disk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      kind:
+                        type: string
+                        enum:
+                          - Refused
+                          - Failed
+                      message:
+                        type: string
+                      log:
+                        type: string
+                      at:
+                        type: string
+                        format: date-time
+                      count:
+                        type: integer
+                      probedAt:
+                        description: A refused disk is tried again once udev has examined it anew.
+                        type: string
+                        format: date-time
+                      osds:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            uuid:
+                              type: string
+                            keptId:
+                              type: integer
+                              minimum: 0
+                              maximum: 2147483647
+                          required:
+                            - uuid
+                        description: Attempts that never ran, and may have left something in Ceph or on the disk.
+                      dirty:
+                        type: boolean
+                        description: Something of those attempts may still be on the disk.
+                    required:
+                      - disk
+                      - kind
+                      - message
+                      - at
+                      - count
+                      - osds
+                      - dirty
+                retired:
+                  description: Replaced disks. They are never taken again, even if blank.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                      path:
+                        type: string
+                        description: Its /dev name when it was last seen.
+                      serial:
+                        type: string
+                    required:
+                      - id
+                      - path
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: osdoperations.spirula.dev
+spec:
+  group: spirula.dev
+  scope: Namespaced
+  names:
+    kind: OsdOperation
+    plural: osdoperations
+    singular: osdoperation
+    categories:
+      - spirula
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Action
+          type: string
+          jsonPath: .spec.action
+        - name: OSDs
+          type: string
+          jsonPath: .spec.target.osds
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A request to act on OSDs, and the record of what was done.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  maxLength: 253
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: create another OsdOperation"
+                  description: The OsdCluster, in this namespace.
+                action:
+                  type: string
+                  enum:
+                    - Replace
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: create another OsdOperation"
+                  description: Replace swaps an OSD's disk and keeps its id and CRUSH place.
+                target:
+                  type: object
+                  properties:
+                    osds:
+                      minItems: 1
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      description: OSD ids. Replace takes one.
+                    uuids:
+                      description: If set, each OSD must have one of these uuids, so that applying the operation twice cannot take the new disk.
+                      maxItems: 256
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 36
+                  required:
+                    - osds
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: create another OsdOperation"
+                  description: What to act on.
+                cancel:
+                  description: Restores what was there before. Refused once the phase is Destroying.
+                  type: boolean
+              required:
+                - cluster
+                - action
+                - target
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                conditions:
+                  description: Ready, Reconciling and Stalled. At most one is True.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                waiting:
+                  description: Present whenever Spirula is waiting for something.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: One word that scripts can match.
+                    message:
+                      type: string
+                      description: What is being waited for.
+                    next:
+                      type: string
+                      description: What happens next, or what you can do.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When this wait began.
+                  required:
+                    - reason
+                    - message
+                    - next
+                    - since
+                phase:
+                  description: Where the operation is.
+                  type: string
+                  enum:
+                    - Pending
+                    - Draining
+                    - Stopping
+                    - Closing
+                    - Verifying
+                    - Destroying
+                    - ReadyForSwap
+                    - Provisioning
+                    - Cancelling
+                    - Completed
+                    - Cancelled
+                    - Refused
+                    - Failed
+                osds:
+                  description: The OSDs, as they were when the operation took hold of them.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      uuid:
+                        type: string
+                      node:
+                        type: string
+                      disk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      encrypted:
+                        type: boolean
+                      before:
+                        type: object
+                        properties:
+                          up:
+                            type: boolean
+                          in:
+                            type: boolean
+                          replicas:
+                            type: integer
+                        required:
+                          - up
+                          - in
+                          - replicas
+                        description: What a cancel restores.
+                      outEpoch:
+                        description: An OSD map epoch in which it was out. Older PG statistics prove nothing.
+                        type: integer
+                      newUuid:
+                        type: string
+                      newDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                    required:
+                      - id
+                      - uuid
+                      - node
+                      - disk
+                      - encrypted
+                      - before
+                steps:
+                  description: Each phase entered, with its time and its grounds.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      phase:
+                        type: string
+                        enum:
+                          - Pending
+                          - Draining
+                          - Stopping
+                          - Closing
+                          - Verifying
+                          - Destroying
+                          - ReadyForSwap
+                          - Provisioning
+                          - Cancelling
+                          - Completed
+                          - Cancelled
+                          - Refused
+                          - Failed
+                      at:
+                        type: string
+                        format: date-time
+                      message:
+                        type: string
+                    required:
+                      - phase
+                      - at
+                      - message
+                published:
+                  description: How many of the steps the bus has acknowledged.
+                  type: integer
+                progress:
+                  description: "While draining: PGs that are unclean or still on the OSD."
+                  type: object
+                  properties:
+                    pgsLeft:
+                      type: integer
+                  required:
+                    - pgsLeft
+                cryptClose:
+                  description: Written by crypt-close.
+                  type: object
+                  properties:
+                    state:
+                      type: string
+                      enum:
+                        - Running
+                        - Closed
+                        - Withdrawn
+                    failures:
+                      type: integer
+                    message:
+                      type: string
+                    failedAt:
+                      type: string
+                      format: date-time
+                  required:
+                    - state
+                cancelRefused:
+                  description: Why a cancel was not honoured.
+                  type: string

@@ -1,0 +1,4 @@
+import { writeFileSync } from 'node:fs';
+import { generatedFiles } from './index.ts';
+
+for (const [path, text] of Object.entries(generatedFiles())) writeFileSync(new URL(`../../../${path}`, import.meta.url), text);

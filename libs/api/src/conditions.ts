@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { Time } from './kind.ts';
+
+export const Condition = z.object({
+  type: z.string(),
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  message: z.string(),
+  observedGeneration: z.int(),
+  lastTransitionTime: Time,
+});
+export type Condition = z.infer<typeof Condition>;
+
+export const Wait = z.object({
+  reason: z.string().describe('One word that scripts can match.'),
+  message: z.string().describe('What is being waited for.'),
+  next: z.string().describe('What happens next, or what you can do.'),
+  since: Time.describe('When this wait began.'),
+});
+export type Wait = z.infer<typeof Wait>;
+
+/** The status fields that every kind has. */
+export const commonStatus = {
+  observedGeneration: z.int().optional().describe('The generation of the spec that this status describes.'),
+  conditions: z
+    .array(Condition)
+    .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
+    .optional()
+    .describe('Ready, Reconciling and Stalled. At most one is True.'),
+  waiting: Wait.optional().describe('Present whenever Spirula is waiting for something.'),
+};
+const CommonStatus = z.object(commonStatus);
+export type CommonStatus = z.infer<typeof CommonStatus>;
+
+/** Where an object stands. Stalled means that it needs a person. `next` makes it a wait. */
+export interface Standing {
+  state: 'Ready' | 'Reconciling' | 'Stalled';
+  reason: string;
+  message: string;
+  next?: string;
+}
+
+/** Turns a standing into status fields, keeping the times of whatever did not change. */
+export function statusFor(standing: Standing, previous: CommonStatus, generation: number, now: Date): CommonStatus {
+  const { state, reason, message, next } = standing;
+  const conditions = (['Ready', 'Reconciling', 'Stalled'] as const).map((type): Condition => {
+    const status = type === state ? 'True' : 'False';
+    const same = previous.conditions?.find((old) => old.type === type && old.status === status);
+    return {
+      type,
+      status,
+      reason,
+      message: type === state || type === 'Ready' ? message : '',
+      observedGeneration: generation,
+      lastTransitionTime: same?.lastTransitionTime ?? now.toISOString(),
+    };
+  });
+  const since = previous.waiting?.reason === reason ? previous.waiting.since : now.toISOString();
+  const waiting = next === undefined ? undefined : { reason, message, next, since };
+  return { observedGeneration: generation, conditions, waiting };
+}
+
+/** The reverse of statusFor. Undefined until the object has been looked at. */
+export function standingOf(status: CommonStatus): Standing | undefined {
+  for (const state of ['Ready', 'Reconciling', 'Stalled'] as const) {
+    const condition = status.conditions?.find(({ type }) => type === state);
+    if (condition?.status !== 'True') continue;
+    return { state, reason: condition.reason, message: condition.message, next: status.waiting?.next };
+  }
+  return undefined;
+}

@@ -1,0 +1,103 @@
+import { z } from 'zod';
+import { group, type Kind } from './kind.ts';
+import { maxClusterName } from './names.ts';
+import { OsdCluster, OsdClusterSpec, OsdClusterStatus } from './osd-cluster.ts';
+import { OsdNode, OsdNodeSpec, OsdNodeStatus } from './osd-node.ts';
+import { OsdOperation, OsdOperationSpec, OsdOperationStatus } from './osd-operation.ts';
+
+export interface Definition {
+  kind: Kind;
+  description: string;
+  spec: z.ZodType;
+  status: z.ZodType;
+  /** Printer columns: a JSON path and its type, by title. */
+  columns: Record<string, [string, 'string' | 'integer']>;
+  rules?: { rule: string; message: string }[];
+}
+
+const ready = (field: string): [string, 'string'] => [`.status.conditions[?(@.type=="Ready")].${field}`, 'string'];
+
+export const definitions: Definition[] = [
+  {
+    kind: OsdCluster,
+    description: 'The OSDs that Spirula runs for one Ceph cluster.',
+    spec: OsdClusterSpec,
+    status: OsdClusterStatus,
+    columns: {
+      OSDs: ['.status.osds', 'integer'],
+      Up: ['.status.up', 'integer'],
+      Health: ['.status.ceph.health', 'string'],
+      Ready: ready('status'),
+      Reason: ready('reason'),
+    },
+    rules: [
+      {
+        rule: `size(self.metadata.name) <= ${maxClusterName} && !self.metadata.name.contains('.')`,
+        message: `the name must have at most ${maxClusterName} characters and no dot, because other names are made from it`,
+      },
+    ],
+  },
+  {
+    kind: OsdNode,
+    description: 'The disks and OSDs of one storage node. Spirula makes it, and it outlives its OsdCluster as the OSDs do.',
+    spec: OsdNodeSpec,
+    status: OsdNodeStatus,
+    columns: { Node: ['.spec.node', 'string'], Ready: ready('status'), Message: ready('message') },
+  },
+  {
+    kind: OsdOperation,
+    description: 'A request to act on OSDs, and the record of what was done.',
+    spec: OsdOperationSpec,
+    status: OsdOperationStatus,
+    columns: {
+      Action: ['.spec.action', 'string'],
+      OSDs: ['.spec.target.osds', 'string'],
+      Phase: ['.status.phase', 'string'],
+      Message: ready('message'),
+    },
+  },
+];
+
+/** A schema in the subset of OpenAPI that Kubernetes accepts. */
+export function openApiOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+  return z.toJSONSchema(schema, {
+    target: 'openapi-3.0',
+    io: 'input',
+    override({ jsonSchema }) {
+      if (jsonSchema.properties || jsonSchema['x-kubernetes-preserve-unknown-fields']) delete jsonSchema.additionalProperties;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
+}
+
+export function crdOf({ kind, description, spec, status, columns, rules }: Definition): object {
+  const printed = { ...columns, Age: ['.metadata.creationTimestamp', 'date'] };
+  const version = {
+    name: kind.apiVersion.slice(group.length + 1),
+    served: true,
+    storage: true,
+    subresources: { status: {} },
+    additionalPrinterColumns: Object.entries(printed).map(([name, [jsonPath, type]]) => ({ name, type, jsonPath })),
+    schema: {
+      openAPIV3Schema: {
+        type: 'object',
+        description,
+        required: ['spec'],
+        properties: { spec: openApiOf(spec), status: openApiOf(status) },
+        'x-kubernetes-validations': rules,
+      },
+    },
+  };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${kind.plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind: kind.kind, plural: kind.plural, singular: kind.kind.toLowerCase(), categories: ['spirula'] },
+      versions: [version],
+    },
+  };
+}

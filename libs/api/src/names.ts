@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import { group } from './kind.ts';
+
+// None of these is one of Rook's, so that Rook neither counts nor touches Spirula's objects.
+export const labels = {
+  managedBy: 'app.kubernetes.io/managed-by',
+  app: 'app',
+  cluster: `${group}/cluster`,
+  node: `${group}/node`,
+  osd: `${group}/osd`,
+  deviceSet: `${group}/device-set`,
+  setIndex: `${group}/set-index`,
+  claimRole: `${group}/claim-role`,
+} as const;
+
+export const manager = 'spirula';
+
+/** Values of the label `app`. */
+export const apps = {
+  osd: 'spirula-osd',
+  prepare: 'spirula-osd-prepare',
+  cryptClose: 'spirula-crypt-close',
+  agent: 'spirula-agent',
+} as const;
+
+export const annotations = {
+  /** On a Deployment or data claim: the OsdRecord, as JSON. */
+  osd: `${group}/osd`,
+  /** The OsdNode that an object belongs to. A label could not hold a long name. */
+  osdNode: `${group}/osd-node`,
+  /** On a Deployment: the OsdOperation that holds it. Nothing else touches a held OSD. */
+  heldBy: `${group}/held-by`,
+  /** On a Deployment: its OSD is destroyed, and the provisioner may put a new disk under its id. */
+  readyForSwap: `${group}/ready-for-swap`,
+  /** On a data claim: the running or last prepare attempt, as JSON. */
+  prepare: `${group}/prepare`,
+  /** On an OSD's pod: the sizes of its claims when it was started. */
+  claimSizes: `${group}/claim-sizes`,
+  /** A digest of what Spirula last wrote, so that it need not compare through the server's defaults. */
+  digest: `${group}/digest`,
+} as const;
+
+export const operationFinalizer = `${group}/restore-osd`;
+export const agentAccount = 'spirula-agent';
+/** Names made from a cluster's name stay valid as long as that is no longer than this. */
+export const maxClusterName = 40;
+
+export function digestOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+}
+
+/** The text itself if it is a valid name of at most `max` characters; otherwise a valid one that is unique to it. */
+export function fitName(text: string, max: number): string {
+  if (text.length <= max && text.split('.').every((part) => /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(part))) return text;
+  const digest = digestOf(text);
+  const readable = text
+    .toLowerCase()
+    .replaceAll(/[^a-z0-9]+/g, '-')
+    .slice(0, max - digest.length - 1)
+    .replaceAll(/^-|-$/g, '');
+  return readable === '' ? digest : `${readable}-${digest}`;
+}
+
+export const labelValue = (text: string): string => fitName(text, 63);
+
+// A cluster's name has no dot, so no two pairs give one name.
+export const osdNodeName = (cluster: string, node: string): string => fitName(`${cluster}.${node}`, 253);
+export const deploymentName = (cluster: string, osd: number): string => `spirula-${cluster}-osd-${osd}`;
+
+/** Jobs are named after a uuid, so that creating one twice is harmless and two attempts never share a name. */
+export function jobName(purpose: 'prepare' | 'close', about: string, uuid: string): string {
+  return `spirula-${purpose}-${fitName(about.replaceAll('.', '-'), 32)}-${uuid.slice(0, 8)}`;
+}
+
+export function ownLabels(cluster: string, app?: string): Record<string, string> {
+  return { [labels.managedBy]: manager, [labels.cluster]: cluster, ...(app === undefined ? {} : { [labels.app]: app }) };
+}

@@ -1,0 +1,104 @@
+import { z } from 'zod';
+import { commonStatus } from './conditions.ts';
+import { apiVersion, type Kind, Metadata, OsdId, Time } from './kind.ts';
+import { Finding } from './osd-cluster.ts';
+import { DiskRef, OsdRecord, OsdTraits } from './osd.ts';
+
+/** One block device as udev sees it: a disk, a partition, a logical volume or another mapping. */
+export const Device = z.object({
+  ...DiskRef.shape,
+  name: z.string().describe("The kernel's name, such as sdb or dm-3."),
+  type: z.string().describe("lsblk's type: disk, part, lvm, mpath, crypt and so on."),
+  parents: z.array(z.string()).describe('The names of the devices that it lies on.'),
+  links: z.array(z.string()),
+  sizeBytes: z.int().optional(),
+  rotational: z.boolean().optional(),
+  readOnly: z.boolean().optional(),
+  removable: z.boolean().optional(),
+  offline: z.boolean().optional(),
+  model: z.string().optional(),
+  vendor: z.string().optional(),
+  signature: z.string().optional().describe('The filesystem or other format on it.'),
+  partitionTable: z.string().optional(),
+  mountpoint: z.string().optional(),
+  probedAt: Time.optional().describe('When udev last examined it.'),
+});
+export type Device = z.infer<typeof Device>;
+
+export const DiskUse = z.object({
+  ...DiskRef.shape,
+  sizeBytes: z.int().optional(),
+  use: z.enum(['data', 'metadata', 'skip']),
+  reason: z.string(),
+  osdIds: z.array(OsdId).describe('The OSDs that are on it now.'),
+});
+export type DiskUse = z.infer<typeof DiskUse>;
+
+export const NodeOsd = z.object({
+  ...OsdRecord.shape,
+  state: z
+    .enum(['Starting', 'Up', 'Down', 'Destroyed', 'Orphaned'])
+    .describe('Orphaned means that Ceph no longer has this id with this uuid.'),
+  in: z.boolean(),
+  heldBy: z.string().optional().describe('The OsdOperation that holds it.'),
+});
+export type NodeOsd = z.infer<typeof NodeOsd>;
+
+export const PrepareItem = z.object({
+  disk: DiskRef,
+  ...OsdTraits.shape,
+  osds: z.array(z.object({ uuid: z.string(), keptId: OsdId.optional() })),
+  metadataDisk: DiskRef.optional(),
+  databaseBytes: z.int().optional().describe('For each OSD. Absent when a whole logical volume is used.'),
+  state: z
+    .enum(['Pending', 'Writing', 'Prepared', 'Refused', 'Failed'])
+    .describe('The Job records Writing before its first write. Refused means that nothing was written.'),
+  message: z.string().optional(),
+  log: z.string().optional().describe("The end of ceph-volume's output, if it failed."),
+  undone: z.boolean().optional().describe('The Job removed what it had written.'),
+});
+export type PrepareItem = z.infer<typeof PrepareItem>;
+
+export const Prepare = z.object({
+  job: z.string(),
+  fsid: z.string(),
+  startedAt: Time,
+  finishedAt: Time.optional(),
+  undo: z.array(z.string()).describe('The uuids of earlier failed attempts, whose remains the Job removes first.'),
+  items: z.array(PrepareItem),
+});
+export type Prepare = z.infer<typeof Prepare>;
+
+export const Failure = z.object({
+  disk: DiskRef,
+  kind: z.enum(['Refused', 'Failed']),
+  message: z.string(),
+  log: z.string().optional(),
+  at: Time,
+  count: z.int(),
+  probedAt: Time.optional().describe('A refused disk is tried again once udev has examined it anew.'),
+  osds: PrepareItem.shape.osds.describe('Attempts that never ran, and may have left something in Ceph or on the disk.'),
+  dirty: z.boolean().describe('Something of those attempts may still be on the disk.'),
+});
+export type Failure = z.infer<typeof Failure>;
+
+export const OsdNodeSpec = z.object({
+  cluster: z.string().describe('The OsdCluster.'),
+  node: z.string().describe('The Node.'),
+});
+
+export const OsdNodeStatus = z.object({
+  ...commonStatus,
+  inventory: z.array(Device).optional().describe("The node's block devices, written by the agent."),
+  disks: z.array(DiskUse).optional().describe('Every disk, with its use or the reason it is not used.'),
+  osds: z.array(NodeOsd).optional().describe('The OSDs on this node.'),
+  warnings: z.array(Finding).optional().describe('Parts of the spec that find nothing on this node.'),
+  prepare: Prepare.optional().describe('The running or last prepare Job.'),
+  failures: z.array(Failure).optional().describe('Disks that a prepare Job refused or failed on.'),
+  retired: z.array(DiskRef).optional().describe('Replaced disks. They are never taken again, even if blank.'),
+});
+export type OsdNodeStatus = z.infer<typeof OsdNodeStatus>;
+
+const schema = z.object({ metadata: Metadata, spec: OsdNodeSpec, status: OsdNodeStatus.default({}) });
+export type OsdNode = z.infer<typeof schema>;
+export const OsdNode: Kind<OsdNode> = { apiVersion, kind: 'OsdNode', plural: 'osdnodes', schema };

@@ -1,0 +1,57 @@
+import { z } from 'zod';
+import { OsdId, type Resource } from './kind.ts';
+import { annotations } from './names.ts';
+
+export const DiskRef = z.object({
+  id: z.string().describe('What identifies the disk whatever its /dev name: its WWN and serial where it has them.'),
+  path: z.string().describe('Its /dev name when it was last seen.'),
+  serial: z.string().optional(),
+});
+export type DiskRef = z.infer<typeof DiskRef>;
+
+/** How an OSD is to run. Fixed when the OSD is planned, and kept by a replacement. */
+export const OsdTraits = z.object({
+  mode: z.enum(['raw', 'lvm']),
+  encrypted: z.boolean(),
+  deviceClass: z.string().optional(),
+  location: z.string().describe('Its CRUSH location, such as "root=default host=n1".'),
+  initialWeight: z.number().optional(),
+  primaryAffinity: z.number().optional(),
+});
+export type OsdTraits = z.infer<typeof OsdTraits>;
+
+export const claimRoles = ['data', 'metadata', 'wal'] as const;
+export type ClaimRole = (typeof claimRoles)[number];
+export const Claims = z.object({ data: z.string(), metadata: z.string().optional(), wal: z.string().optional() });
+export type Claims = z.infer<typeof Claims>;
+
+/** All that is needed to run an OSD. It is stored twice: on the Deployment, and in the OsdNode or on the data claim. */
+export const OsdRecord = z.object({
+  id: OsdId,
+  uuid: z.string(),
+  fsid: z.string().describe('The Ceph cluster that it belongs to.'),
+  ...OsdTraits.shape,
+  node: z.string().optional().describe('Absent for a portable OSD.'),
+  hostname: z.string().optional().describe("The node's hostname label."),
+  disk: DiskRef.optional(),
+  metadataDisk: DiskRef.optional(),
+  databaseBytes: z.int().optional(),
+  deviceSet: z.string().optional(),
+  claims: Claims.optional(),
+  topology: z.object({ key: z.string(), value: z.string() }).optional().describe('The domain a portable OSD stays in.'),
+});
+export type OsdRecord = z.infer<typeof OsdRecord>;
+
+/** Reads a JSON annotation. Undefined if it is absent; an error that names the object if it is damaged. */
+export function jsonAnnotation<T>({ metadata }: Resource, key: string, schema: z.ZodType<T>): T | undefined {
+  const text = metadata.annotations[key];
+  try {
+    return text === undefined ? undefined : schema.parse(JSON.parse(text));
+  } catch {
+    throw new Error(`The annotation ${key} on ${metadata.name} was edited and cannot be read. Restore it.`);
+  }
+}
+
+export function recordOf(object: Resource): OsdRecord | undefined {
+  return jsonAnnotation(object, annotations.osd, OsdRecord);
+}

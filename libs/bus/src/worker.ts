@@ -1,0 +1,115 @@
+import { type Logger, messageOf, pause } from '@spirula/runtime';
+import type { JsMsg, KV, NatsConnection } from 'nats';
+import { consumerName, decode, Key, keyText, type Service } from './catalogue.ts';
+import { ensureConsumer, leaseMs, workStream } from './topology.ts';
+
+/** What a handler wants next: nothing until the next hint, or another look after a while. */
+export type Outcome = 'done' | { againInMs: number };
+
+export interface WorkOptions {
+  service: Service;
+  handle(key: Key): Promise<Outcome>;
+  log: Logger;
+  signal: AbortSignal;
+}
+
+const concurrency = 16;
+const lockedRetryMs = 200;
+
+export async function work(connection: NatsConnection, options: WorkOptions): Promise<void> {
+  const worker = new Worker(options);
+  while (!options.signal.aborted) {
+    await worker.consume(connection).catch((error: unknown) => {
+      options.log.warn({ error: messageOf(error) }, 'the bus is not ready');
+    });
+    await pause(500, options.signal);
+  }
+  await worker.finish();
+}
+
+class Worker {
+  readonly #options: WorkOptions;
+  /** The last pass started or queued for each key. Hints for one key are handled in turn. */
+  readonly #passes = new Map<string, Promise<void>>();
+  readonly #newest = new Map<string, JsMsg>();
+  readonly #failures = new Map<string, number>();
+
+  constructor(options: WorkOptions) {
+    this.#options = options;
+  }
+
+  /** Returns on shutdown, and whenever the consumer may be gone, as it is once the server has lost its store. */
+  async consume(connection: NatsConnection): Promise<void> {
+    const { service, signal } = this.#options;
+    const locks = await ensureConsumer(connection, service);
+    const consumer = await connection.jetstream().consumers.get(workStream, consumerName(service));
+    const messages = await consumer.consume({ max_messages: 1, expires: 5000, abort_on_missing_resource: true });
+    const check = setInterval(() => void consumer.info().catch(() => messages.stop()), leaseMs / 3);
+    const stop = (): void => messages.stop();
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    try {
+      for await (const message of messages) {
+        this.#accept(message, locks);
+        while (this.#passes.size >= concurrency) await Promise.race(this.#passes.values());
+      }
+    } finally {
+      clearInterval(check);
+      signal.removeEventListener('abort', stop);
+    }
+  }
+
+  async finish(): Promise<void> {
+    await Promise.all(this.#passes.values());
+  }
+
+  #accept(message: JsMsg, locks: KV): void {
+    const key = decode(Key, message.data);
+    if (!key) {
+      this.#options.log.warn({ subject: message.subject }, 'dropped a message that is not a hint');
+      message.term();
+      return;
+    }
+    const id = keyText(key);
+    this.#newest.set(id, message);
+    const pass = (this.#passes.get(id) ?? Promise.resolve())
+      .then(() => (this.#newest.get(id) === message ? this.#pass(key, message, locks) : undefined))
+      .catch((error: unknown) => this.#options.log.warn({ key: id, error: messageOf(error) }, 'could not answer the bus'))
+      .finally(() => {
+        if (this.#passes.get(id) !== pass) return;
+        this.#passes.delete(id);
+        this.#newest.delete(id);
+      });
+    this.#passes.set(id, pass);
+  }
+
+  // The lock only saves work. Compare-and-set and Ceph's own checks are what stop a worker that wakes up late.
+  async #pass(key: Key, message: JsMsg, locks: KV): Promise<void> {
+    const lock = `${this.#options.service}.${keyText(key)}`;
+    let revision = locks.create(lock, 'held').catch(() => undefined);
+    if ((await revision) === undefined) return message.nak(lockedRetryMs);
+    const renew = setInterval(() => {
+      message.working();
+      revision = revision.then((last) => (last === undefined ? last : locks.update(lock, 'held', last))).catch(() => undefined);
+    }, leaseMs / 3);
+    const outcome = await this.#handle(key);
+    clearInterval(renew);
+    const previousSeq = await revision;
+    if (previousSeq !== undefined) await locks.delete(lock, { previousSeq }).catch(() => {});
+    return outcome === 'done' ? message.ack() : message.nak(Math.max(1, Math.round(outcome.againInMs)));
+  }
+
+  async #handle(key: Key): Promise<Outcome> {
+    const id = keyText(key);
+    try {
+      const outcome = await this.#options.handle(key);
+      this.#failures.delete(id);
+      return outcome;
+    } catch (error) {
+      const failures = (this.#failures.get(id) ?? 0) + 1;
+      this.#failures.set(id, failures);
+      this.#options.log.error({ key: id, failures, error: messageOf(error) }, 'pass failed');
+      return { againInMs: Math.min(100 * 2 ** failures, 30_000) };
+    }
+  }
+}

@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { OsdCluster } from '@spirula/api';
+import type { Kube } from '@spirula/kube';
+import { Ceph } from './ceph.ts';
+import { credentialsFor } from './credentials.ts';
+import { type Credentials, Rados } from './rados.ts';
+
+/** Monitors move and keys are rotated, so both are read again this often. */
+const recheckMs = 10_000;
+const retryMs = 2000;
+
+export interface Connection {
+  ceph: Ceph;
+  monHost: string;
+}
+
+interface Open extends Connection {
+  credentials: Credentials;
+  rados: Rados;
+}
+
+interface Entry {
+  source: string;
+  /** Infinite while the attempt is under way, so that callers share it. */
+  until: number;
+  attempt: Promise<Open>;
+  open?: Open;
+}
+
+/** One connection for each cluster, shared by everything in the process. */
+export class Connections {
+  readonly #kube: Kube;
+  readonly #entries = new Map<string, Entry>();
+
+  constructor(kube: Kube) {
+    this.#kube = kube;
+  }
+
+  to({ metadata, spec }: OsdCluster): Promise<Connection> {
+    const id = `${metadata.namespace}/${metadata.name}`;
+    const source = JSON.stringify(spec.ceph);
+    const last = this.#entries.get(id);
+    if (last && (last.until === Infinity || (last.source === source && last.until > Date.now()))) return last.attempt;
+
+    const refresh = async (): Promise<Open> => {
+      const credentials = await credentialsFor(this.#kube, metadata.namespace, spec.ceph);
+      if (last?.open && isDeepStrictEqual(last.open.credentials, credentials)) return last.open;
+      const rados = await Rados.connect(credentials);
+      void last?.open?.rados.close();
+      return { credentials, rados, ceph: new Ceph(rados), monHost: credentials.monHost };
+    };
+    const entry: Entry = { source, until: Infinity, attempt: refresh(), open: last?.open };
+    entry.attempt.then(
+      (open) => Object.assign(entry, { open, until: Date.now() + recheckMs }),
+      () => Object.assign(entry, { until: Date.now() + retryMs }),
+    );
+    this.#entries.set(id, entry);
+    return entry.attempt;
+  }
+
+  /** Drops the connection of a cluster that no longer exists. */
+  forget(namespace: string, name: string): void {
+    void this.#entries.get(`${namespace}/${name}`)?.open?.rados.close();
+    this.#entries.delete(`${namespace}/${name}`);
+  }
+}

@@ -1,0 +1,49 @@
+import type { CephSource, StringMap } from '@spirula/api';
+import { ConfigMap, type Kube, Secret } from '@spirula/kube';
+import type { Credentials } from './rados.ts';
+
+export const rookEndpoints = 'rook-ceph-mon-endpoints';
+
+/** Finds the monitors and a key, in a Rook cluster's own objects or where the spec says. */
+export async function credentialsFor(kube: Pick<Kube, 'get'>, namespace: string, source: CephSource): Promise<Credentials> {
+  const read = async (kind: typeof Secret, name: string): Promise<(...keys: string[]) => string> => {
+    const data: StringMap | undefined = (await kube.get(kind, namespace, name))?.data;
+    if (!data) throw new Error(`There is no ${kind.kind} ${name} in ${namespace}, so Ceph cannot be reached`);
+    return (...keys) => {
+      const value = keys.map((key) => data[key]?.trim()).find(Boolean);
+      if (value === undefined) throw new Error(`${kind.kind} ${name} in ${namespace} needs the key ${keys[0]}`);
+      return value;
+    };
+  };
+  const userIn = async (secret: string): Promise<Omit<Credentials, 'monHost'>> => {
+    const value = await read(Secret, secret);
+    return { user: clientName(value('userID')), key: value('userKey') };
+  };
+
+  if (source.monitors) return { monHost: monHostOf(source.monitors), ...(await userIn(source.secretName ?? '')) };
+
+  const [endpoints, secret] = await Promise.all([read(ConfigMap, rookEndpoints), read(Secret, 'rook-ceph-mon')]);
+  const monHost = monHostOf(endpoints('data').split(',').map((entry) => entry.slice(entry.indexOf('=') + 1)));
+  const key = secret('ceph-secret', 'admin-secret');
+  // Rook's mark for an external cluster, whose real key is kept elsewhere.
+  if (key === 'admin-secret') return { monHost, ...(await userIn('rook-ceph-operator-creds')) };
+  try {
+    return { monHost, user: clientName(secret('ceph-username')), key };
+  } catch {
+    // Old clusters name no user.
+    return { monHost, user: 'client.admin', key };
+  }
+}
+
+const clientName = (user: string): string => (user.startsWith('client.') ? user : `client.${user}`);
+
+/** Sorted, because Rook's order changes from one write to the next. */
+export function monHostOf(addresses: string[]): string {
+  const entryFor = (address: string): string => {
+    const [, host, port] = /^(\[[0-9a-f:.]+\]|[\w.-]+):(3300|6789)$/i.exec(address) ?? [];
+    // Ceph resolves names, and probes other ports, only in the plain form.
+    if (host === undefined || !/^(\[|[\d.]+$)/.test(host)) return address;
+    return port === '3300' ? `[v2:${host}:3300]` : `[v2:${host}:3300,v1:${host}:6789]`;
+  };
+  return addresses.map((address) => entryFor(address.trim())).toSorted().join(',');
+}

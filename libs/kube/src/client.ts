@@ -1,0 +1,148 @@
+import { KubeConfig } from '@kubernetes/client-node';
+import type { Kind, Resource, StringMap } from '@spirula/api';
+import { z } from 'zod';
+import { mergePatch } from './merge-patch.ts';
+import { isConflict, isNotFound, Transport } from './transport.ts';
+
+export interface Manifest {
+  metadata: { name?: string; generateName?: string; namespace?: string; [field: string]: unknown };
+  [field: string]: unknown;
+}
+
+const Page = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  items: z.array(z.unknown()),
+});
+
+export class NoKubeconfigError extends Error {}
+
+/** Reads are never cached. Every write to an existing object is a compare-and-set on the version that was read. */
+export class Kube {
+  readonly config: KubeConfig;
+  readonly #transport: Transport;
+
+  constructor(config: KubeConfig) {
+    this.config = config;
+    this.#transport = new Transport(config);
+  }
+
+  /** Connects as kubectl would, or as the pod's ServiceAccount. */
+  static fromEnvironment(context?: string): Kube {
+    const config = new KubeConfig();
+    try {
+      config.loadFromDefault();
+    } catch (cause) {
+      throw new NoKubeconfigError('The kubeconfig cannot be read', { cause });
+    }
+    // With nothing to load, the library makes up a cluster on localhost.
+    if (config.getCurrentContext() === 'loaded-context') {
+      throw new NoKubeconfigError('There is no kubeconfig. Set KUBECONFIG, or create ~/.kube/config.');
+    }
+    if (context !== undefined) config.setCurrentContext(context);
+    if (!config.getCurrentCluster()) {
+      const known = config.getContexts().map(({ name }) => name).join(', ') || 'none';
+      throw new NoKubeconfigError(`The kubeconfig has no context "${config.getCurrentContext() ?? ''}". It has: ${known}.`);
+    }
+    return new Kube(config);
+  }
+
+  /** Undefined means that the server said there is none. Any other failure throws. */
+  async get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
+    try {
+      return kind.schema.parse(await this.#transport.send('GET', pathOf(kind, namespace, name)));
+    } catch (error) {
+      if (isNotFound(error)) return undefined;
+      throw error;
+    }
+  }
+
+  /** An empty namespace stands for all of them. */
+  async list<T extends Resource>(kind: Kind<T>, namespace: string, labels: StringMap = {}): Promise<T[]> {
+    const { items } = await this.listRaw(kind, namespace, { labelSelector: selectorOf(labels) });
+    return items.map((item) => kind.schema.parse(item));
+  }
+
+  async listRaw(kind: Kind, namespace: string, query: StringMap): Promise<z.infer<typeof Page>> {
+    const items = [];
+    for (let next = ''; ; ) {
+      const search = new URLSearchParams({ ...query, limit: '500', continue: next });
+      const page = Page.parse(await this.#transport.send('GET', `${pathOf(kind, namespace)}?${search.toString()}`));
+      items.push(...page.items);
+      next = page.metadata.continue ?? '';
+      if (next === '') return { metadata: page.metadata, items };
+    }
+  }
+
+  async create<T extends Resource>(kind: Kind<T>, manifest: Manifest): Promise<T> {
+    const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...manifest };
+    return kind.schema.parse(await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body));
+  }
+
+  /** Creates an object whose name says what it is, so that one already there is as good. */
+  async ensure(kind: Kind, manifest: Manifest): Promise<void> {
+    await this.create(kind, manifest).catch((error: unknown) => {
+      if (!isConflict(error)) throw error;
+    });
+  }
+
+  async replace<T extends Resource>(kind: Kind<T>, { metadata }: T, manifest: Manifest): Promise<T> {
+    const body = {
+      apiVersion: kind.apiVersion,
+      kind: kind.kind,
+      ...manifest,
+      metadata: { ...manifest.metadata, resourceVersion: metadata.resourceVersion },
+    };
+    return kind.schema.parse(await this.#transport.send('PUT', pathOf(kind, metadata.namespace, metadata.name), body));
+  }
+
+  /** Sends a JSON merge patch, in which null removes a key. */
+  patch<T extends Resource>(kind: Kind<T>, object: T, patch: Partial<Manifest>): Promise<T> {
+    return this.#patch(kind, object, '', patch);
+  }
+
+  /** Sets these status fields, removing those given as undefined. Writes nothing if nothing would change. */
+  async setStatus<T extends Resource & { status: object }>(kind: Kind<T>, object: T, fields: Partial<T['status']>): Promise<T> {
+    const status = mergePatch(object.status, { ...object.status, ...fields });
+    return status ? this.#patch(kind, object, '/status', { status }) : object;
+  }
+
+  /** Deletes this very object, and what it owns first. */
+  async remove(kind: Kind, { metadata }: Resource, propagationPolicy: 'Foreground' | 'Background' = 'Foreground'): Promise<void> {
+    const options = { propagationPolicy, preconditions: { uid: metadata.uid } };
+    await this.#transport.send('DELETE', pathOf(kind, metadata.namespace, metadata.name), options).catch((error: unknown) => {
+      if (!isNotFound(error)) throw error;
+    });
+  }
+
+  async #patch<T extends Resource>(kind: Kind<T>, { metadata }: T, part: string, patch: Partial<Manifest>): Promise<T> {
+    const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: metadata.resourceVersion } };
+    return kind.schema.parse(await this.#transport.send('PATCH', pathOf(kind, metadata.namespace, metadata.name) + part, body));
+  }
+}
+
+export function pathOf({ apiVersion, plural }: Kind, namespace: string, name?: string): string {
+  const scope = namespace === '' ? '' : `/namespaces/${encodeURIComponent(namespace)}`;
+  const item = name === undefined ? '' : `/${encodeURIComponent(name)}`;
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${scope}/${plural}${item}`;
+}
+
+export function selectorOf(labels: StringMap): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+}
+
+export function ownerReference({ apiVersion, kind }: Kind, { metadata }: Resource): object {
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid };
+}
+
+/** Runs a read-modify-write again when someone else wrote in between. */
+export async function retryOnConflict<T>(work: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!isConflict(error) || attempt === 10) throw error;
+    }
+  }
+}

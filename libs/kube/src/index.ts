@@ -1,0 +1,5 @@
+export * from './client.ts';
+export * from './informer.ts';
+export * from './kinds.ts';
+export * from './workloads.ts';
+export { isConflict, isNotFound, KubeError } from './transport.ts';

@@ -1,0 +1,79 @@
+import { type Kind, Metadata, type Resource, StringMap } from '@spirula/api';
+import { z } from 'zod';
+
+// Each schema holds only what Spirula reads. Changes go out as patches, so the rest is never lost.
+function kind<Shape extends z.ZodRawShape>(
+  apiVersion: string,
+  name: string,
+  shape: Shape,
+): Kind<Resource & z.output<z.ZodObject<Shape>>> {
+  const schema = z.object({ metadata: Metadata }).and(z.object(shape));
+  return { apiVersion, kind: name, plural: `${name.toLowerCase()}s`, schema };
+}
+
+type Of<K> = K extends Kind<infer T> ? T : never;
+
+const conditions = z
+  .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
+  .default([]);
+
+export const Node = kind('v1', 'Node', {
+  spec: z.object({
+    unschedulable: z.boolean().default(false),
+    taints: z.array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() })).default([]),
+  }),
+  status: z.object({ conditions }),
+});
+export type Node = Of<typeof Node>;
+
+const ContainerState = z.object({
+  waiting: z.object({ reason: z.string().optional(), message: z.string().optional() }).optional(),
+  terminated: z.object({ exitCode: z.number(), reason: z.string().optional(), message: z.string().optional() }).optional(),
+});
+const containerStatuses = z.array(z.object({ state: ContainerState, lastState: ContainerState })).default([]);
+
+export const Pod = kind('v1', 'Pod', {
+  spec: z.object({ nodeName: z.string().optional() }),
+  status: z.object({
+    phase: z.string().optional(),
+    message: z.string().optional(),
+    conditions,
+    initContainerStatuses: containerStatuses,
+    containerStatuses,
+  }),
+});
+export type Pod = Of<typeof Pod>;
+
+export const Deployment = kind('apps/v1', 'Deployment', {
+  spec: z.object({
+    replicas: z.number(),
+    template: z.object({
+      metadata: z.object({ annotations: StringMap.default({}) }),
+      spec: z.looseObject({ containers: z.tuple([z.looseObject({})], z.unknown()) }),
+    }),
+  }),
+  status: z.object({ observedGeneration: z.number().default(0), replicas: z.number().default(0), conditions }),
+});
+export type Deployment = Of<typeof Deployment>;
+
+export const Job = kind('batch/v1', 'Job', { status: z.object({ conditions }) });
+export type Job = Of<typeof Job>;
+
+const Storage = z.object({ storage: z.string().optional() }).default({});
+export const Claim = kind('v1', 'PersistentVolumeClaim', {
+  spec: z.object({ volumeMode: z.string().optional(), resources: z.object({ requests: Storage }) }),
+  status: z.object({ phase: z.string().optional(), capacity: Storage }),
+});
+export type Claim = Of<typeof Claim>;
+
+export const ConfigMap = kind('v1', 'ConfigMap', { data: StringMap.default({}) });
+export type ConfigMap = Of<typeof ConfigMap>;
+
+const decoded = z.string().transform((base64) => Buffer.from(base64, 'base64').toString());
+export const Secret = kind('v1', 'Secret', { data: z.record(z.string(), decoded).default({}) });
+
+export const DaemonSet = kind('apps/v1', 'DaemonSet', {});
+export const Event = kind('v1', 'Event', {});
+
+export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', { spec: z.record(z.string(), z.unknown()).default({}) });
+export type CephCluster = Of<typeof CephCluster>;

@@ -1,0 +1,85 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Configuration,
+  createConfiguration,
+  HttpMethod,
+  type KubeConfig,
+  type RequestContext,
+  ServerConfiguration,
+} from '@kubernetes/client-node';
+import { z } from 'zod';
+
+const timeoutMs = 15_000;
+const attemptsWhenThrottled = 4;
+/** Connections are made anew this often, so that a rotated client certificate is picked up. */
+const connectionLifeMs = 600_000;
+
+/** An answer from the API server that is not a success. */
+export class KubeError extends Error {
+  readonly code: number;
+
+  constructor(code: number, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Someone else wrote first: the object changed since it was read, or already exists. */
+export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
+export const isNotFound = (error: unknown): boolean => error instanceof KubeError && error.code === 404;
+
+/** JSON over one shared connection. The library's typed clients drop unknown fields and open a connection a call. */
+export class Transport {
+  readonly #kubeconfig: KubeConfig;
+  readonly #http: Configuration;
+  readonly #server: string;
+  #shared?: { dispatcher: ReturnType<RequestContext['getDispatcher']>; until: number };
+
+  constructor(kubeconfig: KubeConfig) {
+    this.#kubeconfig = kubeconfig;
+    this.#server = kubeconfig.getCurrentCluster()?.server ?? '';
+    this.#http = createConfiguration({ baseServer: new ServerConfiguration(this.#server, {}) });
+  }
+
+  async send(method: keyof typeof HttpMethod, path: string, body?: object): Promise<unknown> {
+    for (let attempt = 1; ; attempt++) {
+      const request = await this.#request(method, path, body);
+      const response = await this.#http.httpApi
+        .send(request)
+        .toPromise()
+        .catch((cause: unknown) => {
+          throw new Error(`Kubernetes at ${this.#server} does not answer`, { cause });
+        });
+      const text = await response.body.text();
+      if (response.httpStatusCode < 300) return JSON.parse(text);
+      if (response.httpStatusCode !== 429 || attempt === attemptsWhenThrottled) {
+        throw new KubeError(response.httpStatusCode, messageIn(text));
+      }
+      await sleep(1000 * Math.min(Number(response.headers['retry-after']) || 1, 10));
+    }
+  }
+
+  async #request(method: keyof typeof HttpMethod, path: string, body?: object): Promise<RequestContext> {
+    const request = this.#http.baseServer.makeRequestContext(path, HttpMethod[method]);
+    await this.#kubeconfig.applySecurityAuthentication(request);
+    if (!this.#shared || this.#shared.until < Date.now()) {
+      this.#shared = { dispatcher: request.getDispatcher(), until: Date.now() + connectionLifeMs };
+    }
+    if (this.#shared.dispatcher) request.setDispatcher(this.#shared.dispatcher);
+    request.setSignal(AbortSignal.timeout(timeoutMs));
+    request.setHeaderParam('User-Agent', 'spirula');
+    if (body) {
+      request.setHeaderParam('Content-Type', method === 'PATCH' ? 'application/merge-patch+json' : 'application/json');
+      request.setBody(JSON.stringify(body));
+    }
+    return request;
+  }
+}
+
+function messageIn(body: string): string {
+  try {
+    return z.object({ message: z.string() }).parse(JSON.parse(body)).message;
+  } catch {
+    return body.trim().slice(0, 500);
+  }
+}

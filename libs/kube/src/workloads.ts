@@ -1,0 +1,54 @@
+import type { Kube } from './client.ts';
+import { Job, type Node, Pod } from './kinds.ts';
+
+export function isReady(node: Node): boolean {
+  return node.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
+}
+
+/** Why a pod is not running, in Kubernetes' words. Undefined if nothing is known to be wrong. */
+export function podTrouble({ status }: Pod): string | undefined {
+  const unscheduled = status.conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
+  if (unscheduled) return `it cannot be scheduled: ${unscheduled.message ?? 'no reason given'}`;
+  for (const { state, lastState } of [...status.initContainerStatuses, ...status.containerStatuses]) {
+    const waiting = state.waiting?.reason;
+    if (waiting === 'PodInitializing' || waiting === 'ContainerCreating') continue;
+    // The same words whether it is between restarts or in one, so that a crash loop causes no stream of writes.
+    const ended = state.terminated ?? lastState.terminated;
+    if (ended && ended.exitCode !== 0) return ended.message?.trim() || `it exited with ${ended.exitCode} (${ended.reason})`;
+    if (waiting === 'ErrImagePull' || waiting === 'ImagePullBackOff') return 'its image cannot be pulled';
+    if (waiting !== undefined) return state.waiting?.message ?? waiting;
+  }
+  return status.message;
+}
+
+/** A Job that runs one pod once. `Ended` means that nothing of it runs any more or ever will. */
+export type JobRun =
+  | { state: 'Absent' }
+  | { state: 'Active'; job?: Job; trouble?: string }
+  | { state: 'Ended'; job: Job; succeeded: boolean; message: string; node?: string };
+
+export async function observeJob(kube: Kube, namespace: string, name: string): Promise<JobRun> {
+  const job = await kube.get(Job, namespace, name);
+  return jobRunOf(job, await kube.list(Pod, namespace, { 'batch.kubernetes.io/job-name': name }));
+}
+
+export function jobRunOf(job: Job | undefined, pods: Pod[]): JobRun {
+  if (!job) return pods.length === 0 ? { state: 'Absent' } : { state: 'Active' };
+  if (job.metadata.deletionTimestamp) return { state: 'Active', job };
+  // The container's exit is known seconds before the Job's controller sums it up.
+  const exitOf = (pod: Pod): Pod['status']['containerStatuses'][number]['state']['terminated'] =>
+    pod.status.containerStatuses[0]?.state.terminated;
+  const live = pods.find((pod) => !exitOf(pod) && pod.status.phase !== 'Failed');
+  if (live) return { state: 'Active', job, trouble: podTrouble(live) };
+  const verdict = job.status.conditions.find(({ type, status }) => ['Complete', 'Failed'].includes(type) && status === 'True');
+  const [pod] = pods;
+  if (!pod && !verdict) return { state: 'Active', job };
+  const exit = pod && exitOf(pod);
+  return {
+    state: 'Ended',
+    job,
+    succeeded: exit ? exit.exitCode === 0 : verdict?.type === 'Complete',
+    message: exit?.message ?? (pod && podTrouble(pod)) ?? verdict?.message ?? '',
+    node: pod?.spec.nodeName,
+  };
+}

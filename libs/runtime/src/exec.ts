@@ -1,0 +1,55 @@
+import { spawn } from 'node:child_process';
+
+export interface RunOptions {
+  input?: string;
+  /** Added to this process's environment. */
+  env?: Record<string, string>;
+  cwd?: string;
+  timeoutMs?: number;
+}
+
+export interface RunResult {
+  /** 128 stands for death by any signal, a timeout's included. */
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+export type Argv = readonly [string, ...string[]];
+
+export class CommandError extends Error {
+  readonly result: RunResult;
+
+  constructor(program: string, result: RunResult) {
+    const said = (result.stderr.trim() || result.stdout.trim()).split('\n').slice(-15).join('\n');
+    super(`${program} exited with ${result.code}: ${said}`);
+    this.result = result;
+  }
+}
+
+/** Runs a program without a shell and reports how it ended. Rejects only if it cannot be started. */
+export function attempt([program, ...args]: Argv, options: RunOptions = {}): Promise<RunResult> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, {
+      env: { ...process.env, ...options.env },
+      cwd: options.cwd,
+      timeout: options.timeoutMs,
+      killSignal: 'SIGKILL',
+    });
+    let stdout = '';
+    let stderr = '';
+    child.stdout.setEncoding('utf8').on('data', (text: string) => (stdout += text));
+    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
+    child.on('error', reject);
+    child.on('close', (code) => resolve({ code: code ?? 128, stdout, stderr }));
+    // A program may exit without reading its input; its exit code tells the story.
+    child.stdin.on('error', () => {}).end(options.input);
+  });
+}
+
+/** Runs a program without a shell and returns its output, or throws a CommandError. */
+export async function run(argv: Argv, options: RunOptions = {}): Promise<string> {
+  const result = await attempt(argv, options);
+  if (result.code !== 0) throw new CommandError(argv[0], result);
+  return result.stdout;
+}

@@ -1,0 +1,50 @@
+import { createServer } from 'node:http';
+import { type Logger, pino } from 'pino';
+import { z } from 'zod';
+import manifest from '../package.json' with { type: 'json' };
+import { readEnv } from './config.ts';
+import { messageOf } from './errors.ts';
+
+export type { Logger };
+export const version: string = manifest.version;
+
+export interface Process {
+  log: Logger;
+  /** Aborts on SIGTERM or SIGINT. */
+  signal: AbortSignal;
+  /** Sets what /readyz answers by. */
+  readyWhen(check: () => boolean): void;
+}
+
+const graceMs = 20_000;
+
+/** Runs a long-lived process with logs, probes and a bounded shutdown, and exits when `main` ends. */
+export async function runProcess(name: string, main: (process: Process) => Promise<void>): Promise<never> {
+  const log = pino({ name, timestamp: pino.stdTimeFunctions.isoTime }, pino.destination({ sync: true }));
+  const stop = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT']) {
+    process.once(signal, () => {
+      stop.abort();
+      setTimeout(() => process.exit(1), graceMs);
+    });
+  }
+  let ready = (): boolean => false;
+  try {
+    const env = readEnv({
+      SPIRULA_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
+      SPIRULA_PROBE_PORT: z.coerce.number().int().optional(),
+    });
+    log.level = env.SPIRULA_LOG_LEVEL;
+    if (env.SPIRULA_PROBE_PORT !== undefined) {
+      createServer(({ url }, response) => {
+        response.writeHead(url === '/healthz' || (url === '/readyz' && ready()) ? 200 : 503).end();
+      }).listen(env.SPIRULA_PROBE_PORT);
+    }
+    log.info({ version }, 'starting');
+    await main({ log, signal: stop.signal, readyWhen: (check) => (ready = check) });
+    process.exit(0);
+  } catch (error) {
+    log.fatal({ error: messageOf(error) }, 'stopped');
+    process.exit(1);
+  }
+}

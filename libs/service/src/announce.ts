@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { digestOf, fitName, type Kind, type Resource } from '@spirula/api';
+import { type EventData, typePrefix } from '@spirula/bus';
+import { Event } from '@spirula/kube';
+import { messageOf, version } from '@spirula/runtime';
+import type { Context } from './service.ts';
+
+export interface News extends Omit<EventData, 'namespace' | 'version'> {
+  /** The object that `kubectl describe` shows it on. */
+  on: [Kind, Resource];
+  subject: 'cluster' | 'node' | 'osd' | 'operation';
+  /** In Kubernetes' style, such as ReadyForSwap. On the bus it becomes the verb ready-for-swap. */
+  reason: string;
+  warning?: boolean;
+  /** Give these for news that may be told twice, so that readers see it once. */
+  id?: string;
+  time?: string;
+}
+
+/** Tells the log, Kubernetes and the bus. Throws if the bus did not store it. */
+export async function announceSurely({ name, kube, bus, log }: Context, news: News): Promise<void> {
+  const { on, subject, reason, warning, id = randomUUID(), time = new Date().toISOString(), ...facts } = news;
+  const [{ apiVersion, kind }, { metadata }] = on;
+  log.info({ reason, ...facts }, 'announced');
+  await kube
+    .ensure(Event, {
+      metadata: { name: `${fitName(metadata.name, 200)}.${digestOf(id)}`, namespace: metadata.namespace },
+      involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
+      type: warning ? 'Warning' : 'Normal',
+      reason,
+      message: facts.message,
+      source: { component: `spirula-${name}` },
+      firstTimestamp: time,
+      lastTimestamp: time,
+      count: 1,
+    })
+    .catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not write an Event'));
+  const verb = reason.replaceAll(/(?<=.)[A-Z]/g, '-$&').toLowerCase();
+  await bus.publish({
+    specversion: '1.0',
+    id,
+    source: `/spirula/${name}`,
+    type: `${typePrefix}${subject}.${verb}`,
+    subject: facts.osd === undefined ? (facts.node ?? metadata.name) : `osd.${facts.osd}`,
+    time,
+    data: { ...facts, namespace: metadata.namespace, version },
+  });
+}
+
+/** For news that status also holds, and that must not hold up the work if the bus is away. */
+export async function announce(context: Context, news: News): Promise<void> {
+  await announceSurely(context, news).catch((error: unknown) => {
+    context.log.warn({ error: messageOf(error) }, 'could not publish an event');
+  });
+}

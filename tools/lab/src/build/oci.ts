@@ -1,0 +1,62 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { mkdir, mkdtemp, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { run } from '@spirula/runtime/exec';
+import { z } from 'zod';
+
+export const Layer = z.object({ digest: z.string(), size: z.number(), file: z.string().optional() });
+/** A layer without a file is one that the importing runtime already has. */
+export type Layer = z.infer<typeof Layer>;
+
+export async function layerOf(file: string): Promise<Layer> {
+  const hash = createHash('sha256');
+  await pipeline(createReadStream(file), hash);
+  return { digest: `sha256:${hash.digest('hex')}`, size: (await stat(file)).size, file };
+}
+
+/** Packs a folder so that equal contents give an equal digest. */
+export async function packLayer(folder: string, file: string): Promise<Layer> {
+  await run(['tar', '-C', folder, '--sort=name', '--mtime=@0', '--owner=0', '--group=0', '-cf', file, '.']);
+  return layerOf(file);
+}
+
+/** Writes images, by name, as one OCI archive that `ctr images import` reads. */
+export async function writeArchive(images: Record<string, Layer[]>, archive: string): Promise<void> {
+  const layout = await mkdtemp(`${archive}.`);
+  await mkdir(join(layout, 'blobs/sha256'), { recursive: true });
+  const pathOf = (digest: string): string => join(layout, 'blobs', digest.replace(':', '/'));
+  const addJson = async (kind: string, value: object): Promise<object> => {
+    const text = JSON.stringify(value);
+    const digest = `sha256:${createHash('sha256').update(text).digest('hex')}`;
+    await writeFile(pathOf(digest), text);
+    return { mediaType: mediaType(`${kind}.v1+json`), digest, size: text.length };
+  };
+
+  for (const { digest, file } of new Set(Object.values(images).flat())) {
+    if (file) await symlink(file, pathOf(digest));
+  }
+  const manifests = [];
+  for (const [name, layers] of Object.entries(images)) {
+    const config = await addJson('config', {
+      architecture: 'amd64',
+      os: 'linux',
+      config: { Env: ['PATH=/usr/sbin:/usr/bin:/bin'], Cmd: ['/bin/sleep', 'infinity'] },
+      rootfs: { type: 'layers', diff_ids: layers.map((layer) => layer.digest) },
+    });
+    const manifest = await addJson('manifest', {
+      schemaVersion: 2,
+      mediaType: mediaType('manifest.v1+json'),
+      config,
+      layers: layers.map(({ digest, size }) => ({ mediaType: mediaType('layer.v1.tar'), digest, size })),
+    });
+    manifests.push({ ...manifest, annotations: { 'io.containerd.image.name': name } });
+  }
+  await writeFile(join(layout, 'index.json'), JSON.stringify({ schemaVersion: 2, manifests }));
+  await writeFile(join(layout, 'oci-layout'), JSON.stringify({ imageLayoutVersion: '1.0.0' }));
+  await run(['tar', '-C', layout, '--dereference', '-cf', archive, 'oci-layout', 'index.json', 'blobs']);
+  await rm(layout, { recursive: true });
+}
+
+const mediaType = (suffix: string): string => `application/vnd.oci.image.${suffix}`;

@@ -1,0 +1,79 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cp, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { run } from '@spirula/runtime/exec';
+import { z } from 'zod';
+import { cache, inside } from '../paths.ts';
+import { type Bootstrapper, bootstrap, bootstrapper, suite } from './debian.ts';
+import { guestDisk } from './guest-disk.ts';
+import { kubernetes, kubernetesVersion } from './kubernetes.ts';
+import { part } from './part.ts';
+
+const imagePackages = ['ceph-osd', 'ceph-volume', 'cryptsetup-bin', 'lvm2', 'udev'];
+const rootPackages = [
+  ...imagePackages,
+  ...'ceph-mon ceph-mgr nats-server etcd-server containerd runc containernetworking-plugins'.split(' '),
+  ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk'.split(' '),
+];
+
+export const Parts = z.object({ root: z.string(), guest: z.string() });
+export type Parts = z.infer<typeof Parts>;
+
+/** Builds whatever the cache lacks. */
+export async function buildParts(): Promise<Parts> {
+  await using _lock = await lockCache();
+  const debian = await bootstrapper();
+  const [root, image] = await Promise.all([
+    rootTree(debian),
+    part('ceph-image', 'the Ceph image', [suite, imagePackages], (folder) =>
+      bootstrap(debian, imagePackages, join(folder, 'layer.tar')),
+    ),
+  ]);
+  return { root, guest: await guestDisk(root, join(image, 'layer.tar')) };
+}
+
+/** The system that both the control plane and the guests run on. */
+async function rootTree(debian: Bootstrapper): Promise<string> {
+  const programs = await kubernetes();
+  const recipe = [suite, rootPackages, programs, process.version, firstProcess];
+  return part('root', 'the Debian system with Ceph, NATS and etcd', recipe, async (root) => {
+    await bootstrap(debian, rootPackages, root);
+    await cp(programs, join(root, 'usr/local/bin'), { recursive: true });
+    await cp(process.execPath, join(root, 'usr/local/bin/node'));
+    for (const folder of [...Object.values(inside), '/share', '/dev/net']) {
+      await mkdir(join(root, folder), { recursive: true });
+    }
+    await writeFile(join(root, 'dev/net/tun'), '');
+    await writeFile(join(root, 'init'), firstProcess, { mode: 0o755 });
+    await cp(join(root, 'usr/lib/uml/modules'), join(root, 'usr/lib/modules'), { recursive: true, verbatimSymlinks: true });
+    for (const kernel of await readdir(join(root, 'usr/lib/modules'))) await run(['chroot', root, 'depmod', kernel]);
+  });
+}
+
+// The rest of the boot comes from the checkout, so changing it needs no rebuild.
+const firstProcess = `#!/bin/sh
+mount -t proc proc /proc
+mount -t hostfs none /share -o hostfs=${inside.state}/share
+exec bash /share/init.sh
+`;
+
+/** Keeps two checkouts from building the same part at once. The kernel drops the lock if this process dies. */
+async function lockCache(): Promise<AsyncDisposable> {
+  const holder = spawn('flock', [join(cache, 'build.lock'), 'cat'], { stdio: ['pipe', 'pipe', 'inherit'] });
+  holder.stdin.write('\n');
+  await once(holder.stdout, 'data');
+  return {
+    async [Symbol.asyncDispose](): Promise<void> {
+      holder.stdin.end();
+      await once(holder, 'exit');
+    },
+  };
+}
+
+/** The suite moves, so the versions are read from what was built. */
+export async function versions({ root }: Parts): Promise<string> {
+  const packages = ['ceph-osd', 'nats-server', 'etcd-server', 'containerd', 'user-mode-linux'];
+  const listed = await run(['chroot', root, 'dpkg-query', '-Wf', '${Package} ${source:Upstream-Version}\n', ...packages]);
+  return [`kubernetes ${kubernetesVersion}`, ...listed.trim().split('\n')].join(', ');
+}

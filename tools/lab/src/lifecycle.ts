@@ -1,0 +1,122 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, openSync, readFileSync } from 'node:fs';
+import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { buildParts, type Parts, versions } from './build/parts.ts';
+import { chrootArgs } from './enter.ts';
+import { controlSocket, kubeconfig, logs, share, state } from './paths.ts';
+import { preflight } from './preflight.ts';
+import { step } from './progress.ts';
+import { until } from './until.ts';
+
+const recordFile = join(state, 'lab.json');
+const Running = z.object({ pid: z.number(), startTime: z.string(), natsUrl: z.string() });
+type Running = z.infer<typeof Running>;
+
+/** Tells a process from a later one with the same id. Undefined once it has ended. */
+function startTimeOf(pid: number): string | undefined {
+  try {
+    const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)?.split(' ') ?? [];
+    const boot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
+    return fields[0] === 'Z' ? undefined : `${boot}/${fields[19]}`;
+  } catch {
+    return undefined;
+  }
+}
+
+function running(): Running | undefined {
+  if (!existsSync(recordFile)) return undefined;
+  const record = Running.parse(JSON.parse(readFileSync(recordFile, 'utf8')));
+  return startTimeOf(record.pid) === record.startTime ? record : undefined;
+}
+
+function mustBeRunning(): Running {
+  const record = running();
+  if (!record) throw new Error('The lab is not running. Start it with "npm run lab -- up".');
+  return record;
+}
+
+export const isUp = (): boolean => running() !== undefined && existsSync(controlSocket);
+
+export async function up(nodes = 3): Promise<void> {
+  if (isUp()) return;
+  await preflight();
+  const parts = await buildParts();
+  await down();
+  await rm(state, { recursive: true, force: true });
+  await mkdir(logs, { recursive: true, mode: 0o700 });
+  try {
+    await step(`Start Kubernetes, NATS, Ceph and ${nodes} nodes`, () => launch(parts, nodes));
+  } catch (error) {
+    await down();
+    throw error;
+  }
+  console.error(`  ${await versions(parts)}`);
+}
+
+async function launch(parts: Parts, nodes: number): Promise<void> {
+  const relays = { api: await loopbackListener(), nats: await loopbackListener() };
+  const logFile = join(logs, 'supervisor.log');
+  const log = openSync(logFile, 'a');
+  const supervisor = join(import.meta.dirname, 'supervisor/main.ts');
+  const options = JSON.stringify({ parts, nodes, apiRelayPort: portOf(relays.api) });
+  const child = spawn('unshare', ['-nmpf', '--mount-proc', '--kill-child', process.execPath, supervisor, options], {
+    detached: true,
+    stdio: ['ignore', log, log, 'ipc'],
+  });
+  const died = once(child, 'exit').then(() => {
+    throw new Error(`The lab did not start. Its logs are in ${logs}.\n${readFileSync(logFile, 'utf8').slice(-2000)}`);
+  });
+  try {
+    await Promise.race([died, once(child, 'message')]);
+    const pid = Number(readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8'));
+    const natsUrl = `nats://127.0.0.1:${portOf(relays.nats)}`;
+    await writeFile(recordFile, JSON.stringify({ pid, startTime: startTimeOf(pid), natsUrl }));
+    for (const [name, listener] of Object.entries(relays)) child.send(name, listener);
+    await Promise.race([died, once(child, 'message')]);
+    child.disconnect();
+    child.unref();
+  } finally {
+    for (const listener of Object.values(relays)) listener.close();
+  }
+}
+
+async function loopbackListener(): Promise<Server> {
+  const server = createServer();
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return server;
+}
+
+const portOf = (server: Server): number => (server.address() as AddressInfo).port;
+
+/** Ends the namespaces' first process, and with it every process, mount and interface. Only the logs stay. */
+export async function down(): Promise<void> {
+  const record = running();
+  if (record) {
+    process.kill(record.pid, 'SIGKILL');
+    await until('the lab to end', () => running() === undefined, { timeoutMs: 60_000, everyMs: 50 });
+  }
+  if (existsSync(join(share, 'logs'))) await rename(join(share, 'logs'), join(logs, 'guests'));
+  for (const entry of existsSync(state) ? await readdir(state) : []) {
+    if (entry !== 'logs') await rm(join(state, entry), { recursive: true, force: true });
+  }
+}
+
+/** What a shell on the host needs to use kubectl and spirula against the lab. */
+export function hostEnv(): Record<string, string> {
+  return { KUBECONFIG: kubeconfig, SPIRULA_NATS_URL: mustBeRunning().natsUrl };
+}
+
+/** Runs a command inside the lab, on this terminal, and returns its exit code. */
+export async function exec(argv: string[]): Promise<number> {
+  const passed = ['TERM', 'NO_COLOR', 'CI'].flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
+  const command = chrootArgs(argv, Object.fromEntries(passed) as Record<string, string>);
+  const child = spawn('nsenter', ['-t', String(mustBeRunning().pid), '-n', '-m', '-p', 'chroot', ...command], {
+    stdio: 'inherit',
+  });
+  await once(child, 'exit');
+  return child.exitCode ?? 1;
+}

@@ -1,0 +1,89 @@
+import { messageOf } from '@spirula/runtime';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { ask, attemptOnNode, describe, failDisk, plugDisk, pullDisk } from './control.ts';
+import { deploy } from './deploy.ts';
+import { down, exec, hostEnv, up } from './lifecycle.ts';
+import { isInside, logs } from './paths.ts';
+import { step } from './progress.ts';
+
+function positive(text: string): number {
+  if (!(Number(text) > 0)) throw new InvalidArgumentError('It must be a number above zero.');
+  return Number(text);
+}
+
+const lab = new Command('npm run lab --').description('A real Kubernetes, NATS and Ceph cluster on this machine.');
+lab.enablePositionalOptions();
+
+lab
+  .command('up')
+  .description('build what is missing, and start the lab')
+  .addOption(new Option('--nodes <count>', 'how many nodes').choices(['3', '4']).default('3'))
+  .action(async ({ nodes }: { nodes: string }) => {
+    await up(Number(nodes));
+    console.error(`The lab is up. Logs: ${logs}`);
+  });
+
+lab.command('down').description('stop the lab and delete all of its state but the logs').action(down);
+
+lab
+  .command('deploy')
+  .description("install this checkout's Spirula in the lab, or restart it with your changes")
+  .action(async () => {
+    if (isInside) await step('Install Spirula', deploy);
+    else process.exitCode = await exec(['node', 'tools/lab/src/main.ts', 'deploy']);
+  });
+
+lab
+  .command('env')
+  .description('print the variables that point kubectl and spirula at the lab')
+  .action(() => {
+    for (const [name, value] of Object.entries(hostEnv())) console.log(`export ${name}='${value.replaceAll("'", "'\\''")}'`);
+  });
+
+lab
+  .command('exec')
+  .description('run a command in the lab, where ceph, rados, kubectl and spirula are on the PATH')
+  .option('--node <name>', 'run it on that node instead')
+  .argument('<program>')
+  .argument('[arguments...]')
+  .passThroughOptions()
+  .action(async (program: string, args: string[], { node }: { node?: string }) => {
+    if (node === undefined) {
+      process.exitCode = await exec([program, ...args]);
+      return;
+    }
+    const { code, stdout, stderr } = await attemptOnNode(node, [program, ...args]);
+    process.stdout.write(stdout);
+    process.stderr.write(stderr);
+    process.exitCode = code;
+  });
+
+const disk = lab.command('disk').description('plug, pull or fail a disk');
+disk.command('list').action(async () => {
+  for (const { node, serial } of (await describe()).disks) console.log(`${node} ${serial}`);
+});
+disk
+  .command('plug <node> <serial>')
+  .description('a serial that was plugged before keeps its contents')
+  .option('--size <GiB>', 'the size of a new disk', positive, 6)
+  .option('--faulty', 'a new disk that reads as blank and fails after a megabyte of writes')
+  .action((node: string, serial: string, { size, faulty }: { size: number; faulty?: boolean }) =>
+    plugDisk(node, serial, { sizeGiB: size, faulty }),
+  );
+disk.command('pull <serial>').description('take it out of its node').action(pullDisk);
+disk.command('fail <serial>').description('make all its reads and writes fail').action(failDisk);
+
+const node = lab.command('node').description('stop or start a node');
+node
+  .command('stop <name>')
+  .description('cut its power')
+  .action(async (name: string) => void (await ask({ do: 'stopNode', node: name })));
+node
+  .command('start <name>')
+  .description('boot it again; its disks come back under other /dev names')
+  .action(async (name: string) => void (await ask({ do: 'startNode', node: name })));
+
+await lab.parseAsync().catch((error: unknown) => {
+  console.error(messageOf(error));
+  process.exitCode = 1;
+});

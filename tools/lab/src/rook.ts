@@ -1,0 +1,44 @@
+import { monitor } from './addresses.ts';
+import { cephImage } from './build/guest-disk.ts';
+import { labNamespace } from './kubeconfig.ts';
+
+/** Enough of Rook's CRD to hold a CephCluster. Rook's operator does not run in the lab. */
+export const cephClusterCrd = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  kind: 'CustomResourceDefinition',
+  metadata: { name: 'cephclusters.ceph.rook.io' },
+  spec: {
+    group: 'ceph.rook.io',
+    scope: 'Namespaced',
+    names: { kind: 'CephCluster', plural: 'cephclusters' },
+    versions: [
+      {
+        name: 'v1',
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+      },
+    ],
+  },
+};
+
+/** The objects through which a Rook cluster with no OSDs of its own would present the lab's Ceph. */
+export function rookObjects(fsid: string, adminKey: string): object[] {
+  const named = (name: string): object => ({ name, namespace: labNamespace });
+  return [
+    {
+      apiVersion: 'ceph.rook.io/v1',
+      kind: 'CephCluster',
+      metadata: named('rook-ceph'),
+      spec: { cephVersion: { image: cephImage }, dataDirHostPath: '/var/lib/rook', storage: { useAllNodes: false } },
+    },
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: named('rook-ceph-mon-endpoints'), data: { data: `a=${monitor}` } },
+    {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      type: 'kubernetes.io/rook',
+      metadata: named('rook-ceph-mon'),
+      stringData: { fsid, 'ceph-username': 'client.admin', 'ceph-secret': adminKey },
+    },
+  ];
+}

@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { monitor } from '../addresses.ts';
+import { inside, state } from '../paths.ts';
+import { until } from '../until.ts';
+import { inRoot, type Processes } from './processes.ts';
+
+/** Kept in the monitor's database, so that they reach the OSDs too. */
+const settings = {
+  osd_pool_default_pg_autoscale_mode: 'off',
+  auth_allow_insecure_global_id_reclaim: 'false',
+  mon_data_avail_warn: '1',
+  // The benchmark costs each OSD 15 s at its first start.
+  osd_mclock_skip_benchmark: 'true',
+  osd_mclock_profile: 'high_recovery_ops',
+};
+
+export async function startCeph(processes: Processes): Promise<void> {
+  const fsid = randomUUID();
+  const data = `${inside.state}/ceph`;
+  const keyring = '/etc/ceph/ceph.client.admin.keyring';
+  const ini = (values: object): string =>
+    ['[global]', ...Object.entries(values).map(([key, value]) => `${key} = ${value}`), ''].join('\n');
+  await writeFile(
+    join(state, 'ceph/etc/ceph.conf'),
+    // Each manager module is a Python interpreter, and the lab needs none of the optional ones.
+    ini({ fsid, mon_host: `[v2:${monitor}]`, mgr_initial_modules: '' }),
+  );
+  await writeFile(join(state, 'ceph/settings.conf'), ini(settings));
+  await mkdir(join(state, 'ceph/mgr'));
+
+  const everything = ['mon', 'osd', 'mgr'].flatMap((daemon) => ['--cap', daemon, 'allow *']);
+  await inRoot('ceph-authtool', '--create-keyring', keyring, '--gen-key', '-n', 'mon.', '--cap', 'mon', 'allow *');
+  await inRoot('ceph-authtool', keyring, '--gen-key', '-n', 'client.admin', ...everything);
+  await inRoot('monmaptool', '--create', '--fsid', fsid, '--addv', 'a', `[v2:${monitor}]`, `${data}/monmap`);
+  const mon = ['ceph-mon', '-i', 'a', '--mon-data', `${data}/mon`];
+  await inRoot(...mon, '--mkfs', '--monmap', `${data}/monmap`, '--keyring', keyring);
+  await processes.start('ceph-mon', [...mon, '-d']);
+
+  await inRoot('ceph', 'config', 'assimilate-conf', '-i', `${data}/settings.conf`);
+  const caps = ['mon', 'allow profile mgr', 'osd', 'allow *'];
+  await inRoot('ceph', 'auth', 'get-or-create', 'mgr.a', ...caps, '-o', `${data}/mgr/keyring`);
+  await processes.start('ceph-mgr', ['ceph-mgr', '-d', '-i', 'a', '--mgr-data', `${data}/mgr`]);
+  await until('the Ceph manager', () => inRoot('ceph', 'pg', 'stat'));
+}
