@@ -420,6 +420,9 @@ spec:
                     - message
                     - next
                     - since
+                clusterGeneration:
+                  description: The generation of the OsdCluster that this status answers.
+                  type: integer
                 inventory:
                   description: The node's block devices, written by the agent.
                   type: array
@@ -655,6 +658,9 @@ spec:
                       type: string
                     fsid:
                       type: string
+                    generation:
+                      type: integer
+                      description: Of the OsdCluster. When that changes, items that have not begun are withdrawn.
                     startedAt:
                       type: string
                       format: date-time
@@ -739,7 +745,8 @@ spec:
                               - Prepared
                               - Refused
                               - Failed
-                            description: The Job records Writing before its first write. Refused means that nothing was written.
+                              - Withdrawn
+                            description: The Job records Writing before its first write. Refused and Withdrawn mean that nothing was written.
                           message:
                             type: string
                           log:
@@ -758,6 +765,7 @@ spec:
                   required:
                     - job
                     - fsid
+                    - generation
                     - startedAt
                     - undo
                     - items

@@ -12,6 +12,8 @@ export const agentPaths = {
   bootstrapKey: '/etc/spirula/bootstrap',
   luksKey: '/etc/spirula/luks',
   claims: '/claims',
+  /** Not under /dev, as is usual, because that is the node's own. */
+  lastWords: '/termination-log',
 } as const;
 
 export function agentCommand(folder: string, verb: string, ...args: string[]): string[] {

@@ -72,6 +72,10 @@ export function jobName(purpose: 'prepare' | 'close', about: string, uuid: strin
   return `spirula-${purpose}-${fitName(about.replaceAll('.', '-'), 32)}-${uuid.slice(0, 8)}`;
 }
 
+export function osdSelector(cluster: string, osd: number): Record<string, string> {
+  return { [labels.app]: apps.osd, [labels.cluster]: cluster, [labels.osd]: String(osd) };
+}
+
 export function ownLabels(cluster: string, app?: string): Record<string, string> {
   return { [labels.managedBy]: manager, [labels.cluster]: cluster, ...(app === undefined ? {} : { [labels.app]: app }) };
 }

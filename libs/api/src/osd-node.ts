@@ -51,8 +51,8 @@ export const PrepareItem = z.object({
   metadataDisk: DiskRef.optional(),
   databaseBytes: z.int().optional().describe('For each OSD. Absent when a whole logical volume is used.'),
   state: z
-    .enum(['Pending', 'Writing', 'Prepared', 'Refused', 'Failed'])
-    .describe('The Job records Writing before its first write. Refused means that nothing was written.'),
+    .enum(['Pending', 'Writing', 'Prepared', 'Refused', 'Failed', 'Withdrawn'])
+    .describe('The Job records Writing before its first write. Refused and Withdrawn mean that nothing was written.'),
   message: z.string().optional(),
   log: z.string().optional().describe("The end of ceph-volume's output, if it failed."),
   undone: z.boolean().optional().describe('The Job removed what it had written.'),
@@ -62,6 +62,7 @@ export type PrepareItem = z.infer<typeof PrepareItem>;
 export const Prepare = z.object({
   job: z.string(),
   fsid: z.string(),
+  generation: z.int().describe('Of the OsdCluster. When that changes, items that have not begun are withdrawn.'),
   startedAt: Time,
   finishedAt: Time.optional(),
   undo: z.array(z.string()).describe('The uuids of earlier failed attempts, whose remains the Job removes first.'),
@@ -89,6 +90,7 @@ export const OsdNodeSpec = z.object({
 
 export const OsdNodeStatus = z.object({
   ...commonStatus,
+  clusterGeneration: z.int().optional().describe('The generation of the OsdCluster that this status answers.'),
   inventory: z.array(Device).optional().describe("The node's block devices, written by the agent."),
   disks: z.array(DiskUse).optional().describe('Every disk, with its use or the reason it is not used.'),
   osds: z.array(NodeOsd).optional().describe('The OSDs on this node.'),

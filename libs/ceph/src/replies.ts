@@ -5,6 +5,7 @@ const flag = z.number().transform((value) => value === 1);
 export const OsdMap = z.object({
   epoch: z.number(),
   fsid: z.string(),
+  pools: z.array(z.object({ pg_num: z.number() })),
   osds: z.array(
     z
       .object({ osd: z.number(), uuid: z.string(), up: flag, in: flag, up_from: z.number(), state: z.array(z.string()) })

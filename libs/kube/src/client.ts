@@ -108,7 +108,7 @@ export class Kube {
 
   /** Deletes this very object, and what it owns first. */
   async remove(kind: Kind, { metadata }: Resource, propagationPolicy: 'Foreground' | 'Background' = 'Foreground'): Promise<void> {
-    const options = { propagationPolicy, preconditions: { uid: metadata.uid } };
+    const options = { propagationPolicy, preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion } };
     await this.#transport.send('DELETE', pathOf(kind, metadata.namespace, metadata.name), options).catch((error: unknown) => {
       if (!isNotFound(error)) throw error;
     });

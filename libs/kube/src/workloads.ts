@@ -1,9 +1,5 @@
 import type { Kube } from './client.ts';
-import { Job, type Node, Pod } from './kinds.ts';
-
-export function isReady(node: Node): boolean {
-  return node.status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
-}
+import { type Deployment, Job, Pod } from './kinds.ts';
 
 /** Why a pod is not running, in Kubernetes' words. Undefined if nothing is known to be wrong. */
 export function podTrouble({ status }: Pod): string | undefined {
@@ -19,6 +15,11 @@ export function podTrouble({ status }: Pod): string | undefined {
     if (waiting !== undefined) return state.waiting?.message ?? waiting;
   }
   return status.message;
+}
+
+/** A Deployment's pods in any phase. Until its controller has caught up, it may still create one. */
+export function podsLeft({ metadata, status }: Deployment, pods: Pod[]): number {
+  return Math.max(pods.length, status.replicas, status.observedGeneration < metadata.generation ? 1 : 0);
 }
 
 /** A Job that runs one pod once. `Ended` means that nothing of it runs any more or ever will. */

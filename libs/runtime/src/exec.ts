@@ -18,11 +18,13 @@ export interface RunResult {
 export type Argv = readonly [string, ...string[]];
 
 export class CommandError extends Error {
+  readonly program: string;
   readonly result: RunResult;
 
   constructor(program: string, result: RunResult) {
     const said = (result.stderr.trim() || result.stdout.trim()).split('\n').slice(-15).join('\n');
     super(`${program} exited with ${result.code}: ${said}`);
+    this.program = program;
     this.result = result;
   }
 }

@@ -1,6 +1,7 @@
+import type { Standing } from '@spirula/api';
 import { Bus, type Key, type Outcome, type Service } from '@spirula/bus';
 import { isConflict, Kube } from '@spirula/kube';
-import { type Logger, readEnv, runProcess } from '@spirula/runtime';
+import { type Logger, messageOf, readEnv, runProcess } from '@spirula/runtime';
 import { z } from 'zod';
 
 export interface Context {
@@ -20,6 +21,11 @@ export function runService(name: string, main: (context: Context) => Promise<voi
     await main({ name, kube, bus, log: process.log, signal: process.signal });
     await bus.close();
   });
+}
+
+/** How a pass that failed shows in status, so that the cause is not only in a log. */
+export function retrying(error: unknown): Standing {
+  return { state: 'Stalled', reason: 'Retrying', message: messageOf(error).slice(0, 1000), next: 'It is tried again, at least every 30 s.' };
 }
 
 export type Handler = (key: Key) => Promise<Outcome>;

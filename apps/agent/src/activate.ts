@@ -1,0 +1,84 @@
+import { mkdir, rm, symlink } from 'node:fs/promises';
+import { type ClaimRole, claimRoles, describeDisk, type OsdRecord } from '@spirula/api';
+import { Inventory } from '@spirula/disks';
+import { run } from '@spirula/runtime/exec';
+import { cephVolume } from './ceph-volume.ts';
+import { claimDevice, openClaim } from './claims.ts';
+import { scanDevices } from './devices.ts';
+import { bluestoreLabels } from './label.ts';
+import { volumes } from './lvm.ts';
+import { ownRecord, setUpTools } from './setup.ts';
+
+type Devices = Partial<Record<ClaimRole, string>> & { data: string };
+
+const linkNames: Record<ClaimRole, string> = { data: 'block', metadata: 'block.db', wal: 'block.wal' };
+
+/** Finds the OSD's disk by uuid, readies its directory, and becomes the given command. It runs at every start. */
+export async function main(command: string[]): Promise<void> {
+  const osd = ownRecord();
+  const directory = `/var/lib/ceph/osd/ceph-${osd.id}`;
+  await setUpTools();
+  await mkdir('/var/lib/ceph/crash/posted', { recursive: true });
+  if (osd.claims) {
+    await prime(directory, await findOnClaims(osd));
+    await run(['ceph-bluestore-tool', 'bluefs-bdev-expand', '--path', directory]);
+  } else if (osd.mode === 'raw') {
+    await prime(directory, { data: await findRaw(osd) });
+  } else {
+    await activateVolumes(osd);
+  }
+  await run(['chown', 'ceph:ceph', '/run/ceph', '/var/log/ceph', '/var/lib/ceph/crash', '/var/lib/ceph/crash/posted']);
+  await run(['chown', '--recursive', '--no-dereference', 'ceph:ceph', directory]);
+  if (!process.execve) throw new Error('This Node cannot replace itself with another program');
+  process.execve('/usr/bin/env', ['env', ...command]);
+}
+
+function notFound({ id, uuid, disk }: OsdRecord): Error {
+  return new Error(`No readable disk holds osd.${id} (uuid ${uuid})${disk ? `. It was on ${describeDisk(disk)}` : ''}`);
+}
+
+async function holds(path: string, uuid: string): Promise<boolean> {
+  const labels = await bluestoreLabels(path).catch(() => []);
+  return labels[0]?.uuid === uuid;
+}
+
+async function findRaw(osd: OsdRecord): Promise<string> {
+  const inventory = new Inventory(await scanDevices());
+  // The recorded disk comes first, so that a usual start opens no other, and a copy of it is not preferred.
+  const recorded = inventory.withId(osd.disk?.id ?? '');
+  for (const device of [...(recorded ? [recorded] : []), ...inventory.devices]) {
+    if (inventory.unfit(device) === undefined && (await holds(device.path, osd.uuid))) return device.path;
+  }
+  throw notFound(osd);
+}
+
+async function findOnClaims(osd: OsdRecord): Promise<Devices> {
+  const devices: Devices = { data: '' };
+  for (const role of claimRoles.filter((one) => osd.claims?.[one])) {
+    const device = await claimDevice(role);
+    const path = osd.encrypted ? await openClaim(device, osd.uuid, role) : device;
+    if (!(await holds(path, osd.uuid))) throw new Error(`The claim ${osd.claims?.[role]} does not hold osd.${osd.id} (uuid ${osd.uuid})`);
+    devices[role] = path;
+  }
+  return devices;
+}
+
+async function prime(directory: string, devices: Devices): Promise<void> {
+  // The links of the last start may now lead to other disks.
+  for (const name of Object.values(linkNames)) await rm(`${directory}/${name}`, { force: true });
+  await run(['ceph-bluestore-tool', 'prime-osd-dir', '--no-mon-config', '--dev', devices.data, '--path', directory]);
+  for (const role of claimRoles) {
+    const device = devices[role];
+    if (device === undefined) continue;
+    await rm(`${directory}/${linkNames[role]}`, { force: true });
+    await symlink(device, `${directory}/${linkNames[role]}`);
+    await run(['chown', 'ceph:ceph', device]);
+  }
+}
+
+async function activateVolumes(osd: OsdRecord): Promise<void> {
+  const own = await volumes(`@ceph.osd_fsid=${osd.uuid}`);
+  if (!own.some(({ tags }) => tags.get('ceph.type') === 'block')) throw notFound(osd);
+  await run(['lvchange', '--activate', 'y', ...own.map(({ fullName }) => fullName)]);
+  await cephVolume(['lvm', 'activate', '--no-systemd', '--no-tmpfs', '--bluestore', String(osd.id), osd.uuid]);
+}

@@ -1,0 +1,43 @@
+import { existsSync } from 'node:fs';
+import { readFile, realpath, stat, writeFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { agentPaths, type ClaimRole, claimRoles } from '@spirula/api';
+import { run } from '@spirula/runtime/exec';
+import { mappings } from './mappings.ts';
+
+// A privileged container is given the node's devices instead of its claims. So an unprivileged one
+// notes each claim's device number, by which the privileged one finds it among the node's.
+const noteOf = (role: ClaimRole): string => `${agentPaths.copy}/${role}.device`;
+
+export async function noteClaimDevices(): Promise<void> {
+  for (const role of claimRoles) {
+    const file = `${agentPaths.claims}/${role}`;
+    if (existsSync(file)) await writeFile(noteOf(role), deviceNumber((await stat(file, { bigint: true })).rdev));
+  }
+}
+
+/** major:minor, as glibc packs them. */
+export function deviceNumber(rdev: bigint): string {
+  const major = ((rdev >> 8n) & 0xfffn) | ((rdev >> 32n) & 0xfffff000n);
+  const minor = (rdev & 0xffn) | ((rdev >> 12n) & 0xffffff00n);
+  return `${major}:${minor}`;
+}
+
+export async function claimDevice(role: ClaimRole): Promise<string> {
+  return `/dev/${basename(await realpath(`/sys/dev/block/${await readFile(noteOf(role), 'utf8')}`))}`;
+}
+
+export const keyFile = ['--key-file', `${agentPaths.luksKey}/dmcrypt-key`] as const;
+
+/** Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. */
+export async function openClaim(device: string, uuid: string, role: ClaimRole): Promise<string> {
+  const name = `spirula-${uuid}-${role}`;
+  const open = (await mappings()).find((mapping) => mapping.name === name);
+  if (open?.below.includes(basename(device))) {
+    await run(['cryptsetup', 'resize', ...keyFile, name]);
+  } else {
+    if (open) await run(['dmsetup', 'remove', '--force', name]);
+    await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', ...keyFile, device, name]);
+  }
+  return `/dev/mapper/${name}`;
+}

@@ -1,0 +1,35 @@
+import { readFileSync, statSync } from 'node:fs';
+import type { Device } from '@spirula/api';
+import { isVirtual, lsblkColumns, parseLsblk } from '@spirula/disks';
+import { run } from '@spirula/runtime/exec';
+
+export const udevData = '/run/udev/data';
+
+/** The node's local block devices, from sysfs and udev's database. No device is opened. */
+export async function scanDevices(): Promise<Device[]> {
+  const output = await run(['lsblk', '--json', '--bytes', '--output', lsblkColumns], { timeoutMs: 30_000 });
+  const all = parseLsblk(JSON.parse(output || '{"blockdevices":[]}'), udevEntry);
+  const byName = new Map(all.map((device) => [device.name, device]));
+  const isLocal = (device: Device | undefined): boolean =>
+    device !== undefined && !isVirtual(device) && device.parents.every((name) => isLocal(byName.get(name)));
+  return (
+    all
+      // Until udev has looked at a disk, it has no serial and looks blank.
+      .filter((device) => isLocal(device) && (device.probedAt !== undefined || device.name.startsWith('dm-')))
+      // These would be this container's mounts, not the node's. A mounted device has a signature anyway.
+      .map((device) => ({ ...device, mountpoint: undefined }))
+  );
+}
+
+function udevEntry(number: string): { links: string[]; probedAt?: string } {
+  const file = `${udevData}/b${number}`;
+  try {
+    const lines = readFileSync(file, 'utf8').split('\n');
+    return {
+      links: lines.filter((line) => line.startsWith('S:')).map((line) => `/dev/${line.slice(2)}`),
+      probedAt: statSync(file).mtime.toISOString(),
+    };
+  } catch {
+    return { links: [] };
+  }
+}

@@ -1,0 +1,39 @@
+import { run } from '@spirula/runtime/exec';
+import { z } from 'zod';
+
+const Volume = z
+  .object({ lv_name: z.string(), vg_name: z.string(), lv_tags: z.string(), lv_dm_path: z.string() })
+  .transform((row) => ({
+    name: row.lv_name,
+    /** group/volume, as LVM and ceph-volume name it. */
+    fullName: `${row.vg_name}/${row.lv_name}`,
+    path: row.lv_dm_path,
+    tags: new Map(row.lv_tags.split(',').map((tag) => tag.split('=', 2) as [string, string])),
+  }));
+export type Volume = z.infer<typeof Volume>;
+
+const PhysicalVolume = z.object({ pv_uuid: z.string(), vg_name: z.string(), vg_free_count: z.coerce.number() });
+export type PhysicalVolume = z.infer<typeof PhysicalVolume>;
+
+async function report<T>(tool: 'lvs' | 'pvs', columns: string, row: z.ZodType<T>, ...args: string[]): Promise<T[]> {
+  const output = await run([tool, '--reportformat', 'json', '--options', columns, ...args]);
+  const Report = z.object({ report: z.array(z.record(z.string(), z.array(row))) });
+  return Report.parse(JSON.parse(output)).report.flatMap((part) => Object.values(part).flat());
+}
+
+/** Arguments as for `lvs`: group names, volume names, @tags. */
+export function volumes(...args: string[]): Promise<Volume[]> {
+  return report('lvs', 'lv_name,vg_name,lv_tags,lv_dm_path', Volume, ...args);
+}
+
+export async function volumeAt(path: string): Promise<Volume> {
+  const volume = (await volumes()).find((candidate) => candidate.path === path);
+  if (!volume) throw new Error(`LVM does not know ${path}`);
+  return volume;
+}
+
+export async function physicalVolume(path: string): Promise<PhysicalVolume> {
+  const [found] = await report('pvs', 'pv_uuid,vg_name,vg_free_count', PhysicalVolume, path);
+  if (!found) throw new Error(`LVM does not know ${path}`);
+  return found;
+}

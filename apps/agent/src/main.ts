@@ -1,0 +1,33 @@
+import { writeFileSync } from 'node:fs';
+import { agentPaths } from '@spirula/api';
+import { messageOf } from '@spirula/runtime/errors';
+
+type Verb = (args: string[]) => Promise<void>;
+
+// Loaded on demand, so that an OSD's start does not wait for the Kubernetes client.
+const verbs: Record<string, () => Promise<{ main: Verb }>> = {
+  watch: () => import('./watch.ts'),
+  install: () => import('./install.ts'),
+  prepare: () => import('./prepare/on-node.ts'),
+  'prepare-claims': () => import('./prepare/on-claims.ts'),
+  activate: () => import('./activate.ts'),
+  close: () => import('./close.ts'),
+};
+
+const [name = '', ...args] = process.argv.slice(2);
+const load = verbs[name];
+if (!load) {
+  console.error(`Usage: agent ${Object.keys(verbs).join('|')}`);
+  process.exit(2);
+}
+// The first process of a container ignores signals that it does not handle.
+if (name !== 'watch') process.once('SIGTERM', () => process.exit(143));
+
+try {
+  await (await load()).main(args);
+  process.exit(0);
+} catch (error) {
+  console.error(messageOf(error));
+  writeFileSync(agentPaths.lastWords, messageOf(error).slice(0, 1000));
+  process.exit(1);
+}

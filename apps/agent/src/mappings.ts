@@ -1,0 +1,44 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { cephVolumeOf } from '@spirula/disks';
+import { run } from '@spirula/runtime/exec';
+
+export interface Mapping {
+  /** Such as dm-3. */
+  kernelName: string;
+  name: string;
+  crypt: boolean;
+  /** The kernel names of the devices under it. */
+  below: string[];
+}
+
+/** Read from sysfs and not from LVM's labels, so that it works when the disk is dead or gone. */
+export async function mappings(): Promise<Mapping[]> {
+  const names = (await readdir('/sys/block')).filter((name) => name.startsWith('dm-'));
+  const read = async (kernelName: string): Promise<Mapping[]> => {
+    const folder = `/sys/block/${kernelName}`;
+    try {
+      const name = (await readFile(`${folder}/dm/name`, 'utf8')).trim();
+      const crypt = (await readFile(`${folder}/dm/uuid`, 'utf8')).startsWith('CRYPT-');
+      return [{ kernelName, name, crypt, below: await readdir(`${folder}/slaves`) }];
+    } catch (error) {
+      // It was removed while it was being read.
+      if (['ENOENT', 'ENODEV', 'EINVAL'].includes((error as NodeJS.ErrnoException).code ?? '')) return [];
+      throw error;
+    }
+  };
+  return (await Promise.all(names.map(read))).flat();
+}
+
+/** An OSD's mappings, in the order in which they can be removed. `volumes` names further ones that are its own. */
+export function mappingsOf(all: Mapping[], uuid: string, volumes: string[] = []): { crypt: Mapping[]; block: Mapping[] } {
+  const own = all.filter(({ name }) => cephVolumeOf({ path: name })?.uuid === uuid || volumes.includes(name));
+  const isAbove = ({ below }: Mapping): boolean => own.some(({ kernelName }) => below.includes(kernelName));
+  return {
+    crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || mapping.name.startsWith(`spirula-${uuid}-`))),
+    block: own.filter(({ name }) => cephVolumeOf({ path: name })?.role === 'block'),
+  };
+}
+
+export async function closeCrypt(uuid: string, volumes: string[] = []): Promise<void> {
+  for (const { name } of mappingsOf(await mappings(), uuid, volumes).crypt) await run(['cryptsetup', 'close', name]);
+}

@@ -1,0 +1,52 @@
+import type { PrepareOutcome } from '@spirula/api';
+import { messageOf } from '@spirula/runtime/errors';
+import { CommandError } from '@spirula/runtime/exec';
+import { Refusal } from './free.ts';
+
+export interface Attempt {
+  /** Removes what earlier attempts left, and throws a Refusal unless the disks are free. */
+  check(): Promise<void>;
+  write(): Promise<void>;
+  /** Removes what `write` left. */
+  undo(): Promise<void>;
+}
+
+export async function runAttempt(attempt: Attempt): Promise<PrepareOutcome> {
+  try {
+    await attempt.check();
+  } catch (error) {
+    return error instanceof Refusal ? { state: 'Refused', message: error.message } : failure(error, false);
+  }
+  try {
+    await attempt.write();
+    return { state: 'Prepared' };
+  } catch (error) {
+    const undone = await attempt.undo().then(
+      () => true,
+      (second: unknown) => {
+        console.error(`Could not undo: ${messageOf(second)}`);
+        return false;
+      },
+    );
+    return failure(error, undone);
+  }
+}
+
+function failure(error: unknown, undone: boolean): PrepareOutcome {
+  console.error(messageOf(error));
+  if (!(error instanceof CommandError)) return { state: 'Failed', message: messageOf(error).slice(0, 300), undone };
+  const lines = error.result.stderr.split('\n').filter((line) => line.trim() !== '');
+  const message = `${error.program} said: ${causeIn(lines)}`;
+  return { state: 'Failed', message, log: lines.slice(-15).map((line) => line.slice(0, 160)).join('\n'), undone };
+}
+
+/** ceph-volume ends by naming the command that failed. The reason is usually the last errno before that. */
+function causeIn(lines: string[]): string {
+  const withErrno = lines.map((line) => /\(\d+\) [A-Z][\w /]+$/.exec(line)?.[0]).findLast(Boolean);
+  const last = (lines.at(-1) ?? 'nothing').replace(/^\s*-->\s*/, '').trim().slice(0, 120);
+  return withErrno === undefined ? last : `${withErrno}; ${last}`;
+}
+
+export function classFlag(deviceClass: string | undefined): string[] {
+  return deviceClass === undefined ? [] : ['--crush-device-class', deviceClass];
+}

@@ -1,0 +1,45 @@
+import { writeFile } from 'node:fs/promises';
+import { agentPaths, type ClaimRole, ClaimTask } from '@spirula/api';
+import { run } from '@spirula/runtime/exec';
+import { cephVolume } from '../ceph-volume.ts';
+import { claimDevice, keyFile, openClaim } from '../claims.ts';
+import { closeCrypt } from '../mappings.ts';
+import { setUpTools } from '../setup.ts';
+import { classFlag, runAttempt } from './attempt.ts';
+import { requireFree } from './free.ts';
+import { undo } from './undo.ts';
+
+const flags: Record<ClaimRole, string> = { data: '--data', metadata: '--block.db', wal: '--block.wal' };
+
+/** Makes one OSD on this pod's claims. The outcome is the pod's termination message. */
+export async function main(): Promise<void> {
+  const task = ClaimTask.parse(JSON.parse(process.env.SPIRULA_TASK ?? 'null'));
+  await setUpTools();
+  const claims = await Promise.all(task.roles.map(async (role) => ({ role, path: await claimDevice(role) })));
+  const undoAll = async (uuids: string[]): Promise<void> => {
+    for (const { path } of claims) await undo({ path, type: 'disk' }, uuids);
+  };
+
+  const outcome = await runAttempt({
+    async check() {
+      await undoAll(task.undo);
+      for (const { path } of claims) await requireFree(path);
+    },
+    async write() {
+      const args = ['raw', 'prepare', '--bluestore', ...classFlag(task.deviceClass)];
+      for (const { role, path } of claims) {
+        // ceph-volume's --dmcrypt would copy the key to the monitors, and its header would not name the OSD.
+        if (task.encrypted) await run(['cryptsetup', 'luksFormat', '--batch-mode', ...randomKey, '--uuid', task.uuid, ...keyFile, path]);
+        args.push(flags[role], task.encrypted ? await openClaim(path, task.uuid, role) : path);
+      }
+      await cephVolume(args, task.uuid);
+      // An open mapping would keep the volume from moving to the OSD's node.
+      await closeCrypt(task.uuid);
+    },
+    undo: () => undoAll([task.uuid]),
+  });
+  await writeFile(agentPaths.lastWords, JSON.stringify(outcome));
+}
+
+/** The key is 128 random bytes. Stretching it would add nothing but seconds and a gigabyte of memory to each start. */
+const randomKey = ['--pbkdf', 'pbkdf2', '--pbkdf-force-iterations', '1000'];

@@ -1,0 +1,98 @@
+import { open } from 'node:fs/promises';
+import { describeDisk, type Device, type DiskRef, OsdNode, type Prepare, type PrepareItem, type PrepareOutcome } from '@spirula/api';
+import { Inventory } from '@spirula/disks';
+import { Kube, retryOnConflict } from '@spirula/kube';
+import { messageOf, readEnv } from '@spirula/runtime';
+import { z } from 'zod';
+import { cephVolume } from '../ceph-volume.ts';
+import { scanDevices } from '../devices.ts';
+import { readOwnNode } from '../own-node.ts';
+import { setUpTools } from '../setup.ts';
+import { classFlag, runAttempt } from './attempt.ts';
+import { Refusal } from './free.ts';
+import { layOutData, layOutDatabases, requireFreeForData, requireFreeForDatabases } from './layout.ts';
+import { undo } from './undo.ts';
+
+/** Works through the items that the provisioner recorded for this Job, and records each outcome as it comes. */
+export async function main(): Promise<void> {
+  const env = readEnv({ SPIRULA_NAMESPACE: z.string(), SPIRULA_OSD_NODE: z.string(), SPIRULA_JOB: z.string() });
+  const kube = Kube.fromEnvironment();
+  const read = (): Promise<OsdNode> => readOwnNode(kube, env.SPIRULA_NAMESPACE, env.SPIRULA_OSD_NODE);
+
+  /** False if the item has moved on, as it has when this pod is a repeat or wakes up late. */
+  const advance = (index: number, from: PrepareItem['state'], change: Partial<PrepareItem>): Promise<boolean> =>
+    retryOnConflict(async () => {
+      const node = await read();
+      const { prepare } = node.status;
+      const item = prepare?.items[index];
+      if (prepare?.job !== env.SPIRULA_JOB || item?.state !== from) return false;
+      await kube.setStatus(OsdNode, node, { prepare: { ...prepare, items: prepare.items.with(index, { ...item, ...change }) } });
+      return true;
+    });
+
+  const { prepare } = (await read()).status;
+  if (prepare?.job !== env.SPIRULA_JOB) return;
+  await setUpTools();
+  for (const [index, item] of prepare.items.entries()) {
+    if (!(await advance(index, 'Pending', { state: 'Writing' }))) continue;
+    const outcome = await prepareItem(item, prepare);
+    console.log(`${describeDisk(item.disk)}: ${outcome.state} ${outcome.message ?? ''}`);
+    await advance(index, 'Writing', outcome);
+  }
+}
+
+async function prepareItem(item: PrepareItem, { undo: earlier, fsid }: Prepare): Promise<PrepareOutcome> {
+  await using held = new AsyncDisposableStack();
+  let data: Device;
+  let metadata: Device | undefined;
+  let group: string | undefined;
+  const undoBoth = async (uuids: string[]): Promise<void> => {
+    for (const device of metadata ? [metadata, data] : [data]) await undo(device, uuids);
+  };
+
+  return await runAttempt({
+    async check() {
+      data = await hold(item.disk, held);
+      metadata = item.metadataDisk && (await hold(item.metadataDisk, held));
+      await undoBoth(earlier);
+      await requireFreeForData(data);
+      group = metadata && (await requireFreeForDatabases(metadata, fsid));
+    },
+    async write() {
+      const targets = await layOutData(data, item);
+      const databases = metadata ? await layOutDatabases(metadata, group, item) : [];
+      for (const [index, { uuid, keptId }] of item.osds.entries()) {
+        const database = databases[index];
+        const args = [
+          ...[item.mode, 'prepare', '--bluestore', '--data', targets[index] ?? ''],
+          ...(database === undefined ? [] : ['--block.db', database]),
+          ...(item.encrypted ? ['--dmcrypt'] : []),
+          ...(keptId === undefined ? [] : ['--osd-id', String(keptId)]),
+          ...classFlag(item.deviceClass),
+        ];
+        await cephVolume(item.mode === 'lvm' ? [...args, '--osd-fsid', uuid] : args, item.mode === 'raw' ? uuid : undefined);
+      }
+    },
+    undo: () => undoBoth(item.osds.map(({ uuid }) => uuid)),
+  });
+}
+
+/** Finds a disk by its identity and keeps it open, because the kernel does not give an open disk's name to another. */
+async function hold(disk: DiskRef, held: AsyncDisposableStack): Promise<Device> {
+  const find = async (): Promise<Device> => {
+    const inventory = new Inventory(await scanDevices());
+    const device = inventory.withId(disk.id);
+    const obstacle = device ? inventory.unfit(device) : 'it is no longer there';
+    if (!device || obstacle !== undefined) throw new Refusal(`${describeDisk(disk)} cannot be used: ${obstacle}`);
+    return device;
+  };
+  const { path } = await find();
+  held.use(
+    await open(path, 'r').catch((error: unknown) => {
+      throw new Refusal(`${path} cannot be opened (${messageOf(error)})`);
+    }),
+  );
+  const device = await find();
+  if (device.path !== path) throw new Refusal(`${describeDisk(disk)} changed its name while it was being checked`);
+  return device;
+}

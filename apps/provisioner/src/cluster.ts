@@ -1,0 +1,121 @@
+import { type Finding, isPaused, OsdCluster, type OsdClusterStatus, OsdNode, osdNodeName, ownLabels, plural, type Standing, standingOf, statusFor } from '@spirula/api';
+import type { Key, Outcome } from '@spirula/bus';
+import { allErrors, describeFindings, entryFor, type Host, hostnameOf, hostOf } from '@spirula/disks';
+import { DaemonSet, isConflict, Node } from '@spirula/kube';
+import { announce, retrying } from '@spirula/service';
+import { agentDaemonSet } from './manifests/agent.ts';
+import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
+import { put, putConnection } from './shared-objects.ts';
+
+const maxWarnings = 50;
+
+/** Makes what a cluster's nodes share, gives each storage node an OsdNode, and sums their status up. */
+export async function reconcileCluster(context: Provisioner, key: Key): Promise<Outcome> {
+  const { kube } = context;
+  const scope = await loadScope(context, key.namespace, key.name);
+  if (!scope) return 'done';
+  const { cluster } = scope;
+  const [objects, nodes] = await Promise.all([kube.list(Node, ''), kube.list(OsdNode, key.namespace, ownLabels(key.name))]);
+  const hosts = objects.map(hostOf);
+  const trouble = await setUp(context, scope, hosts, nodes).catch((error: unknown) => {
+    if (isConflict(error)) throw error;
+    return retrying(error);
+  });
+
+  const { standing, ...fields } = summarise(scope, hosts, nodes, trouble);
+  const before = standingOf(cluster.status);
+  await kube.setStatus(OsdCluster, cluster, { ...fields, ...statusFor(standing, cluster.status, cluster.metadata.generation, new Date()) });
+  if (standing.state !== 'Reconciling' && (before?.state !== standing.state || before.reason !== standing.reason)) {
+    const { reason, message } = standing;
+    await announce(context, { on: [OsdCluster, cluster], subject: 'cluster', cluster: key.name, reason, message, warning: standing.state === 'Stalled' });
+  }
+  return trouble ? { againInMs: 10_000 } : 'done';
+}
+
+async function setUp(context: Provisioner, scope: Scope, hosts: Host[], nodes: OsdNode[]): Promise<Standing | undefined> {
+  const { kube } = context;
+  const { name, namespace, settings } = scope;
+  if (isPaused(scope.cluster)) return undefined;
+  const view = await viewCeph(context, scope);
+  if ('state' in view) return view;
+  // Even under a broken spec, OSDs that restart must find the monitors.
+  await putConnection(kube, scope, view);
+  if (settings.errors.length > 0) return undefined;
+
+  const wanted = new Set(hosts.filter((host) => entryFor(settings, host)).map((host) => host.name));
+  const known = new Set(nodes.map(({ spec }) => spec.node));
+  for (const node of [...wanted].filter((one) => !known.has(one))) {
+    await kube.ensure(OsdNode, { metadata: { name: osdNodeName(name, node), namespace, labels: ownLabels(name) }, spec: { cluster: name, node } });
+  }
+  for (const node of nodes.filter(({ spec }) => !wanted.has(spec.node))) {
+    if (remembersSomething(node)) wanted.add(node.spec.node);
+    else await kube.remove(OsdNode, node);
+  }
+  await put(kube, DaemonSet, agentDaemonSet(scope, [...wanted].toSorted()));
+  return undefined;
+}
+
+function remembersSomething({ status: { osds = [], retired = [], failures = [], prepare } }: OsdNode): boolean {
+  return osds.length + retired.length > 0 || failures.some(({ dirty }) => dirty) || (prepare !== undefined && prepare.finishedAt === undefined);
+}
+
+const checking = (what: string): Standing => ({
+  state: 'Reconciling',
+  reason: 'Checking',
+  message: `The spec has not been applied to ${what} yet.`,
+  next: 'That takes a moment.',
+});
+
+export function summarise(
+  { cluster, settings }: Pick<Scope, 'cluster' | 'settings'>,
+  hosts: Host[],
+  nodes: OsdNode[],
+  trouble: Standing | undefined,
+): OsdClusterStatus & { standing: Standing } {
+  const { generation } = cluster.metadata;
+  const sets = cluster.status.deviceSets ?? [];
+  const osds = nodes.flatMap(({ status }) => status.osds ?? []);
+  const total = (onNodes: number, field: 'osds' | 'up' | 'in'): number => sets.reduce((sum, set) => sum + set[field], onNodes);
+  const counts = {
+    nodes: nodes.length,
+    osds: total(osds.length, 'osds'),
+    up: total(osds.filter(({ state }) => state === 'Up').length, 'up'),
+    in: total(osds.filter((osd) => osd.in).length, 'in'),
+  };
+
+  const named = (name: string, standing: Standing | undefined): Standing => (standing ? { ...standing, message: `${name}: ${standing.message}` } : checking(name));
+  const byNode = new Map(nodes.map(({ spec, status }) => [spec.node, status]));
+  const nodeNames = new Set([...byNode.keys(), ...hosts.filter((host) => entryFor(settings, host)).map(({ name }) => name)]);
+  const setNames = new Set([...sets, ...settings.storage.deviceSets].map(({ name }) => name));
+  const parts = [
+    ...[...nodeNames].map((name) => {
+      const status = byNode.get(name);
+      return named(name, status?.clusterGeneration === generation ? standingOf(status) : undefined);
+    }),
+    ...[...setNames].map((name) => {
+      const status = sets.find((set) => set.name === name);
+      return named(name, status?.observedGeneration === generation ? standingOf(status) : undefined);
+    }),
+  ].filter(({ state }) => state !== 'Ready');
+
+  const errors = allErrors(settings);
+  const invalid: Standing = { state: 'Stalled', reason: 'InvalidSpec', message: describeFindings(errors), next: 'Correct the OsdCluster. Running OSDs are left alone.' };
+  const part = worst(parts);
+  const standing: Standing =
+    (isPaused(cluster) ? pausedStanding : undefined) ??
+    (errors.length > 0 ? invalid : trouble) ??
+    (part && { ...part, message: part.message + (parts.length > 1 ? ` (And ${parts.length - 1} more.)` : '') }) ?? {
+      state: 'Ready',
+      reason: 'Settled',
+      message: `${plural(counts.osds, 'OSD')}, all up.`,
+    };
+  const warnings = [...settings.warnings, ...unknownNodes({ settings }, hosts), ...nodes.flatMap(({ status }) => status.warnings ?? [])];
+  return { ...counts, warnings: warnings.slice(0, maxWarnings), standing };
+}
+
+function unknownNodes({ settings }: Pick<Scope, 'settings'>, hosts: Host[]): Finding[] {
+  const names = new Set(hosts.flatMap((host) => [host.name, hostnameOf(host)]));
+  return [...settings.storage.nodes.values()]
+    .filter(({ name }) => !names.has(name))
+    .map(({ name, path }) => ({ path: `${path}.name`, message: `There is no node ${name}. Use a name from "kubectl get nodes".` }));
+}

@@ -1,0 +1,14 @@
+import { Connections } from '@spirula/ceph';
+import { readEnv } from '@spirula/runtime';
+import { runWorker } from '@spirula/service';
+import { z } from 'zod';
+import { reconcileCluster } from './cluster.ts';
+import { reconcileNode } from './node/reconcile.ts';
+import { reconcileSets } from './sets/reconcile.ts';
+
+await runWorker('provisioner', (context) => {
+  const { SPIRULA_AGENT_IMAGE } = readEnv({ SPIRULA_AGENT_IMAGE: z.string().min(1) });
+  const provisioner = { ...context, connections: new Connections(context.kube), agentImage: SPIRULA_AGENT_IMAGE };
+  const handlers = { cluster: reconcileCluster, node: reconcileNode, sets: reconcileSets };
+  return async (key) => (key.kind === 'operation' ? 'done' : handlers[key.kind](provisioner, key));
+});

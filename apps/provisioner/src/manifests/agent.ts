@@ -1,0 +1,52 @@
+import { agentAccount, agentCommand, agentPaths, apps, OsdCluster, ownLabels } from '@spirula/api';
+import { mergePlacements, placementFor, requiring } from '@spirula/disks';
+import { type Manifest, ownerReference } from '@spirula/kube';
+import type { Scope } from '../scope.ts';
+import { fromField, nodeDevices, variables, volumesOf } from './pod.ts';
+
+/** Reports the disks of storage nodes. It is unprivileged and can open none of them. */
+export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
+  const { name, namespace, settings } = scope;
+  const labels = ownLabels(name, apps.agent);
+  const { volumes, volumeMounts } = volumesOf(nodeDevices.map((mount) => ({ ...mount, readOnly: true })));
+  const allowed = placementFor(settings, settings.placement.osd);
+  const named = nodes.map((node) => ({ matchFields: [{ key: 'metadata.name', operator: 'In' as const, values: [node] }] }));
+  // Under useAllNodes a list of names would restart every agent whenever a node joins.
+  const { nodeAffinity } = settings.storage.useAllNodes ? allowed : mergePlacements(requiring(...(named.length > 0 ? named : [{}])));
+  const container = {
+    name: 'watch',
+    image: scope.agentImage,
+    command: agentCommand(agentPaths.home, 'watch'),
+    env: [...variables({ SPIRULA_NAMESPACE: namespace, SPIRULA_CLUSTER: name }), fromField('NODE_NAME', 'spec.nodeName')],
+    resources: { requests: { cpu: '10m', memory: '96Mi' } },
+    securityContext: {
+      runAsUser: 65_534,
+      runAsNonRoot: true,
+      readOnlyRootFilesystem: true,
+      allowPrivilegeEscalation: false,
+      capabilities: { drop: ['ALL'] },
+    },
+    terminationMessagePath: agentPaths.lastWords,
+    volumeMounts,
+  };
+  return {
+    metadata: { name: `spirula-${name}-agent`, namespace, labels, ownerReferences: [ownerReference(OsdCluster, scope.cluster)] },
+    spec: {
+      selector: { matchLabels: labels },
+      // One node that is down must not hold up the agents of the others.
+      updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } },
+      template: {
+        metadata: { labels },
+        spec: {
+          serviceAccountName: agentAccount,
+          enableServiceLinks: false,
+          priorityClassName: settings.priorityClassName,
+          affinity: { nodeAffinity },
+          tolerations: allowed.tolerations,
+          containers: [container],
+          volumes,
+        },
+      },
+    },
+  };
+}

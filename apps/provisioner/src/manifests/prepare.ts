@@ -1,0 +1,69 @@
+import {
+  agentAccount,
+  agentCommand,
+  agentPaths,
+  annotations,
+  apps,
+  type Claims,
+  type ClaimTask,
+  labels,
+  labelValue,
+  OsdCluster,
+  type OsdNode,
+  ownLabels,
+} from '@spirula/api';
+import { type DeviceSet, placementFor } from '@spirula/disks';
+import { type Manifest, ownerReference } from '@spirula/kube';
+import type { Scope } from '../scope.ts';
+import { bootstrapName, clusterOverride, type DiskPod, diskPod, podMetadata, variables } from './pod.ts';
+
+function prepareJob(
+  scope: Scope,
+  name: string,
+  own: { labels: object; annotations: object; spec: object },
+  pod: Omit<DiskPod, 'name' | 'mounts' | 'resources'>,
+): Manifest {
+  const metadata = podMetadata(scope, 'prepareosd', { ...ownLabels(scope.name, apps.prepare), ...own.labels }, own.annotations);
+  const key = { name: 'bootstrap', at: agentPaths.bootstrapKey, source: { secret: { secretName: bootstrapName(scope.name), defaultMode: 0o400 } } };
+  const spec = diskPod(scope, { ...pod, name: 'prepare', mounts: [key], resources: scope.settings.resources.prepareosd ?? {} });
+  return {
+    metadata: { name, namespace: scope.namespace, ...metadata, ownerReferences: [ownerReference(OsdCluster, scope.cluster)] },
+    spec: {
+      // A second try is a new Job, with new uuids, after the first has been undone.
+      backoffLimit: 0,
+      ttlSecondsAfterFinished: 86_400,
+      template: { metadata, spec: { ...spec, restartPolicy: 'Never', ...own.spec } },
+    },
+  };
+}
+
+export function nodePrepareJob(scope: Scope, name: string, node: OsdNode, hostname: string, override: string): Manifest {
+  const { settings } = scope;
+  const own = {
+    labels: { [labels.node]: labelValue(node.spec.node) },
+    annotations: { [annotations.osdNode]: node.metadata.name },
+    spec: { serviceAccountName: agentAccount, automountServiceAccountToken: true },
+  };
+  return prepareJob(scope, name, own, {
+    // One at a time on a node, whichever cluster it is for, so that a disk cannot change between check and write.
+    command: ['flock', '--no-fork', '/run/lock/spirula-prepare', ...agentCommand(agentPaths.copy, 'prepare')],
+    env: variables({ SPIRULA_NAMESPACE: scope.namespace, SPIRULA_OSD_NODE: node.metadata.name, SPIRULA_JOB: name }),
+    // It must be able to run wherever the OSD can.
+    placement: placementFor(settings, { tolerations: settings.placement.osd.tolerations }, settings.placement.prepareosd),
+    override,
+    hostname,
+  });
+}
+
+export function claimPrepareJob(scope: Scope, name: string, set: DeviceSet, claims: Claims, task: ClaimTask): Manifest {
+  const own = { labels: { [labels.deviceSet]: labelValue(set.name) }, annotations: {}, spec: {} };
+  return prepareJob(scope, name, own, {
+    command: agentCommand(agentPaths.copy, 'prepare-claims'),
+    env: variables({ SPIRULA_TASK: JSON.stringify(task) }),
+    placement: placementFor(scope.settings, set.preparePlacement),
+    override: clusterOverride,
+    claims,
+    encrypted: task.encrypted,
+    schedulerName: set.schedulerName,
+  });
+}

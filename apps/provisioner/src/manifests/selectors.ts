@@ -1,0 +1,27 @@
+import { apps, labels } from '@spirula/api';
+import { isMap } from '@spirula/disks';
+
+const counterparts: Record<string, string> = { 'rook-ceph-osd': apps.osd, 'rook-ceph-osd-prepare': apps.prepare };
+
+const widened = (values: unknown[]): unknown[] => [...new Set(values.flatMap((value) => [value, counterparts[String(value)] ?? value]))];
+
+/**
+ * A pasted placement spreads pods labelled app=rook-ceph-osd, a label that Spirula's pods must not have.
+ * This makes every such selector match Spirula's pods as well, so that they are spread as intended.
+ */
+export function includeOwnPods<T>(value: T): T {
+  if (Array.isArray(value)) return value.map((item: unknown) => includeOwnPods(item)) as T;
+  if (!isMap(value)) return value;
+  const entries = Object.entries(value).map(([key, item]) => [key, key === 'labelSelector' ? widen(item) : includeOwnPods(item)]);
+  return Object.fromEntries(entries) as T;
+}
+
+function widen(selector: unknown): unknown {
+  if (!isMap(selector)) return selector;
+  const { [labels.app]: app, ...matchLabels } = isMap(selector.matchLabels) ? selector.matchLabels : {};
+  const expressions: unknown[] = Array.isArray(selector.matchExpressions) ? selector.matchExpressions : [];
+  const matchExpressions = [...expressions, ...(app === undefined ? [] : [{ key: labels.app, operator: 'In', values: [app] }])].map((one) =>
+    isMap(one) && one.key === labels.app && Array.isArray(one.values) ? { ...one, values: widened(one.values) } : one,
+  );
+  return { matchLabels, matchExpressions };
+}

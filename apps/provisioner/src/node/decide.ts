@@ -1,0 +1,104 @@
+import { isPaused, jobName, type OsdNode, type OsdNodeStatus, type Prepare } from '@spirula/api';
+import type { OsdMap } from '@spirula/ceph';
+import { historyOf, type Host, planNode } from '@spirula/disks';
+import type { JobRun } from '@spirula/kube';
+import { decideOsd, isReadyForSwap, type OsdFacts, type OsdStep } from '../running.ts';
+import type { Scope } from '../scope.ts';
+import { assign } from './assign.ts';
+import { entryOf, finishPrepare, isForgotten, retiredAfter } from './ledger.ts';
+import { type Report, report } from './report.ts';
+
+export interface NodeFacts {
+  now: Date;
+  scope: Pick<Scope, 'cluster' | 'settings'>;
+  node: OsdNode;
+  /** Absent if the Node was deleted. */
+  host?: Host;
+  map: OsdMap;
+  osds: OsdFacts[];
+  job: JobRun;
+  newUuid(): string;
+}
+
+export type NodeStep =
+  | OsdStep
+  | { kind: 'record'; fields: OsdNodeStatus }
+  | { kind: 'createJob'; prepare: Prepare }
+  | { kind: 'deleteJob' }
+  | { kind: 'purgeNew'; id: number; uuid: string }
+  | ({ kind: 'settle' } & Report);
+
+/** The one next step for a node. Pure, given the clock and the uuids in its facts. */
+export function decideNode(facts: NodeFacts): NodeStep {
+  const { scope, node, host, map, now } = facts;
+  const osds = facts.osds.filter((osd) => !isForgotten(osd));
+  const canDeploy = scope.settings.errors.length === 0;
+  const step = osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ?? followPrepare(facts) ?? freeLeakedId(facts);
+  if (step) return step;
+
+  const inCeph = new Set(map.osds.map(({ uuid }) => uuid));
+  const entries = osds.map(entryOf);
+  const { inventory, prepare } = node.status;
+  const ledger = {
+    osds: entries,
+    retired: retiredAfter(node.status.retired ?? [], entries),
+    // A failure is forgotten with its disk, unless something of it remains to be undone.
+    failures: (node.status.failures ?? []).filter(
+      (failure) => failure.dirty || failure.osds.some(({ uuid }) => inCeph.has(uuid)) || inventory?.some(({ id }) => id === failure.disk.id),
+    ),
+  };
+  const history = historyOf({ ...node.status, ...ledger }, now.getTime());
+  const barred = new Map(history.barred);
+  for (const { disk } of ledger.failures.filter((failure) => failure.osds.some(({ uuid }) => inCeph.has(uuid)))) {
+    if (!barred.has(disk.id)) barred.set(disk.id, 'its failed prepare still holds an id in Ceph');
+  }
+  const absent: Host = { name: node.spec.node, labels: {}, ready: false, cordoned: false, taints: [] };
+  const plan = planNode(scope.settings, host ?? absent, inventory ?? [], { ...history, barred });
+
+  const isVacant = (osd: OsdFacts): boolean => isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
+  const claimants = {
+    vacant: osds.filter(isVacant).map(({ record }) => record),
+    coming: osds.filter((osd) => !isVacant(osd) && (osd.heldBy !== undefined || isReadyForSwap(osd))).map(({ record }) => record),
+  };
+  const { items, reserved } = assign(plan.disks, claimants, ledger.failures, () => facts.newUuid());
+  const [first] = items[0]?.osds ?? [];
+  const busy = prepare !== undefined && prepare.finishedAt === undefined;
+  if (first && host && !busy && !isPaused(scope.cluster)) {
+    const next: Prepare = {
+      job: jobName('prepare', node.spec.node, first.uuid),
+      fsid: map.fsid,
+      generation: scope.cluster.metadata.generation,
+      startedAt: now.toISOString(),
+      undo: [...history.leftovers].filter((uuid) => !inCeph.has(uuid)),
+      items,
+    };
+    return { kind: 'record', fields: { ...ledger, prepare: next } };
+  }
+  return { kind: 'settle', ...report({ ...facts, osds }, ledger, plan, reserved) };
+}
+
+function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | undefined {
+  const { prepare } = node.status;
+  if (!prepare) return undefined;
+  const has = (...states: string[]): boolean => prepare.items.some(({ state }) => states.includes(state));
+  if (prepare.finishedAt !== undefined) {
+    // A Job that failed is kept for its log, and one that is just ending is left to end.
+    const spent = job.state === 'Ended' ? !has('Failed') : job.state === 'Active' && has('Withdrawn');
+    return spent && job.state !== 'Absent' && job.job && !job.job.metadata.deletionTimestamp ? { kind: 'deleteJob' } : undefined;
+  }
+  if (has('Pending') && (prepare.generation !== scope.cluster.metadata.generation || !host)) {
+    const items = prepare.items.map((item) => (item.state === 'Pending' ? ({ ...item, state: 'Withdrawn' } as const) : item));
+    return { kind: 'record', fields: { prepare: { ...prepare, items } } };
+  }
+  if (job.state === 'Absent' && has('Pending') && !has('Writing')) return { kind: 'createJob', prepare };
+  if (job.state === 'Active' && has('Pending', 'Writing')) return undefined;
+  const cause = job.state === 'Ended' ? job.message || 'it gave no reason' : 'it was deleted';
+  return { kind: 'record', fields: finishPrepare(node, prepare, cause, now) };
+}
+
+/** A kept id is the remover's to free: purging it would lose its place in CRUSH. */
+function freeLeakedId({ scope, node, map }: NodeFacts): NodeStep | undefined {
+  const attempts = (node.status.failures ?? []).flatMap(({ osds }) => osds).filter(({ keptId }) => keptId === undefined);
+  const leaked = map.osds.find(({ uuid, fresh, up }) => fresh && !up && attempts.some((attempt) => attempt.uuid === uuid));
+  return leaked && !isPaused(scope.cluster, leaked.id) ? { kind: 'purgeNew', id: leaked.id, uuid: leaked.uuid } : undefined;
+}

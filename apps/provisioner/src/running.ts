@@ -1,0 +1,72 @@
+import { annotations, isPaused, type NodeOsd, type OsdRecord, recordOf, type Standing } from '@spirula/api';
+import type { CephOsd } from '@spirula/ceph';
+import type { Deployment } from '@spirula/kube';
+import type { Scope } from './scope.ts';
+
+// What it takes to keep one OSD running, whether it is on a node's disk or on claims.
+
+export interface OsdFacts {
+  record: OsdRecord;
+  /** What Ceph has under its id, which may be another OSD. */
+  ceph?: CephOsd;
+  /** The Deployment under its id, which may be another OSD's. */
+  deployment?: Deployment;
+  heldBy?: string;
+  podTrouble?: string;
+}
+
+export type OsdStep =
+  | { kind: 'deploy'; osd: OsdFacts; replicas: number }
+  | { kind: 'scale'; deployment: Deployment; replicas: number };
+
+export function isReadyForSwap({ record, deployment }: OsdFacts): boolean {
+  return deployment !== undefined && annotations.readyForSwap in deployment.metadata.annotations && recordOf(deployment)?.uuid === record.uuid;
+}
+
+export function stateOf(osd: OsdFacts): NodeOsd['state'] {
+  const { record, ceph } = osd;
+  if (ceph?.uuid !== record.uuid) return ceph && (ceph.destroyed || isReadyForSwap(osd)) ? 'Destroyed' : 'Orphaned';
+  return ceph.up ? 'Up' : ceph.fresh ? 'Starting' : 'Down';
+}
+
+export function decideOsd({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts, canDeploy: boolean): OsdStep | undefined {
+  const { record, deployment, heldBy } = osd;
+  if (isPaused(cluster, record.id)) return undefined;
+  const state = stateOf(osd);
+  const replicas = state === 'Destroyed' || state === 'Orphaned' ? 0 : 1;
+  if (!deployment) return canDeploy && (replicas > 0 || heldBy !== undefined) ? { kind: 'deploy', osd, replicas } : undefined;
+  // Ceph has given the id to this OSD, so whichever one the Deployment ran no longer exists.
+  if (recordOf(deployment)?.uuid !== record.uuid) return canDeploy && replicas > 0 ? { kind: 'deploy', osd, replicas } : undefined;
+  return heldBy === undefined && deployment.spec.replicas !== replicas ? { kind: 'scale', deployment, replicas } : undefined;
+}
+
+/** Undefined for an OSD that is up. */
+export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts): Standing | undefined {
+  const { record, heldBy, podTrouble, deployment } = osd;
+  const name = `osd.${record.id}`;
+  const state = stateOf(osd);
+  const because = podTrouble === undefined ? '.' : `: ${podTrouble}`;
+  const reconciling = (reason: string, message: string, next: string): Standing => ({ state: 'Reconciling', reason, message, next });
+  const stalled = (reason: string, message: string, next: string): Standing => ({ state: 'Stalled', reason, message, next });
+
+  if (isPaused(cluster, record.id)) return reconciling('Paused', `Automation is paused for ${name}.`, `Run "spirula resume ${name}".`);
+  if (isReadyForSwap(osd) && state === 'Destroyed') {
+    const next = osd.ceph?.destroyed ? 'Plug in a blank disk that the spec selects.' : `A failed prepare holds the id; "spirula replace ${name}" frees it.`;
+    return reconciling('WaitingForDisk', `${name} is destroyed, and its id is kept for a new disk.`, next);
+  }
+  if (heldBy !== undefined) return reconciling('Held', `The operation ${heldBy} holds ${name}.`, '"spirula status" shows what it waits for.');
+  switch (state) {
+    case 'Up':
+      return undefined;
+    case 'Destroyed':
+      return stalled('OsdDestroyed', `${name} was destroyed outside Spirula.`, `Run "spirula replace ${name}" to put a new disk under its id.`);
+    case 'Orphaned': {
+      const next = deployment ? `Delete the Deployment ${deployment.metadata.name} to forget it.` : 'Delete its claims to forget it.';
+      return stalled('OsdOrphaned', `Ceph no longer has ${name} with the uuid ${record.uuid}, so it is not started.`, next);
+    }
+    case 'Starting':
+      return (podTrouble === undefined ? reconciling : stalled)('OsdStarting', `${name} has not come up yet${because}`, 'Kubernetes keeps starting it.');
+    case 'Down':
+      return (podTrouble === undefined ? reconciling : stalled)('OsdDown', `${name} is down${because}`, `If its disk is dead, run "spirula replace ${name}".`);
+  }
+}

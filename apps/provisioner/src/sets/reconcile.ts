@@ -1,0 +1,1 @@
+export async function reconcileSets(a: unknown, b: unknown): Promise<'done'> { return 'done'; }

@@ -1,0 +1,39 @@
+import { annotations, digestOf, type Kind, ownLabels } from '@spirula/api';
+import { ConfigMap, type Kube, type Manifest, retryOnConflict, Secret } from '@spirula/kube';
+import { bootstrapName, clusterOverride, connectionName } from './manifests/pod.ts';
+import type { CephView, Scope } from './scope.ts';
+
+/** Creates or replaces an object that Spirula owns whole, and writes nothing if it is already as wanted. */
+export function put(kube: Kube, kind: Kind, manifest: Manifest): Promise<void> {
+  const { name = '', namespace = '' } = manifest.metadata;
+  const digest = digestOf(JSON.stringify(manifest));
+  const stamped = { ...manifest, metadata: { ...manifest.metadata, annotations: { [annotations.digest]: digest } } };
+  return retryOnConflict(async () => {
+    const existing = await kube.get(kind, namespace, name);
+    if (!existing) await kube.create(kind, stamped);
+    else if (existing.metadata.annotations[annotations.digest] !== digest) await kube.replace(kind, existing, stamped);
+  });
+}
+
+/** Pods read it at each start, so a monitor that moves restarts nothing. Like the OSDs, it outlives the OsdCluster. */
+export async function putConnection(kube: Kube, { name, namespace }: Scope, { map, monHost }: CephView): Promise<void> {
+  const metadata = { name: connectionName(name), namespace, labels: ownLabels(name) };
+  const fsidLine = `fsid = ${map.fsid}\n`;
+  const existing = (await kube.get(ConfigMap, namespace, metadata.name))?.data['ceph.conf'];
+  if (existing !== undefined && !existing.includes(fsidLine)) {
+    const fix = `Restore spec.ceph, or, if those OSDs are gone, delete the ConfigMap ${metadata.name}.`;
+    throw new Error(`spec.ceph leads to the Ceph cluster ${map.fsid}, which is not the one that ${name} was set up for. ${fix}`);
+  }
+  await put(kube, ConfigMap, { metadata, data: { 'ceph.conf': `[global]\n${fsidLine}mon_host = ${monHost}\n` } });
+}
+
+export async function putBootstrapKey(kube: Kube, { name, namespace }: Scope, { ceph }: CephView): Promise<void> {
+  const keyring = `[client.bootstrap-osd]\nkey = ${await ceph.bootstrapKey()}\n`;
+  await put(kube, Secret, { metadata: { name: bootstrapName(name), namespace, labels: ownLabels(name) }, stringData: { keyring } });
+}
+
+/** The ConfigMap that overrides Ceph's settings on a node: Rook's for that node if there is one, else the cluster's. */
+export async function overrideFor(kube: Kube, namespace: string, hostname: string | undefined): Promise<string> {
+  const own = hostname === undefined ? undefined : await kube.get(ConfigMap, namespace, `${clusterOverride}-${hostname}`);
+  return own && 'node.config.rook.io/osd' in own.metadata.labels ? own.metadata.name : clusterOverride;
+}

@@ -1,0 +1,68 @@
+import { type Kind, labels, manager, OsdCluster, OsdNode, OsdOperation, type Resource } from '@spirula/api';
+import { CephCluster, Claim, ConfigMap, DaemonSet, Deployment, inform, type InformerOptions, Job, Node, Pod } from '@spirula/kube';
+import { messageOf, pause } from '@spirula/runtime';
+import { runService } from '@spirula/service';
+import { Outbox } from './outbox.ts';
+import * as routes from './routes.ts';
+
+const resyncMs = 300_000;
+const busCheckMs = 2000;
+
+interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {
+  /** The part of an object whose changes matter. By default, all of it. */
+  gist?(object: T): unknown;
+}
+
+await runService('watcher', async ({ kube, bus, log, signal }) => {
+  const outbox = new Outbox(bus, log);
+  const world: routes.World = { clusters: () => [], nodes: () => [], operations: () => [] };
+
+  const follow = <T extends Resource>(
+    kind: Kind<T>,
+    route: (object: T, world: routes.World) => routes.Hint[],
+    options: Following<T> = {},
+  ): Promise<() => T[]> => {
+    const gists = new Map<string, string>();
+    return inform(kube, kind, {
+      ...options,
+      onError: (error) => log.warn({ kind: kind.kind, error: messageOf(error) }, 'watch failed'),
+      onChange(object, deleted) {
+        const { uid, resourceVersion } = object.metadata;
+        const gist = JSON.stringify(options.gist?.(object) ?? resourceVersion);
+        if (deleted || gists.get(uid) !== gist) outbox.add(route(object, world));
+        if (deleted) gists.delete(uid);
+        else gists.set(uid, gist);
+      },
+    });
+  };
+
+  const generation = ({ metadata }: Resource): number => metadata.generation;
+  const own = { labels: { [labels.managedBy]: manager } };
+  world.operations = await follow(OsdOperation, routes.forOperation);
+  world.nodes = await follow(OsdNode, routes.forOsdNode);
+  world.clusters = await follow(OsdCluster, routes.forCluster, { gist: generation });
+  await Promise.all([
+    follow(Node, routes.forNode, {
+      gist: ({ metadata, spec, status }) => [metadata.labels, spec, status.conditions.find(({ type }) => type === 'Ready')?.status],
+    }),
+    ...[Deployment, DaemonSet, Job, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
+    follow(CephCluster, routes.forRook, { gist: generation }),
+    follow(ConfigMap, routes.forRook, { name: 'rook-ceph-mon-endpoints' }),
+  ]);
+
+  // An emptied bus has lost every hint and timer, so everything is looked at again.
+  let last = { mark: '', at: 0 };
+  while (!signal.aborted) {
+    try {
+      const mark = await bus.ensure();
+      if (mark !== last.mark || Date.now() - last.at > resyncMs) {
+        outbox.add(routes.forEverything(world));
+        last = { mark, at: Date.now() };
+      }
+    } catch (error) {
+      log.warn({ error: messageOf(error) }, 'the bus is not ready');
+      last = { mark: '', at: 0 };
+    }
+    await pause(busCheckMs, signal);
+  }
+});

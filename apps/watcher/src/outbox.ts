@@ -1,0 +1,38 @@
+import { type Bus, keyText } from '@spirula/bus';
+import { type Logger, messageOf, pause } from '@spirula/runtime';
+import type { Hint } from './routes.ts';
+
+const batchSize = 64;
+
+/** Sends hints until each is acknowledged. Those for one key that pile up meanwhile become one. */
+export class Outbox {
+  readonly #pending = new Map<string, Hint>();
+  readonly #bus: Pick<Bus, 'hint'>;
+  readonly #log: Pick<Logger, 'warn'>;
+  #sending = false;
+
+  constructor(bus: Pick<Bus, 'hint'>, log: Pick<Logger, 'warn'>) {
+    this.#bus = bus;
+    this.#log = log;
+  }
+
+  add(hints: Hint[]): void {
+    for (const hint of hints) this.#pending.set(`${hint[0]} ${keyText(hint[1])}`, hint);
+    if (!this.#sending) void this.#send();
+  }
+
+  async #send(): Promise<void> {
+    this.#sending = true;
+    while (this.#pending.size > 0) {
+      const batch = this.#pending.entries().take(batchSize).toArray();
+      for (const [id] of batch) this.#pending.delete(id);
+      const results = await Promise.allSettled(batch.map(([, hint]) => this.#bus.hint(...hint)));
+      const failure = results.find((result) => result.status === 'rejected');
+      if (!failure) continue;
+      this.#log.warn({ error: messageOf(failure.reason) }, 'could not send hints');
+      for (const [index, [id, hint]] of batch.entries()) if (results[index]?.status === 'rejected') this.#pending.set(id, hint);
+      await pause(500);
+    }
+    this.#sending = false;
+  }
+}

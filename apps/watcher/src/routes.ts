@@ -1,0 +1,92 @@
+import { annotations, apps, isFinal, labels, type OsdCluster, type OsdNode, type OsdOperation, type Resource } from '@spirula/api';
+import type { Key, Service } from '@spirula/bus';
+
+export type Hint = [Service, Key];
+
+/** What the watcher has seen, for the routes that fan out. */
+export interface World {
+  clusters(): OsdCluster[];
+  nodes(): OsdNode[];
+  operations(): OsdOperation[];
+}
+
+const keyOf = (kind: Key['kind'], { metadata }: Resource, name = metadata.name): Key => ({ kind, namespace: metadata.namespace, name });
+
+function belongingTo<T extends OsdNode | OsdOperation>(all: T[], { metadata }: Resource, cluster: string): T[] {
+  return all.filter((object) => object.metadata.namespace === metadata.namespace && object.spec.cluster === cluster);
+}
+
+function operationHints(operation: OsdOperation): Hint[] {
+  const key = keyOf('operation', operation);
+  const encrypted = operation.status.osds?.some((osd) => osd.encrypted);
+  return [['remover', key], ...(encrypted ? [['crypt-close', key] as Hint] : [])];
+}
+
+/** Something in a cluster moved, which any of its running operations may be waiting for. */
+function runningOperations(world: World, object: Resource, cluster: string): Hint[] {
+  return belongingTo(world.operations(), object, cluster)
+    .filter(({ status }) => !isFinal(status.phase))
+    .flatMap(operationHints);
+}
+
+export function forCluster(cluster: OsdCluster, world: World): Hint[] {
+  const { name } = cluster.metadata;
+  return [
+    ['provisioner', keyOf('cluster', cluster)],
+    ['provisioner', keyOf('sets', cluster)],
+    ['health-monitor', keyOf('cluster', cluster)],
+    ...belongingTo(world.nodes(), cluster, name).map((node): Hint => ['provisioner', keyOf('node', node)]),
+    ...runningOperations(world, cluster, name),
+  ];
+}
+
+export function forOsdNode(node: OsdNode, world: World): Hint[] {
+  return [
+    ['provisioner', keyOf('node', node)],
+    ['provisioner', keyOf('cluster', node, node.spec.cluster)],
+    ...runningOperations(world, node, node.spec.cluster),
+  ];
+}
+
+export function forOperation(operation: OsdOperation): Hint[] {
+  // The health monitor polls faster while an operation runs.
+  return [...operationHints(operation), ['health-monitor', keyOf('cluster', operation, operation.spec.cluster)]];
+}
+
+export function forNode({ metadata }: Resource, world: World): Hint[] {
+  return [
+    ...world.clusters().map((cluster): Hint => ['provisioner', keyOf('cluster', cluster)]),
+    ...world.nodes().filter(({ spec }) => spec.node === metadata.name).map((node): Hint => ['provisioner', keyOf('node', node)]),
+  ];
+}
+
+/** For the Deployments, DaemonSets, Jobs, pods and claims that Spirula made. */
+export function forWorkload(object: Resource, world: World): Hint[] {
+  const { labels: own, annotations: notes } = object.metadata;
+  const cluster = own[labels.cluster];
+  if (cluster === undefined) return [];
+  const osdNode = notes[annotations.osdNode];
+  const key =
+    own[labels.app] === apps.agent
+      ? keyOf('cluster', object, cluster)
+      : osdNode === undefined
+        ? keyOf('sets', object, cluster)
+        : keyOf('node', object, osdNode);
+  const provisioner: Hint[] = own[labels.app] === apps.cryptClose ? [] : [['provisioner', key]];
+  return [...provisioner, ...runningOperations(world, object, cluster)];
+}
+
+/** For Rook's objects, which any cluster in their namespace may depend on. */
+export function forRook({ metadata }: Resource, world: World): Hint[] {
+  return world
+    .clusters()
+    .filter((cluster) => cluster.metadata.namespace === metadata.namespace)
+    .flatMap((cluster) => forCluster(cluster, world));
+}
+
+export function forEverything(world: World): Hint[] {
+  return [
+    ...world.clusters().flatMap((cluster) => forCluster(cluster, world)),
+    ...world.operations().filter(({ metadata, status }) => !isFinal(status.phase) || metadata.finalizers.length > 0).flatMap(operationHints),
+  ];
+}

@@ -1,0 +1,82 @@
+import { type Device, formatBytes, type OsdRecord, plural } from '@spirula/api';
+import { cephVolumeOf, type Inventory } from './inventory.ts';
+import { GiB, MiB } from './quantity.ts';
+
+const extentBytes = 4 * MiB;
+const minimumDatabaseBytes = GiB;
+
+/** A data disk that wants databases on a metadata device. */
+export interface Tenant {
+  device: Device;
+  count: number;
+  databaseSizeMB?: number;
+}
+
+/** The size of each of a tenant's databases (none if it takes a whole volume, or sizes are unknown), or why it gets none. */
+export type Share = { databaseBytes?: number } | { lacking: string };
+
+export interface MetadataFacts {
+  inventory: Inventory;
+  /** The OSDs that already have their database on the device. */
+  residents: OsdRecord[];
+  /** The uuids of failed attempts, whose volumes are removed before anything new is made. */
+  leftovers: ReadonlySet<string>;
+}
+
+/** Why a device cannot take databases, if there is a reason. One that already holds Ceph's databases can take more. */
+export function metadataObstacle(device: Device, { inventory, residents }: MetadataFacts): string | undefined {
+  if (device.type === 'lvm' && residents[0]) return `it already holds the database of osd.${residents[0].id}`;
+  if (device.type === 'lvm' && cephVolumeOf(device) && !device.signature && inventory.childrenOf(device).length === 0) {
+    return inventory.unfit(device);
+  }
+  if (device.signature !== 'LVM2_member' || device.type === 'lvm') return inventory.obstacle(device, minimumDatabaseBytes);
+  const other = inventory.childrenOf(device).find((child) => (cephVolumeOf(child)?.role ?? 'block') === 'block');
+  return inventory.unfit(device) ?? (other && `it holds ${other.path}, which is not a Ceph database`);
+}
+
+/** Divides a metadata device's free space. Tenants are served in the order given. */
+export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): Map<Tenant, Share> {
+  if (device.type === 'lvm') {
+    const alone = tenants.find(({ count }) => count === 1);
+    const lacking = `the logical volume ${device.path} can hold the database of only one OSD`;
+    return new Map(tenants.map((tenant): [Tenant, Share] => [tenant, tenant === alone ? {} : { lacking }]));
+  }
+  const stated = ({ databaseSizeMB }: Tenant): number | undefined =>
+    databaseSizeMB === undefined ? undefined : Math.ceil((databaseSizeMB * MiB) / extentBytes) * extentBytes;
+  if (device.sizeBytes === undefined) return new Map(tenants.map((tenant) => [tenant, { databaseBytes: stated(tenant) }]));
+
+  const existing = databaseSizes(device, facts);
+  // LVM keeps the first extent for itself.
+  let free = Math.max(0, wholeExtents(device.sizeBytes - MiB) - sum(existing));
+  const unsized = sum(tenants.filter((tenant) => stated(tenant) === undefined).map(({ count }) => count));
+  const spare = free - sum(tenants.map((tenant) => (stated(tenant) ?? 0) * tenant.count));
+  // A later disk gets what its neighbours have. The first ones share the device evenly.
+  const usual = Math.max(existing.length > 0 ? Math.min(...existing) : wholeExtents(spare / unsized), minimumDatabaseBytes);
+
+  return new Map(
+    tenants.map((tenant): [Tenant, Share] => {
+      const databaseBytes = stated(tenant) ?? usual;
+      const needed = databaseBytes * tenant.count;
+      if (needed > free) {
+        const wanted = `${plural(tenant.count, 'database')} of ${formatBytes(databaseBytes)}`;
+        const lacking = `its metadata device ${device.path} has ${formatBytes(free)} free, which is ${formatBytes(needed - free)} too little for ${wanted}`;
+        return [tenant, { lacking }];
+      }
+      free -= needed;
+      return [tenant, { databaseBytes }];
+    }),
+  );
+}
+
+/** From the volumes that are active, and from the records, which also know those that are not. */
+function databaseSizes(device: Device, { inventory, residents, leftovers }: MetadataFacts): number[] {
+  const sizes = new Map(residents.map(({ uuid, databaseBytes }) => [`db/${uuid}`, databaseBytes ?? 0]));
+  for (const child of inventory.childrenOf(device)) {
+    const volume = cephVolumeOf(child);
+    if (volume && !leftovers.has(volume.uuid)) sizes.set(`${volume.role}/${volume.uuid}`, child.sizeBytes ?? 0);
+  }
+  return [...sizes.values()];
+}
+
+const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
+const wholeExtents = (bytes: number): number => Math.floor(bytes / extentBytes) * extentBytes;

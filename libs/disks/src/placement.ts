@@ -1,0 +1,75 @@
+import type { StringMap } from '@spirula/api';
+import type { NodeTerm, Placement, Requirement, Resources, Toleration } from './spec/pods.ts';
+
+export interface Taint {
+  key: string;
+  value?: string;
+  effect: string;
+}
+
+const required = 'requiredDuringSchedulingIgnoredDuringExecution';
+const preferred = 'preferredDuringSchedulingIgnoredDuringExecution';
+
+export function requiring(...terms: NodeTerm[]): Placement {
+  return { nodeAffinity: { [required]: { nodeSelectorTerms: terms } } };
+}
+
+/** Tolerations and preferences add up, a node must meet every side's requirements, and the rest goes to the later side. */
+export function mergePlacements(...placements: Placement[]): Placement {
+  const alternatives = placements
+    .map((placement) => placement.nodeAffinity?.[required]?.nodeSelectorTerms ?? [])
+    .filter((terms) => terms.length > 0);
+  const both = (a: NodeTerm, b: NodeTerm): NodeTerm => ({
+    matchExpressions: [...(a.matchExpressions ?? []), ...(b.matchExpressions ?? [])],
+    matchFields: [...(a.matchFields ?? []), ...(b.matchFields ?? [])],
+  });
+  const terms = alternatives.reduce<NodeTerm[]>((all, next) => all.flatMap((a) => next.map((b) => both(a, b))), [{}]);
+  const preferences = placements.flatMap((placement) => placement.nodeAffinity?.[preferred] ?? []);
+  return {
+    ...placements.reduce((all, next) => ({ ...all, ...next }), {}),
+    tolerations: placements.flatMap((placement) => placement.tolerations ?? []),
+    nodeAffinity: {
+      ...(alternatives.length > 0 && { [required]: { nodeSelectorTerms: terms } }),
+      ...(preferences.length > 0 && { [preferred]: preferences }),
+    },
+  };
+}
+
+export function meetsAffinity(placement: Placement, name: string, labels: StringMap): boolean {
+  const meetsTerm = ({ matchExpressions = [], matchFields = [] }: NodeTerm): boolean =>
+    // Kubernetes lets an empty term match no node.
+    matchExpressions.length + matchFields.length > 0 &&
+    matchExpressions.every((requirement) => meets(requirement, labels[requirement.key])) &&
+    matchFields.every((requirement) => meets(requirement, name));
+  return placement.nodeAffinity?.[required]?.nodeSelectorTerms.some(meetsTerm) ?? true;
+}
+
+function meets({ operator, values = [] }: Requirement, value: string | undefined): boolean {
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    case 'Gt':
+      return Number(value) > Number(values[0]);
+    case 'Lt':
+      return Number(value) < Number(values[0]);
+  }
+}
+
+export function untolerated({ tolerations = [] }: Placement, taints: Taint[]): Taint | undefined {
+  const tolerates = ({ key, operator, value, effect }: Toleration, taint: Taint): boolean =>
+    (!effect || effect === taint.effect) &&
+    (!key || key === taint.key) &&
+    (operator === 'Exists' || (Boolean(key) && (value ?? '') === (taint.value ?? '')));
+  return taints.find((taint) => taint.effect !== 'PreferNoSchedule' && !tolerations.some((one) => tolerates(one, taint)));
+}
+
+/** Rook's order: the class's resources, else the node's or set's, whose limits and requests each fall back on `osd`. */
+export function osdResources(all: Record<string, Resources>, deviceClass: string | undefined, own: Resources = {}): Resources {
+  return (deviceClass === undefined ? undefined : all[`osd-${deviceClass}`]) ?? { ...all.osd, ...own };
+}

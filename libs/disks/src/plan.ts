@@ -1,0 +1,185 @@
+import { type Device, type Finding, osdNames, type OsdTraits } from '@spirula/api';
+import { type History, noHistory } from './history.ts';
+import { Inventory, minimumDataBytes } from './inventory.ts';
+import { type MetadataFacts, metadataObstacle, share, type Tenant } from './metadata.ts';
+import { entryFor, type Host, hostnameOf, type NodeObstacle, nodeObstacle } from './nodes.ts';
+import { choose, noSuchDisk } from './select.ts';
+import type { OsdConfig, Selection } from './spec/selection.ts';
+import type { Settings } from './spec/settings.ts';
+import { crushLocation } from './topology.ts';
+
+export interface NewOsds {
+  count: number;
+  traits: OsdTraits;
+  metadataDevice?: Device;
+  databaseBytes?: number;
+}
+
+export interface PlannedDisk {
+  device: Device;
+  use: 'data' | 'metadata' | 'skip';
+  reason: string;
+  /** The OSDs that are on it already. */
+  existing: History['osds'];
+  /** The OSDs to make on it. */
+  create?: NewOsds;
+}
+
+export interface NodePlan {
+  obstacle?: NodeObstacle;
+  disks: PlannedDisk[];
+  warnings: Finding[];
+}
+
+const deviceClassLabel = 'osd.rook.io/device-class';
+
+/** Says what becomes of each of a node's devices, and why. The order of `devices` does not matter. */
+export function planNode(settings: Settings, host: Host, devices: Device[], history: History = noHistory): NodePlan {
+  const planner = new Planner(host, new Inventory(devices), history);
+  const obstacle = nodeObstacle(settings, host);
+  const entry = entryFor(settings, host);
+  planner.keepExisting();
+  if (entry && !obstacle) planner.addOsds(entry.selection);
+  return { obstacle, disks: planner.result(obstacle?.message ?? ''), warnings: planner.warnings };
+}
+
+interface Candidate extends Tenant {
+  config: OsdConfig;
+  by: string;
+}
+
+/** Gives each device one verdict. The first verdict stands, so no device is used twice. */
+class Planner {
+  readonly warnings: Finding[] = [];
+  readonly #verdicts = new Map<Device, Omit<PlannedDisk, 'device'>>();
+  readonly #host: Host;
+  readonly #inventory: Inventory;
+  readonly #history: History;
+
+  constructor(host: Host, inventory: Inventory, history: History) {
+    this.#host = host;
+    this.#inventory = inventory;
+    this.#history = history;
+  }
+
+  keepExisting(): void {
+    for (const [key, use] of [['disk', 'data'], ['metadataDisk', 'metadata']] as const) {
+      for (const [id, existing] of Map.groupBy(this.#history.osds, (osd) => osd[key]?.id)) {
+        const device = id === undefined ? undefined : this.#inventory.withId(id);
+        if (!device) continue;
+        const names = osdNames(existing.map((osd) => osd.id));
+        this.#decide(device, { use, reason: use === 'data' ? `holds ${names}` : `holds the database of ${names}`, existing });
+        for (const child of this.#inventory.childrenOf(device)) this.#skip(child, `it lies inside ${device.path}, which is in use`);
+      }
+    }
+  }
+
+  addOsds(selection: Selection): void {
+    const choices = choose(selection, this.#inventory, this.#host.name);
+    this.warnings.push(...choices.warnings);
+    const metadataDevices = this.#metadataDevices(selection);
+    const reserved = new Set(metadataDevices.values());
+
+    const candidates: Candidate[] = [];
+    for (const device of this.#inventory.devices) {
+      if (this.#verdicts.has(device) || reserved.has(device)) continue;
+      const choice = choices.of(device);
+      const obstacle = this.#obstacle(device);
+      if (obstacle !== undefined) this.#skip(device, obstacle);
+      else if ('not' in choice) this.#skip(device, choice.not);
+      else {
+        const { osdsPerDevice: count = 1, databaseSizeMB } = choice.config;
+        const unfit = this.#splitObstacle(device, count);
+        if (unfit === undefined) candidates.push({ device, count, databaseSizeMB, ...choice });
+        else this.#skip(device, unfit);
+      }
+    }
+
+    const withMetadata = Map.groupBy(candidates, ({ config }) => config.metadataDevice && (metadataDevices.get(config.metadataDevice.value) ?? 'missing'));
+    for (const [metadataDevice, group] of withMetadata) {
+      if (metadataDevice === undefined) for (const candidate of group) this.#create(candidate, selection);
+      else if (metadataDevice !== 'missing') this.#createOn(metadataDevice, group, selection);
+      else for (const { device, config } of group) this.#skip(device, `its metadata device ${config.metadataDevice?.value} does not exist`);
+    }
+    for (const device of reserved) if (device) this.#skip(device, 'it is kept as a metadata device, and no new disk needs it');
+  }
+
+  /** Spirula's own volumes are left out: they are part of the disk that they lie on. */
+  result(otherwise: string): PlannedDisk[] {
+    const isOwn = (device: Device): boolean =>
+      ['lvm', 'crypt'].includes(device.type) &&
+      !this.#verdicts.get(device)?.existing.length &&
+      this.#inventory.parentsOf(device).some((parent) => this.#verdicts.get(parent)?.existing.length || isOwn(parent));
+    return this.#inventory.devices
+      .filter((device) => !isOwn(device))
+      .map((device) => ({ device, ...(this.#verdicts.get(device) ?? { use: 'skip', reason: otherwise, existing: [] }) }));
+  }
+
+  /** Every device that is named as a metadata device, by that name. None of them is ever taken for data. */
+  #metadataDevices({ config, devices }: Selection): Map<string, Device | undefined> {
+    const found = new Map<string, Device | undefined>();
+    for (const { metadataDevice } of [config, ...(devices?.value ?? []).map((listed) => listed.config)]) {
+      if (!metadataDevice || found.has(metadataDevice.value)) continue;
+      const device = this.#inventory.named(metadataDevice.value);
+      found.set(metadataDevice.value, device);
+      if (!device) this.warnings.push({ path: metadataDevice.path, message: noSuchDisk(metadataDevice.value, this.#host.name, this.#inventory) });
+    }
+    return found;
+  }
+
+  #obstacle(device: Device): string | undefined {
+    const { barred, reclaimable } = this.#history;
+    return barred.get(device.id) ?? (reclaimable.has(device.id) ? this.#inventory.unfit(device) : this.#inventory.obstacle(device));
+  }
+
+  #splitObstacle({ type, sizeBytes = Infinity }: Device, count: number): string | undefined {
+    if (count === 1) return undefined;
+    if (type === 'lvm') return 'a logical volume cannot be split among several OSDs; set osdsPerDevice to 1 for it';
+    return sizeBytes / count < minimumDataBytes ? `it is too small for ${count} OSDs of at least 5 GiB; lower osdsPerDevice` : undefined;
+  }
+
+  #createOn(device: Device, candidates: Candidate[], selection: Selection): void {
+    const verdict = this.#verdicts.get(device);
+    const facts: MetadataFacts = { inventory: this.#inventory, residents: verdict?.existing ?? [], leftovers: this.#history.leftovers };
+    const obstacle =
+      verdict && verdict.use !== 'metadata' ? verdict.reason : (this.#history.barred.get(device.id) ?? metadataObstacle(device, facts));
+    if (obstacle !== undefined) {
+      this.#skip(device, obstacle);
+      for (const candidate of candidates) this.#skip(candidate.device, `its metadata device ${device.path} cannot be used: ${obstacle}`);
+      return;
+    }
+    const shares = share(device, candidates, facts);
+    const served: string[] = [];
+    for (const candidate of candidates) {
+      const granted = shares.get(candidate) ?? {};
+      if ('lacking' in granted) this.#skip(candidate.device, granted.lacking);
+      else {
+        this.#create(candidate, selection, { metadataDevice: device, ...granted });
+        served.push(candidate.device.path);
+      }
+    }
+    if (served.length > 0) this.#decide(device, { use: 'metadata', reason: `will hold the database of ${served.join(', ')}`, existing: [] });
+  }
+
+  #create({ device, count, config, by }: Candidate, { location }: Selection, metadata?: Partial<NewOsds>): void {
+    const encrypted = config.encryptedDevice ?? false;
+    const detected = device.rotational ? 'hdd' : device.path.includes('nvme') ? 'nvme' : 'ssd';
+    const traits: OsdTraits = {
+      mode: encrypted || count > 1 || metadata || device.type === 'lvm' ? 'lvm' : 'raw',
+      encrypted,
+      deviceClass: config.deviceClass ?? this.#host.labels[deviceClassLabel] ?? (device.rotational === undefined ? undefined : detected),
+      location: crushLocation(hostnameOf(this.#host), this.#host.labels, config.crushRoot, location),
+      initialWeight: config.initialWeight,
+      primaryAffinity: config.primaryAffinity,
+    };
+    this.#decide(device, { use: 'data', reason: `free, and ${by}`, existing: [], create: { count, traits, ...metadata } });
+  }
+
+  #skip(device: Device, reason: string): void {
+    this.#decide(device, { use: 'skip', reason, existing: [] });
+  }
+
+  #decide(device: Device, verdict: Omit<PlannedDisk, 'device'>): void {
+    if (!this.#verdicts.has(device)) this.#verdicts.set(device, verdict);
+  }
+}

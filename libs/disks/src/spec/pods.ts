@@ -1,0 +1,133 @@
+import { formatBytes, type StringMap } from '@spirula/api';
+import { z } from 'zod';
+import { MiB, parseQuantity } from '../quantity.ts';
+import { type Findings, isMap, later, readMap, readValue, type Values } from './reader.ts';
+import { flag, quantity, text, textMap, whole } from './scalars.ts';
+
+const Requirement = z.object({
+  key: z.string(),
+  operator: z.enum(['In', 'NotIn', 'Exists', 'DoesNotExist', 'Gt', 'Lt']),
+  values: z.array(z.union([text, z.boolean().transform(String)])).optional(),
+});
+export type Requirement = z.infer<typeof Requirement>;
+
+const NodeTerm = z.strictObject({ matchExpressions: z.array(Requirement).optional(), matchFields: z.array(Requirement).optional() });
+export type NodeTerm = z.infer<typeof NodeTerm>;
+
+const Toleration = z.strictObject({
+  key: z.string().optional(),
+  operator: z.enum(['Exists', 'Equal']).optional(),
+  value: z.union([text, z.boolean().transform(String)]).optional(),
+  effect: z.string().optional(),
+  tolerationSeconds: whole(0, 2 ** 31).optional(),
+});
+export type Toleration = z.infer<typeof Toleration>;
+
+const opaque = z.record(z.string(), z.unknown());
+const placementFields = {
+  nodeAffinity: z.strictObject({
+    requiredDuringSchedulingIgnoredDuringExecution: z.strictObject({ nodeSelectorTerms: z.array(NodeTerm) }).optional(),
+    preferredDuringSchedulingIgnoredDuringExecution: z.array(opaque).optional(),
+  }),
+  podAffinity: opaque,
+  podAntiAffinity: opaque,
+  tolerations: z.array(Toleration),
+  topologySpreadConstraints: z.array(opaque),
+};
+export type Placement = Values<typeof placementFields>;
+
+export function readPlacement(raw: unknown, path: string, found: Findings): Placement {
+  return readMap(raw, path, placementFields, found);
+}
+
+const amounts = z.record(z.string(), quantity);
+const resourceFields = { limits: amounts, requests: amounts };
+export type Resources = Values<typeof resourceFields>;
+
+/** `floorMiB` is the least memory limit allowed, for pods that run an OSD. */
+export function readResources(raw: unknown, path: string, found: Findings, floorMiB = 0): Resources {
+  const resources = readMap(raw, path, resourceFields, found, { claims: 'Resource claims are not passed on. Remove this key.' });
+  for (const [name, text] of Object.entries(resources.limits ?? {})) {
+    const [at, limit] = [`${path}.limits.${name}`, parseQuantity(text) ?? 0];
+    const request = resources.requests?.[name];
+    if (request !== undefined && limit < (parseQuantity(request) ?? 0)) {
+      found.errors.push({ path: at, message: `The limit ${text} is below the request ${request}. Raise it.` });
+    } else if (name === 'memory' && limit < floorMiB * MiB) {
+      const fix = `Raise it to ${floorMiB}Mi, or lower spec.policy.minimumMemoryMiB.`;
+      found.errors.push({ path: at, message: `An OSD limited to ${formatBytes(limit)} is likely to be killed during recovery. ${fix}` });
+    }
+  }
+  return resources;
+}
+
+/** Rook's other daemons. Their entries come along when a map is pasted, and mean nothing here. */
+const otherDaemons = Object.fromEntries(
+  'mon mgr mgr-sidecar arbiter mds rgw rbdmirror cleanup crashcollector exporter logcollector cmdreporter cmd-reporter keyrotation monitoring dashboard clusterMetadata'
+    .split(' ')
+    .map((name) => [name, '']),
+);
+
+export interface ByPod<T> {
+  all: T;
+  osd: T;
+  prepareosd: T;
+}
+
+/** Reads one of Rook's maps from a kind of pod to its setting. */
+export function readByPod<T>(raw: unknown, path: string, found: Findings, read: (raw: unknown, path: string) => T): ByPod<T> {
+  const values = readMap(raw, path, { all: later, osd: later, prepareosd: later }, found, otherDaemons);
+  return {
+    all: read(values.all, `${path}.all`),
+    osd: read(values.osd, `${path}.osd`),
+    prepareosd: read(values.prepareosd, `${path}.prepareosd`),
+  };
+}
+
+/** By Rook's keys: osd, osd-<class> and prepareosd. */
+export function readResourceMap(raw: unknown, path: string, found: Findings, floorMiB: number): Record<string, Resources> {
+  const classes = Object.keys(isMap(raw) ? raw : {}).filter((key) => key.startsWith('osd-'));
+  const fields = Object.fromEntries(['osd', 'prepareosd', ...classes].map((key) => [key, later]));
+  const entries = Object.entries(readMap(raw, path, fields, found, otherDaemons));
+  return Object.fromEntries(
+    entries.map(([key, value]) => [key, readResources(value, `${path}.${key}`, found, key === 'prepareosd' ? 0 : floorMiB)]),
+  );
+}
+
+/** Keys by which Rook would take a pod for its own, or by which Spirula finds its objects. */
+const reserved = /^(app|ceph-osd-id|rook_cluster|ceph\.rook\.io\/pvc|app\.kubernetes\.io\/managed-by|topology-location-.*|spirula\.dev\/.*)$/;
+
+export function readMetadata(raw: unknown, path: string, found: Findings): StringMap {
+  const entries = Object.entries((raw === undefined ? {} : readValue(raw, path, textMap, found)) ?? {});
+  for (const [key] of entries.filter(([name]) => reserved.test(name))) {
+    found.warnings.push({ path: `${path}.${key}`, message: 'Rook or Spirula finds its objects by this key, so it is left out.' });
+  }
+  return Object.fromEntries(entries.filter(([name]) => !reserved.test(name)));
+}
+
+export interface Network {
+  host: boolean;
+  /** For ceph-osd. */
+  flags: string[];
+}
+
+export function readNetwork(raw: unknown, path: string, found: Findings): Network {
+  const fields = {
+    provider: z.literal('host', 'Only the pod network (no provider) and "host" are supported'),
+    hostNetwork: flag,
+    ipFamily: z.enum(['IPv4', 'IPv6']),
+    dualStack: flag,
+    connections: z.object({ requireMsgr2: flag.optional() }),
+  };
+  // Rook puts address ranges, encryption and compression in Ceph's own settings, where OSDs find them.
+  const values = readMap(raw, path, fields, found, { addressRanges: '', selectors: '', multiClusterService: '' });
+  const host = values.provider === 'host' || values.hostNetwork === true;
+  const ipv6 = values.dualStack === true || values.ipFamily === 'IPv6';
+  return {
+    host,
+    flags: [
+      ...(host ? [] : ['--ms-learn-addr-from-peer=false']),
+      ...(ipv6 ? [`--ms-bind-ipv4=${values.dualStack === true}`, '--ms-bind-ipv6=true'] : []),
+      ...(values.connections?.requireMsgr2 ? ['--ms-bind-msgr1=false'] : []),
+    ],
+  };
+}

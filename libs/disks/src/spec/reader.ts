@@ -1,0 +1,95 @@
+import type { Finding } from '@spirula/api';
+import { distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+
+/** Errors stop what they are about. Warnings stop nothing. */
+export interface Findings {
+  errors: Finding[];
+  warnings: Finding[];
+}
+
+export type Fields = Record<string, z.ZodType>;
+export type Values<F extends Fields> = { [Key in keyof F]?: z.output<F[Key]> };
+
+/** What to say about a key that is known but has no effect here. */
+export type Notes = Record<string, string>;
+
+export const isMap = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** YAML's `key:` and Helm's `key: ""` both mean that a key is not set. */
+export const isUnset = (value: unknown): boolean => value === undefined || value === null || value === '';
+
+const isOff = (value: unknown): boolean =>
+  [false, 'false', 0].includes(value as never) || (typeof value === 'object' && Object.values(value ?? {}).every(isUnset));
+
+/**
+ * Reads one map of a spec. Each field is read alone, so that every mistake is reported and none hides another.
+ * A key that is not a field gets its note, or the nearest field's name.
+ */
+export function readMap<F extends Fields>(raw: unknown, path: string, fields: F, found: Findings, notes: Notes = {}): Values<F> {
+  if (isUnset(raw)) return {};
+  if (!isMap(raw)) {
+    found.errors.push({ path, message: `Expected keys and values, found ${shown(raw)}. Check the indentation.` });
+    return {};
+  }
+  const values: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(raw)) {
+    const at = `${path}.${key}`;
+    const field = Object.hasOwn(fields, key) ? fields[key] : undefined;
+    const note = Object.hasOwn(notes, key) ? notes[key] : undefined;
+    if (field) {
+      if (!isUnset(value)) values[key] = readValue(value, at, field, found);
+    } else if (note === undefined) {
+      found.warnings.push({ path: at, message: unknownKey(key, [...Object.keys(fields), ...Object.keys(notes)]) });
+    } else if (note !== '' && !isUnset(value) && !isOff(value)) {
+      found.warnings.push({ path: at, message: note });
+    }
+  }
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Values<F>;
+}
+
+export function readValue<T>(raw: unknown, path: string, schema: z.ZodType<T>, found: Findings): T | undefined {
+  if (typeof raw === 'string' && /\$\{\w+(:?[-=][^}]*)?\}/.test(raw)) {
+    found.warnings.push({ path, message: `${raw} holds a variable that nothing has filled in. Substitute it first.` });
+  }
+  const parsed = schema.safeParse(withoutNulls(raw, schema), { reportInput: true });
+  if (parsed.success) return parsed.data;
+  for (const issue of parsed.error.issues) {
+    const inner = issue.path.map((part) => (typeof part === 'number' ? `[${part}]` : `.${String(part)}`)).join('');
+    const detail = issue.code === 'custom' || issue.input === undefined ? '' : `, found ${shown(issue.input)}`;
+    found.errors.push({ path: path + inner, message: `${issue.message}${detail}.` });
+  }
+  return undefined;
+}
+
+/** For a part that is read later by readMap or readList, which need to see its null keys. */
+export const later = z.unknown();
+
+function withoutNulls(value: unknown, schema?: z.ZodType): unknown {
+  if (schema === later) return value;
+  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => withoutNulls(item));
+  if (!isMap(value)) return value;
+  return Object.fromEntries(Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])));
+}
+
+export function readList<T>(raw: unknown, path: string, found: Findings, read: (item: unknown, path: string) => T | undefined): T[] {
+  if (isUnset(raw)) return [];
+  if (!Array.isArray(raw)) {
+    found.errors.push({ path, message: `Expected a list, found ${shown(raw)}. Start each entry with "- ".` });
+    return [];
+  }
+  return raw.flatMap((item: unknown, index) => (item === null ? [] : (read(item, `${path}[${index}]`) ?? [])));
+}
+
+function unknownKey(key: string, known: string[]): string {
+  const gap = (other: string): number => distance(key.toLowerCase(), other.toLowerCase());
+  const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));
+  const fix = nearest !== undefined && gap(nearest) <= Math.max(2, key.length / 3) ? `Did you mean ${nearest}?` : 'Remove it.';
+  return `Unknown key, ignored. ${fix}`;
+}
+
+function shown(value: unknown): string {
+  if (Array.isArray(value)) return 'a list';
+  return isMap(value) ? 'keys and values' : JSON.stringify(value).slice(0, 60);
+}

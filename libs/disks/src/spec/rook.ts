@@ -1,0 +1,41 @@
+import { isMap, isUnset } from './reader.ts';
+
+type Spec = Record<string, unknown>;
+
+export function dig(value: unknown, ...keys: string[]): unknown {
+  return keys.reduce((inner, key) => (isMap(inner) ? inner[key] : undefined), value);
+}
+
+function defined(spec: Spec): Spec {
+  return Object.fromEntries(Object.entries(spec).filter(([, value]) => !isUnset(value)));
+}
+
+/** The entries of one of Rook's per-daemon maps that concern OSDs. Anything else is left for the reader to judge. */
+function forOsds(map: unknown): unknown {
+  if (!isMap(map)) return map;
+  const kept = defined(Object.fromEntries(Object.entries(map).filter(([key]) => /^(all|osd|osd-.+|prepareosd)$/.test(key))));
+  return Object.keys(kept).length > 0 ? kept : undefined;
+}
+
+/** The fields of an OsdCluster that default to its Rook cluster's. */
+export function rookDefaults(rook: Spec): Spec {
+  return defined({
+    image: dig(rook, 'cephVersion', 'image'),
+    dataDirHostPath: rook.dataDirHostPath,
+    network: rook.network,
+    annotations: forOsds(rook.annotations),
+    labels: forOsds(rook.labels),
+    priorityClassName: dig(rook, 'priorityClassNames', 'osd') ?? dig(rook, 'priorityClassNames', 'all'),
+  });
+}
+
+/** The fields that an OsdCluster must state for itself, to make the OSDs that this Rook cluster would. */
+export function rookStorage(rook: Spec): Spec {
+  return defined({ storage: rook.storage, placement: forOsds(rook.placement), resources: forOsds(rook.resources) });
+}
+
+export function rookNodes(rook: Spec | undefined): 'all' | Set<string> {
+  if (dig(rook, 'storage', 'useAllNodes') === true) return 'all';
+  const nodes = dig(rook, 'storage', 'nodes');
+  return new Set(Array.isArray(nodes) ? nodes.map((node) => String(dig(node, 'name'))) : []);
+}

@@ -1,0 +1,145 @@
+import { z } from 'zod';
+import { type Findings, isMap, later, type Notes, readList, readMap, type Values } from './reader.ts';
+import { crushName, decimal, flag, pattern, type Pattern, sizeRange, text, whole } from './scalars.ts';
+
+/** A value with the key it came from, for messages about it. */
+export interface Located<T> {
+  value: T;
+  path: string;
+}
+
+const configFields = {
+  osdsPerDevice: whole(1, 64),
+  encryptedDevice: flag,
+  metadataDevice: text,
+  databaseSizeMB: whole(0, 2 ** 31),
+  deviceClass: crushName,
+  initialWeight: text.transform((value) => value.replace(/\s*TiB$/, '')).pipe(decimal(0, 10_000) as z.ZodType<number, string>),
+  primaryAffinity: decimal(0, 1),
+  crushRoot: crushName,
+  storeType: text,
+};
+
+export type OsdConfig = Omit<Values<typeof configFields>, 'metadataDevice' | 'storeType'> & { metadataDevice?: Located<string> };
+
+const configNotes: Notes = {
+  journalSizeMB: 'Journals went with FileStore, so this is ignored. Use metadataDevice and databaseSizeMB.',
+  walSizeMB: 'Ignored, as in Rook: the WAL lies inside the database. Use databaseSizeMB.',
+};
+
+export function readConfig(raw: unknown, path: string, found: Findings): OsdConfig {
+  const outside = notesFor(Object.keys(selectionFields), 'It belongs beside config, not in it, so it is ignored. Move it out.');
+  const { metadataDevice, storeType, ...config } = readMap(raw, path, configFields, found, { ...outside, ...configNotes });
+  if (storeType !== undefined && storeType !== 'bluestore') {
+    const message = `Ceph no longer has ${storeType}. OSDs will use BlueStore: remove this key.`;
+    found.warnings.push({ path: `${path}.storeType`, message });
+  }
+  if (config.databaseSizeMB !== undefined && config.databaseSizeMB < 1024) {
+    const message = 'Sizes under 1024 are ignored, as in Rook. Raise it, or remove it to share the device evenly.';
+    if (config.databaseSizeMB > 0) found.warnings.push({ path: `${path}.databaseSizeMB`, message });
+    delete config.databaseSizeMB;
+  }
+  return { ...config, ...(metadataDevice && { metadataDevice: { value: metadataDevice, path: `${path}.metadataDevice` } }) };
+}
+
+function notesFor(keys: string[], note: string): Notes {
+  return Object.fromEntries(keys.map((key) => [key, note]));
+}
+
+/** For the maps that have a `config` key. */
+export const misplacedConfig = notesFor(Object.keys(configFields), 'It is ignored beside config. Move it into config.');
+
+const traitFields = { size: sizeRange, rotational: flag, model: text, vendor: text };
+export type Traits = Values<typeof traitFields>;
+
+export interface ListedDevice {
+  name: string;
+  path: string;
+  config: OsdConfig;
+}
+
+/** The fields that the cluster and each of its nodes can both set. */
+export interface Selection {
+  useAllDevices?: Located<boolean>;
+  devices?: Located<ListedDevice[]>;
+  deviceFilter?: Located<Pattern>;
+  devicePathFilter?: Located<Pattern>;
+  deviceSelector?: Located<Traits>;
+  config: OsdConfig;
+  /** CRUSH buckets, by type. */
+  location: Record<string, string>;
+}
+
+export const location = text.transform((source, context): Record<string, string> => {
+  const pairs = source.split(/[,\s]+/).filter(Boolean);
+  const bad = pairs.find((pair) => !/^\w+=\w[\w.-]*$/.test(pair));
+  if (bad !== undefined) context.addIssue(`${bad} is not a CRUSH type and bucket, such as rack=r1`);
+  return Object.fromEntries(pairs.map((pair) => pair.split('=') as [string, string]));
+});
+
+export const selectionFields = {
+  useAllDevices: flag,
+  devices: later,
+  deviceFilter: pattern,
+  devicePathFilter: pattern,
+  deviceSelector: later,
+  config: later,
+  location,
+};
+
+export const selectionNotes: Notes = {
+  ...misplacedConfig,
+  directories: 'Ceph no longer runs OSDs in directories, so this is ignored. List a disk, partition or logical volume under devices.',
+  volumeClaimTemplates: 'Ignored here, as in Rook. Use storageClassDeviceSets.',
+};
+
+export function readSelection(values: Values<typeof selectionFields>, path: string, found: Findings): Selection {
+  const located = <T>(key: string, value: T | undefined): Located<T> | undefined =>
+    value === undefined ? undefined : { value, path: `${path}.${key}` };
+  const devices = readList(values.devices, `${path}.devices`, found, (raw, at) => readDevice(raw, at, found));
+  const traits = readMap(values.deviceSelector, `${path}.deviceSelector`, traitFields, found);
+  // A selector narrows, so one that is misread would widen the choice. That is too dangerous for a warning.
+  if (isMap(values.deviceSelector) && Object.keys(values.deviceSelector).some((key) => !(key in traitFields))) {
+    found.errors.push({ path: `${path}.deviceSelector`, message: 'Only size, rotational, model and vendor can be selected on.' });
+  }
+  return {
+    useAllDevices: located('useAllDevices', values.useAllDevices),
+    devices: located('devices', devices.length > 0 ? devices : undefined),
+    deviceFilter: located('deviceFilter', values.deviceFilter),
+    devicePathFilter: located('devicePathFilter', values.devicePathFilter),
+    deviceSelector: located('deviceSelector', Object.keys(traits).length > 0 ? traits : undefined),
+    config: readConfig(values.config, `${path}.config`, found),
+    location: values.location ?? {},
+  };
+}
+
+function readDevice(raw: unknown, path: string, found: Findings): ListedDevice | undefined {
+  const fields = { name: text, fullpath: text, config: later };
+  const values = readMap(typeof raw === 'string' ? { name: raw } : raw, path, fields, found, misplacedConfig);
+  const name = values.fullpath ?? values.name;
+  if (name !== undefined) return { name, path, config: readConfig(values.config, `${path}.config`, found) };
+  // Dropping the entry could empty the list, and then a wider selector would apply.
+  found.errors.push({ path, message: 'This device has no name. Write "- name: sdb".' });
+  return undefined;
+}
+
+/** A node's own fields where it sets them, and the cluster's elsewhere. */
+export function inherit(cluster: Selection, node: Selection): Selection {
+  return {
+    useAllDevices: node.useAllDevices ?? cluster.useAllDevices,
+    devices: node.devices ?? cluster.devices,
+    deviceFilter: node.deviceFilter ?? cluster.deviceFilter,
+    devicePathFilter: node.devicePathFilter ?? cluster.devicePathFilter,
+    deviceSelector: node.deviceSelector ?? cluster.deviceSelector,
+    config: { ...cluster.config, ...node.config },
+    location: { ...cluster.location, ...node.location },
+  };
+}
+
+/** Only the first of these that is set chooses disks, as in Rook. */
+const precedence = ['devices', 'deviceFilter', 'devicePathFilter', 'useAllDevices'] as const;
+
+/** The keys of the selectors that are set, the winner first. deviceSelector narrows the winner, or stands alone. */
+export function selectorPaths(selection: Selection): string[] {
+  return precedence.flatMap((key) => (selection[key]?.value ? [selection[key].path] : []));
+}

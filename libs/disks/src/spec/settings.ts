@@ -1,0 +1,91 @@
+import type { Finding, StringMap } from '@spirula/api';
+import { z } from 'zod';
+import {
+  type ByPod,
+  type Network,
+  type Placement,
+  readByPod,
+  readMetadata,
+  readNetwork,
+  readPlacement,
+  readResourceMap,
+  type Resources,
+} from './pods.ts';
+import { type Findings, later, readMap } from './reader.ts';
+import { rookDefaults, rookNodes } from './rook.ts';
+import { text, whole } from './scalars.ts';
+import { readStorage, type Storage } from './storage.ts';
+
+/** An OsdCluster's spec, checked, with its defaults filled in. */
+export interface Settings {
+  image?: string;
+  dataDirHostPath: string;
+  storage: Storage;
+  placement: ByPod<Placement>;
+  resources: Record<string, Resources>;
+  network: Network;
+  annotations: ByPod<StringMap>;
+  labels: ByPod<StringMap>;
+  priorityClassName?: string;
+  /** The nodes whose disks Rook takes. */
+  rookNodes: 'all' | Set<string>;
+  /** These stop all provisioning. Nodes and device sets carry the errors that stop only them. */
+  errors: Finding[];
+  warnings: Finding[];
+}
+
+const fields = {
+  image: text,
+  dataDirHostPath: z.string().regex(/^\/./, 'Expected an absolute path, such as /var/lib/rook'),
+  priorityClassName: text,
+  storage: later,
+  placement: later,
+  resources: later,
+  network: later,
+  annotations: later,
+  labels: later,
+  policy: later,
+  ceph: later,
+  suspend: later,
+  suspendOsds: later,
+};
+
+export interface ReadOptions {
+  /** Where the spec lies in its file, for the paths in findings. */
+  path?: string;
+  /** The spec of the CephCluster that it names. */
+  rook?: Record<string, unknown>;
+}
+
+/** Never throws: whatever is wrong comes back as an error or a warning, with its path. */
+export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions = {}): Settings {
+  const found: Findings = { errors: [], warnings: [] };
+  const own = readMap(spec, path, fields, found);
+  const inherited = readMap(rook && rookDefaults(rook), 'CephCluster.spec', fields, found);
+  const values = { ...inherited, ...own };
+  const at = (key: keyof typeof fields): string => `${key in own || !(key in inherited) ? path : 'CephCluster.spec'}.${key}`;
+  const { minimumMemoryMiB = 4096 } = readMap(values.policy, at('policy'), { minimumMemoryMiB: whole(0, 2 ** 20) }, found);
+  const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);
+  return {
+    image: values.image,
+    dataDirHostPath: values.dataDirHostPath ?? '/var/lib/rook',
+    storage: readStorage(values.storage, at('storage'), found, minimumMemoryMiB),
+    placement: readByPod(values.placement, at('placement'), found, (raw, where) => readPlacement(raw, where, found)),
+    resources: readResourceMap(values.resources, at('resources'), found, minimumMemoryMiB),
+    network: readNetwork(values.network, at('network'), found),
+    annotations: readByPod(values.annotations, at('annotations'), found, metadata),
+    labels: readByPod(values.labels, at('labels'), found, metadata),
+    priorityClassName: values.priorityClassName,
+    rookNodes: rookNodes(rook),
+    ...found,
+  };
+}
+
+/** The cluster's errors, and those of each node and device set. */
+export function allErrors({ errors, storage }: Settings): Finding[] {
+  return [...errors, ...[...storage.nodes.values(), ...storage.deviceSets].flatMap((entry) => entry.errors)];
+}
+
+export function describeFindings([first, ...more]: Finding[]): string {
+  return first ? `${first.path}: ${first.message}${more.length > 0 ? ` (And ${more.length} more.)` : ''}` : '';
+}
