@@ -623,6 +623,9 @@ spec:
                         description: Orphaned means that Ceph no longer has this id with this uuid.
                       in:
                         type: boolean
+                      message:
+                        description: What is the matter with it, if anything, and what to do.
+                        type: string
                       heldBy:
                         description: The OsdOperation that holds it.
                         type: string

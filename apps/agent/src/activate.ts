@@ -27,7 +27,7 @@ export async function main(command: string[]): Promise<void> {
   } else {
     await activateVolumes(osd);
   }
-  await run(['chown', 'ceph:ceph', '/run/ceph', '/var/log/ceph', '/var/lib/ceph/crash', '/var/lib/ceph/crash/posted']);
+  await run(['chown', 'ceph:ceph', '/var/lib/ceph/crash', '/var/lib/ceph/crash/posted']);
   await run(['chown', '--recursive', '--no-dereference', 'ceph:ceph', directory]);
   if (!process.execve) throw new Error('This Node cannot replace itself with another program');
   process.execve('/usr/bin/env', ['env', ...command]);

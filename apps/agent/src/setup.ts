@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { agentPaths, OsdRecord } from '@spirula/api';
+import { run } from '@spirula/runtime/exec';
 
 export function ownRecord(): OsdRecord {
   return OsdRecord.parse(JSON.parse(process.env.SPIRULA_OSD ?? 'null'));
@@ -18,7 +19,8 @@ devices {
 /** Writes the files that Ceph's and LVM's tools expect in this container. */
 export async function setUpTools(): Promise<void> {
   const optional = (file: string): Promise<string> => (existsSync(file) ? readFile(file, 'utf8') : Promise.resolve(''));
-  for (const folder of ['/etc/ceph', '/etc/lvm', '/var/log/ceph', '/var/lib/ceph/bootstrap-osd']) await mkdir(folder, { recursive: true });
+  for (const folder of ['/etc/ceph', '/etc/lvm', '/run/ceph', '/var/log/ceph', '/var/lib/ceph/bootstrap-osd']) await mkdir(folder, { recursive: true });
+  await run(['chown', 'ceph:ceph', '/run/ceph', '/var/log/ceph']);
   await writeFile('/etc/lvm/lvmlocal.conf', lvmSettings);
   // The connection comes last, so that no override can point an OSD at another cluster.
   const parts = [await optional(`${agentPaths.override}/config`), await readFile(`${agentPaths.connection}/ceph.conf`, 'utf8')];

@@ -1,6 +1,6 @@
-import { type Finding, isPaused, OsdCluster, type OsdClusterStatus, OsdNode, osdNodeName, ownLabels, plural, type Standing, standingOf, statusFor } from '@spirula/api';
+import { isPaused, OsdCluster, type OsdClusterStatus, OsdNode, osdNodeName, ownLabels, plural, type Standing, standingOf, statusFor } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { allErrors, describeFindings, entryFor, type Host, hostnameOf, hostOf } from '@spirula/disks';
+import { allErrors, describeFindings, entryFor, type Host, hostOf, unknownNodes } from '@spirula/disks';
 import { DaemonSet, isConflict, Node } from '@spirula/kube';
 import { announce, retrying } from '@spirula/service';
 import { agentDaemonSet } from './manifests/agent.ts';
@@ -109,13 +109,6 @@ export function summarise(
       reason: 'Settled',
       message: `${plural(counts.osds, 'OSD')}, all up.`,
     };
-  const warnings = [...settings.warnings, ...unknownNodes({ settings }, hosts), ...nodes.flatMap(({ status }) => status.warnings ?? [])];
+  const warnings = [...settings.warnings, ...unknownNodes(settings, hosts), ...nodes.flatMap(({ status }) => status.warnings ?? [])];
   return { ...counts, warnings: warnings.slice(0, maxWarnings), standing };
-}
-
-function unknownNodes({ settings }: Pick<Scope, 'settings'>, hosts: Host[]): Finding[] {
-  const names = new Set(hosts.flatMap((host) => [host.name, hostnameOf(host)]));
-  return [...settings.storage.nodes.values()]
-    .filter(({ name }) => !names.has(name))
-    .map(({ name, path }) => ({ path: `${path}.name`, message: `There is no node ${name}. Use a name from "kubectl get nodes".` }));
 }

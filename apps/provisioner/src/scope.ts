@@ -1,4 +1,4 @@
-import { OsdCluster, type Standing } from '@spirula/api';
+import { OsdCluster, type OsdRecord, type Standing } from '@spirula/api';
 import type { Connection, Connections, OsdMap } from '@spirula/ceph';
 import { readSettings, type Settings } from '@spirula/disks';
 import { CephCluster } from '@spirula/kube';
@@ -39,10 +39,14 @@ export interface CephView extends Connection {
 }
 
 /** Ask this after reading Kubernetes, so that no OSD that Kubernetes knows is newer than the map. */
-export async function viewCeph({ connections }: Provisioner, { cluster }: Scope): Promise<CephView | Standing> {
+export async function viewCeph({ connections }: Provisioner, { cluster }: Scope, known: OsdRecord[] = []): Promise<CephView | Standing> {
   try {
     const connection = await connections.to(cluster);
-    return { ceph: connection.ceph, monHost: connection.monHost, map: await connection.ceph.osdMap() };
+    const map = await connection.ceph.osdMap();
+    const stranger = known.find(({ fsid }) => fsid !== map.fsid);
+    if (!stranger) return { ceph: connection.ceph, monHost: connection.monHost, map };
+    const message = `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${map.fsid}.`;
+    return { state: 'Stalled', reason: 'WrongCluster', message, next: 'Restore spec.ceph. Nothing is touched meanwhile.' };
   } catch (error) {
     const next = 'Check spec.ceph and the monitors. Running OSDs are left alone meanwhile.';
     return { state: 'Stalled', reason: 'CephUnreachable', message: messageOf(error), next };

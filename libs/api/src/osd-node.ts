@@ -40,6 +40,7 @@ export const NodeOsd = z.object({
     .enum(['Starting', 'Up', 'Down', 'Destroyed', 'Orphaned'])
     .describe('Orphaned means that Ceph no longer has this id with this uuid.'),
   in: z.boolean(),
+  message: z.string().optional().describe('What is the matter with it, if anything, and what to do.'),
   heldBy: z.string().optional().describe('The OsdOperation that holds it.'),
 });
 export type NodeOsd = z.infer<typeof NodeOsd>;

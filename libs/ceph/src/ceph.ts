@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { CephError, type Command, type Commands } from './rados.ts';
-import { AuthKey, OsdMap, OsdUsage, parseReply, PgDump, SafeToDestroy, Status, Versions } from './replies.ts';
+import { AuthKey, OsdMap, OsdTree, parseReply, PgDump, SafeToDestroy, Status, Versions } from './replies.ts';
 
 /** Whether Ceph said no after checking, as opposed to failing to answer. */
 export function isRefusal(error: unknown): error is CephError {
@@ -74,11 +74,10 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'osd primary-affinity', id: osd, weight });
   }
 
-  /** An OSD's CRUSH weight, and the size that it reports, both in TiB. */
-  async weightAndSize(osd: number): Promise<{ weight: number; size: number } | undefined> {
-    const { nodes } = await this.#ask('mgr', OsdUsage, { prefix: 'osd df', filter: `osd.${osd}` });
-    const usage = nodes.find(({ id }) => id === osd);
-    return usage && { weight: usage.crush_weight, size: usage.kb / 2 ** 30 };
+  /** In TiB. */
+  async crushWeight(osd: number): Promise<number | undefined> {
+    const { nodes } = await this.#ask('mon', OsdTree, { prefix: 'osd tree' });
+    return nodes.find(({ id }) => id === osd)?.crush_weight;
   }
 
   async setCrushWeight(osd: number, weight: number): Promise<void> {

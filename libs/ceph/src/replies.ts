@@ -47,7 +47,7 @@ export type PgDump = z.infer<typeof PgDump>;
 export const SafeToDestroy = z.object({ safe_to_destroy: z.array(z.number()) });
 export const Versions = z.object({ osd: z.record(z.string(), z.number()).default({}) });
 export const AuthKey = z.object({ key: z.string() });
-export const OsdUsage = z.object({ nodes: z.array(z.object({ id: z.number(), crush_weight: z.number(), kb: z.number() })) });
+export const OsdTree = z.object({ nodes: z.array(z.object({ id: z.number(), crush_weight: z.number().optional() })) });
 
 /** Ceph prints some floats as nan or inf, which is not JSON. */
 export function parseReply<T>(schema: z.ZodType<T>, text: string): T {

@@ -1,4 +1,4 @@
-import type { StringMap } from '@spirula/api';
+import type { Finding, StringMap } from '@spirula/api';
 import { meetsAffinity, mergePlacements, type Taint, untolerated } from './placement.ts';
 import type { Placement } from './spec/pods.ts';
 import { describeFindings, type Settings } from './spec/settings.ts';
@@ -69,4 +69,12 @@ export function nodeObstacle(settings: Settings, host: Host): NodeObstacle | und
   if (settings.storage.scheduleAlways) return undefined;
   if (!host.ready) return { reason: 'NodeNotReady', message: `${name} is not Ready.`, next: 'Work goes on when it is back.' };
   return host.cordoned ? { reason: 'Cordoned', message: `${name} is cordoned.`, next: 'Uncordon it to add OSDs.' } : undefined;
+}
+
+/** The nodes in the spec that the cluster does not have. */
+export function unknownNodes(settings: Settings, hosts: Host[]): Finding[] {
+  const names = new Set(hosts.flatMap((host) => [host.name, hostnameOf(host)]));
+  return [...settings.storage.nodes.values()]
+    .filter(({ name }) => !names.has(name))
+    .map(({ name, path }) => ({ path: `${path}.name`, message: `There is no node ${name}. Use a name from "kubectl get nodes".` }));
 }

@@ -46,6 +46,11 @@ export class Kube {
     return new Kube(config);
   }
 
+  /** The namespace of the current context. */
+  get namespace(): string {
+    return this.config.getContextObject(this.config.getCurrentContext())?.namespace ?? 'default';
+  }
+
   /** Undefined means that the server said there is none. Any other failure throws. */
   async get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
     try {

@@ -32,10 +32,13 @@ export async function runAttempt(attempt: Attempt): Promise<PrepareOutcome> {
   }
 }
 
+/** Stack frames and dumped debug lines, which would push the cause out of the end of the log. */
+const noise = /^\s*$|^ stderr: +-?\d+[:>] |^ {2,}\S|^Traceback/;
+
 function failure(error: unknown, undone: boolean): PrepareOutcome {
   console.error(messageOf(error));
   if (!(error instanceof CommandError)) return { state: 'Failed', message: messageOf(error).slice(0, 300), undone };
-  const lines = error.result.stderr.split('\n').filter((line) => line.trim() !== '');
+  const lines = [...new Set(error.result.stderr.split('\n'))].filter((line) => !noise.test(line));
   const message = `${error.program} said: ${causeIn(lines)}`;
   return { state: 'Failed', message, log: lines.slice(-15).map((line) => line.slice(0, 160)).join('\n'), undone };
 }

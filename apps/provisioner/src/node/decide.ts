@@ -2,7 +2,7 @@ import { isPaused, jobName, type OsdNode, type OsdNodeStatus, type Prepare } fro
 import type { OsdMap } from '@spirula/ceph';
 import { historyOf, type Host, planNode } from '@spirula/disks';
 import type { JobRun } from '@spirula/kube';
-import { decideOsd, isReadyForSwap, type OsdFacts, type OsdStep } from '../running.ts';
+import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { assign } from './assign.ts';
 import { entryOf, finishPrepare, isForgotten, retiredAfter } from './ledger.ts';
@@ -30,14 +30,14 @@ export type NodeStep =
 
 /** The one next step for a node. Pure, given the clock and the uuids in its facts. */
 export function decideNode(facts: NodeFacts): NodeStep {
-  const { scope, node, host, map, now } = facts;
+  const { scope, node, host, map, job, now } = facts;
   const osds = facts.osds.filter((osd) => !isForgotten(osd));
   const canDeploy = scope.settings.errors.length === 0;
   const step = osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ?? followPrepare(facts) ?? freeLeakedId(facts);
   if (step) return step;
 
   const inCeph = new Set(map.osds.map(({ uuid }) => uuid));
-  const entries = osds.map(entryOf);
+  const entries = osds.map((osd) => entryOf(osd, osdStanding(scope, osd)));
   const { inventory, prepare } = node.status;
   const ledger = {
     osds: entries,
@@ -64,6 +64,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const [first] = items[0]?.osds ?? [];
   const busy = prepare !== undefined && prepare.finishedAt === undefined;
   if (first && host && !busy && !isPaused(scope.cluster)) {
+    if (job.state === 'Ended') return { kind: 'deleteJob' };
     const next: Prepare = {
       job: jobName('prepare', node.spec.node, first.uuid),
       fsid: map.fsid,

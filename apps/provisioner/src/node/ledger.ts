@@ -1,18 +1,18 @@
-import { annotations, type DiskRef, type Failure, type NodeOsd, type OsdNode, OsdRecord, type Prepare, recordOf } from '@spirula/api';
+import { annotations, type DiskRef, type Failure, type NodeOsd, type OsdNode, OsdRecord, type Prepare, recordOf, type Standing } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import { namesHardware } from '@spirula/disks';
 import type { Deployment } from '@spirula/kube';
 import { type OsdFacts, stateOf } from '../running.ts';
 
-/** A node's OSDs, from its OsdNode, its Deployments and its last prepare. Each can restore the others. */
-export function recordsOf(node: OsdNode, hostname: string, deployments: Deployment[], map: OsdMap): OsdRecord[] {
-  const { prepare, osds = [] } = node.status;
+/** A node's OSDs, from its last prepare and those that its Deployments and its OsdNode know. Each can restore the others. */
+export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], map: OsdMap): OsdRecord[] {
+  const { prepare } = node.status;
   const ids = new Map(map.osds.map(({ uuid, id }) => [uuid, id]));
   const prepared = (prepare?.items ?? [])
     .filter(({ state }) => state === 'Prepared')
     .flatMap((item) => item.osds.map(({ uuid }) => ({ ...item, uuid, id: ids.get(uuid), fsid: map.fsid, node: node.spec.node, hostname })))
     .filter(({ id }) => id !== undefined);
-  const all = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...osds, ...prepared].map((one) => OsdRecord.parse(one));
+  const all = [...known, ...prepared].map((one) => OsdRecord.parse(one));
   // Where several have had one id, Ceph says which of them has it now.
   return [...Map.groupBy(all, ({ id }) => id).values()]
     .flatMap((rivals) => rivals.find(({ id, uuid }) => ids.get(uuid) === id) ?? rivals[0] ?? [])
@@ -31,8 +31,9 @@ export function isForgotten(osd: OsdFacts): boolean {
   return !deployed && (state === 'Orphaned' || (state === 'Destroyed' && osd.heldBy === undefined));
 }
 
-export function entryOf(osd: OsdFacts): NodeOsd {
-  return { ...osd.record, state: stateOf(osd), in: osd.ceph?.uuid === osd.record.uuid && osd.ceph.in, heldBy: osd.heldBy };
+export function entryOf(osd: OsdFacts, standing: Standing | undefined): NodeOsd {
+  const message = standing && `${standing.message} ${standing.next}`;
+  return { ...osd.record, state: stateOf(osd), in: osd.ceph?.uuid === osd.record.uuid && osd.ceph.in, heldBy: osd.heldBy, message };
 }
 
 export function retiredAfter(retired: DiskRef[], osds: NodeOsd[]): DiskRef[] {

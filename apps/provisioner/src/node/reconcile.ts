@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { apps, deploymentName, describeDisk, labels, labelValue, OsdNode, type OsdNodeStatus, ownLabels, type Standing, statusFor } from '@spirula/api';
+import { apps, deploymentName, describeDisk, labels, labelValue, OsdNode, type OsdNodeStatus, ownLabels, recordOf, type Standing, statusFor } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { hostnameOf, hostOf } from '@spirula/disks';
 import { Deployment, isConflict, Job, type Kube, Node, observeJob, Pod, podTrouble } from '@spirula/kube';
@@ -44,16 +44,12 @@ async function observe(context: Provisioner, scope: Scope, node: OsdNode): Promi
     kube.list(Pod, namespace, own),
     prepare ? observeJob(kube, namespace, prepare.job) : ({ state: 'Absent' } as const),
   ]);
-  const view = await viewCeph(context, scope);
+  const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
+  const view = await viewCeph(context, scope, known);
   if ('state' in view) return view;
   const { map } = view;
   const host = object && hostOf(object);
-  const records = recordsOf(node, host ? hostnameOf(host) : node.spec.node, deployments, map);
-  const stranger = records.find(({ fsid }) => fsid !== map.fsid);
-  if (stranger) {
-    const message = `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${map.fsid}.`;
-    return { state: 'Stalled', reason: 'WrongCluster', message, next: 'Restore spec.ceph. Nothing is touched meanwhile.' };
-  }
+  const records = recordsOf(node, host ? hostnameOf(host) : node.spec.node, known, map);
 
   const osds = await Promise.all(
     records.map(async (record) => {

@@ -1,1 +1,47 @@
-export async function reconcileSets(a: unknown, b: unknown): Promise<'done'> { return 'done'; }
+import { type DeviceSetStatus, OsdCluster, ownLabels, plural, type Standing, statusFor } from '@spirula/api';
+import type { Key, Outcome } from '@spirula/bus';
+import { Claim, isConflict, retryOnConflict } from '@spirula/kube';
+import { retrying } from '@spirula/service';
+import { stateOf } from '../running.ts';
+import { loadScope, type Provisioner, worst } from '../scope.ts';
+import { type MemberState, reconcileMember } from './member.ts';
+import { membersOf } from './members.ts';
+
+/** Looks after the OSDs on claims. A member that fails is reported, and holds up no other. */
+export async function reconcileSets(context: Provisioner, key: Key): Promise<Outcome> {
+  const { kube, bus } = context;
+  const scope = await loadScope(context, key.namespace, key.name);
+  if (!scope) return 'done';
+  const { deviceSets } = scope.settings.storage;
+  const states = new Map<string, MemberState[]>(deviceSets.map(({ name }) => [name, []]));
+  for (const member of membersOf(scope, await kube.list(Claim, key.namespace, ownLabels(key.name)))) {
+    const state = await retryOnConflict(() => reconcileMember(context, scope, member)).catch((error: unknown) => {
+      if (isConflict(error)) throw error;
+      return { standing: retrying(error) };
+    });
+    states.set(member.setName, [...(states.get(member.setName) ?? []), state]);
+  }
+
+  const statusOf = (cluster: OsdCluster, name: string, members: MemberState[]): DeviceSetStatus => {
+    const osds = members.flatMap(({ osd }) => osd ?? []);
+    const ready: Standing = { state: 'Ready', reason: 'Settled', message: `${plural(osds.length, 'OSD')} up.` };
+    const standing = worst(members.flatMap((member) => member.standing ?? [])) ?? ready;
+    const previous = cluster.status.deviceSets?.find((set) => set.name === name) ?? {};
+    return {
+      name,
+      wanted: deviceSets.find((set) => set.name === name)?.count ?? 0,
+      osds: osds.length,
+      up: osds.filter((osd) => stateOf(osd) === 'Up').length,
+      in: osds.filter(({ ceph, record }) => ceph?.uuid === record.uuid && ceph.in).length,
+      ...statusFor(standing, previous, scope.cluster.metadata.generation, new Date()),
+    };
+  };
+  await retryOnConflict(async () => {
+    const cluster = await kube.get(OsdCluster, key.namespace, key.name);
+    if (!cluster) return;
+    const all = [...states].map(([name, members]) => statusOf(cluster, name, members));
+    await kube.setStatus(OsdCluster, cluster, { deviceSets: all.length > 0 ? all : undefined });
+  });
+  await bus.hint('provisioner', { ...key, kind: 'cluster' });
+  return [...states.values()].flat().some(({ standing }) => standing) ? { againInMs: 3000 } : 'done';
+}

@@ -1,0 +1,90 @@
+import { isFinal, OsdOperation, type OsdOperationStatus, type Phase, standingOf } from '@spirula/api';
+import type { Kube } from '@spirula/kube';
+import { messageOf, pause } from '@spirula/runtime';
+import { duration, printable } from '../output.ts';
+
+const pollMs = 250;
+const unseenAfterMs = 5000;
+
+export interface OperationView extends Pick<OsdOperationStatus, 'waiting' | 'progress' | 'osds' | 'steps' | 'cancelRefused'> {
+  name: string;
+  action: string;
+  osdIds: number[];
+  phase: Phase;
+  reason?: string;
+  message?: string;
+}
+
+export function operationView({ metadata, spec, status }: OsdOperation): OperationView {
+  const { phase = 'Pending', waiting, progress, osds, steps, cancelRefused } = status;
+  const { reason, message } = standingOf(status) ?? {};
+  return { name: metadata.name, action: spec.action, osdIds: spec.target.osds, phase, reason, message, waiting, progress, osds, steps, cancelRefused };
+}
+
+/** Prints steps as lasting lines. The current wait is one line that is rewritten on a terminal, and plain lines off one. */
+class Progress {
+  readonly #stream: NodeJS.WriteStream;
+  #lastWait = { reason: '', text: '', at: 0 };
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+  }
+
+  line(text: string): void {
+    this.clear();
+    this.#stream.write(`${printable(text)}\n`);
+  }
+
+  wait(reason: string, text: string, waitedMs: number): void {
+    const last = this.#lastWait;
+    const fits = this.#stream.isTTY && text.length + 24 < this.#stream.columns;
+    if (fits) {
+      this.clear();
+      this.#stream.write(printable(`${duration(waitedMs).padStart(6)}  ${'waiting'.padEnd(12)}  ${text}`));
+    } else if (waitedMs > 2000 && text !== last.text && (reason !== last.reason || Date.now() - last.at > 10_000)) {
+      this.line(`${''.padEnd(6)}  ${'waiting'.padEnd(12)}  ${text}`);
+      this.#lastWait = { reason, text, at: Date.now() };
+    }
+  }
+
+  clear(): void {
+    if (this.#stream.isTTY) this.#stream.write('\r\u001B[K');
+  }
+}
+
+/** Shows an operation's progress until it ends or `enough` says so. Interrupting this leaves the operation running. */
+export async function follow(
+  kube: Kube,
+  first: OsdOperation,
+  stream: NodeJS.WriteStream,
+  enough: (status: OsdOperationStatus) => boolean,
+): Promise<OsdOperation> {
+  const { name, namespace, creationTimestamp } = first.metadata;
+  const progress = new Progress(stream);
+  const started = Date.now();
+  let shown = 0;
+  for (let operation: OsdOperation | undefined = first; ; ) {
+    if (!operation) throw new Error(`The operation ${name} was deleted.`);
+    const { steps = [], waiting, phase }: OsdOperationStatus = operation.status;
+    for (const step of steps.slice(shown).filter((one) => one.phase !== 'Refused')) {
+      progress.line(`${duration(Date.parse(step.at) - Date.parse(creationTimestamp)).padStart(6)}  ${step.phase.padEnd(12)}  ${step.message}`);
+    }
+    shown = steps.length;
+    if (isFinal(phase) || enough(operation.status)) {
+      progress.clear();
+      return operation;
+    }
+    if (waiting) {
+      const said = steps.at(-1)?.message.endsWith(waiting.message);
+      progress.wait(waiting.reason, said ? waiting.next : `${waiting.message} ${waiting.next}`, Date.now() - Date.parse(waiting.since));
+    } else if (phase === undefined && Date.now() - started > unseenAfterMs) {
+      progress.wait('NotSeen', 'The remover has not picked this up. Check that it, the watcher and NATS are running.', Date.now() - started);
+    }
+    await pause(pollMs);
+    const last: OsdOperation = operation;
+    operation = await kube.get(OsdOperation, namespace, name).catch((error: unknown) => {
+      progress.wait('NoAnswer', messageOf(error), Date.now() - started);
+      return last;
+    });
+  }
+}

@@ -1,0 +1,30 @@
+import { OsdCluster, osdNames } from '@spirula/api';
+import { retryOnConflict } from '@spirula/kube';
+import { show } from '../output.ts';
+import { type GlobalOptions, parseOsd, Session } from '../session.ts';
+
+export async function setPaused(paused: boolean, osd: string | undefined, options: GlobalOptions & { dryRun?: boolean }): Promise<void> {
+  const id = osd === undefined ? undefined : parseOsd(osd);
+  const result = await retryOnConflict(async () => {
+    const session = await Session.open(options);
+    const { suspend = false, suspendOsds = [] } = session.cluster.spec;
+    if (id !== undefined && !suspendOsds.includes(id) && !(await session.osd(id))) throw session.notRun(id);
+    const others = suspendOsds.filter((other) => other !== id);
+    const wanted = {
+      cluster: session.name,
+      paused: id === undefined ? paused : suspend,
+      pausedOsds: id !== undefined && paused ? [...others, id].toSorted((a, b) => a - b) : others,
+    };
+    const spec = { suspend: wanted.paused || null, suspendOsds: wanted.pausedOsds.length > 0 ? wanted.pausedOsds : null };
+    if (!options.dryRun) await session.kube.patch(OsdCluster, session.cluster, { spec });
+    return wanted;
+  });
+
+  const what = id === undefined ? `the OsdCluster ${result.cluster}` : `osd.${id}`;
+  const still = result.paused ? 'the whole cluster' : osdNames(result.pausedOsds);
+  show(options, { ...result, dryRun: options.dryRun ?? false }, () => [
+    options.dryRun ? `Would ${paused ? 'pause' : 'resume'} ${what}.` : `${paused ? 'Paused' : 'Resumed'} ${what}.`,
+    ...(paused ? ['Running OSDs keep running, and a disk that is being prepared is finished.'] : []),
+    ...(!paused && still !== '' ? [`Still paused: ${still}.`] : []),
+  ]);
+}

@@ -1,0 +1,156 @@
+import { type Device, type Finding, formatBytes, OsdNode, plural } from '@spirula/api';
+import {
+  allErrors,
+  entryFor,
+  type History,
+  historyOf,
+  type Host,
+  hostnameLabel,
+  hostOf,
+  type NodePlan,
+  planNode,
+  type Settings,
+  unknownNodes,
+} from '@spirula/disks';
+import { Kube, Node, NoKubeconfigError } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import { UsageError } from '../errors.ts';
+import { readDisksFile } from '../files/disks-file.ts';
+import { readSpecFile, type SpecFile } from '../files/spec-file.ts';
+import { findingLines, remark, show, table } from '../output.ts';
+import type { GlobalOptions } from '../session.ts';
+
+export interface PlanOptions extends GlobalOptions {
+  filename: string;
+  disks?: string[];
+  offline?: boolean;
+}
+
+interface KnownNode {
+  host: Host;
+  /** Absent if nothing is known of its disks. */
+  devices?: Device[];
+  history?: History;
+}
+
+interface Known {
+  settings: Settings;
+  nodes: KnownNode[];
+  warnings: Finding[];
+}
+
+export async function plan(options: PlanOptions): Promise<void> {
+  const file = await readSpecFile(options.filename, options.cluster);
+  const live = options.disks || options.offline ? undefined : await fromCluster(file, options);
+  const { settings, nodes, warnings: sourceWarnings } = live ?? (await fromFiles(file.settings, options.disks ?? []));
+  const errors = allErrors(settings);
+  const plans = nodes
+    .toSorted((a, b) => a.host.name.localeCompare(b.host.name, 'en', { numeric: true }))
+    .map(({ host, devices, history }) => ({ name: host.name, plan: devices && planNode(settings, host, devices, history) }));
+  const warnings = [...settings.warnings, ...sourceWarnings, ...plans.flatMap((node) => node.plan?.warnings ?? [])];
+  const deviceSets = settings.storage.deviceSets.map(({ name, count, encrypted, portable, templates, existingClaim }) => ({
+    name,
+    osds: count,
+    encrypted,
+    portable,
+    claims: existingClaim ?? Object.entries(templates).map(([role, { spec }]) => `${role} ${spec.resources.requests.storage}`).join(', '),
+  }));
+
+  const view = {
+    nodes: plans.map((node) => ({ name: node.name, disks: diskViews(node.plan) })),
+    warnings,
+    ...(deviceSets.length > 0 && { deviceSets }),
+    ...(errors.length > 0 && { errors }),
+  };
+  const fresh = plans.flatMap((node) => node.plan?.disks ?? []).reduce((sum, { create }) => sum + (create?.count ?? 0), 0);
+  const unknown = plans.filter((node) => !node.plan).map(({ name }) => name);
+  const blind = plans.length === 0 && settings.storage.useAllNodes ? ['any node'] : unknown;
+  show(options, view, () => [
+    ...block(['NODE', 'PATH', 'SIZE', 'USE', 'OSDS', 'REASON'], plans.flatMap((node) => diskRows(node.name, node.plan))),
+    ...block(['DEVICE SET', 'OSDS', 'ENCRYPTED', 'PORTABLE', 'CLAIMS'], deviceSets.map((set) => [set.name, set.osds, String(set.encrypted), String(set.portable), set.claims])),
+    ...findingLines('warning', warnings),
+    ...(blind.length > 0 ? [`Nothing is known of the disks of ${blind.join(', ')}. Pass --disks NODE=FILE, with the output of "lsblk --json --output-all".`] : []),
+    `${plans.length > unknown.length ? `${plural(fresh, 'new OSD')} on nodes, ` : ''}${plural(warnings.length, 'warning')}, ${plural(errors.length, 'error')}.`,
+  ]);
+  refuseErrors(errors);
+}
+
+export function refuseErrors(errors: Finding[]): void {
+  if (errors.length > 0) throw new UsageError(['The spec is refused.', ...findingLines('error', errors)].join('\n'));
+}
+
+function block(header: string[], rows: Parameters<typeof table>[1]): string[] {
+  return rows.length > 0 ? [...table(header, rows), ''] : [];
+}
+
+interface DiskView {
+  path: string;
+  use: string;
+  reason: string;
+  osds: number;
+  encrypted: boolean;
+  metadataDevice: string | null;
+}
+
+function diskViews(node: NodePlan | undefined): DiskView[] {
+  const disks = node?.disks ?? [];
+  return disks.map(({ device, use, reason, existing, create }) => {
+    const held = use === 'data' ? existing : [];
+    const current = disks.find((other) => other.device.id === held[0]?.metadataDisk?.id && other.use === 'metadata');
+    return {
+      path: device.path,
+      use,
+      reason,
+      osds: create?.count ?? held.length,
+      encrypted: create?.traits.encrypted ?? held.some((osd) => osd.encrypted),
+      metadataDevice: (create?.metadataDevice ?? current?.device)?.path ?? null,
+    };
+  });
+}
+
+function diskRows(name: string, node: NodePlan | undefined): Parameters<typeof table>[1] {
+  return diskViews(node).map(({ path, use, osds, reason, encrypted, metadataDevice }, index) => {
+    const { device, create } = node?.disks[index] ?? {};
+    const size = create?.databaseBytes === undefined ? '' : ` of ${formatBytes(create.databaseBytes)}`;
+    const details = [reason, encrypted && 'encrypted', metadataDevice && `database${size} on ${metadataDevice}`].filter(Boolean);
+    return [name, path, device?.sizeBytes === undefined ? undefined : formatBytes(device.sizeBytes), use, osds || undefined, details.join('; ')];
+  });
+}
+
+async function fromFiles(settings: Settings, arguments_: string[]): Promise<Known> {
+  const files = await Promise.all(arguments_.map(readDisksFile));
+  const devices = new Map(files.map((file) => [file.node, file.devices]));
+  if (devices.size < files.length) throw new UsageError('--disks names a node twice. Give one file for each node.');
+  const warnings = files.flatMap((file) => file.warnings);
+  const { all, osd } = settings.placement;
+  if (files.length > 0 && (all.nodeAffinity ?? osd.nodeAffinity)) {
+    const path = settings.storage.path.replace(/storage$/, 'placement');
+    warnings.push({ path, message: "Without a cluster the nodes' labels are unknown, so every node is taken to match the affinity." });
+  }
+  const nodes = [...new Set([...settings.storage.nodes.keys(), ...devices.keys()])].map((name) => ({
+    host: { name, labels: { [hostnameLabel]: name }, ready: true, cordoned: false, taints: [] },
+    devices: devices.get(name),
+  }));
+  return { settings: { ...settings, placement: { all: {}, osd: {}, prepareosd: {} } }, nodes, warnings };
+}
+
+/** Undefined if there is no cluster to ask. */
+async function fromCluster({ settings, name, namespace }: SpecFile, options: PlanOptions): Promise<Known | undefined> {
+  try {
+    const kube = Kube.fromEnvironment(options.context);
+    const [objects, reports] = await Promise.all([kube.list(Node, ''), kube.list(OsdNode, options.namespace ?? namespace ?? kube.namespace)]);
+    remark(`Using the disks that the agents report in the context ${kube.config.getCurrentContext()}.`);
+    const hosts = objects.map(hostOf);
+    const byNode = Map.groupBy(reports, ({ spec }) => spec.node);
+    const nodes = hosts.flatMap((host) => {
+      const own = byNode.get(host.name) ?? [];
+      const { status } = own.find(({ spec }) => spec.cluster === name) ?? own[0] ?? {};
+      return status || entryFor(settings, host) ? [{ host, devices: status?.inventory, history: status && historyOf(status, Date.now()) }] : [];
+    });
+    return { settings, nodes, warnings: unknownNodes(settings, hosts) };
+  } catch (error) {
+    if (options.context !== undefined) throw error;
+    if (!(error instanceof NoKubeconfigError)) remark(`Only the spec is checked, because the cluster gave no disks: ${messageOf(error)}`);
+    return undefined;
+  }
+}

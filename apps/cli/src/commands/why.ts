@@ -1,0 +1,73 @@
+import { type CommonStatus, describeDisk, type OsdNode, plural } from '@spirula/api';
+import { Inventory } from '@spirula/disks';
+import { show, waitLine } from '../output.ts';
+import { type GlobalOptions, parseOsd, Session } from '../session.ts';
+import { findNode } from './disks.ts';
+import { stateView } from './status.ts';
+
+interface Answer {
+  answer: string;
+  details?: string[];
+  /** The end of the log of a prepare that failed. */
+  log?: string;
+}
+
+export async function why(subject: string, options: GlobalOptions): Promise<void> {
+  const id = subject.startsWith('osd.') ? parseOsd(subject) : undefined;
+  const session = await Session.open(options);
+  const found = id === undefined ? await aboutPlace(session, subject) : await aboutOsd(session, id);
+  const { answer, details = [], log } = found;
+  const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
+  show(options, { subject, ...found }, () => [answer, ...indented(details), ...(log ? ['The end of the prepare log:', ...indented(log.split('\n'))] : [])]);
+}
+
+function sentence(status: CommonStatus): string {
+  const { message, waiting } = stateView(status);
+  return waiting ? `${message} ${waitLine(waiting)}` : message;
+}
+
+async function aboutPlace(session: Session, subject: string): Promise<Answer> {
+  const [, name = '', disk] = /^([^:]*)(?::(.+))?/.exec(subject) ?? [];
+  const set = session.cluster.status.deviceSets?.find((one) => one.name === subject);
+  if (set) return { answer: `The device set ${subject} has ${set.osds} of ${plural(set.wanted, 'OSD')}. ${sentence(set)}` };
+  const node = findNode(await session.nodes(), name);
+  return disk === undefined ? aboutNode(node) : aboutDisk(node, disk);
+}
+
+export function aboutNode({ spec, status }: OsdNode): Answer {
+  const unused = (status.disks ?? []).filter(({ use }) => use === 'skip');
+  return {
+    answer: `${spec.node} has ${plural(status.osds?.length ?? 0, 'OSD')} and ${plural(unused.length, 'unused device')}. ${sentence(status)}`,
+    details: [
+      ...unused.map((disk) => `${describeDisk(disk)}: ${disk.reason}`),
+      ...(status.warnings ?? []).map(({ path, message }) => `${path}: ${message}`),
+    ],
+    log: status.failures?.findLast(({ disk, log }) => log && unused.some(({ id }) => id === disk.id))?.log,
+  };
+}
+
+export function aboutDisk({ spec, status }: OsdNode, name: string): Answer {
+  const { inventory = [], disks = [], failures = [] } = status;
+  const path = new Inventory(inventory).named(name)?.path;
+  const disk = disks.find((one) => one.path === path) ?? disks.find(({ serial }) => serial === name);
+  if (!disk) throw new Error(`${spec.node} has no disk ${name}. It has: ${disks.map((one) => one.path).join(', ') || 'none'}.`);
+  const verdict = disk.use === 'skip' ? 'is not used' : `is a ${disk.use} disk`;
+  return {
+    answer: `${describeDisk(disk)} on ${spec.node} ${verdict}: ${disk.reason.replace(/\.$/, '')}.`,
+    log: failures.find((failure) => failure.disk.id === disk.id)?.log,
+  };
+}
+
+async function aboutOsd(session: Session, id: number): Promise<Answer> {
+  const [record, nodes, [operation]] = await Promise.all([session.osd(id), session.nodes(), session.runningOperations(id)]);
+  if (!record) throw session.notRun(id);
+  const node = nodes.find(({ spec }) => spec.node === record.node)?.status;
+  const log = node?.failures?.findLast(({ osds }) => osds.some(({ keptId }) => keptId === id))?.log;
+  if (operation) return { answer: `osd.${id} is being replaced (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`, log };
+
+  const place = record.disk ? `${describeDisk(record.disk)} of ${record.node}` : `the claim ${record.claims?.data}`;
+  const entry = record.claims ? undefined : node?.osds?.find((osd) => osd.id === id);
+  if (entry) return { answer: `osd.${id}, on ${place}, is ${entry.state.toLowerCase()} and ${entry.in ? 'in' : 'out'}. ${entry.message ?? ''}`.trim(), log };
+  const set = session.cluster.status.deviceSets?.find(({ name }) => name === record.deviceSet);
+  return { answer: `osd.${id} is on ${place}, in the device set ${record.deviceSet}. ${sentence(set ?? {})}` };
+}

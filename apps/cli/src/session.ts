@@ -1,0 +1,67 @@
+import { deploymentName, isFinal, OsdCluster, OsdNode, OsdOperation, type OsdRecord, ownLabels, recordOf } from '@spirula/api';
+import { Deployment, isNotFound, Kube } from '@spirula/kube';
+import { UsageError } from './errors.ts';
+
+export interface GlobalOptions {
+  namespace?: string;
+  context?: string;
+  cluster?: string;
+  output?: 'json' | 'text';
+}
+
+/** The OsdCluster that a command is about, and the way to it. */
+export class Session {
+  readonly kube: Kube;
+  readonly cluster: OsdCluster;
+  readonly name: string;
+  readonly namespace: string;
+
+  private constructor(kube: Kube, cluster: OsdCluster) {
+    this.kube = kube;
+    this.cluster = cluster;
+    this.name = cluster.metadata.name;
+    this.namespace = cluster.metadata.namespace;
+  }
+
+  static async open(options: GlobalOptions): Promise<Session> {
+    const kube = Kube.fromEnvironment(options.context);
+    const namespace = options.namespace ?? kube.namespace;
+    const clusters = await kube.list(OsdCluster, namespace).catch((error: unknown) => {
+      throw isNotFound(error) ? new Error('Spirula is not installed in this cluster: it has no OsdCluster resource.') : error;
+    });
+    const names = clusters.map(({ metadata }) => metadata.name);
+    const [cluster, second] = clusters.filter(({ metadata }) => (options.cluster ?? metadata.name) === metadata.name);
+    if (second) throw new UsageError(`${namespace} has several OsdClusters: ${names.join(', ')}. Choose one with --cluster.`);
+    if (cluster) return new Session(kube, cluster);
+    if (names.length > 0) throw new Error(`There is no OsdCluster ${options.cluster} in ${namespace}. It has: ${names.join(', ')}.`);
+    const elsewhere = (await kube.list(OsdCluster, '').catch(() => []))[0]?.metadata.namespace;
+    throw new Error(`There is no OsdCluster in the namespace ${namespace}. ${elsewhere ? `Try -n ${elsewhere}.` : 'Apply one first.'}`);
+  }
+
+  nodes(): Promise<OsdNode[]> {
+    return this.kube.list(OsdNode, this.namespace, ownLabels(this.name));
+  }
+
+  async runningOperations(osd?: number): Promise<OsdOperation[]> {
+    const all = await this.kube.list(OsdOperation, this.namespace);
+    return all
+      .filter(({ spec, status }) => spec.cluster === this.name && !isFinal(status.phase) && (osd === undefined || spec.target.osds.includes(osd)))
+      .toSorted((a, b) => a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp));
+  }
+
+  async osd(id: number): Promise<OsdRecord | undefined> {
+    const deployment = await this.kube.get(Deployment, this.namespace, deploymentName(this.name, id));
+    if (deployment) return recordOf(deployment);
+    return (await this.nodes()).flatMap(({ status }) => status.osds ?? []).find((osd) => osd.id === id);
+  }
+
+  notRun(id: number): Error {
+    return new Error(`The OsdCluster ${this.name} runs no osd.${id}. "spirula disks" lists those that it does.`);
+  }
+}
+
+export function parseOsd(text: string): number {
+  const digits = /^(?:osd\.)?(\d{1,9})$/.exec(text)?.[1];
+  if (digits === undefined) throw new UsageError(`"${text}" is not an OSD. Write it as osd.3.`);
+  return Number(digits);
+}

@@ -1,0 +1,145 @@
+import { type ClaimRole, claimRoles, type Claims, isPaused, jobName, type OsdRecord, type Standing } from '@spirula/api';
+import type { OsdMap } from '@spirula/ceph';
+import { crushLocation, type DeviceSet, type Host, hostnameOf, lowestDomain, parseQuantity, retryAt } from '@spirula/disks';
+import type { Claim, JobRun } from '@spirula/kube';
+import { decideOsd, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
+import type { Scope } from '../scope.ts';
+import { type Attempt, outcomeOf } from './attempt.ts';
+
+/** One member of a device set: the claims of one OSD. */
+export interface Member {
+  /** Absent if the set has left the spec, or its count no longer reaches this far. The OSD then only keeps running. */
+  set?: DeviceSet;
+  setName: string;
+  index: number;
+  names: Claims;
+}
+
+export interface MemberFacts extends Member {
+  now: Date;
+  scope: Pick<Scope, 'cluster' | 'settings'>;
+  map: OsdMap;
+  claims: Partial<Record<ClaimRole, Claim>>;
+  attempt?: Attempt;
+  job: JobRun;
+  /** The node that the attempt ran on. */
+  host?: Host;
+  osd?: OsdFacts;
+  newUuid(): string;
+}
+
+export type MemberStep =
+  | OsdStep
+  | { kind: 'createClaim'; set: DeviceSet; role: ClaimRole }
+  | { kind: 'expand'; claim: Claim; storage: string }
+  | { kind: 'note'; claim: Claim; attempt: Attempt }
+  | { kind: 'record'; claim: Claim; record: OsdRecord }
+  | { kind: 'createJob'; set: DeviceSet; attempt: Attempt }
+  | { kind: 'deleteJob' }
+  | { kind: 'purgeNew'; id: number }
+  | { kind: 'settle'; standing?: Standing };
+
+const settle = (state: Standing['state'], reason: string, message: string, next: string): MemberStep => ({
+  kind: 'settle',
+  standing: { state, reason, message, next },
+});
+
+export function decideMember(facts: MemberFacts): MemberStep {
+  const { scope, set, osd, claims, names, job } = facts;
+  const sound = scope.settings.errors.length + (set?.errors.length ?? 0) === 0;
+  if (osd) {
+    if (job.state === 'Ended' && !isPaused(scope.cluster)) return { kind: 'deleteJob' };
+    const active = sound && !isPaused(scope.cluster, osd.record.id);
+    return decideOsd(scope, osd, sound) ?? (active ? expansion(facts) : undefined) ?? { kind: 'settle', standing: osdStanding(scope, osd) };
+  }
+  const followed = claims.data && facts.attempt && followAttempt(facts, claims.data, facts.attempt);
+  if (followed) return followed;
+  if (!set || !sound || isPaused(scope.cluster)) return { kind: 'settle' };
+
+  const roles = claimRoles.filter((role) => names[role]);
+  const missing = roles.find((role) => !claims[role]);
+  if (missing && set.templates[missing]) return { kind: 'createClaim', set, role: missing };
+  if (missing || !claims.data) return settle('Stalled', 'ClaimMissing', `There is no claim ${names.data}.`, `Create it, or remove ${set.path}.`);
+  if (claims.data.spec.volumeMode !== 'Block') {
+    return settle('Stalled', 'NotABlockVolume', `The claim ${names.data} is a filesystem.`, 'Use a claim with volumeMode: Block.');
+  }
+  if (job.state === 'Ended') return { kind: 'deleteJob' };
+
+  const last = facts.attempt;
+  const uuid = facts.newUuid();
+  const attempt: Attempt = {
+    uuid,
+    undo: last ? [...last.undo, last.uuid].slice(-64) : [],
+    roles,
+    encrypted: set.encrypted,
+    deviceClass: set.deviceClass,
+    job: jobName('prepare', names.data, uuid),
+    generation: scope.cluster.metadata.generation,
+    count: (last?.count ?? 0) + 1,
+  };
+  return { kind: 'note', claim: claims.data, attempt };
+}
+
+/** Undefined once the attempt has failed, nothing of it is left in Ceph, and it is time for another. */
+function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): MemberStep | undefined {
+  const { scope, set, job, map, now, names } = facts;
+  const { outcome } = attempt;
+  const outdated = attempt.generation !== scope.cluster.metadata.generation;
+  if (!outcome) {
+    if (job.state === 'Absent' && !attempt.started && set && !outdated) return { kind: 'createJob', set, attempt };
+    if (job.state !== 'Active') return { kind: 'note', claim, attempt: { ...attempt, outcome: outcomeOf(job, now) } };
+    if (!attempt.started) return { kind: 'note', claim, attempt: { ...attempt, started: true } };
+    if (job.trouble === undefined) return settle('Reconciling', 'Preparing', `The Job ${attempt.job} is preparing ${names.data}.`, 'Then its OSD starts.');
+    if (outdated && job.job) return { kind: 'deleteJob' };
+    return settle('Stalled', 'PrepareNotStarting', `The Job ${attempt.job} does not run: ${job.trouble}`, 'Provide a volume for its claims, or change the spec.');
+  }
+
+  const made = map.osds.find(({ uuid }) => uuid === attempt.uuid);
+  if (outcome.state === 'Prepared' && made) return { kind: 'record', claim, record: recordFor(facts, attempt, made.id) };
+  if (made?.fresh && !made.up && !isPaused(scope.cluster, made.id)) return { kind: 'purgeNew', id: made.id };
+  if (made) return settle('Stalled', 'PrepareFailed', `The failed prepare of ${names.data} still holds osd.${made.id}.`, 'Resume it, or purge it by hand.');
+  if (outdated || !set) return undefined;
+  if (outcome.state === 'Refused') {
+    const next = 'Wipe the volume and remove the annotation spirula.dev/prepare from the claim, or delete the claim.';
+    return settle('Stalled', 'PrepareRefused', `The volume of ${names.data} is not free: ${outcome.message}`, next);
+  }
+  const at = new Date(retryAt({ at: outcome.at, count: attempt.count }));
+  return now >= at ? undefined : settle('Stalled', 'PrepareFailed', `Preparing ${names.data} failed: ${outcome.message}`, `It is tried again at ${at.toISOString()}.`);
+}
+
+function recordFor({ scope, set, setName, names, host, map }: MemberFacts, attempt: Attempt, id: number): OsdRecord {
+  const { config, location } = scope.settings.storage.selection;
+  const labels = host?.labels ?? {};
+  const pinned = set?.portable ? undefined : host;
+  return {
+    id,
+    uuid: attempt.uuid,
+    fsid: map.fsid,
+    mode: 'raw',
+    encrypted: attempt.encrypted,
+    deviceClass: attempt.deviceClass,
+    // A portable OSD is its own host, so that moving it moves no data.
+    location: crushLocation(pinned ? hostnameOf(pinned) : names.data, labels, config.crushRoot, location),
+    initialWeight: set?.initialWeight,
+    primaryAffinity: set?.primaryAffinity,
+    node: pinned?.name,
+    hostname: pinned && hostnameOf(pinned),
+    topology: pinned ? undefined : lowestDomain(labels),
+    deviceSet: setName,
+    claims: Object.fromEntries(attempt.roles.map((role) => [role, names[role]])) as Claims,
+  };
+}
+
+function expansion({ set, claims }: MemberFacts): MemberStep | undefined {
+  for (const role of claimRoles) {
+    const [claim, storage] = [claims[role], set?.templates[role]?.spec.resources.requests.storage];
+    if (!claim || storage === undefined) continue;
+    if ((parseQuantity(storage) ?? 0) > (parseQuantity(claim.spec.resources.requests.storage ?? '') ?? Infinity)) return { kind: 'expand', claim, storage };
+  }
+  return undefined;
+}
+
+/** The sizes that the volumes really have, as a pod's annotation records them. */
+export function claimSizes({ claims }: Pick<MemberFacts, 'claims'>): string {
+  return claimRoles.map((role) => parseQuantity(claims[role]?.status.capacity.storage ?? '') ?? 0).join(',');
+}
