@@ -1,9 +1,9 @@
 export { monitor } from './addresses.ts';
 export { cephImage } from './build/guest-disk.ts';
 export { ask, attemptOnNode, describe as describeLab, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
-export { apply, deploy, serviceNames } from './deploy.ts';
+export { apply, serviceNames } from './deploy.ts';
 export { labNamespace } from './kubeconfig.ts';
-export { down, exec, isUp, up } from './lifecycle.ts';
+export { exec, isUp, withLab } from './lifecycle.ts';
 export { isInside, logs, share, state } from './paths.ts';
 export { step } from './progress.ts';
 export { diskFile } from './supervisor/disks.ts';

@@ -105,6 +105,19 @@ export async function down(): Promise<void> {
   }
 }
 
+/** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
+export async function withLab(options: { nodes?: number; keep?: boolean }, work: () => Promise<number>): Promise<number> {
+  const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
+  if (!options.keep) await down();
+  await up(options.nodes);
+  try {
+    return (await exec(['node', 'tools/lab/src/main.ts', 'deploy'])) || (await work());
+  } finally {
+    await stop();
+  }
+}
+
 /** What a shell on the host needs to use kubectl and spirula against the lab. */
 export function hostEnv(): Record<string, string> {
   return { KUBECONFIG: kubeconfig, SPIRULA_NATS_URL: mustBeRunning().natsUrl };

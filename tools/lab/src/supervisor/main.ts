@@ -43,7 +43,7 @@ async function handle(request: Request): Promise<unknown> {
     case 'exec':
       return nodes.attempt(request.node, request.argv, request.input);
     case 'plug':
-      return disks.plug(request.node, request.serial, request.sizeGiB, request.faulty);
+      return disks.plug(request);
     case 'pull':
       return disks.pull(request.serial);
     case 'fail':

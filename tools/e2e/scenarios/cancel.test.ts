@@ -1,0 +1,95 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { annotations, apps, OsdOperation, osdSelector, ownLabels } from '@spirula/api';
+import { Pod } from '@spirula/kube';
+import { until } from '@spirula/lab';
+import { afterEach, beforeAll, expect, test } from 'vitest';
+import { baseline, osdOn } from '../src/baseline.ts';
+import type { Client } from '../src/client.ts';
+import { shell } from '../src/disks.ts';
+import { needs } from '../src/witness.ts';
+import { ceph, cephOsd, deploymentOf, destroysOf, kube, kubectl, namespace, requestReplace, spirula, untilClean, untilPhase, untilReady, untilWaiting, withoutRecovery } from '../src/world.ts';
+
+let client: Client;
+beforeAll(async () => {
+  client = await baseline();
+});
+afterEach(async () => {
+  await untilReady('main', 6);
+  await untilClean();
+});
+
+test('keeps the OSD running while PGs recover, whatever safe-to-destroy says, and a cancel marks it in', async ({ annotate }) => {
+  const { id, uuid } = await osdOn('n2');
+  await withoutRecovery(async () => {
+    const name = await requestReplace(id);
+    await untilWaiting(name, 'Recovering');
+    let cephSaidSafe = 0;
+    for (let look = 0; look < 40; look++) {
+      await sleep(500);
+      expect((await ceph.pgs()).pg_stats.some((pg) => needs(id, pg))).toBe(true);
+      expect((await deploymentOf('main', id)).spec.replicas).toBe(1);
+      expect(await cephOsd(id)).toMatchObject({ up: true, in: false });
+      if (await ceph.safeToDestroy(id)) cephSaidSafe++;
+    }
+    await annotate(`Ceph called the OSD safe to destroy in ${cephSaidSafe} of 40 looks`);
+    expect(await spirula('replace', `osd.${id}`, '--cancel')).toMatchObject({ code: 0, stdout: expect.stringContaining('as it was before') });
+  });
+  expect(await cephOsd(id)).toMatchObject({ uuid, up: true, in: true });
+});
+
+test('a cancel while dm-crypt is being closed waits for that pod, then brings the OSD back', async () => {
+  const { id, uuid } = await osdOn('n1');
+  const destroys = destroysOf(id);
+  // Something on the node has the mapping open, so the close cannot succeed and the destroy cannot begin.
+  const holder = await shell(
+    'n1',
+    'volume=$(basename "$(readlink -f /dev/*/osd-block-"$1")"); [ -d "/sys/block/$volume" ] || volume=dm-$(dmsetup info -c --noheadings -o minor "$volume" | tr -d " "); sleep 600 < "/dev/$(ls "/sys/block/$volume/holders")" > /dev/null 2>&1 & echo $!',
+    uuid,
+  );
+  const name = await requestReplace(id);
+  expect((await untilWaiting(name, 'CloseFailed')).status.waiting?.message).toMatch(/still in use/);
+
+  const closePods = (): Promise<Pod[]> => kube.list(Pod, namespace, ownLabels('main', apps.cryptClose));
+  await until('the next crypt-close pod', async () => (await closePods()).some(({ status }) => status.phase === 'Pending'), { everyMs: 50 });
+  await kubectl('patch', 'osdoperation', name, '--type=merge', '-p', '{"spec":{"cancel":true}}');
+  await shell('n1', 'kill "$1"', holder.trim());
+  await until('the OSD to be scaled up', async () => (await deploymentOf('main', id)).spec.replicas === 1, { everyMs: 20 });
+  expect(await closePods()).toEqual([]);
+
+  await untilPhase(name, 'Cancelled');
+  expect(await cephOsd(id)).toMatchObject({ uuid, up: true, in: true });
+  expect(destroysOf(id)).toBe(destroys);
+  const { acknowledged, intact } = await client.verify();
+  expect(intact).toBe(acknowledged);
+});
+
+test('deleting an operation cancels it, and an OSD that was out before stays out', async () => {
+  const { id } = await osdOn('n3');
+  await withoutRecovery(async () => {
+    await ceph.mark(id, 'out');
+    const name = await requestReplace(id);
+    await untilWaiting(name, 'Recovering');
+    await kubectl('delete', 'osdoperation', name);
+    expect(await kube.get(OsdOperation, namespace, name)).toBeUndefined();
+    expect((await deploymentOf('main', id)).metadata.annotations).not.toHaveProperty([annotations.heldBy]);
+    expect(await cephOsd(id)).toMatchObject({ up: true, in: false });
+    await ceph.mark(id, 'in');
+  });
+});
+
+test('a paused OSD is left alone until it is resumed', async () => {
+  const { id } = await osdOn('n3');
+  const { name: deployment } = (await deploymentOf('main', id)).metadata;
+  expect((await spirula('pause', `osd.${id}`)).code).toBe(0);
+  await kubectl('scale', 'deployment', deployment, '--replicas=0');
+  const name = await requestReplace(id);
+  await untilWaiting(name, 'Paused');
+  await until('its pod to go', async () => (await kube.list(Pod, namespace, osdSelector('main', id))).length === 0);
+  expect(await cephOsd(id)).toMatchObject({ in: true });
+  expect((await deploymentOf('main', id)).spec.replicas).toBe(0);
+
+  // Its Deployment goes too, and is made again from the OsdNode.
+  await kubectl('delete', `osdoperation/${name}`, `deployment/${deployment}`);
+  expect((await spirula('resume', `osd.${id}`)).code).toBe(0);
+  await until('it to be up', async () => (await deploymentOf('main', id)).spec.replicas === 1 && (await cephOsd(id)).up);
+});

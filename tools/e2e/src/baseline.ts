@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import { type NodeOsd, OsdCluster } from '@spirula/api';
+import { plugDisk, pullDisk } from '@spirula/lab';
+import { Client } from './client.ts';
+import { cephCli, kube, kubectl, must, namespace, osdsOf, untilClean, untilReady } from './world.ts';
+
+const pool = 'data';
+
+/** In hex, because a disk's WWN is made of the hex digits of its serial. */
+export const newSerial = (): string => randomBytes(4).toString('hex').toUpperCase();
+
+/** Six OSDs on three nodes, encrypted on n1. Does nothing if they are there. */
+export async function provision(): Promise<void> {
+  if (!(await kube.get(OsdCluster, namespace, 'main'))) {
+    for (const node of ['n1', 'n1', 'n2', 'n2', 'n3', 'n3']) await plugDisk(node, newSerial());
+    await kubectl('apply', '-f', 'examples/lab.yaml');
+  }
+  await untilReady('main', 6);
+}
+
+/** A pool with three copies, and a client that has written to it. */
+export async function fillPool(objects: number): Promise<Client> {
+  await cephCli('osd', 'pool', 'create', pool, '32');
+  await cephCli('osd', 'pool', 'application', 'enable', pool, 'rados');
+  await untilClean();
+  const client = await Client.open(pool);
+  await client.write(objects);
+  return client;
+}
+
+/** The state that every scenario on the main cluster begins in and must leave behind. */
+export async function baseline(): Promise<Client> {
+  await provision();
+  return fillPool(50);
+}
+
+export async function osdOn(node: string): Promise<NodeOsd> {
+  return must((await osdsOf('main')).find((osd) => osd.node === node), `OSD on ${node}`);
+}
+
+export const serialOf = ({ disk }: NodeOsd): string => must(disk?.serial, 'serial for that OSD');
+
+export async function swapDisk(osd: NodeOsd): Promise<string> {
+  const serial = newSerial();
+  await pullDisk(serialOf(osd));
+  await plugDisk(must(osd.node, 'node'), serial);
+  return serial;
+}

@@ -1,0 +1,42 @@
+import { join } from 'node:path';
+import { diskFile, plugDisk, runOnNode, share, until } from '@spirula/lab';
+import { run } from '@spirula/runtime/exec';
+import { newSerial } from './baseline.ts';
+
+export interface TestDisk {
+  serial: string;
+  /** Its by-id link, which stays the same whatever its /dev name. */
+  link: string;
+}
+
+export const shell = (node: string, script: string, ...args: string[]): Promise<string> => runOnNode(node, ['sh', '-ec', script, 'sh', ...args]);
+
+export async function plug(node: string, options: Parameters<typeof plugDisk>[2] = {}, serial = newSerial()): Promise<TestDisk> {
+  await plugDisk(node, serial, options);
+  const link = `/dev/disk/by-id/wwn-0x6001405${serial.toLowerCase().padEnd(25, '0')}`;
+  await until(`${link} on ${node}`, () => shell(node, 'udevadm settle; test -e "$1"', link));
+  return { serial, link };
+}
+
+/** A checksum of every byte of a disk, taken from its backing file. tar skips the holes, and records where they are. */
+export async function contentsOf(node: string, { serial }: TestDisk): Promise<string> {
+  await runOnNode(node, ['sync']);
+  const script = 'set -o pipefail; tar --sparse --format=gnu --mtime=@0 -cf - "$1" | sha256sum';
+  return run(['bash', '-c', script, 'bash', join(share, diskFile(serial))]);
+}
+
+/** Makes a real BlueStore OSD of some other Ceph cluster on a device. */
+export async function makeForeignOsd(node: string, device: string, id: number, uuid: string, fsid: string): Promise<void> {
+  const script = `folder=$(mktemp -d); ln -s "$1" "$folder/block"; mkdir -p /run/ceph /var/log/ceph
+    ceph-osd --conf /dev/null --no-mon-config --mkfs --osd-data "$folder" -i "$2" --osd-uuid "$3" --fsid "$4"; rm -r "$folder"`;
+  await shell(node, script, device, String(id), uuid, fsid);
+}
+
+/** The same on LVM, named and tagged as ceph-volume does it. */
+export async function makeForeignLvmOsd(node: string, device: string, id: number, uuid: string, fsid: string): Promise<void> {
+  const tags = { osd_id: id, osd_fsid: uuid, cluster_fsid: fsid, cluster_name: 'ceph', type: 'block', encrypted: 0 };
+  const flags = Object.entries(tags).flatMap(([key, value]) => ['--addtag', `ceph.${key}=${value}`]);
+  await runOnNode(node, ['vgcreate', `ceph-${uuid}`, device]);
+  await runOnNode(node, ['lvcreate', '--extents', '100%FREE', '--name', `osd-block-${uuid}`, ...flags, `ceph-${uuid}`]);
+  await makeForeignOsd(node, `/dev/ceph-${uuid}/osd-block-${uuid}`, id, uuid, fsid);
+}

@@ -1,0 +1,58 @@
+import { apiVersion, labels, manager, type OsdRecord, ownLabels, recordOf } from '@spirula/api';
+import { Deployment } from '@spirula/kube';
+import { apply, cephImage, describeLab, monitor, pullDisk, until } from '@spirula/lab';
+import { Client } from './client.ts';
+import { shell } from './disks.ts';
+import { adminKey, ceph, cephCli, kube, kubectl, namespace, untilClean } from './world.ts';
+
+// A second OsdCluster, on the fourth node and under a CRUSH root of its own, so that the main one is not disturbed.
+// It reaches Ceph through monitors and a Secret, where the main one goes through Rook's objects.
+
+export const side = 'side';
+export const sideNode = 'n4';
+
+export async function applySide(storage: { config?: object; [key: string]: unknown }, rest: object = {}): Promise<void> {
+  const spec = {
+    ceph: { monitors: [monitor], secretName: side },
+    image: cephImage,
+    storage: { ...storage, config: { crushRoot: side, ...storage.config } },
+    ...rest,
+  };
+  await apply(
+    { apiVersion: 'v1', kind: 'Secret', metadata: { name: side, namespace }, stringData: { userID: 'admin', userKey: adminKey } },
+    { apiVersion, kind: 'OsdCluster', metadata: { name: side, namespace }, spec },
+  );
+}
+
+export async function sideOsds(): Promise<OsdRecord[]> {
+  return (await kube.list(Deployment, namespace, ownLabels(side))).flatMap((deployment) => recordOf(deployment) ?? []);
+}
+
+/** A pool spread over the side cluster's OSDs. With one copy, every OSD must come back for it to read whole. */
+export async function sidePool(copies = 1): Promise<Client> {
+  await cephCli('osd', 'crush', 'rule', 'create-replicated', side, side, 'osd');
+  await cephCli('config', 'set', 'mon', 'mon_allow_pool_size_one', 'true');
+  await cephCli('osd', 'pool', 'create', side, '16', '16', 'replicated', side, '--size', String(copies), '--yes-i-really-mean-it');
+  await untilClean();
+  const client = await Client.open(side);
+  await client.write(60);
+  return client;
+}
+
+/** Takes the side cluster apart by hand, and leaves its node without disks. */
+export async function removeSide(): Promise<void> {
+  const ids = (await sideOsds()).map(({ id }) => id);
+  await kubectl('delete', 'osdcluster', side, '--ignore-not-found');
+  const own = `${labels.cluster}=${side},${labels.managedBy}=${manager}`;
+  await kubectl('delete', 'deployments,jobs,pods,osdnodes,pvc,configmaps,secrets', '--selector', own);
+  await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
+  await cephCli('osd', 'pool', 'rm', side, side, '--yes-i-really-really-mean-it');
+  for (const id of ids) {
+    await ceph.mark(id, 'down');
+    await until(`osd.${id} to be purged`, () => cephCli('osd', 'purge', String(id), '--force'));
+  }
+  await cephCli('osd', 'crush', 'rule', 'rm', side);
+  await cephCli('osd', 'crush', 'rm', sideNode);
+  await shell(sideNode, 'dmsetup remove_all');
+  for (const { node, serial } of (await describeLab()).disks) if (node === sideNode) await pullDisk(serial);
+}

@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { deploymentName, type NodeOsd, OsdCluster, OsdNode, osdNodeName, OsdOperation, ownLabels, standingOf } from '@spirula/api';
+import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
+import { Deployment, Kube } from '@spirula/kube';
+import { labNamespace as namespace, logs, monitor, until } from '@spirula/lab';
+import { attempt, run, type RunResult } from '@spirula/runtime/exec';
+
+// The lab as a scenario sees it. Importing this connects to it, so it works only inside the lab.
+
+export { namespace };
+export const kube = Kube.fromEnvironment();
+export const adminKey = await run(['ceph', 'auth', 'get-key', 'client.admin']);
+export const rados = await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
+export const ceph = new Ceph(rados);
+
+export const spirula = (...args: string[]): Promise<RunResult> => attempt(['spirula', ...args], { timeoutMs: 600_000 });
+export const kubectl = (...args: string[]): Promise<string> => run(['kubectl', ...args]);
+export const cephCli = async (...args: string[]): Promise<string> => (await run(['ceph', ...args])).trim();
+
+export function must<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw new Error(`The lab has no ${what}`);
+  return value;
+}
+
+export const clusterNamed = async (name: string): Promise<OsdCluster> => must(await kube.get(OsdCluster, namespace, name), name);
+export const osdNode = async (cluster: string, node: string): Promise<OsdNode> => must(await kube.get(OsdNode, namespace, osdNodeName(cluster, node)), node);
+export const cephOsd = async (id: number): Promise<CephOsd> => must((await ceph.osdMap()).osds.find((osd) => osd.id === id), `osd.${id}`);
+export const deploymentOf = async (cluster: string, id: number): Promise<Deployment> =>
+  must(await kube.get(Deployment, namespace, deploymentName(cluster, id)), `Deployment for osd.${id}`);
+
+export async function osdsOf(cluster: string): Promise<NodeOsd[]> {
+  return (await kube.list(OsdNode, namespace, ownLabels(cluster))).flatMap(({ status }) => status.osds ?? []);
+}
+
+export async function untilReady(name: string, osds: number): Promise<void> {
+  await until(`${name} to be Ready with ${osds} OSDs`, async () => {
+    const { metadata, status } = await clusterNamed(name);
+    const standing = standingOf(status);
+    if (status.observedGeneration === metadata.generation && standing?.state === 'Ready' && status.up === osds) return true;
+    throw new Error(`${status.up} are up. ${standing?.message}`);
+  });
+}
+
+export async function untilOperation(name: string, what: string, reached: (status: OsdOperation['status']) => boolean): Promise<OsdOperation> {
+  const probe = async (): Promise<OsdOperation> => {
+    const operation = must(await kube.get(OsdOperation, namespace, name), name);
+    if (reached(operation.status)) return operation;
+    throw new Error(`it is ${operation.status.phase}. ${standingOf(operation.status)?.message}`);
+  };
+  return until(`${name} to be ${what}`, probe, { everyMs: 100 });
+}
+
+export const untilPhase = (name: string, phase: string): Promise<OsdOperation> => untilOperation(name, phase, (status) => status.phase === phase);
+export const untilWaiting = (name: string, reason: string): Promise<OsdOperation> => untilOperation(name, reason, (status) => status.waiting?.reason === reason);
+
+/** Asks for a replacement as YAML would, and returns the operation's name. */
+export async function requestReplace(id: number, spec: object = {}): Promise<string> {
+  const manifest = { metadata: { generateName: 'test-', namespace }, spec: { cluster: 'main', action: 'Replace', target: { osds: [id] }, ...spec } };
+  return (await kube.create(OsdOperation, manifest)).metadata.name;
+}
+
+export async function pgCounts(): Promise<{ total: number; clean: number }> {
+  const [{ pools, osds }, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.pgs()]);
+  // A PG that has not reported since the last OSD came up does not know yet whether it must move.
+  const lastBoot = Math.max(...osds.map(({ upFrom }) => upFrom));
+  const clean = pg_stats.filter(({ state, reported_epoch }) => /^active\+clean(\+scrubbing(\+deep)?)?$/.test(state) && reported_epoch >= lastBoot);
+  return { total: pools.reduce((sum, pool) => sum + pool.pg_num, 0), clean: clean.length };
+}
+
+export function untilClean(): Promise<{ total: number; clean: number }> {
+  return until('every PG to be clean', async () => {
+    const counts = await pgCounts();
+    return counts.clean === counts.total && counts;
+  });
+}
+
+/** The destroys of an id that the monitor has carried out, from its own audit log. */
+export function destroysOf(id: number): number {
+  const lines = readFileSync(join(logs, 'ceph-mon.log'), 'utf8').split('\n');
+  const done = new RegExp(`log_channel\\(audit\\).*"osd destroy-actual", ?"id": ?${id}\\b.*: finished`);
+  return lines.filter((line) => done.test(line)).length;
+}
+
+/** Runs `work` while Ceph recovers nothing, so that a drain stays unfinished. */
+export async function withoutRecovery<T>(work: () => Promise<T>): Promise<T> {
+  const setAll = async (verb: string): Promise<void> => {
+    for (const key of ['norecover', 'nobackfill']) await rados.send('mon', { prefix: `osd ${verb}`, key });
+  };
+  await setAll('set');
+  try {
+    return await work();
+  } finally {
+    await setAll('unset');
+  }
+}

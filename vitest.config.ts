@@ -1,0 +1,19 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    projects: [
+      { test: { name: 'unit', include: ['{apps,libs,infra,tools}/*/{src,test}/**/*.test.ts'], testTimeout: 60_000 } },
+      {
+        // These run inside the lab, which they share: start them with "npm run e2e".
+        test: {
+          name: 'lab',
+          include: ['tools/e2e/scenarios/*.test.ts'],
+          fileParallelism: false,
+          testTimeout: 900_000,
+          hookTimeout: 900_000,
+        },
+      },
+    ],
+  },
+});
