@@ -10,6 +10,7 @@ export default defineConfig({
           name: 'lab',
           include: ['tools/e2e/scenarios/*.test.ts'],
           fileParallelism: false,
+          disableConsoleIntercept: true,
           testTimeout: 900_000,
           hookTimeout: 900_000,
         },

@@ -57,7 +57,8 @@ async function findOnClaims(osd: OsdRecord): Promise<Devices> {
   for (const role of claimRoles.filter((one) => osd.claims?.[one])) {
     const device = await claimDevice(role);
     const path = osd.encrypted ? await openClaim(device, osd.uuid, role) : device;
-    if (!(await holds(path, osd.uuid))) throw new Error(`The claim ${osd.claims?.[role]} does not hold osd.${osd.id} (uuid ${osd.uuid})`);
+    if (!(await holds(path, osd.uuid)))
+      throw new Error(`The claim ${osd.claims?.[role]} does not hold osd.${osd.id} (uuid ${osd.uuid})`);
     devices[role] = path;
   }
   return devices;

@@ -36,5 +36,6 @@ export async function cephVolume(args: string[], uuid?: string): Promise<void> {
   const { code, stdout, stderr } = await attempt(['python3', '-c', launcher, ...args], { env, timeoutMs: 1_800_000 });
   const output = redact(stdout + stderr);
   console.log(output);
-  if (code !== 0) throw new CommandError(`ceph-volume ${args.slice(0, 2).join(' ')}`, { code, stdout: '', stderr: output });
+  if (code !== 0)
+    throw new CommandError(`ceph-volume ${args.slice(0, 2).join(' ')}`, { code, stdout: '', stderr: output });
 }

@@ -28,6 +28,6 @@ try {
   process.exit(0);
 } catch (error) {
   console.error(messageOf(error));
-  writeFileSync(agentPaths.lastWords, messageOf(error).slice(0, 1000));
+  writeFileSync(agentPaths.lastWords, messageOf(error).replaceAll(/\s+/g, ' ').slice(0, 1000));
   process.exit(1);
 }

@@ -30,7 +30,11 @@ export async function mappings(): Promise<Mapping[]> {
 }
 
 /** An OSD's mappings, in the order in which they can be removed. `volumes` names further ones that are its own. */
-export function mappingsOf(all: Mapping[], uuid: string, volumes: string[] = []): { crypt: Mapping[]; block: Mapping[] } {
+export function mappingsOf(
+  all: Mapping[],
+  uuid: string,
+  volumes: string[] = [],
+): { crypt: Mapping[]; block: Mapping[] } {
   const own = all.filter(({ name }) => cephVolumeOf({ path: name })?.uuid === uuid || volumes.includes(name));
   const isAbove = ({ below }: Mapping): boolean => own.some(({ kernelName }) => below.includes(kernelName));
   return {

@@ -19,11 +19,15 @@ devices {
 /** Writes the files that Ceph's and LVM's tools expect in this container. */
 export async function setUpTools(): Promise<void> {
   const optional = (file: string): Promise<string> => (existsSync(file) ? readFile(file, 'utf8') : Promise.resolve(''));
-  for (const folder of ['/etc/ceph', '/etc/lvm', '/run/ceph', '/var/log/ceph', '/var/lib/ceph/bootstrap-osd']) await mkdir(folder, { recursive: true });
+  for (const folder of ['/etc/ceph', '/etc/lvm', '/run/ceph', '/var/log/ceph', '/var/lib/ceph/bootstrap-osd'])
+    await mkdir(folder, { recursive: true });
   await run(['chown', 'ceph:ceph', '/run/ceph', '/var/log/ceph']);
   await writeFile('/etc/lvm/lvmlocal.conf', lvmSettings);
   // The connection comes last, so that no override can point an OSD at another cluster.
-  const parts = [await optional(`${agentPaths.override}/config`), await readFile(`${agentPaths.connection}/ceph.conf`, 'utf8')];
+  const parts = [
+    await optional(`${agentPaths.override}/config`),
+    await readFile(`${agentPaths.connection}/ceph.conf`, 'utf8'),
+  ];
   await writeFile('/etc/ceph/ceph.conf', mergeIni(parts));
   const keyring = await optional(`${agentPaths.bootstrapKey}/keyring`);
   if (keyring !== '') await writeFile('/var/lib/ceph/bootstrap-osd/ceph.keyring', keyring, { mode: 0o600 });
@@ -34,7 +38,10 @@ export function mergeIni(files: string[]): string {
   const sections = new Map<string, Map<string, string>>();
   for (const file of files) {
     let section = 'global';
-    for (const line of file.replaceAll(/\\\r?\n/g, '').split('\n').map((text) => text.trim())) {
+    for (const line of file
+      .replaceAll(/\\\r?\n/g, '')
+      .split('\n')
+      .map((text) => text.trim())) {
       section = /^\[(.+)\]/.exec(line)?.[1]?.trim() ?? section;
       const [, key, value = ''] = /^([^#;[=][^=]*)=(.*)$/.exec(line) ?? [];
       if (key === undefined) continue;
@@ -42,5 +49,7 @@ export function mergeIni(files: string[]): string {
       sections.set(section, settings.set(key.trim().replaceAll(/[\s-]+/g, '_'), value.trim()));
     }
   }
-  return [...sections].flatMap(([name, settings]) => [`[${name}]\n`, ...[...settings].map(([key, value]) => `${key} = ${value}\n`)]).join('');
+  return [...sections]
+    .flatMap(([name, settings]) => [`[${name}]\n`, ...[...settings].map(([key, value]) => `${key} = ${value}\n`)])
+    .join('');
 }

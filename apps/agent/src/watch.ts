@@ -19,17 +19,22 @@ export function main(): Promise<void> {
     let changed = new AbortController();
     watch(udevData, (_, file) => file?.startsWith('b') && changed.abort());
 
-    for (let failures = 0; !signal.aborted; ) {
+    for (let failures = 0; !signal.aborted;) {
       changed = new AbortController();
       try {
         const inventory = await scanDevices();
-        await retryOnConflict(async () => kube.setStatus(OsdNode, await readOwnNode(kube, env.SPIRULA_NAMESPACE, name), { inventory }));
+        await retryOnConflict(async () =>
+          kube.setStatus(OsdNode, await readOwnNode(kube, env.SPIRULA_NAMESPACE, name), { inventory }),
+        );
         failures = 0;
       } catch (error) {
         log.warn({ error: messageOf(error) }, 'could not report the disks');
         failures++;
       }
-      await pause(failures > 0 ? Math.min(500 * 2 ** failures, rescanMs) : rescanMs, AbortSignal.any([signal, changed.signal]));
+      await pause(
+        failures > 0 ? Math.min(500 * 2 ** failures, rescanMs) : rescanMs,
+        AbortSignal.any([signal, changed.signal]),
+      );
       await pause(settleMs);
     }
   });

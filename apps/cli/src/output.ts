@@ -23,8 +23,15 @@ export function show({ output }: { output?: string }, value: object, lines: () =
 /** Columns as kubectl prints them: no borders, so that grep and awk work. */
 export function table(header: string[], rows: (string | number | undefined)[][]): string[] {
   const cells = [header, ...rows.map((row) => row.map((cell) => String(cell ?? '') || '-'))];
-  const widths = header.map((_, column) => cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0));
-  return cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ').trimEnd());
+  const widths = header.map((_, column) =>
+    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
 }
 
 export function duration(ms: number): string {

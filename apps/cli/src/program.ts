@@ -21,11 +21,14 @@ export function createProgram(): Command {
     .exitOverride();
   const command = (usage: string, description: string, example: string): Command =>
     program.command(usage).description(description).addHelpText('after', `\nExample:\n  spirula ${example}`);
-  const file = ['-f, --filename <file>', 'an OsdCluster, a CephCluster, Helm values or a HelmRelease; - for standard input'] as const;
+  const file = [
+    '-f, --filename <file>',
+    'an OsdCluster, a CephCluster, Helm values or a HelmRelease; - for standard input',
+  ] as const;
   const dryRun = ['--dry-run', 'say what would be done, and change nothing'] as const;
 
-  command('status', 'show the cluster, its nodes, and what Spirula is waiting for', 'status -n rook-ceph').action((_, self: Command) =>
-    status(self.optsWithGlobals()),
+  command('status', 'show the cluster, its nodes, and what Spirula is waiting for', 'status -n rook-ceph').action(
+    (_, self: Command) => status(self.optsWithGlobals()),
   );
 
   command('disks [node]', 'list every disk, with its use or the reason it is not used', 'disks node-3').action(
@@ -53,13 +56,21 @@ export function createProgram(): Command {
       .action((osd: string | undefined, _, self: Command) => setPaused(verb === 'pause', osd, self.optsWithGlobals()));
   }
 
-  command('events', 'print what Spirula decided and did; with -o json, one CloudEvent a line', 'events --follow --since 10m')
+  command(
+    'events',
+    'print what Spirula decided and did; with -o json, one CloudEvent a line',
+    'events --follow --since 10m',
+  )
     .option('-f, --follow', 'keep printing new events')
     .option('--since <duration>', 'how far back to begin', '1h')
     .addOption(new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL'))
     .action((_, self: Command) => events(self.optsWithGlobals()));
 
-  command('plan', 'say what a spec would do with each disk; needs no cluster', 'plan -f cluster.yaml --disks node-1=lsblk.json')
+  command(
+    'plan',
+    'say what a spec would do with each disk; needs no cluster',
+    'plan -f cluster.yaml --disks node-1=lsblk.json',
+  )
     .requiredOption(...file)
     .option('--disks <NODE=FILE...>', 'the output of "lsblk --json --output-all" on a node (default: ask the cluster)')
     .option('--offline', 'do not ask a cluster for disks')

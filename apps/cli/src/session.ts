@@ -1,4 +1,13 @@
-import { deploymentName, isFinal, OsdCluster, OsdNode, OsdOperation, type OsdRecord, ownLabels, recordOf } from '@spirula/api';
+import {
+  deploymentName,
+  isFinal,
+  OsdCluster,
+  OsdNode,
+  OsdOperation,
+  type OsdRecord,
+  ownLabels,
+  recordOf,
+} from '@spirula/api';
 import { Deployment, isNotFound, Kube } from '@spirula/kube';
 import { UsageError } from './errors.ts';
 
@@ -27,15 +36,21 @@ export class Session {
     const kube = Kube.fromEnvironment(options.context);
     const namespace = options.namespace ?? kube.namespace;
     const clusters = await kube.list(OsdCluster, namespace).catch((error: unknown) => {
-      throw isNotFound(error) ? new Error('Spirula is not installed in this cluster: it has no OsdCluster resource.') : error;
+      throw isNotFound(error)
+        ? new Error('Spirula is not installed in this cluster: it has no OsdCluster resource.')
+        : error;
     });
     const names = clusters.map(({ metadata }) => metadata.name);
     const [cluster, second] = clusters.filter(({ metadata }) => (options.cluster ?? metadata.name) === metadata.name);
-    if (second) throw new UsageError(`${namespace} has several OsdClusters: ${names.join(', ')}. Choose one with --cluster.`);
+    if (second)
+      throw new UsageError(`${namespace} has several OsdClusters: ${names.join(', ')}. Choose one with --cluster.`);
     if (cluster) return new Session(kube, cluster);
-    if (names.length > 0) throw new Error(`There is no OsdCluster ${options.cluster} in ${namespace}. It has: ${names.join(', ')}.`);
+    if (names.length > 0)
+      throw new Error(`There is no OsdCluster ${options.cluster} in ${namespace}. It has: ${names.join(', ')}.`);
     const elsewhere = (await kube.list(OsdCluster, '').catch(() => []))[0]?.metadata.namespace;
-    throw new Error(`There is no OsdCluster in the namespace ${namespace}. ${elsewhere ? `Try -n ${elsewhere}.` : 'Apply one first.'}`);
+    throw new Error(
+      `There is no OsdCluster in the namespace ${namespace}. ${elsewhere ? `Try -n ${elsewhere}.` : 'Apply one first.'}`,
+    );
   }
 
   nodes(): Promise<OsdNode[]> {
@@ -45,7 +60,10 @@ export class Session {
   async runningOperations(osd?: number): Promise<OsdOperation[]> {
     const all = await this.kube.list(OsdOperation, this.namespace);
     return all
-      .filter(({ spec, status }) => spec.cluster === this.name && !isFinal(status.phase) && (osd === undefined || spec.target.osds.includes(osd)))
+      .filter(
+        ({ spec, status }) =>
+          spec.cluster === this.name && !isFinal(status.phase) && (osd === undefined || spec.target.osds.includes(osd)),
+      )
       .toSorted((a, b) => a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp));
   }
 

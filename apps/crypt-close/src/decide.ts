@@ -27,7 +27,11 @@ export function decide({ now, operation, paused, stopped, job }: Facts): Step {
   const clear: Step | undefined =
     job.state === 'Absent' ? undefined : job.job && !job.job.metadata.deletionTimestamp ? { kind: 'deleteJob' } : wait;
 
-  if (!wanted) return clear ?? (cryptClose?.state === 'Running' ? { kind: 'record', cryptClose: { state: 'Withdrawn' } } : { kind: 'done' });
+  if (!wanted)
+    return (
+      clear ??
+      (cryptClose?.state === 'Running' ? { kind: 'record', cryptClose: { state: 'Withdrawn' } } : { kind: 'done' })
+    );
   if (paused || !stopped) return wait;
   // A Job from before the OSD last ran proves nothing.
   if (cryptClose?.state !== 'Running') return clear ?? { kind: 'record', cryptClose: { state: 'Running' } };
@@ -44,5 +48,13 @@ export function decide({ now, operation, paused, stopped, job }: Facts): Step {
   if (job.succeeded) return { kind: 'record', cryptClose: { state: 'Closed' } };
   const counted = failedAt !== undefined && Date.parse(failedAt) >= Date.parse(job.job.metadata.creationTimestamp);
   if (counted) return { kind: 'deleteJob' };
-  return { kind: 'record', cryptClose: { state: 'Running', failures: failures + 1, message: job.message, failedAt: new Date(now).toISOString() } };
+  return {
+    kind: 'record',
+    cryptClose: {
+      state: 'Running',
+      failures: failures + 1,
+      message: job.message,
+      failedAt: new Date(now).toISOString(),
+    },
+  };
 }

@@ -1,13 +1,20 @@
 import { agentCommand, agentPaths, apps, jobName, OsdOperation, ownLabels, type Subject } from '@spirula/api';
 import { type Deployment, type Manifest, ownerReference } from '@spirula/kube';
 
-export const closeJobName = ({ metadata }: OsdOperation, { id }: Subject): string => jobName('close', `osd-${id}`, metadata.uid);
+export const closeJobName = ({ metadata }: OsdOperation, { id }: Subject): string =>
+  jobName('close', `osd-${id}`, metadata.uid);
 
 /** The OSD's own pod with another command: the same node, image, tolerations and view of the disks. */
 export function closeJob(operation: OsdOperation, subject: Subject, deployment: Deployment): Manifest {
   const labels = ownLabels(operation.spec.cluster, apps.cryptClose);
   const { spec } = deployment.spec.template;
-  const container = { ...spec.containers[0], name: 'close', command: agentCommand(agentPaths.copy, 'close'), args: [], resources: {} };
+  const container = {
+    ...spec.containers[0],
+    name: 'close',
+    command: agentCommand(agentPaths.copy, 'close'),
+    args: [],
+    resources: {},
+  };
   return {
     metadata: {
       name: closeJobName(operation, subject),

@@ -39,13 +39,18 @@ export class Monitor {
     const now = await this.#connections
       .to(cluster)
       .then(({ ceph }) => look(ceph, before))
-      .catch((error: unknown) => void log.warn({ key: id, error: messageOf(error) }, 'Ceph does not answer'));
+      .catch((error: unknown) => {
+        log.warn({ key: id, error: messageOf(error) }, 'Ceph does not answer');
+        return undefined;
+      });
 
     const operations = (await kube.list(OsdOperation, key.namespace)).filter(
       ({ spec, status }) => spec.cluster === key.name && !isFinal(status.phase),
     );
     if (now?.epoch !== before?.epoch || now?.pgs !== before?.pgs) {
-      await Promise.all(operations.map(({ metadata }) => bus.hint('remover', { ...key, kind: 'operation', name: metadata.name })));
+      await Promise.all(
+        operations.map(({ metadata }) => bus.hint('remover', { ...key, kind: 'operation', name: metadata.name })),
+      );
     }
     if (now?.epoch !== before?.epoch) await this.#tellOfOsds(key, cluster, before, now);
     if (now) this.#seen.set(id, now);
@@ -53,7 +58,8 @@ export class Monitor {
     await kube.setStatus(OsdCluster, cluster, { ceph: now?.summary ?? { health: 'Unknown' } });
 
     // An operation that waits for a person needs no fast poll.
-    const busy = now && operations.some(({ status }) => status.phase !== 'ReadyForSwap' && status.waiting?.reason !== 'Paused');
+    const busy =
+      now && operations.some(({ status }) => status.phase !== 'ReadyForSwap' && status.waiting?.reason !== 'Paused');
     return { againInMs: busy ? busyPollMs : idlePollMs };
   }
 

@@ -1,4 +1,15 @@
-import { isPaused, OsdCluster, type OsdClusterStatus, OsdNode, osdNodeName, ownLabels, plural, type Standing, standingOf, statusFor } from '@spirula/api';
+import {
+  isPaused,
+  OsdCluster,
+  type OsdClusterStatus,
+  OsdNode,
+  osdNodeName,
+  ownLabels,
+  plural,
+  type Standing,
+  standingOf,
+  statusFor,
+} from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { allErrors, describeFindings, entryFor, type Host, hostOf, unknownNodes } from '@spirula/disks';
 import { DaemonSet, isConflict, Node } from '@spirula/kube';
@@ -15,7 +26,10 @@ export async function reconcileCluster(context: Provisioner, key: Key): Promise<
   const scope = await loadScope(context, key.namespace, key.name);
   if (!scope) return 'done';
   const { cluster } = scope;
-  const [objects, nodes] = await Promise.all([kube.list(Node, ''), kube.list(OsdNode, key.namespace, ownLabels(key.name))]);
+  const [objects, nodes] = await Promise.all([
+    kube.list(Node, ''),
+    kube.list(OsdNode, key.namespace, ownLabels(key.name)),
+  ]);
   const hosts = objects.map(hostOf);
   const trouble = await setUp(context, scope, hosts, nodes).catch((error: unknown) => {
     if (isConflict(error)) throw error;
@@ -24,15 +38,30 @@ export async function reconcileCluster(context: Provisioner, key: Key): Promise<
 
   const { standing, ...fields } = summarise(scope, hosts, nodes, trouble);
   const before = standingOf(cluster.status);
-  await kube.setStatus(OsdCluster, cluster, { ...fields, ...statusFor(standing, cluster.status, cluster.metadata.generation, new Date()) });
+  await kube.setStatus(OsdCluster, cluster, {
+    ...fields,
+    ...statusFor(standing, cluster.status, cluster.metadata.generation, new Date()),
+  });
   if (standing.state !== 'Reconciling' && (before?.state !== standing.state || before.reason !== standing.reason)) {
     const { reason, message } = standing;
-    await announce(context, { on: [OsdCluster, cluster], subject: 'cluster', cluster: key.name, reason, message, warning: standing.state === 'Stalled' });
+    await announce(context, {
+      on: [OsdCluster, cluster],
+      subject: 'cluster',
+      cluster: key.name,
+      reason,
+      message,
+      warning: standing.state === 'Stalled',
+    });
   }
   return trouble ? { againInMs: 10_000 } : 'done';
 }
 
-async function setUp(context: Provisioner, scope: Scope, hosts: Host[], nodes: OsdNode[]): Promise<Standing | undefined> {
+async function setUp(
+  context: Provisioner,
+  scope: Scope,
+  hosts: Host[],
+  nodes: OsdNode[],
+): Promise<Standing | undefined> {
   const { kube } = context;
   const { name, namespace, settings } = scope;
   if (isPaused(scope.cluster)) return undefined;
@@ -45,7 +74,10 @@ async function setUp(context: Provisioner, scope: Scope, hosts: Host[], nodes: O
   const wanted = new Set(hosts.filter((host) => entryFor(settings, host)).map((host) => host.name));
   const known = new Set(nodes.map(({ spec }) => spec.node));
   for (const node of [...wanted].filter((one) => !known.has(one))) {
-    await kube.ensure(OsdNode, { metadata: { name: osdNodeName(name, node), namespace, labels: ownLabels(name) }, spec: { cluster: name, node } });
+    await kube.ensure(OsdNode, {
+      metadata: { name: osdNodeName(name, node), namespace, labels: ownLabels(name) },
+      spec: { cluster: name, node },
+    });
   }
   for (const node of nodes.filter(({ spec }) => !wanted.has(spec.node))) {
     if (remembersSomething(node)) wanted.add(node.spec.node);
@@ -56,7 +88,11 @@ async function setUp(context: Provisioner, scope: Scope, hosts: Host[], nodes: O
 }
 
 function remembersSomething({ status: { osds = [], retired = [], failures = [], prepare } }: OsdNode): boolean {
-  return osds.length + retired.length > 0 || failures.some(({ dirty }) => dirty) || (prepare !== undefined && prepare.finishedAt === undefined);
+  return (
+    osds.length + retired.length > 0 ||
+    failures.some(({ dirty }) => dirty) ||
+    (prepare !== undefined && prepare.finishedAt === undefined)
+  );
 }
 
 const checking = (what: string): Standing => ({
@@ -75,7 +111,8 @@ export function summarise(
   const { generation } = cluster.metadata;
   const sets = cluster.status.deviceSets ?? [];
   const osds = nodes.flatMap(({ status }) => status.osds ?? []);
-  const total = (onNodes: number, field: 'osds' | 'up' | 'in'): number => sets.reduce((sum, set) => sum + set[field], onNodes);
+  const total = (onNodes: number, field: 'osds' | 'up' | 'in'): number =>
+    sets.reduce((sum, set) => sum + set[field], onNodes);
   const counts = {
     nodes: nodes.length,
     osds: total(osds.length, 'osds'),
@@ -83,9 +120,13 @@ export function summarise(
     in: total(osds.filter((osd) => osd.in).length, 'in'),
   };
 
-  const named = (name: string, standing: Standing | undefined): Standing => (standing ? { ...standing, message: `${name}: ${standing.message}` } : checking(name));
+  const named = (name: string, standing: Standing | undefined): Standing =>
+    standing ? { ...standing, message: `${name}: ${standing.message}` } : checking(name);
   const byNode = new Map(nodes.map(({ spec, status }) => [spec.node, status]));
-  const nodeNames = new Set([...byNode.keys(), ...hosts.filter((host) => entryFor(settings, host)).map(({ name }) => name)]);
+  const nodeNames = new Set([
+    ...byNode.keys(),
+    ...hosts.filter((host) => entryFor(settings, host)).map(({ name }) => name),
+  ]);
   const setNames = new Set([...sets, ...settings.storage.deviceSets].map(({ name }) => name));
   const parts = [
     ...[...nodeNames].map((name) => {
@@ -99,16 +140,24 @@ export function summarise(
   ].filter(({ state }) => state !== 'Ready');
 
   const errors = allErrors(settings);
-  const invalid: Standing = { state: 'Stalled', reason: 'InvalidSpec', message: describeFindings(errors), next: 'Correct the OsdCluster. Running OSDs are left alone.' };
+  const invalid: Standing = {
+    state: 'Stalled',
+    reason: 'InvalidSpec',
+    message: describeFindings(errors),
+    next: 'Correct the OsdCluster. Running OSDs are left alone.',
+  };
   const part = worst(parts);
-  const standing: Standing =
-    (isPaused(cluster) ? pausedStanding : undefined) ??
+  const standing: Standing = (isPaused(cluster) ? pausedStanding : undefined) ??
     (errors.length > 0 ? invalid : trouble) ??
     (part && { ...part, message: part.message + (parts.length > 1 ? ` (And ${parts.length - 1} more.)` : '') }) ?? {
       state: 'Ready',
       reason: 'Settled',
       message: `${plural(counts.osds, 'OSD')}, all up.`,
     };
-  const warnings = [...settings.warnings, ...unknownNodes(settings, hosts), ...nodes.flatMap(({ status }) => status.warnings ?? [])];
+  const warnings = [
+    ...settings.warnings,
+    ...unknownNodes(settings, hosts),
+    ...nodes.flatMap(({ status }) => status.warnings ?? []),
+  ];
   return { ...counts, warnings: warnings.slice(0, maxWarnings), standing };
 }

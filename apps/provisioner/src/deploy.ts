@@ -6,7 +6,13 @@ import type { OsdStep } from './running.ts';
 import type { CephView, Provisioner, Scope } from './scope.ts';
 import { overrideFor, putConnection } from './shared-objects.ts';
 
-export async function actOnOsd(context: Provisioner, scope: Scope, view: CephView, step: OsdStep, claimSizes?: string): Promise<void> {
+export async function actOnOsd(
+  context: Provisioner,
+  scope: Scope,
+  view: CephView,
+  step: OsdStep,
+  claimSizes?: string,
+): Promise<void> {
   const { kube } = context;
   if (step.kind === 'scale') {
     await kube.patch(Deployment, step.deployment, { spec: { replicas: step.replicas } });
@@ -15,7 +21,8 @@ export async function actOnOsd(context: Provisioner, scope: Scope, view: CephVie
   const { record, deployment, heldBy, ceph } = step.osd;
   await putConnection(kube, scope, view);
   // Only before its first start: after that, the value is the admin's to change.
-  if (ceph?.fresh && record.primaryAffinity !== undefined) await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
+  if (ceph?.fresh && record.primaryAffinity !== undefined)
+    await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
   const override = await overrideFor(kube, scope.namespace, record.hostname);
   const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, claimSizes });
   await (deployment ? kube.replace(Deployment, deployment, manifest) : kube.create(Deployment, manifest));

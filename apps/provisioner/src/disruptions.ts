@@ -30,8 +30,14 @@ export class Disruptions {
 
   async take({ id, uuid, upFrom }: CephOsd, reason: string): Promise<void> {
     const data = { [uuid]: JSON.stringify({ id, uuid, upFrom, reason, since: new Date().toISOString() }) };
-    const metadata = { name: nameOf(this.#scope), namespace: this.#scope.namespace, labels: ownLabels(this.#scope.name) };
-    await (this.#record ? this.#kube.patch(ConfigMap, this.#record, { data }) : this.#kube.create(ConfigMap, { metadata, data }));
+    const metadata = {
+      name: nameOf(this.#scope),
+      namespace: this.#scope.namespace,
+      labels: ownLabels(this.#scope.name),
+    };
+    await (this.#record
+      ? this.#kube.patch(ConfigMap, this.#record, { data })
+      : this.#kube.create(ConfigMap, { metadata, data }));
   }
 
   async leave(uuid: string): Promise<void> {

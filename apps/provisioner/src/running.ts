@@ -20,7 +20,11 @@ export type OsdStep =
   | { kind: 'scale'; deployment: Deployment; replicas: number };
 
 export function isReadyForSwap({ record, deployment }: OsdFacts): boolean {
-  return deployment !== undefined && annotations.readyForSwap in deployment.metadata.annotations && recordOf(deployment)?.uuid === record.uuid;
+  return (
+    deployment !== undefined &&
+    annotations.readyForSwap in deployment.metadata.annotations &&
+    recordOf(deployment)?.uuid === record.uuid
+  );
 }
 
 export function stateOf(osd: OsdFacts): NodeOsd['state'] {
@@ -34,10 +38,14 @@ export function decideOsd({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts, ca
   if (isPaused(cluster, record.id)) return undefined;
   const state = stateOf(osd);
   const replicas = state === 'Destroyed' || state === 'Orphaned' ? 0 : 1;
-  if (!deployment) return canDeploy && (replicas > 0 || heldBy !== undefined) ? { kind: 'deploy', osd, replicas } : undefined;
+  if (!deployment)
+    return canDeploy && (replicas > 0 || heldBy !== undefined) ? { kind: 'deploy', osd, replicas } : undefined;
   // Ceph has given the id to this OSD, so whichever one the Deployment ran no longer exists.
-  if (recordOf(deployment)?.uuid !== record.uuid) return canDeploy && replicas > 0 ? { kind: 'deploy', osd, replicas } : undefined;
-  return heldBy === undefined && deployment.spec.replicas !== replicas ? { kind: 'scale', deployment, replicas } : undefined;
+  if (recordOf(deployment)?.uuid !== record.uuid)
+    return canDeploy && replicas > 0 ? { kind: 'deploy', osd, replicas } : undefined;
+  return heldBy === undefined && deployment.spec.replicas !== replicas
+    ? { kind: 'scale', deployment, replicas }
+    : undefined;
 }
 
 /** Undefined for an OSD that is up. */
@@ -46,27 +54,59 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
   const name = `osd.${record.id}`;
   const state = stateOf(osd);
   const because = podTrouble === undefined ? '.' : `: ${podTrouble}`;
-  const reconciling = (reason: string, message: string, next: string): Standing => ({ state: 'Reconciling', reason, message, next });
-  const stalled = (reason: string, message: string, next: string): Standing => ({ state: 'Stalled', reason, message, next });
+  const reconciling = (reason: string, message: string, next: string): Standing => ({
+    state: 'Reconciling',
+    reason,
+    message,
+    next,
+  });
+  const stalled = (reason: string, message: string, next: string): Standing => ({
+    state: 'Stalled',
+    reason,
+    message,
+    next,
+  });
 
-  if (isPaused(cluster, record.id)) return reconciling('Paused', `Automation is paused for ${name}.`, `Run "spirula resume ${name}".`);
+  if (isPaused(cluster, record.id))
+    return reconciling('Paused', `Automation is paused for ${name}.`, `Run "spirula resume ${name}".`);
   if (isReadyForSwap(osd) && state === 'Destroyed') {
-    const next = osd.ceph?.destroyed ? 'Plug in a blank disk that the spec selects.' : `A failed prepare holds the id; "spirula replace ${name}" frees it.`;
+    const next = osd.ceph?.destroyed
+      ? 'Plug in a blank disk that the spec selects.'
+      : `A failed prepare holds the id; "spirula replace ${name}" frees it.`;
     return reconciling('WaitingForDisk', `${name} is destroyed, and its id is kept for a new disk.`, next);
   }
-  if (heldBy !== undefined) return reconciling('Held', `The operation ${heldBy} holds ${name}.`, '"spirula status" shows what it waits for.');
+  if (heldBy !== undefined)
+    return reconciling('Held', `The operation ${heldBy} holds ${name}.`, '"spirula status" shows what it waits for.');
   switch (state) {
     case 'Up':
       return undefined;
     case 'Destroyed':
-      return stalled('OsdDestroyed', `${name} was destroyed outside Spirula.`, `Run "spirula replace ${name}" to put a new disk under its id.`);
+      return stalled(
+        'OsdDestroyed',
+        `${name} was destroyed outside Spirula.`,
+        `Run "spirula replace ${name}" to put a new disk under its id.`,
+      );
     case 'Orphaned': {
-      const next = deployment ? `Delete the Deployment ${deployment.metadata.name} to forget it.` : 'Delete its claims to forget it.';
-      return stalled('OsdOrphaned', `Ceph no longer has ${name} with the uuid ${record.uuid}, so it is not started.`, next);
+      const next = deployment
+        ? `Delete the Deployment ${deployment.metadata.name} to forget it.`
+        : 'Delete its claims to forget it.';
+      return stalled(
+        'OsdOrphaned',
+        `Ceph no longer has ${name} with the uuid ${record.uuid}, so it is not started.`,
+        next,
+      );
     }
     case 'Starting':
-      return (podTrouble === undefined ? reconciling : stalled)('OsdStarting', `${name} has not come up yet${because}`, 'Kubernetes keeps starting it.');
+      return (podTrouble === undefined ? reconciling : stalled)(
+        'OsdStarting',
+        `${name} has not come up yet${because}`,
+        'Kubernetes keeps starting it.',
+      );
     case 'Down':
-      return (podTrouble === undefined ? reconciling : stalled)('OsdDown', `${name} is down${because}`, `If its disk is dead, run "spirula replace ${name}".`);
+      return (podTrouble === undefined ? reconciling : stalled)(
+        'OsdDown',
+        `${name} is down${because}`,
+        `If its disk is dead, run "spirula replace ${name}".`,
+      );
   }
 }

@@ -20,14 +20,21 @@ export interface Scope {
   agentImage: string;
 }
 
-export async function loadScope({ kube, agentImage }: Provisioner, namespace: string, name: string): Promise<Scope | undefined> {
+export async function loadScope(
+  { kube, agentImage }: Provisioner,
+  namespace: string,
+  name: string,
+): Promise<Scope | undefined> {
   const cluster = await kube.get(OsdCluster, namespace, name);
   if (!cluster || cluster.metadata.deletionTimestamp) return undefined;
   const { rookCluster } = cluster.spec.ceph;
   const rook = rookCluster === undefined ? undefined : await kube.get(CephCluster, namespace, rookCluster);
   const settings = readSettings(cluster.spec, { rook: rook?.spec });
   if (rookCluster !== undefined && !rook) {
-    settings.errors.unshift({ path: 'spec.ceph.rookCluster', message: `There is no CephCluster ${rookCluster} in ${namespace}.` });
+    settings.errors.unshift({
+      path: 'spec.ceph.rookCluster',
+      message: `There is no CephCluster ${rookCluster} in ${namespace}.`,
+    });
   } else if (settings.image === undefined) {
     settings.errors.push({ path: 'spec.image', message: 'Name the Ceph image that the cluster runs.' });
   }
@@ -39,14 +46,23 @@ export interface CephView extends Connection {
 }
 
 /** Ask this after reading Kubernetes, so that no OSD that Kubernetes knows is newer than the map. */
-export async function viewCeph({ connections }: Provisioner, { cluster }: Scope, known: OsdRecord[] = []): Promise<CephView | Standing> {
+export async function viewCeph(
+  { connections }: Provisioner,
+  { cluster }: Scope,
+  known: OsdRecord[] = [],
+): Promise<CephView | Standing> {
   try {
     const connection = await connections.to(cluster);
     const map = await connection.ceph.osdMap();
     const stranger = known.find(({ fsid }) => fsid !== map.fsid);
     if (!stranger) return { ceph: connection.ceph, monHost: connection.monHost, map };
     const message = `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${map.fsid}.`;
-    return { state: 'Stalled', reason: 'WrongCluster', message, next: 'Restore spec.ceph. Nothing is touched meanwhile.' };
+    return {
+      state: 'Stalled',
+      reason: 'WrongCluster',
+      message,
+      next: 'Restore spec.ceph. Nothing is touched meanwhile.',
+    };
   } catch (error) {
     const next = 'Check spec.ceph and the monitors. Running OSDs are left alone meanwhile.';
     return { state: 'Stalled', reason: 'CephUnreachable', message: messageOf(error), next };

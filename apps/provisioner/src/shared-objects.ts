@@ -22,18 +22,24 @@ export async function putConnection(kube: Kube, { name, namespace }: Scope, { ma
   const existing = (await kube.get(ConfigMap, namespace, metadata.name))?.data['ceph.conf'];
   if (existing !== undefined && !existing.includes(fsidLine)) {
     const fix = `Restore spec.ceph, or, if those OSDs are gone, delete the ConfigMap ${metadata.name}.`;
-    throw new Error(`spec.ceph leads to the Ceph cluster ${map.fsid}, which is not the one that ${name} was set up for. ${fix}`);
+    throw new Error(
+      `spec.ceph leads to the Ceph cluster ${map.fsid}, which is not the one that ${name} was set up for. ${fix}`,
+    );
   }
   await put(kube, ConfigMap, { metadata, data: { 'ceph.conf': `[global]\n${fsidLine}mon_host = ${monHost}\n` } });
 }
 
 export async function putBootstrapKey(kube: Kube, { name, namespace }: Scope, { ceph }: CephView): Promise<void> {
   const keyring = `[client.bootstrap-osd]\nkey = ${await ceph.bootstrapKey()}\n`;
-  await put(kube, Secret, { metadata: { name: bootstrapName(name), namespace, labels: ownLabels(name) }, stringData: { keyring } });
+  await put(kube, Secret, {
+    metadata: { name: bootstrapName(name), namespace, labels: ownLabels(name) },
+    stringData: { keyring },
+  });
 }
 
 /** The ConfigMap that overrides Ceph's settings on a node: Rook's for that node if there is one, else the cluster's. */
 export async function overrideFor(kube: Kube, namespace: string, hostname: string | undefined): Promise<string> {
-  const own = hostname === undefined ? undefined : await kube.get(ConfigMap, namespace, `${clusterOverride}-${hostname}`);
+  const own =
+    hostname === undefined ? undefined : await kube.get(ConfigMap, namespace, `${clusterOverride}-${hostname}`);
   return own && 'node.config.rook.io/osd' in own.metadata.labels ? own.metadata.name : clusterOverride;
 }

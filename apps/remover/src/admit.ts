@@ -4,7 +4,12 @@ import { enter, type Facts, stalled, type Step, wait } from './facts.ts';
 const refuse = (reason: string, message: string): Step => ({ kind: 'enter', phase: 'Refused', reason, message });
 
 export const paused = (id: number): Step =>
-  wait('Paused', `Automation is paused for osd.${id}.`, 'Run "spirula resume", with the OSD if it was paused alone.', 60_000);
+  wait(
+    'Paused',
+    `Automation is paused for osd.${id}.`,
+    'Run "spirula resume", with the OSD if it was paused alone.',
+    60_000,
+  );
 
 export const unreachable = (cause: string): Step =>
   stalled('CephUnreachable', cause, 'Nothing is done until Ceph answers. It is asked again every few seconds.');
@@ -20,7 +25,10 @@ export function admit({ operation, cluster, workload, node, ceph }: Facts): Step
   const { osd } = ceph;
   if (!osd) return refuse('UnknownOsd', `Ceph has no osd.${id}. "spirula disks" lists the OSDs.`);
   if (!workload || (workload.record.uuid !== osd.uuid && !osd.destroyed && !workload.readyForSwap)) {
-    return refuse('NotOwned', `osd.${id} is not run by the OsdCluster ${spec.cluster}. Replace it with the tool that runs it.`);
+    return refuse(
+      'NotOwned',
+      `osd.${id} is not run by the OsdCluster ${spec.cluster}. Replace it with the tool that runs it.`,
+    );
   }
   const { record, holder } = workload;
   const refusal = replaceRefusal(spec.target, record, node?.status.osds ?? []);

@@ -12,7 +12,8 @@ export function decide(facts: Facts): Step {
   const [subject] = status.osds ?? [];
   const deleted = metadata.deletionTimestamp !== undefined;
   if (isFinal(status.phase)) return letGo(facts);
-  if (!subject) return wantsCancel(operation) ? enter('Cancelled', 'Cancelled before anything was done.') : admit(facts);
+  if (!subject)
+    return wantsCancel(operation) ? enter('Cancelled', 'Cancelled before anything was done.') : admit(facts);
 
   const { id } = subject;
   const swapping = workload !== undefined && (workload.readyForSwap || workload.record.uuid !== subject.uuid);
@@ -23,7 +24,12 @@ export function decide(facts: Facts): Step {
     return { kind: 'record', fields: { cancelRefused } };
   }
 
-  if (!cluster) return stalled('UnknownCluster', `The OsdCluster ${operation.spec.cluster} is gone.`, 'Apply it again, or delete this operation.');
+  if (!cluster)
+    return stalled(
+      'UnknownCluster',
+      `The OsdCluster ${operation.spec.cluster} is gone.`,
+      'Apply it again, or delete this operation.',
+    );
   if (isPaused(cluster, id)) return paused(id);
   if ('unreachable' in ceph) return unreachable(ceph.unreachable);
   const { osd } = ceph;
@@ -31,9 +37,12 @@ export function decide(facts: Facts): Step {
   if (!swapping && osd.uuid !== subject.uuid && !osd.destroyed) {
     return enter('Failed', `osd.${id} is now another OSD, with the uuid ${osd.uuid}. It was not touched.`);
   }
-  if (!workload) return wait('DeploymentMissing', `The Deployment of osd.${id} is gone.`, 'The provisioner makes it again.');
+  if (!workload)
+    return wait('DeploymentMissing', `The Deployment of osd.${id} is gone.`, 'The provisioner makes it again.');
   if (workload.holder?.name !== metadata.name) {
-    return workload.holder?.running ? enter('Failed', `The operation ${workload.holder.name} has taken osd.${id} over.`) : { kind: 'hold' };
+    return workload.holder?.running
+      ? enter('Failed', `The operation ${workload.holder.name} has taken osd.${id} over.`)
+      : { kind: 'hold' };
   }
 
   const held: Held = { ...facts, subject, workload, ceph, osd };

@@ -1,4 +1,13 @@
-import type { OsdCluster, OsdNode, OsdOperation, OsdOperationStatus, OsdRecord, Phase, Standing, Subject } from '@spirula/api';
+import type {
+  OsdCluster,
+  OsdNode,
+  OsdOperation,
+  OsdOperationStatus,
+  OsdRecord,
+  Phase,
+  Standing,
+  Subject,
+} from '@spirula/api';
 import type { CephOsd, Drain } from '@spirula/ceph';
 
 export interface Workload {

@@ -32,14 +32,18 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     kube.get(Deployment, namespace, deploymentName(spec.cluster, id)),
   ]);
   const workload = deployment && (await workloadOf(kube, operation, deployment));
-  const node = workload?.record.node === undefined ? undefined : await kube.get(OsdNode, namespace, osdNodeName(spec.cluster, workload.record.node));
+  const node =
+    workload?.record.node === undefined
+      ? undefined
+      : await kube.get(OsdNode, namespace, osdNodeName(spec.cluster, workload.record.node));
   const closing =
     status.phase === 'Cancelling' &&
     subject !== undefined &&
     (await observeJob(kube, namespace, jobName('close', `osd-${id}`, metadata.uid))).state !== 'Absent';
 
   const known = { now: Date.now(), operation, cluster, workload, node, closing };
-  if (!cluster || isFinal(status.phase)) return { facts: { ...known, ceph: { unreachable: 'Ceph was not asked.' } }, deployment };
+  if (!cluster || isFinal(status.phase))
+    return { facts: { ...known, ceph: { unreachable: 'Ceph was not asked.' } }, deployment };
   try {
     const { ceph } = await connections.to(cluster);
     return { facts: { ...known, ceph: await askCeph(ceph, operation) }, deployment, ceph };
@@ -48,7 +52,11 @@ export async function observe(kube: Kube, connections: Connections, operation: O
   }
 }
 
-async function workloadOf(kube: Kube, { metadata, spec }: OsdOperation, deployment: Deployment): Promise<Workload | undefined> {
+async function workloadOf(
+  kube: Kube,
+  { metadata, spec }: OsdOperation,
+  deployment: Deployment,
+): Promise<Workload | undefined> {
   const record = recordOf(deployment);
   if (!record) return undefined;
   const pods = await kube.list(Pod, metadata.namespace, osdSelector(spec.cluster, record.id));
@@ -68,7 +76,11 @@ async function askCeph(ceph: Ceph, { spec, status }: OsdOperation): Promise<Ceph
   const [id = 0] = spec.target.osds;
   const find = async (): Promise<CephFacts & { pgCount: number }> => {
     const { epoch, osds, pools } = await ceph.osdMap();
-    return { epoch, osd: osds.find((osd) => osd.id === id), pgCount: pools.reduce((sum, pool) => sum + pool.pg_num, 0) };
+    return {
+      epoch,
+      osd: osds.find((osd) => osd.id === id),
+      pgCount: pools.reduce((sum, pool) => sum + pool.pg_num, 0),
+    };
   };
   const first = await find();
   const [subject] = status.osds ?? [];

@@ -22,7 +22,8 @@ export async function reconcile(context: Context, connections: Connections, key:
       const outcome = await act(context, observation, step);
       if (outcome) return outcome;
     } catch (error) {
-      if (!isConflict(error) && !isFinal(operation.status.phase)) await setStanding(kube, operation, retrying(error)).catch(() => {});
+      if (!isConflict(error) && !isFinal(operation.status.phase))
+        await setStanding(kube, operation, retrying(error)).catch(() => {});
       throw error;
     }
   }
@@ -30,13 +31,19 @@ export async function reconcile(context: Context, connections: Connections, key:
 }
 
 /** Takes one step. Returns an outcome if the pass ends with it. */
-async function act(context: Context, { facts, deployment, ceph }: Observation, step: Step): Promise<Outcome | undefined> {
+async function act(
+  context: Context,
+  { facts, deployment, ceph }: Observation,
+  step: Step,
+): Promise<Outcome | undefined> {
   const { kube } = context;
   const { operation } = facts;
   const { name, finalizers } = operation.metadata;
   const [id = 0] = operation.spec.target.osds;
-  const patchDeployment = (patch: Partial<Manifest>): Promise<unknown> => kube.patch(Deployment, known(deployment), patch);
-  const annotate = (key: string, value: string | null): Promise<unknown> => patchDeployment({ metadata: { annotations: { [key]: value } } });
+  const patchDeployment = (patch: Partial<Manifest>): Promise<unknown> =>
+    kube.patch(Deployment, known(deployment), patch);
+  const annotate = (key: string, value: string | null): Promise<unknown> =>
+    patchDeployment({ metadata: { annotations: { [key]: value } } });
 
   switch (step.kind) {
     case 'wait': {
@@ -82,7 +89,12 @@ async function act(context: Context, { facts, deployment, ceph }: Observation, s
       } catch (error) {
         if (!isRefusal(error)) throw error;
         // Nothing was destroyed, so a cancel is possible again.
-        if (!facts.workload?.readyForSwap) await enterPhase(kube, operation, { kind: 'enter', phase: 'Verifying', message: `Ceph refused: ${error.message}` });
+        if (!facts.workload?.readyForSwap)
+          await enterPhase(kube, operation, {
+            kind: 'enter',
+            phase: 'Verifying',
+            message: `Ceph refused: ${error.message}`,
+          });
         return { againInMs: 2000 };
       }
   }

@@ -7,13 +7,27 @@ import type { Step } from './facts.ts';
 const maxSteps = 200;
 
 /** A compare-and-set: it fails if the operation changed, by a cancel for one, since it was read. */
-export function setStanding(kube: Kube, operation: OsdOperation, standing: Standing, fields: OsdOperationStatus = {}): Promise<OsdOperation> {
+export function setStanding(
+  kube: Kube,
+  operation: OsdOperation,
+  standing: Standing,
+  fields: OsdOperationStatus = {},
+): Promise<OsdOperation> {
   const { metadata, status } = operation;
   const common = statusFor(standing, status, metadata.generation, new Date());
-  return kube.setStatus(OsdOperation, operation, { phase: status.phase ?? 'Pending', progress: undefined, ...common, ...fields });
+  return kube.setStatus(OsdOperation, operation, {
+    phase: status.phase ?? 'Pending',
+    progress: undefined,
+    ...common,
+    ...fields,
+  });
 }
 
-export function enterPhase(kube: Kube, operation: OsdOperation, step: Extract<Step, { kind: 'enter' }>): Promise<OsdOperation> {
+export function enterPhase(
+  kube: Kube,
+  operation: OsdOperation,
+  step: Extract<Step, { kind: 'enter' }>,
+): Promise<OsdOperation> {
   const { phase, message, reason = phase, fields } = step;
   const { steps = [] } = operation.status;
   const state = !isFinal(phase) ? 'Reconciling' : ['Completed', 'Cancelled'].includes(phase) ? 'Ready' : 'Stalled';

@@ -20,7 +20,14 @@ export function untilSafe(id: number, safety: Safety | undefined): WaitStep | un
   }
   // Fresh reports change no PG's state, so no hint will announce them.
   if (drain.stale.length + unreported > 0) {
-    return wait('StaleStatistics', `Some PGs have not reported since osd.${id} went out.`, 'OSDs report every few seconds.', 250);
+    return wait(
+      'StaleStatistics',
+      `Some PGs have not reported since osd.${id} went out.`,
+      'OSDs report every few seconds.',
+      250,
+    );
   }
-  return listed ? undefined : wait('NotSafeToDestroy', `Ceph does not list osd.${id} as safe to destroy.`, 'It is asked again.', 500);
+  return listed
+    ? undefined
+    : wait('NotSafeToDestroy', `Ceph does not list osd.${id} as safe to destroy.`, 'It is asked again.', 500);
 }

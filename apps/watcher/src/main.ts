@@ -1,5 +1,16 @@
 import { type Kind, labels, manager, OsdCluster, OsdNode, OsdOperation, type Resource } from '@spirula/api';
-import { CephCluster, Claim, ConfigMap, DaemonSet, Deployment, inform, type InformerOptions, Job, Node, Pod } from '@spirula/kube';
+import {
+  CephCluster,
+  Claim,
+  ConfigMap,
+  DaemonSet,
+  Deployment,
+  inform,
+  type InformerOptions,
+  Job,
+  Node,
+  Pod,
+} from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { runService } from '@spirula/service';
 import { Outbox } from './outbox.ts';
@@ -43,7 +54,11 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
   world.clusters = await follow(OsdCluster, routes.forCluster, { gist: generation });
   await Promise.all([
     follow(Node, routes.forNode, {
-      gist: ({ metadata, spec, status }) => [metadata.labels, spec, status.conditions.find(({ type }) => type === 'Ready')?.status],
+      gist: ({ metadata, spec, status }) => [
+        metadata.labels,
+        spec,
+        status.conditions.find(({ type }) => type === 'Ready')?.status,
+      ],
     }),
     ...[Deployment, DaemonSet, Job, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
     follow(CephCluster, routes.forRook, { gist: generation }),

@@ -30,7 +30,8 @@ export class Outbox {
       const failure = results.find((result) => result.status === 'rejected');
       if (!failure) continue;
       this.#log.warn({ error: messageOf(failure.reason) }, 'could not send hints');
-      for (const [index, [id, hint]] of batch.entries()) if (results[index]?.status === 'rejected') this.#pending.set(id, hint);
+      for (const [index, [id, hint]] of batch.entries())
+        if (results[index]?.status === 'rejected') this.#pending.set(id, hint);
       await pause(500);
     }
     this.#sending = false;

@@ -1,4 +1,13 @@
-import { annotations, apps, isFinal, labels, type OsdCluster, type OsdNode, type OsdOperation, type Resource } from '@spirula/api';
+import {
+  annotations,
+  apps,
+  isFinal,
+  labels,
+  type OsdCluster,
+  type OsdNode,
+  type OsdOperation,
+  type Resource,
+} from '@spirula/api';
 import type { Key, Service } from '@spirula/bus';
 
 export type Hint = [Service, Key];
@@ -10,7 +19,11 @@ export interface World {
   operations(): OsdOperation[];
 }
 
-const keyOf = (kind: Key['kind'], { metadata }: Resource, name = metadata.name): Key => ({ kind, namespace: metadata.namespace, name });
+const keyOf = (kind: Key['kind'], { metadata }: Resource, name = metadata.name): Key => ({
+  kind,
+  namespace: metadata.namespace,
+  name,
+});
 
 function belongingTo<T extends OsdNode | OsdOperation>(all: T[], { metadata }: Resource, cluster: string): T[] {
   return all.filter((object) => object.metadata.namespace === metadata.namespace && object.spec.cluster === cluster);
@@ -56,7 +69,10 @@ export function forOperation(operation: OsdOperation): Hint[] {
 export function forNode({ metadata }: Resource, world: World): Hint[] {
   return [
     ...world.clusters().map((cluster): Hint => ['provisioner', keyOf('cluster', cluster)]),
-    ...world.nodes().filter(({ spec }) => spec.node === metadata.name).map((node): Hint => ['provisioner', keyOf('node', node)]),
+    ...world
+      .nodes()
+      .filter(({ spec }) => spec.node === metadata.name)
+      .map((node): Hint => ['provisioner', keyOf('node', node)]),
   ];
 }
 
@@ -87,6 +103,9 @@ export function forRook({ metadata }: Resource, world: World): Hint[] {
 export function forEverything(world: World): Hint[] {
   return [
     ...world.clusters().flatMap((cluster) => forCluster(cluster, world)),
-    ...world.operations().filter(({ metadata, status }) => !isFinal(status.phase) || metadata.finalizers.length > 0).flatMap(operationHints),
+    ...world
+      .operations()
+      .filter(({ metadata, status }) => !isFinal(status.phase) || metadata.finalizers.length > 0)
+      .flatMap(operationHints),
   ];
 }

@@ -1,4 +1,5 @@
 import { writeFileSync } from 'node:fs';
 import { generatedFiles } from './index.ts';
 
-for (const [path, text] of Object.entries(generatedFiles())) writeFileSync(new URL(`../../../${path}`, import.meta.url), text);
+for (const [path, text] of Object.entries(generatedFiles()))
+  writeFileSync(new URL(`../../../${path}`, import.meta.url), text);

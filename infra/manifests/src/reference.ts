@@ -29,5 +29,7 @@ export function referencePage(): string {
     '',
   ]);
   const intro = 'All are namespaced, in `spirula.dev/v1alpha1`. `kubectl explain` gives the nested fields.';
-  return ['<!-- Written by "npm run generate" from libs/api. -->', '', '# Resources', '', intro, '', ...sections].join('\n');
+  return ['<!-- Written by "npm run generate" from libs/api. -->', '', '# Resources', '', intro, '', ...sections].join(
+    '\n',
+  );
 }

@@ -39,7 +39,8 @@ export const definitions: Definition[] = [
   },
   {
     kind: OsdNode,
-    description: 'The disks and OSDs of one storage node. Spirula makes it, and it outlives its OsdCluster as the OSDs do.',
+    description:
+      'The disks and OSDs of one storage node. Spirula makes it, and it outlives its OsdCluster as the OSDs do.',
     spec: OsdNodeSpec,
     status: OsdNodeStatus,
     columns: { Node: ['.spec.node', 'string'], Ready: ready('status'), Message: ready('message') },
@@ -64,7 +65,8 @@ export function openApiOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
     target: 'openapi-3.0',
     io: 'input',
     override({ jsonSchema }) {
-      if (jsonSchema.properties || jsonSchema['x-kubernetes-preserve-unknown-fields']) delete jsonSchema.additionalProperties;
+      if (jsonSchema.properties || jsonSchema['x-kubernetes-preserve-unknown-fields'])
+        delete jsonSchema.additionalProperties;
       if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },

@@ -34,8 +34,14 @@ export interface Kind<T extends Resource = Resource> {
 
 /** Marks a value that the API server must store as written, so that mistakes in it can be reported. */
 export function verbatim(description: string): z.ZodOptional<z.ZodRecord<z.ZodString, z.ZodUnknown>> {
-  return z.record(z.string(), z.unknown()).meta({ description, 'x-kubernetes-preserve-unknown-fields': true }).optional();
+  return z
+    .record(z.string(), z.unknown())
+    .meta({ description, 'x-kubernetes-preserve-unknown-fields': true })
+    .optional();
 }
 
 export const Time = z.string().meta({ format: 'date-time' });
-export const OsdId = z.int().min(0).max(2 ** 31 - 1);
+export const OsdId = z
+  .int()
+  .min(0)
+  .max(2 ** 31 - 1);

@@ -77,5 +77,9 @@ export function osdSelector(cluster: string, osd: number): Record<string, string
 }
 
 export function ownLabels(cluster: string, app?: string): Record<string, string> {
-  return { [labels.managedBy]: manager, [labels.cluster]: cluster, ...(app === undefined ? {} : { [labels.app]: app }) };
+  return {
+    [labels.managedBy]: manager,
+    [labels.cluster]: cluster,
+    ...(app === undefined ? {} : { [labels.app]: app }),
+  };
 }

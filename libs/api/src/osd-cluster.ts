@@ -26,14 +26,19 @@ export const OsdClusterSpec = z
     dataDirHostPath: z
       .string()
       .optional()
-      .describe("Where nodes keep OSD directories, sockets and crash reports. Defaults to the Rook cluster's, or /var/lib/rook."),
+      .describe(
+        "Where nodes keep OSD directories, sockets and crash reports. Defaults to the Rook cluster's, or /var/lib/rook.",
+      ),
     storage: verbatim("Which disks become OSDs: a Rook CephCluster's spec.storage, unchanged."),
     placement: verbatim("Affinities and tolerations, under Rook's keys all, osd and prepareosd."),
     resources: verbatim("Requests and limits, under Rook's keys osd, osd-<class> and prepareosd."),
     network: verbatim("Rook's network settings. Defaults to the Rook cluster's."),
     annotations: verbatim("Pod annotations, under the keys all, osd and prepareosd. Defaults to the Rook cluster's."),
     labels: verbatim("Pod labels, under the keys all, osd and prepareosd. Defaults to the Rook cluster's."),
-    priorityClassName: z.string().optional().describe("The priority class of OSD pods. Defaults to the Rook cluster's."),
+    priorityClassName: z
+      .string()
+      .optional()
+      .describe("The priority class of OSD pods. Defaults to the Rook cluster's."),
     policy: verbatim('minimumMemoryMiB: the lowest memory limit that an OSD may have (default 4096).'),
     suspend: z.boolean().optional().describe('Stops all automation. Running OSDs keep running.'),
     suspendOsds: z.array(OsdId).optional().describe('Stops all automation for these OSDs alone.'),

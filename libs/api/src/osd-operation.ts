@@ -3,11 +3,18 @@ import { commonStatus } from './conditions.ts';
 import { apiVersion, type Kind, Metadata, OsdId, Time } from './kind.ts';
 import { DiskRef } from './osd.ts';
 
-const fixed = { 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'cannot be changed: create another OsdOperation' }] };
+const fixed = {
+  'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'cannot be changed: create another OsdOperation' }],
+};
 
 export const OsdOperationSpec = z.object({
-  cluster: z.string().max(253).meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
-  action: z.enum(['Replace']).meta({ ...fixed, description: "Replace swaps an OSD's disk and keeps its id and CRUSH place." }),
+  cluster: z
+    .string()
+    .max(253)
+    .meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
+  action: z
+    .enum(['Replace'])
+    .meta({ ...fixed, description: "Replace swaps an OSD's disk and keeps its id and CRUSH place." }),
   target: z
     .object({
       osds: z.array(OsdId).min(1).max(256).describe('OSD ids. Replace takes one.'),
@@ -15,7 +22,9 @@ export const OsdOperationSpec = z.object({
         .array(z.string().max(36))
         .max(256)
         .optional()
-        .describe('If set, each OSD must have one of these uuids, so that applying the operation twice cannot take the new disk.'),
+        .describe(
+          'If set, each OSD must have one of these uuids, so that applying the operation twice cannot take the new disk.',
+        ),
     })
     .meta({ ...fixed, description: 'What to act on.' }),
   cancel: z.boolean().optional().describe('Restores what was there before. Refused once the phase is Destroying.'),
@@ -53,7 +62,10 @@ export const OsdOperationStatus = z.object({
     .optional()
     .describe('Each phase entered, with its time and its grounds.'),
   published: z.int().optional().describe('How many of the steps the bus has acknowledged.'),
-  progress: z.object({ pgsLeft: z.int() }).optional().describe('While draining: PGs that are unclean or still on the OSD.'),
+  progress: z
+    .object({ pgsLeft: z.int() })
+    .optional()
+    .describe('While draining: PGs that are unclean or still on the OSD.'),
   cryptClose: z
     .object({
       state: z.enum(['Running', 'Closed', 'Withdrawn']),

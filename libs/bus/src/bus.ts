@@ -44,9 +44,10 @@ export class Bus {
   async publish(event: SpirulaEvent): Promise<void> {
     const contentType = headers();
     contentType.set('Content-Type', 'application/cloudevents+json');
-    await this.#connection
-      .jetstream()
-      .publish(eventSubject(event), JSON.stringify(event), { msgID: `${event.source}/${event.id}`, headers: contentType });
+    await this.#connection.jetstream().publish(eventSubject(event), JSON.stringify(event), {
+      msgID: `${event.source}/${event.id}`,
+      headers: contentType,
+    });
   }
 
   /** Handles a service's hints until the signal aborts. */

@@ -74,7 +74,9 @@ class Worker {
     this.#newest.set(id, message);
     const pass = (this.#passes.get(id) ?? Promise.resolve())
       .then(() => (this.#newest.get(id) === message ? this.#pass(key, message, locks) : undefined))
-      .catch((error: unknown) => this.#options.log.warn({ key: id, error: messageOf(error) }, 'could not answer the bus'))
+      .catch((error: unknown) =>
+        this.#options.log.warn({ key: id, error: messageOf(error) }, 'could not answer the bus'),
+      )
       .finally(() => {
         if (this.#passes.get(id) !== pass) return;
         this.#passes.delete(id);
@@ -90,7 +92,9 @@ class Worker {
     if ((await revision) === undefined) return message.nak(lockedRetryMs);
     const renew = setInterval(() => {
       message.working();
-      revision = revision.then((last) => (last === undefined ? last : locks.update(lock, 'held', last))).catch(() => undefined);
+      revision = revision
+        .then((last) => (last === undefined ? last : locks.update(lock, 'held', last)))
+        .catch(() => undefined);
     }, leaseMs / 3);
     const outcome = await this.#handle(key);
     clearInterval(renew);

@@ -42,7 +42,9 @@ export class Ceph {
   }
 
   okToStop(osds: number[]): Promise<boolean> {
-    return unlessRefused(this.#commands.send('mgr', { prefix: 'osd ok-to-stop', ids: osds.map(String) }).then(() => true));
+    return unlessRefused(
+      this.#commands.send('mgr', { prefix: 'osd ok-to-stop', ids: osds.map(String) }).then(() => true),
+    );
   }
 
   async mark(osd: number, state: 'in' | 'out' | 'down'): Promise<void> {

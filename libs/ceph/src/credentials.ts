@@ -5,7 +5,11 @@ import type { Credentials } from './rados.ts';
 export const rookEndpoints = 'rook-ceph-mon-endpoints';
 
 /** Finds the monitors and a key, in a Rook cluster's own objects or where the spec says. */
-export async function credentialsFor(kube: Pick<Kube, 'get'>, namespace: string, source: CephSource): Promise<Credentials> {
+export async function credentialsFor(
+  kube: Pick<Kube, 'get'>,
+  namespace: string,
+  source: CephSource,
+): Promise<Credentials> {
   const read = async (kind: typeof Secret, name: string): Promise<(...keys: string[]) => string> => {
     const data: StringMap | undefined = (await kube.get(kind, namespace, name))?.data;
     if (!data) throw new Error(`There is no ${kind.kind} ${name} in ${namespace}, so Ceph cannot be reached`);
@@ -23,7 +27,11 @@ export async function credentialsFor(kube: Pick<Kube, 'get'>, namespace: string,
   if (source.monitors) return { monHost: monHostOf(source.monitors), ...(await userIn(source.secretName ?? '')) };
 
   const [endpoints, secret] = await Promise.all([read(ConfigMap, rookEndpoints), read(Secret, 'rook-ceph-mon')]);
-  const monHost = monHostOf(endpoints('data').split(',').map((entry) => entry.slice(entry.indexOf('=') + 1)));
+  const monHost = monHostOf(
+    endpoints('data')
+      .split(',')
+      .map((entry) => entry.slice(entry.indexOf('=') + 1)),
+  );
   const key = secret('ceph-secret', 'admin-secret');
   // Rook's mark for an external cluster, whose real key is kept elsewhere.
   if (key === 'admin-secret') return { monHost, ...(await userIn('rook-ceph-operator-creds')) };
@@ -45,5 +53,8 @@ export function monHostOf(addresses: string[]): string {
     if (host === undefined || !/^(\[|[\d.]+$)/.test(host)) return address;
     return port === '3300' ? `[v2:${host}:3300]` : `[v2:${host}:3300,v1:${host}:6789]`;
   };
-  return addresses.map((address) => entryFor(address.trim())).toSorted().join(',');
+  return addresses
+    .map((address) => entryFor(address.trim()))
+    .toSorted()
+    .join(',');
 }

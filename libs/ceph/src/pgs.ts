@@ -4,7 +4,9 @@ const harmless = new Set(['active', 'clean', 'scrubbing', 'deep', 'snaptrim', 's
 
 function isCleanBut(state: string, also?: string): boolean {
   const parts = state.split('+');
-  return parts.includes('active') && parts.includes('clean') && parts.every((part) => harmless.has(part) || part === also);
+  return (
+    parts.includes('active') && parts.includes('clean') && parts.every((part) => harmless.has(part) || part === also)
+  );
 }
 
 /** active+clean, with at most routine work under way. */

@@ -84,8 +84,16 @@ export class Rados implements Commands {
     const created = library.create(handle, 'ceph', user, 0);
     if (created < 0) throw new CephError('Starting librados', created);
     const timeout = String(timeoutSeconds);
-    const settings = { mon_host: monHost, key, keyring: '/dev/null', client_mount_timeout: timeout, rados_mon_op_timeout: timeout };
-    const refused = Object.entries(settings).map(([name, value]) => library.set(handle[0], name, value)).find((code) => code < 0);
+    const settings = {
+      mon_host: monHost,
+      key,
+      keyring: '/dev/null',
+      client_mount_timeout: timeout,
+      rados_mon_op_timeout: timeout,
+    };
+    const refused = Object.entries(settings)
+      .map(([name, value]) => library.set(handle[0], name, value))
+      .find((code) => code < 0);
     const connected = refused ?? (await library.connect(handle[0]));
     if (connected >= 0) return new Rados(library, handle[0]);
     await library.shutdown(handle[0]);

@@ -8,7 +8,14 @@ export const OsdMap = z.object({
   pools: z.array(z.object({ pg_num: z.number() })),
   osds: z.array(
     z
-      .object({ osd: z.number(), uuid: z.string(), up: flag, in: flag, up_from: z.number(), state: z.array(z.string()) })
+      .object({
+        osd: z.number(),
+        uuid: z.string(),
+        up: flag,
+        in: flag,
+        up_from: z.number(),
+        state: z.array(z.string()),
+      })
       .transform(({ osd, state, up_from, ...rest }) => ({
         id: osd,
         ...rest,
@@ -29,7 +36,11 @@ export const Status = z
     osdmap: z.object({ epoch: z.number() }),
     pgmap: z.object({ pgs_by_state: z.array(z.object({ state_name: z.string(), count: z.number() })).default([]) }),
   })
-  .transform(({ health, osdmap, pgmap }) => ({ health: health.status, epoch: osdmap.epoch, pgStates: pgmap.pgs_by_state }));
+  .transform(({ health, osdmap, pgmap }) => ({
+    health: health.status,
+    epoch: osdmap.epoch,
+    pgStates: pgmap.pgs_by_state,
+  }));
 export type Status = z.infer<typeof Status>;
 
 const Pg = z.object({
@@ -51,5 +62,7 @@ export const OsdTree = z.object({ nodes: z.array(z.object({ id: z.number(), crus
 
 /** Ceph prints some floats as nan or inf, which is not JSON. */
 export function parseReply<T>(schema: z.ZodType<T>, text: string): T {
-  return schema.parse(JSON.parse(text.replaceAll(/"(?:[^"\\]|\\.)*"|-?\b(nan|inf)\b/g, (all, bad) => (bad ? 'null' : all))));
+  return schema.parse(
+    JSON.parse(text.replaceAll(/"(?:[^"\\]|\\.)*"|-?\b(nan|inf)\b/g, (all, bad) => (bad ? 'null' : all))),
+  );
 }

@@ -37,7 +37,10 @@ export function historyOf(status: OsdNodeStatus, now: number): History {
 }
 
 function stillBarred(failure: Failure, device: Device, now: number): string | undefined {
-  if (failure.kind === 'Refused') return failure.probedAt === device.probedAt ? `the prepare Job refused it: ${failure.message}` : undefined;
+  if (failure.kind === 'Refused')
+    return failure.probedAt === device.probedAt ? `the prepare Job refused it: ${failure.message}` : undefined;
   const at = retryAt(failure);
-  return now < at ? `its prepare failed (${failure.message}); the next try is at ${new Date(at).toISOString()}` : undefined;
+  return now < at
+    ? `its prepare failed (${failure.message}); the next try is at ${new Date(at).toISOString()}`
+    : undefined;
 }

@@ -1,7 +1,16 @@
 export { type History, historyOf, noHistory, retryAt } from './history.ts';
 export { cephVolumeOf, describeSignature, Inventory, isVirtual, refOf } from './inventory.ts';
 export { lsblkColumns, namesHardware, parseLsblk } from './lsblk.ts';
-export { entryFor, type Host, hostnameOf, hostOf, type NodeObstacle, nodeObstacle, placementFor, unknownNodes } from './nodes.ts';
+export {
+  entryFor,
+  type Host,
+  hostnameOf,
+  hostOf,
+  type NodeObstacle,
+  nodeObstacle,
+  placementFor,
+  unknownNodes,
+} from './nodes.ts';
 export { mergePlacements, osdResources, requiring } from './placement.ts';
 export { type NodePlan, type PlannedDisk, planNode } from './plan.ts';
 export { GiB, MiB, parseQuantity } from './quantity.ts';

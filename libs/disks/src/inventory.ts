@@ -52,7 +52,8 @@ export class Inventory {
     const path = name.startsWith('/') ? name : `/dev/${name}`;
     // udev gives a multipath disk's links to its paths too.
     const matches = this.devices.filter(
-      (device) => [device.path, `/dev/${device.name}`, ...device.links].includes(path) || basename(device.path) === name,
+      (device) =>
+        [device.path, `/dev/${device.name}`, ...device.links].includes(path) || basename(device.path) === name,
     );
     const [first] = matches;
     const viaLink = first !== undefined && first.path !== path && first.type !== 'mpath';
@@ -67,9 +68,11 @@ export class Inventory {
   /** The obstacles that remain even if the device is wiped. */
   unfit(device: Device): string | undefined {
     if (isVirtual(device)) return 'it is not a local disk';
-    if (!['disk', 'part', 'lvm', 'mpath'].includes(device.type)) return `Spirula does not use devices of type ${device.type}`;
+    if (!['disk', 'part', 'lvm', 'mpath'].includes(device.type))
+      return `Spirula does not use devices of type ${device.type}`;
     const map = this.#mapOver(device);
-    if (map || device.signature === 'mpath_member') return `it is one path of the multipath disk ${map?.path ?? 'that is not assembled'}`;
+    if (map || device.signature === 'mpath_member')
+      return `it is one path of the multipath disk ${map?.path ?? 'that is not assembled'}`;
     const twin = this.#byId.get(device.id)?.find((other) => other !== device && !this.#mapOver(other));
     if (twin) return `${twin.path} has the same identity, so they may be one disk; set up multipath`;
     if (device.offline) return 'it is offline';
@@ -85,7 +88,8 @@ export class Inventory {
   #partitionObstacle(partition: Device): string | undefined {
     for (const disk of this.parentsOf(partition)) {
       const used = disk.signature ?? disk.mountpoint ?? this.childrenOf(disk).find(({ type }) => type !== 'part');
-      if (used || disk.partitionTable === 'atari' || this.unfit(disk)) return `it lies inside ${disk.path}, which is in use or unusable`;
+      if (used || disk.partitionTable === 'atari' || this.unfit(disk))
+        return `it lies inside ${disk.path}, which is in use or unusable`;
     }
     return undefined;
   }
@@ -93,17 +97,21 @@ export class Inventory {
   #contents(device: Device): string | undefined {
     const children = this.childrenOf(device);
     if (device.mountpoint) return `it is mounted at ${device.mountpoint}`;
-    if (device.signature === 'ceph_bluestore' || [device, ...children].some(cephVolumeOf)) {
+    // udev sees no signature on a volume that a container activated. People also name blank volumes osd-db-1.
+    const namedAfterOsd = cephVolumeOf(device)?.uuid.length === 36;
+    if (device.signature === 'ceph_bluestore' || namedAfterOsd || children.some(cephVolumeOf)) {
       return 'it holds a Ceph OSD that this OsdCluster does not run';
     }
     if (device.signature) return `it holds ${describeSignature(device.signature)}`;
     if (device.partitionTable) return `it has a ${device.partitionTable} partition table`;
-    if (children.some(({ type }) => type === 'part')) return 'it has partitions';
+    if (device.type !== 'part' && children.some(({ type }) => type === 'part')) return 'it has partitions';
     return children[0] && `it is in use by ${children[0].path}`;
   }
 }
 
-function tooSmall({ sizeBytes }: Device, minimumBytes: number): string | undefined {
+function tooSmall({ type, sizeBytes }: Device, minimumBytes: number): string | undefined {
+  // Only its size tells a blank partition from a boot or extended one.
+  if (sizeBytes === undefined && type === 'part') return 'it is a partition of unknown size';
   if (sizeBytes === undefined || sizeBytes >= minimumBytes) return undefined;
   return `it has ${formatBytes(sizeBytes)}, and the least is ${formatBytes(minimumBytes)}`;
 }

@@ -15,7 +15,8 @@ const size = text.transform((value, context) => {
   if (value === undefined) return undefined;
   // Without --bytes, lsblk rounds to binary units and uses the locale's decimal mark.
   const [, digits, unit = ''] = /^(\d+(?:[.,]\d+)?) ?([KMGTPE]?)(?:i?B)?$/.exec(value) ?? [];
-  if (digits !== undefined) return Math.round(Number(digits.replace(',', '.')) * 1024 ** (unit ? 'KMGTPE'.indexOf(unit) + 1 : 0));
+  if (digits !== undefined)
+    return Math.round(Number(digits.replace(',', '.')) * 1024 ** (unit ? 'KMGTPE'.indexOf(unit) + 1 : 0));
   context.addIssue(`"${value}" is not a size such as 3.6T or 4000787030016`);
   return z.NEVER;
 });
@@ -82,8 +83,9 @@ export function parseLsblk(json: unknown, udev?: Udev): Device[] {
     const entry = found.get(name);
     if (!entry || started.has(name)) return devices.get(name);
     started.add(name);
-    const parents = [...entry.parents].toSorted();
-    const parent = parents[0] === undefined ? undefined : build(parents[0]);
+    // Only hand-made input has a device lie on itself, which would make every walk endless.
+    const parents = [...entry.parents].toSorted().filter((parent) => build(parent) !== undefined || !found.has(parent));
+    const parent = devices.get(parents[0] ?? '');
     const device = deviceOf(entry.row, name, parents, parent, udev);
     devices.set(name, device);
     return device;
@@ -94,7 +96,12 @@ export function parseLsblk(json: unknown, udev?: Udev): Device[] {
 /** sdz before sdaa, as the kernel counts. */
 export function byKernelName(a: string, b: string): number {
   const [stemA, stemB] = [a.replace(/\d.*/, ''), b.replace(/\d.*/, '')];
-  return order(stemA.slice(0, 2), stemB.slice(0, 2)) || stemA.length - stemB.length || order(stemA, stemB) || numeric.compare(a, b);
+  return (
+    order(stemA.slice(0, 2), stemB.slice(0, 2)) ||
+    stemA.length - stemB.length ||
+    order(stemA, stemB) ||
+    numeric.compare(a, b)
+  );
 }
 
 const numeric = new Intl.Collator('en', { numeric: true });

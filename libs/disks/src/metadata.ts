@@ -26,10 +26,8 @@ export interface MetadataFacts {
 /** Why a device cannot take databases, if there is a reason. One that already holds Ceph's databases can take more. */
 export function metadataObstacle(device: Device, { inventory, residents }: MetadataFacts): string | undefined {
   if (device.type === 'lvm' && residents[0]) return `it already holds the database of osd.${residents[0].id}`;
-  if (device.type === 'lvm' && cephVolumeOf(device) && !device.signature && inventory.childrenOf(device).length === 0) {
-    return inventory.unfit(device);
-  }
-  if (device.signature !== 'LVM2_member' || device.type === 'lvm') return inventory.obstacle(device, minimumDatabaseBytes);
+  if (device.signature !== 'LVM2_member' || device.type === 'lvm')
+    return inventory.obstacle(device, minimumDatabaseBytes);
   const other = inventory.childrenOf(device).find((child) => (cephVolumeOf(child)?.role ?? 'block') === 'block');
   return inventory.unfit(device) ?? (other && `it holds ${other.path}, which is not a Ceph database`);
 }
@@ -43,7 +41,8 @@ export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): 
   }
   const stated = ({ databaseSizeMB }: Tenant): number | undefined =>
     databaseSizeMB === undefined ? undefined : Math.ceil((databaseSizeMB * MiB) / extentBytes) * extentBytes;
-  if (device.sizeBytes === undefined) return new Map(tenants.map((tenant) => [tenant, { databaseBytes: stated(tenant) }]));
+  if (device.sizeBytes === undefined)
+    return new Map(tenants.map((tenant) => [tenant, { databaseBytes: stated(tenant) }]));
 
   const existing = databaseSizes(device, facts);
   // LVM keeps the first extent for itself.
@@ -51,7 +50,10 @@ export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): 
   const unsized = sum(tenants.filter((tenant) => stated(tenant) === undefined).map(({ count }) => count));
   const spare = free - sum(tenants.map((tenant) => (stated(tenant) ?? 0) * tenant.count));
   // A later disk gets what its neighbours have. The first ones share the device evenly.
-  const usual = Math.max(existing.length > 0 ? Math.min(...existing) : wholeExtents(spare / unsized), minimumDatabaseBytes);
+  const usual = Math.max(
+    existing.length > 0 ? Math.min(...existing) : wholeExtents(spare / unsized),
+    minimumDatabaseBytes,
+  );
 
   return new Map(
     tenants.map((tenant): [Tenant, Share] => {

@@ -49,17 +49,34 @@ export function nodeObstacle(settings: Settings, host: Host): NodeObstacle | und
   const { name } = host;
   const entry = entryFor(settings, host);
   const errors = [...settings.errors, ...(entry?.errors ?? [])];
-  if (errors.length > 0) return { reason: 'InvalidSpec', message: describeFindings(errors), next: 'Correct the OsdCluster.' };
-  if (!entry) return { reason: 'NotInSpec', message: `${name} is not in the spec.`, next: `Add it to ${settings.storage.path}.nodes.` };
+  if (errors.length > 0)
+    return { reason: 'InvalidSpec', message: describeFindings(errors), next: 'Correct the OsdCluster.' };
+  if (!entry)
+    return {
+      reason: 'NotInSpec',
+      message: `${name} is not in the spec.`,
+      next: `Add it to ${settings.storage.path}.nodes.`,
+    };
 
   const placement = placementFor(settings, settings.placement.osd);
   if (!meetsAffinity(placement, name, host.labels)) {
-    return { reason: 'Excluded', message: `${name} does not match the node affinity in placement.`, next: 'Label the node, or change placement.' };
+    return {
+      reason: 'Excluded',
+      message: `${name} does not match the node affinity in placement.`,
+      next: 'Label the node, or change placement.',
+    };
   }
   // Kubernetes' own taints only repeat that a node is cordoned or unready, which is judged below.
-  const taint = untolerated(placement, host.taints.filter(({ key }) => !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/.test(key)));
+  const taint = untolerated(
+    placement,
+    host.taints.filter(({ key }) => !/^node\.kubernetes\.io\/(unschedulable|not-ready|unreachable)$/.test(key)),
+  );
   if (taint) {
-    return { reason: 'Excluded', message: `${name} has the taint ${taint.key}:${taint.effect}.`, next: 'Add a toleration to placement.all.' };
+    return {
+      reason: 'Excluded',
+      message: `${name} has the taint ${taint.key}:${taint.effect}.`,
+      next: 'Add a toleration to placement.all.',
+    };
   }
   const { rookNodes } = settings;
   if (rookNodes === 'all' || rookNodes.has(name) || rookNodes.has(hostnameOf(host))) {
@@ -67,8 +84,11 @@ export function nodeObstacle(settings: Settings, host: Host): NodeObstacle | und
     return { reason: 'ClaimedByRook', message: `Rook also takes the disks of ${name}.`, next };
   }
   if (settings.storage.scheduleAlways) return undefined;
-  if (!host.ready) return { reason: 'NodeNotReady', message: `${name} is not Ready.`, next: 'Work goes on when it is back.' };
-  return host.cordoned ? { reason: 'Cordoned', message: `${name} is cordoned.`, next: 'Uncordon it to add OSDs.' } : undefined;
+  if (!host.ready)
+    return { reason: 'NodeNotReady', message: `${name} is not Ready.`, next: 'Work goes on when it is back.' };
+  return host.cordoned
+    ? { reason: 'Cordoned', message: `${name} is cordoned.`, next: 'Uncordon it to add OSDs.' }
+    : undefined;
 }
 
 /** The nodes in the spec that the cluster does not have. */
@@ -76,5 +96,8 @@ export function unknownNodes(settings: Settings, hosts: Host[]): Finding[] {
   const names = new Set(hosts.flatMap((host) => [host.name, hostnameOf(host)]));
   return [...settings.storage.nodes.values()]
     .filter(({ name }) => !names.has(name))
-    .map(({ name, path }) => ({ path: `${path}.name`, message: `There is no node ${name}. Use a name from "kubectl get nodes".` }));
+    .map(({ name, path }) => ({
+      path: `${path}.name`,
+      message: `There is no node ${name}. Use a name from "kubectl get nodes".`,
+    }));
 }

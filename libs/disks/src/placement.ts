@@ -66,10 +66,16 @@ export function untolerated({ tolerations = [] }: Placement, taints: Taint[]): T
     (!effect || effect === taint.effect) &&
     (!key || key === taint.key) &&
     (operator === 'Exists' || (Boolean(key) && (value ?? '') === (taint.value ?? '')));
-  return taints.find((taint) => taint.effect !== 'PreferNoSchedule' && !tolerations.some((one) => tolerates(one, taint)));
+  return taints.find(
+    (taint) => taint.effect !== 'PreferNoSchedule' && !tolerations.some((one) => tolerates(one, taint)),
+  );
 }
 
 /** Rook's order: the class's resources, else the node's or set's, whose limits and requests each fall back on `osd`. */
-export function osdResources(all: Record<string, Resources>, deviceClass: string | undefined, own: Resources = {}): Resources {
+export function osdResources(
+  all: Record<string, Resources>,
+  deviceClass: string | undefined,
+  own: Resources = {},
+): Resources {
   return (deviceClass === undefined ? undefined : all[`osd-${deviceClass}`]) ?? { ...all.osd, ...own };
 }

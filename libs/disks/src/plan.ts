@@ -63,13 +63,21 @@ class Planner {
   }
 
   keepExisting(): void {
-    for (const [key, use] of [['disk', 'data'], ['metadataDisk', 'metadata']] as const) {
+    for (const [key, use] of [
+      ['disk', 'data'],
+      ['metadataDisk', 'metadata'],
+    ] as const) {
       for (const [id, existing] of Map.groupBy(this.#history.osds, (osd) => osd[key]?.id)) {
         const device = id === undefined ? undefined : this.#inventory.withId(id);
         if (!device) continue;
         const names = osdNames(existing.map((osd) => osd.id));
-        this.#decide(device, { use, reason: use === 'data' ? `holds ${names}` : `holds the database of ${names}`, existing });
-        for (const child of this.#inventory.childrenOf(device)) this.#skip(child, `it lies inside ${device.path}, which is in use`);
+        this.#decide(device, {
+          use,
+          reason: use === 'data' ? `holds ${names}` : `holds the database of ${names}`,
+          existing,
+        });
+        for (const child of this.#inventory.childrenOf(device))
+          this.#skip(child, `it lies inside ${device.path}, which is in use`);
       }
     }
   }
@@ -95,13 +103,19 @@ class Planner {
       }
     }
 
-    const withMetadata = Map.groupBy(candidates, ({ config }) => config.metadataDevice && (metadataDevices.get(config.metadataDevice.value) ?? 'missing'));
+    const withMetadata = Map.groupBy(
+      candidates,
+      ({ config }) => config.metadataDevice && (metadataDevices.get(config.metadataDevice.value) ?? 'missing'),
+    );
     for (const [metadataDevice, group] of withMetadata) {
       if (metadataDevice === undefined) for (const candidate of group) this.#create(candidate, selection);
       else if (metadataDevice !== 'missing') this.#createOn(metadataDevice, group, selection);
-      else for (const { device, config } of group) this.#skip(device, `its metadata device ${config.metadataDevice?.value} does not exist`);
+      else
+        for (const { device, config } of group)
+          this.#skip(device, `its metadata device ${config.metadataDevice?.value} does not exist`);
     }
-    for (const device of reserved) if (device) this.#skip(device, 'it is kept as a metadata device, and no new disk needs it');
+    for (const device of reserved)
+      if (device) this.#skip(device, 'it is kept as a metadata device, and no new disk needs it');
   }
 
   /** Spirula's own volumes are left out: they are part of the disk that they lie on. */
@@ -112,7 +126,10 @@ class Planner {
       this.#inventory.parentsOf(device).some((parent) => this.#verdicts.get(parent)?.existing.length || isOwn(parent));
     return this.#inventory.devices
       .filter((device) => !isOwn(device))
-      .map((device) => ({ device, ...(this.#verdicts.get(device) ?? { use: 'skip', reason: otherwise, existing: [] }) }));
+      .map((device) => ({
+        device,
+        ...(this.#verdicts.get(device) ?? { use: 'skip', reason: otherwise, existing: [] }),
+      }));
   }
 
   /** Every device that is named as a metadata device, by that name. None of them is ever taken for data. */
@@ -122,30 +139,49 @@ class Planner {
       if (!metadataDevice || found.has(metadataDevice.value)) continue;
       const device = this.#inventory.named(metadataDevice.value);
       found.set(metadataDevice.value, device);
-      if (!device) this.warnings.push({ path: metadataDevice.path, message: noSuchDisk(metadataDevice.value, this.#host.name, this.#inventory) });
+      if (!device)
+        this.warnings.push({
+          path: metadataDevice.path,
+          message: noSuchDisk(metadataDevice.value, this.#host.name, this.#inventory),
+        });
     }
     return found;
   }
 
   #obstacle(device: Device): string | undefined {
-    const { barred, reclaimable } = this.#history;
-    return barred.get(device.id) ?? (reclaimable.has(device.id) ? this.#inventory.unfit(device) : this.#inventory.obstacle(device));
+    const reclaimable = this.#history.reclaimable.has(device.id);
+    return this.#barred(device) ?? (reclaimable ? this.#inventory.unfit(device) : this.#inventory.obstacle(device));
+  }
+
+  /** What bars a disk bars everything on it. */
+  #barred(device: Device): string | undefined {
+    const parent = this.#inventory.parentsOf(device).find((one) => this.#barred(one) !== undefined);
+    return this.#history.barred.get(device.id) ?? (parent && `it lies inside ${parent.path}, which must not be used`);
   }
 
   #splitObstacle({ type, sizeBytes = Infinity }: Device, count: number): string | undefined {
     if (count === 1) return undefined;
     if (type === 'lvm') return 'a logical volume cannot be split among several OSDs; set osdsPerDevice to 1 for it';
-    return sizeBytes / count < minimumDataBytes ? `it is too small for ${count} OSDs of at least 5 GiB; lower osdsPerDevice` : undefined;
+    return sizeBytes / count < minimumDataBytes
+      ? `it is too small for ${count} OSDs of at least 5 GiB; lower osdsPerDevice`
+      : undefined;
   }
 
   #createOn(device: Device, candidates: Candidate[], selection: Selection): void {
     const verdict = this.#verdicts.get(device);
-    const facts: MetadataFacts = { inventory: this.#inventory, residents: verdict?.existing ?? [], leftovers: this.#history.leftovers };
+    const facts: MetadataFacts = {
+      inventory: this.#inventory,
+      residents: verdict?.existing ?? [],
+      leftovers: this.#history.leftovers,
+    };
     const obstacle =
-      verdict && verdict.use !== 'metadata' ? verdict.reason : (this.#history.barred.get(device.id) ?? metadataObstacle(device, facts));
+      verdict && verdict.use !== 'metadata'
+        ? verdict.reason
+        : (this.#barred(device) ?? metadataObstacle(device, facts));
     if (obstacle !== undefined) {
       this.#skip(device, obstacle);
-      for (const candidate of candidates) this.#skip(candidate.device, `its metadata device ${device.path} cannot be used: ${obstacle}`);
+      for (const candidate of candidates)
+        this.#skip(candidate.device, `its metadata device ${device.path} cannot be used: ${obstacle}`);
       return;
     }
     const shares = share(device, candidates, facts);
@@ -158,7 +194,8 @@ class Planner {
         served.push(candidate.device.path);
       }
     }
-    if (served.length > 0) this.#decide(device, { use: 'metadata', reason: `will hold the database of ${served.join(', ')}`, existing: [] });
+    if (served.length > 0)
+      this.#decide(device, { use: 'metadata', reason: `will hold the database of ${served.join(', ')}`, existing: [] });
   }
 
   #create({ device, count, config, by }: Candidate, { location }: Selection, metadata?: Partial<NewOsds>): void {
@@ -167,12 +204,20 @@ class Planner {
     const traits: OsdTraits = {
       mode: encrypted || count > 1 || metadata || device.type === 'lvm' ? 'lvm' : 'raw',
       encrypted,
-      deviceClass: config.deviceClass ?? this.#host.labels[deviceClassLabel] ?? (device.rotational === undefined ? undefined : detected),
+      deviceClass:
+        config.deviceClass ??
+        this.#host.labels[deviceClassLabel] ??
+        (device.rotational === undefined ? undefined : detected),
       location: crushLocation(hostnameOf(this.#host), this.#host.labels, config.crushRoot, location),
       initialWeight: config.initialWeight,
       primaryAffinity: config.primaryAffinity,
     };
-    this.#decide(device, { use: 'data', reason: `free, and ${by}`, existing: [], create: { count, traits, ...metadata } });
+    this.#decide(device, {
+      use: 'data',
+      reason: `free, and ${by}`,
+      existing: [],
+      create: { count, traits, ...metadata },
+    });
   }
 
   #skip(device: Device, reason: string): void {

@@ -7,7 +7,7 @@ import type { OsdConfig, Selection, Traits } from './spec/selection.ts';
 export type Choice = { config: OsdConfig; by: string } | { not: string };
 
 export interface Choices {
-  of(device: Device): Choice;
+  of: (device: Device) => Choice;
   warnings: Finding[];
 }
 
@@ -43,7 +43,8 @@ function byList({ devices, config }: Selection, inventory: Inventory, node: stri
   for (const { name, path, config: own } of devices?.value ?? []) {
     const device = inventory.named(name);
     if (!device) warnings.push({ path, message: noSuchDisk(name, node, inventory) });
-    else if (chosen.has(device)) warnings.push({ path, message: `${device.path} on ${node} is listed twice. Remove this entry.` });
+    else if (chosen.has(device))
+      warnings.push({ path, message: `${device.path} on ${node} is listed twice. Remove this entry.` });
     else chosen.set(device, { config: { ...config, ...own }, by: 'listed in devices' });
   }
   return { of: (device) => chosen.get(device) ?? { not: 'it is not listed in devices' }, warnings };
@@ -54,12 +55,16 @@ function byPattern({ deviceFilter, devicePathFilter, useAllDevices, deviceSelect
     const filter = deviceFilter ?? devicePathFilter;
     if (!filter) {
       if (deviceSelector) return { config, by: 'matches deviceSelector' };
-      return useAllDevices?.value ? { config, by: 'useAllDevices is set' } : { not: 'the spec selects no disks on this node' };
+      return useAllDevices?.value
+        ? { config, by: 'useAllDevices is set' }
+        : { not: 'the spec selects no disks on this node' };
     }
     const [key, names] = deviceFilter
       ? ['deviceFilter', [device.name, ...(device.type === 'mpath' ? [basename(device.path)] : [])]]
       : ['devicePathFilter', [device.path, `/dev/${device.name}`, ...device.links]];
-    return names.some((name) => filter.value.test(name)) ? { config, by: `matches ${key}` } : { not: `it does not match ${key}` };
+    return names.some((name) => filter.value.test(name))
+      ? { config, by: `matches ${key}` }
+      : { not: `it does not match ${key}` };
   };
   const of = (device: Device): Choice => {
     const choice = matching(device);
@@ -81,7 +86,8 @@ function traitMismatch({ size, rotational, model, vendor }: Traits, device: Devi
   }
   // udev writes a model's spaces as underscores.
   const plain = (text: string): string => text.toLowerCase().replaceAll('_', ' ');
-  const lacks = (actual = '', wanted?: string): boolean => wanted !== undefined && !plain(actual).includes(plain(wanted));
+  const lacks = (actual = '', wanted?: string): boolean =>
+    wanted !== undefined && !plain(actual).includes(plain(wanted));
   if (lacks(device.model, model)) return `its model is ${device.model ?? 'unknown'}`;
   return lacks(device.vendor, vendor) ? `its vendor is ${device.vendor ?? 'unknown'}` : undefined;
 }

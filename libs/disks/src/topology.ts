@@ -24,7 +24,11 @@ export function crushLocation(host: string, labels: StringMap, root = 'default',
     levels[label.slice(label.indexOf('/') + 1)] = value;
   }
   const rest = Object.entries({ ...levels, ...statedLevels }).toSorted(([a], [b]) => (a < b ? -1 : 1));
-  return [`root=${statedRoot}`, `host=${bucket(statedHost)}`, ...rest.map(([type, name]) => `${type}=${bucket(name)}`)].join(' ');
+  return [
+    `root=${statedRoot}`,
+    `host=${bucket(statedHost)}`,
+    ...rest.map(([type, name]) => `${type}=${bucket(name)}`),
+  ].join(' ');
 }
 
 /** The lowest domain above the host, which a portable OSD must stay in. */

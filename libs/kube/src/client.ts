@@ -40,8 +40,14 @@ export class Kube {
     }
     if (context !== undefined) config.setCurrentContext(context);
     if (!config.getCurrentCluster()) {
-      const known = config.getContexts().map(({ name }) => name).join(', ') || 'none';
-      throw new NoKubeconfigError(`The kubeconfig has no context "${config.getCurrentContext() ?? ''}". It has: ${known}.`);
+      const known =
+        config
+          .getContexts()
+          .map(({ name }) => name)
+          .join(', ') || 'none';
+      throw new NoKubeconfigError(
+        `The kubeconfig has no context "${config.getCurrentContext() ?? ''}". It has: ${known}.`,
+      );
     }
     return new Kube(config);
   }
@@ -69,7 +75,7 @@ export class Kube {
 
   async listRaw(kind: Kind, namespace: string, query: StringMap): Promise<z.infer<typeof Page>> {
     const items = [];
-    for (let next = ''; ; ) {
+    for (let next = ''; ;) {
       const search = new URLSearchParams({ ...query, limit: '500', continue: next });
       const page = Page.parse(await this.#transport.send('GET', `${pathOf(kind, namespace)}?${search.toString()}`));
       items.push(...page.items);
@@ -106,22 +112,37 @@ export class Kube {
   }
 
   /** Sets these status fields, removing those given as undefined. Writes nothing if nothing would change. */
-  async setStatus<T extends Resource & { status: object }>(kind: Kind<T>, object: T, fields: Partial<T['status']>): Promise<T> {
+  async setStatus<T extends Resource & { status: object }>(
+    kind: Kind<T>,
+    object: T,
+    fields: Partial<T['status']>,
+  ): Promise<T> {
     const status = mergePatch(object.status, { ...object.status, ...fields });
     return status ? this.#patch(kind, object, '/status', { status }) : object;
   }
 
   /** Deletes this very object, and what it owns first. */
-  async remove(kind: Kind, { metadata }: Resource, propagationPolicy: 'Foreground' | 'Background' = 'Foreground'): Promise<void> {
-    const options = { propagationPolicy, preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion } };
-    await this.#transport.send('DELETE', pathOf(kind, metadata.namespace, metadata.name), options).catch((error: unknown) => {
-      if (!isNotFound(error)) throw error;
-    });
+  async remove(
+    kind: Kind,
+    { metadata }: Resource,
+    propagationPolicy: 'Foreground' | 'Background' = 'Foreground',
+  ): Promise<void> {
+    const options = {
+      propagationPolicy,
+      preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion },
+    };
+    await this.#transport
+      .send('DELETE', pathOf(kind, metadata.namespace, metadata.name), options)
+      .catch((error: unknown) => {
+        if (!isNotFound(error)) throw error;
+      });
   }
 
   async #patch<T extends Resource>(kind: Kind<T>, { metadata }: T, part: string, patch: Partial<Manifest>): Promise<T> {
     const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: metadata.resourceVersion } };
-    return kind.schema.parse(await this.#transport.send('PATCH', pathOf(kind, metadata.namespace, metadata.name) + part, body));
+    return kind.schema.parse(
+      await this.#transport.send('PATCH', pathOf(kind, metadata.namespace, metadata.name) + part, body),
+    );
   }
 }
 

@@ -16,7 +16,11 @@ const retryMs = 2000;
 const absentRetryMs = 30_000;
 
 /** Follows a kind in all namespaces for as long as the process lives. Returns a view of what it has seen. */
-export async function inform<T extends Resource>(kube: Kube, kind: Kind<T>, options: InformerOptions<T>): Promise<() => T[]> {
+export async function inform<T extends Resource>(
+  kube: Kube,
+  kind: Kind<T>,
+  options: InformerOptions<T>,
+): Promise<() => T[]> {
   const labelSelector = selectorOf(options.labels ?? {});
   const fieldSelector = options.name === undefined ? '' : `metadata.name=${options.name}`;
   const list = async (): Promise<KubernetesListObject<KubernetesObject>> =>
@@ -24,18 +28,20 @@ export async function inform<T extends Resource>(kube: Kube, kind: Kind<T>, opti
   const informer = new ListWatch(pathOf(kind, ''), new Watch(kube.config), list, false, labelSelector, fieldSelector);
   const seen = new Map<string, T>();
 
-  const handler = (deleted: boolean) => (raw: KubernetesObject): void => {
-    // An exception here would end the process, and one bad object must not hold up the others.
-    try {
-      const object = kind.schema.parse(raw);
-      const key = `${object.metadata.namespace}/${object.metadata.name}`;
-      if (deleted) seen.delete(key);
-      else seen.set(key, object);
-      options.onChange(object, deleted);
-    } catch (error) {
-      options.onError(error);
-    }
-  };
+  const handler =
+    (deleted: boolean) =>
+    (raw: KubernetesObject): void => {
+      // An exception here would end the process, and one bad object must not hold up the others.
+      try {
+        const object = kind.schema.parse(raw);
+        const key = `${object.metadata.namespace}/${object.metadata.name}`;
+        if (deleted) seen.delete(key);
+        else seen.set(key, object);
+        options.onChange(object, deleted);
+      } catch (error) {
+        options.onError(error);
+      }
+    };
   informer.on('add', handler(false));
   informer.on('update', handler(false));
   informer.on('delete', handler(true));

@@ -28,7 +28,9 @@ export type Node = Of<typeof Node>;
 
 const ContainerState = z.object({
   waiting: z.object({ reason: z.string().optional(), message: z.string().optional() }).optional(),
-  terminated: z.object({ exitCode: z.number(), reason: z.string().optional(), message: z.string().optional() }).optional(),
+  terminated: z
+    .object({ exitCode: z.number(), reason: z.string().optional(), message: z.string().optional() })
+    .optional(),
 });
 const containerStatuses = z.array(z.object({ state: ContainerState, lastState: ContainerState })).default([]);
 
@@ -75,5 +77,7 @@ export const Secret = kind('v1', 'Secret', { data: z.record(z.string(), decoded)
 export const DaemonSet = kind('apps/v1', 'DaemonSet', {});
 export const Event = kind('v1', 'Event', {});
 
-export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', { spec: z.record(z.string(), z.unknown()).default({}) });
+export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', {
+  spec: z.record(z.string(), z.unknown()).default({}),
+});
 export type CephCluster = Of<typeof CephCluster>;

@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 
 type Json = Record<string, unknown>;
 
-const isObject = (value: unknown): value is Json => typeof value === 'object' && value !== null && !Array.isArray(value);
+const isObject = (value: unknown): value is Json =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** The JSON merge patch that turns one object into another, or undefined if they are the same. */
 export function mergePatch(from: object, to: object): Json | undefined {

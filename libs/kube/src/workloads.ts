@@ -10,7 +10,8 @@ export function podTrouble({ status }: Pod): string | undefined {
     if (waiting === 'PodInitializing' || waiting === 'ContainerCreating') continue;
     // The same words whether it is between restarts or in one, so that a crash loop causes no stream of writes.
     const ended = state.terminated ?? lastState.terminated;
-    if (ended && ended.exitCode !== 0) return ended.message?.trim() || `it exited with ${ended.exitCode} (${ended.reason})`;
+    if (ended && ended.exitCode !== 0)
+      return ended.message?.trim() || `it exited with ${ended.exitCode} (${ended.reason})`;
     if (waiting === 'ErrImagePull' || waiting === 'ImagePullBackOff') return 'its image cannot be pulled';
     if (waiting !== undefined) return state.waiting?.message ?? waiting;
   }
@@ -41,7 +42,9 @@ export function jobRunOf(job: Job | undefined, pods: Pod[]): JobRun {
     pod.status.containerStatuses[0]?.state.terminated;
   const live = pods.find((pod) => !exitOf(pod) && pod.status.phase !== 'Failed');
   if (live) return { state: 'Active', job, trouble: podTrouble(live) };
-  const verdict = job.status.conditions.find(({ type, status }) => ['Complete', 'Failed'].includes(type) && status === 'True');
+  const verdict = job.status.conditions.find(
+    ({ type, status }) => ['Complete', 'Failed'].includes(type) && status === 'True',
+  );
   const [pod] = pods;
   if (!pod && !verdict) return { state: 'Active', job };
   const exit = pod && exitOf(pod);

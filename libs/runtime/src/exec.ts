@@ -22,8 +22,9 @@ export class CommandError extends Error {
   readonly result: RunResult;
 
   constructor(program: string, result: RunResult) {
-    const said = (result.stderr.trim() || result.stdout.trim()).split('\n').slice(-15).join('\n');
-    super(`${program} exited with ${result.code}: ${said}`);
+    // Tools that retry print the same line many times.
+    const lines = new Set((result.stderr.trim() || result.stdout.trim()).split('\n'));
+    super(`${program} exited with ${result.code}: ${[...lines].slice(-15).join('\n')}`);
     this.program = program;
     this.result = result;
   }

@@ -25,7 +25,12 @@ export function runService(name: string, main: (context: Context) => Promise<voi
 
 /** How a pass that failed shows in status, so that the cause is not only in a log. */
 export function retrying(error: unknown): Standing {
-  return { state: 'Stalled', reason: 'Retrying', message: messageOf(error).slice(0, 1000), next: 'It is tried again, at least every 30 s.' };
+  return {
+    state: 'Stalled',
+    reason: 'Retrying',
+    message: messageOf(error).slice(0, 1000),
+    next: 'It is tried again, at least every 30 s.',
+  };
 }
 
 export type Handler = (key: Key) => Promise<Outcome>;

@@ -5,9 +5,24 @@ import { until } from '@spirula/lab';
 import { afterEach, beforeAll, expect, test } from 'vitest';
 import { baseline, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
-import { shell } from '../src/disks.ts';
+import { cryptMappingOf, shell } from '../src/disks.ts';
 import { needs } from '../src/witness.ts';
-import { ceph, cephOsd, deploymentOf, destroysOf, kube, kubectl, namespace, requestReplace, spirula, untilClean, untilPhase, untilReady, untilWaiting, withoutRecovery } from '../src/world.ts';
+import {
+  ceph,
+  cephOsd,
+  deploymentOf,
+  destroysOf,
+  kube,
+  kubectl,
+  namespace,
+  requestReplace,
+  spirula,
+  untilClean,
+  untilPhase,
+  untilReady,
+  untilWaiting,
+  withoutRecovery,
+} from '../src/world.ts';
 
 let client: Client;
 beforeAll(async () => {
@@ -18,7 +33,9 @@ afterEach(async () => {
   await untilClean();
 });
 
-test('keeps the OSD running while PGs recover, whatever safe-to-destroy says, and a cancel marks it in', async ({ annotate }) => {
+test('keeps the OSD running while PGs recover, whatever safe-to-destroy says, and a cancel marks it in', async ({
+  annotate,
+}) => {
   const { id, uuid } = await osdOn('n2');
   await withoutRecovery(async () => {
     const name = await requestReplace(id);
@@ -32,7 +49,10 @@ test('keeps the OSD running while PGs recover, whatever safe-to-destroy says, an
       if (await ceph.safeToDestroy(id)) cephSaidSafe++;
     }
     await annotate(`Ceph called the OSD safe to destroy in ${cephSaidSafe} of 40 looks`);
-    expect(await spirula('replace', `osd.${id}`, '--cancel')).toMatchObject({ code: 0, stdout: expect.stringContaining('as it was before') });
+    expect(await spirula('replace', `osd.${id}`, '--cancel')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('as it was before'),
+    });
   });
   expect(await cephOsd(id)).toMatchObject({ uuid, up: true, in: true });
 });
@@ -43,17 +63,23 @@ test('a cancel while dm-crypt is being closed waits for that pod, then brings th
   // Something on the node has the mapping open, so the close cannot succeed and the destroy cannot begin.
   const holder = await shell(
     'n1',
-    'volume=$(basename "$(readlink -f /dev/*/osd-block-"$1")"); [ -d "/sys/block/$volume" ] || volume=dm-$(dmsetup info -c --noheadings -o minor "$volume" | tr -d " "); sleep 600 < "/dev/$(ls "/sys/block/$volume/holders")" > /dev/null 2>&1 & echo $!',
-    uuid,
+    'sleep 600 < "/dev/$1" > /dev/null 2>&1 & echo $!',
+    await cryptMappingOf('n1', uuid),
   );
   const name = await requestReplace(id);
   expect((await untilWaiting(name, 'CloseFailed')).status.waiting?.message).toMatch(/still in use/);
 
   const closePods = (): Promise<Pod[]> => kube.list(Pod, namespace, ownLabels('main', apps.cryptClose));
-  await until('the next crypt-close pod', async () => (await closePods()).some(({ status }) => status.phase === 'Pending'), { everyMs: 50 });
+  await until(
+    'the next crypt-close pod',
+    async () => (await closePods()).some(({ status }) => status.phase === 'Pending'),
+    { everyMs: 50 },
+  );
   await kubectl('patch', 'osdoperation', name, '--type=merge', '-p', '{"spec":{"cancel":true}}');
   await shell('n1', 'kill "$1"', holder.trim());
-  await until('the OSD to be scaled up', async () => (await deploymentOf('main', id)).spec.replicas === 1, { everyMs: 20 });
+  await until('the OSD to be scaled up', async () => (await deploymentOf('main', id)).spec.replicas === 1, {
+    everyMs: 20,
+  });
   expect(await closePods()).toEqual([]);
 
   await untilPhase(name, 'Cancelled');
@@ -91,5 +117,8 @@ test('a paused OSD is left alone until it is resumed', async () => {
   // Its Deployment goes too, and is made again from the OsdNode.
   await kubectl('delete', `osdoperation/${name}`, `deployment/${deployment}`);
   expect((await spirula('resume', `osd.${id}`)).code).toBe(0);
-  await until('it to be up', async () => (await deploymentOf('main', id)).spec.replicas === 1 && (await cephOsd(id)).up);
+  await until(
+    'it to be up',
+    async () => (await deploymentOf('main', id)).spec.replicas === 1 && (await cephOsd(id)).up,
+  );
 });

@@ -11,7 +11,12 @@ test('provisions OSDs, then replaces an encrypted one while a client writes', as
 
   const { id, oldUuid, newUuid } = result;
   await untilReady('main', 6);
-  expect((await osdsOf('main')).find((osd) => osd.id === id)).toMatchObject({ uuid: newUuid, encrypted: true, state: 'Up', in: true });
+  expect((await osdsOf('main')).find((osd) => osd.id === id)).toMatchObject({
+    uuid: newUuid,
+    encrypted: true,
+    state: 'Up',
+    in: true,
+  });
   expect(JSON.parse(await cephCli('osd', 'metadata', String(id)))).toMatchObject({ hostname: 'n1' });
 
   const keys = await cephCli('config-key', 'ls');
@@ -23,8 +28,21 @@ test('provisions OSDs, then replaces an encrypted one while a client writes', as
   await expect.poll(() => kube.list(Job, namespace), { timeout: 30_000 }).toEqual([]);
 
   const { stdout } = await spirula('events', '-o', 'json');
-  const told = stdout.trim().split('\n').map((line) => SpirulaEvent.parse(JSON.parse(line)));
-  const phases = told.filter(({ type, data }) => type.includes('.operation.') && data.uuid === oldUuid).map(({ type }) => type.split('.').at(-1));
-  expect(phases.filter((phase) => phase !== 'verifying')).toEqual(['draining', 'stopping', 'closing', 'destroying', 'ready-for-swap', 'provisioning', 'completed']);
+  const told = stdout
+    .trim()
+    .split('\n')
+    .map((line) => SpirulaEvent.parse(JSON.parse(line)));
+  const phases = told
+    .filter(({ type, data }) => type.includes('.operation.') && data.uuid === oldUuid)
+    .map(({ type }) => type.split('.').at(-1));
+  expect(phases.filter((phase) => phase !== 'verifying')).toEqual([
+    'draining',
+    'stopping',
+    'closing',
+    'destroying',
+    'ready-for-swap',
+    'provisioning',
+    'completed',
+  ]);
   expect(await kubectl('get', 'events', '--field-selector', 'reason=ReadyForSwap')).toContain(`osd.${id} is destroyed`);
 });

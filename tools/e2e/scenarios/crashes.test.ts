@@ -7,10 +7,24 @@ import { ask, describeLab, runOnNode, serviceNames, state, until } from '@spirul
 import { expect, onTestFinished, test } from 'vitest';
 import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
 import { pgsAtStop } from '../src/witness.ts';
-import { cephOsd, destroysOf, kube, requestReplace, untilClean, untilOperation, untilPhase, untilReady, untilWaiting, withoutRecovery } from '../src/world.ts';
+import {
+  cephOsd,
+  destroysOf,
+  kube,
+  requestReplace,
+  untilClean,
+  untilOperation,
+  untilPhase,
+  untilReady,
+  untilWaiting,
+  withoutRecovery,
+} from '../src/world.ts';
 
 function pidOf(name: string): Promise<number> {
-  return until(`${name} to run`, async () => (await describeLab()).processes.find((process) => process.name === name)?.pid);
+  return until(
+    `${name} to run`,
+    async () => (await describeLab()).processes.find((process) => process.name === name)?.pid,
+  );
 }
 
 async function kill(...names: string[]): Promise<void> {

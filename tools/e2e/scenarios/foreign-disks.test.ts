@@ -4,7 +4,22 @@ import { plugDisk, pullDisk, runOnNode, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { baseline, newSerial, osdOn, serialOf } from '../src/baseline.ts';
 import { contentsOf, makeForeignLvmOsd, makeForeignOsd, plug, shell, type TestDisk } from '../src/disks.ts';
-import { ceph, cephCli, cephOsd, deploymentOf, kubectl, must, osdNode, osdsOf, requestReplace, spirula, untilClean, untilPhase, untilReady, untilWaiting } from '../src/world.ts';
+import {
+  ceph,
+  cephCli,
+  cephOsd,
+  deploymentOf,
+  kubectl,
+  must,
+  osdNode,
+  osdsOf,
+  requestReplace,
+  spirula,
+  untilClean,
+  untilPhase,
+  untilReady,
+  untilWaiting,
+} from '../src/world.ts';
 
 const node = 'n2';
 const otherCluster = randomUUID();
@@ -12,7 +27,9 @@ const foreign: (TestDisk & { reason: RegExp; contents: string })[] = [];
 let replacedId: number;
 
 async function reasonFor(serial: string): Promise<string | undefined> {
-  const { disks } = JSON.parse((await spirula('disks', node, '-o', 'json')).stdout) as { disks: { serial?: string; use: string; reason: string }[] };
+  const { disks } = JSON.parse((await spirula('disks', node, '-o', 'json')).stdout) as {
+    disks: { serial?: string; use: string; reason: string }[];
+  };
   return disks.find((disk) => disk.serial === serial && disk.use === 'skip')?.reason;
 }
 
@@ -29,10 +46,19 @@ beforeAll(async () => {
   const kinds: [RegExp, (link: string) => Promise<unknown>][] = [
     [/filesystem \(ext4\)/, (link) => runOnNode(node, ['mkfs.ext4', '-q', link])],
     [/gpt partition table/, (link) => runOnNode(node, ['sfdisk', '-q', link], 'label: gpt\n')],
-    [/Ceph OSD that this OsdCluster does not run/, (link) => makeForeignOsd(node, link, replacedId, randomUUID(), otherCluster)],
+    [
+      /Ceph OSD that this OsdCluster does not run/,
+      (link) => makeForeignOsd(node, link, replacedId, randomUUID(), otherCluster),
+    ],
     // ceph-volume's own rollback would zap these two: they carry the ids of the prepares that fail below.
-    [/Ceph OSD that this OsdCluster does not run/, (link) => makeForeignLvmOsd(node, link, replacedId, randomUUID(), otherCluster)],
-    [/Ceph OSD that this OsdCluster does not run/, (link) => makeForeignLvmOsd(node, link, 6, randomUUID(), otherCluster)],
+    [
+      /Ceph OSD that this OsdCluster does not run/,
+      (link) => makeForeignLvmOsd(node, link, replacedId, randomUUID(), otherCluster),
+    ],
+    [
+      /Ceph OSD that this OsdCluster does not run/,
+      (link) => makeForeignLvmOsd(node, link, 6, randomUUID(), otherCluster),
+    ],
     // udev sees nothing on this one. Only the Job's own reading finds the OSD.
     [
       /prepare Job refused it: .* a copy of its label at 1 GiB/,
@@ -66,15 +92,21 @@ test('disks that hold something are left alone, each with its reason', async () 
 
 test('a node whose prepare fails is reported, leaks no id, and holds up no other', async () => {
   const faulty = await plug(node, { faulty: true });
-  const failed = await until('the prepare to fail', async () => (await osdNode('main', node)).status.failures?.find(({ kind }) => kind === 'Failed'));
+  const failed = await until('the prepare to fail', async () =>
+    (await osdNode('main', node)).status.failures?.find(({ kind }) => kind === 'Failed'),
+  );
   await expect.poll(() => cephCli('osd', 'ls')).toBe('0\n1\n2\n3\n4\n5');
   expect((await spirula('events')).stdout).toMatch(/node\.id-freed +osd\.6 /);
   expect(await cephCli('auth', 'ls')).not.toContain('osd.6');
   expect(failed.log).toMatch(/Input\/output error/);
-  expect((await spirula('why', `${node}:${faulty.serial}`)).stdout).toMatch(/is not used: its prepare failed.*\nThe end of the prepare log:/);
+  expect((await spirula('why', `${node}:${faulty.serial}`)).stdout).toMatch(
+    /is not used: its prepare failed.*\nThe end of the prepare log:/,
+  );
 
   const good = await plug('n3');
-  const added = await until('an OSD on n3', async () => (await osdsOf('main')).find(({ disk, state }) => disk?.serial === good.serial && state === 'Up'));
+  const added = await until('an OSD on n3', async () =>
+    (await osdsOf('main')).find(({ disk, state }) => disk?.serial === good.serial && state === 'Up'),
+  );
   expect(standingOf((await osdNode('main', node)).status)?.reason).toMatch(/PrepareFailed|Preparing/);
   await pullDisk(faulty.serial);
   await expectUntouched();
@@ -89,7 +121,9 @@ test('a node whose prepare fails is reported, leaks no id, and holds up no other
   await kubectl('scale', 'deployment', `spirula-main-osd-${id}`, '--replicas=1');
   await spirula('resume', `osd.${id}`);
   await until('it to be held at zero', async () => (await deploymentOf('main', id)).spec.replicas === 0);
-  await expect.poll(async () => (await spirula('why', `osd.${id}`)).stdout, { timeout: 30_000 }).toMatch(/no longer has .* so it is not started/);
+  await expect
+    .poll(async () => (await spirula('why', `osd.${id}`)).stdout, { timeout: 30_000 })
+    .toMatch(/no longer has .* so it is not started/);
   await kubectl('delete', 'deployment', `spirula-main-osd-${id}`);
   await cephCli('osd', 'purge', String(id), '--force');
   await pullDisk(good.serial);
@@ -97,20 +131,32 @@ test('a node whose prepare fails is reported, leaks no id, and holds up no other
 });
 
 test('a faulty new disk costs neither the id nor the foreign OSD with that id, and the old disk is never taken', async () => {
-  const osd = must((await osdsOf('main')).find(({ id }) => id === replacedId), 'OSD to replace');
+  const osd = must(
+    (await osdsOf('main')).find(({ id }) => id === replacedId),
+    'OSD to replace',
+  );
   await untilClean();
   const name = await requestReplace(osd.id);
   await untilPhase(name, 'ReadyForSwap');
-  expect(await spirula('replace', `osd.${osd.id}`, '--cancel')).toMatchObject({ code: 1, stderr: expect.stringContaining('Too late to cancel') });
+  expect(await spirula('replace', `osd.${osd.id}`, '--cancel')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Too late to cancel'),
+  });
 
   // Blank, as a dying disk can appear to be.
   await shell(node, 'blkdiscard -z -l 4096 -o 1G -f "$1"; wipefs --all "$1"', must(osd.disk, 'disk').path);
-  await expect.poll(async () => (await osdNode('main', node)).status.inventory?.find(({ id }) => id === osd.disk?.id), { timeout: 30_000 }).not.toHaveProperty('signature');
+  await expect
+    .poll(async () => (await osdNode('main', node)).status.inventory?.find(({ id }) => id === osd.disk?.id), {
+      timeout: 30_000,
+    })
+    .not.toHaveProperty('signature');
   expect(await reasonFor(serialOf(osd))).toMatch(/it was replaced/);
 
   const faulty = await plug(node, { faulty: true });
   const { status } = await untilWaiting(name, 'NewDiskFailed');
-  expect(status.steps?.map(({ message }) => message).join('\n')).toContain(`Freeing the id of osd.${osd.id} from the failed prepare`);
+  expect(status.steps?.map(({ message }) => message).join('\n')).toContain(
+    `Freeing the id of osd.${osd.id} from the failed prepare`,
+  );
   await pullDisk(faulty.serial);
   await plugDisk(node, newSerial());
   await untilPhase(name, 'Completed');

@@ -35,7 +35,10 @@ export async function baseline(): Promise<Client> {
 }
 
 export async function osdOn(node: string): Promise<NodeOsd> {
-  return must((await osdsOf('main')).find((osd) => osd.node === node), `OSD on ${node}`);
+  return must(
+    (await osdsOf('main')).find((osd) => osd.node === node),
+    `OSD on ${node}`,
+  );
 }
 
 export const serialOf = ({ disk }: NodeOsd): string => must(disk?.serial, 'serial for that OSD');

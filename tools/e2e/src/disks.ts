@@ -9,9 +9,14 @@ export interface TestDisk {
   link: string;
 }
 
-export const shell = (node: string, script: string, ...args: string[]): Promise<string> => runOnNode(node, ['sh', '-ec', script, 'sh', ...args]);
+export const shell = (node: string, script: string, ...args: string[]): Promise<string> =>
+  runOnNode(node, ['sh', '-ec', script, 'sh', ...args]);
 
-export async function plug(node: string, options: Parameters<typeof plugDisk>[2] = {}, serial = newSerial()): Promise<TestDisk> {
+export async function plug(
+  node: string,
+  options: Parameters<typeof plugDisk>[2] = {},
+  serial = newSerial(),
+): Promise<TestDisk> {
   await plugDisk(node, serial, options);
   const link = `/dev/disk/by-id/wwn-0x6001405${serial.toLowerCase().padEnd(25, '0')}`;
   await until(`${link} on ${node}`, () => shell(node, 'udevadm settle; test -e "$1"', link));
@@ -26,17 +31,35 @@ export async function contentsOf(node: string, { serial }: TestDisk): Promise<st
 }
 
 /** Makes a real BlueStore OSD of some other Ceph cluster on a device. */
-export async function makeForeignOsd(node: string, device: string, id: number, uuid: string, fsid: string): Promise<void> {
+export async function makeForeignOsd(
+  node: string,
+  device: string,
+  id: number,
+  uuid: string,
+  fsid: string,
+): Promise<void> {
   const script = `folder=$(mktemp -d); ln -s "$1" "$folder/block"; mkdir -p /run/ceph /var/log/ceph
     ceph-osd --conf /dev/null --no-mon-config --mkfs --osd-data "$folder" -i "$2" --osd-uuid "$3" --fsid "$4"; rm -r "$folder"`;
   await shell(node, script, device, String(id), uuid, fsid);
 }
 
 /** The same on LVM, named and tagged as ceph-volume does it. */
-export async function makeForeignLvmOsd(node: string, device: string, id: number, uuid: string, fsid: string): Promise<void> {
+export async function makeForeignLvmOsd(
+  node: string,
+  device: string,
+  id: number,
+  uuid: string,
+  fsid: string,
+): Promise<void> {
   const tags = { osd_id: id, osd_fsid: uuid, cluster_fsid: fsid, cluster_name: 'ceph', type: 'block', encrypted: 0 };
   const flags = Object.entries(tags).flatMap(([key, value]) => ['--addtag', `ceph.${key}=${value}`]);
   await runOnNode(node, ['vgcreate', `ceph-${uuid}`, device]);
   await runOnNode(node, ['lvcreate', '--extents', '100%FREE', '--name', `osd-block-${uuid}`, ...flags, `ceph-${uuid}`]);
   await makeForeignOsd(node, `/dev/ceph-${uuid}/osd-block-${uuid}`, id, uuid, fsid);
+}
+
+/** The kernel's name, such as dm-3, for the dm-crypt mapping of an encrypted OSD. */
+export async function cryptMappingOf(node: string, uuid: string): Promise<string> {
+  const script = 'name=$(grep -l "osd--block--$1" /sys/block/*/dm/name); ls "${name%/dm/name}/holders"';
+  return (await shell(node, script, uuid.replaceAll('-', '--'))).trim();
 }

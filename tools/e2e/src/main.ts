@@ -14,7 +14,9 @@ try {
   const files = positionals.map((name) => `scenarios/${name}${suffix}`);
   // Scenarios that make OSDs of their own do so on a fourth node, which the core one has no use for.
   const nodes = positionals.join() === 'core' && !values.keep ? 3 : 4;
-  process.exitCode = await withLab({ nodes, keep: values.keep }, () => exec(['vitest', 'run', '--project=lab', '--reporter=verbose', ...files]));
+  process.exitCode = await withLab({ nodes, keep: values.keep }, () =>
+    exec(['vitest', 'run', '--project=lab', '--reporter=verbose', '--bail=1', ...files]),
+  );
   if (process.exitCode !== 0) console.error(`The logs of the lab and its services are in ${logs}`);
 } catch (error) {
   console.error(messageOf(error));

@@ -11,7 +11,10 @@ import { adminKey, ceph, cephCli, kube, kubectl, namespace, untilClean } from '.
 export const side = 'side';
 export const sideNode = 'n4';
 
-export async function applySide(storage: { config?: object; [key: string]: unknown }, rest: object = {}): Promise<void> {
+export async function applySide(
+  storage: { config?: object; [key: string]: unknown },
+  rest: object = {},
+): Promise<void> {
   const spec = {
     ceph: { monitors: [monitor], secretName: side },
     image: cephImage,
@@ -19,7 +22,12 @@ export async function applySide(storage: { config?: object; [key: string]: unkno
     ...rest,
   };
   await apply(
-    { apiVersion: 'v1', kind: 'Secret', metadata: { name: side, namespace }, stringData: { userID: 'admin', userKey: adminKey } },
+    {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: side, namespace },
+      stringData: { userID: 'admin', userKey: adminKey },
+    },
     { apiVersion, kind: 'OsdCluster', metadata: { name: side, namespace }, spec },
   );
 }
@@ -32,7 +40,19 @@ export async function sideOsds(): Promise<OsdRecord[]> {
 export async function sidePool(copies = 1): Promise<Client> {
   await cephCli('osd', 'crush', 'rule', 'create-replicated', side, side, 'osd');
   await cephCli('config', 'set', 'mon', 'mon_allow_pool_size_one', 'true');
-  await cephCli('osd', 'pool', 'create', side, '16', '16', 'replicated', side, '--size', String(copies), '--yes-i-really-mean-it');
+  await cephCli(
+    'osd',
+    'pool',
+    'create',
+    side,
+    '16',
+    '16',
+    'replicated',
+    side,
+    '--size',
+    String(copies),
+    '--yes-i-really-mean-it',
+  );
   await untilClean();
   const client = await Client.open(side);
   await client.write(60);

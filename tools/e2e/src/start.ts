@@ -15,7 +15,8 @@ ${objects.intact} of ${objects.acknowledged} acknowledged objects read back with
 }
 
 async function inNewLab(): Promise<number> {
-  if (isUp()) throw new Error('A lab is already running, and this needs a new one. Stop it with "npm run lab -- down".');
+  if (isUp())
+    throw new Error('A lab is already running, and this needs a new one. Stop it with "npm run lab -- down".');
   return withLab({ keep: process.argv.includes('--keep') }, () => exec(['node', 'tools/e2e/src/start.ts']));
 }
 

@@ -45,7 +45,9 @@ export async function tour(): Promise<Tour> {
   const [before, destroysBefore] = [await placeOf(id), destroysOf(id)];
   const technician = async (): Promise<void> => {
     const running = async (): Promise<OsdOperation | undefined> =>
-      (await kube.list(OsdOperation, namespace)).find(({ spec, status }) => spec.target.osds.includes(id) && !isFinal(status.phase));
+      (await kube.list(OsdOperation, namespace)).find(
+        ({ spec, status }) => spec.target.osds.includes(id) && !isFinal(status.phase),
+      );
     await untilPhase((await until('the operation', running)).metadata.name, 'ReadyForSwap');
     await step(`Pull the disk ${serialOf(osd)} from n1 and plug in a blank one`, () => swapDisk(osd));
   };
@@ -71,7 +73,16 @@ export async function tour(): Promise<Tour> {
   };
 }
 
-export function problemsWith({ encrypted, oldUuid, newUuid, place, pgsUncleanAtStop, destroys, objects, writtenDuring }: Tour): string[] {
+export function problemsWith({
+  encrypted,
+  oldUuid,
+  newUuid,
+  place,
+  pgsUncleanAtStop,
+  destroys,
+  objects,
+  writtenDuring,
+}: Tour): string[] {
   const checks: [boolean, string][] = [
     [encrypted, 'the OSD was not encrypted'],
     [newUuid !== oldUuid, 'the uuid did not change'],

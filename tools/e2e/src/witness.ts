@@ -10,6 +10,8 @@ export function needs(id: number, { state, up, acting }: Pg): boolean {
 
 /** Resolves when an OSD's Deployment is scaled to zero, with the PGs that were not clean without it at that moment. */
 export async function pgsAtStop({ id }: NodeOsd): Promise<string[]> {
-  await until(`osd.${id} to be stopped`, async () => (await deploymentOf('main', id)).spec.replicas === 0, { everyMs: 50 });
+  await until(`osd.${id} to be stopped`, async () => (await deploymentOf('main', id)).spec.replicas === 0, {
+    everyMs: 50,
+  });
   return (await ceph.pgs()).pg_stats.filter((pg) => needs(id, pg)).map(({ pgid, state }) => `${pgid} ${state}`);
 }

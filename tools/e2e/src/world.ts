@@ -1,6 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { deploymentName, type NodeOsd, OsdCluster, OsdNode, osdNodeName, OsdOperation, ownLabels, standingOf } from '@spirula/api';
+import {
+  deploymentName,
+  type NodeOsd,
+  OsdCluster,
+  OsdNode,
+  osdNodeName,
+  OsdOperation,
+  ownLabels,
+  standingOf,
+} from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
 import { Deployment, Kube } from '@spirula/kube';
 import { labNamespace as namespace, logs, monitor, until } from '@spirula/lab';
@@ -23,9 +32,15 @@ export function must<T>(value: T | undefined, what: string): T {
   return value;
 }
 
-export const clusterNamed = async (name: string): Promise<OsdCluster> => must(await kube.get(OsdCluster, namespace, name), name);
-export const osdNode = async (cluster: string, node: string): Promise<OsdNode> => must(await kube.get(OsdNode, namespace, osdNodeName(cluster, node)), node);
-export const cephOsd = async (id: number): Promise<CephOsd> => must((await ceph.osdMap()).osds.find((osd) => osd.id === id), `osd.${id}`);
+export const clusterNamed = async (name: string): Promise<OsdCluster> =>
+  must(await kube.get(OsdCluster, namespace, name), name);
+export const osdNode = async (cluster: string, node: string): Promise<OsdNode> =>
+  must(await kube.get(OsdNode, namespace, osdNodeName(cluster, node)), node);
+export const cephOsd = async (id: number): Promise<CephOsd> =>
+  must(
+    (await ceph.osdMap()).osds.find((osd) => osd.id === id),
+    `osd.${id}`,
+  );
 export const deploymentOf = async (cluster: string, id: number): Promise<Deployment> =>
   must(await kube.get(Deployment, namespace, deploymentName(cluster, id)), `Deployment for osd.${id}`);
 
@@ -37,12 +52,17 @@ export async function untilReady(name: string, osds: number): Promise<void> {
   await until(`${name} to be Ready with ${osds} OSDs`, async () => {
     const { metadata, status } = await clusterNamed(name);
     const standing = standingOf(status);
-    if (status.observedGeneration === metadata.generation && standing?.state === 'Ready' && status.up === osds) return true;
+    if (status.observedGeneration === metadata.generation && standing?.state === 'Ready' && status.up === osds)
+      return true;
     throw new Error(`${status.up} are up. ${standing?.message}`);
   });
 }
 
-export async function untilOperation(name: string, what: string, reached: (status: OsdOperation['status']) => boolean): Promise<OsdOperation> {
+export async function untilOperation(
+  name: string,
+  what: string,
+  reached: (status: OsdOperation['status']) => boolean,
+): Promise<OsdOperation> {
   const probe = async (): Promise<OsdOperation> => {
     const operation = must(await kube.get(OsdOperation, namespace, name), name);
     if (reached(operation.status)) return operation;
@@ -51,12 +71,17 @@ export async function untilOperation(name: string, what: string, reached: (statu
   return until(`${name} to be ${what}`, probe, { everyMs: 100 });
 }
 
-export const untilPhase = (name: string, phase: string): Promise<OsdOperation> => untilOperation(name, phase, (status) => status.phase === phase);
-export const untilWaiting = (name: string, reason: string): Promise<OsdOperation> => untilOperation(name, reason, (status) => status.waiting?.reason === reason);
+export const untilPhase = (name: string, phase: string): Promise<OsdOperation> =>
+  untilOperation(name, phase, (status) => status.phase === phase);
+export const untilWaiting = (name: string, reason: string): Promise<OsdOperation> =>
+  untilOperation(name, reason, (status) => status.waiting?.reason === reason);
 
 /** Asks for a replacement as YAML would, and returns the operation's name. */
 export async function requestReplace(id: number, spec: object = {}): Promise<string> {
-  const manifest = { metadata: { generateName: 'test-', namespace }, spec: { cluster: 'main', action: 'Replace', target: { osds: [id] }, ...spec } };
+  const manifest = {
+    metadata: { generateName: 'test-', namespace },
+    spec: { cluster: 'main', action: 'Replace', target: { osds: [id] }, ...spec },
+  };
   return (await kube.create(OsdOperation, manifest)).metadata.name;
 }
 
@@ -64,7 +89,9 @@ export async function pgCounts(): Promise<{ total: number; clean: number }> {
   const [{ pools, osds }, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.pgs()]);
   // A PG that has not reported since the last OSD came up does not know yet whether it must move.
   const lastBoot = Math.max(...osds.map(({ upFrom }) => upFrom));
-  const clean = pg_stats.filter(({ state, reported_epoch }) => /^active\+clean(\+scrubbing(\+deep)?)?$/.test(state) && reported_epoch >= lastBoot);
+  const clean = pg_stats.filter(
+    ({ state, reported_epoch }) => /^active\+clean(\+scrubbing(\+deep)?)?$/.test(state) && reported_epoch >= lastBoot,
+  );
   return { total: pools.reduce((sum, pool) => sum + pool.pg_num, 0), clean: clean.length };
 }
 

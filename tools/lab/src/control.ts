@@ -35,7 +35,11 @@ export async function runOnNode(node: string, argv: Argv, input?: string): Promi
  * A faulty disk reads as blank and takes a megabyte of writes before they fail.
  * With two paths, the node sees the disk twice, as it would a multipath disk.
  */
-export async function plugDisk(node: string, serial: string, { sizeGiB = 6, faulty = false, paths = 1 } = {}): Promise<void> {
+export async function plugDisk(
+  node: string,
+  serial: string,
+  { sizeGiB = 6, faulty = false, paths = 1 } = {},
+): Promise<void> {
   await ask({ do: 'plug', node, serial, sizeGiB, faulty, paths });
 }
 

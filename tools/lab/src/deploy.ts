@@ -15,7 +15,9 @@ import { cephClusterCrd, rookObjects } from './rook.ts';
 export const serviceNames = Object.keys(serviceGrants);
 
 export async function apply(...objects: object[]): Promise<void> {
-  await run(['kubectl', 'apply', '-f', '-'], { input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }) });
+  await run(['kubectl', 'apply', '-f', '-'], {
+    input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects }),
+  });
 }
 
 /** Installs the checkout's Spirula, or replaces the one that runs. It must itself run inside the lab. */
@@ -23,10 +25,22 @@ export async function deploy(): Promise<void> {
   const [agentImage] = await Promise.all([loadAgentImage(), installResources()]);
   const certificate = await readFile(join(state, certificateFile));
   for (const service of serviceNames) {
-    const token = await run(['kubectl', 'create', 'token', accountOf(service), '-n', serviceNamespace, '--duration=720h']);
+    const token = await run([
+      'kubectl',
+      'create',
+      'token',
+      accountOf(service),
+      '-n',
+      serviceNamespace,
+      '--duration=720h',
+    ]);
     const kubeconfig = join(state, `kube/${service}.json`);
     await writeFile(kubeconfig, kubeconfigFor(`${gateway}:${apiServerPort}`, certificate, token.trim()));
-    const env = { KUBECONFIG: kubeconfig, SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL, SPIRULA_AGENT_IMAGE: agentImage };
+    const env = {
+      KUBECONFIG: kubeconfig,
+      SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
+      SPIRULA_AGENT_IMAGE: agentImage,
+    };
     await ask({ do: 'start', name: service, argv: ['node', `apps/${service}/src/main.ts`], env });
   }
 }

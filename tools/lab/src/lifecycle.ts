@@ -106,7 +106,10 @@ export async function down(): Promise<void> {
 }
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
-export async function withLab(options: { nodes?: number; keep?: boolean }, work: () => Promise<number>): Promise<number> {
+export async function withLab(
+  options: { nodes?: number; keep?: boolean },
+  work: () => Promise<number>,
+): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
   if (!options.keep) await down();
@@ -123,13 +126,14 @@ export function hostEnv(): Record<string, string> {
   return { KUBECONFIG: kubeconfig, SPIRULA_NATS_URL: mustBeRunning().natsUrl };
 }
 
-/** Runs a command inside the lab, on this terminal, and returns its exit code. */
-export async function exec(argv: string[]): Promise<number> {
+/** Runs a command inside the lab, on this terminal, and returns its exit code. Given `output`, what it prints goes there. */
+export async function exec(argv: string[], output?: string[]): Promise<number> {
   const passed = ['TERM', 'NO_COLOR', 'CI'].flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
   const command = chrootArgs(argv, Object.fromEntries(passed) as Record<string, string>);
   const child = spawn('nsenter', ['-t', String(mustBeRunning().pid), '-n', '-m', '-p', 'chroot', ...command], {
-    stdio: 'inherit',
+    stdio: ['inherit', output ? 'pipe' : 'inherit', 'inherit'],
   });
-  await once(child, 'exit');
+  child.stdout?.on('data', (text) => output?.push(String(text)));
+  await once(child, 'close');
   return child.exitCode ?? 1;
 }

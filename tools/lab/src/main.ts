@@ -37,7 +37,8 @@ lab
   .command('env')
   .description('print the variables that point kubectl and spirula at the lab')
   .action(() => {
-    for (const [name, value] of Object.entries(hostEnv())) console.log(`export ${name}='${value.replaceAll("'", "'\\''")}'`);
+    for (const [name, value] of Object.entries(hostEnv()))
+      console.log(`export ${name}='${value.replaceAll("'", "'\\''")}'`);
   });
 
 lab
@@ -77,11 +78,15 @@ const node = lab.command('node').description('stop or start a node');
 node
   .command('stop <name>')
   .description('cut its power')
-  .action(async (name: string) => void (await ask({ do: 'stopNode', node: name })));
+  .action(async (name: string) => {
+    await ask({ do: 'stopNode', node: name });
+  });
 node
   .command('start <name>')
   .description('boot it again; its disks come back under other /dev names')
-  .action(async (name: string) => void (await ask({ do: 'startNode', node: name })));
+  .action(async (name: string) => {
+    await ask({ do: 'startNode', node: name });
+  });
 
 await lab.parseAsync().catch((error: unknown) => {
   console.error(messageOf(error));

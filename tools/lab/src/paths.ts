@@ -13,7 +13,9 @@ export const cache =
   process.env.SPIRULA_CACHE ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'spirula');
 
 /** Each checkout has a lab of its own, and one more for each SPIRULA_LAB. They share the built parts, which no running lab writes to. */
-export const state = isInside ? inside.state : join(cache, `lab-${shortHash(repository, process.env.SPIRULA_LAB ?? '')}`);
+export const state = isInside
+  ? inside.state
+  : join(cache, `lab-${shortHash(repository, process.env.SPIRULA_LAB ?? '')}`);
 
 export const controlSocket = join(state, 'control.sock');
 export const logs = join(state, 'logs');

@@ -38,7 +38,10 @@ export function missingOn(host: Host): string[] {
   }
   const needs: [boolean, string][] = [
     [host.root, 'root, to make namespaces and mounts: run the command with sudo'],
-    [!host.root || host.namespaces, 'the right to make network, mount and PID namespaces: a container must be privileged'],
+    [
+      !host.root || host.namespaces,
+      'the right to make network, mount and PID namespaces: a container must be privileged',
+    ],
     [host.tun, '/dev/net/tun: run "modprobe tun"'],
     [host.memoryBytes >= 11 * GiB, '12 GiB of memory'],
     [host.freeBytes >= 12 * GiB, `12 GiB free in ${cache}: set SPIRULA_CACHE to use another folder`],

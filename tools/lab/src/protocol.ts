@@ -12,7 +12,14 @@ export const Request = z.discriminatedUnion('do', [
   z.object({ do: z.enum(['stop', 'resume']), name }),
   z.object({ do: z.enum(['stopNode', 'startNode']), node }),
   z.object({ do: z.literal('exec'), node, argv: Argv, input: z.string().optional() }),
-  z.object({ do: z.literal('plug'), node, serial, sizeGiB: z.number().positive(), faulty: z.boolean(), paths: z.int().min(1).max(2) }),
+  z.object({
+    do: z.literal('plug'),
+    node,
+    serial,
+    sizeGiB: z.number().positive(),
+    faulty: z.boolean(),
+    paths: z.int().min(1).max(2),
+  }),
   z.object({ do: z.enum(['pull', 'fail']), serial }),
 ]);
 export type Request = z.infer<typeof Request>;

@@ -40,13 +40,24 @@ function failure(error: unknown, undone: boolean): PrepareOutcome {
   if (!(error instanceof CommandError)) return { state: 'Failed', message: messageOf(error).slice(0, 300), undone };
   const lines = [...new Set(error.result.stderr.split('\n'))].filter((line) => !noise.test(line));
   const message = `${error.program} said: ${causeIn(lines)}`;
-  return { state: 'Failed', message, log: lines.slice(-15).map((line) => line.slice(0, 160)).join('\n'), undone };
+  return {
+    state: 'Failed',
+    message,
+    log: lines
+      .slice(-15)
+      .map((line) => line.slice(0, 160))
+      .join('\n'),
+    undone,
+  };
 }
 
 /** ceph-volume ends by naming the command that failed. The reason is usually the last errno before that. */
 function causeIn(lines: string[]): string {
   const withErrno = lines.map((line) => /\(\d+\) [A-Z][\w /]+$/.exec(line)?.[0]).findLast(Boolean);
-  const last = (lines.at(-1) ?? 'nothing').replace(/^\s*-->\s*/, '').trim().slice(0, 120);
+  const last = (lines.at(-1) ?? 'nothing')
+    .replace(/^\s*-->\s*/, '')
+    .trim()
+    .slice(0, 120);
   return withErrno === undefined ? last : `${withErrno}; ${last}`;
 }
 

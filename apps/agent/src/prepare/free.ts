@@ -41,7 +41,8 @@ async function findObstacle(path: string): Promise<string | undefined> {
   if (entries.some((entry) => entry.startsWith(name))) return 'has partitions';
   if (entries.includes('partition')) {
     const disk = `/dev/${basename(await realpath(`${folder}/..`))}`;
-    if ((await bluestoreLabels(disk)).some(({ offset }) => offset === 0)) return `lies inside ${disk}, which holds a Ceph OSD`;
+    if ((await bluestoreLabels(disk)).some(({ offset }) => offset === 0))
+      return `lies inside ${disk}, which holds a Ceph OSD`;
   }
   try {
     // The kernel refuses this while anything has the device mounted, mapped or claimed.

@@ -16,7 +16,8 @@ export async function requireFreeForData({ path, type }: Device): Promise<void> 
   await requireFree(path);
   if (type !== 'lvm') return;
   const owner = (await volumeAt(path)).tags.get('ceph.osd_fsid');
-  if (owner !== undefined && owner !== 'null') throw new Refusal(`${path} is tagged as a volume of the Ceph OSD ${owner}`);
+  if (owner !== undefined && owner !== 'null')
+    throw new Refusal(`${path} is tagged as a volume of the Ceph OSD ${owner}`);
 }
 
 /** Returns the volume group that is on it already, if it is one of this Ceph cluster's groups of databases. */
@@ -27,8 +28,11 @@ export async function requireFreeForDatabases(device: Device, fsid: string): Pro
     return undefined;
   }
   const { vg_name: group } = await physicalVolume(device.path);
-  if (!group.startsWith('ceph')) throw new Refusal(`${device.path} is an LVM physical volume outside Ceph's volume groups`);
-  const other = (await volumes(group)).find(({ name, tags }) => !/^osd-(db|wal)-/.test(name) || (tags.get('ceph.cluster_fsid') ?? fsid) !== fsid);
+  if (!group.startsWith('ceph'))
+    throw new Refusal(`${device.path} is an LVM physical volume outside Ceph's volume groups`);
+  const other = (await volumes(group)).find(
+    ({ name, tags }) => !/^osd-(db|wal)-/.test(name) || (tags.get('ceph.cluster_fsid') ?? fsid) !== fsid,
+  );
   if (other) throw new Refusal(`${device.path} holds ${other.fullName}, which is not a database of this Ceph cluster`);
   return group;
 }
@@ -41,7 +45,13 @@ async function createGroup({ path }: Device, uuid: string, role: Role): Promise<
   return group;
 }
 
-async function createVolumes(group: string, { path }: Device, role: Role, uuids: string[], size: string[]): Promise<string[]> {
+async function createVolumes(
+  group: string,
+  { path }: Device,
+  role: Role,
+  uuids: string[],
+  size: string[],
+): Promise<string[]> {
   for (const uuid of uuids) await run(['lvcreate', '--yes', ...size, '--name', `osd-${role}-${uuid}`, group, path]);
   return uuids.map((uuid) => `${group}/osd-${role}-${uuid}`);
 }
@@ -52,13 +62,21 @@ export async function layOutData(device: Device, { mode, osds }: PrepareItem): P
   if (device.type === 'lvm') return [(await volumeAt(device.path)).fullName];
   const uuids = osds.map(({ uuid }) => uuid);
   const group = await createGroup(device, uuids[0] ?? '', 'block');
-  const extents = uuids.length === 1 ? '100%FREE' : Math.floor((await physicalVolume(device.path)).vg_free_count / uuids.length);
+  const extents =
+    uuids.length === 1 ? '100%FREE' : Math.floor((await physicalVolume(device.path)).vg_free_count / uuids.length);
   return createVolumes(group, device, 'block', uuids, ['--extents', String(extents)]);
 }
 
 /** What to pass as --block.db, for each of the item's OSDs. */
-export async function layOutDatabases(device: Device, group: string | undefined, { osds, databaseBytes }: PrepareItem): Promise<string[]> {
+export async function layOutDatabases(
+  device: Device,
+  group: string | undefined,
+  { osds, databaseBytes }: PrepareItem,
+): Promise<string[]> {
   if (device.type === 'lvm') return [(await volumeAt(device.path)).fullName];
   const uuids = osds.map(({ uuid }) => uuid);
-  return createVolumes(group ?? (await createGroup(device, uuids[0] ?? '', 'db')), device, 'db', uuids, ['--size', `${databaseBytes}b`]);
+  return createVolumes(group ?? (await createGroup(device, uuids[0] ?? '', 'db')), device, 'db', uuids, [
+    '--size',
+    `${databaseBytes}b`,
+  ]);
 }

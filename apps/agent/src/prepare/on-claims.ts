@@ -29,7 +29,8 @@ export async function main(): Promise<void> {
       const args = ['raw', 'prepare', '--bluestore', ...classFlag(task.deviceClass)];
       for (const { role, path } of claims) {
         // ceph-volume's --dmcrypt would copy the key to the monitors, and its header would not name the OSD.
-        if (task.encrypted) await run(['cryptsetup', 'luksFormat', '--batch-mode', ...randomKey, '--uuid', task.uuid, ...keyFile, path]);
+        if (task.encrypted)
+          await run(['cryptsetup', 'luksFormat', '--batch-mode', ...randomKey, '--uuid', task.uuid, ...keyFile, path]);
         args.push(flags[role], task.encrypted ? await openClaim(path, task.uuid, role) : path);
       }
       await cephVolume(args, task.uuid);

@@ -1,5 +1,13 @@
 import { open } from 'node:fs/promises';
-import { describeDisk, type Device, type DiskRef, OsdNode, type Prepare, type PrepareItem, type PrepareOutcome } from '@spirula/api';
+import {
+  describeDisk,
+  type Device,
+  type DiskRef,
+  OsdNode,
+  type Prepare,
+  type PrepareItem,
+  type PrepareOutcome,
+} from '@spirula/api';
 import { Inventory } from '@spirula/disks';
 import { Kube, retryOnConflict } from '@spirula/kube';
 import { messageOf, readEnv } from '@spirula/runtime';
@@ -26,7 +34,9 @@ export async function main(): Promise<void> {
       const { prepare } = node.status;
       const item = prepare?.items[index];
       if (prepare?.job !== env.SPIRULA_JOB || item?.state !== from) return false;
-      await kube.setStatus(OsdNode, node, { prepare: { ...prepare, items: prepare.items.with(index, { ...item, ...change }) } });
+      await kube.setStatus(OsdNode, node, {
+        prepare: { ...prepare, items: prepare.items.with(index, { ...item, ...change }) },
+      });
       return true;
     });
 
@@ -64,13 +74,19 @@ async function prepareItem(item: PrepareItem, { undo: earlier, fsid }: Prepare):
       for (const [index, { uuid, keptId }] of item.osds.entries()) {
         const database = databases[index];
         const args = [
-          ...[item.mode, 'prepare', '--bluestore', '--data', targets[index] ?? ''],
+          item.mode,
+          'prepare',
+          '--bluestore',
+          `--data=${targets[index]}`,
           ...(database === undefined ? [] : ['--block.db', database]),
           ...(item.encrypted ? ['--dmcrypt'] : []),
           ...(keptId === undefined ? [] : ['--osd-id', String(keptId)]),
           ...classFlag(item.deviceClass),
         ];
-        await cephVolume(item.mode === 'lvm' ? [...args, '--osd-fsid', uuid] : args, item.mode === 'raw' ? uuid : undefined);
+        await cephVolume(
+          item.mode === 'lvm' ? [...args, '--osd-fsid', uuid] : args,
+          item.mode === 'raw' ? uuid : undefined,
+        );
       }
     },
     undo: () => undoBoth(item.osds.map(({ uuid }) => uuid)),

@@ -30,14 +30,23 @@ export async function undo({ path, type }: Pick<Device, 'path' | 'type'>, uuids:
   }
 
   const labels = await bluestoreLabels(path);
-  const onlyOurs = labels.every(({ uuid }) => uuids.includes(uuid)) && signatures.every(({ type }) => type === 'ceph_bluestore');
+  const onlyOurs =
+    labels.every(({ uuid }) => uuids.includes(uuid)) && signatures.every(({ type }) => type === 'ceph_bluestore');
   if (labels.length > 0 && onlyOurs) await zapLabels(path, labels);
 }
 
 /** The first copy goes last: while it is there, a later Job still recognises the disk. */
 async function zapLabels(path: string, labels: { offset: number }[]): Promise<void> {
   for (const { offset } of labels.toReversed()) {
-    await run(['dd', 'if=/dev/zero', `of=${path}`, 'bs=4096', 'count=1', `seek=${offset / 4096}`, 'conv=fsync,notrunc']);
+    await run([
+      'dd',
+      'if=/dev/zero',
+      `of=${path}`,
+      'bs=4096',
+      'count=1',
+      `seek=${offset / 4096}`,
+      'conv=fsync,notrunc',
+    ]);
   }
 }
 
@@ -59,7 +68,9 @@ async function undoVolumes(path: string, physical: string | undefined, uuids: st
     await zapVolume(volume, uuid);
     await run(['lvremove', '--yes', volume.fullName]);
   }
-  const madeByThem = uuids.some((uuid) => [physicalUuid(uuid, 'block'), physicalUuid(uuid, 'db')].includes(physical ?? ''));
+  const madeByThem = uuids.some((uuid) =>
+    [physicalUuid(uuid, 'block'), physicalUuid(uuid, 'db')].includes(physical ?? ''),
+  );
   if (others > 0 || !madeByThem) return;
   if (group !== '') await run(['vgremove', group]);
   await run(['pvremove', path]);

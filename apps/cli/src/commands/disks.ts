@@ -3,10 +3,14 @@ import { show, table } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
 export function findNode(nodes: OsdNode[], name: string): OsdNode {
-  const node = nodes.find(({ spec, status }) => spec.node === name || status.osds?.some(({ hostname }) => hostname === name));
+  const node = nodes.find(
+    ({ spec, status }) => spec.node === name || status.osds?.some(({ hostname }) => hostname === name),
+  );
   if (node) return node;
   const known = nodes.map(({ spec }) => spec.node).slice(0, 20);
-  throw new Error(`${name} is not a storage node: it is not in spec.storage, or no Node has that name. Storage nodes: ${known.join(', ') || 'none'}.`);
+  throw new Error(
+    `${name} is not a storage node: it is not in spec.storage, or no Node has that name. Storage nodes: ${known.join(', ') || 'none'}.`,
+  );
 }
 
 export async function disks(only: string | undefined, options: GlobalOptions): Promise<void> {

@@ -15,9 +15,12 @@ const unitMs = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 export async function events(options: EventsOptions): Promise<void> {
   const { follow = false, cluster, namespace, nats } = options;
   const [, amount, unit] = /^(\d{1,4})([smhd])$/.exec(options.since) ?? [];
-  if (unit === undefined) throw new UsageError(`--since ${options.since} is not a duration. Write it as 30s, 10m, 2h or 7d.`);
-  if (cluster !== undefined && !/^[a-z0-9-]+$/.test(cluster)) throw new UsageError(`"${cluster}" is not the name of an OsdCluster.`);
-  if (nats === undefined) throw new UsageError('Events are read from NATS. Give its address with --nats or SPIRULA_NATS_URL.');
+  if (unit === undefined)
+    throw new UsageError(`--since ${options.since} is not a duration. Write it as 30s, 10m, 2h or 7d.`);
+  if (cluster !== undefined && !/^[a-z0-9-]+$/.test(cluster))
+    throw new UsageError(`"${cluster}" is not the name of an OsdCluster.`);
+  if (nats === undefined)
+    throw new UsageError('Events are read from NATS. Give its address with --nats or SPIRULA_NATS_URL.');
   const bus = await Bus.connect(nats, 'spirula-cli', { patient: false }).catch((cause: unknown) => {
     throw new Error('NATS does not answer at the address in --nats or SPIRULA_NATS_URL', { cause });
   });
@@ -29,7 +32,8 @@ export async function events(options: EventsOptions): Promise<void> {
     do {
       try {
         for await (const event of bus.tap({ cluster, since, follow })) {
-          if (shown.has(event.source + event.id) || (namespace ?? event.data.namespace) !== event.data.namespace) continue;
+          if (shown.has(event.source + event.id) || (namespace ?? event.data.namespace) !== event.data.namespace)
+            continue;
           shown.add(event.source + event.id);
           say(options.output === 'json' ? JSON.stringify(event) : lineFor(event));
         }

@@ -6,7 +6,10 @@ import { duration, printable } from '../output.ts';
 const pollMs = 250;
 const unseenAfterMs = 5000;
 
-export interface OperationView extends Pick<OsdOperationStatus, 'waiting' | 'progress' | 'osds' | 'steps' | 'cancelRefused'> {
+export interface OperationView extends Pick<
+  OsdOperationStatus,
+  'waiting' | 'progress' | 'osds' | 'steps' | 'cancelRefused'
+> {
   name: string;
   action: string;
   osdIds: number[];
@@ -18,7 +21,19 @@ export interface OperationView extends Pick<OsdOperationStatus, 'waiting' | 'pro
 export function operationView({ metadata, spec, status }: OsdOperation): OperationView {
   const { phase = 'Pending', waiting, progress, osds, steps, cancelRefused } = status;
   const { reason, message } = standingOf(status) ?? {};
-  return { name: metadata.name, action: spec.action, osdIds: spec.target.osds, phase, reason, message, waiting, progress, osds, steps, cancelRefused };
+  return {
+    name: metadata.name,
+    action: spec.action,
+    osdIds: spec.target.osds,
+    phase,
+    reason,
+    message,
+    waiting,
+    progress,
+    osds,
+    steps,
+    cancelRefused,
+  };
 }
 
 /** Prints steps as lasting lines. The current wait is one line that is rewritten on a terminal, and plain lines off one. */
@@ -63,11 +78,13 @@ export async function follow(
   const progress = new Progress(stream);
   const started = Date.now();
   let shown = 0;
-  for (let operation: OsdOperation | undefined = first; ; ) {
+  for (let operation: OsdOperation | undefined = first; ;) {
     if (!operation) throw new Error(`The operation ${name} was deleted.`);
     const { steps = [], waiting, phase }: OsdOperationStatus = operation.status;
     for (const step of steps.slice(shown).filter((one) => one.phase !== 'Refused')) {
-      progress.line(`${duration(Date.parse(step.at) - Date.parse(creationTimestamp)).padStart(6)}  ${step.phase.padEnd(12)}  ${step.message}`);
+      progress.line(
+        `${duration(Date.parse(step.at) - Date.parse(creationTimestamp)).padStart(6)}  ${step.phase.padEnd(12)}  ${step.message}`,
+      );
     }
     shown = steps.length;
     if (isFinal(phase) || enough(operation.status)) {
@@ -76,9 +93,17 @@ export async function follow(
     }
     if (waiting) {
       const said = steps.at(-1)?.message.endsWith(waiting.message);
-      progress.wait(waiting.reason, said ? waiting.next : `${waiting.message} ${waiting.next}`, Date.now() - Date.parse(waiting.since));
+      progress.wait(
+        waiting.reason,
+        said ? waiting.next : `${waiting.message} ${waiting.next}`,
+        Date.now() - Date.parse(waiting.since),
+      );
     } else if (phase === undefined && Date.now() - started > unseenAfterMs) {
-      progress.wait('NotSeen', 'The remover has not picked this up. Check that it, the watcher and NATS are running.', Date.now() - started);
+      progress.wait(
+        'NotSeen',
+        'The remover has not picked this up. Check that it, the watcher and NATS are running.',
+        Date.now() - started,
+      );
     }
     await pause(pollMs);
     const last: OsdOperation = operation;

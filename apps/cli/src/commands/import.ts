@@ -16,8 +16,13 @@ export async function importSpec(options: GlobalOptions & { filename: string }):
     spec: fromRook ? { ...spec, image: undefined } : spec,
   };
   // kubectl reads YAML 1.1, in which a bare "no" or "on" is not text.
-  show(options, manifest, () => [stringify(manifest, { aliasDuplicateObjects: false, lineWidth: 0, version: '1.1' }).trimEnd()]);
+  show(options, manifest, () => [
+    stringify(manifest, { aliasDuplicateObjects: false, lineWidth: 0, version: '1.1' }).trimEnd(),
+  ]);
   if (settings.warnings.length > 0) remark(...findingLines('warning', settings.warnings));
-  if (fromRook) remark("Spirula takes no disk on a node that the CephCluster's storage also covers, and leaves Rook's OSDs to Rook.");
+  if (fromRook)
+    remark(
+      "Spirula takes no disk on a node that the CephCluster's storage also covers, and leaves Rook's OSDs to Rook.",
+    );
   refuseErrors(allErrors(settings));
 }

@@ -3,7 +3,11 @@ import { retryOnConflict } from '@spirula/kube';
 import { show } from '../output.ts';
 import { type GlobalOptions, parseOsd, Session } from '../session.ts';
 
-export async function setPaused(paused: boolean, osd: string | undefined, options: GlobalOptions & { dryRun?: boolean }): Promise<void> {
+export async function setPaused(
+  paused: boolean,
+  osd: string | undefined,
+  options: GlobalOptions & { dryRun?: boolean },
+): Promise<void> {
   const id = osd === undefined ? undefined : parseOsd(osd);
   const result = await retryOnConflict(async () => {
     const session = await Session.open(options);
@@ -15,7 +19,10 @@ export async function setPaused(paused: boolean, osd: string | undefined, option
       paused: id === undefined ? paused : suspend,
       pausedOsds: id !== undefined && paused ? [...others, id].toSorted((a, b) => a - b) : others,
     };
-    const spec = { suspend: wanted.paused || null, suspendOsds: wanted.pausedOsds.length > 0 ? wanted.pausedOsds : null };
+    const spec = {
+      suspend: wanted.paused || null,
+      suspendOsds: wanted.pausedOsds.length > 0 ? wanted.pausedOsds : null,
+    };
     if (!options.dryRun) await session.kube.patch(OsdCluster, session.cluster, { spec });
     return wanted;
   });

@@ -46,15 +46,24 @@ export async function plan(options: PlanOptions): Promise<void> {
   const errors = allErrors(settings);
   const plans = nodes
     .toSorted((a, b) => a.host.name.localeCompare(b.host.name, 'en', { numeric: true }))
-    .map(({ host, devices, history }) => ({ name: host.name, plan: devices && planNode(settings, host, devices, history) }));
+    .map(({ host, devices, history }) => ({
+      name: host.name,
+      plan: devices && planNode(settings, host, devices, history),
+    }));
   const warnings = [...settings.warnings, ...sourceWarnings, ...plans.flatMap((node) => node.plan?.warnings ?? [])];
-  const deviceSets = settings.storage.deviceSets.map(({ name, count, encrypted, portable, templates, existingClaim }) => ({
-    name,
-    osds: count,
-    encrypted,
-    portable,
-    claims: existingClaim ?? Object.entries(templates).map(([role, { spec }]) => `${role} ${spec.resources.requests.storage}`).join(', '),
-  }));
+  const deviceSets = settings.storage.deviceSets.map(
+    ({ name, count, encrypted, portable, templates, existingClaim }) => ({
+      name,
+      osds: count,
+      encrypted,
+      portable,
+      claims:
+        existingClaim ??
+        Object.entries(templates)
+          .map(([role, { spec }]) => `${role} ${spec.resources.requests.storage}`)
+          .join(', '),
+    }),
+  );
 
   const view = {
     nodes: plans.map((node) => ({ name: node.name, disks: diskViews(node.plan) })),
@@ -62,14 +71,26 @@ export async function plan(options: PlanOptions): Promise<void> {
     ...(deviceSets.length > 0 && { deviceSets }),
     ...(errors.length > 0 && { errors }),
   };
-  const fresh = plans.flatMap((node) => node.plan?.disks ?? []).reduce((sum, { create }) => sum + (create?.count ?? 0), 0);
+  const fresh = plans
+    .flatMap((node) => node.plan?.disks ?? [])
+    .reduce((sum, { create }) => sum + (create?.count ?? 0), 0);
   const unknown = plans.filter((node) => !node.plan).map(({ name }) => name);
   const blind = plans.length === 0 && settings.storage.useAllNodes ? ['any node'] : unknown;
   show(options, view, () => [
-    ...block(['NODE', 'PATH', 'SIZE', 'USE', 'OSDS', 'REASON'], plans.flatMap((node) => diskRows(node.name, node.plan))),
-    ...block(['DEVICE SET', 'OSDS', 'ENCRYPTED', 'PORTABLE', 'CLAIMS'], deviceSets.map((set) => [set.name, set.osds, String(set.encrypted), String(set.portable), set.claims])),
+    ...block(
+      ['NODE', 'PATH', 'SIZE', 'USE', 'OSDS', 'REASON'],
+      plans.flatMap((node) => diskRows(node.name, node.plan)),
+    ),
+    ...block(
+      ['DEVICE SET', 'OSDS', 'ENCRYPTED', 'PORTABLE', 'CLAIMS'],
+      deviceSets.map((set) => [set.name, set.osds, String(set.encrypted), String(set.portable), set.claims]),
+    ),
     ...findingLines('warning', warnings),
-    ...(blind.length > 0 ? [`Nothing is known of the disks of ${blind.join(', ')}. Pass --disks NODE=FILE, with the output of "lsblk --json --output-all".`] : []),
+    ...(blind.length > 0
+      ? [
+          `Nothing is known of the disks of ${blind.join(', ')}. Pass --disks NODE=FILE, with the output of "lsblk --json --output-all".`,
+        ]
+      : []),
     `${plans.length > unknown.length ? `${plural(fresh, 'new OSD')} on nodes, ` : ''}${plural(warnings.length, 'warning')}, ${plural(errors.length, 'error')}.`,
   ]);
   refuseErrors(errors);
@@ -112,8 +133,17 @@ function diskRows(name: string, node: NodePlan | undefined): Parameters<typeof t
   return diskViews(node).map(({ path, use, osds, reason, encrypted, metadataDevice }, index) => {
     const { device, create } = node?.disks[index] ?? {};
     const size = create?.databaseBytes === undefined ? '' : ` of ${formatBytes(create.databaseBytes)}`;
-    const details = [reason, encrypted && 'encrypted', metadataDevice && `database${size} on ${metadataDevice}`].filter(Boolean);
-    return [name, path, device?.sizeBytes === undefined ? undefined : formatBytes(device.sizeBytes), use, osds || undefined, details.join('; ')];
+    const details = [reason, encrypted && 'encrypted', metadataDevice && `database${size} on ${metadataDevice}`].filter(
+      Boolean,
+    );
+    return [
+      name,
+      path,
+      device?.sizeBytes === undefined ? undefined : formatBytes(device.sizeBytes),
+      use,
+      osds || undefined,
+      details.join('; '),
+    ];
   });
 }
 
@@ -125,7 +155,10 @@ async function fromFiles(settings: Settings, arguments_: string[]): Promise<Know
   const { all, osd } = settings.placement;
   if (files.length > 0 && (all.nodeAffinity ?? osd.nodeAffinity)) {
     const path = settings.storage.path.replace(/storage$/, 'placement');
-    warnings.push({ path, message: "Without a cluster the nodes' labels are unknown, so every node is taken to match the affinity." });
+    warnings.push({
+      path,
+      message: "Without a cluster the nodes' labels are unknown, so every node is taken to match the affinity.",
+    });
   }
   const nodes = [...new Set([...settings.storage.nodes.keys(), ...devices.keys()])].map((name) => ({
     host: { name, labels: { [hostnameLabel]: name }, ready: true, cordoned: false, taints: [] },
@@ -138,19 +171,25 @@ async function fromFiles(settings: Settings, arguments_: string[]): Promise<Know
 async function fromCluster({ settings, name, namespace }: SpecFile, options: PlanOptions): Promise<Known | undefined> {
   try {
     const kube = Kube.fromEnvironment(options.context);
-    const [objects, reports] = await Promise.all([kube.list(Node, ''), kube.list(OsdNode, options.namespace ?? namespace ?? kube.namespace)]);
+    const [objects, reports] = await Promise.all([
+      kube.list(Node, ''),
+      kube.list(OsdNode, options.namespace ?? namespace ?? kube.namespace),
+    ]);
     remark(`Using the disks that the agents report in the context ${kube.config.getCurrentContext()}.`);
     const hosts = objects.map(hostOf);
     const byNode = Map.groupBy(reports, ({ spec }) => spec.node);
     const nodes = hosts.flatMap((host) => {
       const own = byNode.get(host.name) ?? [];
       const { status } = own.find(({ spec }) => spec.cluster === name) ?? own[0] ?? {};
-      return status || entryFor(settings, host) ? [{ host, devices: status?.inventory, history: status && historyOf(status, Date.now()) }] : [];
+      return status || entryFor(settings, host)
+        ? [{ host, devices: status?.inventory, history: status && historyOf(status, Date.now()) }]
+        : [];
     });
     return { settings, nodes, warnings: unknownNodes(settings, hosts) };
   } catch (error) {
     if (options.context !== undefined) throw error;
-    if (!(error instanceof NoKubeconfigError)) remark(`Only the spec is checked, because the cluster gave no disks: ${messageOf(error)}`);
+    if (!(error instanceof NoKubeconfigError))
+      remark(`Only the spec is checked, because the cluster gave no disks: ${messageOf(error)}`);
     return undefined;
   }
 }

@@ -1,5 +1,13 @@
 import { createInterface } from 'node:readline/promises';
-import { describeDisk, isFinal, isIrreversible, OsdOperation, type OsdOperationStatus, type OsdRecord, replaceRefusal } from '@spirula/api';
+import {
+  describeDisk,
+  isFinal,
+  isIrreversible,
+  OsdOperation,
+  type OsdOperationStatus,
+  type OsdRecord,
+  replaceRefusal,
+} from '@spirula/api';
 import { retryOnConflict } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
 import { printable, remark, show } from '../output.ts';
@@ -40,7 +48,8 @@ async function start(session: Session, id: number, options: ReplaceOptions): Pro
     const neighbours = (await session.nodes()).find((node) => node.spec.node === record.node)?.status.osds ?? [];
     const refusal = replaceRefusal(target, record, neighbours);
     if (refusal) throw new Error(refusal.message);
-    if (options.dryRun) return show(options, { dryRun: true, spec, osd: record }, () => [...summary(record), 'Nothing was changed.']);
+    if (options.dryRun)
+      return show(options, { dryRun: true, spec, osd: record }, () => [...summary(record), 'Nothing was changed.']);
     if (!options.yes) await confirm(record);
   } else if (options.dryRun) {
     throw session.notRun(id);
@@ -58,7 +67,8 @@ function summary({ id, uuid, disk, node, encrypted }: OsdRecord): string[] {
 }
 
 async function confirm(record: OsdRecord): Promise<void> {
-  if (!process.stdin.isTTY) throw new UsageError(`Replacing osd.${record.id} destroys it. Without a terminal to ask on, pass --yes.`);
+  if (!process.stdin.isTTY)
+    throw new UsageError(`Replacing osd.${record.id} destroys it. Without a terminal to ask on, pass --yes.`);
   remark(...summary(record));
   using terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal.question(printable(`Replace osd.${record.id}? [y/N] `)).catch(() => '');
@@ -71,23 +81,28 @@ async function cancel(session: Session, operation: OsdOperation, options: Replac
     const fresh = await session.kube.get(OsdOperation, namespace, name);
     if (!fresh || isFinal(fresh.status.phase)) throw new Error(`The operation ${name} has already ended.`);
     if (isIrreversible(fresh.status.phase)) {
-      throw new Error(`Too late to cancel ${name}: it is ${fresh.status.phase}, and a destroy cannot be undone. The id is kept for a new disk.`);
+      throw new Error(
+        `Too late to cancel ${name}: it is ${fresh.status.phase}, and a destroy cannot be undone. The id is kept for a new disk.`,
+      );
     }
     return options.dryRun ? fresh : session.kube.patch(OsdOperation, fresh, { spec: { cancel: true } });
   });
-  if (options.dryRun) return show(options, { dryRun: true, ...operationView(patched) }, () => [`Would cancel ${name}.`]);
+  if (options.dryRun)
+    return show(options, { dryRun: true, ...operationView(patched) }, () => [`Would cancel ${name}.`]);
   return watch(session, patched, options);
 }
 
 async function watch(session: Session, first: OsdOperation, options: ReplaceOptions): Promise<void> {
   const json = options.output === 'json';
-  const tooLate = (status: OsdOperationStatus): string | undefined => (options.cancel ? status.cancelRefused : undefined);
+  const tooLate = (status: OsdOperationStatus): string | undefined =>
+    options.cancel ? status.cancelRefused : undefined;
   const enough = (status: OsdOperationStatus): boolean =>
     tooLate(status) !== undefined ||
     // Even without waiting, a refusal must reach the user.
     (options.wait === 'none' && status.phase !== undefined) ||
     (options.wait === 'swap' && ['ReadyForSwap', 'Provisioning'].includes(status.phase ?? ''));
-  if (options.wait !== 'none' && process.stderr.isTTY) remark(`Following ${first.metadata.name}. Ctrl-C leaves it running.`);
+  if (options.wait !== 'none' && process.stderr.isTTY)
+    remark(`Following ${first.metadata.name}. Ctrl-C leaves it running.`);
 
   const operation = await follow(session.kube, first, json ? process.stderr : process.stdout, enough);
   const view = operationView(operation);

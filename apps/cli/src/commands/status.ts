@@ -3,8 +3,17 @@ import { findingLines, show, table, waitLine } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 import { operationView } from './follow.ts';
 
-export function stateView(status: CommonStatus): { state: string; reason: string; message: string; waiting: CommonStatus['waiting'] } {
-  const unseen = { state: 'Unknown', reason: 'NotSeen', message: "No service has looked at it yet. Check that Spirula's services are running." };
+export function stateView(status: CommonStatus): {
+  state: string;
+  reason: string;
+  message: string;
+  waiting: CommonStatus['waiting'];
+} {
+  const unseen = {
+    state: 'Unknown',
+    reason: 'NotSeen',
+    message: "No service has looked at it yet. Check that Spirula's services are running.",
+  };
   const { state, reason, message } = standingOf(status) ?? unseen;
   return { state, reason, message, waiting: status.waiting };
 }
@@ -27,14 +36,28 @@ export async function status(options: GlobalOptions): Promise<void> {
       up: node.status.osds?.filter(({ state }) => state === 'Up').length ?? 0,
       ...stateView(node.status),
     })),
-    deviceSets: (cluster.deviceSets ?? []).map((set) => ({ name: set.name, osds: set.osds, up: set.up, ...stateView(set) })),
+    deviceSets: (cluster.deviceSets ?? []).map((set) => ({
+      name: set.name,
+      osds: set.osds,
+      up: set.up,
+      ...stateView(set),
+    })),
     operations: operations.map(operationView),
     warnings: cluster.warnings ?? [],
   };
 
-  const section = (header: string[], rows: (string | number | undefined)[][]): string[] => (rows.length > 0 ? ['', ...table(header, rows)] : []);
+  const section = (header: string[], rows: (string | number | undefined)[][]): string[] =>
+    rows.length > 0 ? ['', ...table(header, rows)] : [];
   const parts = (title: string, rows: typeof view.nodes): string[] =>
-    section([title, 'UP', 'STATE', 'DETAIL'], rows.map((row) => [row.name, `${row.up}/${row.osds}`, row.state, [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' ')]));
+    section(
+      [title, 'UP', 'STATE', 'DETAIL'],
+      rows.map((row) => [
+        row.name,
+        `${row.up}/${row.osds}`,
+        row.state,
+        [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
+      ]),
+    );
   const pgs = view.ceph?.pgsClean === undefined ? '' : view.ceph.pgsClean ? ', all PGs clean' : ', some PGs not clean';
   show(options, view, () => [
     `${view.namespace}/${view.name}: ${view.state} (${view.reason}). ${view.message}`,
@@ -45,7 +68,12 @@ export async function status(options: GlobalOptions): Promise<void> {
     ...parts('DEVICE SET', view.deviceSets),
     ...section(
       ['OPERATION', 'OSD', 'PHASE', 'DETAIL'],
-      view.operations.map((row) => [row.name, osdNames(row.osdIds), row.phase, [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' ')]),
+      view.operations.map((row) => [
+        row.name,
+        osdNames(row.osdIds),
+        row.phase,
+        [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
+      ]),
     ),
     ...(view.warnings.length > 0 ? ['', ...findingLines('warning', view.warnings)] : []),
   ]);

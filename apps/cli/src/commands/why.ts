@@ -18,7 +18,11 @@ export async function why(subject: string, options: GlobalOptions): Promise<void
   const found = id === undefined ? await aboutPlace(session, subject) : await aboutOsd(session, id);
   const { answer, details = [], log } = found;
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
-  show(options, { subject, ...found }, () => [answer, ...indented(details), ...(log ? ['The end of the prepare log:', ...indented(log.split('\n'))] : [])]);
+  show(options, { subject, ...found }, () => [
+    answer,
+    ...indented(details),
+    ...(log ? ['The end of the prepare log:', ...indented(log.split('\n'))] : []),
+  ]);
 }
 
 function sentence(status: CommonStatus): string {
@@ -29,7 +33,8 @@ function sentence(status: CommonStatus): string {
 async function aboutPlace(session: Session, subject: string): Promise<Answer> {
   const [, name = '', disk] = /^([^:]*)(?::(.+))?/.exec(subject) ?? [];
   const set = session.cluster.status.deviceSets?.find((one) => one.name === subject);
-  if (set) return { answer: `The device set ${subject} has ${set.osds} of ${plural(set.wanted, 'OSD')}. ${sentence(set)}` };
+  if (set)
+    return { answer: `The device set ${subject} has ${set.osds} of ${plural(set.wanted, 'OSD')}. ${sentence(set)}` };
   const node = findNode(await session.nodes(), name);
   return disk === undefined ? aboutNode(node) : aboutDisk(node, disk);
 }
@@ -50,7 +55,8 @@ export function aboutDisk({ spec, status }: OsdNode, name: string): Answer {
   const { inventory = [], disks = [], failures = [] } = status;
   const path = new Inventory(inventory).named(name)?.path;
   const disk = disks.find((one) => one.path === path) ?? disks.find(({ serial }) => serial === name);
-  if (!disk) throw new Error(`${spec.node} has no disk ${name}. It has: ${disks.map((one) => one.path).join(', ') || 'none'}.`);
+  if (!disk)
+    throw new Error(`${spec.node} has no disk ${name}. It has: ${disks.map((one) => one.path).join(', ') || 'none'}.`);
   const verdict = disk.use === 'skip' ? 'is not used' : `is a ${disk.use} disk`;
   return {
     answer: `${describeDisk(disk)} on ${spec.node} ${verdict}: ${disk.reason.replace(/\.$/, '')}.`,
@@ -59,15 +65,28 @@ export function aboutDisk({ spec, status }: OsdNode, name: string): Answer {
 }
 
 async function aboutOsd(session: Session, id: number): Promise<Answer> {
-  const [record, nodes, [operation]] = await Promise.all([session.osd(id), session.nodes(), session.runningOperations(id)]);
+  const [record, nodes, [operation]] = await Promise.all([
+    session.osd(id),
+    session.nodes(),
+    session.runningOperations(id),
+  ]);
   if (!record) throw session.notRun(id);
   const node = nodes.find(({ spec }) => spec.node === record.node)?.status;
   const log = node?.failures?.findLast(({ osds }) => osds.some(({ keptId }) => keptId === id))?.log;
-  if (operation) return { answer: `osd.${id} is being replaced (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`, log };
+  if (operation)
+    return {
+      answer: `osd.${id} is being replaced (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,
+      log,
+    };
 
   const place = record.disk ? `${describeDisk(record.disk)} of ${record.node}` : `the claim ${record.claims?.data}`;
   const entry = record.claims ? undefined : node?.osds?.find((osd) => osd.id === id);
-  if (entry) return { answer: `osd.${id}, on ${place}, is ${entry.state.toLowerCase()} and ${entry.in ? 'in' : 'out'}. ${entry.message ?? ''}`.trim(), log };
+  if (entry)
+    return {
+      answer:
+        `osd.${id}, on ${place}, is ${entry.state.toLowerCase()} and ${entry.in ? 'in' : 'out'}. ${entry.message ?? ''}`.trim(),
+      log,
+    };
   const set = session.cluster.status.deviceSets?.find(({ name }) => name === record.deviceSet);
   return { answer: `osd.${id} is on ${place}, in the device set ${record.deviceSet}. ${sentence(set ?? {})}` };
 }

@@ -20,7 +20,9 @@ export async function readDisksFile(argument: string): Promise<DisksFile> {
   const text = await readText(file);
   try {
     const devices = parseLsblk(JSON.parse(text));
-    const lacking = ['size', 'fstype', 'pttype'].filter((column) => devices.length > 0 && !text.includes(`"${column}"`));
+    const lacking = ['size', 'fstype', 'pttype'].filter(
+      (column) => devices.length > 0 && !text.includes(`"${column}"`),
+    );
     const message = `${file} has no ${lacking.join(' or ')} column, so a disk may look usable when it is not. Use "${command}".`;
     return { node, devices, warnings: lacking.length > 0 ? [{ path: `--disks ${node}`, message }] : [] };
   } catch (error) {

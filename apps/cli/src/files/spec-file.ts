@@ -30,19 +30,34 @@ export interface SpecFile {
 export async function readSpecFile(file: string, wanted?: string): Promise<SpecFile> {
   const documents = parseYaml(await readText(file), file).flatMap(unwrapList);
   const all = documents.flatMap((document) => recognise(document) ?? []);
-  const named = all.filter(({ name, namespace }) => wanted === undefined || [name, `${namespace}/${name}`].includes(wanted));
+  const named = all.filter(
+    ({ name, namespace }) => wanted === undefined || [name, `${namespace}/${name}`].includes(wanted),
+  );
   const own = named.filter(({ kind }) => kind === 'OsdCluster');
   const [found, second] = own.length > 0 ? own : named;
   const names = all.map(({ name, namespace }) => (namespace ? `${namespace}/${name}` : name)).join(', ');
-  if (all.length === 0) throw new UsageError(`${file} has no OsdCluster, no CephCluster, and no Helm values or HelmRelease with cephClusterSpec.`);
+  if (all.length === 0)
+    throw new UsageError(
+      `${file} has no OsdCluster, no CephCluster, and no Helm values or HelmRelease with cephClusterSpec.`,
+    );
   if (!found || second) throw new UsageError(`${file} describes these clusters: ${names}. Choose one with --cluster.`);
 
   const fromRook = found.kind === 'CephCluster';
-  const spec = fromRook ? { ceph: { rookCluster: found.name }, ...rookDefaults(found.spec), ...rookStorage(found.spec) } : found.spec;
-  const rook = fromRook ? undefined : all.find(({ kind, name }) => kind === 'CephCluster' && name === dig(spec, 'ceph', 'rookCluster'));
+  const spec = fromRook
+    ? { ceph: { rookCluster: found.name }, ...rookDefaults(found.spec), ...rookStorage(found.spec) }
+    : found.spec;
+  const rook = fromRook
+    ? undefined
+    : all.find(({ kind, name }) => kind === 'CephCluster' && name === dig(spec, 'ceph', 'rookCluster'));
   const settings = readSettings(spec, { path: found.path, rook: rook?.spec });
   settings.warnings.unshift(...found.warnings);
-  return { fromRook, name: fitName(found.name.replaceAll('.', '-'), maxClusterName), namespace: found.namespace, spec, settings };
+  return {
+    fromRook,
+    name: fitName(found.name.replaceAll('.', '-'), maxClusterName),
+    namespace: found.namespace,
+    spec,
+    settings,
+  };
 }
 
 function unwrapList(document: YamlDocument): YamlDocument[] {
@@ -60,7 +75,14 @@ function recognise({ value, warnings }: YamlDocument): Found | undefined {
   const namespace = textAt(value, 'metadata', 'namespace');
   if (kind === 'OsdCluster' || kind === 'CephCluster') {
     const spec = dig(value, 'spec');
-    return { kind, name: textAt(value, 'metadata', 'name') ?? 'rook-ceph', namespace, path: 'spec', spec: isMap(spec) ? spec : {}, warnings };
+    return {
+      kind,
+      name: textAt(value, 'metadata', 'name') ?? 'rook-ceph',
+      namespace,
+      path: 'spec',
+      spec: isMap(spec) ? spec : {},
+      warnings,
+    };
   }
   const at = kind === 'HelmRelease' ? ['spec', 'values'] : [];
   const values = dig(value, ...at);
@@ -70,14 +92,27 @@ function recognise({ value, warnings }: YamlDocument): Found | undefined {
   const release = textAt(value, 'spec', 'targetNamespace') ?? namespace;
   const notes = [...warnings];
   if (dig(value, 'spec', 'valuesFrom')) {
-    notes.push({ path: 'spec.valuesFrom', message: 'These values are not in the file, so they are left out. Use the output of "helm get values".' });
+    notes.push({
+      path: 'spec.valuesFrom',
+      message: 'These values are not in the file, so they are left out. Use the output of "helm get values".',
+    });
   }
   for (const key of ['useAllNodes', 'useAllDevices']) {
     if (dig(values.cephClusterSpec, 'storage', key) !== undefined) continue;
-    notes.push({ path: `${path}.storage.${key}`, message: "Not set, so the chart's default applies, which is true. Set it to false if you do not mean that." });
+    notes.push({
+      path: `${path}.storage.${key}`,
+      message: "Not set, so the chart's default applies, which is true. Set it to false if you do not mean that.",
+    });
   }
   const spec = overlay(chartDefaults, values.cephClusterSpec) as Spec;
-  return { kind: 'CephCluster', name: textAt(values, 'clusterName') ?? release ?? 'rook-ceph', namespace: release, path, spec, warnings: notes };
+  return {
+    kind: 'CephCluster',
+    name: textAt(values, 'clusterName') ?? release ?? 'rook-ceph',
+    namespace: release,
+    path,
+    spec,
+    warnings: notes,
+  };
 }
 
 /** The defaults of the rook-ceph-cluster chart that bear on OSDs. */
@@ -92,5 +127,7 @@ const chartDefaults = {
 /** As Helm merges values: maps key by key, and anything else, a null included, in place of the default. */
 function overlay(defaults: unknown, values: unknown): unknown {
   if (!isMap(defaults) || !isMap(values)) return values === undefined ? defaults : values;
-  return Object.fromEntries(Object.keys({ ...defaults, ...values }).map((key) => [key, overlay(defaults[key], values[key])]));
+  return Object.fromEntries(
+    Object.keys({ ...defaults, ...values }).map((key) => [key, overlay(defaults[key], values[key])]),
+  );
 }

@@ -3,7 +3,11 @@ import { UsageError } from '../errors.ts';
 
 const maxBytes = 16 * 2 ** 20;
 
-const causes: Record<string, string> = { ENOENT: 'it does not exist', EISDIR: 'it is a folder', EACCES: 'permission is denied' };
+const causes: Record<string, string> = {
+  ENOENT: 'it does not exist',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission is denied',
+};
 
 /** Reads a user's file, or standard input for "-", in any Unicode form that an editor or a shell may have saved it in. */
 export async function readText(file: string): Promise<string> {
@@ -26,7 +30,9 @@ export async function readText(file: string): Promise<string> {
 
 function decode(bytes: Buffer): string {
   // These files begin with ASCII, so UTF-16 shows in its zero bytes even without a byte order mark.
-  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0)) return new TextDecoder('utf-16le').decode(bytes);
-  if ((bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0)) return new TextDecoder('utf-16be').decode(bytes);
+  if ((bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0))
+    return new TextDecoder('utf-16le').decode(bytes);
+  if ((bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0))
+    return new TextDecoder('utf-16be').decode(bytes);
   return new TextDecoder().decode(bytes);
 }

@@ -14,7 +14,15 @@ export interface YamlDocument {
 export function parseYaml(text: string, file: string): YamlDocument[] {
   const lines = new LineCounter();
   try {
-    return [...parseAllDocuments(text, { merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'error', lineCounter: lines })].map((document) => {
+    return [
+      ...parseAllDocuments(text, {
+        merge: true,
+        uniqueKeys: false,
+        prettyErrors: false,
+        logLevel: 'error',
+        lineCounter: lines,
+      }),
+    ].map((document) => {
       const [error] = document.errors;
       if (error) {
         const hint = text.includes('{{') ? ' If it is a template, render it first.' : '';
@@ -24,7 +32,9 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
       return { value: document.toJS({ maxAliasCount: -1 }) as unknown, warnings };
     });
   } catch (error) {
-    throw new UsageError(`${file} is not usable YAML: ${error instanceof RangeError ? 'it is nested too deeply.' : messageOf(error)}`);
+    throw new UsageError(
+      `${file} is not usable YAML: ${error instanceof RangeError ? 'it is nested too deeply.' : messageOf(error)}`,
+    );
   }
 }
 
@@ -60,7 +70,8 @@ class Survey {
       size += Math.floor((node.source?.length ?? 0) / 64);
     } else {
       const keys = new Set<string>();
-      for (const [index, item] of node.items.entries()) size += isPair(item) ? this.#pairSize(item, path, keys) : this.#size(item, `${path}[${index}]`);
+      for (const [index, item] of node.items.entries())
+        size += isPair(item) ? this.#pairSize(item, path, keys) : this.#size(item, `${path}[${index}]`);
     }
     if (node.anchor) this.#anchors.set(node.anchor, size);
     return size;
@@ -71,7 +82,10 @@ class Survey {
     const at = path === '' ? name : `${path}.${name}`;
     if (isScalar(key) && keys.has(name) && name !== '<<') {
       const { line } = this.#lines.linePos(key.range?.[0] ?? 0);
-      this.warnings.push({ path: at, message: `This key is repeated on line ${line}, and only the last counts. Merge them.` });
+      this.warnings.push({
+        path: at,
+        message: `This key is repeated on line ${line}, and only the last counts. Merge them.`,
+      });
     }
     keys.add(name);
     return this.#size(key, at) + this.#size(value, at);

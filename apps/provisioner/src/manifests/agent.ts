@@ -10,14 +10,21 @@ export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
   const labels = ownLabels(name, apps.agent);
   const { volumes, volumeMounts } = volumesOf(nodeDevices.map((mount) => ({ ...mount, readOnly: true })));
   const allowed = placementFor(settings, settings.placement.osd);
-  const named = nodes.map((node) => ({ matchFields: [{ key: 'metadata.name', operator: 'In' as const, values: [node] }] }));
+  const named = nodes.map((node) => ({
+    matchFields: [{ key: 'metadata.name', operator: 'In' as const, values: [node] }],
+  }));
   // Under useAllNodes a list of names would restart every agent whenever a node joins.
-  const { nodeAffinity } = settings.storage.useAllNodes ? allowed : mergePlacements(requiring(...(named.length > 0 ? named : [{}])));
+  const { nodeAffinity } = settings.storage.useAllNodes
+    ? allowed
+    : mergePlacements(requiring(...(named.length > 0 ? named : [{}])));
   const container = {
     name: 'watch',
     image: scope.agentImage,
     command: agentCommand(agentPaths.home, 'watch'),
-    env: [...variables({ SPIRULA_NAMESPACE: namespace, SPIRULA_CLUSTER: name }), fromField('NODE_NAME', 'spec.nodeName')],
+    env: [
+      ...variables({ SPIRULA_NAMESPACE: namespace, SPIRULA_CLUSTER: name }),
+      fromField('NODE_NAME', 'spec.nodeName'),
+    ],
     resources: { requests: { cpu: '10m', memory: '96Mi' } },
     securityContext: {
       runAsUser: 65_534,
@@ -30,7 +37,12 @@ export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
     volumeMounts,
   };
   return {
-    metadata: { name: `spirula-${name}-agent`, namespace, labels, ownerReferences: [ownerReference(OsdCluster, scope.cluster)] },
+    metadata: {
+      name: `spirula-${name}-agent`,
+      namespace,
+      labels,
+      ownerReferences: [ownerReference(OsdCluster, scope.cluster)],
+    },
     spec: {
       selector: { matchLabels: labels },
       // One node that is down must not hold up the agents of the others.

@@ -10,7 +10,15 @@ import {
   osdSelector,
   ownLabels,
 } from '@spirula/api';
-import { type DeviceSet, entryFor, hostnameLabel, osdResources, parseQuantity, placementFor, requiring } from '@spirula/disks';
+import {
+  type DeviceSet,
+  entryFor,
+  hostnameLabel,
+  osdResources,
+  parseQuantity,
+  placementFor,
+  requiring,
+} from '@spirula/disks';
 import type { Manifest } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { diskPod, fromField, hostFolder, podMetadata, variables } from './pod.ts';
@@ -48,14 +56,20 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
   const own = {
     ...ownLabels(cluster),
     ...selector,
-    ...(osd.deviceSet === undefined ? { [labels.node]: labelValue(osd.node ?? '') } : { [labels.deviceSet]: labelValue(osd.deviceSet) }),
+    ...(osd.deviceSet === undefined
+      ? { [labels.node]: labelValue(osd.node ?? '') }
+      : { [labels.deviceSet]: labelValue(osd.deviceSet) }),
   };
   const home = osd.deviceSet === undefined ? { [annotations.osdNode]: osdNodeName(cluster, osd.node ?? '') } : {};
   return {
     metadata: {
       name: deploymentName(cluster, osd.id),
       namespace,
-      ...podMetadata(scope, 'osd', own, { ...home, [annotations.osd]: JSON.stringify(osd), [annotations.heldBy]: options.heldBy }),
+      ...podMetadata(scope, 'osd', own, {
+        ...home,
+        [annotations.osd]: JSON.stringify(osd),
+        [annotations.heldBy]: options.heldBy,
+      }),
     },
     spec: {
       replicas: options.replicas,
@@ -73,10 +87,14 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
 function osdPod(scope: Scope, osd: OsdRecord, override: string): object {
   const { namespace, settings } = scope;
   const set = settings.storage.deviceSets.find(({ name }) => name === osd.deviceSet);
-  const entry = osd.claims ? undefined : entryFor(settings, { name: osd.node ?? '', labels: { [hostnameLabel]: osd.hostname ?? '' } });
+  const entry = osd.claims
+    ? undefined
+    : entryFor(settings, { name: osd.node ?? '', labels: { [hostnameLabel]: osd.hostname ?? '' } });
   const resources = osdResources(settings.resources, osd.deviceClass, (set ?? entry)?.resources);
   const memoryLimit = parseQuantity(resources.limits?.memory ?? '');
-  const domain = osd.topology && requiring({ matchExpressions: [{ key: osd.topology.key, operator: 'In', values: [osd.topology.value] }] });
+  const domain =
+    osd.topology &&
+    requiring({ matchExpressions: [{ key: osd.topology.key, operator: 'In', values: [osd.topology.value] }] });
   // Rook's folders, so that its crash collector and exporter find these OSDs, and so that
   // ceph-osd's lock on its directory keeps a second pod, Rook's or Spirula's, from running it.
   const base = `${settings.dataDirHostPath}/${namespace}`;

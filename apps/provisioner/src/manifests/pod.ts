@@ -19,7 +19,10 @@ export function hostFolder(name: string, path: string, at = path): Mount {
   return { name, at, source: { hostPath: { path, type: 'DirectoryOrCreate' } } };
 }
 
-export const fromField = (name: string, fieldPath: string): object => ({ name, valueFrom: { fieldRef: { fieldPath } } });
+export const fromField = (name: string, fieldPath: string): object => ({
+  name,
+  valueFrom: { fieldRef: { fieldPath } },
+});
 
 /** Kubernetes expands $(NAME) in commands and variables, and users' text must stay text. */
 export const literal = (text: string): string => text.replaceAll('$', '$$$$');
@@ -53,7 +56,10 @@ export interface DiskPod {
   schedulerName?: string;
 }
 
-const notReady = ['unschedulable', 'not-ready', 'unreachable'].map((name) => ({ key: `node.kubernetes.io/${name}`, operator: 'Exists' }));
+const notReady = ['unschedulable', 'not-ready', 'unreachable'].map((name) => ({
+  key: `node.kubernetes.io/${name}`,
+  operator: 'Exists',
+}));
 
 /** A pod that runs the agent in the cluster's own Ceph image, with the node's disks. */
 export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: DiskPod): object {
@@ -68,7 +74,13 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
     { name: 'connection', at: agentPaths.connection, source: { configMap: { name: connectionName(cluster) } } },
     { name: 'override', at: agentPaths.override, source: { configMap: { name: pod.override, optional: true } } },
     ...(claims && pod.encrypted
-      ? [{ name: 'luks', at: agentPaths.luksKey, source: { secret: { secretName: luksKeyName(claims.data), defaultMode: 0o400 } } }]
+      ? [
+          {
+            name: 'luks',
+            at: agentPaths.luksKey,
+            source: { secret: { secretName: luksKeyName(claims.data), defaultMode: 0o400 } },
+          },
+        ]
       : []),
     ...pod.mounts,
   ]);
@@ -97,7 +109,10 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
         volumeMounts,
       },
     ],
-    volumes: [...volumes, ...roles.map((role) => ({ name: role, persistentVolumeClaim: { claimName: claims?.[role] } }))],
+    volumes: [
+      ...volumes,
+      ...roles.map((role) => ({ name: role, persistentVolumeClaim: { claimName: claims?.[role] } })),
+    ],
     // Device-mapper's tools talk to the node through System V semaphores.
     hostIPC: true,
     hostNetwork: settings.network.host,
@@ -114,7 +129,12 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
 }
 
 /** The user's labels and annotations for one kind of pod, under Spirula's own. */
-export function podMetadata({ settings }: Scope, pod: 'osd' | 'prepareosd', labels: object, annotations: object): { labels: object; annotations: object } {
+export function podMetadata(
+  { settings }: Scope,
+  pod: 'osd' | 'prepareosd',
+  labels: object,
+  annotations: object,
+): { labels: object; annotations: object } {
   return {
     labels: { ...settings.labels.all, ...settings.labels[pod], ...labels },
     annotations: { ...settings.annotations.all, ...settings.annotations[pod], ...annotations },

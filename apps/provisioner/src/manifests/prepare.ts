@@ -23,11 +23,30 @@ function prepareJob(
   own: { labels: object; annotations: object; spec: object },
   pod: Omit<DiskPod, 'name' | 'mounts' | 'resources'>,
 ): Manifest {
-  const metadata = podMetadata(scope, 'prepareosd', { ...ownLabels(scope.name, apps.prepare), ...own.labels }, own.annotations);
-  const key = { name: 'bootstrap', at: agentPaths.bootstrapKey, source: { secret: { secretName: bootstrapName(scope.name), defaultMode: 0o400 } } };
-  const spec = diskPod(scope, { ...pod, name: 'prepare', mounts: [key], resources: scope.settings.resources.prepareosd ?? {} });
+  const metadata = podMetadata(
+    scope,
+    'prepareosd',
+    { ...ownLabels(scope.name, apps.prepare), ...own.labels },
+    own.annotations,
+  );
+  const key = {
+    name: 'bootstrap',
+    at: agentPaths.bootstrapKey,
+    source: { secret: { secretName: bootstrapName(scope.name), defaultMode: 0o400 } },
+  };
+  const spec = diskPod(scope, {
+    ...pod,
+    name: 'prepare',
+    mounts: [key],
+    resources: scope.settings.resources.prepareosd ?? {},
+  });
   return {
-    metadata: { name, namespace: scope.namespace, ...metadata, ownerReferences: [ownerReference(OsdCluster, scope.cluster)] },
+    metadata: {
+      name,
+      namespace: scope.namespace,
+      ...metadata,
+      ownerReferences: [ownerReference(OsdCluster, scope.cluster)],
+    },
     spec: {
       // A second try is a new Job, with new uuids, after the first has been undone.
       backoffLimit: 0,
@@ -37,7 +56,13 @@ function prepareJob(
   };
 }
 
-export function nodePrepareJob(scope: Scope, name: string, node: OsdNode, hostname: string, override: string): Manifest {
+export function nodePrepareJob(
+  scope: Scope,
+  name: string,
+  node: OsdNode,
+  hostname: string,
+  override: string,
+): Manifest {
   const { settings } = scope;
   const own = {
     labels: { [labels.node]: labelValue(node.spec.node) },
@@ -49,7 +74,11 @@ export function nodePrepareJob(scope: Scope, name: string, node: OsdNode, hostna
     command: ['flock', '--no-fork', '/run/lock/spirula-prepare', ...agentCommand(agentPaths.copy, 'prepare')],
     env: variables({ SPIRULA_NAMESPACE: scope.namespace, SPIRULA_OSD_NODE: node.metadata.name, SPIRULA_JOB: name }),
     // It must be able to run wherever the OSD can.
-    placement: placementFor(settings, { tolerations: settings.placement.osd.tolerations }, settings.placement.prepareosd),
+    placement: placementFor(
+      settings,
+      { tolerations: settings.placement.osd.tolerations },
+      settings.placement.prepareosd,
+    ),
     override,
     hostname,
   });

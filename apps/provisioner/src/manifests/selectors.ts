@@ -3,7 +3,9 @@ import { isMap } from '@spirula/disks';
 
 const counterparts: Record<string, string> = { 'rook-ceph-osd': apps.osd, 'rook-ceph-osd-prepare': apps.prepare };
 
-const widened = (values: unknown[]): unknown[] => [...new Set(values.flatMap((value) => [value, counterparts[String(value)] ?? value]))];
+const widened = (values: unknown[]): unknown[] => [
+  ...new Set(values.flatMap((value) => [value, counterparts[String(value)] ?? value])),
+];
 
 /**
  * A pasted placement spreads pods labelled app=rook-ceph-osd, a label that Spirula's pods must not have.
@@ -12,7 +14,10 @@ const widened = (values: unknown[]): unknown[] => [...new Set(values.flatMap((va
 export function includeOwnPods<T>(value: T): T {
   if (Array.isArray(value)) return value.map((item: unknown) => includeOwnPods(item)) as T;
   if (!isMap(value)) return value;
-  const entries = Object.entries(value).map(([key, item]) => [key, key === 'labelSelector' ? widen(item) : includeOwnPods(item)]);
+  const entries = Object.entries(value).map(([key, item]) => [
+    key,
+    key === 'labelSelector' ? widen(item) : includeOwnPods(item),
+  ]);
   return Object.fromEntries(entries) as T;
 }
 
@@ -20,7 +25,10 @@ function widen(selector: unknown): unknown {
   if (!isMap(selector)) return selector;
   const { [labels.app]: app, ...matchLabels } = isMap(selector.matchLabels) ? selector.matchLabels : {};
   const expressions: unknown[] = Array.isArray(selector.matchExpressions) ? selector.matchExpressions : [];
-  const matchExpressions = [...expressions, ...(app === undefined ? [] : [{ key: labels.app, operator: 'In', values: [app] }])].map((one) =>
+  const matchExpressions = [
+    ...expressions,
+    ...(app === undefined ? [] : [{ key: labels.app, operator: 'In', values: [app] }]),
+  ].map((one) =>
     isMap(one) && one.key === labels.app && Array.isArray(one.values) ? { ...one, values: widened(one.values) } : one,
   );
   return { matchLabels, matchExpressions };

@@ -15,11 +15,17 @@ export interface Claimants {
 }
 
 /** Gives free disks to kept ids first, and makes new OSDs of the rest. */
-export function assign(disks: PlannedDisk[], { vacant, coming }: Claimants, failures: Failure[], newUuid: () => string): Assignment {
+export function assign(
+  disks: PlannedDisk[],
+  { vacant, coming }: Claimants,
+  failures: Failure[],
+  newUuid: () => string,
+): Assignment {
   const failed = ({ device }: PlannedDisk): number => failures.find(({ disk }) => disk.id === device.id)?.count ?? 0;
   const free = disks.filter(({ create }) => create).toSorted((a, b) => failed(a) - failed(b));
   const takers = new Map<PlannedDisk, OsdRecord>();
-  const alike = (disk: PlannedDisk, osd: OsdRecord): boolean => failed(disk) === 0 && disk.create?.traits.deviceClass === osd.deviceClass;
+  const alike = (disk: PlannedDisk, osd: OsdRecord): boolean =>
+    failed(disk) === 0 && disk.create?.traits.deviceClass === osd.deviceClass;
   for (const fits of [alike, (): boolean => true]) {
     for (const osd of [...vacant, ...coming].filter((one) => ![...takers.values()].includes(one))) {
       const disk = free.find((candidate) => !takers.has(candidate) && fits(candidate, osd));
@@ -48,7 +54,10 @@ function itemFor({ device, create }: PlannedDisk, old: OsdRecord | undefined, ne
       ...(old && { location: old.location, deviceClass: old.deviceClass }),
       encrypted,
       mode: encrypted ? 'lvm' : traits.mode,
-      osds: Array.from({ length: count }, (_, index) => ({ uuid: newUuid(), keptId: index === 0 ? old?.id : undefined })),
+      osds: Array.from({ length: count }, (_, index) => ({
+        uuid: newUuid(),
+        keptId: index === 0 ? old?.id : undefined,
+      })),
       metadataDisk: metadataDevice && refOf(metadataDevice),
       databaseBytes,
       state: 'Pending',

@@ -33,7 +33,8 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const { scope, node, host, map, job, now } = facts;
   const osds = facts.osds.filter((osd) => !isForgotten(osd));
   const canDeploy = scope.settings.errors.length === 0;
-  const step = osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ?? followPrepare(facts) ?? freeLeakedId(facts);
+  const step =
+    osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ?? followPrepare(facts) ?? freeLeakedId(facts);
   if (step) return step;
 
   const inCeph = new Set(map.osds.map(({ uuid }) => uuid));
@@ -44,7 +45,10 @@ export function decideNode(facts: NodeFacts): NodeStep {
     retired: retiredAfter(node.status.retired ?? [], entries),
     // A failure is forgotten with its disk, unless something of it remains to be undone.
     failures: (node.status.failures ?? []).filter(
-      (failure) => failure.dirty || failure.osds.some(({ uuid }) => inCeph.has(uuid)) || inventory?.some(({ id }) => id === failure.disk.id),
+      (failure) =>
+        failure.dirty ||
+        failure.osds.some(({ uuid }) => inCeph.has(uuid)) ||
+        inventory?.some(({ id }) => id === failure.disk.id),
     ),
   };
   const history = historyOf({ ...node.status, ...ledger }, now.getTime());
@@ -55,10 +59,13 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const absent: Host = { name: node.spec.node, labels: {}, ready: false, cordoned: false, taints: [] };
   const plan = planNode(scope.settings, host ?? absent, inventory ?? [], { ...history, barred });
 
-  const isVacant = (osd: OsdFacts): boolean => isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
+  const isVacant = (osd: OsdFacts): boolean =>
+    isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
   const claimants = {
     vacant: osds.filter(isVacant).map(({ record }) => record),
-    coming: osds.filter((osd) => !isVacant(osd) && (osd.heldBy !== undefined || isReadyForSwap(osd))).map(({ record }) => record),
+    coming: osds
+      .filter((osd) => !isVacant(osd) && (osd.heldBy !== undefined || isReadyForSwap(osd)))
+      .map(({ record }) => record),
   };
   const { items, reserved } = assign(plan.disks, claimants, ledger.failures, () => facts.newUuid());
   const [first] = items[0]?.osds ?? [];
@@ -85,10 +92,14 @@ function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | u
   if (prepare.finishedAt !== undefined) {
     // A Job that failed is kept for its log, and one that is just ending is left to end.
     const spent = job.state === 'Ended' ? !has('Failed') : job.state === 'Active' && has('Withdrawn');
-    return spent && job.state !== 'Absent' && job.job && !job.job.metadata.deletionTimestamp ? { kind: 'deleteJob' } : undefined;
+    return spent && job.state !== 'Absent' && job.job && !job.job.metadata.deletionTimestamp
+      ? { kind: 'deleteJob' }
+      : undefined;
   }
   if (has('Pending') && (prepare.generation !== scope.cluster.metadata.generation || !host)) {
-    const items = prepare.items.map((item) => (item.state === 'Pending' ? ({ ...item, state: 'Withdrawn' } as const) : item));
+    const items = prepare.items.map((item) =>
+      item.state === 'Pending' ? ({ ...item, state: 'Withdrawn' } as const) : item,
+    );
     return { kind: 'record', fields: { prepare: { ...prepare, items } } };
   }
   if (job.state === 'Absent' && has('Pending') && !has('Writing')) return { kind: 'createJob', prepare };
@@ -99,7 +110,13 @@ function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | u
 
 /** A kept id is the remover's to free: purging it would lose its place in CRUSH. */
 function freeLeakedId({ scope, node, map }: NodeFacts): NodeStep | undefined {
-  const attempts = (node.status.failures ?? []).flatMap(({ osds }) => osds).filter(({ keptId }) => keptId === undefined);
-  const leaked = map.osds.find(({ uuid, fresh, up }) => fresh && !up && attempts.some((attempt) => attempt.uuid === uuid));
-  return leaked && !isPaused(scope.cluster, leaked.id) ? { kind: 'purgeNew', id: leaked.id, uuid: leaked.uuid } : undefined;
+  const attempts = (node.status.failures ?? [])
+    .flatMap(({ osds }) => osds)
+    .filter(({ keptId }) => keptId === undefined);
+  const leaked = map.osds.find(
+    ({ uuid, fresh, up }) => fresh && !up && attempts.some((attempt) => attempt.uuid === uuid),
+  );
+  return leaked && !isPaused(scope.cluster, leaked.id)
+    ? { kind: 'purgeNew', id: leaked.id, uuid: leaked.uuid }
+    : undefined;
 }

@@ -1,4 +1,14 @@
-import { annotations, type DiskRef, type Failure, type NodeOsd, type OsdNode, OsdRecord, type Prepare, recordOf, type Standing } from '@spirula/api';
+import {
+  annotations,
+  type DiskRef,
+  type Failure,
+  type NodeOsd,
+  type OsdNode,
+  OsdRecord,
+  type Prepare,
+  recordOf,
+  type Standing,
+} from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import { namesHardware } from '@spirula/disks';
 import type { Deployment } from '@spirula/kube';
@@ -10,7 +20,16 @@ export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], m
   const ids = new Map(map.osds.map(({ uuid, id }) => [uuid, id]));
   const prepared = (prepare?.items ?? [])
     .filter(({ state }) => state === 'Prepared')
-    .flatMap((item) => item.osds.map(({ uuid }) => ({ ...item, uuid, id: ids.get(uuid), fsid: map.fsid, node: node.spec.node, hostname })))
+    .flatMap((item) =>
+      item.osds.map(({ uuid }) => ({
+        ...item,
+        uuid,
+        id: ids.get(uuid),
+        fsid: map.fsid,
+        node: node.spec.node,
+        hostname,
+      })),
+    )
     .filter(({ id }) => id !== undefined);
   const all = [...known, ...prepared].map((one) => OsdRecord.parse(one));
   // Where several have had one id, Ceph says which of them has it now.
@@ -33,19 +52,32 @@ export function isForgotten(osd: OsdFacts): boolean {
 
 export function entryOf(osd: OsdFacts, standing: Standing | undefined): NodeOsd {
   const message = standing && `${standing.message} ${standing.next}`;
-  return { ...osd.record, state: stateOf(osd), in: osd.ceph?.uuid === osd.record.uuid && osd.ceph.in, heldBy: osd.heldBy, message };
+  return {
+    ...osd.record,
+    state: stateOf(osd),
+    in: osd.ceph?.uuid === osd.record.uuid && osd.ceph.in,
+    heldBy: osd.heldBy,
+    message,
+  };
 }
 
 export function retiredAfter(retired: DiskRef[], osds: NodeOsd[]): DiskRef[] {
   // A disk known only by its place shares its id with its successor. Its signature alone protects it.
-  const destroyed = osds.flatMap(({ state, disk }) => (state === 'Destroyed' && disk && namesHardware(disk.id) ? [disk] : []));
+  const destroyed = osds.flatMap(({ state, disk }) =>
+    state === 'Destroyed' && disk && namesHardware(disk.id) ? [disk] : [],
+  );
   return [...new Map([...retired, ...destroyed].map((disk) => [disk.id, disk])).values()];
 }
 
 const maxRemembered = 64;
 
 /** Closes a prepare whose Job will do no more, and moves what went wrong into the list of failures. */
-export function finishPrepare({ status }: OsdNode, prepare: Prepare, cause: string, now: Date): { prepare: Prepare; failures: Failure[] } {
+export function finishPrepare(
+  { status }: OsdNode,
+  prepare: Prepare,
+  cause: string,
+  now: Date,
+): { prepare: Prepare; failures: Failure[] } {
   const failures = new Map((status.failures ?? []).map((failure) => [failure.disk.id, failure]));
   const items = prepare.items.map((item) => {
     const { disk, state } = item;
@@ -54,7 +86,8 @@ export function finishPrepare({ status }: OsdNode, prepare: Prepare, cause: stri
     failures.delete(disk.id);
     if (state === 'Prepared') return item;
 
-    const message = item.message ?? `the Job ended before it ${state === 'Pending' ? 'reached' : 'finished'} this disk (${cause})`;
+    const message =
+      item.message ?? `the Job ended before it ${state === 'Pending' ? 'reached' : 'finished'} this disk (${cause})`;
     const kind = state === 'Refused' ? 'Refused' : 'Failed';
     const wrote = state === 'Writing' || state === 'Failed';
     failures.set(disk.id, {

@@ -1,5 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { apps, deploymentName, describeDisk, labels, labelValue, OsdNode, type OsdNodeStatus, ownLabels, recordOf, type Standing, statusFor } from '@spirula/api';
+import {
+  apps,
+  deploymentName,
+  describeDisk,
+  labels,
+  labelValue,
+  OsdNode,
+  type OsdNodeStatus,
+  ownLabels,
+  recordOf,
+  type Standing,
+  statusFor,
+} from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { hostnameOf, hostOf } from '@spirula/disks';
 import { Deployment, isConflict, Job, type Kube, Node, observeJob, Pod, podTrouble } from '@spirula/kube';
@@ -28,12 +40,22 @@ export async function reconcileNode(context: Provisioner, key: Key): Promise<Out
   return { againInMs: 1000 };
 }
 
-function setStanding(kube: Kube, { cluster }: Scope, node: OsdNode, standing: Standing, fields: OsdNodeStatus = {}): Promise<OsdNode> {
+function setStanding(
+  kube: Kube,
+  { cluster }: Scope,
+  node: OsdNode,
+  standing: Standing,
+  fields: OsdNodeStatus = {},
+): Promise<OsdNode> {
   const common = statusFor(standing, node.status, node.metadata.generation, new Date());
   return kube.setStatus(OsdNode, node, { ...fields, ...common, clusterGeneration: cluster.metadata.generation });
 }
 
-async function observe(context: Provisioner, scope: Scope, node: OsdNode): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
+async function observe(
+  context: Provisioner,
+  scope: Scope,
+  node: OsdNode,
+): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
   const { kube } = context;
   const { name, namespace } = scope;
   const { prepare } = node.status;
@@ -55,13 +77,17 @@ async function observe(context: Provisioner, scope: Scope, node: OsdNode): Promi
     records.map(async (record) => {
       const wanted = deploymentName(name, record.id);
       // An id that was freed by hand and taken again may still have a Deployment on another node.
-      const deployment = deployments.find(({ metadata }) => metadata.name === wanted) ?? (await kube.get(Deployment, namespace, wanted));
+      const deployment =
+        deployments.find(({ metadata }) => metadata.name === wanted) ?? (await kube.get(Deployment, namespace, wanted));
       return {
         record,
         deployment,
         ceph: map.osds.find(({ id }) => id === record.id),
         heldBy: holderOf(node, record, deployment),
-        podTrouble: pods.filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id)).map(podTrouble).find(Boolean),
+        podTrouble: pods
+          .filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id))
+          .map(podTrouble)
+          .find(Boolean),
       };
     }),
   );
@@ -93,15 +119,23 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
       await kube.setStatus(OsdNode, node, step.fields);
       const { prepare } = step.fields;
       for (const { state, disk, message } of prepare?.finishedAt === undefined ? [] : prepare.items) {
-        if (message !== undefined) await tell({ reason: `Prepare${state}`, warning: true, message: `${describeDisk(disk)}: ${message}` });
+        if (message !== undefined)
+          await tell({ reason: `Prepare${state}`, warning: true, message: `${describeDisk(disk)}: ${message}` });
       }
       break;
     }
     case 'createJob': {
       const hostname = facts.host ? hostnameOf(facts.host) : node.spec.node;
-      const [override] = await Promise.all([overrideFor(kube, scope.namespace, hostname), putConnection(kube, scope, view), putBootstrapKey(kube, scope, view)]);
+      const [override] = await Promise.all([
+        overrideFor(kube, scope.namespace, hostname),
+        putConnection(kube, scope, view),
+        putBootstrapKey(kube, scope, view),
+      ]);
       await kube.ensure(Job, nodePrepareJob(scope, step.prepare.job, node, hostname, override));
-      await tell({ reason: 'Preparing', message: `Preparing ${step.prepare.items.map(({ disk }) => describeDisk(disk)).join(', ')}.` });
+      await tell({
+        reason: 'Preparing',
+        message: `Preparing ${step.prepare.items.map(({ disk }) => describeDisk(disk)).join(', ')}.`,
+      });
       break;
     }
     case 'deleteJob':
@@ -109,7 +143,12 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
       break;
     case 'purgeNew':
       await view.ceph.purgeNew(step.id);
-      await tell({ reason: 'IdFreed', message: `osd.${step.id} came from a failed prepare and never ran. Its id and keys are gone.`, osd: step.id, uuid: step.uuid });
+      await tell({
+        reason: 'IdFreed',
+        message: `osd.${step.id} came from a failed prepare and never ran. Its id and keys are gone.`,
+        osd: step.id,
+        uuid: step.uuid,
+      });
   }
   return undefined;
 }

@@ -1,4 +1,12 @@
-import { describeDisk, type DiskUse, type Failure, isPaused, type OsdNodeStatus, plural, type Standing } from '@spirula/api';
+import {
+  describeDisk,
+  type DiskUse,
+  type Failure,
+  isPaused,
+  type OsdNodeStatus,
+  plural,
+  type Standing,
+} from '@spirula/api';
 import { type NodePlan, refOf, retryAt } from '@spirula/disks';
 import { osdStanding } from '../running.ts';
 import { pausedStanding, worst } from '../scope.ts';
@@ -16,19 +24,27 @@ type Ledger = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
 export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, reserved: Map<string, number>): Report {
   const { node, scope, now, osds } = facts;
   const { prepare } = node.status;
-  const underWay = prepare?.finishedAt === undefined ? (prepare?.items ?? []).filter(({ state }) => ['Pending', 'Writing'].includes(state)) : [];
+  const underWay =
+    prepare?.finishedAt === undefined
+      ? (prepare?.items ?? []).filter(({ state }) => ['Pending', 'Writing'].includes(state))
+      : [];
 
   const disks = plan.disks.map(({ device, use, reason, existing }): DiskUse => {
     const row = { ...refOf(device), sizeBytes: device.sizeBytes, use, reason, osdIds: existing.map(({ id }) => id) };
-    if (underWay.some(({ disk }) => disk.id === device.id)) return { ...row, use: 'data', reason: 'it is being prepared' };
+    if (underWay.some(({ disk }) => disk.id === device.id))
+      return { ...row, use: 'data', reason: 'it is being prepared' };
     if (existing.length === 0 && underWay.some(({ metadataDisk }) => metadataDisk?.id === device.id)) {
       return { ...row, use: 'metadata', reason: 'it is being prepared' };
     }
     const keptFor = reserved.get(device.id);
-    return keptFor === undefined ? row : { ...row, use: 'skip', reason: `it is kept for osd.${keptFor}, which is being replaced` };
+    return keptFor === undefined
+      ? row
+      : { ...row, use: 'skip', reason: `it is kept for osd.${keptFor}, which is being replaced` };
   });
 
-  const present = ledger.failures.filter(({ disk }) => plan.disks.some(({ device, reason }) => device.id === disk.id && /prepare/.test(reason)));
+  const present = ledger.failures.filter(({ disk }) =>
+    plan.disks.some(({ device, reason }) => device.id === disk.id && /prepare/.test(reason)),
+  );
   const failed = present.filter(({ kind }) => kind === 'Failed');
   const standings = [
     isPaused(scope.cluster) ? pausedStanding : undefined,
@@ -38,7 +54,11 @@ export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, reserve
   ].filter((standing) => standing !== undefined);
 
   const idle = plan.obstacle ? `No new OSDs: ${plan.obstacle.message}` : '';
-  const ready: Standing = { state: 'Ready', reason: plan.obstacle?.reason ?? 'Settled', message: `${plural(osds.length, 'OSD')} up. ${idle}`.trim() };
+  const ready: Standing = {
+    state: 'Ready',
+    reason: plan.obstacle?.reason ?? 'Settled',
+    message: `${plural(osds.length, 'OSD')} up. ${idle}`.trim(),
+  };
   const standing = worst(standings) ?? ready;
   const retries = failed.map((failure) => Math.max(retryAt(failure) - now.getTime(), 1000));
   const retryMs = standing.state === 'Ready' ? undefined : Math.min(30_000, ...retries);
@@ -49,24 +69,52 @@ function preparing({ node, job }: NodeFacts, count: number): Standing {
   const trouble = job.state === 'Active' ? job.trouble : undefined;
   const name = node.status.prepare?.job;
   if (trouble !== undefined) {
-    return { state: 'Stalled', reason: 'PrepareNotStarting', message: `The Job ${name} does not run: ${trouble}`, next: 'Fix that, or change the spec.' };
+    return {
+      state: 'Stalled',
+      reason: 'PrepareNotStarting',
+      message: `The Job ${name} does not run: ${trouble}`,
+      next: 'Fix that, or change the spec.',
+    };
   }
-  return { state: 'Reconciling', reason: 'Preparing', message: `The Job ${name} is preparing ${plural(count, 'disk')}.`, next: 'Each OSD starts when its disk is ready.' };
+  return {
+    state: 'Reconciling',
+    reason: 'Preparing',
+    message: `The Job ${name} is preparing ${plural(count, 'disk')}.`,
+    next: 'Each OSD starts when its disk is ready.',
+  };
 }
 
 function prepareFailed(failure: Failure): Standing {
   const next = `It is tried again at ${new Date(retryAt(failure)).toISOString()}. If the disk is faulty, pull it.`;
-  return { state: 'Stalled', reason: 'PrepareFailed', message: `Preparing ${describeDisk(failure.disk)} failed: ${failure.message}`, next };
+  return {
+    state: 'Stalled',
+    reason: 'PrepareFailed',
+    message: `Preparing ${describeDisk(failure.disk)} failed: ${failure.message}`,
+    next,
+  };
 }
 
 function nodeStanding({ node, host }: NodeFacts, { obstacle }: NodePlan): Standing | undefined {
   const name = node.spec.node;
-  if (!host) return { state: 'Stalled', reason: 'NodeMissing', message: `There is no Node ${name}.`, next: 'Its OSDs are kept, and start when it is back.' };
+  if (!host)
+    return {
+      state: 'Stalled',
+      reason: 'NodeMissing',
+      message: `There is no Node ${name}.`,
+      next: 'Its OSDs are kept, and start when it is back.',
+    };
   if (obstacle) {
     // Leaving a node out on purpose is no trouble.
-    return ['NotInSpec', 'Excluded', 'Cordoned'].includes(obstacle.reason) ? undefined : { state: 'Stalled', ...obstacle };
+    return ['NotInSpec', 'Excluded', 'Cordoned'].includes(obstacle.reason)
+      ? undefined
+      : { state: 'Stalled', ...obstacle };
   }
   if (node.status.inventory) return undefined;
   const next = `If this lasts, look at the pod labelled app=spirula-agent on ${name}.`;
-  return { state: 'Reconciling', reason: 'WaitingForAgent', message: `The agent has not reported the disks of ${name}.`, next };
+  return {
+    state: 'Reconciling',
+    reason: 'WaitingForAgent',
+    message: `The agent has not reported the disks of ${name}.`,
+    next,
+  };
 }

@@ -1,6 +1,22 @@
-import { type ClaimRole, claimRoles, type Claims, isPaused, jobName, type OsdRecord, type Standing } from '@spirula/api';
+import {
+  type ClaimRole,
+  claimRoles,
+  type Claims,
+  isPaused,
+  jobName,
+  type OsdRecord,
+  type Standing,
+} from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
-import { crushLocation, type DeviceSet, type Host, hostnameOf, lowestDomain, parseQuantity, retryAt } from '@spirula/disks';
+import {
+  crushLocation,
+  type DeviceSet,
+  type Host,
+  hostnameOf,
+  lowestDomain,
+  parseQuantity,
+  retryAt,
+} from '@spirula/disks';
 import type { Claim, JobRun } from '@spirula/kube';
 import { decideOsd, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
@@ -50,7 +66,10 @@ export function decideMember(facts: MemberFacts): MemberStep {
   if (osd) {
     if (job.state === 'Ended' && !isPaused(scope.cluster)) return { kind: 'deleteJob' };
     const active = sound && !isPaused(scope.cluster, osd.record.id);
-    return decideOsd(scope, osd, sound) ?? (active ? expansion(facts) : undefined) ?? { kind: 'settle', standing: osdStanding(scope, osd) };
+    return (
+      decideOsd(scope, osd, sound) ??
+      (active ? expansion(facts) : undefined) ?? { kind: 'settle', standing: osdStanding(scope, osd) }
+    );
   }
   const followed = claims.data && facts.attempt && followAttempt(facts, claims.data, facts.attempt);
   if (followed) return followed;
@@ -59,9 +78,15 @@ export function decideMember(facts: MemberFacts): MemberStep {
   const roles = claimRoles.filter((role) => names[role]);
   const missing = roles.find((role) => !claims[role]);
   if (missing && set.templates[missing]) return { kind: 'createClaim', set, role: missing };
-  if (missing || !claims.data) return settle('Stalled', 'ClaimMissing', `There is no claim ${names.data}.`, `Create it, or remove ${set.path}.`);
+  if (missing || !claims.data)
+    return settle('Stalled', 'ClaimMissing', `There is no claim ${names.data}.`, `Create it, or remove ${set.path}.`);
   if (claims.data.spec.volumeMode !== 'Block') {
-    return settle('Stalled', 'NotABlockVolume', `The claim ${names.data} is a filesystem.`, 'Use a claim with volumeMode: Block.');
+    return settle(
+      'Stalled',
+      'NotABlockVolume',
+      `The claim ${names.data} is a filesystem.`,
+      'Use a claim with volumeMode: Block.',
+    );
   }
   if (job.state === 'Ended') return { kind: 'deleteJob' };
 
@@ -89,22 +114,47 @@ function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): Memb
     if (job.state === 'Absent' && !attempt.started && set && !outdated) return { kind: 'createJob', set, attempt };
     if (job.state !== 'Active') return { kind: 'note', claim, attempt: { ...attempt, outcome: outcomeOf(job, now) } };
     if (!attempt.started) return { kind: 'note', claim, attempt: { ...attempt, started: true } };
-    if (job.trouble === undefined) return settle('Reconciling', 'Preparing', `The Job ${attempt.job} is preparing ${names.data}.`, 'Then its OSD starts.');
+    if (job.trouble === undefined)
+      return settle(
+        'Reconciling',
+        'Preparing',
+        `The Job ${attempt.job} is preparing ${names.data}.`,
+        'Then its OSD starts.',
+      );
     if (outdated && job.job) return { kind: 'deleteJob' };
-    return settle('Stalled', 'PrepareNotStarting', `The Job ${attempt.job} does not run: ${job.trouble}`, 'Provide a volume for its claims, or change the spec.');
+    return settle(
+      'Stalled',
+      'PrepareNotStarting',
+      `The Job ${attempt.job} does not run: ${job.trouble}`,
+      'Provide a volume for its claims, or change the spec.',
+    );
   }
 
   const made = map.osds.find(({ uuid }) => uuid === attempt.uuid);
-  if (outcome.state === 'Prepared' && made) return { kind: 'record', claim, record: recordFor(facts, attempt, made.id) };
+  if (outcome.state === 'Prepared' && made)
+    return { kind: 'record', claim, record: recordFor(facts, attempt, made.id) };
   if (made?.fresh && !made.up && !isPaused(scope.cluster, made.id)) return { kind: 'purgeNew', id: made.id };
-  if (made) return settle('Stalled', 'PrepareFailed', `The failed prepare of ${names.data} still holds osd.${made.id}.`, 'Resume it, or purge it by hand.');
+  if (made)
+    return settle(
+      'Stalled',
+      'PrepareFailed',
+      `The failed prepare of ${names.data} still holds osd.${made.id}.`,
+      'Resume it, or purge it by hand.',
+    );
   if (outdated || !set) return undefined;
   if (outcome.state === 'Refused') {
     const next = 'Wipe the volume and remove the annotation spirula.dev/prepare from the claim, or delete the claim.';
     return settle('Stalled', 'PrepareRefused', `The volume of ${names.data} is not free: ${outcome.message}`, next);
   }
   const at = new Date(retryAt({ at: outcome.at, count: attempt.count }));
-  return now >= at ? undefined : settle('Stalled', 'PrepareFailed', `Preparing ${names.data} failed: ${outcome.message}`, `It is tried again at ${at.toISOString()}.`);
+  return now >= at
+    ? undefined
+    : settle(
+        'Stalled',
+        'PrepareFailed',
+        `Preparing ${names.data} failed: ${outcome.message}`,
+        `It is tried again at ${at.toISOString()}.`,
+      );
 }
 
 function recordFor({ scope, set, setName, names, host, map }: MemberFacts, attempt: Attempt, id: number): OsdRecord {
@@ -134,7 +184,8 @@ function expansion({ set, claims }: MemberFacts): MemberStep | undefined {
   for (const role of claimRoles) {
     const [claim, storage] = [claims[role], set?.templates[role]?.spec.resources.requests.storage];
     if (!claim || storage === undefined) continue;
-    if ((parseQuantity(storage) ?? 0) > (parseQuantity(claim.spec.resources.requests.storage ?? '') ?? Infinity)) return { kind: 'expand', claim, storage };
+    if ((parseQuantity(storage) ?? 0) > (parseQuantity(claim.spec.resources.requests.storage ?? '') ?? Infinity))
+      return { kind: 'expand', claim, storage };
   }
   return undefined;
 }

@@ -21,22 +21,40 @@ export type GrowthStep = { kind: 'take' | 'restart' | 'leave' | 'done' } | { kin
 /** BlueStore takes up new space only when it starts, so a claim that grew means a restart. One OSD goes at a time. */
 export function decideGrowth({ osd, grown, places, okToStop }: GrowthFacts): GrowthStep {
   const own = places.find(({ uuid }) => uuid === osd.uuid);
-  const wait = (reason: string, message: string, next: string): GrowthStep => ({ kind: 'wait', standing: { state: 'Reconciling', reason, message, next } });
+  const wait = (reason: string, message: string, next: string): GrowthStep => ({
+    kind: 'wait',
+    standing: { state: 'Reconciling', reason, message, next },
+  });
   const name = `osd.${osd.id}`;
   if (!grown) {
     if (!own) return { kind: 'done' };
-    return osd.up && osd.upFrom > own.upFrom ? { kind: 'leave' } : wait('Growing', `${name} is restarting to use its larger claim.`, 'It takes seconds.');
+    return osd.up && osd.upFrom > own.upFrom
+      ? { kind: 'leave' }
+      : wait('Growing', `${name} is restarting to use its larger claim.`, 'It takes seconds.');
   }
   if (!osd.up) return { kind: 'restart' };
   if (!own) {
     const others = osdNames(places.map(({ id }) => id));
-    return places.length === 0 ? { kind: 'take' } : wait('WaitingForTurn', `${name} must restart to use its larger claim.`, `It goes after ${others}.`);
+    return places.length === 0
+      ? { kind: 'take' }
+      : wait('WaitingForTurn', `${name} must restart to use its larger claim.`, `It goes after ${others}.`);
   }
-  return okToStop ? { kind: 'restart' } : wait('NotOkToStop', `${name} must restart to use its larger claim, and that is not safe now.`, 'It goes when "ceph osd ok-to-stop" agrees.');
+  return okToStop
+    ? { kind: 'restart' }
+    : wait(
+        'NotOkToStop',
+        `${name} must restart to use its larger claim, and that is not safe now.`,
+        'It goes when "ceph osd ok-to-stop" agrees.',
+      );
 }
 
 /** Returns what the OSD's growth waits for, if anything. */
-export async function grow({ kube }: Provisioner, scope: Scope, { ceph, map }: CephView, facts: MemberFacts): Promise<Standing | undefined> {
+export async function grow(
+  { kube }: Provisioner,
+  scope: Scope,
+  { ceph, map }: CephView,
+  facts: MemberFacts,
+): Promise<Standing | undefined> {
   const { ceph: osd, deployment, record } = facts.osd ?? {};
   if (!osd || !deployment || osd.uuid !== record?.uuid || isPaused(scope.cluster, osd.id)) return undefined;
   const sizes = claimSizes(facts);
@@ -65,9 +83,16 @@ export async function grow({ kube }: Provisioner, scope: Scope, { ceph, map }: C
       await disruptions.leave(osd.uuid);
       break;
     case 'restart':
-      await kube.patch(Deployment, deployment, { spec: { template: { metadata: { annotations: { [annotations.claimSizes]: sizes } } } } });
+      await kube.patch(Deployment, deployment, {
+        spec: { template: { metadata: { annotations: { [annotations.claimSizes]: sizes } } } },
+      });
   }
-  return { state: 'Reconciling', reason: 'Growing', message: `osd.${osd.id} is restarting to use its larger claim.`, next: 'It takes seconds.' };
+  return {
+    state: 'Reconciling',
+    reason: 'Growing',
+    message: `osd.${osd.id} is restarting to use its larger claim.`,
+    next: 'It takes seconds.',
+  };
 }
 
 /** As Rook does: only upwards, and only by more than 1%. A weight of zero is someone's drain, and stays. */

@@ -1,5 +1,14 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { annotations, claimRoles, ClaimTask, deploymentName, osdSelector, ownLabels, recordOf, type Standing } from '@spirula/api';
+import {
+  annotations,
+  claimRoles,
+  ClaimTask,
+  deploymentName,
+  osdSelector,
+  ownLabels,
+  recordOf,
+  type Standing,
+} from '@spirula/api';
 import { hostOf } from '@spirula/disks';
 import { Claim, Deployment, Job, Node, observeJob, Pod, podTrouble, Secret } from '@spirula/kube';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
@@ -27,14 +36,21 @@ export async function reconcileMember(context: Provisioner, scope: Scope, member
     const step = decideMember(facts);
     if (step.kind === 'settle') {
       const growing = await grow(context, scope, view, facts);
-      return { osd: facts.osd, standing: step.standing?.state === 'Stalled' ? step.standing : (growing ?? step.standing) };
+      return {
+        osd: facts.osd,
+        standing: step.standing?.state === 'Stalled' ? step.standing : (growing ?? step.standing),
+      };
     }
     await act(context, scope, view, facts, step);
   }
   throw new Error(`The claim ${member.names.data} does not settle. Something may be undoing Spirula's changes`);
 }
 
-async function observe(context: Provisioner, scope: Scope, member: Member): Promise<{ facts: MemberFacts; view: CephView } | Standing> {
+async function observe(
+  context: Provisioner,
+  scope: Scope,
+  member: Member,
+): Promise<{ facts: MemberFacts; view: CephView } | Standing> {
   const { kube } = context;
   const { name, namespace } = scope;
   const data = await kube.get(Claim, namespace, member.names.data);
@@ -62,13 +78,36 @@ async function observe(context: Provisioner, scope: Scope, member: Member): Prom
     podTrouble: pods.map(podTrouble).find(Boolean),
   };
   const host = node && hostOf(node);
-  return { facts: { ...member, names, now: new Date(), scope, map: view.map, claims, attempt, job, host, osd, newUuid: randomUUID }, view };
+  return {
+    facts: {
+      ...member,
+      names,
+      now: new Date(),
+      scope,
+      map: view.map,
+      claims,
+      attempt,
+      job,
+      host,
+      osd,
+      newUuid: randomUUID,
+    },
+    view,
+  };
 }
 
-async function act(context: Provisioner, scope: Scope, view: CephView, facts: MemberFacts, step: Exclude<MemberStep, { kind: 'settle' }>): Promise<void> {
+async function act(
+  context: Provisioner,
+  scope: Scope,
+  view: CephView,
+  facts: MemberFacts,
+  step: Exclude<MemberStep, { kind: 'settle' }>,
+): Promise<void> {
   const { kube } = context;
   const annotate = async (claim: Claim, key: string, value: object): Promise<void> => {
-    await kube.patch(Claim, claim, { metadata: { labels: claimLabels(scope.name, facts, 'data'), annotations: { [key]: JSON.stringify(value) } } });
+    await kube.patch(Claim, claim, {
+      metadata: { labels: claimLabels(scope.name, facts, 'data'), annotations: { [key]: JSON.stringify(value) } },
+    });
   };
   switch (step.kind) {
     case 'deploy':
@@ -77,7 +116,8 @@ async function act(context: Provisioner, scope: Scope, view: CephView, facts: Me
     case 'createClaim':
       return kube.ensure(Claim, claimManifest(scope, facts, step.set, step.role));
     case 'expand':
-      return void (await kube.patch(Claim, step.claim, { spec: { resources: { requests: { storage: step.storage } } } }));
+      await kube.patch(Claim, step.claim, { spec: { resources: { requests: { storage: step.storage } } } });
+      return;
     case 'note':
       return annotate(step.claim, annotations.prepare, step.attempt);
     case 'record':
@@ -86,8 +126,16 @@ async function act(context: Provisioner, scope: Scope, view: CephView, facts: Me
       const { attempt, set } = step;
       if (attempt.encrypted) {
         // Made once and never replaced. It has no owner reference, because the data is lost without it.
-        const metadata = { name: luksKeyName(facts.names.data), namespace: scope.namespace, labels: ownLabels(scope.name) };
-        await kube.ensure(Secret, { metadata, immutable: true, stringData: { 'dmcrypt-key': randomBytes(128).toString('base64') } });
+        const metadata = {
+          name: luksKeyName(facts.names.data),
+          namespace: scope.namespace,
+          labels: ownLabels(scope.name),
+        };
+        await kube.ensure(Secret, {
+          metadata,
+          immutable: true,
+          stringData: { 'dmcrypt-key': randomBytes(128).toString('base64') },
+        });
       }
       await Promise.all([putConnection(kube, scope, view), putBootstrapKey(kube, scope, view)]);
       return kube.ensure(Job, claimPrepareJob(scope, attempt.job, set, facts.names, ClaimTask.parse(attempt)));

@@ -5,7 +5,9 @@ import { type Findings, later, readList, readMap, readValue, type Values } from 
 import { crushName, decimal, flag, quantity, text, textMap, whole } from './scalars.ts';
 
 const Template = z.object({
-  metadata: z.object({ name: text.optional(), labels: textMap.optional(), annotations: textMap.optional() }).default({}),
+  metadata: z
+    .object({ name: text.optional(), labels: textMap.optional(), annotations: textMap.optional() })
+    .default({}),
   spec: z.looseObject({
     volumeMode: z.literal('Block', 'An OSD needs a raw volume: set volumeMode to Block'),
     resources: z.looseObject({ requests: z.looseObject({ storage: quantity }) }),
@@ -45,7 +47,9 @@ const sharedFields = {
   resources: later,
   schedulerName: text,
 };
-const notes = { config: 'Ignored here, as in Rook. Use "encrypted", or crushDeviceClass among the annotations of the data template.' };
+const notes = {
+  config: 'Ignored here, as in Rook. Use "encrypted", or crushDeviceClass among the annotations of the data template.',
+};
 
 type Shared = Omit<DeviceSet, 'count' | 'templates'>;
 
@@ -59,7 +63,9 @@ function readShared(values: Values<typeof sharedFields>, path: string, found: Fi
     encrypted: values.encrypted ?? false,
     tuning: values.tuneDeviceClass ? 'slow' : values.tuneFastDeviceClass ? 'fast' : undefined,
     placement,
-    preparePlacement: values.preparePlacement ? readPlacement(values.preparePlacement, `${path}.preparePlacement`, found) : placement,
+    preparePlacement: values.preparePlacement
+      ? readPlacement(values.preparePlacement, `${path}.preparePlacement`, found)
+      : placement,
     resources: readResources(values.resources, `${path}.resources`, found, floorMiB),
     schedulerName: values.schedulerName,
     errors: found.errors,
@@ -68,7 +74,13 @@ function readShared(values: Values<typeof sharedFields>, path: string, found: Fi
 
 export function readDeviceSet(raw: unknown, path: string, warnings: Finding[], floorMiB: number): DeviceSet {
   const found: Findings = { errors: [], warnings };
-  const values = readMap(raw, path, { ...sharedFields, count: whole(0, 10_000), volumeClaimTemplates: later }, found, notes);
+  const values = readMap(
+    raw,
+    path,
+    { ...sharedFields, count: whole(0, 10_000), volumeClaimTemplates: later },
+    found,
+    notes,
+  );
   const list = `${path}.volumeClaimTemplates`;
   const given = readList(values.volumeClaimTemplates, list, found, (item, at) => {
     const template = readValue(item, at, Template, found);
@@ -81,7 +93,10 @@ export function readDeviceSet(raw: unknown, path: string, warnings: Finding[], f
     const name = given.length === 1 ? 'data' : template.metadata.name || 'data';
     const role = claimRoles.find((known) => known === name);
     if (role === undefined || templates[role]) {
-      found.errors.push({ path: `${at}.metadata.name`, message: 'Name the templates data, metadata and wal, each at most once.' });
+      found.errors.push({
+        path: `${at}.metadata.name`,
+        message: 'Name the templates data, metadata and wal, each at most once.',
+      });
       continue;
     }
     templates[role] = template;
@@ -108,8 +123,20 @@ function readTraits(annotations: StringMap, path: string, found: Findings): Part
 export function readVolumeSource(raw: unknown, path: string, warnings: Finding[], floorMiB: number): DeviceSet {
   const found: Findings = { errors: [], warnings };
   const source = z.object({ claimName: z.string() });
-  const values = readMap(raw, path, { ...sharedFields, persistentVolumeClaimSource: source, persistentVolumeClaim: source }, found, notes);
+  const values = readMap(
+    raw,
+    path,
+    { ...sharedFields, persistentVolumeClaimSource: source, persistentVolumeClaim: source },
+    found,
+    notes,
+  );
   const existingClaim = (values.persistentVolumeClaimSource ?? values.persistentVolumeClaim)?.claimName;
-  if (existingClaim === undefined) found.errors.push({ path, message: 'It needs persistentVolumeClaimSource.claimName.' });
-  return { ...readShared({ name: existingClaim, ...values }, path, found, floorMiB), count: 1, templates: {}, existingClaim };
+  if (existingClaim === undefined)
+    found.errors.push({ path, message: 'It needs persistentVolumeClaimSource.claimName.' });
+  return {
+    ...readShared({ name: existingClaim, ...values }, path, found, floorMiB),
+    count: 1,
+    templates: {},
+    existingClaim,
+  };
 }

@@ -11,7 +11,10 @@ const Requirement = z.object({
 });
 export type Requirement = z.infer<typeof Requirement>;
 
-const NodeTerm = z.strictObject({ matchExpressions: z.array(Requirement).optional(), matchFields: z.array(Requirement).optional() });
+const NodeTerm = z.strictObject({
+  matchExpressions: z.array(Requirement).optional(),
+  matchFields: z.array(Requirement).optional(),
+});
 export type NodeTerm = z.infer<typeof NodeTerm>;
 
 const Toleration = z.strictObject({
@@ -46,7 +49,9 @@ export type Resources = Values<typeof resourceFields>;
 
 /** `floorMiB` is the least memory limit allowed, for pods that run an OSD. */
 export function readResources(raw: unknown, path: string, found: Findings, floorMiB = 0): Resources {
-  const resources = readMap(raw, path, resourceFields, found, { claims: 'Resource claims are not passed on. Remove this key.' });
+  const resources = readMap(raw, path, resourceFields, found, {
+    claims: 'Resource claims are not passed on. Remove this key.',
+  });
   for (const [name, text] of Object.entries(resources.limits ?? {})) {
     const [at, limit] = [`${path}.limits.${name}`, parseQuantity(text) ?? 0];
     const request = resources.requests?.[name];
@@ -54,7 +59,10 @@ export function readResources(raw: unknown, path: string, found: Findings, floor
       found.errors.push({ path: at, message: `The limit ${text} is below the request ${request}. Raise it.` });
     } else if (name === 'memory' && limit < floorMiB * MiB) {
       const fix = `Raise it to ${floorMiB}Mi, or lower spec.policy.minimumMemoryMiB.`;
-      found.errors.push({ path: at, message: `An OSD limited to ${formatBytes(limit)} is likely to be killed during recovery. ${fix}` });
+      found.errors.push({
+        path: at,
+        message: `An OSD limited to ${formatBytes(limit)} is likely to be killed during recovery. ${fix}`,
+      });
     }
   }
   return resources;
@@ -74,7 +82,12 @@ export interface ByPod<T> {
 }
 
 /** Reads one of Rook's maps from a kind of pod to its setting. */
-export function readByPod<T>(raw: unknown, path: string, found: Findings, read: (raw: unknown, path: string) => T): ByPod<T> {
+export function readByPod<T>(
+  raw: unknown,
+  path: string,
+  found: Findings,
+  read: (raw: unknown, path: string) => T,
+): ByPod<T> {
   const values = readMap(raw, path, { all: later, osd: later, prepareosd: later }, found, otherDaemons);
   return {
     all: read(values.all, `${path}.all`),
@@ -84,22 +97,34 @@ export function readByPod<T>(raw: unknown, path: string, found: Findings, read: 
 }
 
 /** By Rook's keys: osd, osd-<class> and prepareosd. */
-export function readResourceMap(raw: unknown, path: string, found: Findings, floorMiB: number): Record<string, Resources> {
+export function readResourceMap(
+  raw: unknown,
+  path: string,
+  found: Findings,
+  floorMiB: number,
+): Record<string, Resources> {
   const classes = Object.keys(isMap(raw) ? raw : {}).filter((key) => key.startsWith('osd-'));
   const fields = Object.fromEntries(['osd', 'prepareosd', ...classes].map((key) => [key, later]));
   const entries = Object.entries(readMap(raw, path, fields, found, otherDaemons));
   return Object.fromEntries(
-    entries.map(([key, value]) => [key, readResources(value, `${path}.${key}`, found, key === 'prepareosd' ? 0 : floorMiB)]),
+    entries.map(([key, value]) => [
+      key,
+      readResources(value, `${path}.${key}`, found, key === 'prepareosd' ? 0 : floorMiB),
+    ]),
   );
 }
 
 /** Keys by which Rook would take a pod for its own, or by which Spirula finds its objects. */
-const reserved = /^(app|ceph-osd-id|rook_cluster|ceph\.rook\.io\/pvc|app\.kubernetes\.io\/managed-by|topology-location-.*|spirula\.dev\/.*)$/;
+const reserved =
+  /^(app|ceph-osd-id|rook_cluster|ceph\.rook\.io\/pvc|app\.kubernetes\.io\/managed-by|topology-location-.*|spirula\.dev\/.*)$/;
 
 export function readMetadata(raw: unknown, path: string, found: Findings): StringMap {
   const entries = Object.entries((raw === undefined ? {} : readValue(raw, path, textMap, found)) ?? {});
   for (const [key] of entries.filter(([name]) => reserved.test(name))) {
-    found.warnings.push({ path: `${path}.${key}`, message: 'Rook or Spirula finds its objects by this key, so it is left out.' });
+    found.warnings.push({
+      path: `${path}.${key}`,
+      message: 'Rook or Spirula finds its objects by this key, so it is left out.',
+    });
   }
   return Object.fromEntries(entries.filter(([name]) => !reserved.test(name)));
 }

@@ -21,13 +21,20 @@ export const isMap = (value: unknown): value is Record<string, unknown> =>
 export const isUnset = (value: unknown): boolean => value === undefined || value === null || value === '';
 
 const isOff = (value: unknown): boolean =>
-  [false, 'false', 0].includes(value as never) || (typeof value === 'object' && Object.values(value ?? {}).every(isUnset));
+  [false, 'false', 0].includes(value as never) ||
+  (typeof value === 'object' && Object.values(value ?? {}).every(isUnset));
 
 /**
  * Reads one map of a spec. Each field is read alone, so that every mistake is reported and none hides another.
  * A key that is not a field gets its note, or the nearest field's name.
  */
-export function readMap<F extends Fields>(raw: unknown, path: string, fields: F, found: Findings, notes: Notes = {}): Values<F> {
+export function readMap<F extends Fields>(
+  raw: unknown,
+  path: string,
+  fields: F,
+  found: Findings,
+  notes: Notes = {},
+): Values<F> {
   if (isUnset(raw)) return {};
   if (!isMap(raw)) {
     found.errors.push({ path, message: `Expected keys and values, found ${shown(raw)}. Check the indentation.` });
@@ -70,10 +77,17 @@ function withoutNulls(value: unknown, schema?: z.ZodType): unknown {
   if (schema === later) return value;
   if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => withoutNulls(item));
   if (!isMap(value)) return value;
-  return Object.fromEntries(Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])));
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])),
+  );
 }
 
-export function readList<T>(raw: unknown, path: string, found: Findings, read: (item: unknown, path: string) => T | undefined): T[] {
+export function readList<T>(
+  raw: unknown,
+  path: string,
+  found: Findings,
+  read: (item: unknown, path: string) => T | undefined,
+): T[] {
   if (isUnset(raw)) return [];
   if (!Array.isArray(raw)) {
     found.errors.push({ path, message: `Expected a list, found ${shown(raw)}. Start each entry with "- ".` });
@@ -85,7 +99,8 @@ export function readList<T>(raw: unknown, path: string, found: Findings, read: (
 function unknownKey(key: string, known: string[]): string {
   const gap = (other: string): number => distance(key.toLowerCase(), other.toLowerCase());
   const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));
-  const fix = nearest !== undefined && gap(nearest) <= Math.max(2, key.length / 3) ? `Did you mean ${nearest}?` : 'Remove it.';
+  const fix =
+    nearest !== undefined && gap(nearest) <= Math.max(2, key.length / 3) ? `Did you mean ${nearest}?` : 'Remove it.';
   return `Unknown key, ignored. ${fix}`;
 }
 

@@ -13,7 +13,9 @@ function defined(spec: Spec): Spec {
 /** The entries of one of Rook's per-daemon maps that concern OSDs. Anything else is left for the reader to judge. */
 function forOsds(map: unknown): unknown {
   if (!isMap(map)) return map;
-  const kept = defined(Object.fromEntries(Object.entries(map).filter(([key]) => /^(all|osd|osd-.+|prepareosd)$/.test(key))));
+  const kept = defined(
+    Object.fromEntries(Object.entries(map).filter(([key]) => /^(all|osd|osd-.+|prepareosd)$/.test(key))),
+  );
   return Object.keys(kept).length > 0 ? kept : undefined;
 }
 

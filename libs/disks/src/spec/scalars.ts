@@ -6,14 +6,33 @@ import { parseQuantity } from '../quantity.ts';
 
 export const text = z.union([z.string(), z.number().transform(String)], 'Expected text');
 
-const words: Record<string, boolean> = { true: true, yes: true, on: true, 1: true, false: false, no: false, off: false, 0: false };
+const words: Record<string, boolean> = {
+  true: true,
+  yes: true,
+  on: true,
+  1: true,
+  false: false,
+  no: false,
+  off: false,
+  0: false,
+};
 export const flag = z.preprocess(
-  (value) => (typeof value === 'object' ? value : (words[String(value as string).trim().toLowerCase()] ?? value)),
+  (value) =>
+    typeof value === 'object'
+      ? value
+      : (words[
+          String(value as string)
+            .trim()
+            .toLowerCase()
+        ] ?? value),
   z.boolean('Expected true or false'),
 );
 
 function numeric(check: z.ZodNumber): z.ZodType<number> {
-  return z.preprocess((value) => (typeof value === 'string' && /^\s*-?\d*\.?\d+\s*$/.test(value) ? Number(value) : value), check);
+  return z.preprocess(
+    (value) => (typeof value === 'string' && /^\s*-?\d*\.?\d+\s*$/.test(value) ? Number(value) : value),
+    check,
+  );
 }
 
 export function whole(min: number, max: number): z.ZodType<number> {
@@ -32,7 +51,9 @@ export const quantity = text.pipe(
   }),
 );
 
-export const crushName = text.pipe(z.string().regex(/^\w[\w.-]*$/, 'Expected letters, digits, dots, dashes and underscores'));
+export const crushName = text.pipe(
+  z.string().regex(/^\w[\w.-]*$/, 'Expected letters, digits, dots, dashes and underscores'),
+);
 
 export const textMap = z.record(z.string(), z.union([text, z.boolean().transform(String)], 'Expected text'));
 

@@ -14,13 +14,17 @@ const configFields = {
   metadataDevice: text,
   databaseSizeMB: whole(0, 2 ** 31),
   deviceClass: crushName,
-  initialWeight: text.transform((value) => value.replace(/\s*TiB$/, '')).pipe(decimal(0, 10_000) as z.ZodType<number, string>),
+  initialWeight: text
+    .transform((value) => value.replace(/\s*TiB$/, ''))
+    .pipe(decimal(0, 10_000) as z.ZodType<number, string>),
   primaryAffinity: decimal(0, 1),
   crushRoot: crushName,
   storeType: text,
 };
 
-export type OsdConfig = Omit<Values<typeof configFields>, 'metadataDevice' | 'storeType'> & { metadataDevice?: Located<string> };
+export type OsdConfig = Omit<Values<typeof configFields>, 'metadataDevice' | 'storeType'> & {
+  metadataDevice?: Located<string>;
+};
 
 const configNotes: Notes = {
   journalSizeMB: 'Journals went with FileStore, so this is ignored. Use metadataDevice and databaseSizeMB.',
@@ -28,8 +32,14 @@ const configNotes: Notes = {
 };
 
 export function readConfig(raw: unknown, path: string, found: Findings): OsdConfig {
-  const outside = notesFor(Object.keys(selectionFields), 'It belongs beside config, not in it, so it is ignored. Move it out.');
-  const { metadataDevice, storeType, ...config } = readMap(raw, path, configFields, found, { ...outside, ...configNotes });
+  const outside = notesFor(
+    Object.keys(selectionFields),
+    'It belongs beside config, not in it, so it is ignored. Move it out.',
+  );
+  const { metadataDevice, storeType, ...config } = readMap(raw, path, configFields, found, {
+    ...outside,
+    ...configNotes,
+  });
   if (storeType !== undefined && storeType !== 'bluestore') {
     const message = `Ceph no longer has ${storeType}. OSDs will use BlueStore: remove this key.`;
     found.warnings.push({ path: `${path}.storeType`, message });
@@ -39,7 +49,10 @@ export function readConfig(raw: unknown, path: string, found: Findings): OsdConf
     if (config.databaseSizeMB > 0) found.warnings.push({ path: `${path}.databaseSizeMB`, message });
     delete config.databaseSizeMB;
   }
-  return { ...config, ...(metadataDevice && { metadataDevice: { value: metadataDevice, path: `${path}.metadataDevice` } }) };
+  return {
+    ...config,
+    ...(metadataDevice && { metadataDevice: { value: metadataDevice, path: `${path}.metadataDevice` } }),
+  };
 }
 
 function notesFor(keys: string[], note: string): Notes {
@@ -89,7 +102,8 @@ export const selectionFields = {
 
 export const selectionNotes: Notes = {
   ...misplacedConfig,
-  directories: 'Ceph no longer runs OSDs in directories, so this is ignored. List a disk, partition or logical volume under devices.',
+  directories:
+    'Ceph no longer runs OSDs in directories, so this is ignored. List a disk, partition or logical volume under devices.',
   volumeClaimTemplates: 'Ignored here, as in Rook. Use storageClassDeviceSets.',
 };
 
@@ -100,7 +114,10 @@ export function readSelection(values: Values<typeof selectionFields>, path: stri
   const traits = readMap(values.deviceSelector, `${path}.deviceSelector`, traitFields, found);
   // A selector narrows, so one that is misread would widen the choice. That is too dangerous for a warning.
   if (isMap(values.deviceSelector) && Object.keys(values.deviceSelector).some((key) => !(key in traitFields))) {
-    found.errors.push({ path: `${path}.deviceSelector`, message: 'Only size, rotational, model and vendor can be selected on.' });
+    found.errors.push({
+      path: `${path}.deviceSelector`,
+      message: 'Only size, rotational, model and vendor can be selected on.',
+    });
   }
   return {
     useAllDevices: located('useAllDevices', values.useAllDevices),

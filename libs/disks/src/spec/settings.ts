@@ -63,8 +63,14 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
   const own = readMap(spec, path, fields, found);
   const inherited = readMap(rook && rookDefaults(rook), 'CephCluster.spec', fields, found);
   const values = { ...inherited, ...own };
-  const at = (key: keyof typeof fields): string => `${key in own || !(key in inherited) ? path : 'CephCluster.spec'}.${key}`;
-  const { minimumMemoryMiB = 4096 } = readMap(values.policy, at('policy'), { minimumMemoryMiB: whole(0, 2 ** 20) }, found);
+  const at = (key: keyof typeof fields): string =>
+    `${key in own || !(key in inherited) ? path : 'CephCluster.spec'}.${key}`;
+  const { minimumMemoryMiB = 4096 } = readMap(
+    values.policy,
+    at('policy'),
+    { minimumMemoryMiB: whole(0, 2 ** 20) },
+    found,
+  );
   const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);
   return {
     image: values.image,

@@ -58,11 +58,16 @@ export function readStorage(raw: unknown, path: string, found: Findings, floorMi
   const selection = readSelection(values, path, found);
   const { type } = readMap(values.store, `${path}.store`, { type: text }, found, { updateStore: noEffect });
   if (type !== undefined && type !== 'bluestore') {
-    found.warnings.push({ path: `${path}.store.type`, message: `Spirula cannot make ${type} OSDs. They will use BlueStore.` });
+    found.warnings.push({
+      path: `${path}.store.type`,
+      message: `Spirula cannot make ${type} OSDs. They will use BlueStore.`,
+    });
   }
 
   const useAllNodes = values.useAllNodes ?? false;
-  const entries = readList(values.nodes, `${path}.nodes`, found, (item, at) => readNode(item, at, selection, found.warnings, floorMiB));
+  const entries = readList(values.nodes, `${path}.nodes`, found, (item, at) =>
+    readNode(item, at, selection, found.warnings, floorMiB),
+  );
   if (useAllNodes && Array.isArray(values.nodes) && values.nodes.length > 0) {
     const message = 'Ignored, because useAllNodes is true. Set useAllNodes to false to use this list.';
     found.warnings.push({ path: `${path}.nodes`, message });
@@ -72,7 +77,9 @@ export function readStorage(raw: unknown, path: string, found: Findings, floorMi
     ...readList(values.storageClassDeviceSets, `${path}.storageClassDeviceSets`, found, (item, at) =>
       readDeviceSet(item, at, found.warnings, floorMiB),
     ),
-    ...readList(values.volumeSources, `${path}.volumeSources`, found, (item, at) => readVolumeSource(item, at, found.warnings, floorMiB)),
+    ...readList(values.volumeSources, `${path}.volumeSources`, found, (item, at) =>
+      readVolumeSource(item, at, found.warnings, floorMiB),
+    ),
   ];
   refuseTwins(nodes);
   refuseTwins(deviceSets);
@@ -80,7 +87,8 @@ export function readStorage(raw: unknown, path: string, found: Findings, floorMi
   const choosers = useAllNodes ? [{ path, selection }] : nodes;
   if (found.errors.length === 0) found.warnings.push(...selectorWarnings(choosers));
   if (choosers.length + deviceSets.length === 0) {
-    const message = 'It names no node and no device set, so there will be no OSDs. Set useAllNodes, nodes or storageClassDeviceSets.';
+    const message =
+      'It names no node and no device set, so there will be no OSDs. Set useAllNodes, nodes or storageClassDeviceSets.';
     found.warnings.push({ path, message });
   }
   return {
@@ -95,7 +103,13 @@ export function readStorage(raw: unknown, path: string, found: Findings, floorMi
   };
 }
 
-function readNode(raw: unknown, path: string, cluster: Selection, warnings: Finding[], floorMiB: number): NodeEntry | undefined {
+function readNode(
+  raw: unknown,
+  path: string,
+  cluster: Selection,
+  warnings: Finding[],
+  floorMiB: number,
+): NodeEntry | undefined {
   const found: Findings = { errors: [], warnings };
   const nodeFields = { ...selectionFields, name: text, resources: later };
   const values = readMap(typeof raw === 'string' ? { name: raw } : raw, path, nodeFields, found, selectionNotes);
@@ -116,7 +130,8 @@ function readNode(raw: unknown, path: string, cluster: Selection, warnings: Find
 function refuseTwins(entries: Pick<NodeEntry, 'name' | 'path' | 'errors'>[]): void {
   for (const [name, twins] of Map.groupBy(entries, (entry) => entry.name)) {
     if (twins.length === 1) continue;
-    for (const { path, errors } of twins) errors.push({ path, message: `${name} is listed ${twins.length} times. Merge the entries.` });
+    for (const { path, errors } of twins)
+      errors.push({ path, message: `${name} is listed ${twins.length} times. Merge the entries.` });
   }
 }
 
@@ -127,7 +142,10 @@ function selectorWarnings(choosers: { path: string; selection: Selection; errors
   for (const { path, selection } of sound) {
     const [winner, ...losers] = selectorPaths(selection);
     if (winner === undefined && !selection.deviceSelector) {
-      warnings.set(path, 'No disk is selected. Set devices, deviceFilter, devicePathFilter, deviceSelector or useAllDevices.');
+      warnings.set(
+        path,
+        'No disk is selected. Set devices, deviceFilter, devicePathFilter, deviceSelector or useAllDevices.',
+      );
     }
     // A cluster's selector that some nodes override is no mistake, as long as it applies somewhere.
     for (const loser of losers.filter((other) => !winners.has(other) && !warnings.has(other))) {

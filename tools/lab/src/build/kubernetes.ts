@@ -22,10 +22,13 @@ export function kubernetes(): Promise<string> {
 async function fromConda(folder: string): Promise<void> {
   const scratch = join(folder, 'conda');
   const packages = ['server', 'node', 'client'].map((name) => `kubernetes-${name}=${kubernetesVersion}`);
-  await run(['micromamba', 'create', '-y', '-p', `${scratch}/env`, '--override-channels', '-c', 'conda-forge', ...packages], {
-    // micromamba lists each environment in a file under HOME.
-    env: { MAMBA_ROOT_PREFIX: scratch, HOME: scratch },
-  });
+  await run(
+    ['micromamba', 'create', '-y', '-p', `${scratch}/env`, '--override-channels', '-c', 'conda-forge', ...packages],
+    {
+      // micromamba lists each environment in a file under HOME.
+      env: { MAMBA_ROOT_PREFIX: scratch, HOME: scratch },
+    },
+  );
   for (const program of programs) await copyFile(join(scratch, 'env/bin', program), join(folder, program));
   await rm(scratch, { recursive: true });
 }

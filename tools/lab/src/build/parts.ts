@@ -46,7 +46,10 @@ async function rootTree(debian: Bootstrapper): Promise<string> {
     }
     await writeFile(join(root, 'dev/net/tun'), '');
     await writeFile(join(root, 'init'), firstProcess, { mode: 0o755 });
-    await cp(join(root, 'usr/lib/uml/modules'), join(root, 'usr/lib/modules'), { recursive: true, verbatimSymlinks: true });
+    await cp(join(root, 'usr/lib/uml/modules'), join(root, 'usr/lib/modules'), {
+      recursive: true,
+      verbatimSymlinks: true,
+    });
     for (const kernel of await readdir(join(root, 'usr/lib/modules'))) await run(['chroot', root, 'depmod', kernel]);
   });
 }
@@ -74,6 +77,13 @@ async function lockCache(): Promise<AsyncDisposable> {
 /** The suite moves, so the versions are read from what was built. */
 export async function versions({ root }: Parts): Promise<string> {
   const packages = ['ceph-osd', 'nats-server', 'etcd-server', 'containerd', 'user-mode-linux'];
-  const listed = await run(['chroot', root, 'dpkg-query', '-Wf', '${Package} ${source:Upstream-Version}\n', ...packages]);
+  const listed = await run([
+    'chroot',
+    root,
+    'dpkg-query',
+    '-Wf',
+    '${Package} ${source:Upstream-Version}\n',
+    ...packages,
+  ]);
   return [`kubernetes ${kubernetesVersion}`, ...listed.trim().split('\n')].join(', ');
 }

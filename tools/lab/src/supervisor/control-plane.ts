@@ -18,7 +18,8 @@ const auditPolicy = {
 
 /** Starts Kubernetes and writes its kubeconfigs, one of them for the relay on the host's loopback. */
 export async function startControlPlane(processes: Processes, relayPort: number): Promise<void> {
-  const write = (file: string, text: string | Buffer): Promise<void> => writeFile(join(state, file), text, { mode: 0o600 });
+  const write = (file: string, text: string | Buffer): Promise<void> =>
+    writeFile(join(state, file), text, { mode: 0o600 });
   const token = randomBytes(16).toString('hex');
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   await write('kube/tokens.csv', `${token},admin,admin,system:masters\n`);

@@ -72,7 +72,8 @@ const control = createServer((request, response) => {
     .then((body) => handle(Request.parse(body)))
     .then(
       (result) => response.end(JSON.stringify(result ?? null)),
-      (error: unknown) => response.writeHead(400).end(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)),
+      (error: unknown) =>
+        response.writeHead(400).end(error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error)),
     );
 });
 await once(control.listen(controlSocket), 'listening');

@@ -9,7 +9,8 @@ import { inRoot } from './processes.ts';
 
 /** Assembles the lab's file system and network. All of it ends with the namespace. */
 export async function prepareNamespace(parts: Parts): Promise<void> {
-  for (const folder of ['root', 'ceph/etc', 'kube', 'share/disks']) await mkdir(join(state, folder), { recursive: true });
+  for (const folder of ['root', 'ceph/etc', 'kube', 'share/disks'])
+    await mkdir(join(state, folder), { recursive: true });
   const mount = (target: string, ...how: string[]): Promise<string> => run(['mount', ...how, join(rootMount, target)]);
   await mount('/', '--bind', '-o', 'ro', parts.root);
   await mount(inside.parts, '--bind', '-o', 'ro', parts.guest);
@@ -19,7 +20,8 @@ export async function prepareNamespace(parts: Parts): Promise<void> {
   await mount('/dev/net/tun', '--bind', '/dev/net/tun');
   await mount('/proc', '-t', 'proc', 'proc');
   // The guests' memory lives in /dev/shm.
-  for (const folder of ['/dev/shm', '/tmp', '/run', '/var/log']) await mount(folder, '-t', 'tmpfs', '-o', 'size=16G', 'tmpfs');
+  for (const folder of ['/dev/shm', '/tmp', '/run', '/var/log'])
+    await mount(folder, '-t', 'tmpfs', '-o', 'size=16G', 'tmpfs');
   await inRoot('mkdir', '/run/ceph', '/var/log/ceph');
 
   await inRoot('ip', 'link', 'set', 'lo', 'up');

@@ -1,0 +1,207 @@
+import { annotations, type Failure, type OsdNode, type Prepare, type PrepareItem } from '@spirula/api';
+import { device, now, osdNode, record } from '@spirula/api/fixtures';
+import { describe, expect, test } from 'vitest';
+import { decideNode, type NodeFacts, type NodeStep } from '../src/node/decide.ts';
+import { recordsOf } from '../src/node/ledger.ts';
+import type { OsdFacts } from '../src/running.ts';
+import { cephOsd, deploymentFor, job, mapOf, scopeFor } from './helpers.ts';
+
+function stepFor(status: OsdNode['status'], more: Partial<NodeFacts> = {}): NodeStep {
+  const { osds = [] } = more;
+  let count = 0;
+  return decideNode({
+    now,
+    scope: scopeFor(),
+    node: osdNode({ inventory: [device('sdc')], ...status }),
+    host: { name: 'n1', labels: {}, ready: true, cordoned: false, taints: [] },
+    map: mapOf(...osds.flatMap(({ ceph }) => ceph ?? [])),
+    osds,
+    job: { state: 'Absent' },
+    newUuid: () => `uuid-${++count}`,
+    ...more,
+  });
+}
+
+const itemsOf = (step: NodeStep): PrepareItem[] | undefined =>
+  step.kind === 'record' ? step.fields.prepare?.items : undefined;
+const running: OsdFacts = { record: record(), ceph: cephOsd(), deployment: deploymentFor(record()) };
+const destroyed = cephOsd({ uuid: '0', destroyed: true, up: false });
+const vacant: OsdFacts = {
+  record: record(),
+  ceph: destroyed,
+  heldBy: 'op',
+  deployment: deploymentFor(record(), 0, { [annotations.readyForSwap]: 'true' }),
+};
+
+function prepare(state: PrepareItem['state']): Prepare {
+  const item = {
+    disk: device('sdc'),
+    mode: 'raw' as const,
+    encrypted: false,
+    location: 'root=default',
+    osds: [{ uuid: 'try' }],
+    state,
+  };
+  return { job: 'job', fsid: 'fsid', generation: 1, startedAt: now.toISOString(), undo: [], items: [item] };
+}
+
+function failure(more: Partial<Failure> = {}): Failure {
+  return {
+    disk: device('sdc'),
+    kind: 'Failed',
+    message: 'EIO',
+    at: new Date(0).toISOString(),
+    count: 1,
+    dirty: true,
+    osds: [{ uuid: 'try' }],
+    ...more,
+  };
+}
+
+describe('preparing', () => {
+  test('records the uuids before any Job exists', () => {
+    expect(itemsOf(stepFor({}))).toMatchObject([{ state: 'Pending', osds: [{ uuid: 'uuid-1' }] }]);
+    expect(stepFor({ prepare: prepare('Pending') }).kind).toBe('createJob');
+  });
+
+  test.each<[string, OsdNode['status'], Partial<NodeFacts>, string]>([
+    ['nothing is free', { inventory: [device('sdb')] }, { osds: [running] }, 'Settled'],
+    ['the agent has not reported', { inventory: undefined }, {}, 'WaitingForAgent'],
+    ['the cluster is paused', {}, { scope: scopeFor({ suspend: true }) }, 'Paused'],
+    ['the Node is gone', {}, { host: undefined }, 'NodeMissing'],
+    ['the only blank disk was replaced', { retired: [device('sdc')] }, {}, 'Settled'],
+    ['a Job has refused it', { failures: [failure({ kind: 'Refused', dirty: false, osds: [] })] }, {}, 'Settled'],
+    ['it failed a moment ago', { failures: [failure({ at: now.toISOString() })] }, {}, 'PrepareFailed'],
+    ['a Job is at work', { prepare: prepare('Writing') }, { job: { state: 'Active', job } }, 'Preparing'],
+  ])('starts no Job when %s', (_, status, more, reason) => {
+    expect(stepFor(status, more)).toMatchObject({ kind: 'settle', standing: { reason } });
+  });
+
+  test('looks at a refused disk again once udev has', () => {
+    const status = {
+      inventory: [device('sdc', { probedAt: now.toISOString() })],
+      failures: [failure({ kind: 'Refused', dirty: false, osds: [] })],
+    };
+    expect(itemsOf(stepFor(status))).toHaveLength(1);
+  });
+
+  test('withdraws a disk that has not been touched when the spec changes', () => {
+    expect(
+      itemsOf(stepFor({ prepare: { ...prepare('Pending'), generation: 0 } }, { job: { state: 'Active', job } })),
+    ).toMatchObject([{ state: 'Withdrawn' }]);
+  });
+
+  test('never runs a Job again that vanished while it was writing', () => {
+    expect(stepFor({ prepare: prepare('Writing') })).toMatchObject({
+      fields: { failures: [{ kind: 'Failed', dirty: true, osds: [{ uuid: 'try' }] }] },
+    });
+  });
+
+  test("frees a failed attempt's id by its uuid, and no other new id", () => {
+    const map = mapOf(
+      cephOsd({ id: 6, uuid: 'other', fresh: true, up: false }),
+      cephOsd({ id: 7, uuid: 'try', fresh: true, up: false }),
+    );
+    expect(stepFor({ failures: [failure()] }, { map })).toEqual({ kind: 'purgeNew', id: 7, uuid: 'try' });
+  });
+
+  test('then takes the half-written disk again, undoing that uuid first', () => {
+    const step = stepFor({ inventory: [device('sdc', { signature: 'ceph_bluestore' })], failures: [failure()] });
+    expect(step).toMatchObject({ fields: { prepare: { undo: ['try'], items: [{ disk: { path: '/dev/sdc' } }] } } });
+  });
+
+  test('undoes nothing of an attempt that someone has started by hand', () => {
+    expect(stepFor({ failures: [failure()] }, { map: mapOf(cephOsd({ uuid: 'try' })) }).kind).toBe('settle');
+  });
+});
+
+describe('a kept id', () => {
+  test('goes to the new disk with its place, class and encryption, and the old disk is retired in the same write', () => {
+    const step = stepFor(
+      { inventory: [device('sdb'), device('sdc', { rotational: false })] },
+      { osds: [{ ...vacant, record: record({ location: 'root=old' }) }] },
+    );
+    expect(itemsOf(step)).toMatchObject([
+      {
+        disk: { id: 'wwn:sdc' },
+        osds: [{ keptId: 3 }],
+        encrypted: true,
+        mode: 'lvm',
+        location: 'root=old',
+        deviceClass: 'hdd',
+      },
+    ]);
+    expect(step).toMatchObject({ fields: { retired: [{ id: 'wwn:sdb' }] } });
+  });
+
+  test('prefers a disk of its class that has not failed', () => {
+    const inventory = [device('sda', { rotational: false }), device('sdc'), device('sdd')];
+    const items = itemsOf(stepFor({ inventory, failures: [failure()] }, { osds: [vacant] }));
+    expect(items?.filter(({ osds }) => osds[0]?.keptId === 3)).toMatchObject([{ disk: { path: '/dev/sdd' } }]);
+  });
+
+  test('keeps a disk that arrives before the destroy', () => {
+    const step = stepFor({}, { osds: [{ ...running, heldBy: 'op' }] });
+    expect(step).toMatchObject({
+      kind: 'settle',
+      fields: { disks: [{ reason: 'it is kept for osd.3, which is being replaced' }] },
+    });
+  });
+
+  test('is never purged after a failed prepare', () => {
+    const osds = [{ ...vacant, ceph: cephOsd({ uuid: 'try', fresh: true, up: false }) }];
+    expect(stepFor({ failures: [failure({ osds: [{ uuid: 'try', keptId: 3 }] })] }, { osds }).kind).toBe('settle');
+  });
+
+  test('belongs to the record whose uuid Ceph has', () => {
+    const records = recordsOf(
+      osdNode({ prepare: prepare('Prepared') }),
+      'n1',
+      [record()],
+      mapOf(cephOsd({ uuid: 'try' })),
+    );
+    expect(records).toMatchObject([{ id: 3, uuid: 'try', disk: { id: 'wwn:sdc' } }]);
+  });
+});
+
+describe('a Deployment', () => {
+  const stopped = deploymentFor(record(), 0);
+  test.each<[string, Partial<OsdFacts>, object]>([
+    ['is made again if it was deleted', { deployment: undefined }, { kind: 'deploy', replicas: 1 }],
+    ['is started if it was stopped', { deployment: stopped }, { kind: 'scale', replicas: 1 }],
+    ['is left alone while an operation holds it', { deployment: stopped, heldBy: 'op' }, { kind: 'settle' }],
+    [
+      'is stopped if its id belongs to another uuid',
+      { ceph: cephOsd({ uuid: 'other' }) },
+      { kind: 'scale', replicas: 0 },
+    ],
+    [
+      'is then not started',
+      { ceph: cephOsd({ uuid: 'other' }), deployment: stopped },
+      { standing: { reason: 'OsdOrphaned' } },
+    ],
+    [
+      'nor made again',
+      { ceph: cephOsd({ uuid: 'other' }), deployment: undefined },
+      { kind: 'settle', fields: { osds: [] } },
+    ],
+  ])('%s', (_, change, step) => {
+    expect(stepFor({ inventory: [] }, { osds: [{ ...running, ...change }] })).toMatchObject(step);
+  });
+
+  test('is left alone under a pause', () => {
+    expect(
+      stepFor({ inventory: [] }, { osds: [{ ...running, deployment: stopped }], scope: scopeFor({ suspendOsds: [3] }) })
+        .kind,
+    ).toBe('settle');
+  });
+
+  test('keeps running when its node leaves the spec', () => {
+    const step = stepFor({}, { osds: [running], scope: scopeFor({ storage: {} }) });
+    expect(step).toMatchObject({
+      kind: 'settle',
+      standing: { state: 'Ready', reason: 'NotInSpec' },
+      fields: { osds: [{ state: 'Up' }] },
+    });
+  });
+});

@@ -1,0 +1,107 @@
+import { metadata, now, record } from '@spirula/api/fixtures';
+import { Claim } from '@spirula/kube';
+import { expect, test } from 'vitest';
+import type { Attempt } from '../src/sets/attempt.ts';
+import { decideMember, type MemberFacts } from '../src/sets/decide.ts';
+import { decideGrowth, type GrowthFacts } from '../src/sets/growth.ts';
+import { claimLabels, membersOf } from '../src/sets/members.ts';
+import { cephOsd, deploymentFor, job, mapOf, scopeFor } from './helpers.ts';
+
+const spec = { volumeMode: 'Block', resources: { requests: { storage: '10Gi' } } };
+const scope = scopeFor({
+  storage: { storageClassDeviceSets: [{ name: 's', count: 1, portable: true, volumeClaimTemplates: [{ spec }] }] },
+});
+const member = { set: scope.settings.storage.deviceSets[0], setName: 's', index: 0, names: { data: 'main.s.data.0' } };
+const claim = (storage = '10Gi', more = {}): Claim =>
+  Claim.schema.parse({
+    metadata: metadata('main.s.data.0', more),
+    spec: { ...spec, resources: { requests: { storage } } },
+    status: {},
+  });
+const attempt: Attempt = {
+  uuid: 'try',
+  undo: ['first'],
+  roles: ['data'],
+  encrypted: false,
+  job: 'job',
+  generation: 1,
+  count: 1,
+};
+const ended = (state: 'Prepared' | 'Refused' | 'Failed'): Attempt => ({
+  ...attempt,
+  outcome: { state, at: new Date(0).toISOString() },
+});
+const made = mapOf(cephOsd({ uuid: 'try', fresh: true, up: false }));
+const host = { name: 'n1', labels: { 'topology.kubernetes.io/zone': 'a' }, ready: true, cordoned: false, taints: [] };
+const osd = { record: record(), ceph: cephOsd(), deployment: deploymentFor(record()) };
+
+test.each<[string, Partial<MemberFacts>, object]>([
+  ['gets its claim', { claims: {} }, { kind: 'createClaim', role: 'data' }],
+  ['notes the uuid before any Job exists', {}, { kind: 'note', attempt: { uuid: 'new', undo: [] } }],
+  ['then gets its Job', { attempt }, { kind: 'createJob' }],
+  ['but not a second time', { attempt: { ...attempt, started: true } }, { attempt: { outcome: { state: 'Failed' } } }],
+  [
+    'counts a Job without a result as failed',
+    { attempt, job: { state: 'Ended', job, succeeded: true, message: '' } },
+    { attempt: { outcome: { state: 'Failed' } } },
+  ],
+  ['frees the id of a failed attempt', { attempt: ended('Failed'), map: made }, { kind: 'purgeNew', id: 3 }],
+  [
+    'then tries again, undoing every earlier uuid',
+    { attempt: ended('Failed') },
+    { attempt: { uuid: 'new', undo: ['first', 'try'], count: 2 } },
+  ],
+  [
+    'does not retry a volume that is not free',
+    { attempt: ended('Refused') },
+    { standing: { reason: 'PrepareRefused' } },
+  ],
+  [
+    'is its own CRUSH host if portable, and stays in its zone',
+    { attempt: ended('Prepared'), map: made, host },
+    { record: { location: 'root=default host=main-s-data-0 zone=a', hostname: undefined, topology: { value: 'a' } } },
+  ],
+  [
+    'expands a claim that is smaller than its template',
+    { osd, claims: { data: claim('5Gi') } },
+    { kind: 'expand', storage: '10Gi' },
+  ],
+  ['never shrinks one', { osd, claims: { data: claim('20Gi') } }, { kind: 'settle' }],
+  ['keeps running when its set is gone', { osd, set: undefined }, { kind: 'settle', standing: undefined }],
+])('a member %s', (_, change, step) => {
+  const facts = {
+    ...member,
+    now,
+    scope,
+    map: mapOf(),
+    claims: { data: claim() },
+    job: { state: 'Absent' as const },
+    newUuid: () => 'new',
+    ...change,
+  };
+  expect(decideMember(facts)).toMatchObject(step);
+});
+
+test('a member beyond the count is kept, and gets nothing new', () => {
+  const surplus = claim('10Gi', {
+    name: 'main.s.data.7',
+    labels: claimLabels('main', { ...member, index: 7 }, 'data'),
+  });
+  expect(membersOf(scope, [surplus]).map(({ index, set }) => [index, set?.name])).toEqual([
+    [7, undefined],
+    [0, 's'],
+  ]);
+});
+
+const place = { id: 3, uuid: 'old', upFrom: 5, reason: '', since: '' };
+test.each<[string, Partial<GrowthFacts>, string]>([
+  ['takes a place first, whatever Ceph says', { okToStop: true }, 'take'],
+  ["waits for another OSD's turn to end", { places: [{ ...place, id: 4, uuid: 'other' }], okToStop: true }, 'wait'],
+  ['waits for ok-to-stop', { places: [place] }, 'wait'],
+  ['restarts', { places: [place], okToStop: true }, 'restart'],
+  ['needs no place if it is down', { osd: cephOsd({ up: false }) }, 'restart'],
+  ['keeps its place until it has booted again', { grown: false, places: [place] }, 'wait'],
+  ['then leaves it', { grown: false, places: [place], osd: cephOsd({ upFrom: 9 }) }, 'leave'],
+])('an OSD whose claim grew %s', (_, change, kind) => {
+  expect(decideGrowth({ osd: cephOsd(), grown: true, places: [], okToStop: false, ...change }).kind).toBe(kind);
+});

@@ -1,0 +1,49 @@
+import { annotations, apps, ownLabels } from '@spirula/api';
+import { cluster, metadata, operation, osdNode } from '@spirula/api/fixtures';
+import { type Key, keyText } from '@spirula/bus';
+import { expect, test } from 'vitest';
+import { Outbox } from '../src/outbox.ts';
+import { forEverything, forWorkload, type Hint, type World } from '../src/routes.ts';
+
+const world: World = {
+  clusters: () => [cluster()],
+  nodes: () => [osdNode(), osdNode({}, 'n2')],
+  operations: () => [operation({ phase: 'Draining' }), operation({ phase: 'Completed' }, {}, { name: 'done' })],
+};
+const texts = (hints: Hint[]): string[] => [...new Set(hints.map(([service, key]) => `${service} ${keyText(key)}`))];
+
+test("an OSD's pod concerns its own node and the running operations", () => {
+  const pod = {
+    metadata: metadata('pod', {
+      labels: ownLabels('main', apps.osd),
+      annotations: { [annotations.osdNode]: 'main.n2' },
+    }),
+  };
+  expect(texts(forWorkload(pod, world))).toEqual(['provisioner node.ns.main.n2', 'remover operation.ns.op']);
+});
+
+test('a resync covers an operation that has ended but still has to let go', () => {
+  const stuck = operation({ phase: 'Completed' }, {}, { name: 'stuck', finalizers: ['x'] });
+  const hints = texts(forEverything({ ...world, operations: () => [...world.operations(), stuck] }));
+  expect(hints.filter((hint) => hint.startsWith('remover'))).toEqual([
+    'remover operation.ns.op',
+    'remover operation.ns.stuck',
+  ]);
+  expect(hints).toEqual(
+    expect.arrayContaining([
+      'health-monitor cluster.ns.main',
+      'provisioner sets.ns.main',
+      'provisioner node.ns.main.n1',
+    ]),
+  );
+});
+
+test('hints that the bus refuses are sent again, once for each key', async () => {
+  const stored: string[] = [];
+  let up = false;
+  const hint = (_: string, { name }: Key): Promise<void> =>
+    up ? Promise.resolve(void stored.push(name)) : Promise.reject(new Error('no stream'));
+  const outbox = new Outbox({ hint }, { warn: () => void (up = true) });
+  for (const name of ['a', 'b', 'a', 'a']) outbox.add([['remover', { kind: 'operation', namespace: 'ns', name }]]);
+  await expect.poll(() => stored.toSorted(), { timeout: 30_000 }).toEqual(['a', 'b']);
+});

@@ -1,0 +1,50 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { Ceph, CephError, drainOf, type Pg } from '../src/index.ts';
+import { parseReply } from '../src/replies.ts';
+
+const answering = (answer: object | Error): Ceph =>
+  new Ceph({
+    send: () => (answer instanceof Error ? Promise.reject(answer) : Promise.resolve(JSON.stringify(answer))),
+  });
+
+test.each<[string, Partial<Pg>, string | undefined]>([
+  ['clean elsewhere', {}, undefined],
+  ['being scrubbed', { state: 'active+clean+scrubbing+deep' }, undefined],
+  ['reported before the out', { reported_epoch: 9 }, 'stale'],
+  ['degraded although it has left the OSD', { state: 'active+recovery_wait+degraded' }, 'moving'],
+  ['last heard of from a dead primary', { state: 'stale+active+clean' }, 'moving'],
+  ['inconsistent', { state: 'active+clean+inconsistent' }, 'moving'],
+  ['unknown', { state: 'unknown', up: [], acting: [] }, 'moving'],
+  ['not yet told of the out', { up: [1, 2, 3], acting: [1, 2, 3] }, 'moving'],
+  ['with nowhere to go', { state: 'active+clean+remapped', up: [1, 2], acting: [1, 2, 3] }, 'stranded'],
+])('a PG that is %s', (_, change, heading) => {
+  const pg = { pgid: '1.0', state: 'active+clean', up: [0, 1, 2], acting: [0, 1, 2], reported_epoch: 10, ...change };
+  const drain = drainOf({ pg_ready: true, pg_stats: [pg] }, 3, 10);
+  expect(Object.entries(drain).find(([, pgs]) => pgs.length > 0)?.[0]).toBe(heading);
+});
+
+test('safe-to-destroy is a yes only if it lists the OSD, and no answer is not a no', async () => {
+  expect(await answering({ safe_to_destroy: [3] }).safeToDestroy(3)).toBe(true);
+  expect(await answering({ safe_to_destroy: [], active: [3] }).safeToDestroy(3)).toBe(false);
+  expect(await answering(new CephError('ask', -11)).safeToDestroy(3)).toBe(false);
+  await expect(answering(new CephError('ask', -13)).safeToDestroy(3)).rejects.toThrow('EACCES');
+});
+
+test('the empty PG list of a manager that is starting is no answer', async () => {
+  await expect(answering({ pg_ready: false }).pgs()).rejects.toThrow('no complete PG statistics');
+});
+
+test('a destroy carries no force flag', async () => {
+  const sent: object[] = [];
+  await new Ceph({ send: (_, command) => Promise.resolve(String(sent.push(command))) }).destroy(3);
+  expect(sent).toEqual([{ prefix: 'osd destroy', id: 3 }]);
+});
+
+test("Ceph's nan and inf are read, and the same words in text are kept", () => {
+  expect(parseReply(z.unknown(), '{"a":-nan,"b":inf,"c":"say \\"nan\\" inf"}')).toEqual({
+    a: null,
+    b: null,
+    c: 'say "nan" inf',
+  });
+});

@@ -1,0 +1,69 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { KubeConfig } from '@kubernetes/client-node';
+import { OsdOperation } from '@spirula/api';
+import { metadata, operation } from '@spirula/api/fixtures';
+import { expect, onTestFinished, test } from 'vitest';
+import { ConfigMap, Kube } from '../src/index.ts';
+
+/** A client of a server on loopback that gives these answers in turn. */
+async function serving(
+  ...answers: [number, unknown][]
+): Promise<{ kube: Kube; requests: { url?: string; body: string }[] }> {
+  const requests: { url?: string; body: string }[] = [];
+  const server = createServer((request, response) => {
+    void text(request).then((body) => {
+      const [code, answer] = answers[requests.push({ url: request.url, body }) - 1] ?? [500, 'unexpected'];
+      response
+        .writeHead(code, { 'retry-after': '0.01' })
+        .end(typeof answer === 'string' ? answer : JSON.stringify(answer));
+    });
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const config = new KubeConfig();
+  config.loadFromClusterAndUser(
+    { name: 'test', server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, skipTLSVerify: true },
+    { name: 'test' },
+  );
+  return { kube: new Kube(config), requests };
+}
+
+test('only a 404 means that an object is absent', async () => {
+  const { kube } = await serving([404, {}], [403, { message: 'forbidden' }], [500, 'not JSON']);
+  expect(await kube.get(ConfigMap, 'ns', 'a')).toBeUndefined();
+  await expect(kube.get(ConfigMap, 'ns', 'a')).rejects.toThrow('forbidden');
+  await expect(kube.get(ConfigMap, 'ns', 'a')).rejects.toThrow('not JSON');
+});
+
+test('a list follows its pages, and waits when it is throttled', async () => {
+  const page = (name: string, next?: string): object => ({
+    metadata: { resourceVersion: '1', continue: next },
+    items: [{ metadata: metadata(name) }],
+  });
+  const { kube, requests } = await serving([200, page('a', 'more')], [429, 'slow down'], [200, page('b')]);
+  expect((await kube.list(ConfigMap, 'ns')).map((item) => item.metadata.name)).toEqual(['a', 'b']);
+  expect(requests[2]?.url).toContain('continue=more');
+});
+
+test('a status write is a compare-and-set of only what changed, and is left out if nothing did', async () => {
+  const before = operation({
+    phase: 'Closing',
+    progress: { pgsLeft: 1 },
+    cryptClose: { state: 'Running', failures: 1 },
+  });
+  const { kube, requests } = await serving([200, before]);
+  await kube.setStatus(OsdOperation, before, { phase: 'Closing', cancelRefused: undefined });
+  expect(requests).toEqual([]);
+  await kube.setStatus(OsdOperation, before, {
+    phase: 'Closing',
+    progress: undefined,
+    cryptClose: { state: 'Closed' },
+  });
+  expect(JSON.parse(requests[0]?.body ?? '')).toEqual({
+    metadata: { resourceVersion: '1' },
+    status: { progress: null, cryptClose: { state: 'Closed', failures: null } },
+  });
+});

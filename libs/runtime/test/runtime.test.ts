@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { run } from '../src/exec.ts';
+import { messageOf, readEnv } from '../src/index.ts';
+
+test('arguments reach a program as text', async () => {
+  expect(await run(['printf', '%s', '$(id); `id` "x"'])).toBe('$(id); `id` "x"');
+});
+
+test('a failure carries the exit code and what the program said', async () => {
+  await expect(run(['sh', '-c', 'echo no disk >&2; exit 3'])).rejects.toThrow('sh exited with 3: no disk');
+  await expect(run(['sleep', '60'], { timeoutMs: 20 })).rejects.toThrow('exited with 128');
+});
+
+test('a bad environment names each variable', () => {
+  const shape = { URL: z.string(), PORT: z.coerce.number() };
+  expect(() => readEnv(shape, { PORT: 'many' })).toThrow(/URL must be set; PORT: /);
+});
+
+test('a message includes its causes', () => {
+  expect(messageOf(new Error('fetch failed', { cause: new Error('ECONNREFUSED') }))).toBe('fetch failed: ECONNREFUSED');
+});

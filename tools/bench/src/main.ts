@@ -1,0 +1,46 @@
+import { parseArgs } from 'node:util';
+import { exec, isInside, withLab } from '@spirula/lab';
+import { messageOf } from '@spirula/runtime';
+
+interface Benchmark {
+  inLab: boolean;
+  load(): Promise<{ measure(): Promise<Record<string, number>> }>;
+}
+
+const benchmarks: Record<string, Benchmark> = {
+  replace: { inLab: true, load: () => import('./replace.ts') },
+  plan: { inLab: false, load: () => import('./plan.ts') },
+};
+
+async function main(): Promise<number> {
+  const { values, positionals } = parseArgs({
+    options: { json: { type: 'boolean' }, keep: { type: 'boolean' } },
+    allowPositionals: true,
+  });
+  const benchmark = benchmarks[positionals.join()];
+  if (!benchmark) throw new Error(`Usage: npm run bench -- ${Object.keys(benchmarks).join('|')} [--json]`);
+  if (benchmark.inLab && !isInside) {
+    const lines: string[] = [];
+    const again = (): Promise<number> => exec(['node', 'tools/bench/src/main.ts', ...process.argv.slice(2)], lines);
+    const code = await withLab({ keep: values.keep }, again);
+    // After the lab's own last words, so that the figures are the last line.
+    process.stdout.write(lines.join(''));
+    return code;
+  }
+  const figures = await (await benchmark.load()).measure();
+  console.log(
+    values.json
+      ? JSON.stringify(figures)
+      : Object.entries(figures)
+          .map((pair) => pair.join(': '))
+          .join('\n'),
+  );
+  return 0;
+}
+
+process.exit(
+  await main().catch((error: unknown) => {
+    console.error(messageOf(error));
+    return 1;
+  }),
+);
