@@ -12,7 +12,7 @@ export const paused = (id: number): Step =>
   );
 
 export const unreachable = (cause: string): Step =>
-  stalled('CephUnreachable', cause, 'Nothing is done until Ceph answers. It is asked again every few seconds.');
+  stalled('CephUnreachable', cause, 'Nothing is done until Ceph answers. It is asked again every few seconds.', 3000);
 
 /** Checks a new request and takes hold of its OSD. Nothing in Ceph has changed until this enters Draining. */
 export function admit({ operation, cluster, workload, node, ceph }: Facts): Step {

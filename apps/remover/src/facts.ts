@@ -70,8 +70,8 @@ export function wait(reason: string, message: string, next: string, retryMs = 10
   return { kind: 'wait', standing: { state: 'Reconciling', reason, message, next }, retryMs };
 }
 
-export function stalled(reason: string, message: string, next: string): WaitStep {
-  return { kind: 'wait', standing: { state: 'Stalled', reason, message, next }, retryMs: 30_000 };
+export function stalled(reason: string, message: string, next: string, retryMs = 30_000): WaitStep {
+  return { kind: 'wait', standing: { state: 'Stalled', reason, message, next }, retryMs };
 }
 
 export function enter(phase: Phase, message: string, fields?: OsdOperationStatus): Step {

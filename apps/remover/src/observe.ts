@@ -2,6 +2,7 @@ import {
   annotations,
   deploymentName,
   isFinal,
+  isIrreversible,
   jobName,
   OsdCluster,
   OsdNode,
@@ -9,9 +10,10 @@ import {
   OsdOperation,
   osdSelector,
   recordOf,
+  wantsCancel,
 } from '@spirula/api';
 import { type Ceph, type Connections, drainOf } from '@spirula/ceph';
-import { Deployment, type Kube, observeJob, Pod, podsLeft, podTrouble } from '@spirula/kube';
+import { Deployment, deploymentTrouble, type Kube, observeJob, Pod, podsLeft } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { CephFacts, Facts, Workload } from './facts.ts';
 
@@ -68,11 +70,12 @@ async function workloadOf(
     holder: name === undefined ? undefined : { name, running: holder !== undefined && !isFinal(holder.status.phase) },
     readyForSwap: annotations.readyForSwap in deployment.metadata.annotations,
     pods: podsLeft(deployment, pods),
-    podTrouble: pods.map(podTrouble).find(Boolean),
+    podTrouble: deploymentTrouble(deployment, pods),
   };
 }
 
-async function askCeph(ceph: Ceph, { spec, status }: OsdOperation): Promise<CephFacts> {
+async function askCeph(ceph: Ceph, operation: OsdOperation): Promise<CephFacts> {
+  const { spec, status } = operation;
   const [id = 0] = spec.target.osds;
   const find = async (): Promise<CephFacts & { pgCount: number }> => {
     const { epoch, osds, pools } = await ceph.osdMap();
@@ -85,12 +88,11 @@ async function askCeph(ceph: Ceph, { spec, status }: OsdOperation): Promise<Ceph
   const first = await find();
   const [subject] = status.osds ?? [];
   // A cancel must work without a manager, and only the manager has statistics.
-  if (!subject || !first.osd || first.osd.in || first.osd.destroyed || status.phase === 'Cancelling') return first;
+  const cancelling = status.phase === 'Cancelling' || (wantsCancel(operation) && !isIrreversible(status.phase));
+  if (!subject || !first.osd || first.osd.in || first.osd.destroyed || cancelling) return first;
 
-  const answers = await Promise.all([ceph.pgs(), ceph.safeToDestroy(id)]).catch(() => undefined);
+  const [dump, listed] = await Promise.all([ceph.pgs(), ceph.safeToDestroy(id)]);
   const last = await find();
-  if (!answers) return last;
-  const [dump, listed] = answers;
   const drain = drainOf(dump, id, subject.outEpoch ?? last.epoch);
   return { ...last, safety: { listed, drain, unreported: Math.max(0, last.pgCount - dump.pg_stats.length) } };
 }

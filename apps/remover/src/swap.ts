@@ -25,8 +25,15 @@ export function followSwap(facts: Held): Step {
   // A failure is recorded only once its Job has ended, a moment after the item says so.
   if (prepare?.finishedAt === undefined && phase === 'Provisioning')
     return wait('Preparing', 'The prepare Job is ending.', 'Its outcome follows.');
-  if (!osd.destroyed)
-    return enter('Failed', `Something else has taken the id of osd.${id}, with the uuid ${osd.uuid}.`);
+  // Not final, because it also looks like this when the OsdNode was read just before a prepare was recorded.
+  if (!osd.destroyed) {
+    return stalled(
+      'IdTaken',
+      `Something else has taken the id of osd.${id}, with the uuid ${osd.uuid}.`,
+      'Destroy that OSD, or delete this operation.',
+      2000,
+    );
+  }
 
   const swap = `Swap ${describeDisk(subject.disk)} on ${subject.node} for a blank disk.`;
   if (phase !== 'ReadyForSwap') return enter('ReadyForSwap', `osd.${id} is destroyed, and its id is kept. ${swap}`);

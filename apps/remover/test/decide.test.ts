@@ -212,7 +212,7 @@ describe('the swap', () => {
     ['lets a deleted operation go', { workload, status, osd: destroyed, deleted: true }, 'release'],
     ['frees the id from a failed prepare', { workload, node, osd: { uuid: 'try', fresh: true } }, 'destroy'],
     ['but not if that OSD has run', { workload, node, osd: { uuid: 'try' } }, 'enter Failed'],
-    ['nor from a stranger', { workload, node, osd: { uuid: 'other', fresh: true } }, 'enter Failed'],
+    ['nor from a stranger', { workload, node, osd: { uuid: 'other', fresh: true } }, 'wait IdTaken'],
     ['says that the new disk failed', { workload, status, node, osd: destroyed }, 'wait NewDiskFailed'],
     ['waits for the new OSD', { ...renewed, osd: { uuid: 'new' } }, 'wait OsdStarting'],
     ['marks it in', { ...renewed, osd: { uuid: 'new', up: true } }, 'mark in'],

@@ -40,6 +40,8 @@ export class Connections {
     const id = `${metadata.namespace}/${metadata.name}`;
     const source = JSON.stringify(spec.ceph);
     const last = this.#entries.get(id);
+    if (last?.open?.rados.closed)
+      Object.assign(last, { open: undefined, until: last.until === Infinity ? Infinity : 0 });
     if (last && (last.until === Infinity || (last.source === source && last.until > Date.now()))) return last.attempt;
 
     const refresh = async (): Promise<Open> => {

@@ -108,8 +108,15 @@ export class Rados implements Commands {
     this.#inFlight.add(call);
     const code = await call.finally(() => this.#inFlight.delete(call));
     const [text, said] = [this.#take(output[0], outputSize[0]), this.#take(status[0], statusSize[0])];
-    if (code < 0) throw new CephError(command.prefix, code, said.trim());
+    // librados keeps a command that timed out, and sends it when a manager is back, however much later that is.
+    if (code === -constants.errno.ETIMEDOUT) void this.close();
+    if (code < 0)
+      throw new CephError(`"${command.prefix}" to the ${to === 'mon' ? 'monitors' : 'manager'}`, code, said.trim());
     return text;
+  }
+
+  get closed(): boolean {
+    return this.#closed;
   }
 
   /** Waits for commands under way: shutting down beneath one would crash the process. */

@@ -18,6 +18,15 @@ export function podTrouble({ status }: Pod): string | undefined {
   return status.message;
 }
 
+/** The same for a Deployment, whose pod may also have been refused, as it is by a strict Pod Security level. */
+export function deploymentTrouble(deployment: Deployment | undefined, pods: Pod[]): string | undefined {
+  const refused = deployment?.status.conditions.find(
+    ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
+  );
+  // The message names a new pod at each try.
+  return refused?.message?.replace(/^pods "[^"]*"/, 'its pod') ?? pods.map(podTrouble).find(Boolean);
+}
+
 /** A Deployment's pods in any phase. Until its controller has caught up, it may still create one. */
 export function podsLeft({ metadata, status }: Deployment, pods: Pod[]): number {
   return Math.max(pods.length, status.replicas, status.observedGeneration < metadata.generation ? 1 : 0);
@@ -34,7 +43,7 @@ export async function observeJob(kube: Kube, namespace: string, name: string): P
   return jobRunOf(job, await kube.list(Pod, namespace, { 'batch.kubernetes.io/job-name': name }));
 }
 
-export function jobRunOf(job: Job | undefined, pods: Pod[]): JobRun {
+export function jobRunOf(job: Job | undefined, pods: Pod[], now = Date.now()): JobRun {
   if (!job) return pods.length === 0 ? { state: 'Absent' } : { state: 'Active' };
   if (job.metadata.deletionTimestamp) return { state: 'Active', job };
   // The container's exit is known seconds before the Job's controller sums it up.
@@ -46,7 +55,12 @@ export function jobRunOf(job: Job | undefined, pods: Pod[]): JobRun {
     ({ type, status }) => ['Complete', 'Failed'].includes(type) && status === 'True',
   );
   const [pod] = pods;
-  if (!pod && !verdict) return { state: 'Active', job };
+  if (!pod && !verdict) {
+    // A Job's status does not say why its pod was refused. Only its Events do.
+    const overdue = now - Date.parse(job.metadata.creationTimestamp) > 15_000;
+    const trouble = 'it has no pod. "kubectl describe job" says why; the namespace must allow privileged pods';
+    return { state: 'Active', job, trouble: overdue ? trouble : undefined };
+  }
   const exit = pod && exitOf(pod);
   return {
     state: 'Ended',

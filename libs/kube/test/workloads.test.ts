@@ -1,4 +1,4 @@
-import { metadata } from '@spirula/api/fixtures';
+import { metadata, now } from '@spirula/api/fixtures';
 import { expect, test } from 'vitest';
 import { Deployment, Job, Pod } from '../src/index.ts';
 import { jobRunOf, podsLeft, podTrouble } from '../src/workloads.ts';
@@ -10,7 +10,7 @@ const job = (conditions: object[] = []): Job => Job.schema.parse({ metadata: met
 test.each([
   ['no Job and no pod', undefined, [], { state: 'Absent' }],
   ['a pod that outlives its Job', undefined, [container({})], { state: 'Active' }],
-  ['a Job whose pod is yet to come', job(), [], { state: 'Active' }],
+  ['a Job whose pod is yet to come', job(), [], { state: 'Active', trouble: undefined }],
   [
     'a Job that is called failed while its pod runs',
     job([{ type: 'Failed', status: 'True' }]),
@@ -36,7 +36,13 @@ test.each([
     { state: 'Ended', succeeded: false },
   ],
 ])('%s', (_, object, pods, expected) => {
-  expect(jobRunOf(object, pods)).toMatchObject(expected);
+  expect(jobRunOf(object, pods, now.getTime())).toMatchObject(expected);
+});
+
+test('a Job that gets no pod says so', () => {
+  expect(jobRunOf(job(), [], now.getTime() + 60_000)).toMatchObject({
+    trouble: expect.stringContaining('it has no pod'),
+  });
 });
 
 test('a crash loop reads the same at each of its moments', () => {

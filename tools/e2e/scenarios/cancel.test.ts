@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { annotations, apps, OsdOperation, osdSelector, ownLabels } from '@spirula/api';
 import { Pod } from '@spirula/kube';
-import { until } from '@spirula/lab';
+import { ask, until } from '@spirula/lab';
 import { afterEach, beforeAll, expect, test } from 'vitest';
 import { baseline, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
@@ -9,6 +9,7 @@ import { cryptMappingOf, shell } from '../src/disks.ts';
 import { needs } from '../src/witness.ts';
 import {
   ceph,
+  cephCli,
   cephOsd,
   deploymentOf,
   destroysOf,
@@ -101,6 +102,23 @@ test('deleting an operation cancels it, and an OSD that was out before stays out
     expect(await cephOsd(id)).toMatchObject({ up: true, in: false });
     await ceph.mark(id, 'in');
   });
+});
+
+test('without a manager it waits and says so, and can still be cancelled', async () => {
+  const { id } = await osdOn('n2');
+  await withoutRecovery(async () => {
+    const name = await requestReplace(id);
+    await untilWaiting(name, 'Recovering');
+    await ask({ do: 'stop', name: 'ceph-mgr' });
+    try {
+      expect((await untilWaiting(name, 'CephUnreachable')).status.waiting?.message).toContain('to the manager failed');
+      expect((await spirula('replace', `osd.${id}`, '--cancel')).code).toBe(0);
+    } finally {
+      await ask({ do: 'resume', name: 'ceph-mgr' });
+    }
+  });
+  expect(await cephOsd(id)).toMatchObject({ up: true, in: true });
+  await until('the manager', () => cephCli('pg', 'stat'));
 });
 
 test('a paused OSD is left alone until it is resumed', async () => {

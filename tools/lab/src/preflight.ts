@@ -26,7 +26,7 @@ const programs = {
   chroot: 'coreutils',
   tar: 'tar',
   perl: 'perl',
-  python3: 'python3',
+
   'apt-get': 'apt',
   'dpkg-deb': 'dpkg',
 };

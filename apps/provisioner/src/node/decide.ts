@@ -82,7 +82,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
     };
     return { kind: 'record', fields: { ...ledger, prepare: next } };
   }
-  return { kind: 'settle', ...report({ ...facts, osds }, ledger, plan, reserved) };
+  return { kind: 'settle', ...report({ ...facts, osds }, ledger, plan, { barred, reserved }) };
 }
 
 function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | undefined {

@@ -14,7 +14,7 @@ import {
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { hostnameOf, hostOf } from '@spirula/disks';
-import { Deployment, isConflict, Job, type Kube, Node, observeJob, Pod, podTrouble } from '@spirula/kube';
+import { Deployment, deploymentTrouble, isConflict, Job, type Kube, Node, observeJob, Pod } from '@spirula/kube';
 import { announce, type News, retrying } from '@spirula/service';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
 import { nodePrepareJob } from '../manifests/prepare.ts';
@@ -84,10 +84,10 @@ async function observe(
         deployment,
         ceph: map.osds.find(({ id }) => id === record.id),
         heldBy: holderOf(node, record, deployment),
-        podTrouble: pods
-          .filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id))
-          .map(podTrouble)
-          .find(Boolean),
+        podTrouble: deploymentTrouble(
+          deployment,
+          pods.filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id)),
+        ),
       };
     }),
   );

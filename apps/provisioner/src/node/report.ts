@@ -20,8 +20,14 @@ export interface Report {
 
 type Ledger = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
 
+/** Disks that are not taken now, by id: those with a reason against them, and those kept for an OSD. */
+interface SetAside {
+  barred: ReadonlyMap<string, string>;
+  reserved: ReadonlyMap<string, number>;
+}
+
 /** What a node's status says once there is nothing to do but wait. */
-export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, reserved: Map<string, number>): Report {
+export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, { barred, reserved }: SetAside): Report {
   const { node, scope, now, osds } = facts;
   const { prepare } = node.status;
   const underWay =
@@ -42,10 +48,8 @@ export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, reserve
       : { ...row, use: 'skip', reason: `it is kept for osd.${keptFor}, which is being replaced` };
   });
 
-  const present = ledger.failures.filter(({ disk }) =>
-    plan.disks.some(({ device, reason }) => device.id === disk.id && /prepare/.test(reason)),
-  );
-  const failed = present.filter(({ kind }) => kind === 'Failed');
+  const isBarred = (id: string): boolean => barred.has(id) && plan.disks.some(({ device }) => device.id === id);
+  const failed = ledger.failures.filter(({ kind, disk }) => kind === 'Failed' && isBarred(disk.id));
   const standings = [
     isPaused(scope.cluster) ? pausedStanding : undefined,
     ...(underWay.length > 0 ? [preparing(facts, underWay.length)] : failed.map(prepareFailed)),

@@ -10,7 +10,7 @@ import {
   type Standing,
 } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
-import { Claim, Deployment, Job, Node, observeJob, Pod, podTrouble, Secret } from '@spirula/kube';
+import { Claim, Deployment, deploymentTrouble, Job, Node, observeJob, Pod, Secret } from '@spirula/kube';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
 import { luksKeyName } from '../manifests/pod.ts';
 import { claimPrepareJob } from '../manifests/prepare.ts';
@@ -75,7 +75,7 @@ async function observe(
     deployment,
     ceph: view.map.osds.find(({ id }) => id === record.id),
     heldBy: deployment?.metadata.annotations[annotations.heldBy],
-    podTrouble: pods.map(podTrouble).find(Boolean),
+    podTrouble: deploymentTrouble(deployment, pods),
   };
   const host = node && hostOf(node);
   return {

@@ -34,24 +34,21 @@ async function hostMirror(tools: string): Promise<string> {
 
 /** Makes a Debian system in `target`: a folder, or an archive if the name ends in .tar. */
 export async function bootstrap({ tools, mirror }: Bootstrapper, packages: string[], target: string): Promise<void> {
-  await run(
-    [
-      ...contained,
-      'perl',
-      join(tools, 'usr/bin/mmdebstrap'),
-      '--mode=root',
-      '--variant=minbase',
-      `--keyring=${tools}/usr/share/keyrings/debian-archive-keyring.gpg`,
-      // A mirror's Release file can be past its date. Its signature is still checked.
-      '--aptopt=Acquire::Check-Valid-Until "false"',
-      '--aptopt=Acquire::Retries "3"',
-      '--dpkgopt=force-unsafe-io',
-      '--dpkgopt=path-exclude=/usr/share/doc/*',
-      `--include=${packages.join(',')}`,
-      suite,
-      target,
-      mirror,
-    ],
-    { env: { PATH: `${tools}/usr/bin:${process.env.PATH}` } },
-  );
+  await run([
+    ...contained,
+    'perl',
+    join(tools, 'usr/bin/mmdebstrap'),
+    '--mode=root',
+    '--variant=minbase',
+    `--keyring=${tools}/usr/share/keyrings/debian-archive-keyring.gpg`,
+    // A mirror's Release file can be past its date. Its signature is still checked.
+    '--aptopt=Acquire::Check-Valid-Until "false"',
+    '--aptopt=Acquire::Retries "3"',
+    '--dpkgopt=force-unsafe-io',
+
+    `--include=${packages.join(',')}`,
+    suite,
+    target,
+    mirror,
+  ]);
 }
