@@ -352,6 +352,8 @@ spec:
               properties:
                 cluster:
                   type: string
+                  maxLength: 40
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   description: The OsdCluster.
                 node:
                   type: string
@@ -900,7 +902,8 @@ spec:
               properties:
                 cluster:
                   type: string
-                  maxLength: 253
+                  maxLength: 40
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: "cannot be changed: create another OsdOperation"

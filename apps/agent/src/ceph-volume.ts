@@ -6,7 +6,7 @@ import { attempt, CommandError } from '@spirula/runtime/exec';
  * uuid that Spirula recorded beforehand, for which `raw prepare` has no flag.
  * If a release moves either function, this stops before ceph-volume has done anything.
  */
-export const launcher = `
+const launcher = `
 import os, sys
 from ceph_volume import main
 from ceph_volume.devices.lvm import common

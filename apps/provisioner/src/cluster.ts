@@ -17,6 +17,7 @@ import { announce, retrying } from '@spirula/service';
 import { agentDaemonSet } from './manifests/agent.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
 import { put, putConnection } from './shared-objects.ts';
+import { removeStrayKeys } from './stray-keys.ts';
 
 const maxWarnings = 50;
 
@@ -70,6 +71,7 @@ async function setUp(
   // Even under a broken spec, OSDs that restart must find the monitors.
   await putConnection(kube, scope, view);
   if (settings.errors.length > 0) return undefined;
+  await removeStrayKeys(context, scope, view, nodes);
 
   const wanted = new Set(hosts.filter((host) => entryFor(settings, host)).map((host) => host.name));
   const known = new Set(nodes.map(({ spec }) => spec.node));

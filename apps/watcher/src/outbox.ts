@@ -1,4 +1,4 @@
-import { type Bus, keyText } from '@spirula/bus';
+import { type Bus, Key, keyText } from '@spirula/bus';
 import { type Logger, messageOf, pause } from '@spirula/runtime';
 import type { Hint } from './routes.ts';
 
@@ -17,7 +17,10 @@ export class Outbox {
   }
 
   add(hints: Hint[]): void {
-    for (const hint of hints) this.#pending.set(`${hint[0]} ${keyText(hint[1])}`, hint);
+    for (const [service, key] of hints) {
+      // Anyone can label a pod, and a name that is no valid subject would be refused by the bus for ever.
+      if (Key.safeParse(key).success) this.#pending.set(`${service} ${keyText(key)}`, [service, key]);
+    }
     if (!this.#sending) void this.#send();
   }
 

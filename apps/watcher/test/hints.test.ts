@@ -38,12 +38,13 @@ test('a resync covers an operation that has ended but still has to let go', () =
   );
 });
 
-test('hints that the bus refuses are sent again, once for each key', async () => {
+test('hints that the bus refuses are sent again, once for each valid key', async () => {
   const stored: string[] = [];
   let up = false;
   const hint = (_: string, { name }: Key): Promise<void> =>
     up ? Promise.resolve(void stored.push(name)) : Promise.reject(new Error('no stream'));
   const outbox = new Outbox({ hint }, { warn: () => void (up = true) });
-  for (const name of ['a', 'b', 'a', 'a']) outbox.add([['remover', { kind: 'operation', namespace: 'ns', name }]]);
+  for (const name of ['a', 'b', 'no name', 'a', 'a'])
+    outbox.add([['remover', { kind: 'operation', namespace: 'ns', name }]]);
   await expect.poll(() => stored.toSorted(), { timeout: 30_000 }).toEqual(['a', 'b']);
 });

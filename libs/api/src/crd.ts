@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { group, type Kind } from './kind.ts';
-import { maxClusterName } from './names.ts';
+import { group, type Kind, maxClusterName } from './kind.ts';
 import { OsdCluster, OsdClusterSpec, OsdClusterStatus } from './osd-cluster.ts';
 import { OsdNode, OsdNodeSpec, OsdNodeStatus } from './osd-node.ts';
 import { OsdOperation, OsdOperationSpec, OsdOperationStatus } from './osd-operation.ts';

@@ -45,3 +45,10 @@ export const OsdId = z
   .int()
   .min(0)
   .max(2 ** 31 - 1);
+
+/** Names made from a cluster's name stay valid as long as that is no longer than this. */
+export const maxClusterName = 40;
+export const ClusterName = z
+  .string()
+  .max(maxClusterName)
+  .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/);

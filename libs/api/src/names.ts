@@ -42,8 +42,6 @@ export const annotations = {
 
 export const operationFinalizer = `${group}/restore-osd`;
 export const agentAccount = 'spirula-agent';
-/** Names made from a cluster's name stay valid as long as that is no longer than this. */
-export const maxClusterName = 40;
 
 export function digestOf(text: string): string {
   return createHash('sha256').update(text).digest('hex').slice(0, 16);

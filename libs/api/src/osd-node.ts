@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
-import { apiVersion, type Kind, Metadata, OsdId, Time } from './kind.ts';
+import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
 import { Finding } from './osd-cluster.ts';
 import { DiskRef, OsdRecord, OsdTraits } from './osd.ts';
 
@@ -85,7 +85,7 @@ export const Failure = z.object({
 export type Failure = z.infer<typeof Failure>;
 
 export const OsdNodeSpec = z.object({
-  cluster: z.string().describe('The OsdCluster.'),
+  cluster: ClusterName.describe('The OsdCluster.'),
   node: z.string().describe('The Node.'),
 });
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
-import { apiVersion, type Kind, Metadata, OsdId, Time } from './kind.ts';
+import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
 import { DiskRef } from './osd.ts';
 
 const fixed = {
@@ -8,10 +8,7 @@ const fixed = {
 };
 
 export const OsdOperationSpec = z.object({
-  cluster: z
-    .string()
-    .max(253)
-    .meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
+  cluster: ClusterName.meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
   action: z
     .enum(['Replace'])
     .meta({ ...fixed, description: "Replace swaps an OSD's disk and keeps its id and CRUSH place." }),

@@ -2,8 +2,7 @@ import { z } from 'zod';
 
 // Objects here ignore fields they do not know, because two versions of a service run side by side.
 
-export const services = ['provisioner', 'health-monitor', 'remover', 'crypt-close'] as const;
-export type Service = (typeof services)[number];
+export type Service = 'provisioner' | 'health-monitor' | 'remover' | 'crypt-close';
 
 /** A hint: "look at this". It carries no facts, so a lost, repeated or forged one changes no outcome. */
 export const Key = z.object({

@@ -63,13 +63,18 @@ export class Ceph {
 
   /** The key that ceph-volume needs. Rook deletes it after each reconcile, so ask just before each use. */
   async bootstrapKey(): Promise<string> {
-    const command = { prefix: 'auth get-or-create-key', entity: 'client.bootstrap-osd' };
-    const existing = this.#ask('mon', AuthKey, { ...command, prefix: 'auth get-key' });
-    const { key } = await existing.catch((error: unknown) => {
-      if (!(error instanceof CephError && error.code === 'ENOENT')) throw error;
-      return this.#ask('mon', AuthKey, { ...command, caps: ['mon', 'allow profile bootstrap-osd'] });
-    });
-    return key;
+    const entity = 'client.bootstrap-osd';
+    const create = { prefix: 'auth get-or-create-key', entity, caps: ['mon', 'allow profile bootstrap-osd'] };
+    // get-or-create alone would fail on an existing key whose caps differ.
+    return (await this.#keyOf(entity)) ?? (await this.#ask('mon', AuthKey, create)).key;
+  }
+
+  async hasKey(osd: number): Promise<boolean> {
+    return (await this.#keyOf(`osd.${osd}`)) !== undefined;
+  }
+
+  async removeKey(osd: number): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'auth rm', entity: `osd.${osd}` });
   }
 
   async setPrimaryAffinity(osd: number, weight: number): Promise<void> {
@@ -84,6 +89,15 @@ export class Ceph {
 
   async setCrushWeight(osd: number, weight: number): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd crush reweight', name: `osd.${osd}`, weight });
+  }
+
+  async #keyOf(entity: string): Promise<string | undefined> {
+    try {
+      return (await this.#ask('mon', AuthKey, { prefix: 'auth get-key', entity })).key;
+    } catch (error) {
+      if (error instanceof CephError && error.code === 'ENOENT') return undefined;
+      throw error;
+    }
   }
 
   async #ask<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {

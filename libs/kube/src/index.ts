@@ -2,4 +2,4 @@ export * from './client.ts';
 export * from './informer.ts';
 export * from './kinds.ts';
 export * from './workloads.ts';
-export { isConflict, isNotFound, KubeError } from './transport.ts';
+export { isConflict, isNotFound } from './transport.ts';

@@ -15,7 +15,7 @@ const attemptsWhenThrottled = 4;
 const connectionLifeMs = 600_000;
 
 /** An answer from the API server that is not a success. */
-export class KubeError extends Error {
+class KubeError extends Error {
   readonly code: number;
 
   constructor(code: number, message: string) {

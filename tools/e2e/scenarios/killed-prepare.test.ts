@@ -10,7 +10,7 @@ test.each([
   { kind: 'raw', encryptedDevice: false, halfway: 'head -c 22 "$1" | grep -aq "bluestore block device"' },
   { kind: 'encrypted', encryptedDevice: true, halfway: 'grep -q ^CRYPT /sys/block/dm-*/dm/uuid' },
 ])(
-  'a prepare of a $kind OSD that is killed halfway is undone and done again, and leaks nothing',
+  'a prepare ($kind) that is killed halfway is undone and done again, and leaks nothing',
   async ({ encryptedDevice, halfway }) => {
     const others = (await ceph.osdMap()).osds.map(({ uuid }) => uuid);
     const { link } = await plug(sideNode);
@@ -49,3 +49,18 @@ test.each([
     expect((await osdNode(side, sideNode)).status.failures).toEqual([]);
   },
 );
+
+test('a key with no OSD, which blocks the next free id, is removed', async () => {
+  const { osds } = await ceph.osdMap();
+  const id = must(
+    Array.from({ length: osds.length + 1 }, (_, index) => index).find((free) => osds.every((osd) => osd.id !== free)),
+    'free id',
+  );
+  await cephCli('auth', 'add', `osd.${id}`, 'osd', 'allow *');
+  await plug(sideNode);
+  await applySide({ nodes: [{ name: sideNode, useAllDevices: true }] });
+  const failure = await until('the prepare to fail', async () => (await osdNode(side, sideNode)).status.failures?.[0]);
+  expect(failure.log).toContain(`osd.${id} exists but key does not match`);
+  await untilReady(side, 1);
+  expect(await sideOsds()).toMatchObject([{ id }]);
+});

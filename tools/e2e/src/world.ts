@@ -20,7 +20,7 @@ import { attempt, run, type RunResult } from '@spirula/runtime/exec';
 export { namespace };
 export const kube = Kube.fromEnvironment();
 export const adminKey = await run(['ceph', 'auth', 'get-key', 'client.admin']);
-export const rados = await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
+const rados = await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
 export const ceph = new Ceph(rados);
 
 export const spirula = (...args: string[]): Promise<RunResult> => attempt(['spirula', ...args], { timeoutMs: 600_000 });
@@ -85,7 +85,7 @@ export async function requestReplace(id: number, spec: object = {}): Promise<str
   return (await kube.create(OsdOperation, manifest)).metadata.name;
 }
 
-export async function pgCounts(): Promise<{ total: number; clean: number }> {
+async function pgCounts(): Promise<{ total: number; clean: number }> {
   const [{ pools, osds }, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.pgs()]);
   // A PG that has not reported since the last OSD came up does not know yet whether it must move.
   const lastBoot = Math.max(...osds.map(({ upFrom }) => upFrom));

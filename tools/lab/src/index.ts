@@ -1,6 +1,6 @@
 export { monitor } from './addresses.ts';
 export { cephImage } from './build/guest-disk.ts';
-export { ask, attemptOnNode, describe as describeLab, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
+export { ask, describe as describeLab, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
 export { apply, serviceNames } from './deploy.ts';
 export { labNamespace } from './kubeconfig.ts';
 export { exec, isUp, withLab } from './lifecycle.ts';

@@ -1,6 +1,7 @@
 import { type Device, type Finding, formatBytes, OsdNode, plural } from '@spirula/api';
 import {
   allErrors,
+  dig,
   entryFor,
   type History,
   historyOf,
@@ -12,7 +13,7 @@ import {
   type Settings,
   unknownNodes,
 } from '@spirula/disks';
-import { Kube, Node, NoKubeconfigError } from '@spirula/kube';
+import { CephCluster, Kube, Node, NoKubeconfigError } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { UsageError } from '../errors.ts';
 import { readDisksFile } from '../files/disks-file.ts';
@@ -168,19 +169,24 @@ async function fromFiles(settings: Settings, arguments_: string[]): Promise<Know
 }
 
 /** Undefined if there is no cluster to ask. */
-async function fromCluster({ settings, name, namespace }: SpecFile, options: PlanOptions): Promise<Known | undefined> {
+async function fromCluster(file: SpecFile, options: PlanOptions): Promise<Known | undefined> {
   try {
     const kube = Kube.fromEnvironment(options.context);
-    const [objects, reports] = await Promise.all([
+    const namespace = options.namespace ?? file.namespace ?? kube.namespace;
+    // A Rook file stands for itself. An OsdCluster gets its defaults, and the nodes to keep off, from the live CephCluster.
+    const rookName = file.fromRook ? undefined : dig(file.spec, 'ceph', 'rookCluster');
+    const [objects, reports, rook] = await Promise.all([
       kube.list(Node, ''),
-      kube.list(OsdNode, options.namespace ?? namespace ?? kube.namespace),
+      kube.list(OsdNode, namespace),
+      typeof rookName === 'string' ? kube.get(CephCluster, namespace, rookName) : undefined,
     ]);
+    const settings = rook ? file.settingsUnder(rook.spec) : file.settings;
     remark(`Using the disks that the agents report in the context ${kube.config.getCurrentContext()}.`);
     const hosts = objects.map(hostOf);
     const byNode = Map.groupBy(reports, ({ spec }) => spec.node);
     const nodes = hosts.flatMap((host) => {
       const own = byNode.get(host.name) ?? [];
-      const { status } = own.find(({ spec }) => spec.cluster === name) ?? own[0] ?? {};
+      const { status } = own.find(({ spec }) => spec.cluster === file.name) ?? own[0] ?? {};
       return status || entryFor(settings, host)
         ? [{ host, devices: status?.inventory, history: status && historyOf(status, Date.now()) }]
         : [];

@@ -39,7 +39,7 @@ async function aboutPlace(session: Session, subject: string): Promise<Answer> {
   return disk === undefined ? aboutNode(node) : aboutDisk(node, disk);
 }
 
-export function aboutNode({ spec, status }: OsdNode): Answer {
+function aboutNode({ spec, status }: OsdNode): Answer {
   const unused = (status.disks ?? []).filter(({ use }) => use === 'skip');
   return {
     answer: `${spec.node} has ${plural(status.osds?.length ?? 0, 'OSD')} and ${plural(unused.length, 'unused device')}. ${sentence(status)}`,
@@ -51,7 +51,7 @@ export function aboutNode({ spec, status }: OsdNode): Answer {
   };
 }
 
-export function aboutDisk({ spec, status }: OsdNode, name: string): Answer {
+function aboutDisk({ spec, status }: OsdNode, name: string): Answer {
   const { inventory = [], disks = [], failures = [] } = status;
   const path = new Inventory(inventory).named(name)?.path;
   const disk = disks.find((one) => one.path === path) ?? disks.find(({ serial }) => serial === name);

@@ -24,6 +24,8 @@ export interface SpecFile {
   namespace?: string;
   spec: Spec;
   settings: Settings;
+  /** The same, under the spec of a Rook cluster that is not in the file. */
+  settingsUnder(rook: Spec): Settings;
 }
 
 /** Reads an OsdCluster, a CephCluster, Rook's Helm values or a Flux HelmRelease, from among any other documents. */
@@ -49,14 +51,17 @@ export async function readSpecFile(file: string, wanted?: string): Promise<SpecF
   const rook = fromRook
     ? undefined
     : all.find(({ kind, name }) => kind === 'CephCluster' && name === dig(spec, 'ceph', 'rookCluster'));
-  const settings = readSettings(spec, { path: found.path, rook: rook?.spec });
-  settings.warnings.unshift(...found.warnings);
+  const settingsUnder = (rookSpec?: Spec): Settings => {
+    const settings = readSettings(spec, { path: found.path, rook: rookSpec });
+    return { ...settings, warnings: [...found.warnings, ...settings.warnings] };
+  };
   return {
     fromRook,
     name: fitName(found.name.replaceAll('.', '-'), maxClusterName),
     namespace: found.namespace,
     spec,
-    settings,
+    settings: settingsUnder(rook?.spec),
+    settingsUnder,
   };
 }
 

@@ -43,5 +43,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
     await kube.setStatus(OsdCluster, cluster, { deviceSets: all.length > 0 ? all : undefined });
   });
   await bus.hint('provisioner', { ...key, kind: 'cluster' });
-  return [...states.values()].flat().some(({ standing }) => standing) ? { againInMs: 3000 } : 'done';
+  const waiting = [...states.values()].flat().flatMap(({ standing }) => standing ?? []);
+  if (waiting.length === 0) return 'done';
+  return { againInMs: waiting.some(({ state }) => state === 'Reconciling') ? 2000 : 10_000 };
 }

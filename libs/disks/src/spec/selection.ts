@@ -31,7 +31,7 @@ const configNotes: Notes = {
   walSizeMB: 'Ignored, as in Rook: the WAL lies inside the database. Use databaseSizeMB.',
 };
 
-export function readConfig(raw: unknown, path: string, found: Findings): OsdConfig {
+function readConfig(raw: unknown, path: string, found: Findings): OsdConfig {
   const outside = notesFor(
     Object.keys(selectionFields),
     'It belongs beside config, not in it, so it is ignored. Move it out.',
@@ -60,7 +60,7 @@ function notesFor(keys: string[], note: string): Notes {
 }
 
 /** For the maps that have a `config` key. */
-export const misplacedConfig = notesFor(Object.keys(configFields), 'It is ignored beside config. Move it into config.');
+const misplacedConfig = notesFor(Object.keys(configFields), 'It is ignored beside config. Move it into config.');
 
 const traitFields = { size: sizeRange, rotational: flag, model: text, vendor: text };
 export type Traits = Values<typeof traitFields>;
@@ -83,7 +83,7 @@ export interface Selection {
   location: Record<string, string>;
 }
 
-export const location = text.transform((source, context): Record<string, string> => {
+const location = text.transform((source, context): Record<string, string> => {
   const pairs = source.split(/[,\s]+/).filter(Boolean);
   const bad = pairs.find((pair) => !/^\w+=\w[\w.-]*$/.test(pair));
   if (bad !== undefined) context.addIssue(`${bad} is not a CRUSH type and bucket, such as rack=r1`);
