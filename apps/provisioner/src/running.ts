@@ -53,7 +53,7 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
   const { record, heldBy, podTrouble, deployment } = osd;
   const name = `osd.${record.id}`;
   const state = stateOf(osd);
-  const because = podTrouble === undefined ? '.' : `: ${podTrouble}`;
+  const because = podTrouble === undefined ? '.' : `: ${podTrouble.replace(/\.?$/, '.')}`;
   const reconciling = (reason: string, message: string, next: string): Standing => ({
     state: 'Reconciling',
     reason,
@@ -100,7 +100,7 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
       return (podTrouble === undefined ? reconciling : stalled)(
         'OsdStarting',
         `${name} has not come up yet${because}`,
-        'Kubernetes keeps starting it.',
+        `Kubernetes keeps starting it. If its disk is faulty, run "spirula replace ${name}".`,
       );
     case 'Down':
       return (podTrouble === undefined ? reconciling : stalled)(

@@ -1,27 +1,39 @@
 import { labels } from '@spirula/api';
 import { Claim, ConfigMap, Secret } from '@spirula/kube';
-import { apply, runOnNode, until } from '@spirula/lab';
-import { afterEach, beforeEach, expect, test } from 'vitest';
-import { plug, shell } from '../src/disks.ts';
+import { addStorageClass, addVolume, apply, growClaim, runOnNode, until } from '@spirula/lab';
+import { afterEach, beforeAll, expect, test } from 'vitest';
+import { provision } from '../src/baseline.ts';
+import { shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
-import { blockClaim, growVolume, localVolume, storageClass } from '../src/volumes.ts';
-import { cephCli, cephOsd, kube, kubectl, must, namespace, spirula, untilClean, untilReady } from '../src/world.ts';
+import {
+  cephCli,
+  cephOsd,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  spirula,
+  untilClean,
+  untilReady,
+  metadataOf,
+} from '../src/world.ts';
 
-beforeEach(async () => {
-  await runOnNode(sideNode, ['vgcreate', 'volumes', (await plug(sideNode, { sizeGiB: 64 })).link]);
-});
-
+beforeAll(provision);
 afterEach(async () => {
   await removeSide();
   await kubectl('delete', 'persistentvolumes', '--all');
 });
 
+const blockClaim = (storageClassName: string, storage: string): object => ({
+  storageClassName,
+  volumeMode: 'Block',
+  accessModes: ['ReadWriteOnce'],
+  resources: { requests: { storage } },
+});
 const template = (name: string, storage: string, annotations = {}): object => ({
   metadata: { name, annotations },
   spec: blockClaim(name, storage),
 });
-const metadataOf = async (id: number): Promise<Record<string, string>> =>
-  JSON.parse(await cephCli('osd', 'metadata', String(id))) as Record<string, string>;
 const status = async (): Promise<string> => (await spirula('status', '--cluster', side)).stdout;
 
 test('an encrypted set with data, metadata and wal claims waits for its volumes, then runs from its key', async () => {
@@ -30,7 +42,7 @@ test('an encrypted set with data, metadata and wal claims waits for its volumes,
     template('metadata', '2Gi'),
     template('wal', '1Gi'),
   ];
-  await apply(...['data', 'metadata', 'wal'].map(storageClass));
+  for (const name of ['data', 'metadata', 'wal']) await addStorageClass(name);
   await applySide({
     storageClassDeviceSets: [
       { name: 'secret', count: 1, encrypted: true, portable: true, tuneDeviceClass: true, volumeClaimTemplates },
@@ -38,9 +50,9 @@ test('an encrypted set with data, metadata and wal claims waits for its volumes,
   });
   await expect.poll(status, { timeout: 60_000 }).toMatch(/PrepareNotStarting.*cannot be scheduled/);
   const paths = [
-    await localVolume('d0', 'data', 6),
-    await localVolume('m0', 'metadata', 2),
-    await localVolume('w0', 'wal', 1),
+    await addVolume(sideNode, 'd0', 'data', 6),
+    await addVolume(sideNode, 'm0', 'metadata', 2),
+    await addVolume(sideNode, 'w0', 'wal', 1),
   ];
   await untilReady(side, 1);
 
@@ -68,8 +80,7 @@ test('an encrypted set with data, metadata and wal claims waits for its volumes,
 });
 
 test('claims that grow restart their OSDs one at a time, when Ceph allows it', async () => {
-  await apply(storageClass('data'));
-  for (const name of ['d0', 'd1']) await localVolume(name, 'data', 6);
+  for (const name of ['d0', 'd1']) await addVolume(sideNode, name, 'data', 6);
   const applySet = (size: string): Promise<void> =>
     applySide({
       allowOsdCrushWeightUpdate: true,
@@ -91,7 +102,7 @@ test('claims that grow restart their OSDs one at a time, when Ceph allows it', a
   await expect
     .poll(async () => (await claims()).map(({ spec }) => spec.resources.requests.storage), { timeout: 30_000 })
     .toEqual(['9Gi', '9Gi']);
-  for (const { metadata } of await claims()) await growVolume(metadata.name, 9);
+  for (const { metadata } of await claims()) await growClaim(metadata.name, 9);
   await expect.poll(status, { timeout: 30_000 }).toContain('NotOkToStop');
   expect(await boots()).toEqual(before);
 
@@ -124,9 +135,9 @@ test('an old volumeSources entry uses an existing claim, but not one that holds 
     metadata: { name, namespace },
     spec: blockClaim(name, '6Gi'),
   });
-  await apply(storageClass('blank'), storageClass('used'), claim('blank'), claim('used'));
-  await localVolume('blank', 'blank', 6);
-  const used = await localVolume('used', 'used', 6);
+  await apply(claim('blank'), claim('used'));
+  await addVolume(sideNode, 'blank', 'blank', 6);
+  const used = await addVolume(sideNode, 'used', 'used', 6);
   await runOnNode(sideNode, ['mkfs.ext4', '-q', used]);
   const head = (): Promise<string> => shell(sideNode, 'head -c 32M "$1" | sha256sum', used);
   const before = await head();

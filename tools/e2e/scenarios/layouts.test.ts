@@ -2,15 +2,15 @@ import { osdSelector } from '@spirula/api';
 import { Pod } from '@spirula/kube';
 import { apply, runOnNode } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { afterEach, expect, onTestFinished, test } from 'vitest';
+import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { provision } from '../src/baseline.ts';
 import { plug, shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
-import { cephCli, kube, kubectl, must, namespace, spirula, untilReady } from '../src/world.ts';
+import { cephCli, kube, kubectl, must, namespace, spirula, untilReady, metadataOf } from '../src/world.ts';
 
+beforeAll(provision);
 afterEach(removeSide);
 
-const metadataOf = async (id: number): Promise<Record<string, string>> =>
-  JSON.parse(await cephCli('osd', 'metadata', String(id))) as Record<string, string>;
 const why = async (disk: string): Promise<string> =>
   (await spirula('why', `${sideNode}:${disk}`, '--cluster', side)).stdout;
 

@@ -1,9 +1,11 @@
 import { ask, until } from '@spirula/lab';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { provision } from '../src/baseline.ts';
 import { plug } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sidePool } from '../src/side-cluster.ts';
-import { cephCli, cephOsd, osdNode, osdsOf, untilClean, untilReady } from '../src/world.ts';
+import { cephOsd, osdNode, osdsOf, untilClean, untilReady, metadataOf } from '../src/world.ts';
 
+beforeAll(provision);
 afterAll(removeSide);
 
 async function pathsBySerial(): Promise<Record<string, string>> {
@@ -29,7 +31,7 @@ test('every OSD starts on its own disk after a power cut that swaps the /dev nam
   for (const [index, { id, uuid, disk }] of osds.entries()) {
     await until(`osd.${id} to boot again`, async () => (await cephOsd(id)).upFrom > (boots[index] ?? 0));
     expect(await cephOsd(id)).toMatchObject({ uuid });
-    expect(JSON.parse(await cephCli('osd', 'metadata', String(id)))).toMatchObject({
+    expect(await metadataOf(id)).toMatchObject({
       device_ids: expect.stringContaining(disk?.serial ?? '?'),
     });
   }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { diskFile, plugDisk, runOnNode, share, until } from '@spirula/lab';
+import { diskFile, diskLink, plugDisk, runOnNode, share, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { newSerial } from './baseline.ts';
 
@@ -18,7 +18,7 @@ export async function plug(
   serial = newSerial(),
 ): Promise<TestDisk> {
   await plugDisk(node, serial, options);
-  const link = `/dev/disk/by-id/wwn-0x6001405${serial.toLowerCase().padEnd(25, '0')}`;
+  const link = diskLink(serial);
   await until(`${link} on ${node}`, () => shell(node, 'udevadm settle; test -e "$1"', link));
   return { serial, link };
 }

@@ -6,7 +6,8 @@ import { shell } from './disks.ts';
 import { adminKey, ceph, cephCli, kube, kubectl, namespace, untilClean } from './world.ts';
 
 // A second OsdCluster, on the fourth node and under a CRUSH root of its own, so that the main one is not disturbed.
-// It reaches Ceph through monitors and a Secret, where the main one goes through Rook's objects.
+// The main one must exist, or the manager's own pool has no OSDs and is never clean.
+// This one reaches Ceph through monitors and a Secret, where the main one goes through Rook's objects.
 
 export const side = 'side';
 export const sideNode = 'n4';

@@ -121,3 +121,8 @@ export async function withoutRecovery<T>(work: () => Promise<T>): Promise<T> {
     await setAll('unset');
   }
 }
+
+/** What an OSD last told Ceph about itself. */
+export async function metadataOf(id: number): Promise<Record<string, string>> {
+  return JSON.parse(await cephCli('osd', 'metadata', String(id))) as Record<string, string>;
+}

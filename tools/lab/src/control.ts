@@ -32,7 +32,7 @@ export async function runOnNode(node: string, argv: Argv, input?: string): Promi
 
 /**
  * Plugs a disk in. A serial that was used before keeps its contents.
- * A faulty disk reads as blank and takes a megabyte of writes before they fail.
+ * A faulty disk reads as blank and takes 32 KiB of writes before they fail.
  * With two paths, the node sees the disk twice, as it would a multipath disk.
  */
 export async function plugDisk(
@@ -49,4 +49,9 @@ export async function pullDisk(serial: string): Promise<void> {
 
 export async function failDisk(serial: string): Promise<void> {
   await ask({ do: 'fail', serial });
+}
+
+/** The by-id link of a disk whose serial is all hex digits. */
+export function diskLink(serial: string): string {
+  return `/dev/disk/by-id/wwn-0x6001405${serial.toLowerCase().padEnd(25, '0')}`;
 }

@@ -1,6 +1,6 @@
 export { monitor } from './addresses.ts';
 export { cephImage } from './build/guest-disk.ts';
-export { ask, describe as describeLab, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
+export { ask, describe as describeLab, diskLink, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
 export { apply, serviceNames } from './deploy.ts';
 export { labNamespace } from './kubeconfig.ts';
 export { exec, isUp, withLab } from './lifecycle.ts';
@@ -8,3 +8,4 @@ export { isInside, logs, share, state } from './paths.ts';
 export { step } from './progress.ts';
 export { diskFile } from './supervisor/disks.ts';
 export { until } from './until.ts';
+export { addStorageClass, addVolume, growClaim } from './volumes.ts';

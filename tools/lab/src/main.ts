@@ -5,10 +5,17 @@ import { deploy } from './deploy.ts';
 import { down, exec, hostEnv, up } from './lifecycle.ts';
 import { isInside, logs } from './paths.ts';
 import { step } from './progress.ts';
+import { addVolume, growClaim } from './volumes.ts';
 
 function positive(text: string): number {
   if (!(Number(text) > 0)) throw new InvalidArgumentError('It must be a number above zero.');
   return Number(text);
+}
+
+/** For work that needs the lab's own tools: this same command is run again inside. */
+async function inLab(work: () => Promise<void>): Promise<void> {
+  if (isInside) await work();
+  else process.exitCode = await exec(['node', 'tools/lab/src/main.ts', ...process.argv.slice(2)]);
 }
 
 const lab = new Command('npm run lab --').description('A real Kubernetes, NATS and Ceph cluster on this machine.');
@@ -28,10 +35,7 @@ lab.command('down').description('stop the lab and delete all of its state but th
 lab
   .command('deploy')
   .description("install this checkout's Spirula in the lab, or restart it with your changes")
-  .action(async () => {
-    if (isInside) await step('Install Spirula', deploy);
-    else process.exitCode = await exec(['node', 'tools/lab/src/main.ts', 'deploy']);
-  });
+  .action(() => inLab(() => step('Install Spirula', deploy)));
 
 lab
   .command('env')
@@ -67,12 +71,28 @@ disk
   .command('plug <node> <serial>')
   .description('a serial that was plugged before keeps its contents')
   .option('--size <GiB>', 'the size of a new disk', positive, 6)
-  .option('--faulty', 'a new disk that reads as blank and fails after a megabyte of writes')
+  .option('--faulty', 'a new disk that reads as blank and fails after 32 KiB of writes')
   .action((node: string, serial: string, { size, faulty }: { size: number; faulty?: boolean }) =>
     plugDisk(node, serial, { sizeGiB: size, faulty }),
   );
 disk.command('pull <serial>').description('take it out of its node').action(pullDisk);
 disk.command('fail <serial>').description('make all its reads and writes fail').action(failDisk);
+
+const volume = lab.command('volume').description('add or grow a local block PersistentVolume');
+volume
+  .command('add <node> <name>')
+  .description('use a node whose blank disks no spec takes')
+  .option('--class <name>', 'its StorageClass', 'local')
+  .option('--size <GiB>', 'its size', positive, 6)
+  .action((node: string, name: string, options: { class: string; size: number }) =>
+    inLab(async () => console.log(await addVolume(node, name, options.class, options.size))),
+  );
+volume
+  .command('grow')
+  .description("grow a claim's volume, as a CSI resizer would")
+  .argument('<claim>')
+  .argument('<GiB>', 'its new size', positive)
+  .action((claim: string, size: number) => inLab(() => growClaim(claim, size)));
 
 const node = lab.command('node').description('stop or start a node');
 node

@@ -98,7 +98,7 @@ async function create({ serial, sizeGiB, faulty }: Plug): Promise<void> {
   const file = join(inside.state, 'share', diskFile(serial));
   await mkdir(dirname(join(rootMount, file)));
   // A sparse file on a tiny file system can be read whole, but soon cannot be written.
-  if (faulty) await inRoot('mount', '-t', 'tmpfs', '-o', 'size=1M', 'tmpfs', dirname(file));
+  if (faulty) await inRoot('mount', '-t', 'tmpfs', '-o', 'size=32K', 'tmpfs', dirname(file));
   await writeFile(join(rootMount, file), '');
   await truncate(join(rootMount, file), sizeGiB * 2 ** 30);
 }
