@@ -53,6 +53,10 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
   const { record, heldBy, podTrouble, deployment } = osd;
   const name = `osd.${record.id}`;
   const state = stateOf(osd);
+  const ifFaulty =
+    record.claims || record.metadataDisk
+      ? "Its pod's log says more."
+      : `If its disk is faulty, run "spirula replace ${name}".`;
   const because = podTrouble === undefined ? '.' : `: ${podTrouble.replace(/\.?$/, '.')}`;
   const reconciling = (reason: string, message: string, next: string): Standing => ({
     state: 'Reconciling',
@@ -100,13 +104,9 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
       return (podTrouble === undefined ? reconciling : stalled)(
         'OsdStarting',
         `${name} has not come up yet${because}`,
-        `Kubernetes keeps starting it. If its disk is faulty, run "spirula replace ${name}".`,
+        `Kubernetes keeps starting it. ${ifFaulty}`,
       );
     case 'Down':
-      return (podTrouble === undefined ? reconciling : stalled)(
-        'OsdDown',
-        `${name} is down${because}`,
-        `If its disk is dead, run "spirula replace ${name}".`,
-      );
+      return (podTrouble === undefined ? reconciling : stalled)('OsdDown', `${name} is down${because}`, ifFaulty);
   }
 }

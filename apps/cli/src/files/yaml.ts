@@ -6,6 +6,11 @@ import { UsageError } from '../errors.ts';
 const maxValues = 2_000_000;
 const maxAliases = 10_000;
 
+const hints: [sign: string, hint: string][] = [
+  ['\u00A0', ' The file has no-break spaces, as text copied from a web page can: replace them with spaces.'],
+  ['{{', ' If it is a template, render it first.'],
+];
+
 export interface YamlDocument {
   value: unknown;
   warnings: Finding[];
@@ -25,7 +30,7 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
     ].map((document) => {
       const [error] = document.errors;
       if (error) {
-        const hint = text.includes('{{') ? ' If it is a template, render it first.' : '';
+        const hint = hints.find(([sign]) => text.includes(sign))?.[1] ?? '';
         throw new Error(`line ${lines.linePos(error.pos[0]).line}: ${error.message}.${hint}`);
       }
       const { warnings } = new Survey(document.contents, lines);

@@ -59,7 +59,13 @@ export async function startControlPlane(processes: Processes, relayPort: number)
     '--leader-elect=false',
     `--root-ca-file=${inside.state}/${certificateFile}`,
   ]);
-  await processes.start('kube-scheduler', ['kube-scheduler', kubeconfig, '--leader-elect=false']);
+  await processes.start('kube-scheduler', [
+    'kube-scheduler',
+    kubeconfig,
+    '--leader-elect=false',
+    // The scheduler can miss a volume that becomes available, and would try that pod again only after five minutes.
+    '--pod-max-in-unschedulable-pods-duration=5s',
+  ]);
   // The guests' kernel cannot run kube-proxy. All their traffic passes through here, so one serves them all.
   await processes.start('kube-proxy', [
     'kube-proxy',
