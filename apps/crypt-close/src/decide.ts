@@ -1,5 +1,5 @@
 import { type OsdOperation, type OsdOperationStatus, wantsCancel } from '@spirula/api';
-import type { JobRun } from '@spirula/kube';
+import { type JobRun, removable } from '@spirula/kube';
 
 export interface Facts {
   now: number;
@@ -24,8 +24,7 @@ const wait: Step = { kind: 'wait', retryMs: 10_000 };
 export function decide({ now, operation, paused, stopped, job }: Facts): Step {
   const { phase, cryptClose } = operation.status;
   const wanted = phase === 'Closing' && !wantsCancel(operation) && cryptClose?.state !== 'Closed';
-  const clear: Step | undefined =
-    job.state === 'Absent' ? undefined : job.job && !job.job.metadata.deletionTimestamp ? { kind: 'deleteJob' } : wait;
+  const clear: Step | undefined = job.state === 'Absent' ? undefined : removable(job) ? { kind: 'deleteJob' } : wait;
 
   if (!wanted)
     return (

@@ -33,7 +33,7 @@ export async function reconcile(context: Context, { namespace, name }: Key): Pro
       if (deployment) await kube.ensure(Job, closeJob(operation, subject, deployment));
       break;
     case 'deleteJob':
-      if (job.state !== 'Absent' && job.job) await kube.remove(Job, job.job);
+      if (job.job) await kube.remove(Job, job.job);
       break;
     case 'record':
       await kube.setStatus(OsdOperation, operation, { cryptClose: step.cryptClose });

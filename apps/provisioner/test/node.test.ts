@@ -91,6 +91,11 @@ describe('preparing', () => {
     ).toMatchObject([{ state: 'Withdrawn' }]);
   });
 
+  test('deletes the last Job before it forgets it, even one that is still exiting', () => {
+    const finished = { ...prepare('Refused'), finishedAt: now.toISOString() };
+    expect(stepFor({ prepare: finished }, { job: { state: 'Active', job } }).kind).toBe('deleteJob');
+  });
+
   test('never runs a Job again that vanished while it was writing', () => {
     expect(stepFor({ prepare: prepare('Writing') })).toMatchObject({
       fields: { failures: [{ kind: 'Failed', dirty: true, osds: [{ uuid: 'try' }] }] },

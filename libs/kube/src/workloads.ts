@@ -34,9 +34,14 @@ export function podsLeft({ metadata, status }: Deployment, pods: Pod[]): number 
 
 /** A Job that runs one pod once. `Ended` means that nothing of it runs any more or ever will. */
 export type JobRun =
-  | { state: 'Absent' }
+  | { state: 'Absent'; job?: undefined }
   | { state: 'Active'; job?: Job; trouble?: string }
   | { state: 'Ended'; job: Job; succeeded: boolean; message: string; node?: string };
+
+/** The Job, unless it is gone or already being deleted. */
+export function removable({ job }: JobRun): Job | undefined {
+  return job?.metadata.deletionTimestamp === undefined ? job : undefined;
+}
 
 export async function observeJob(kube: Kube, namespace: string, name: string): Promise<JobRun> {
   const job = await kube.get(Job, namespace, name);

@@ -1,7 +1,7 @@
 import { isPaused, jobName, type OsdNode, type OsdNodeStatus, type Prepare } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import { historyOf, type Host, planNode } from '@spirula/disks';
-import type { JobRun } from '@spirula/kube';
+import { type JobRun, removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { assign } from './assign.ts';
@@ -71,7 +71,8 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const [first] = items[0]?.osds ?? [];
   const busy = prepare !== undefined && prepare.finishedAt === undefined;
   if (first && host && !busy && !isPaused(scope.cluster)) {
-    if (job.state === 'Ended') return { kind: 'deleteJob' };
+    // Only the last Job is remembered, so the one before it must go now. All its items are settled.
+    if (removable(job)) return { kind: 'deleteJob' };
     const next: Prepare = {
       job: jobName('prepare', node.spec.node, first.uuid),
       fsid: map.fsid,
@@ -92,9 +93,7 @@ function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | u
   if (prepare.finishedAt !== undefined) {
     // A Job that failed is kept for its log, and one that is just ending is left to end.
     const spent = job.state === 'Ended' ? !has('Failed') : job.state === 'Active' && has('Withdrawn');
-    return spent && job.state !== 'Absent' && job.job && !job.job.metadata.deletionTimestamp
-      ? { kind: 'deleteJob' }
-      : undefined;
+    return spent && removable(job) ? { kind: 'deleteJob' } : undefined;
   }
   if (has('Pending') && (prepare.generation !== scope.cluster.metadata.generation || !host)) {
     const items = prepare.items.map((item) =>

@@ -139,7 +139,7 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
       break;
     }
     case 'deleteJob':
-      if (facts.job.state !== 'Absent' && facts.job.job) await kube.remove(Job, facts.job.job, 'Background');
+      if (facts.job.job) await kube.remove(Job, facts.job.job, 'Background');
       break;
     case 'purgeNew':
       await view.ceph.purgeNew(step.id);

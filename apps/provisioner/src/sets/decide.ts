@@ -17,7 +17,7 @@ import {
   parseQuantity,
   retryAt,
 } from '@spirula/disks';
-import type { Claim, JobRun } from '@spirula/kube';
+import { type Claim, type JobRun, removable } from '@spirula/kube';
 import { decideOsd, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { type Attempt, outcomeOf } from './attempt.ts';
@@ -121,7 +121,7 @@ function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): Memb
         `The Job ${attempt.job} is preparing ${names.data}.`,
         'Then its OSD starts.',
       );
-    if (outdated && job.job) return { kind: 'deleteJob' };
+    if (outdated && removable(job)) return { kind: 'deleteJob' };
     return settle(
       'Stalled',
       'PrepareNotStarting',

@@ -141,7 +141,7 @@ async function act(
       return kube.ensure(Job, claimPrepareJob(scope, attempt.job, set, facts.names, ClaimTask.parse(attempt)));
     }
     case 'deleteJob':
-      return facts.job.state !== 'Absent' && facts.job.job ? kube.remove(Job, facts.job.job, 'Background') : undefined;
+      return facts.job.job ? kube.remove(Job, facts.job.job, 'Background') : undefined;
     case 'purgeNew':
       return view.ceph.purgeNew(step.id);
   }
