@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { CephError, type Command, type Commands } from './rados.ts';
-import { AuthKey, OsdMap, OsdTree, parseReply, PgDump, SafeToDestroy, Status, Versions } from './replies.ts';
+import { AuthKey, OkToStop, OsdMap, OsdTree, parseReply, PgDump, SafeToDestroy, Status, Versions } from './replies.ts';
 
 /** Whether Ceph said no after checking, as opposed to failing to answer. */
 export function isRefusal(error: unknown): error is CephError {
@@ -43,7 +43,7 @@ export class Ceph {
 
   okToStop(osds: number[]): Promise<boolean> {
     return unlessRefused(
-      this.#commands.send('mgr', { prefix: 'osd ok-to-stop', ids: osds.map(String) }).then(() => true),
+      this.#ask('mgr', OkToStop, { prefix: 'osd ok-to-stop', ids: osds.map(String) }).then((reply) => reply.ok_to_stop),
     );
   }
 

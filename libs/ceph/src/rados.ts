@@ -16,7 +16,8 @@ export class CephError extends Error {
   readonly code: string;
 
   constructor(what: string, errno: number, said = '') {
-    const code = Object.entries(constants.errno).find(([, value]) => value === -errno)?.[0] ?? `errno ${-errno}`;
+    const code =
+      Object.entries(constants.errno).find(([, value]) => value === Math.abs(errno))?.[0] ?? `errno ${errno}`;
     super(`${what} failed with ${code}${said === '' ? '' : `: ${said}`}`);
     this.code = code;
   }
@@ -109,8 +110,9 @@ export class Rados implements Commands {
     const code = await call.finally(() => this.#inFlight.delete(call));
     const [text, said] = [this.#take(output[0], outputSize[0]), this.#take(status[0], statusSize[0])];
     // librados keeps a command that timed out, and sends it when a manager is back, however much later that is.
-    if (code === -constants.errno.ETIMEDOUT) void this.close();
-    if (code < 0)
+    if (Math.abs(code) === constants.errno.ETIMEDOUT) void this.close();
+    // Not only negative results are errors: when the manager does not answer in time, the errno is positive.
+    if (code !== 0)
       throw new CephError(`"${command.prefix}" to the ${to === 'mon' ? 'monitors' : 'manager'}`, code, said.trim());
     return text;
   }

@@ -55,6 +55,7 @@ export type Pg = z.infer<typeof Pg>;
 export const PgDump = z.object({ pg_ready: z.boolean(), pg_stats: z.array(Pg).default([]) });
 export type PgDump = z.infer<typeof PgDump>;
 
+export const OkToStop = z.object({ ok_to_stop: z.boolean() });
 export const SafeToDestroy = z.object({ safe_to_destroy: z.array(z.number()) });
 export const Versions = z.object({ osd: z.record(z.string(), z.number()).default({}) });
 export const AuthKey = z.object({ key: z.string() });

@@ -31,6 +31,13 @@ test('safe-to-destroy is a yes only if it lists the OSD, and no answer is not a 
   await expect(answering(new CephError('ask', -13)).safeToDestroy(3)).rejects.toThrow('EACCES');
 });
 
+test('ok-to-stop is a yes only if it says so', async () => {
+  expect(await answering({ ok_to_stop: true }).okToStop([3])).toBe(true);
+  expect(await answering(new CephError('ask', -16)).okToStop([3])).toBe(false);
+  await expect(answering(new CephError('ask', 110)).okToStop([3])).rejects.toThrow('ETIMEDOUT');
+  await expect(new Ceph({ send: () => Promise.resolve('') }).okToStop([3])).rejects.toThrow('JSON');
+});
+
 test('the empty PG list of a manager that is starting is no answer', async () => {
   await expect(answering({ pg_ready: false }).pgs()).rejects.toThrow('no complete PG statistics');
 });

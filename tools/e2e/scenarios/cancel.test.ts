@@ -111,7 +111,9 @@ test('without a manager it waits and says so, and can still be cancelled', async
     await untilWaiting(name, 'Recovering');
     await ask({ do: 'stop', name: 'ceph-mgr' });
     try {
-      expect((await untilWaiting(name, 'CephUnreachable')).status.waiting?.message).toContain('to the manager failed');
+      expect((await untilWaiting(name, 'CephUnreachable')).status.waiting?.message).toContain(
+        'to the manager failed with ETIMEDOUT',
+      );
       expect((await spirula('replace', `osd.${id}`, '--cancel')).code).toBe(0);
     } finally {
       await ask({ do: 'resume', name: 'ceph-mgr' });
