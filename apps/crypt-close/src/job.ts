@@ -1,8 +1,5 @@
-import { agentCommand, agentPaths, apps, jobName, OsdOperation, ownLabels, type Subject } from '@spirula/api';
+import { agentCommand, agentPaths, apps, closeJobName, OsdOperation, ownLabels, type Subject } from '@spirula/api';
 import { type Deployment, type Manifest, ownerReference } from '@spirula/kube';
-
-export const closeJobName = ({ metadata }: OsdOperation, { id }: Subject): string =>
-  jobName('close', `osd-${id}`, metadata.uid);
 
 /** The OSD's own pod with another command: the same node, image, tolerations and view of the disks. */
 export function closeJob(operation: OsdOperation, subject: Subject, deployment: Deployment): Manifest {
@@ -17,7 +14,7 @@ export function closeJob(operation: OsdOperation, subject: Subject, deployment: 
   };
   return {
     metadata: {
-      name: closeJobName(operation, subject),
+      name: closeJobName(subject.id, operation.metadata.uid),
       namespace: operation.metadata.namespace,
       labels,
       ownerReferences: [ownerReference(OsdOperation, operation)],

@@ -1,9 +1,18 @@
-import { annotations, deploymentName, isPaused, OsdCluster, OsdOperation, osdSelector, recordOf } from '@spirula/api';
+import {
+  annotations,
+  closeJobName,
+  deploymentName,
+  isPaused,
+  OsdCluster,
+  OsdOperation,
+  osdSelector,
+  recordOf,
+} from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { Deployment, Job, observeJob, Pod, podsLeft } from '@spirula/kube';
 import { announce, type Context } from '@spirula/service';
 import { decide } from './decide.ts';
-import { closeJob, closeJobName } from './job.ts';
+import { closeJob } from './job.ts';
 
 /** Takes one step, and asks for another look at once if it changed something. */
 export async function reconcile(context: Context, { namespace, name }: Key): Promise<Outcome> {
@@ -15,7 +24,7 @@ export async function reconcile(context: Context, { namespace, name }: Key): Pro
   const [cluster, deployment, job] = await Promise.all([
     kube.get(OsdCluster, namespace, clusterName),
     kube.get(Deployment, namespace, deploymentName(clusterName, subject.id)),
-    observeJob(kube, namespace, closeJobName(operation, subject)),
+    observeJob(kube, namespace, closeJobName(subject.id, operation.metadata.uid)),
   ]);
   const stopped =
     deployment?.metadata.annotations[annotations.heldBy] === name &&

@@ -1,9 +1,9 @@
 import {
   annotations,
+  closeJobName,
   deploymentName,
   isFinal,
   isIrreversible,
-  jobName,
   OsdCluster,
   OsdNode,
   osdNodeName,
@@ -41,7 +41,7 @@ export async function observe(kube: Kube, connections: Connections, operation: O
   const closing =
     status.phase === 'Cancelling' &&
     subject !== undefined &&
-    (await observeJob(kube, namespace, jobName('close', `osd-${id}`, metadata.uid))).state !== 'Absent';
+    (await observeJob(kube, namespace, closeJobName(id, metadata.uid))).state !== 'Absent';
 
   const known = { now: Date.now(), operation, cluster, workload, node, closing };
   if (!cluster || isFinal(status.phase))

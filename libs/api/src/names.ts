@@ -70,6 +70,9 @@ export function jobName(purpose: 'prepare' | 'close', about: string, uuid: strin
   return `spirula-${purpose}-${fitName(about.replaceAll('.', '-'), 32)}-${uuid.slice(0, 8)}`;
 }
 
+/** crypt-close makes this Job, and a cancel waits for it to go. */
+export const closeJobName = (osd: number, operationUid: string): string => jobName('close', `osd-${osd}`, operationUid);
+
 export function osdSelector(cluster: string, osd: number): Record<string, string> {
   return { [labels.app]: apps.osd, [labels.cluster]: cluster, [labels.osd]: String(osd) };
 }
