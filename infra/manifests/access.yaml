@@ -143,6 +143,7 @@ rules:
       - get
       - list
       - create
+      - patch
       - delete
   - apiGroups:
       - spirula.dev
@@ -150,6 +151,14 @@ rules:
       - osdnodes/status
     verbs:
       - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - list
+      - create
+      - delete
   - apiGroups:
       - ""
     resources:
@@ -331,12 +340,16 @@ rules:
       - secrets
     verbs:
       - get
+      - create
+      - delete
   - apiGroups:
       - ""
     resources:
       - configmaps
     verbs:
       - get
+      - create
+      - patch
   - apiGroups:
       - spirula.dev
     resources:
@@ -346,10 +359,19 @@ rules:
   - apiGroups:
       - spirula.dev
     resources:
+      - osdnodes/status
+    verbs:
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
       - osdoperations
     verbs:
       - get
+      - list
+      - create
       - patch
+      - delete
   - apiGroups:
       - spirula.dev
     resources:
@@ -359,20 +381,52 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - nodes
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - ""
+    resources:
       - pods
     verbs:
       - list
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - get
+      - list
+      - patch
+      - delete
   - apiGroups:
       - apps
     resources:
       - deployments
     verbs:
       - get
+      - list
       - patch
+      - delete
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+    verbs:
+      - get
   - apiGroups:
       - batch
     resources:
       - jobs
+    verbs:
+      - get
+      - create
+      - delete
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephclusters
     verbs:
       - get
 ---

@@ -105,7 +105,7 @@ spec:
                   type: string
                 policy:
                   type: object
-                  description: "minimumMemoryMiB: the lowest memory limit that an OSD may have (default 4096)."
+                  description: "Limits and automation: minimumMemoryMiB, maxOperations, maxFailureDomains, stallSeconds and autoRemove."
                   x-kubernetes-preserve-unknown-fields: true
                 suspend:
                   description: Stops all automation. Running OSDs keep running.
@@ -358,6 +358,13 @@ spec:
                 node:
                   type: string
                   description: The Node.
+                reuse:
+                  description: Ids of retired disks that may be taken again. Spirula empties this once it has let them go.
+                  maxItems: 256
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 1024
               required:
                 - cluster
                 - node
@@ -631,6 +638,20 @@ spec:
                       heldBy:
                         description: The OsdOperation that holds it.
                         type: string
+                      fate:
+                        type: string
+                        enum:
+                          - SwapData
+                          - SwapMetadata
+                          - Remove
+                      bay:
+                        description: The by-path link and size that its disk last had, by which a new disk is paired with it.
+                        type: object
+                        properties:
+                          link:
+                            type: string
+                          sizeBytes:
+                            type: integer
                     required:
                       - id
                       - uuid
@@ -838,7 +859,7 @@ spec:
                       - osds
                       - dirty
                 retired:
-                  description: Replaced disks. They are never taken again, even if blank.
+                  description: Replaced and removed disks. They are not taken again, even if blank.
                   type: array
                   items:
                     type: object
@@ -851,6 +872,9 @@ spec:
                         description: Its /dev name when it was last seen.
                       serial:
                         type: string
+                      removed:
+                        description: It was removed, and not replaced.
+                        type: boolean
                     required:
                       - id
                       - path
@@ -881,6 +905,9 @@ spec:
         - name: OSDs
           type: string
           jsonPath: .spec.target.osds
+        - name: Node
+          type: string
+          jsonPath: .spec.target.node
         - name: Phase
           type: string
           jsonPath: .status.phase
@@ -912,14 +939,18 @@ spec:
                   type: string
                   enum:
                     - Replace
+                    - Remove
+                    - ForecastReplace
+                    - ForecastRemove
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: "cannot be changed: create another OsdOperation"
-                  description: Replace swaps an OSD's disk and keeps its id and CRUSH place.
+                  description: Replace swaps disks and keeps the ids. Remove takes OSDs out for good. The forecasts change nothing, and take any OSD.
                 target:
                   type: object
                   properties:
                     osds:
+                      description: OSD ids. Replace needs every OSD of a disk.
                       minItems: 1
                       maxItems: 256
                       type: array
@@ -927,7 +958,21 @@ spec:
                         type: integer
                         minimum: 0
                         maximum: 2147483647
-                      description: OSD ids. Replace takes one.
+                    node:
+                      description: Every OSD on this node, or on the one device named.
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                    device:
+                      description: "With node: a disk's name, link or serial. Every OSD with its data or database there is meant."
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                    deviceSet:
+                      description: "To remove: the OSDs that this set has beyond its count."
+                      type: string
+                      minLength: 1
+                      maxLength: 253
                     uuids:
                       description: If set, each OSD must have one of these uuids, so that applying the operation twice cannot take the new disk.
                       maxItems: 256
@@ -935,19 +980,50 @@ spec:
                       items:
                         type: string
                         maxLength: 36
-                  required:
-                    - osds
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: "cannot be changed: create another OsdOperation"
+                    - rule: "[has(self.osds), has(self.node), has(self.deviceSet)].exists_one(one, one)"
+                      message: set one of osds, node and deviceSet
+                    - rule: "!has(self.device) || has(self.node)"
+                      message: device needs node
                   description: What to act on.
                 cancel:
                   description: Restores what was there before. Refused once the phase is Destroying.
+                  type: boolean
+                acceptDegraded:
+                  description: Goes ahead without a full drain, once every PG is active and has min_size complete copies elsewhere.
+                  type: boolean
+                pace:
+                  description: The most PGs that may be moving at once.
+                  type: integer
+                  minimum: 1
+                  maximum: 100000
+                paused:
+                  description: Holds the operation where it is, and its backfill with it.
+                  type: boolean
+                keepData:
+                  description: Remove leaves disks and claims as they are, and saves dm-crypt keys.
+                  type: boolean
+                proposed:
+                  description: Set by Spirula on the removal of a node that left the spec.
+                  type: boolean
+                approved:
+                  description: Lets a proposed removal begin.
                   type: boolean
               required:
                 - cluster
                 - action
                 - target
+              x-kubernetes-validations:
+                - rule: (has(self.proposed) && self.proposed) == (has(oldSelf.proposed) && oldSelf.proposed)
+                  message: "proposed cannot be changed: create another OsdOperation"
+                - rule: (has(self.keepData) && self.keepData) || !(has(oldSelf.keepData) && oldSelf.keepData)
+                  message: keepData cannot be taken back
+                - rule: "!(has(self.keepData) && self.keepData) || self.action.endsWith('Remove')"
+                  message: keepData is only for Remove
+                - rule: "!(has(self.proposed) && self.proposed) || self.action.endsWith('Remove')"
+                  message: proposed is only for Remove
             status:
               type: object
               properties:
@@ -1019,6 +1095,8 @@ spec:
                     - Closing
                     - Verifying
                     - Destroying
+                    - Wiping
+                    - Purging
                     - ReadyForSwap
                     - Provisioning
                     - Cancelling
@@ -1026,6 +1104,93 @@ spec:
                     - Cancelled
                     - Refused
                     - Failed
+                forecast:
+                  description: What was expected before it began.
+                  type: object
+                  properties:
+                    verdict:
+                      type: string
+                      enum:
+                        - Safe
+                        - Degraded
+                        - CannotDrain
+                        - DoesNotFit
+                        - TooFewCopies
+                      description: Safe and Degraded go ahead, the second only because of acceptDegraded. The others are refusals.
+                    message:
+                      type: string
+                    epoch:
+                      type: integer
+                      description: Of the OSD map that it was made from.
+                    osds:
+                      type: array
+                      items:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      description: The OSDs that it is about.
+                    pgs:
+                      type: integer
+                      description: PGs that get a copy or shard on another OSD.
+                    pgIds:
+                      type: array
+                      items:
+                        type: string
+                      description: The first 1,000 of them.
+                    bytes:
+                      type: integer
+                      description: What those copies and shards hold, before any compression.
+                    fullest:
+                      description: The OSD that is fullest afterwards, among those that these pools use.
+                      type: object
+                      properties:
+                        osd:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
+                        percent:
+                          type: number
+                      required:
+                        - osd
+                        - percent
+                    freePercent:
+                      type: number
+                      description: How much of those OSDs is free afterwards.
+                    unmetPools:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          pool:
+                            type: string
+                          size:
+                            type: integer
+                          placeable:
+                            type: integer
+                          pgs:
+                            type: integer
+                        required:
+                          - pool
+                          - size
+                          - placeable
+                          - pgs
+                      description: Pools with PGs for which CRUSH then finds too few OSDs.
+                    counted:
+                      type: array
+                      items:
+                        type: string
+                      description: The operations under way, which it takes as finished.
+                  required:
+                    - verdict
+                    - message
+                    - epoch
+                    - osds
+                    - pgs
+                    - pgIds
+                    - bytes
+                    - freePercent
+                    - unmetPools
+                    - counted
                 osds:
                   description: The OSDs, as they were when the operation took hold of them.
                   type: array
@@ -1039,6 +1204,7 @@ spec:
                       uuid:
                         type: string
                       node:
+                        description: For a portable OSD, where it last ran.
                         type: string
                       disk:
                         type: object
@@ -1054,8 +1220,61 @@ spec:
                         required:
                           - id
                           - path
+                      metadataDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      claims:
+                        type: object
+                        properties:
+                          data:
+                            type: string
+                          metadata:
+                            type: string
+                          wal:
+                            type: string
+                        required:
+                          - data
                       encrypted:
                         type: boolean
+                      fate:
+                        description: Absent means SwapData.
+                        type: string
+                        enum:
+                          - SwapData
+                          - SwapMetadata
+                          - Remove
+                      retire:
+                        description: The disks that are not to be taken again.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                            path:
+                              type: string
+                              description: Its /dev name when it was last seen.
+                            serial:
+                              type: string
+                          required:
+                            - id
+                            - path
+                      crushHost:
+                        type: string
+                      sizeBytes:
+                        type: integer
                       before:
                         type: object
                         properties:
@@ -1065,6 +1284,10 @@ spec:
                             type: boolean
                           replicas:
                             type: integer
+                          crushWeight:
+                            type: number
+                          destroyed:
+                            type: boolean
                         required:
                           - up
                           - in
@@ -1073,6 +1296,29 @@ spec:
                       outEpoch:
                         description: An OSD map epoch in which it was out. Older PG statistics prove nothing.
                         type: integer
+                      keySecret:
+                        description: "Under keepData: the Secret that holds its dm-crypt key."
+                        type: string
+                      wipe:
+                        type: object
+                        properties:
+                          state:
+                            type: string
+                            enum:
+                              - Done
+                              - Failed
+                          message:
+                            description: What was left as it is, or why the Job failed.
+                            type: string
+                          at:
+                            type: string
+                            format: date-time
+                          count:
+                            type: integer
+                        required:
+                          - state
+                          - at
+                          - count
                       newUuid:
                         type: string
                       newDisk:
@@ -1092,8 +1338,155 @@ spec:
                     required:
                       - id
                       - uuid
-                      - node
-                      - disk
+                      - encrypted
+                      - before
+                preview:
+                  description: "For a forecast or a proposal: the OSDs that it would take."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      uuid:
+                        type: string
+                      node:
+                        description: For a portable OSD, where it last ran.
+                        type: string
+                      disk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      metadataDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      claims:
+                        type: object
+                        properties:
+                          data:
+                            type: string
+                          metadata:
+                            type: string
+                          wal:
+                            type: string
+                        required:
+                          - data
+                      encrypted:
+                        type: boolean
+                      fate:
+                        description: Absent means SwapData.
+                        type: string
+                        enum:
+                          - SwapData
+                          - SwapMetadata
+                          - Remove
+                      retire:
+                        description: The disks that are not to be taken again.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                            path:
+                              type: string
+                              description: Its /dev name when it was last seen.
+                            serial:
+                              type: string
+                          required:
+                            - id
+                            - path
+                      crushHost:
+                        type: string
+                      sizeBytes:
+                        type: integer
+                      before:
+                        type: object
+                        properties:
+                          up:
+                            type: boolean
+                          in:
+                            type: boolean
+                          replicas:
+                            type: integer
+                          crushWeight:
+                            type: number
+                          destroyed:
+                            type: boolean
+                        required:
+                          - up
+                          - in
+                          - replicas
+                        description: What a cancel restores.
+                      outEpoch:
+                        description: An OSD map epoch in which it was out. Older PG statistics prove nothing.
+                        type: integer
+                      keySecret:
+                        description: "Under keepData: the Secret that holds its dm-crypt key."
+                        type: string
+                      wipe:
+                        type: object
+                        properties:
+                          state:
+                            type: string
+                            enum:
+                              - Done
+                              - Failed
+                          message:
+                            description: What was left as it is, or why the Job failed.
+                            type: string
+                          at:
+                            type: string
+                            format: date-time
+                          count:
+                            type: integer
+                        required:
+                          - state
+                          - at
+                          - count
+                      newUuid:
+                        type: string
+                      newDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                    required:
+                      - id
+                      - uuid
                       - encrypted
                       - before
                 steps:
@@ -1111,6 +1504,8 @@ spec:
                           - Closing
                           - Verifying
                           - Destroying
+                          - Wiping
+                          - Purging
                           - ReadyForSwap
                           - Provisioning
                           - Cancelling
@@ -1131,13 +1526,36 @@ spec:
                   description: How many of the steps the bus has acknowledged.
                   type: integer
                 progress:
-                  description: "While draining: PGs that are unclean or still on the OSD."
+                  description: "While draining: the PGs and bytes that have yet to move."
                   type: object
                   properties:
                     pgsLeft:
                       type: integer
+                    bytesLeft:
+                      type: integer
+                    bytesTotal:
+                      type: integer
+                    movedAt:
+                      description: When either last fell.
+                      type: string
+                      format: date-time
+                    finishAt:
+                      description: An estimate, from the rate so far.
+                      type: string
+                      format: date-time
                   required:
                     - pgsLeft
+                pinned:
+                  description: "Under pace: the PGs that it moves with a pg-upmap entry of its own."
+                  type: array
+                  items:
+                    type: string
+                holdsBackfill:
+                  description: It has set Ceph's norebalance flag for a pause, and will unset it.
+                  type: boolean
+                holdsBalancer:
+                  description: It has switched Ceph's balancer off for a pace, and will switch it on.
+                  type: boolean
                 cryptClose:
                   description: Written by crypt-close.
                   type: object

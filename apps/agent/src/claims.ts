@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { agentPaths, type ClaimRole, claimRoles } from '@spirula/api';
+import { agentPaths, type ClaimRole, claimRoles, luksKeyField } from '@spirula/api';
 import { run } from '@spirula/runtime/exec';
 import { mappings } from './mappings.ts';
 
@@ -27,7 +27,7 @@ export async function claimDevice(role: ClaimRole): Promise<string> {
   return `/dev/${basename(await realpath(`/sys/dev/block/${await readFile(noteOf(role), 'utf8')}`))}`;
 }
 
-export const keyFile = ['--key-file', `${agentPaths.luksKey}/dmcrypt-key`] as const;
+export const keyFile = ['--key-file', `${agentPaths.luksKey}/${luksKeyField}`] as const;
 
 /** Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. */
 export async function openClaim(device: string, uuid: string, role: ClaimRole): Promise<string> {

@@ -12,6 +12,7 @@ const verbs: Record<string, () => Promise<{ main: Verb }>> = {
   'prepare-claims': () => import('./prepare/on-claims.ts'),
   activate: () => import('./activate.ts'),
   close: () => import('./close.ts'),
+  wipe: () => import('./wipe.ts'),
 };
 
 const [name = '', ...args] = process.argv.slice(2);

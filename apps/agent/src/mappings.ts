@@ -1,4 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import type { OsdRecord } from '@spirula/api';
 import { cephVolumeOf } from '@spirula/disks';
 import { run } from '@spirula/runtime/exec';
 
@@ -29,6 +31,11 @@ export async function mappings(): Promise<Mapping[]> {
   return (await Promise.all(names.map(read))).flat();
 }
 
+/** An OSD's disks may be logical volumes of the user's, which have no uuid in their names. */
+export function namedVolumes({ disk, metadataDisk }: OsdRecord): string[] {
+  return [disk ?? [], metadataDisk ?? []].flat().map(({ path }) => basename(path));
+}
+
 /** An OSD's mappings, in the order in which they can be removed. `volumes` names further ones that are its own. */
 export function mappingsOf(
   all: Mapping[],
@@ -41,6 +48,14 @@ export function mappingsOf(
     crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || mapping.name.startsWith(`spirula-${uuid}-`))),
     block: own.filter(({ name }) => cephVolumeOf({ path: name })?.role === 'block'),
   };
+}
+
+/** A volume's mapping would outlive a pulled disk, and keep its /dev name taken. */
+export async function dropVolumes(uuid: string, roles: string[]): Promise<void> {
+  for (const { name } of await mappings()) {
+    const volume = cephVolumeOf({ path: name });
+    if (volume?.uuid === uuid && roles.includes(volume.role)) await run(['dmsetup', 'remove', '--retry', name]);
+  }
 }
 
 export async function closeCrypt(uuid: string, volumes: string[] = []): Promise<void> {

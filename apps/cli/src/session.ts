@@ -1,7 +1,9 @@
 import {
   deploymentName,
   isFinal,
+  isForecast,
   OsdCluster,
+  osdIdsOf,
   OsdNode,
   OsdOperation,
   type OsdRecord,
@@ -60,10 +62,8 @@ export class Session {
   async runningOperations(osd?: number): Promise<OsdOperation[]> {
     const all = await this.kube.list(OsdOperation, this.namespace);
     return all
-      .filter(
-        ({ spec, status }) =>
-          spec.cluster === this.name && !isFinal(status.phase) && (osd === undefined || spec.target.osds.includes(osd)),
-      )
+      .filter(({ spec, status }) => spec.cluster === this.name && !isFinal(status.phase) && !isForecast(spec))
+      .filter((operation) => osd === undefined || osdIdsOf(operation).includes(osd))
       .toSorted((a, b) => a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp));
   }
 
@@ -80,6 +80,7 @@ export class Session {
 
 export function parseOsd(text: string): number {
   const digits = /^(?:osd\.)?(\d{1,9})$/.exec(text)?.[1];
-  if (digits === undefined) throw new UsageError(`"${text}" is not an OSD. Write it as osd.3.`);
+  if (digits === undefined)
+    throw new UsageError(`"${text}" is not an OSD. Write it as osd.3, or name a disk as NODE:DISK.`);
   return Number(digits);
 }

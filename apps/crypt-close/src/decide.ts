@@ -5,15 +5,19 @@ export interface Facts {
   now: number;
   operation: OsdOperation;
   paused: boolean;
-  /** The operation holds the OSD's Deployment, which is at zero with no pod left. */
+  /** The operation holds the Deployment of each encrypted OSD, at zero and with no pod left. */
   stopped: boolean;
-  job: JobRun;
+  /** One for each of them. */
+  jobs: JobRun[];
 }
 
+type CryptClose = NonNullable<OsdOperationStatus['cryptClose']>;
+
 export type Step =
-  | { kind: 'record'; cryptClose: NonNullable<OsdOperationStatus['cryptClose']> }
+  | { kind: 'record'; cryptClose: CryptClose }
   | { kind: 'wait'; retryMs: number }
-  | { kind: 'createJob' | 'deleteJob' | 'done' };
+  | { kind: 'createJob' | 'deleteJob'; index: number }
+  | { kind: 'done' };
 
 const wait: Step = { kind: 'wait', retryMs: 10_000 };
 
@@ -21,10 +25,12 @@ const wait: Step = { kind: 'wait', retryMs: 10_000 };
  * Running is recorded before a Job is created, and Withdrawn only after its pod is gone.
  * So the remover can tell from the operation alone whether a close may still happen.
  */
-export function decide({ now, operation, paused, stopped, job }: Facts): Step {
+export function decide({ now, operation, paused, stopped, jobs }: Facts): Step {
   const { phase, cryptClose } = operation.status;
   const wanted = phase === 'Closing' && !wantsCancel(operation) && cryptClose?.state !== 'Closed';
-  const clear: Step | undefined = job.state === 'Absent' ? undefined : removable(job) ? { kind: 'deleteJob' } : wait;
+  const first = jobs.findIndex(removable);
+  const clear: Step | undefined =
+    first >= 0 ? { kind: 'deleteJob', index: first } : jobs.every(({ state }) => state === 'Absent') ? undefined : wait;
 
   if (!wanted)
     return (
@@ -35,25 +41,26 @@ export function decide({ now, operation, paused, stopped, job }: Facts): Step {
   // A Job from before the OSD last ran proves nothing.
   if (cryptClose?.state !== 'Running') return clear ?? { kind: 'record', cryptClose: { state: 'Running' } };
 
+  if (jobs.every((job) => job.state === 'Ended' && job.succeeded))
+    return { kind: 'record', cryptClose: { state: 'Closed' } };
+  const steps = jobs.map((job, index) => follow(job, index, cryptClose, now));
+  return steps.find(({ kind }) => kind !== 'wait') ?? steps.find((step) => step !== wait) ?? wait;
+}
+
+function follow(job: JobRun, index: number, cryptClose: CryptClose, now: number): Step {
   const { failures = 0, failedAt } = cryptClose;
   if (job.state === 'Absent') {
     const retryMs = failedAt === undefined ? 0 : Date.parse(failedAt) + Math.min(2000 * 2 ** failures, 300_000) - now;
-    return retryMs > 0 ? { kind: 'wait', retryMs } : { kind: 'createJob' };
+    return retryMs > 0 ? { kind: 'wait', retryMs } : { kind: 'createJob', index };
   }
   if (job.state === 'Active') {
-    const isNews = job.trouble !== undefined && job.trouble !== cryptClose.message;
+    // Only the first trouble is told, or two Jobs would take turns at it for ever.
+    const isNews = job.trouble !== undefined && cryptClose.message === undefined;
     return isNews ? { kind: 'record', cryptClose: { ...cryptClose, message: job.trouble } } : wait;
   }
-  if (job.succeeded) return { kind: 'record', cryptClose: { state: 'Closed' } };
+  if (job.succeeded) return wait;
   const counted = failedAt !== undefined && Date.parse(failedAt) >= Date.parse(job.job.metadata.creationTimestamp);
-  if (counted) return { kind: 'deleteJob' };
-  return {
-    kind: 'record',
-    cryptClose: {
-      state: 'Running',
-      failures: failures + 1,
-      message: job.message,
-      failedAt: new Date(now).toISOString(),
-    },
-  };
+  if (counted) return { kind: 'deleteJob', index };
+  const failed = { failures: failures + 1, message: job.message, failedAt: new Date(now).toISOString() };
+  return { kind: 'record', cryptClose: { state: 'Running', ...failed } };
 }

@@ -1,63 +1,100 @@
 import {
+  agentCommand,
+  agentPaths,
   annotations,
+  apps,
   closeJobName,
   deploymentName,
   isPaused,
+  needsClose,
   OsdCluster,
   OsdOperation,
   osdSelector,
   recordOf,
+  type Subject,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { Deployment, Job, observeJob, Pod, podsLeft } from '@spirula/kube';
+import { Deployment, Job, type JobRun, type Kube, observeJob, osdJob, Pod, podsLeft } from '@spirula/kube';
 import { announce, type Context } from '@spirula/service';
 import { decide } from './decide.ts';
-import { closeJob } from './job.ts';
 
-/** Takes one step, and asks for another look at once if it changed something. */
-export async function reconcile(context: Context, { namespace, name }: Key): Promise<Outcome> {
-  const { kube } = context;
-  const operation = await kube.get(OsdOperation, namespace, name);
-  const subject = operation?.status.osds?.[0];
-  if (!operation || !subject) return 'done';
-  const { cluster: clusterName } = operation.spec;
-  const [cluster, deployment, job] = await Promise.all([
-    kube.get(OsdCluster, namespace, clusterName),
-    kube.get(Deployment, namespace, deploymentName(clusterName, subject.id)),
-    observeJob(kube, namespace, closeJobName(subject.id, operation.metadata.uid)),
+interface Seen {
+  subject: Subject;
+  /** Only if it is held and stopped. */
+  deployment?: Deployment;
+  job: JobRun;
+}
+
+async function observe(kube: Kube, { metadata, spec }: OsdOperation, subject: Subject): Promise<Seen> {
+  const { namespace, name, uid } = metadata;
+  const [deployment, job] = await Promise.all([
+    kube.get(Deployment, namespace, deploymentName(spec.cluster, subject.id)),
+    observeJob(kube, namespace, closeJobName(subject.id, uid)),
   ]);
   const stopped =
     deployment?.metadata.annotations[annotations.heldBy] === name &&
     recordOf(deployment)?.uuid === subject.uuid &&
     deployment.spec.replicas === 0 &&
-    podsLeft(deployment, await kube.list(Pod, namespace, osdSelector(clusterName, subject.id))) === 0;
+    podsLeft(deployment, await kube.list(Pod, namespace, osdSelector(spec.cluster, subject.id))) === 0;
+  return { subject, deployment: stopped ? deployment : undefined, job };
+}
 
-  const step = decide({ now: Date.now(), operation, paused: !cluster || isPaused(cluster, subject.id), stopped, job });
+/** Takes one step, and asks for another look at once if it changed something. */
+export async function reconcile(context: Context, { namespace, name }: Key): Promise<Outcome> {
+  const { kube } = context;
+  const operation = await kube.get(OsdOperation, namespace, name);
+  const subjects = operation?.status.osds?.filter(needsClose) ?? [];
+  if (!operation || subjects.length === 0) return 'done';
+  const [cluster, seen] = await Promise.all([
+    kube.get(OsdCluster, namespace, operation.spec.cluster),
+    Promise.all(subjects.map((subject) => observe(kube, operation, subject))),
+  ]);
+
+  const step = decide({
+    now: Date.now(),
+    operation,
+    paused: !cluster || operation.spec.paused === true || subjects.some(({ id }) => isPaused(cluster, id)),
+    stopped: seen.every(({ deployment }) => deployment),
+    jobs: seen.map(({ job }) => job),
+  });
   switch (step.kind) {
     case 'done':
       return 'done';
     case 'wait':
       return { againInMs: step.retryMs };
-    case 'createJob':
-      if (deployment) await kube.ensure(Job, closeJob(operation, subject, deployment));
+    case 'createJob': {
+      const { subject, deployment } = seen[step.index] ?? {};
+      if (!subject || !deployment) break;
+      const job = {
+        name: closeJobName(subject.id, operation.metadata.uid),
+        app: apps.cryptClose,
+        container: { name: 'close', command: agentCommand(agentPaths.copy, 'close') },
+        withClaims: false,
+        node: subject.node,
+      };
+      await kube.ensure(Job, osdJob(operation, deployment, job));
       break;
-    case 'deleteJob':
-      if (job.job) await kube.remove(Job, job.job);
+    }
+    case 'deleteJob': {
+      const job = seen[step.index]?.job.job;
+      if (job) await kube.remove(Job, job);
       break;
+    }
     case 'record':
       await kube.setStatus(OsdOperation, operation, { cryptClose: step.cryptClose });
-      if (step.cryptClose.state !== 'Closed') break;
-      await announce(context, {
-        on: [OsdOperation, operation],
-        subject: 'osd',
-        reason: 'Closed',
-        message: `The dm-crypt mappings of osd.${subject.id} on ${subject.node} are gone.`,
-        cluster: clusterName,
-        operation: name,
-        osd: subject.id,
-        uuid: subject.uuid,
-        node: subject.node,
-      });
+      for (const { id, uuid, node } of step.cryptClose.state === 'Closed' ? subjects : []) {
+        await announce(context, {
+          on: [OsdOperation, operation],
+          subject: 'osd',
+          reason: 'Closed',
+          message: `The dm-crypt mappings of osd.${id} on ${node} are gone.`,
+          cluster: operation.spec.cluster,
+          operation: name,
+          osd: id,
+          uuid,
+          node,
+        });
+      }
   }
   return { againInMs: 0 };
 }

@@ -13,13 +13,18 @@ const running = closing({ state: 'Running' });
 const failed = closing({ state: 'Running', failures: 1, failedAt: now.toISOString() });
 const cancelled = closing({ state: 'Running' }, true);
 
-test.each<[string, Partial<Facts>, object]>([
+test.each<[string, Partial<Facts> & { job?: JobRun }, object]>([
   ['records that it runs before it makes a Job', closing(), { kind: 'record', cryptClose: { state: 'Running' } }],
   ['then makes it', running, { kind: 'createJob' }],
   ['not while the OSD has a pod', { ...running, stopped: false }, { kind: 'wait' }],
   ['not under a pause', { ...running, paused: true }, { kind: 'wait' }],
   ['does not trust a Job from an earlier round', { ...closing(), job: ended(true) }, { kind: 'deleteJob' }],
   ['records success', { ...running, job: ended(true) }, { cryptClose: { state: 'Closed' } }],
+  [
+    'but only when every OSD is closed',
+    { ...running, jobs: [ended(true), { state: 'Absent' }] },
+    { kind: 'createJob', index: 1 },
+  ],
   ['then cleans up', { ...closing({ state: 'Closed' }), job: ended(true) }, { kind: 'deleteJob' }],
   ['records a failure', { ...running, job: ended(false) }, { cryptClose: { failures: 1, message: 'in use' } }],
   ['only once', { ...failed, job: ended(false) }, { kind: 'deleteJob' }],
@@ -35,7 +40,7 @@ test.each<[string, Partial<Facts>, object]>([
       operation: operation(),
       paused: false,
       stopped: true,
-      job: { state: 'Absent' },
+      jobs: [change.job ?? { state: 'Absent' }],
       ...change,
     }),
   ).toMatchObject(step);

@@ -59,7 +59,11 @@ export class Monitor {
 
     // An operation that waits for a person needs no fast poll.
     const busy =
-      now && operations.some(({ status }) => status.phase !== 'ReadyForSwap' && status.waiting?.reason !== 'Paused');
+      now &&
+      operations.some(
+        ({ spec, status }) =>
+          status.phase !== 'ReadyForSwap' && status.waiting?.reason !== 'Paused' && !(spec.proposed && !status.osds),
+      );
     return { againInMs: busy ? busyPollMs : idlePollMs };
   }
 

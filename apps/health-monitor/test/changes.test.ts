@@ -1,17 +1,9 @@
 import type { CephOsd } from '@spirula/ceph';
+import { cephOsd } from '@spirula/ceph/fixtures';
 import { expect, test } from 'vitest';
 import { changedIds, changesBetween } from '../src/changes.ts';
 
-const osd = (id: number, more: Partial<CephOsd> = {}): CephOsd => ({
-  id,
-  uuid: `u${id}`,
-  up: true,
-  in: true,
-  upFrom: 1,
-  destroyed: false,
-  fresh: false,
-  ...more,
-});
+const osd = (id: number, more: Partial<CephOsd> = {}): CephOsd => cephOsd({ id, uuid: `u${id}`, ...more });
 const before = [osd(0), osd(1), osd(2), osd(3)];
 const after = [osd(0), osd(1, { up: false }), osd(2, { uuid: 'new' })];
 

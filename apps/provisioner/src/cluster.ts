@@ -15,6 +15,7 @@ import { allErrors, describeFindings, entryFor, type Host, hostOf, unknownNodes 
 import { DaemonSet, isConflict, Node } from '@spirula/kube';
 import { announce, retrying } from '@spirula/service';
 import { agentDaemonSet } from './manifests/agent.ts';
+import { proposeRemovals } from './proposals.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
 import { put, putConnection } from './shared-objects.ts';
 import { removeStrayKeys } from './stray-keys.ts';
@@ -82,16 +83,18 @@ async function setUp(
     });
   }
   for (const node of nodes.filter(({ spec }) => !wanted.has(spec.node))) {
-    if (remembersSomething(node)) wanted.add(node.spec.node);
-    else await kube.remove(OsdNode, node);
+    if (hasWork(node)) wanted.add(node.spec.node);
+    // Retired disks are remembered, in case the node comes back. That needs no agent.
+    else if (!node.status.retired?.length) await kube.remove(OsdNode, node);
   }
   await put(kube, DaemonSet, agentDaemonSet(scope, [...wanted].toSorted()));
+  await proposeRemovals(kube, scope, hosts, nodes);
   return undefined;
 }
 
-function remembersSomething({ status: { osds = [], retired = [], failures = [], prepare } }: OsdNode): boolean {
+function hasWork({ status: { osds = [], failures = [], prepare } }: OsdNode): boolean {
   return (
-    osds.length + retired.length > 0 ||
+    osds.length > 0 ||
     failures.some(({ dirty }) => dirty) ||
     (prepare !== undefined && prepare.finishedAt === undefined)
   );

@@ -1,4 +1,4 @@
-import { describeDisk, OsdCluster } from '@spirula/api';
+import { describePlace, OsdCluster } from '@spirula/api';
 import { Deployment } from '@spirula/kube';
 import { announce } from '@spirula/service';
 import { osdDeployment } from './manifests/osd.ts';
@@ -24,13 +24,15 @@ export async function actOnOsd(
   if (ceph?.fresh && record.primaryAffinity !== undefined)
     await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
   const override = await overrideFor(kube, scope.namespace, record.hostname);
-  const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, claimSizes });
+  // A Deployment that is written over gets a new OSD, which has no fate.
+  const fate = deployment ? undefined : step.osd.fate;
+  const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes });
   await (deployment ? kube.replace(Deployment, deployment, manifest) : kube.create(Deployment, manifest));
   await announce(context, {
     on: [OsdCluster, scope.cluster],
     subject: 'osd',
     reason: 'Deployed',
-    message: `osd.${record.id} has a Deployment, on ${record.disk ? `${describeDisk(record.disk)} of ${record.node}` : `the claim ${record.claims?.data}`}.`,
+    message: `osd.${record.id} has a Deployment, on ${describePlace(record)}.`,
     cluster: scope.name,
     osd: record.id,
     uuid: record.uuid,

@@ -1,4 +1,14 @@
-import { annotations, isPaused, type NodeOsd, type OsdRecord, recordOf, type Standing } from '@spirula/api';
+import {
+  annotations,
+  type Fate,
+  isPaused,
+  type NodeOsd,
+  type OsdRecord,
+  reconciling,
+  recordOf,
+  stalled,
+  type Standing,
+} from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import type { Deployment } from '@spirula/kube';
 import type { Scope } from './scope.ts';
@@ -12,6 +22,7 @@ export interface OsdFacts {
   /** The Deployment under its id, which may be another OSD's. */
   deployment?: Deployment;
   heldBy?: string;
+  fate?: Fate;
   podTrouble?: string;
 }
 
@@ -19,8 +30,9 @@ export type OsdStep =
   | { kind: 'deploy'; osd: OsdFacts; replicas: number }
   | { kind: 'scale'; deployment: Deployment; replicas: number };
 
-export function isReadyForSwap({ record, deployment }: OsdFacts): boolean {
+export function isReadyForSwap({ record, deployment, fate }: OsdFacts): boolean {
   return (
+    fate !== 'Remove' &&
     deployment !== undefined &&
     annotations.readyForSwap in deployment.metadata.annotations &&
     recordOf(deployment)?.uuid === record.uuid
@@ -53,23 +65,12 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
   const { record, heldBy, podTrouble, deployment } = osd;
   const name = `osd.${record.id}`;
   const state = stateOf(osd);
-  const ifFaulty =
-    record.claims || record.metadataDisk
-      ? "Its pod's log says more."
-      : `If its disk is faulty, run "spirula replace ${name}".`;
+  const { node, metadataDisk } = record;
+  const orMetadata = metadataDisk
+    ? ` If its metadata device is, run "spirula replace ${node}:${metadataDisk.serial ?? metadataDisk.path}".`
+    : '';
+  const ifFaulty = `If its disk is faulty, run "spirula replace ${name}".${orMetadata}`;
   const because = podTrouble === undefined ? '.' : `: ${podTrouble.replace(/\.?$/, '.')}`;
-  const reconciling = (reason: string, message: string, next: string): Standing => ({
-    state: 'Reconciling',
-    reason,
-    message,
-    next,
-  });
-  const stalled = (reason: string, message: string, next: string): Standing => ({
-    state: 'Stalled',
-    reason,
-    message,
-    next,
-  });
 
   if (isPaused(cluster, record.id))
     return reconciling('Paused', `Automation is paused for ${name}.`, `Run "spirula resume ${name}".`);
@@ -92,7 +93,7 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
       );
     case 'Orphaned': {
       const next = deployment
-        ? `Delete the Deployment ${deployment.metadata.name} to forget it.`
+        ? `Run "spirula remove ${name}" to wipe its disk, or delete the Deployment ${deployment.metadata.name} to forget it.`
         : 'Delete its claims to forget it.';
       return stalled(
         'OsdOrphaned',

@@ -1,6 +1,7 @@
 import { annotations, type OsdCluster, type OsdRecord } from '@spirula/api';
 import { cluster, metadata } from '@spirula/api/fixtures';
 import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
 import { readSettings } from '@spirula/disks';
 import { Deployment, type Job } from '@spirula/kube';
 import type { Scope } from '../src/scope.ts';
@@ -10,17 +11,8 @@ export function scopeFor(spec: Partial<OsdCluster['spec']> = {}): Scope {
   return { cluster: object, name: 'main', namespace: 'ns', settings: readSettings(object.spec), agentImage: 'spirula' };
 }
 
-export const cephOsd = (more: Partial<CephOsd> = {}): CephOsd => ({
-  id: 3,
-  uuid: 'old',
-  up: true,
-  in: true,
-  upFrom: 5,
-  destroyed: false,
-  fresh: false,
-  ...more,
-});
-export const mapOf = (...osds: CephOsd[]): OsdMap => ({ epoch: 1, fsid: 'fsid', pools: [], osds });
+export { cephOsd };
+export const mapOf = (...osds: CephOsd[]): OsdMap => osdMap({ osds });
 export const job: Job = { metadata: metadata('job'), status: { conditions: [] } };
 
 export function deploymentFor(osd: OsdRecord, replicas = 1, more: Record<string, string> = {}): Deployment {

@@ -1,5 +1,13 @@
-import { annotations, type Failure, type OsdNode, type Prepare, type PrepareItem } from '@spirula/api';
-import { device, now, osdNode, record } from '@spirula/api/fixtures';
+import {
+  annotations,
+  type Device,
+  type Failure,
+  type NodeOsd,
+  type OsdNode,
+  type Prepare,
+  type PrepareItem,
+} from '@spirula/api';
+import { device, GiB, now, osdNode, record } from '@spirula/api/fixtures';
 import { describe, expect, test } from 'vitest';
 import { decideNode, type NodeFacts, type NodeStep } from '../src/node/decide.ts';
 import { recordsOf } from '../src/node/ledger.ts';
@@ -209,4 +217,63 @@ describe('a Deployment', () => {
       fields: { osds: [{ state: 'Up' }] },
     });
   });
+});
+
+describe('several swaps', () => {
+  const link = (bay: number): string => `/dev/disk/by-path/bay-${bay}`;
+  const inBay = (name: string, bay: number, sizeGiB = 100): Device =>
+    device(name, { links: [link(bay)], sizeBytes: sizeGiB * GiB });
+  const old = (
+    id: number,
+    bay: number,
+    sizeGiB = 100,
+    more: Partial<OsdFacts> = {},
+  ): { facts: OsdFacts; entry: NodeOsd } => {
+    const own = record({ id, uuid: `old-${id}`, disk: device(`old${bay}`), metadataDisk: more.fate && device('fast') });
+    const deployment = deploymentFor(own, 0, { [annotations.readyForSwap]: 'true' });
+    return {
+      facts: { record: own, ceph: { ...destroyed, id }, deployment, ...more },
+      entry: { ...own, state: 'Destroyed', in: false, bay: { link: link(bay), sizeBytes: sizeGiB * GiB } },
+    };
+  };
+  const pairsOf = (inventory: Device[], olds: ReturnType<typeof old>[], more: Partial<NodeFacts> = {}): unknown =>
+    itemsOf(
+      stepFor({ inventory, osds: olds.map(({ entry }) => entry) }, { osds: olds.map(({ facts }) => facts), ...more }),
+    )?.map(({ disk, osds }) => `${disk.path} ${osds.map(({ keptId }) => keptId ?? 'new').join()}`);
+
+  test('pair by bay first, and then by size', () => {
+    expect(pairsOf([inBay('sdc', 2)], [old(3, 1), old(4, 2, 400)])).toEqual(['/dev/sdc 4']);
+    expect(pairsOf([inBay('sdc', 8, 500), inBay('sdd', 9, 120)], [old(3, 1), old(4, 2, 400)])).toEqual([
+      '/dev/sdc 4',
+      '/dev/sdd 3',
+    ]);
+  });
+
+  test('give all the ids of a disk to one disk, once all are free', () => {
+    const scope = scopeFor({ storage: { useAllNodes: true, useAllDevices: true, config: { osdsPerDevice: 2 } } });
+    expect(pairsOf([inBay('sdc', 1)], [old(3, 1), old(4, 1)], { scope })).toEqual(['/dev/sdc 3,4']);
+    const late = old(4, 1);
+    late.facts = { ...late.facts, heldBy: 'op', deployment: deploymentFor(late.facts.record, 0) };
+    expect(pairsOf([inBay('sdc', 1)], [old(3, 1), late], { scope })).toBeUndefined();
+  });
+
+  test('keep no disk for an OSD that is being removed', () => {
+    expect(pairsOf([inBay('sdc', 1)], [old(3, 1, 100, { fate: 'Remove', heldBy: 'op' })])).toEqual(['/dev/sdc new']);
+  });
+
+  test('leave room on a new metadata device for the disk that is wiped later', () => {
+    const scope = scopeFor({ storage: { useAllNodes: true, useAllDevices: true, config: { metadataDevice: 'new' } } });
+    const olds = [old(3, 1, 100, { fate: 'SwapMetadata' }), old(4, 2, 100, { fate: 'SwapMetadata' })];
+    const inventory = [device('old2'), device('old1', { signature: 'LVM2_member' }), device('new')];
+    const [item] = itemsOf(stepFor({ inventory }, { scope, osds: olds.map(({ facts }) => facts) })) ?? [];
+    expect(item).toMatchObject({ disk: { path: '/dev/old2' }, osds: [{ keptId: 4 }] });
+    expect(item?.databaseBytes).toBeLessThanOrEqual(50 * GiB);
+  });
+});
+
+test('a retired disk is let go before the request for that is cleared', () => {
+  const asked = (retired: Device[]): NodeStep =>
+    stepFor({}, { node: { ...osdNode({ retired }), spec: { cluster: 'main', node: 'n1', reuse: ['wwn:sdc'] } } });
+  expect(asked([device('sdc'), device('sdd')])).toMatchObject({ fields: { retired: [{ id: 'wwn:sdd' }] } });
+  expect(asked([device('sdd')])).toEqual({ kind: 'clearReuse' });
 });

@@ -1,7 +1,7 @@
+import { annotations, type Attempt } from '@spirula/api';
 import { metadata, now, record } from '@spirula/api/fixtures';
 import { Claim } from '@spirula/kube';
 import { expect, test } from 'vitest';
-import type { Attempt } from '../src/sets/attempt.ts';
 import { decideMember, type MemberFacts } from '../src/sets/decide.ts';
 import { decideGrowth, type GrowthFacts } from '../src/sets/growth.ts';
 import { claimLabels, membersOf } from '../src/sets/members.ts';
@@ -34,8 +34,18 @@ const ended = (state: 'Prepared' | 'Refused' | 'Failed'): Attempt => ({
 const made = mapOf(cephOsd({ uuid: 'try', fresh: true, up: false }));
 const host = { name: 'n1', labels: { 'topology.kubernetes.io/zone': 'a' }, ready: true, cordoned: false, taints: [] };
 const osd = { record: record(), ceph: cephOsd(), deployment: deploymentFor(record()) };
+const held = { ...osd, ceph: cephOsd({ uuid: '0', destroyed: true }), heldBy: 'op' };
+const kept = { ...held, deployment: deploymentFor(record(), 0, { [annotations.readyForSwap]: 'true' }) };
 
 test.each<[string, Partial<MemberFacts>, object]>([
+  ['gets no claim while the remover deletes its old ones', { claims: {}, kept: held }, { kind: 'settle' }],
+  ['nor when it has just been removed', { claims: {}, listed: true }, { kind: 'settle' }],
+  ['takes a kept id, and stays encrypted', { kept }, { attempt: { keptId: 3, encrypted: true } }],
+  [
+    'leaves a kept id for the remover to free',
+    { attempt: { ...ended('Failed'), keptId: 3 }, map: made },
+    { kind: 'settle' },
+  ],
   ['gets its claim', { claims: {} }, { kind: 'createClaim', role: 'data' }],
   ['notes the uuid before any Job exists', {}, { kind: 'note', attempt: { uuid: 'new', undo: [] } }],
   ['then gets its Job', { attempt }, { kind: 'createJob' }],
@@ -82,15 +92,27 @@ test.each<[string, Partial<MemberFacts>, object]>([
   expect(decideMember(facts)).toMatchObject(step);
 });
 
-test('a member beyond the count is kept, and gets nothing new', () => {
-  const surplus = claim('10Gi', {
-    name: 'main.s.data.7',
-    labels: claimLabels('main', { ...member, index: 7 }, 'data'),
+test.each<[string, number[], number[], (number | string)[]]>([
+  ['keeps a surplus, which gets nothing new', [0, 7], [], [0, 'surplus 7']],
+  ['does not refill the index of a removed OSD while it has its count', [7], [], [7]],
+  ['keeps the index of an OSD whose claim is being replaced', [], [7], [7]],
+  ['fills the lowest index otherwise', [], [], [0]],
+])('a set of one %s', (_, existing, kept, members) => {
+  const claims = existing.map((index) =>
+    claim('10Gi', { name: `main.s.data.${index}`, labels: claimLabels('main', { ...member, index }, 'data') }),
+  );
+  const records = kept.map((index) => record({ deviceSet: 's', claims: { data: `main.s.data.${index}` } }));
+  expect(membersOf(scope, claims, records).map(({ index, set }) => (set ? index : `surplus ${index}`))).toEqual(
+    members,
+  );
+});
+
+test('a set passes over a claim that a removal kept', () => {
+  const kept = claim('10Gi', {
+    labels: claimLabels('main', member, 'data'),
+    annotations: { [annotations.removed]: 'old' },
   });
-  expect(membersOf(scope, [surplus]).map(({ index, set }) => [index, set?.name])).toEqual([
-    [7, undefined],
-    [0, 's'],
-  ]);
+  expect(membersOf(scope, [kept]).map(({ index }) => index)).toEqual([1]);
 });
 
 const place = { id: 3, uuid: 'old', upFrom: 5, reason: '', since: '' };

@@ -1,79 +1,117 @@
 import type {
+  Attempt,
+  Fate,
+  Forecast,
   OsdCluster,
   OsdNode,
   OsdOperation,
-  OsdOperationStatus,
   OsdRecord,
-  Phase,
-  Standing,
+  Refusal,
   Subject,
 } from '@spirula/api';
-import type { CephOsd, Drain } from '@spirula/ceph';
+import type { CephOsd, Crush, OsdMap, PgDump, Placement } from '@spirula/ceph';
+import type { Settings } from '@spirula/disks';
+import type { JobRun } from '@spirula/kube';
+import type { Place } from '@spirula/service';
+import type { Booking } from './admission/bookings.ts';
 
 export interface Workload {
   record: OsdRecord;
   replicas: number;
   /** The operation named in its hold, and whether that one is still running. */
   holder?: { name: string; running: boolean };
+  fate?: Fate;
   readyForSwap: boolean;
   /** Its pods in any phase, and any that its controller may still create. */
   pods: number;
+  podNode?: string;
   podTrouble?: string;
 }
 
-export interface Safety {
-  /** Ceph's own safe-to-destroy. */
-  listed: boolean;
-  drain: Drain;
-  /** PGs that exist by the OSD map and have no statistics. */
-  unreported: number;
+/** The claims that have the names of an OSD's. */
+export interface ClaimFacts {
+  /** The OSD that the data claim says it holds, unless a removal has kept it. */
+  uuid?: string;
+  leaving: boolean;
+  attempt?: Attempt;
 }
 
+/** What Kubernetes has under one OSD id. */
+export interface OsdFacts {
+  id: number;
+  workload?: Workload;
+  node?: OsdNode;
+  /** Its Node has been deleted. */
+  nodeGone: boolean;
+  claims?: ClaimFacts;
+  /** The crypt-close Job, or a pod of it, exists. */
+  closing: boolean;
+  wipeJob: JobRun;
+}
+
+/** Each part but the map is asked for only when it may be needed. */
 export interface CephFacts {
-  epoch: number;
-  osd?: CephOsd;
-  /** Looked up only while the OSD is out. */
-  safety?: Safety;
+  map: OsdMap;
+  crush?: Crush;
+  pgs?: PgDump;
+  /** Ceph's own safe-to-destroy lists them all. */
+  listed?: boolean;
+  /** For every OSD that has a place among the disruptions. */
+  okToStop?: boolean;
+  balancing?: boolean;
+  /** Of data devices, by id. */
+  sizes?: Map<number, number>;
+}
+
+/** What a request's target stands for. */
+export interface Aim {
+  ids: number[];
+  /** For a device: its id, and those of all that lies on it. */
+  disks?: string[];
+  /** For each device set, how many of its members may go. */
+  spare?: Map<string, number>;
+  /** For a proposal: whether the node is still dropped, and any name in the spec that no Node has. */
+  dropped?: { still: boolean; strangers: string[] };
+}
+
+export interface Outlook {
+  forecast: Forecast;
+  /** Where PGs lie once this operation, and those under way, have drained. */
+  goal: Placement;
+  clean: boolean;
 }
 
 export interface Facts {
   now: number;
   operation: OsdOperation;
   cluster?: OsdCluster;
-  workload?: Workload;
-  node?: OsdNode;
-  /** The crypt-close Job, or a pod of it, exists. */
-  closing: boolean;
+  settings: Settings;
+  /** Only until the operation has its subjects. */
+  aim?: Aim | Refusal;
+  osds: OsdFacts[];
+  /** Of the other operations that are under way. */
+  bookings: Booking[];
+  booked: boolean;
+  places: Place[];
   ceph: CephFacts | { unreachable: string };
+  /** It costs a run of osdmaptool, so it is there only after `decide` has asked for it. */
+  outlook?: Outlook;
 }
 
-/** The facts about an operation that holds its OSD, with Ceph answering. */
-export interface Held extends Facts {
+/** One OSD of a running operation. */
+export interface Member extends OsdFacts {
   subject: Subject;
-  workload: Workload;
+  /** What Ceph has under its id, which may be another OSD. */
+  osd?: CephOsd;
+  state: 'Live' | 'Destroyed' | 'Gone';
+}
+
+/** The facts about an operation that holds its OSDs, with Ceph answering. */
+export interface Held extends Facts {
+  cluster: OsdCluster;
+  members: Member[];
   ceph: CephFacts;
-  osd: CephOsd;
 }
 
-export type Step =
-  | { kind: 'enter'; phase: Phase; message: string; reason?: string; fields?: OsdOperationStatus }
-  | { kind: 'record'; fields: OsdOperationStatus }
-  | { kind: 'wait'; standing: Standing; retryMs: number; pgsLeft?: number }
-  | { kind: 'mark'; state: 'in' | 'out' | 'down' }
-  | { kind: 'scale'; replicas: number }
-  | { kind: 'destroy' | 'hold' | 'release' | 'offerForSwap' | 'addFinalizer' | 'dropFinalizer' | 'done' };
-
-export type WaitStep = Extract<Step, { kind: 'wait' }>;
-
-/** Hints end most waits at once. The timer is for a hint that was lost. */
-export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
-  return { kind: 'wait', standing: { state: 'Reconciling', reason, message, next }, retryMs };
-}
-
-export function stalled(reason: string, message: string, next: string, retryMs = 30_000): WaitStep {
-  return { kind: 'wait', standing: { state: 'Stalled', reason, message, next }, retryMs };
-}
-
-export function enter(phase: Phase, message: string, fields?: OsdOperationStatus): Step {
-  return { kind: 'enter', phase, message, fields };
-}
+export const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
+export const fateFor = ({ fate }: Subject): Fate => fate ?? 'SwapData';

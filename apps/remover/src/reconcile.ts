@@ -1,14 +1,17 @@
-import { annotations, isFinal, operationFinalizer, OsdOperation } from '@spirula/api';
+import { isFinal, operationFinalizer, OsdOperation } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { type Connections, isRefusal } from '@spirula/ceph';
-import { Deployment, isConflict, type Manifest } from '@spirula/kube';
+import { CephError, type Connections } from '@spirula/ceph';
+import { isConflict } from '@spirula/kube';
 import { type Context, retrying } from '@spirula/service';
+import { actOnCeph } from './act/on-ceph.ts';
+import { actOnKube } from './act/on-kube.ts';
 import { decide } from './decide.ts';
-import type { Step } from './facts.ts';
-import { type Observation, observe } from './observe.ts';
+import { foresee } from './observe/ceph.ts';
+import { known, type Observation, observe } from './observe/observe.ts';
 import { enterPhase, publishSteps, setStanding } from './report.ts';
+import { type Step, unreachable } from './steps.ts';
 
-const stepsPerPass = 20;
+const stepsPerPass = 50;
 
 export async function reconcile(context: Context, connections: Connections, key: Key): Promise<Outcome> {
   const { kube, log } = context;
@@ -17,7 +20,7 @@ export async function reconcile(context: Context, connections: Connections, key:
     if (!operation) return 'done';
     try {
       const observation = await observe(kube, connections, operation);
-      const step = decide(observation.facts);
+      const step = await decideWithOutlook(observation);
       if (step.kind !== 'wait' && step.kind !== 'done') log.info({ operation: key.name, step }, 'acting');
       const outcome = await act(context, observation, step);
       if (outcome) return outcome;
@@ -27,28 +30,35 @@ export async function reconcile(context: Context, connections: Connections, key:
       throw error;
     }
   }
-  return { againInMs: 1000 };
+  return { againInMs: 100 };
+}
+
+async function decideWithOutlook({ facts, ceph }: Observation): Promise<Step> {
+  const step = decide(facts);
+  if (step.kind !== 'foresee' || 'unreachable' in facts.ceph) return step;
+  try {
+    return decide({ ...facts, outlook: await foresee(known(ceph), facts, facts.ceph, step.ids) });
+  } catch (error) {
+    if (error instanceof CephError) return unreachable(error.message);
+    throw error;
+  }
 }
 
 /** Takes one step. Returns an outcome if the pass ends with it. */
-async function act(
-  context: Context,
-  { facts, deployment, ceph }: Observation,
-  step: Step,
-): Promise<Outcome | undefined> {
+async function act(context: Context, observation: Observation, step: Step): Promise<Outcome | undefined> {
   const { kube } = context;
+  const { facts, bookings, lapsed } = observation;
   const { operation } = facts;
-  const { name, finalizers } = operation.metadata;
-  const [id = 0] = operation.spec.target.osds;
-  const patchDeployment = (patch: Partial<Manifest>): Promise<unknown> =>
-    kube.patch(Deployment, known(deployment), patch);
-  const annotate = (key: string, value: string | null): Promise<unknown> =>
-    patchDeployment({ metadata: { annotations: { [key]: value } } });
+  const { uid, finalizers } = operation.metadata;
+  const others = finalizers.filter((finalizer) => finalizer !== operationFinalizer);
 
   switch (step.kind) {
+    case 'foresee':
+      throw new Error('The outlook was asked for twice');
     case 'wait': {
-      const progress = step.pgsLeft === undefined ? undefined : { pgsLeft: step.pgsLeft };
-      await publishSteps(context, await setStanding(kube, operation, step.standing, { progress }));
+      // An operation that has ended keeps its last words.
+      const ended = isFinal(operation.status.phase);
+      await publishSteps(context, ended ? operation : await setStanding(kube, operation, step.standing, step.fields));
       return { againInMs: step.retryMs };
     }
     case 'done':
@@ -56,52 +66,35 @@ async function act(
       return 'done';
     case 'enter':
       await enterPhase(kube, operation, step);
-      break;
+      return undefined;
     case 'record':
       await kube.setStatus(OsdOperation, operation, step.fields);
-      break;
-    case 'addFinalizer':
-      await kube.patch(OsdOperation, operation, { metadata: { finalizers: [...finalizers, operationFinalizer] } });
-      break;
-    case 'dropFinalizer': {
-      const metadata = { finalizers: finalizers.filter((finalizer) => finalizer !== operationFinalizer) };
-      await kube.patch(OsdOperation, await publishSteps(context, operation), { metadata });
-      break;
+      return undefined;
+    case 'admit': {
+      const guarded = await kube.patch(OsdOperation, operation, {
+        metadata: { finalizers: [...others, operationFinalizer] },
+      });
+      await bookings.write({ ...Object.fromEntries(lapsed.map((key) => [key, null])), [uid]: step.booking });
+      await enterPhase(kube, guarded, step.entry);
+      return undefined;
     }
-    case 'hold':
-      await annotate(annotations.heldBy, name);
-      break;
-    case 'release':
-      await annotate(annotations.heldBy, null);
-      break;
-    case 'offerForSwap':
-      await annotate(annotations.readyForSwap, 'true');
-      break;
-    case 'scale':
-      await patchDeployment({ spec: { replicas: step.replicas } });
-      break;
+    case 'unbook':
+      await bookings.write({ [uid]: null });
+      return undefined;
+    case 'dropFinalizer':
+      await kube.patch(OsdOperation, await publishSteps(context, operation), { metadata: { finalizers: others } });
+      return undefined;
     case 'mark':
-      await known(ceph).mark(id, step.state);
-      break;
+    case 'weigh':
     case 'destroy':
-      try {
-        await known(ceph).destroy(id);
-      } catch (error) {
-        if (!isRefusal(error)) throw error;
-        // Nothing was destroyed, so a cancel is possible again.
-        if (!facts.workload?.readyForSwap)
-          await enterPhase(kube, operation, {
-            kind: 'enter',
-            phase: 'Verifying',
-            message: `Ceph refused: ${error.message}`,
-          });
-        return { againInMs: 2000 };
-      }
+    case 'purge':
+    case 'pin':
+    case 'unpin':
+    case 'brake':
+    case 'removeHost':
+      return actOnCeph(kube, observation, step);
+    default:
+      await actOnKube(kube, observation, step);
+      return undefined;
   }
-  return undefined;
-}
-
-function known<T>(value: T | undefined): T {
-  if (value === undefined) throw new Error('A step was decided without the facts that it needs');
-  return value;
 }

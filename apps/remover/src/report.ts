@@ -1,7 +1,15 @@
-import { isFinal, OsdOperation, type OsdOperationStatus, type Standing, statusFor } from '@spirula/api';
+import {
+  isFinal,
+  isForecast,
+  osdIdsOf,
+  OsdOperation,
+  type OsdOperationStatus,
+  type Standing,
+  statusFor,
+} from '@spirula/api';
 import type { Kube } from '@spirula/kube';
 import { announceSurely, type Context } from '@spirula/service';
-import type { Step } from './facts.ts';
+import type { EnterStep } from './steps.ts';
 
 /** An operation that goes back and forth must not grow without end. Its last step is always kept. */
 const maxSteps = 200;
@@ -23,11 +31,7 @@ export function setStanding(
   });
 }
 
-export function enterPhase(
-  kube: Kube,
-  operation: OsdOperation,
-  step: Extract<Step, { kind: 'enter' }>,
-): Promise<OsdOperation> {
+export function enterPhase(kube: Kube, operation: OsdOperation, step: EnterStep): Promise<OsdOperation> {
   const { phase, message, reason = phase, fields } = step;
   const { steps = [] } = operation.status;
   const state = !isFinal(phase) ? 'Reconciling' : ['Completed', 'Cancelled'].includes(phase) ? 'Ready' : 'Stalled';
@@ -39,7 +43,9 @@ export function enterPhase(
 export async function publishSteps(context: Context, operation: OsdOperation): Promise<OsdOperation> {
   const { metadata, spec, status } = operation;
   const { steps = [], published = 0, osds: [subject] = [] } = status;
-  if (published >= steps.length) return operation;
+  // A forecast does nothing, and a reader must not take its end for that of a replacement.
+  if (published >= steps.length || isForecast(spec)) return operation;
+  const [osd, second] = osdIdsOf(operation);
   for (const [index, { phase, at, message }] of steps.entries().drop(published)) {
     await announceSurely(context, {
       on: [OsdOperation, operation],
@@ -51,8 +57,9 @@ export async function publishSteps(context: Context, operation: OsdOperation): P
       message,
       cluster: spec.cluster,
       operation: metadata.name,
-      osd: spec.target.osds[0],
-      uuid: subject?.uuid,
+      action: spec.action,
+      osds: osdIdsOf(operation),
+      ...(second === undefined && { osd, uuid: subject?.uuid }),
       node: subject?.node,
     });
   }

@@ -1,192 +1,291 @@
-import { operationFinalizer, type OsdOperation, Phase, type Subject } from '@spirula/api';
-import { cluster, device, now, operation, osdNode, record } from '@spirula/api/fixtures';
-import type { CephOsd } from '@spirula/ceph';
+import { Phase } from '@spirula/api';
+import { cluster, device, metadata, now, osdNode, record } from '@spirula/api/fixtures';
+import type { PgChange } from '@spirula/ceph/fixtures';
+import type { JobRun } from '@spirula/kube';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
-import type { Facts, Safety, Step, Workload } from '../src/facts.ts';
+import { type Change, destroyed, disk, factsFor, outlook, type Row, running, stepFor, subject } from './helpers.ts';
 
-const disk = { id: 'wwn:sdb', path: '/dev/sdb' };
-const subject: Subject = {
-  id: 3,
-  uuid: 'old',
-  node: 'n1',
-  disk,
-  encrypted: true,
-  before: { up: true, in: true, replicas: 1 },
-  outEpoch: 10,
-};
-const drained = { moving: [], stranded: [], stale: [] };
-const destroyed = { destroyed: true, uuid: '00000000' };
-
-interface Change extends Partial<Omit<Facts, 'workload'>> {
-  status?: OsdOperation['status'];
-  spec?: Partial<OsdOperation['spec']>;
-  deleted?: boolean;
-  osd?: Partial<CephOsd>;
-  safety?: Partial<Safety>;
-  workload?: Partial<Workload>;
-}
-
-/** By default: the moment at which everything is ready for the destroy. */
-function factsFor({ status, spec, deleted, osd, safety, workload, ...rest }: Change): Facts {
-  const metadata = { finalizers: [operationFinalizer], deletionTimestamp: deleted ? now.toISOString() : undefined };
-  return {
-    now: now.getTime(),
-    operation: operation(
-      { phase: 'Destroying', osds: [subject], cryptClose: { state: 'Closed' }, ...status },
-      spec,
-      metadata,
-    ),
-    cluster: cluster(),
-    workload: {
-      record: record(),
-      replicas: 0,
-      pods: 0,
-      holder: { name: 'op', running: true },
-      readyForSwap: false,
-      ...workload,
-    },
-    node: osdNode({ osds: [{ ...record(), state: 'Up', in: true }] }),
-    closing: false,
-    ceph: {
-      epoch: 11,
-      osd: { id: 3, uuid: 'old', up: false, in: false, upFrom: 5, destroyed: false, fresh: false, ...osd },
-      safety: { listed: true, drain: drained, unreported: 0, ...safety },
-    },
-    ...rest,
-  };
-}
-
-function brief(step: Step): string {
-  if (step.kind === 'enter') return `enter ${step.reason ?? step.phase}`;
-  if (step.kind === 'wait') return `wait ${step.standing.reason}`;
-  if (step.kind === 'record') return `record ${Object.keys(step.fields).join()}`;
-  return Object.values(step).join(' ');
-}
-
-const stepFor = (change: Change): string => brief(decide(factsFor(change)));
-type Row = [string, Change, string];
-
-const running = { osd: { up: true }, workload: { replicas: 1, pods: 1 } };
+const ago = (seconds: number): string => new Date(now.getTime() - seconds * 1000).toISOString();
 const draining = { ...running, status: { phase: 'Draining' } } as const;
-const fresh: Change = {
-  status: { phase: undefined, osds: undefined },
-  osd: { up: true, in: true },
-  workload: { replicas: 1 },
-};
-
-describe('a new request', () => {
-  test.each<Row>([
-    ['takes hold first', { ...fresh, workload: { holder: undefined } }, 'hold'],
-    [
-      'takes over from an operation that has ended',
-      { ...fresh, workload: { holder: { name: 'x', running: false } } },
-      'hold',
-    ],
-    ['then drains', fresh, 'enter Draining'],
-    ['for an unknown OSD', { ...fresh, ceph: { epoch: 1 } }, 'enter UnknownOsd'],
-    ["for an id that is now someone else's", { ...fresh, osd: { uuid: 'other' } }, 'enter NotOwned'],
-    ['for a held OSD', { ...fresh, workload: { holder: { name: 'x', running: true } } }, 'enter AlreadyHeld'],
-    ['for several OSDs', { ...fresh, spec: { target: { osds: [3, 4] } } }, 'enter TooManyOsds'],
-    ['for an earlier uuid', { ...fresh, spec: { target: { osds: [3], uuids: [] } } }, 'enter UuidMismatch'],
-    [
-      'for an OSD that shares its disk',
-      { ...fresh, node: osdNode({ osds: [{ ...record({ id: 4 }), state: 'Up', in: true }] }) },
-      'enter UnsupportedLayout',
-    ],
-    ['is not refused because Ceph is silent', { ...fresh, ceph: { unreachable: 'timeout' } }, 'wait CephUnreachable'],
-    ['waits under a pause', { ...fresh, cluster: cluster({ suspendOsds: [3] }) }, 'wait Paused'],
-  ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
-});
+const unmarked: Change = { ...draining, subject: { outEpoch: undefined }, osd: { up: true, in: true } };
+const recovering = [
+  { state: 'active+recovering+degraded', avail_no_missing: ['0', '1'], sum: { num_objects_degraded: 5 } },
+];
+const homeless = [{ state: 'active+clean+remapped', up: [0, 1], acting: [0, 1, 3] }];
+const removal: Change = { spec: { action: 'Remove' }, weight: 0 };
+const check = (_: string, change: Change, step: string): void => expect(stepFor(change)).toBe(step);
 
 describe('the teardown', () => {
-  const unmarked = { phase: 'Draining', osds: [{ ...subject, outEpoch: undefined }] } satisfies OsdOperation['status'];
   test.each<Row>([
-    ['marks out', { ...running, status: unmarked, osd: { in: true } }, 'mark out'],
-    ['notes the epoch of the out', { ...running, status: unmarked }, 'record osds'],
+    ['takes hold first', { ...unmarked, workload: { holder: undefined } }, 'hold 3'],
+    ['marks out', unmarked, 'mark 3 out'],
+    ['a group at once', { ...unmarked, second: unmarked }, 'mark 3,4 out'],
+    ['notes the epoch of the out', { ...unmarked, osd: { up: true } }, 'record osds'],
+    ["does not trust Ceph's early yes", { ...draining, pgs: recovering }, 'wait Recovering'],
+    ['does not trust old statistics', { ...draining, pgs: [{ reported_epoch: 9 }] }, 'wait StaleStatistics'],
     [
-      "does not trust Ceph's early yes",
-      { ...draining, safety: { drain: { ...drained, moving: ['1.0'] } } },
-      'wait Recovering',
-    ],
-    [
-      'does not trust old statistics',
-      { ...draining, safety: { drain: { ...drained, stale: ['1.0'] } } },
+      'does not trust a short list of PGs',
+      { ...draining, asked: { pgs: { pg_ready: true, pg_stats: [] } } },
       'wait StaleStatistics',
     ],
-    ['does not trust a short list of PGs', { ...draining, safety: { unreported: 1 } }, 'wait StaleStatistics'],
-    [
-      'says when PGs have nowhere to go',
-      { ...draining, safety: { drain: { ...drained, stranded: ['1.0'] } } },
-      'wait NowhereToMove',
-    ],
-    ["needs Ceph's yes too", { ...draining, safety: { listed: false } }, 'wait NotSafeToDestroy'],
+    ['says at once when PGs have nowhere to go', { ...draining, pgs: homeless }, 'stall NowhereToMove'],
+    ["needs Ceph's yes too", { ...draining, asked: { listed: false } }, 'wait NotSafeToDestroy'],
+    ['waits for all of a group', { ...draining, second: running, pgs: [{ acting: [0, 1, 4] }] }, 'wait Recovering'],
     ['stops once safe', draining, 'enter Stopping'],
-    ['scales to zero', { ...running, status: { phase: 'Stopping' } }, 'scale 0'],
-    [
-      'checks again just before that',
-      { ...running, status: { phase: 'Stopping' }, safety: { listed: false } },
-      'enter Draining',
-    ],
+    ['scales to zero', { ...running, status: { phase: 'Stopping' } }, 'scale 3 0'],
+    ['checks again just before that', { ...running, status: { phase: 'Stopping' }, pgs: recovering }, 'enter Draining'],
     ['waits for the last pod', { status: { phase: 'Stopping' }, workload: { pods: 1 } }, 'wait PodRunning'],
+    ['follows a portable OSD to its last node', { ...draining, workload: { pods: 1, podNode: 'n2' } }, 'record osds'],
     ['closes dm-crypt', { status: { phase: 'Stopping', cryptClose: undefined } }, 'enter Closing'],
     [
       'has nothing to close for a plain OSD',
-      { status: { phase: 'Stopping', cryptClose: undefined, osds: [{ ...subject, encrypted: false }] } },
+      { status: { phase: 'Stopping', cryptClose: undefined }, subject: { encrypted: false } },
       'enter Destroying',
     ],
-    ['marks down', { status: { phase: 'Closing' }, osd: { up: true } }, 'mark down'],
+    ['marks down', { status: { phase: 'Closing' }, osd: { up: true } }, 'mark 3 down'],
     ['records Destroying first', { status: { phase: 'Closing' } }, 'enter Destroying'],
-    ['destroys', {}, 'destroy'],
-    ['steps back if it turned unsafe', { safety: { listed: false } }, 'enter Verifying'],
+    ['destroys', {}, 'destroy 3'],
+    ['the next of a group', { osd: destroyed, second: {} }, 'destroy 4'],
+    ['steps back if it turned unsafe', { pgs: recovering }, 'enter Verifying'],
+    ['but not once one of a group is destroyed', { osd: destroyed, second: {}, pgs: recovering }, 'wait Recovering'],
     ['starts over if it was marked in', { osd: { in: true } }, 'enter Draining'],
     ['stops it again if it was started', { workload: { replicas: 1 } }, 'enter Stopping'],
     ['leaves a reused id alone', { osd: { uuid: 'other' } }, 'enter Failed'],
-    ['does not destroy twice', { osd: destroyed }, 'offerForSwap'],
-  ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
+    ['does not destroy twice', { osd: destroyed }, 'offerForSwap 3'],
+  ])('%s', check);
 
   test('forgets an earlier close when the OSD has run again', () => {
     expect(decide(factsFor({ workload: { pods: 1 } }))).toHaveProperty('fields', { cryptClose: undefined });
   });
 });
 
+describe('under acceptDegraded', () => {
+  const spec = { acceptDegraded: true };
+  const stopping: Change = { ...running, spec, status: { phase: 'Stopping' }, pgs: homeless };
+  const place = (id: number, uuid: string, reason = 'op'): NonNullable<Change['places']>[number] => ({
+    id,
+    uuid,
+    upFrom: 5,
+    reason,
+    since: '',
+  });
+  const degraded = [{ state: 'active+undersized+degraded', acting: [0, 1], avail_no_missing: ['0', '1'] }];
+  test.each<Row>([
+    ['it does not wait for the drain', { ...draining, spec, pgs: homeless }, 'enter Stopping'],
+    [
+      'it waits for min_size copies',
+      { ...draining, spec, pgs: [{ state: 'active+undersized', acting: [0, 3] }] },
+      'wait TooFewCopies',
+    ],
+    [
+      'and counts out what others are stopping',
+      { ...draining, spec, pgs: homeless, places: [place(1, 'uuid-1', 'x')] },
+      'wait TooFewCopies',
+    ],
+    ['it takes a place before it stops', stopping, 'takePlaces 3'],
+    ['and asks ok-to-stop', { ...stopping, places: [place(3, 'old')] }, 'wait NotOkToStop'],
+    ['then stops', { ...stopping, places: [place(3, 'old')], asked: { okToStop: true } }, 'scale 3 0'],
+    ['and leaves the place once it is down', { spec, places: [place(3, 'old')] }, 'leavePlaces 3'],
+    ['it forces the destroy', { spec, pgs: degraded }, 'destroy 3 by force'],
+    ['only on reports from after the stop', { spec, pgs: degraded, osd: { downAt: 12 } }, 'enter Verifying'],
+    ['and only if it must', { spec }, 'destroy 3'],
+  ])('%s', check);
+});
+
+describe('while it drains', () => {
+  const progress = { pgsLeft: 1, bytesLeft: 500, bytesTotal: 1000, movedAt: ago(121) };
+  const steps = [{ phase: 'Draining' as const, at: ago(300), message: '' }];
+  const later = (change: object): Change => ({
+    ...running,
+    pgs: recovering,
+    status: { phase: 'Draining', steps, progress: { ...progress, ...change } },
+  });
+
+  test('it estimates the end from the rate so far', () => {
+    expect(decide(factsFor(later({ bytesLeft: 600, bytesTotal: 2000 })))).toMatchObject({
+      standing: { state: 'Reconciling' },
+      fields: { progress: { bytesLeft: 500, movedAt: ago(0), finishAt: ago(-100) } },
+    });
+  });
+
+  test.each<[Change, string]>([
+    [{ map: { flags: ['nobackfill'] } }, 'nobackfill flag is set'],
+    [{ pgs: [{ ...recovering[0], state: 'active+remapped+backfill_toofull' }] }, 'too full to take 1.0'],
+    [{}, 'Ceph gives no cause'],
+  ])('it is Stalled when nothing moves: %j', (change, cause) => {
+    expect(decide(factsFor({ ...later({}), ...change }))).toMatchObject({
+      standing: { state: 'Stalled', reason: 'NoProgress', message: expect.stringContaining(cause) },
+    });
+  });
+
+  const on3 = [0, 1, 2].map((index): PgChange => ({ pgid: `1.${index}`, acting: [0, 1, 3] }));
+  const goal = new Map(on3.map(({ pgid = '' }) => [pgid, { raw: [0, 1, 2], up: [0, 1, 2] }]));
+  const paced = (pinned: string[], pgs = on3, more: Change = {}): Change => ({
+    ...unmarked,
+    spec: { pace: 2 },
+    status: { phase: 'Draining', pinned },
+    asked: { balancing: false },
+    map: { pins: new Map(pinned.map((pgid) => [pgid, [0, 1, 2]])) },
+    outlook: outlook({}, { goal }),
+    pgs,
+    ...more,
+  });
+  const arrived = (count: number): PgChange[] => on3.map((pg, index) => (index < count ? { pgid: pg.pgid } : pg));
+  const all = ['1.0', '1.1', '1.2'];
+  const flagged = { map: { flags: ['norebalance'] } };
+  const holding = { phase: 'Draining', holdsBackfill: true } as const;
+  test.each<Row>([
+    ['a pace stops the balancer first', paced([], on3, { asked: { balancing: true } }), 'record holdsBalancer'],
+    ['pins as many PGs as it may', paced([]), 'pin 1.0,1.1'],
+    ['counts a pin that the statistics do not show yet', paced(['1.0', '1.1']), 'wait Pacing'],
+    ['pins another as one arrives', paced(['1.0', '1.1'], arrived(1)), 'pin 1.2'],
+    ["leaves someone else's pin", paced([], on3, { map: { pins: new Map([['1.0', [0, 1, 3]]]) } }), 'pin 1.1,1.2'],
+    ['waits for the last', paced(all, arrived(2)), 'wait Pacing'],
+    ['and then marks out', paced(all, arrived(3)), 'mark 3 out'],
+    [
+      'takes out the pins that Ceph has kept',
+      paced(all, arrived(3), { osd: { up: true }, subject: {} }),
+      'unpin 1.0,1.1',
+    ],
+    ['does not hold back the recovery from a dead disk', paced([], on3, { osd: { in: true } }), 'mark 3 out'],
+    ['a pause is recorded before its flag is set', { ...draining, spec: { paused: true } }, 'record holdsBackfill'],
+    ['then sets it', { ...running, spec: { paused: true }, status: holding }, 'brake holdsBackfill true'],
+    ["does not claim someone else's", { ...draining, ...flagged, spec: { paused: true } }, 'wait Paused'],
+    ['which it then leaves set', { ...draining, ...flagged }, 'enter Stopping'],
+    ['a resume unsets its own', { ...running, ...flagged, status: holding }, 'brake holdsBackfill false'],
+    [
+      'so does a cancel',
+      { ...running, ...flagged, status: holding, spec: { paused: true, cancel: true } },
+      'brake holdsBackfill false',
+    ],
+    ['and so does a failure', { ...flagged, status: { ...holding, phase: 'Failed' } }, 'brake holdsBackfill false'],
+  ])('%s', check);
+});
+
+describe('a removal', () => {
+  const job = { metadata: metadata('wipe'), status: { conditions: [] } };
+  const ended = (succeeded: boolean): JobRun => ({ state: 'Ended', job, succeeded, message: '' });
+  const wiping: Change = { ...removal, osd: destroyed, status: { phase: 'Wiping' } };
+  const done = { wipe: { state: 'Done', at: ago(0), count: 1 } } as const;
+  const purging: Change = { ...wiping, status: { phase: 'Purging' }, subject: done };
+  const purged: Change = { ...purging, osd: null, workload: null };
+  const claims = { disk: undefined, claims: { data: 'c', wal: 'w' } };
+  const claimed: Change = {
+    ...purged,
+    subject: { ...done, ...claims },
+    seen: { claims: { uuid: 'old', leaving: false } },
+  };
+  const keep = { action: 'Remove', keepData: true } as const;
+  test.each<Row>([
+    ['takes the weight before the out', { ...unmarked, ...removal, weight: 2 }, 'weigh 3=0'],
+    ['then marks out', { ...unmarked, ...removal }, 'mark 3 out'],
+    ['saves the key that is to be kept before anything is destroyed', { ...removal, spec: keep }, 'saveKey 3'],
+    [
+      'has nothing to close on a node that is gone',
+      { ...removal, status: { phase: 'Stopping', cryptClose: undefined }, seen: { nodeGone: true } },
+      'enter Destroying',
+    ],
+    [
+      'does not wipe what something else destroyed while PGs are unclean',
+      { ...removal, osd: destroyed, status: { phase: 'Stopping' }, pgs: recovering },
+      'enter Verifying',
+    ],
+    ['fails if something else purged it', { ...draining, ...removal, osd: null }, 'enter Failed'],
+    ['records Wiping first', { ...wiping, status: {} }, 'enter Wiping'],
+    ['retires the disk before it turns blank', { ...wiping, subject: { retire: [disk] } }, 'retire 3'],
+    [
+      'wipes the disk and the database',
+      { ...wiping, subject: { metadataDisk: device('fast') } },
+      'wipe /dev/sdb,/dev/fast',
+    ],
+    ['or the claims', { ...wiping, subject: claims }, 'wipe data,wal'],
+    ['or, under keepData, nothing', { ...wiping, spec: keep }, 'wipe'],
+    ['records how the Job ended', { ...wiping, seen: { wipeJob: ended(false) } }, 'record osds'],
+    ['says why it failed', { ...wiping, subject: { wipe: { ...done.wipe, state: 'Failed' } } }, 'stall WipeFailed'],
+    ['deletes the Job', { ...wiping, subject: done, seen: { wipeJob: ended(true) } }, 'deleteWipeJob 3'],
+    ['purges only then', purging, 'purge 3'],
+    ['deletes the Deployment', { ...purging, osd: null }, 'deleteDeployment 3'],
+    [
+      "but not that of the id's next OSD",
+      { ...purging, osd: { uuid: 'next' }, workload: { record: record({ uuid: 'next' }) } },
+      'enter Completed',
+    ],
+    [
+      'nor purges that one if it is destroyed',
+      { ...purging, workload: { record: record({ uuid: 'next' }) } },
+      'enter Completed',
+    ],
+    ['deletes the claims', claimed, 'deleteClaims 3'],
+    ['or keeps them', { ...claimed, spec: keep }, 'keepClaims 3'],
+    ["but never another OSD's", { ...claimed, seen: { claims: { uuid: 'next', leaving: false } } }, 'removeHost n1'],
+    ['removes the empty host', purged, 'removeHost n1'],
+    [
+      'is finished even if it is deleted',
+      { ...purging, deleted: true, status: { phase: 'Purging', cancelRefused: 'late' } },
+      'purge 3',
+    ],
+  ])('%s', check);
+
+  test('says what it could not wipe', () => {
+    const wipe = { ...done.wipe, message: 'it is offline' };
+    expect(decide(factsFor({ ...purged, subject: { wipe, crushHost: undefined } }))).toMatchObject({
+      phase: 'Completed',
+      message: 'Removed osd.3. NOT WIPED: osd.3, because it is offline.',
+    });
+  });
+});
+
 describe('a cancel', () => {
   const status = { phase: 'Cancelling' } as const;
-  const longAgo = {
-    reason: 'OsdRestarting',
-    message: '',
-    next: '',
-    since: new Date(now.getTime() - 301_000).toISOString(),
-  };
+  const longAgo = { reason: 'OsdRestarting', message: '', next: '', since: ago(301) };
+  const back = { ...running, status, osd: { up: true, in: true } };
   test.each<Row>([
     ['is honoured before the destroy', { status: { phase: 'Verifying' }, spec: { cancel: true } }, 'enter Cancelling'],
     ['is what a delete means', { ...draining, deleted: true }, 'enter Cancelling'],
     ['is refused from Destroying on', { spec: { cancel: true } }, 'record cancelRefused'],
-    ['then no longer holds up the destroy', { spec: { cancel: true }, status: { cancelRefused: 'late' } }, 'destroy'],
+    [
+      'and in any phase once one of a group is destroyed',
+      { status: { phase: 'Stopping' }, spec: { cancel: true }, second: { osd: destroyed } },
+      'record cancelRefused',
+    ],
+    ['then no longer holds up the destroy', { spec: { cancel: true }, status: { cancelRefused: 'late' } }, 'destroy 3'],
     [
       'waits for a close that may yet start',
       { status: { ...status, cryptClose: { state: 'Running' } } },
       'wait CloseRunning',
     ],
-    ["waits for the close's pod", { status, closing: true }, 'wait CloseRunning'],
-    ['starts the OSD', { status }, 'scale 1'],
+    ["waits for the close's pod", { status, seen: { closing: true } }, 'wait CloseRunning'],
+    ['deletes a key that was saved', { status, subject: { keySecret: 'key' } }, 'dropKey 3'],
+    ['starts the OSD', { status }, 'scale 3 1'],
     ['waits for it to be up', { status, workload: { replicas: 1 } }, 'wait OsdRestarting'],
     ['but not for ever', { status: { ...status, waiting: longAgo }, workload: { replicas: 1 } }, 'enter Cancelled'],
-    ['marks it in', { ...running, status }, 'mark in'],
+    ['marks it in', { ...running, status }, 'mark 3 in'],
     [
       'unless it was out before',
-      { ...running, status: { ...status, osds: [{ ...subject, before: { up: true, in: false, replicas: 1 } }] } },
+      { ...running, status, subject: { before: { ...subject.before, in: false } } },
       'enter Cancelled',
     ],
-    ['never starts a destroyed OSD', { status, osd: destroyed }, 'offerForSwap'],
-    ['ends by letting go', { status: { phase: 'Cancelled' } }, 'release'],
+    ['gives its weight back', { ...back, ...removal }, 'weigh 3=2'],
+    [
+      'takes out its pins',
+      { ...back, status: { ...status, pinned: ['1.0'] }, map: { pins: new Map([['1.0', []]]) } },
+      'unpin 1.0',
+    ],
+    ['never starts a destroyed OSD', { status, osd: destroyed }, 'offerForSwap 3'],
+    ['ends by letting go', { status: { phase: 'Cancelled' } }, 'release 3'],
+    [
+      'and by giving up its turn',
+      { status: { phase: 'Cancelled' }, workload: { holder: undefined }, booked: true },
+      'unbook',
+    ],
     [
       "never lets go of another's hold",
       { status: { phase: 'Refused' }, workload: { holder: { name: 'x', running: true } } },
       'dropFinalizer',
     ],
-  ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
+  ])('%s', check);
 });
 
 describe('the swap', () => {
@@ -196,46 +295,75 @@ describe('the swap', () => {
     disk: device('sdc'),
     kind: 'Failed' as const,
     message: 'EIO',
-    at: now.toISOString(),
+    at: ago(0),
     count: 1,
     dirty: true,
     osds: [{ uuid: 'try', keptId: 3 }],
   };
-  const node = osdNode({ failures: [failure], inventory: [device('sdc')] });
+  const seen = { node: osdNode({ failures: [failure], inventory: [device('sdc')] }) };
+  const taken: Change = { workload, seen, osd: { uuid: 'try', fresh: true } };
   const renewed = {
     status: { phase: 'Provisioning' },
     workload: { record: record({ uuid: 'new' }), replicas: 1 },
   } as const;
+  const back: Change = { ...renewed, osd: { uuid: 'new', up: true, in: true }, subject: { sizeBytes: 100 } };
+  const wiping: Change = { osd: destroyed, status: { phase: 'Wiping' } };
+  const metadataDisk = device('fast');
   test.each<Row>([
+    ['frees only the database of a swapped data disk', { ...wiping, subject: { metadataDisk } }, 'wipe /dev/fast'],
+    [
+      'and only the data disk of a swapped metadata device',
+      { ...wiping, subject: { metadataDisk, fate: 'SwapMetadata' } },
+      'wipe /dev/sdb',
+    ],
+    [
+      'deletes old claims before it offers the id',
+      { ...wiping, seen: { claims: { uuid: 'old', leaving: false } } },
+      'deleteClaims 3',
+    ],
     ['is announced', { workload, osd: destroyed }, 'enter ReadyForSwap'],
     ['waits for a disk', { workload, status, osd: destroyed }, 'wait WaitingForDisk'],
-    ['lets a deleted operation go', { workload, status, osd: destroyed, deleted: true }, 'release'],
-    ['frees the id from a failed prepare', { workload, node, osd: { uuid: 'try', fresh: true } }, 'destroy'],
-    ['but not if that OSD has run', { workload, node, osd: { uuid: 'try' } }, 'enter Failed'],
-    ['nor from a stranger', { workload, node, osd: { uuid: 'other', fresh: true } }, 'wait IdTaken'],
-    ['says that the new disk failed', { workload, status, node, osd: destroyed }, 'wait NewDiskFailed'],
+    ['for all of a group', { ...back, second: { workload, osd: destroyed } }, 'enter ReadyForSwap'],
+    ['lets a deleted operation go', { workload, status, osd: destroyed, deleted: true }, 'release 3'],
+    ['frees the id from a failed prepare', taken, 'destroy 3'],
+    ['once Ceph agrees', { ...taken, asked: { listed: false } }, 'wait NotSafeToDestroy'],
+    [
+      'or, in a cluster that cannot be clean, by force',
+      { ...taken, asked: { listed: false }, spec: { acceptDegraded: true } },
+      'destroy 3 by force',
+    ],
+    ['but not if that OSD has run', { ...taken, osd: { uuid: 'try' }, spec: { acceptDegraded: true } }, 'enter Failed'],
+    ['nor from a stranger', { ...taken, osd: { uuid: 'other', fresh: true } }, 'stall IdTaken'],
+    ['says that the new disk failed', { workload, status, seen, osd: destroyed }, 'stall NewDiskFailed'],
     ['waits for the new OSD', { ...renewed, osd: { uuid: 'new' } }, 'wait OsdStarting'],
-    ['marks it in', { ...renewed, osd: { uuid: 'new', up: true } }, 'mark in'],
-    ['completes', { ...renewed, osd: { uuid: 'new', up: true, in: true } }, 'enter Completed'],
-  ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
+    ['marks it in', { ...renewed, osd: { uuid: 'new', up: true } }, 'mark 3 in'],
+    ['weighs a larger disk in proportion', { ...back, asked: { sizes: new Map([[3, 150]]) } }, 'weigh 3=3'],
+    ['once', { ...back, asked: { sizes: new Map([[3, 150]]) }, weight: 3 }, 'enter Completed'],
+    ['completes', { ...back, asked: { sizes: new Map([[3, 100]]) } }, 'enter Completed'],
+  ])('%s', check);
 });
 
-test('in any state at all, an OSD is stopped or destroyed only when every guard holds', async () => {
+test('in any state at all, an OSD is stopped, destroyed, wiped or purged only when every guard holds', async () => {
   const mostly = <T>(usual: T, ...others: T[]): fc.Arbitrary<T> =>
     fc.oneof({ weight: 5, arbitrary: fc.constant(usual) }, fc.constantFrom(...others));
+  const pgs: Record<string, PgChange> = {
+    drained: {},
+    twoCopies: { state: 'active+undersized+degraded', acting: [0, 1], avail_no_missing: ['0', '1'] },
+    oneCopy: { state: 'active+recovering+degraded', avail_no_missing: ['0'] },
+    lastCopy: { state: 'active+clean+remapped', up: [], acting: [3] },
+    stale: { reported_epoch: 9 },
+  };
   const states = fc.record({
     phase: fc.oneof(fc.constantFrom(...Phase.options), fc.constantFrom<Phase>('Stopping', 'Destroying')),
     close: mostly<'Closed' | 'Running' | 'Withdrawn'>('Closed', 'Running', 'Withdrawn'),
-    osd: fc.record({ uuid: mostly('old', 'other'), up: mostly(false, true), in: mostly(false, true) }),
-    safety: fc.record({
-      listed: mostly(true, false),
-      unreported: mostly(0, 1),
-      drain: fc.record({
-        moving: mostly<string[]>([], ['1.0']),
-        stranded: mostly<string[]>([], ['1.0']),
-        stale: mostly<string[]>([], ['1.0']),
-      }),
+    spec: fc.record({
+      action: fc.constantFrom('Replace' as const, 'Remove' as const),
+      acceptDegraded: fc.boolean(),
+      paused: mostly(false, true),
     }),
+    osd: fc.record({ uuid: mostly('old', 'other', 'destroyed'), up: mostly(false, true), in: mostly(false, true) }),
+    pg: fc.constantFrom(...Object.keys(pgs)),
+    listed: mostly(true, false),
     workload: fc.record({
       replicas: fc.constantFrom(0, 1),
       pods: mostly(0, 1),
@@ -243,33 +371,41 @@ test('in any state at all, an OSD is stopped or destroyed only when every guard 
     }),
     suspend: mostly(false, true),
   });
-  const outcomes = (await fc.sample(states, { seed: 1, numRuns: 20_000 })).map(
-    ({ phase, close, suspend, ...change }) => ({
-      ...change,
-      phase,
-      close,
-      suspend,
-      step: stepFor({ ...change, status: { phase, cryptClose: { state: close } }, cluster: cluster({ suspend }) }),
-    }),
-  );
-  const [stops, destroys] = [
-    outcomes.filter(({ step }) => step === 'scale 0'),
-    outcomes.filter(({ step }) => step === 'destroy'),
-  ];
-  expect(Math.min(stops.length, destroys.length)).toBeGreaterThan(100);
-  for (const state of [...stops, ...destroys]) {
-    expect(state).toMatchObject({
-      suspend: false,
-      osd: { uuid: 'old', in: false },
-      safety: { listed: true, unreported: 0, drain: drained },
-      workload: { holder: { name: 'op' } },
-    });
+  const outcomes = (await fc.sample(states, { seed: 1, numRuns: 60_000 })).map((state) => {
+    const { phase, close, spec, osd, pg, listed, workload, suspend } = state;
+    const change: Change = {
+      spec,
+      workload,
+      weight: 0,
+      status: { phase, cryptClose: { state: close } },
+      cluster: cluster({ suspend }),
+    };
+    return {
+      ...state,
+      step: stepFor({
+        ...change,
+        osd: { ...osd, destroyed: osd.uuid === 'destroyed' },
+        pgs: [pgs[pg] ?? {}],
+        asked: { listed },
+      }),
+    };
+  });
+  const taking = (pattern: RegExp): typeof outcomes => {
+    const found = outcomes.filter(({ step }) => pattern.test(step));
+    expect(found.length).toBeGreaterThan(10);
+    return found;
+  };
+
+  for (const state of taking(/^(scale 3 0|destroy|wipe|purge)/))
+    expect(state).toMatchObject({ suspend: false, spec: { paused: false }, workload: { holder: { name: 'op' } } });
+  for (const { osd, pg, listed, spec } of taking(/^(scale 3 0|destroy)/).filter((state) => state.osd.uuid === 'old')) {
+    expect(osd.in).toBe(false);
+    expect(spec.acceptDegraded ? ['drained', 'twoCopies'] : listed ? ['drained'] : []).toContain(pg);
   }
-  for (const state of destroys)
-    expect(state).toMatchObject({
-      phase: 'Destroying',
-      close: 'Closed',
-      osd: { up: false },
-      workload: { replicas: 0, pods: 0 },
-    });
+  for (const state of taking(/^destroy/)) {
+    const stopped = { close: 'Closed', osd: { uuid: 'old', up: false }, workload: { replicas: 0, pods: 0 } };
+    expect(state).toMatchObject({ phase: 'Destroying', ...stopped });
+  }
+  for (const { spec } of taking(/by force/)) expect(spec.acceptDegraded).toBe(true);
+  for (const { osd, phase } of taking(/^wipe/)) expect([phase, osd.uuid === 'old']).toEqual(['Wiping', false]);
 });

@@ -1,4 +1,13 @@
-import { type Kind, labels, manager, OsdCluster, OsdNode, OsdOperation, type Resource } from '@spirula/api';
+import {
+  type Kind,
+  labels,
+  manager,
+  OsdCluster,
+  OsdNode,
+  OsdOperation,
+  type Resource,
+  rookEndpoints,
+} from '@spirula/api';
 import {
   CephCluster,
   Claim,
@@ -62,7 +71,7 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
     }),
     ...[Deployment, DaemonSet, Job, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
     follow(CephCluster, routes.forRook, { gist: generation }),
-    follow(ConfigMap, routes.forRook, { name: 'rook-ceph-mon-endpoints' }),
+    follow(ConfigMap, routes.forRook, { name: rookEndpoints }),
   ]);
 
   // An emptied bus has lost every hint and timer, so everything is looked at again.

@@ -7,6 +7,7 @@ import {
   type OsdNode,
   type OsdOperation,
   type Resource,
+  rookAnnotations,
 } from '@spirula/api';
 import type { Key, Service } from '@spirula/bus';
 
@@ -48,6 +49,7 @@ export function forCluster(cluster: OsdCluster, world: World): Hint[] {
     ['provisioner', keyOf('cluster', cluster)],
     ['provisioner', keyOf('sets', cluster)],
     ['health-monitor', keyOf('cluster', cluster)],
+    ['remover', keyOf('cluster', cluster)],
     ...belongingTo(world.nodes(), cluster, name).map((node): Hint => ['provisioner', keyOf('node', node)]),
     ...runningOperations(world, cluster, name),
   ];
@@ -61,9 +63,17 @@ export function forOsdNode(node: OsdNode, world: World): Hint[] {
   ];
 }
 
-export function forOperation(operation: OsdOperation): Hint[] {
+export function forOperation(operation: OsdOperation, world: World): Hint[] {
+  const { metadata, spec, status } = operation;
+  const cluster = keyOf('cluster', operation, spec.cluster);
+  // One that Spirula made stands for an annotation or a dropped node, which may still be there when it has gone.
+  const maker: Hint[] =
+    labels.managedBy in metadata.labels ? [[spec.proposed ? 'provisioner' : 'remover', cluster]] : [];
+  const queued = belongingTo(world.operations(), operation, spec.cluster).filter(
+    (other) => other.status.waiting?.reason === 'WaitingForTurn' && status.phase !== 'Draining',
+  );
   // The health monitor polls faster while an operation runs.
-  return [...operationHints(operation), ['health-monitor', keyOf('cluster', operation, operation.spec.cluster)]];
+  return [...[operation, ...queued].flatMap(operationHints), ['health-monitor', cluster], ...maker];
 }
 
 export function forNode({ metadata }: Resource, world: World): Hint[] {
@@ -88,8 +98,15 @@ export function forWorkload(object: Resource, world: World): Hint[] {
       : osdNode === undefined
         ? keyOf('sets', object, cluster)
         : keyOf('node', object, osdNode);
-  const provisioner: Hint[] = own[labels.app] === apps.cryptClose ? [] : [['provisioner', key]];
-  return [...provisioner, ...runningOperations(world, object, cluster)];
+  const ofOperation = own[labels.app] === apps.cryptClose || own[labels.app] === apps.wipe;
+  const provisioner: Hint[] = ofOperation ? [] : [['provisioner', key]];
+  const asked =
+    rookAnnotations.replace in notes ||
+    belongingTo(world.operations(), object, cluster).some(
+      ({ metadata, spec }) => labels.managedBy in metadata.labels && String(spec.target.osds) === own[labels.osd],
+    );
+  const remover: Hint[] = asked ? [['remover', keyOf('cluster', object, cluster)]] : [];
+  return [...provisioner, ...remover, ...runningOperations(world, object, cluster)];
 }
 
 /** For Rook's objects, which any cluster in their namespace may depend on. */

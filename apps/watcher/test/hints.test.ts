@@ -1,4 +1,4 @@
-import { annotations, apps, ownLabels } from '@spirula/api';
+import { annotations, apps, labels, ownLabels, rookAnnotations } from '@spirula/api';
 import { cluster, metadata, operation, osdNode } from '@spirula/api/fixtures';
 import { type Key, keyText } from '@spirula/bus';
 import { expect, test } from 'vitest';
@@ -22,10 +22,23 @@ test("an OSD's pod concerns its own node and the running operations", () => {
   expect(texts(forWorkload(pod, world))).toEqual(['provisioner node.ns.main.n2', 'remover operation.ns.op']);
 });
 
+test("Rook's annotation reaches the remover, and so does its withdrawal", () => {
+  const own = { ...ownLabels('main', apps.osd), [labels.osd]: '3' };
+  const asked = { metadata: metadata('osd', { labels: own, annotations: { [rookAnnotations.replace]: 'x' } }) };
+  const plain = { metadata: metadata('osd', { labels: own }) };
+  const made = { ...world, operations: () => [operation({}, {}, { labels: ownLabels('main') })] };
+  const reaches = (hints: Hint[]): boolean => texts(hints).includes('remover cluster.ns.main');
+  expect([forWorkload(asked, world), forWorkload(plain, made), forWorkload(plain, world)].map(reaches)).toEqual([
+    true,
+    true,
+    false,
+  ]);
+});
+
 test('a resync covers an operation that has ended but still has to let go', () => {
   const stuck = operation({ phase: 'Completed' }, {}, { name: 'stuck', finalizers: ['x'] });
   const hints = texts(forEverything({ ...world, operations: () => [...world.operations(), stuck] }));
-  expect(hints.filter((hint) => hint.startsWith('remover'))).toEqual([
+  expect(hints.filter((hint) => hint.startsWith('remover operation'))).toEqual([
     'remover operation.ns.op',
     'remover operation.ns.stuck',
   ]);

@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { claimRoles, OsdTraits } from './osd.ts';
+import { annotations } from './names.ts';
+import { OsdId, type Resource } from './kind.ts';
+import { claimRoles, DiskRef, jsonAnnotation, OsdTraits } from './osd.ts';
 
 /** Where the agent finds things in its pods. The services that build those pods and the agent both rely on it. */
 export const agentPaths = {
@@ -12,6 +14,8 @@ export const agentPaths = {
   bootstrapKey: '/etc/spirula/bootstrap',
   luksKey: '/etc/spirula/luks',
   claims: '/claims',
+  /** The node's own, so that Jobs that write to disks run one at a time. */
+  diskLock: '/run/lock/spirula-prepare',
   /** Not under /dev, as is usual, because that is the node's own. */
   lastWords: '/termination-log',
 } as const;
@@ -25,6 +29,7 @@ export const ClaimTask = z.object({
   uuid: z.string(),
   undo: z.array(z.string()),
   roles: z.array(z.enum(claimRoles)),
+  keptId: OsdId.optional(),
   ...OsdTraits.pick({ encrypted: true, deviceClass: true }).shape,
 });
 export type ClaimTask = z.infer<typeof ClaimTask>;
@@ -37,3 +42,24 @@ export const PrepareOutcome = z.object({
   undone: z.boolean().optional(),
 });
 export type PrepareOutcome = z.infer<typeof PrepareOutcome>;
+
+/** The running or last prepare of an OSD on claims. It is kept on the data claim, and written before its Job exists. */
+export const Attempt = z.object({
+  ...ClaimTask.shape,
+  job: z.string(),
+  /** Of the OsdCluster. */
+  generation: z.number(),
+  count: z.number(),
+  /** Its Job has been seen, so a Job that is now missing was deleted and must not be made again. */
+  started: z.boolean().optional(),
+  outcome: z.object({ ...PrepareOutcome.shape, at: z.string(), node: z.string().optional() }).optional(),
+});
+export type Attempt = z.infer<typeof Attempt>;
+
+export function attemptOf(claim: Resource): Attempt | undefined {
+  return jsonAnnotation(claim, annotations.prepare, Attempt);
+}
+
+/** What a wipe Job erases of its OSD. With nothing to erase, it only drops the OSD's mappings and directory. */
+export const WipeTask = z.object({ disks: z.array(DiskRef), claims: z.array(z.enum(claimRoles)) });
+export type WipeTask = z.infer<typeof WipeTask>;

@@ -69,3 +69,11 @@ export function standingOf(status: CommonStatus): Standing | undefined {
   }
   return undefined;
 }
+
+export function reconciling(reason: string, message: string, next: string): Standing {
+  return { state: 'Reconciling', reason, message, next };
+}
+
+export function stalled(reason: string, message: string, next: string): Standing {
+  return { state: 'Stalled', reason, message, next };
+}

@@ -52,6 +52,7 @@ export const definitions: Definition[] = [
     columns: {
       Action: ['.spec.action', 'string'],
       OSDs: ['.spec.target.osds', 'string'],
+      Node: ['.spec.target.node', 'string'],
       Phase: ['.status.phase', 'string'],
       Message: ready('message'),
     },

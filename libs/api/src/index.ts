@@ -9,3 +9,4 @@ export * from './osd-node.ts';
 export * from './osd-operation.ts';
 export * from './requests.ts';
 export * from './wording.ts';
+export * from './forecast.ts';

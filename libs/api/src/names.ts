@@ -20,6 +20,7 @@ export const apps = {
   osd: 'spirula-osd',
   prepare: 'spirula-osd-prepare',
   cryptClose: 'spirula-crypt-close',
+  wipe: 'spirula-osd-wipe',
   agent: 'spirula-agent',
 } as const;
 
@@ -32,6 +33,10 @@ export const annotations = {
   heldBy: `${group}/held-by`,
   /** On a Deployment: its OSD is destroyed, and the provisioner may put a new disk under its id. */
   readyForSwap: `${group}/ready-for-swap`,
+  /** On a Deployment: the Fate of its OSD. It stays for as long as the id is kept. */
+  fate: `${group}/fate`,
+  /** On a claim that a removal kept: the uuid of the OSD that it held. Spirula no longer uses it. */
+  removed: `${group}/removed`,
   /** On a data claim: the running or last prepare attempt, as JSON. */
   prepare: `${group}/prepare`,
   /** On an OSD's pod: the sizes of its claims when it was started. */
@@ -39,6 +44,16 @@ export const annotations = {
   /** A digest of what Spirula last wrote, so that it need not compare through the server's defaults. */
   digest: `${group}/digest`,
 } as const;
+
+/** Rook's way to ask for a replacement, and its answers. Rook does not read them on Spirula's Deployments. */
+export const rookAnnotations = {
+  replace: 'osd.rook.io/replace',
+  inProgress: 'osd.rook.io/replace-in-progress',
+  readyForSwap: 'osd.rook.io/replace-ready-for-swap',
+} as const;
+
+/** The ConfigMap in which Rook lists the monitors. */
+export const rookEndpoints = 'rook-ceph-mon-endpoints';
 
 export const operationFinalizer = `${group}/restore-osd`;
 export const agentAccount = 'spirula-agent';
@@ -64,9 +79,14 @@ export const labelValue = (text: string): string => fitName(text, 63);
 // A cluster's name has no dot, so no two pairs give one name.
 export const osdNodeName = (cluster: string, node: string): string => fitName(`${cluster}.${node}`, 253);
 export const deploymentName = (cluster: string, osd: number): string => `spirula-${cluster}-osd-${osd}`;
+export const agentSetName = (cluster: string): string => `spirula-${cluster}-agent`;
+
+/** The Secret with the dm-crypt key of a data claim, by its name, or of a disk that a removal kept, by its OSD's uuid. */
+export const luksKeyName = (owner: string): string => fitName(`spirula-luks.${owner}`, 253);
+export const luksKeyField = 'dmcrypt-key';
 
 /** Jobs are named after a uuid, so that creating one twice is harmless and two attempts never share a name. */
-export function jobName(purpose: 'prepare' | 'close', about: string, uuid: string): string {
+export function jobName(purpose: 'prepare' | 'close' | 'wipe', about: string, uuid: string): string {
   return `spirula-${purpose}-${fitName(about.replaceAll('.', '-'), 32)}-${uuid.slice(0, 8)}`;
 }
 

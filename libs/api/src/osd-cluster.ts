@@ -39,7 +39,9 @@ export const OsdClusterSpec = z
       .string()
       .optional()
       .describe("The priority class of OSD pods. Defaults to the Rook cluster's."),
-    policy: verbatim('minimumMemoryMiB: the lowest memory limit that an OSD may have (default 4096).'),
+    policy: verbatim(
+      'Limits and automation: minimumMemoryMiB, maxOperations, maxFailureDomains, stallSeconds and autoRemove.',
+    ),
     suspend: z.boolean().optional().describe('Stops all automation. Running OSDs keep running.'),
     suspendOsds: z.array(OsdId).optional().describe('Stops all automation for these OSDs alone.'),
   })

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
 import { Finding } from './osd-cluster.ts';
-import { DiskRef, OsdRecord, OsdTraits } from './osd.ts';
+import { DiskRef, Fate, OsdRecord, OsdTraits } from './osd.ts';
 
 /** One block device as udev sees it: a disk, a partition, a logical volume or another mapping. */
 export const Device = z.object({
@@ -42,6 +42,11 @@ export const NodeOsd = z.object({
   in: z.boolean(),
   message: z.string().optional().describe('What is the matter with it, if anything, and what to do.'),
   heldBy: z.string().optional().describe('The OsdOperation that holds it.'),
+  fate: Fate.optional(),
+  bay: z
+    .object({ link: z.string().optional(), sizeBytes: z.int().optional() })
+    .optional()
+    .describe('The by-path link and size that its disk last had, by which a new disk is paired with it.'),
 });
 export type NodeOsd = z.infer<typeof NodeOsd>;
 
@@ -84,9 +89,20 @@ export const Failure = z.object({
 });
 export type Failure = z.infer<typeof Failure>;
 
+export const Retired = z.object({
+  ...DiskRef.shape,
+  removed: z.boolean().optional().describe('It was removed, and not replaced.'),
+});
+export type Retired = z.infer<typeof Retired>;
+
 export const OsdNodeSpec = z.object({
   cluster: ClusterName.describe('The OsdCluster.'),
   node: z.string().describe('The Node.'),
+  reuse: z
+    .array(z.string().max(1024))
+    .max(256)
+    .optional()
+    .describe('Ids of retired disks that may be taken again. Spirula empties this once it has let them go.'),
 });
 
 export const OsdNodeStatus = z.object({
@@ -98,7 +114,7 @@ export const OsdNodeStatus = z.object({
   warnings: z.array(Finding).optional().describe('Parts of the spec that find nothing on this node.'),
   prepare: Prepare.optional().describe('The running or last prepare Job.'),
   failures: z.array(Failure).optional().describe('Disks that a prepare Job refused or failed on.'),
-  retired: z.array(DiskRef).optional().describe('Replaced disks. They are never taken again, even if blank.'),
+  retired: z.array(Retired).optional().describe('Replaced and removed disks. They are not taken again, even if blank.'),
 });
 export type OsdNodeStatus = z.infer<typeof OsdNodeStatus>;
 

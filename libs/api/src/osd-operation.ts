@@ -1,35 +1,83 @@
 import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
+import { Forecast } from './forecast.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
-import { DiskRef } from './osd.ts';
+import { Claims, DiskRef, Fate } from './osd.ts';
 
-const fixed = {
-  'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: 'cannot be changed: create another OsdOperation' }],
-};
+const unchangeable = 'cannot be changed: create another OsdOperation';
+const fixed = { 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: unchangeable }] };
 
-export const OsdOperationSpec = z.object({
-  cluster: ClusterName.meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
-  action: z
-    .enum(['Replace'])
-    .meta({ ...fixed, description: "Replace swaps an OSD's disk and keeps its id and CRUSH place." }),
-  target: z
-    .object({
-      osds: z.array(OsdId).min(1).max(256).describe('OSD ids. Replace takes one.'),
-      uuids: z
-        .array(z.string().max(36))
-        .max(256)
-        .optional()
-        .describe(
-          'If set, each OSD must have one of these uuids, so that applying the operation twice cannot take the new disk.',
-        ),
-    })
-    .meta({ ...fixed, description: 'What to act on.' }),
-  cancel: z.boolean().optional().describe('Restores what was there before. Refused once the phase is Destroying.'),
+export const Target = z.object({
+  osds: z.array(OsdId).min(1).max(256).optional().describe('OSD ids. Replace needs every OSD of a disk.'),
+  node: z.string().min(1).max(253).optional().describe('Every OSD on this node, or on the one device named.'),
+  device: z
+    .string()
+    .min(1)
+    .max(1024)
+    .optional()
+    .describe("With node: a disk's name, link or serial. Every OSD with its data or database there is meant."),
+  deviceSet: z.string().min(1).max(253).optional().describe('To remove: the OSDs that this set has beyond its count.'),
+  uuids: z
+    .array(z.string().max(36))
+    .max(256)
+    .optional()
+    .describe(
+      'If set, each OSD must have one of these uuids, so that applying the operation twice cannot take the new disk.',
+    ),
 });
+export type Target = z.infer<typeof Target>;
+
+const targetRules = [
+  ...fixed['x-kubernetes-validations'],
+  {
+    rule: '[has(self.osds), has(self.node), has(self.deviceSet)].exists_one(one, one)',
+    message: 'set one of osds, node and deviceSet',
+  },
+  { rule: '!has(self.device) || has(self.node)', message: 'device needs node' },
+];
+
+const flagOf = (object: string, flag: string): string => `(has(${object}.${flag}) && ${object}.${flag})`;
+const specRules = [
+  { rule: `${flagOf('self', 'proposed')} == ${flagOf('oldSelf', 'proposed')}`, message: `proposed ${unchangeable}` },
+  {
+    rule: `${flagOf('self', 'keepData')} || !${flagOf('oldSelf', 'keepData')}`,
+    message: 'keepData cannot be taken back',
+  },
+  ...['keepData', 'proposed'].map((flag) => ({
+    rule: `!${flagOf('self', flag)} || self.action.endsWith('Remove')`,
+    message: `${flag} is only for Remove`,
+  })),
+];
+
+export const OsdOperationSpec = z
+  .object({
+    cluster: ClusterName.meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
+    // A forecast is an action and not a flag, because a release that did not know the flag would go ahead.
+    action: z.enum(['Replace', 'Remove', 'ForecastReplace', 'ForecastRemove']).meta({
+      ...fixed,
+      description:
+        'Replace swaps disks and keeps the ids. Remove takes OSDs out for good. The forecasts change nothing, and take any OSD.',
+    }),
+    target: Target.meta({ 'x-kubernetes-validations': targetRules, description: 'What to act on.' }),
+    cancel: z.boolean().optional().describe('Restores what was there before. Refused once the phase is Destroying.'),
+    acceptDegraded: z
+      .boolean()
+      .optional()
+      .describe('Goes ahead without a full drain, once every PG is active and has min_size complete copies elsewhere.'),
+    pace: z.int().min(1).max(100_000).optional().describe('The most PGs that may be moving at once.'),
+    paused: z.boolean().optional().describe('Holds the operation where it is, and its backfill with it.'),
+    keepData: z.boolean().optional().describe('Remove leaves disks and claims as they are, and saves dm-crypt keys.'),
+    proposed: z.boolean().optional().describe('Set by Spirula on the removal of a node that left the spec.'),
+    approved: z.boolean().optional().describe('Lets a proposed removal begin.'),
+  })
+  .meta({ 'x-kubernetes-validations': specRules });
 export type OsdOperationSpec = z.infer<typeof OsdOperationSpec>;
 
+export const isForecast = ({ action }: OsdOperationSpec): boolean => action.startsWith('Forecast');
+export const isRemoval = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Remove');
+
 const reversible = ['Pending', 'Draining', 'Stopping', 'Closing', 'Verifying'] as const;
-const irreversible = ['Destroying', 'ReadyForSwap', 'Provisioning'] as const;
+const irreversible = ['Destroying', 'Wiping', 'Purging', 'ReadyForSwap', 'Provisioning'] as const;
 const final = ['Completed', 'Cancelled', 'Refused', 'Failed'] as const;
 export const Phase = z.enum([...reversible, ...irreversible, 'Cancelling', ...final]);
 export type Phase = z.infer<typeof Phase>;
@@ -40,29 +88,72 @@ export const isIrreversible = (phase: Phase | undefined): boolean => irreversibl
 export const Subject = z.object({
   id: OsdId,
   uuid: z.string(),
-  node: z.string(),
-  disk: DiskRef,
+  node: z.string().optional().describe('For a portable OSD, where it last ran.'),
+  disk: DiskRef.optional(),
+  metadataDisk: DiskRef.optional(),
+  claims: Claims.optional(),
   encrypted: z.boolean(),
-  before: z.object({ up: z.boolean(), in: z.boolean(), replicas: z.int() }).describe('What a cancel restores.'),
+  fate: Fate.optional().describe('Absent means SwapData.'),
+  retire: z.array(DiskRef).optional().describe('The disks that are not to be taken again.'),
+  crushHost: z.string().optional(),
+  sizeBytes: z.int().optional(),
+  before: z
+    .object({
+      up: z.boolean(),
+      in: z.boolean(),
+      replicas: z.int(),
+      crushWeight: z.number().optional(),
+      destroyed: z.boolean().optional(),
+    })
+    .describe('What a cancel restores.'),
   outEpoch: z.int().optional().describe('An OSD map epoch in which it was out. Older PG statistics prove nothing.'),
+  keySecret: z.string().optional().describe('Under keepData: the Secret that holds its dm-crypt key.'),
+  wipe: z
+    .object({
+      state: z.enum(['Done', 'Failed']),
+      message: z.string().optional().describe('What was left as it is, or why the Job failed.'),
+      at: Time,
+      count: z.int(),
+    })
+    .optional(),
   newUuid: z.string().optional(),
   newDisk: DiskRef.optional(),
 });
 export type Subject = z.infer<typeof Subject>;
 
+/** A portable OSD that has no pod has no node on which to close anything. */
+export const needsClose = ({ encrypted, node }: Subject): boolean => encrypted && node !== undefined;
+
+export const Progress = z.object({
+  pgsLeft: z.int(),
+  bytesLeft: z.int().optional(),
+  bytesTotal: z.int().optional(),
+  movedAt: Time.optional().describe('When either last fell.'),
+  finishAt: Time.optional().describe('An estimate, from the rate so far.'),
+});
+export type Progress = z.infer<typeof Progress>;
+
 export const OsdOperationStatus = z.object({
   ...commonStatus,
   phase: Phase.optional().describe('Where the operation is.'),
+  forecast: Forecast.optional().describe('What was expected before it began.'),
   osds: z.array(Subject).optional().describe('The OSDs, as they were when the operation took hold of them.'),
+  preview: z.array(Subject).optional().describe('For a forecast or a proposal: the OSDs that it would take.'),
   steps: z
     .array(z.object({ phase: Phase, at: Time, message: z.string() }))
     .optional()
     .describe('Each phase entered, with its time and its grounds.'),
   published: z.int().optional().describe('How many of the steps the bus has acknowledged.'),
-  progress: z
-    .object({ pgsLeft: z.int() })
+  progress: Progress.optional().describe('While draining: the PGs and bytes that have yet to move.'),
+  pinned: z
+    .array(z.string())
     .optional()
-    .describe('While draining: PGs that are unclean or still on the OSD.'),
+    .describe('Under pace: the PGs that it moves with a pg-upmap entry of its own.'),
+  holdsBackfill: z.boolean().optional().describe("It has set Ceph's norebalance flag for a pause, and will unset it."),
+  holdsBalancer: z
+    .boolean()
+    .optional()
+    .describe("It has switched Ceph's balancer off for a pace, and will switch it on."),
   cryptClose: z
     .object({
       state: z.enum(['Running', 'Closed', 'Withdrawn']),
@@ -83,4 +174,9 @@ export const OsdOperation: Kind<OsdOperation> = { apiVersion, kind: 'OsdOperatio
 /** Deleting a running operation cancels it. */
 export function wantsCancel({ metadata, spec }: OsdOperation): boolean {
   return spec.cancel === true || metadata.deletionTimestamp !== undefined;
+}
+
+/** The ids that an operation is about, as far as they are known. */
+export function osdIdsOf({ spec, status }: OsdOperation): number[] {
+  return (status.osds ?? status.preview)?.map(({ id }) => id) ?? spec.target.osds ?? [];
 }

@@ -42,6 +42,16 @@ export const OsdRecord = z.object({
 });
 export type OsdRecord = z.infer<typeof OsdRecord>;
 
+/** What an operation does with an OSD: swap its data disk or claims, swap only its metadata device, or remove it. */
+export const Fate = z.enum(['SwapData', 'SwapMetadata', 'Remove']);
+export type Fate = z.infer<typeof Fate>;
+
+export const isRemoved = ({ metadata }: Resource): boolean => annotations.removed in metadata.annotations;
+
+export function fateOf({ metadata }: Resource): Fate | undefined {
+  return Fate.safeParse(metadata.annotations[annotations.fate]).data;
+}
+
 /** Reads a JSON annotation. Undefined if it is absent; an error that names the object if it is damaged. */
 export function jsonAnnotation<T>({ metadata }: Resource, key: string, schema: z.ZodType<T>): T | undefined {
   const text = metadata.annotations[key];

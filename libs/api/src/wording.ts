@@ -1,4 +1,5 @@
-import type { DiskRef } from './osd.ts';
+import type { DiskRef, OsdRecord } from './osd.ts';
+import type { Target } from './osd-operation.ts';
 
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
@@ -16,4 +17,19 @@ export function describeDisk({ path, serial }: DiskRef): string {
 
 export function osdNames(ids: number[]): string {
   return ids.map((id) => `osd.${id}`).join(', ');
+}
+
+/** The first few, and how many more there are. */
+export function someOf(names: string[], most = 5): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+}
+
+export function describePlace({ disk, node, claims }: Pick<OsdRecord, 'disk' | 'node' | 'claims'>): string {
+  return disk ? `${describeDisk(disk)} of ${node}` : `the claim ${claims?.data}`;
+}
+
+export function describeTarget({ osds, node, device, deviceSet }: Target): string {
+  if (osds) return osdNames(osds);
+  if (deviceSet !== undefined) return `the surplus of ${deviceSet}`;
+  return device === undefined ? `the node ${node}` : `${node}:${device}`;
 }

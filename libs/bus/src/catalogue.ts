@@ -25,6 +25,9 @@ export const EventData = z.object({
   /** The version of Spirula that decided. */
   version: z.string(),
   operation: z.string().optional(),
+  action: z.string().optional(),
+  /** Those of an operation. With only one, `osd` and `uuid` are set too. */
+  osds: z.array(z.number()).optional(),
   node: z.string().optional(),
   osd: z.number().optional(),
   uuid: z.string().optional(),

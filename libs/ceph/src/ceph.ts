@@ -1,10 +1,31 @@
-import type { z } from 'zod';
+import { z } from 'zod';
+import { Crush } from './crush.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
-import { AuthKey, OkToStop, OsdMap, OsdTree, parseReply, PgDump, SafeToDestroy, Status, Versions } from './replies.ts';
+import {
+  AuthKey,
+  CrushRules,
+  OkToStop,
+  OsdDf,
+  OsdMetadata,
+  OsdMap,
+  OsdTree,
+  parseReply,
+  PgDump,
+  SafeToDestroy,
+  Status,
+  Versions,
+} from './replies.ts';
 
 /** Whether Ceph said no after checking, as opposed to failing to answer. */
 export function isRefusal(error: unknown): error is CephError {
   return error instanceof CephError && ['EBUSY', 'EAGAIN'].includes(error.code);
+}
+
+const balancerSwitch = 'mgr/balancer/active';
+
+export interface Usage {
+  total: number;
+  used: number;
 }
 
 /** The questions and commands that Spirula has for Ceph. */
@@ -23,6 +44,33 @@ export class Ceph {
     return this.#ask('mon', OsdMap, { prefix: 'osd dump' });
   }
 
+  /** The same map in Ceph's own encoding, for osdmaptool. */
+  encodedMap(epoch: number): Promise<Buffer> {
+    return this.#commands.send('mon', { prefix: 'osd getmap', epoch });
+  }
+
+  async crush(): Promise<Crush> {
+    const [tree, rules] = await Promise.all([
+      this.#ask('mon', OsdTree, { prefix: 'osd tree' }),
+      this.#ask('mon', CrushRules, { prefix: 'osd crush rule dump' }),
+    ]);
+    return new Crush(tree, rules);
+  }
+
+  /** By id. Ceph knows nothing of an OSD that is down or out. */
+  async usage(): Promise<Map<number, Usage>> {
+    const { nodes } = await this.#ask('mgr', OsdDf, { prefix: 'osd df' });
+    return new Map(
+      nodes.filter(({ kb }) => kb > 0).map(({ id, kb, kb_used }) => [id, { total: kb * 1024, used: kb_used * 1024 }]),
+    );
+  }
+
+  /** The size of its data device when it last started. */
+  async sizeOf(osd: number): Promise<number | undefined> {
+    return (await unlessAbsent(this.#ask('mon', OsdMetadata, { prefix: 'osd metadata', id: osd })))
+      ?.bluestore_bdev_size;
+  }
+
   async osdVersions(): Promise<string[]> {
     const { osd } = await this.#ask('mon', Versions, { prefix: 'versions' });
     return [...new Set(Object.keys(osd).map((text) => text.split(' ')[2] ?? text))].toSorted();
@@ -36,9 +84,9 @@ export class Ceph {
   }
 
   /** Not enough alone: it says yes for some seconds after an `out`, while PGs are still recovering. */
-  async safeToDestroy(osd: number): Promise<boolean> {
-    const command = { prefix: 'osd safe-to-destroy', ids: [String(osd)] };
-    return unlessRefused(this.#ask('mgr', SafeToDestroy, command).then((reply) => reply.safe_to_destroy.includes(osd)));
+  async safeToDestroy(...osds: number[]): Promise<boolean> {
+    const reply = this.#ask('mgr', SafeToDestroy, { prefix: 'osd safe-to-destroy', ids: osds.map(String) });
+    return unlessRefused(reply.then(({ safe_to_destroy }) => osds.every((osd) => safe_to_destroy.includes(osd))));
   }
 
   okToStop(osds: number[]): Promise<boolean> {
@@ -47,13 +95,56 @@ export class Ceph {
     );
   }
 
-  async mark(osd: number, state: 'in' | 'out' | 'down'): Promise<void> {
-    await this.#commands.send('mon', { prefix: `osd ${state}`, ids: [String(osd)] });
+  /** Several change in one epoch. */
+  async mark(osds: number | number[], state: 'in' | 'out' | 'down'): Promise<void> {
+    await this.#commands.send('mon', { prefix: `osd ${state}`, ids: [osds].flat().map(String) });
   }
 
-  /** Without a force flag, so that Ceph checks for itself. It takes no uuid: check that just before. */
-  async destroy(osd: number): Promise<void> {
-    await this.#commands.send('mgr', { prefix: 'osd destroy', id: osd });
+  /** Unless forced, Ceph checks for itself. It takes no uuid: check that just before. */
+  async destroy(osd: number, force = false): Promise<void> {
+    await this.#commands.send('mgr', { prefix: 'osd destroy', id: osd, ...(force && { force }) });
+  }
+
+  /** As destroy, and it also frees the id and the place in CRUSH. */
+  async purge(osd: number, force = false): Promise<void> {
+    await this.#commands.send('mgr', { prefix: 'osd purge', id: osd, ...(force && { force }) });
+  }
+
+  /** Ceph refuses one that is not empty. */
+  async removeBucket(name: string): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd crush rm', name });
+  }
+
+  async setFlag(key: string, set: boolean): Promise<void> {
+    await this.#commands.send('mon', { prefix: set ? 'osd set' : 'osd unset', key });
+  }
+
+  /** Through the monitors, so that it can be undone while there is no manager. */
+  async balancerIsOn(): Promise<boolean> {
+    const reply = await this.#commands.send('mon', { prefix: 'config get', who: 'mgr', key: balancerSwitch });
+    return z.stringbool().parse(reply.toString().trim().replaceAll('"', ''));
+  }
+
+  async setBalancer(on: boolean): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: String(on) });
+  }
+
+  async pin(pgid: string, osds: number[]): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd pg-upmap', pgid, id: osds });
+  }
+
+  async unpin(pgid: string): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd rm-pg-upmap', pgid });
+  }
+
+  async dropRedirects(pgid: string): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd rm-pg-upmap-items', pgid });
+  }
+
+  /** The key that ceph-volume left with the monitors. A destroy deletes it. */
+  async luksKey(uuid: string): Promise<string | undefined> {
+    const command = { prefix: 'config-key get', key: `dm-crypt/osd/${uuid}/luks` };
+    return (await unlessAbsent(this.#commands.send('mon', command)))?.toString();
   }
 
   /** Frees the id of an OSD that never booted. The flag is no force: Ceph refuses any other OSD regardless. */
@@ -78,36 +169,38 @@ export class Ceph {
   }
 
   async setPrimaryAffinity(osd: number, weight: number): Promise<void> {
-    await this.#commands.send('mon', { prefix: 'osd primary-affinity', id: osd, weight });
+    await this.#commands.send('mon', { prefix: 'osd primary-affinity', id: osd, weight: float(weight) });
   }
 
   /** In TiB. */
-  async crushWeight(osd: number): Promise<number | undefined> {
-    const { nodes } = await this.#ask('mon', OsdTree, { prefix: 'osd tree' });
-    return nodes.find(({ id }) => id === osd)?.crush_weight;
-  }
-
   async setCrushWeight(osd: number, weight: number): Promise<void> {
-    await this.#commands.send('mon', { prefix: 'osd crush reweight', name: `osd.${osd}`, weight });
+    await this.#commands.send('mon', { prefix: 'osd crush reweight', name: `osd.${osd}`, weight: float(weight) });
   }
 
   async #keyOf(entity: string): Promise<string | undefined> {
-    try {
-      return (await this.#ask('mon', AuthKey, { prefix: 'auth get-key', entity })).key;
-    } catch (error) {
-      if (error instanceof CephError && error.code === 'ENOENT') return undefined;
-      throw error;
-    }
+    return (await unlessAbsent(this.#ask('mon', AuthKey, { prefix: 'auth get-key', entity })))?.key;
   }
 
   async #ask<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
-    return parseReply(schema, await this.#commands.send(to, command));
+    return parseReply(schema, (await this.#commands.send(to, command)).toString());
   }
+}
+
+/** Ceph refuses a number without a decimal point where it wants a float. Sixteen places hold any CRUSH weight exactly. */
+function float(value: number): unknown {
+  return (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(value.toFixed(16));
 }
 
 function unlessRefused(answer: Promise<boolean>): Promise<boolean> {
   return answer.catch((error: unknown) => {
     if (isRefusal(error)) return false;
+    throw error;
+  });
+}
+
+function unlessAbsent<T>(answer: Promise<T>): Promise<T | undefined> {
+  return answer.catch((error: unknown) => {
+    if (error instanceof CephError && error.code === 'ENOENT') return undefined;
     throw error;
   });
 }

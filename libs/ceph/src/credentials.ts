@@ -1,8 +1,6 @@
-import type { CephSource, StringMap } from '@spirula/api';
+import { type CephSource, rookEndpoints, type StringMap } from '@spirula/api';
 import { ConfigMap, type Kube, Secret } from '@spirula/kube';
 import type { Credentials } from './rados.ts';
-
-const rookEndpoints = 'rook-ceph-mon-endpoints';
 
 /** Finds the monitors and a key, in a Rook cluster's own objects or where the spec says. */
 export async function credentialsFor(

@@ -1,5 +1,8 @@
-export { Ceph, isRefusal } from './ceph.ts';
+export { Ceph, isRefusal, type Usage } from './ceph.ts';
 export { type Connection, Connections } from './connections.ts';
-export { type Drain, drainOf, isClean } from './pgs.ts';
+export { type Blocker, blockersOf } from './copies.ts';
+export { Crush } from './crush.ts';
+export { type Change, type Placement, placementAfter } from './osdmaptool.ts';
+export { arrivals, type Drain, drainOf, hasState, isClean, isWhole, placed, poolsOf, shareOf } from './pgs.ts';
 export { CephError, type Commands, Rados } from './rados.ts';
-export type { CephOsd, OsdMap, Pg, Status } from './replies.ts';
+export type { CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';

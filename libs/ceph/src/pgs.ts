@@ -1,4 +1,4 @@
-import type { PgDump } from './replies.ts';
+import type { OsdMap, Pg, PgDump, Pool } from './replies.ts';
 
 const harmless = new Set(['active', 'clean', 'scrubbing', 'deep', 'snaptrim', 'snaptrim_wait']);
 
@@ -12,7 +12,33 @@ function isCleanBut(state: string, also?: string): boolean {
 /** active+clean, with at most routine work under way. */
 export const isClean = (state: string): boolean => isCleanBut(state);
 
-/** How far an OSD is from being needed by no PG. Each PG counts once, under the first heading that fits. */
+/** All its copies are there, if not where CRUSH wants them. */
+export const isWhole = (state: string): boolean => isCleanBut(state, 'remapped');
+
+export const hasState = ({ state }: Pg, ...wanted: string[]): boolean =>
+  state.split('+').some((part) => wanted.includes(part));
+
+/** Stands in an erasure-coded PG's list for a shard that has no OSD. */
+const noOsd = 2 ** 31 - 1;
+export const placed = (osds: number[]): number[] => osds.filter((osd) => osd !== noOsd);
+
+/** Finds a PG's pool. Undefined for a PG of a pool that was just deleted. */
+export function poolsOf({ pools }: Pick<OsdMap, 'pools'>): (pgid: string) => Pool | undefined {
+  const byId = new Map(pools.map((pool) => [pool.pool, pool]));
+  return (pgid) => byId.get(Number.parseInt(pgid));
+}
+
+/** What one OSD holds of a PG. */
+export function shareOf({ stat_sum }: Pg, pool: Pool): number {
+  return stat_sum.num_bytes / (pool.dataShards ?? 1) + stat_sum.num_omap_bytes;
+}
+
+/** The OSDs in `to` that must be sent data. Copies are alike, but a shard belongs to its position. */
+export function arrivals(from: number[], to: number[], pool: Pool): number[] {
+  return placed(to.filter((osd, index) => (pool.dataShards ? from[index] !== osd : !from.includes(osd))));
+}
+
+/** How far some OSDs are from being needed by no PG. Each PG counts once, under the first heading that fits. */
 export interface Drain {
   /** Clean, yet still on the OSD, with nowhere else to go. */
   stranded: string[];
@@ -22,13 +48,13 @@ export interface Drain {
   stale: string[];
 }
 
-export function drainOf({ pg_stats }: PgDump, osd: number, outEpoch: number): Drain {
+export function drainOf({ pg_stats }: PgDump, osds: number[], outEpoch: number): Drain {
+  const uses = (list: number[]): boolean => list.some((osd) => osds.includes(osd));
   const drain: Drain = { stranded: [], moving: [], stale: [] };
   for (const { pgid, state, up, acting, reported_epoch } of pg_stats) {
-    // A PG that is clean but remapped has all its copies, only not where CRUSH wants them.
-    const whole = isCleanBut(state, 'remapped');
-    if (whole && acting.includes(osd) && !up.includes(osd)) drain.stranded.push(pgid);
-    else if (!whole || up.includes(osd) || acting.includes(osd)) drain.moving.push(pgid);
+    const whole = isWhole(state);
+    if (whole && uses(acting) && !uses(up)) drain.stranded.push(pgid);
+    else if (!whole || uses(up) || uses(acting)) drain.moving.push(pgid);
     else if (reported_epoch < outEpoch) drain.stale.push(pgid);
   }
   return drain;

@@ -30,7 +30,7 @@ export interface Command {
 
 /** What everything else in this library is built on. */
 export interface Commands {
-  send(to: 'mon' | 'mgr', command: Command): Promise<string>;
+  send(to: 'mon' | 'mgr', command: Command): Promise<Buffer>;
 }
 
 const timeoutSeconds = 10;
@@ -101,20 +101,20 @@ export class Rados implements Commands {
     throw new CephError(`Connecting to ${monHost} as ${user}`, connected);
   }
 
-  async send(to: 'mon' | 'mgr', command: Command): Promise<string> {
+  async send(to: 'mon' | 'mgr', command: Command): Promise<Buffer> {
     if (this.#closed) throw new CephError(command.prefix, -constants.errno.ENOTCONN);
     const [output, outputSize, status, statusSize] = [[null], [0], [null], [0]];
     const json = JSON.stringify({ format: 'json', ...command });
     const call = this.#library[to](this.#handle, [json], 1, null, 0, output, outputSize, status, statusSize);
     this.#inFlight.add(call);
     const code = await call.finally(() => this.#inFlight.delete(call));
-    const [text, said] = [this.#take(output[0], outputSize[0]), this.#take(status[0], statusSize[0])];
+    const [reply, said] = [this.#take(output[0], outputSize[0]), this.#take(status[0], statusSize[0]).toString()];
     // librados keeps a command that timed out, and sends it when a manager is back, however much later that is.
     if (Math.abs(code) === constants.errno.ETIMEDOUT) void this.close();
     // Not only negative results are errors: when the manager does not answer in time, the errno is positive.
     if (code !== 0)
       throw new CephError(`"${command.prefix}" to the ${to === 'mon' ? 'monitors' : 'manager'}`, code, said.trim());
-    return text;
+    return reply;
   }
 
   get closed(): boolean {
@@ -129,10 +129,10 @@ export class Rados implements Commands {
     await this.#library.shutdown(this.#handle);
   }
 
-  #take(buffer: unknown, size = 0): string {
-    if (!buffer) return '';
-    const text = koffi.decode(buffer, 'char', Number(size)) as string;
+  #take(buffer: unknown, size = 0): Buffer {
+    if (!buffer) return Buffer.alloc(0);
+    const bytes = Buffer.from(koffi.decode(buffer, 'uint8_t', Number(size)) as Uint8Array);
     this.#library.free(buffer);
-    return text;
+    return bytes;
   }
 }

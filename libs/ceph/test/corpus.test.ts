@@ -10,5 +10,6 @@ test.skipIf(!corpus)('reads the OSD maps and status of real clusters, Reef and l
   const maps = read('osd-dump.json').map((text) => parseReply(OsdMap, text));
   expect(maps.length).toBeGreaterThanOrEqual(4);
   expect(maps.flatMap(({ osds }) => osds).some(({ up }) => !up)).toBe(true);
+  expect(maps.flatMap(({ pools }) => pools).some(({ dataShards = 0 }) => dataShards > 2)).toBe(true);
   expect(read('status*.json').map((text) => parseReply(Status, text).health)).toContain('HEALTH_OK');
 });

@@ -3,6 +3,8 @@ import type { Device, Failure, OsdNodeStatus, OsdRecord } from '@spirula/api';
 /** What Spirula remembers about a node's disks, beyond what udev shows. */
 export interface History {
   osds: OsdRecord[];
+  /** How many OSDs that are being replaced will want a database again. */
+  keptDatabases?: number;
   /** Disks that must not be taken now, with the reason, by id. */
   barred: ReadonlyMap<string, string>;
   /** Disks that look used only because of a failed attempt, which the next Job removes. */
@@ -26,10 +28,14 @@ export function historyOf(status: OsdNodeStatus, now: number): History {
     const reason = device && stillBarred(failure, device, now);
     if (reason) barred.set(failure.disk.id, reason);
   }
-  for (const { id } of retired) barred.set(id, 'it was replaced, and a replaced disk is never taken again');
+  for (const { id, removed } of retired)
+    barred.set(id, `it was ${removed ? 'removed' : 'replaced'}, and is not taken again until "spirula disks reuse"`);
   const dirty = failures.filter((failure) => failure.dirty);
   return {
     osds: osds.filter(({ state }) => state !== 'Destroyed'),
+    keptDatabases: osds.filter(
+      ({ state, metadataDisk, fate }) => state === 'Destroyed' && metadataDisk && fate !== 'Remove',
+    ).length,
     barred,
     reclaimable: new Set(dirty.map(({ disk }) => disk.id)),
     leftovers: new Set(dirty.flatMap((failure) => failure.osds.map(({ uuid }) => uuid))),

@@ -11,3 +11,6 @@ export { isMap } from './spec/reader.ts';
 export { dig, rookDefaults, rookStorage } from './spec/rook.ts';
 export { allErrors, describeFindings, readSettings, type Settings } from './spec/settings.ts';
 export { crushLocation, hostnameLabel, lowestDomain } from './topology.ts';
+export { droppedNodes, isInSpec } from './dropped.ts';
+export { findDisk, osdsOn } from './find.ts';
+export type { Policy } from './spec/policy.ts';

@@ -37,6 +37,10 @@ export class Inventory {
     return this.#children.get(name) ?? [];
   }
 
+  descendantsOf(device: Device): Device[] {
+    return this.childrenOf(device).flatMap((child) => [child, ...this.descendantsOf(child)]);
+  }
+
   parentsOf({ parents }: Device): Device[] {
     return parents.flatMap((name) => this.#byName.get(name) ?? []);
   }

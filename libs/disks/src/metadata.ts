@@ -21,6 +21,8 @@ export interface MetadataFacts {
   residents: OsdRecord[];
   /** The uuids of failed attempts, whose volumes are removed before anything new is made. */
   leftovers: ReadonlySet<string>;
+  /** The databases to leave room for, although their disks may not have come yet. */
+  expected?: number;
 }
 
 /** Why a device cannot take databases, if there is a reason. One that already holds Ceph's databases can take more. */
@@ -51,7 +53,7 @@ export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): 
   const spare = free - sum(tenants.map((tenant) => (stated(tenant) ?? 0) * tenant.count));
   // A later disk gets what its neighbours have. The first ones share the device evenly.
   const usual = Math.max(
-    existing.length > 0 ? Math.min(...existing) : wholeExtents(spare / unsized),
+    existing.length > 0 ? Math.min(...existing) : wholeExtents(spare / Math.max(unsized, facts.expected ?? 0)),
     minimumDatabaseBytes,
   );
 

@@ -173,6 +173,7 @@ class Planner {
       inventory: this.#inventory,
       residents: verdict?.existing ?? [],
       leftovers: this.#history.leftovers,
+      expected: this.#history.keptDatabases,
     };
     const obstacle =
       verdict && verdict.use !== 'metadata'

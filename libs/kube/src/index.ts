@@ -1,5 +1,8 @@
 export * from './client.ts';
 export * from './informer.ts';
 export * from './kinds.ts';
+export * from './osd-job.ts';
+export * from './register.ts';
 export * from './workloads.ts';
 export { isConflict, isNotFound } from './transport.ts';
+export * from './variables.ts';

@@ -46,12 +46,20 @@ export const Pod = kind('v1', 'Pod', {
 });
 export type Pod = Of<typeof Pod>;
 
+const Container = z.looseObject({ env: z.array(z.unknown()).default([]) });
+
 export const Deployment = kind('apps/v1', 'Deployment', {
   spec: z.object({
     replicas: z.number(),
     template: z.object({
       metadata: z.object({ annotations: StringMap.default({}) }),
-      spec: z.looseObject({ containers: z.tuple([z.looseObject({})], z.unknown()) }),
+      spec: z.looseObject({
+        containers: z.tuple([Container], z.unknown()),
+        initContainers: z.array(Container).default([]),
+        volumes: z
+          .array(z.looseObject({ name: z.string(), persistentVolumeClaim: z.unknown().optional() }))
+          .default([]),
+      }),
     }),
   }),
   status: z.object({ observedGeneration: z.number().default(0), replicas: z.number().default(0), conditions }),
@@ -73,8 +81,11 @@ export type ConfigMap = Of<typeof ConfigMap>;
 
 const decoded = z.string().transform((base64) => Buffer.from(base64, 'base64').toString());
 export const Secret = kind('v1', 'Secret', { data: z.record(z.string(), decoded).default({}) });
+export type Secret = Of<typeof Secret>;
 
-export const DaemonSet = kind('apps/v1', 'DaemonSet', {});
+export const DaemonSet = kind('apps/v1', 'DaemonSet', {
+  spec: z.object({ template: z.object({ spec: z.object({ containers: z.array(z.object({ image: z.string() })) }) }) }),
+});
 export const Event = kind('v1', 'Event', {});
 
 export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', {

@@ -64,3 +64,7 @@ function causeIn(lines: string[]): string {
 export function classFlag(deviceClass: string | undefined): string[] {
   return deviceClass === undefined ? [] : ['--crush-device-class', deviceClass];
 }
+
+export function idFlag(keptId: number | undefined): string[] {
+  return keptId === undefined ? [] : ['--osd-id', String(keptId)];
+}

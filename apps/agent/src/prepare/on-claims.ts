@@ -3,11 +3,11 @@ import { agentPaths, type ClaimRole, ClaimTask } from '@spirula/api';
 import { run } from '@spirula/runtime/exec';
 import { cephVolume } from '../ceph-volume.ts';
 import { claimDevice, keyFile, openClaim } from '../claims.ts';
+import { erase } from '../erase.ts';
 import { closeCrypt } from '../mappings.ts';
 import { setUpTools } from '../setup.ts';
-import { classFlag, runAttempt } from './attempt.ts';
+import { classFlag, idFlag, runAttempt } from './attempt.ts';
 import { requireFree } from './free.ts';
-import { undo } from './undo.ts';
 
 const flags: Record<ClaimRole, string> = { data: '--data', metadata: '--block.db', wal: '--block.wal' };
 
@@ -17,7 +17,7 @@ export async function main(): Promise<void> {
   await setUpTools();
   const claims = await Promise.all(task.roles.map(async (role) => ({ role, path: await claimDevice(role) })));
   const undoAll = async (uuids: string[]): Promise<void> => {
-    for (const { path } of claims) await undo({ path, type: 'disk' }, uuids);
+    for (const { path } of claims) await erase({ path, type: 'disk' }, uuids);
   };
 
   const outcome = await runAttempt({
@@ -26,7 +26,7 @@ export async function main(): Promise<void> {
       for (const { path } of claims) await requireFree(path);
     },
     async write() {
-      const args = ['raw', 'prepare', '--bluestore', ...classFlag(task.deviceClass)];
+      const args = ['raw', 'prepare', '--bluestore', ...classFlag(task.deviceClass), ...idFlag(task.keptId)];
       for (const { role, path } of claims) {
         // ceph-volume's --dmcrypt would copy the key to the monitors, and its header would not name the OSD.
         if (task.encrypted)

@@ -1,25 +1,14 @@
-import { open } from 'node:fs/promises';
-import {
-  describeDisk,
-  type Device,
-  type DiskRef,
-  OsdNode,
-  type Prepare,
-  type PrepareItem,
-  type PrepareOutcome,
-} from '@spirula/api';
-import { Inventory } from '@spirula/disks';
+import { describeDisk, type Device, OsdNode, type Prepare, type PrepareItem, type PrepareOutcome } from '@spirula/api';
 import { Kube, retryOnConflict } from '@spirula/kube';
-import { messageOf, readEnv } from '@spirula/runtime';
+import { readEnv } from '@spirula/runtime';
 import { z } from 'zod';
 import { cephVolume } from '../ceph-volume.ts';
-import { scanDevices } from '../devices.ts';
+import { erase } from '../erase.ts';
+import { hold } from '../hold.ts';
 import { readOwnNode } from '../own-node.ts';
 import { setUpTools } from '../setup.ts';
-import { classFlag, runAttempt } from './attempt.ts';
-import { Refusal } from './free.ts';
+import { classFlag, idFlag, runAttempt } from './attempt.ts';
 import { layOutData, layOutDatabases, requireFreeForData, requireFreeForDatabases } from './layout.ts';
-import { undo } from './undo.ts';
 
 /** Works through the items that the provisioner recorded for this Job, and records each outcome as it comes. */
 export async function main(): Promise<void> {
@@ -57,7 +46,7 @@ async function prepareItem(item: PrepareItem, { undo: earlier, fsid }: Prepare):
   let metadata: Device | undefined;
   let group: string | undefined;
   const undoBoth = async (uuids: string[]): Promise<void> => {
-    for (const device of metadata ? [metadata, data] : [data]) await undo(device, uuids);
+    for (const device of metadata ? [metadata, data] : [data]) await erase(device, uuids);
   };
 
   return await runAttempt({
@@ -80,7 +69,7 @@ async function prepareItem(item: PrepareItem, { undo: earlier, fsid }: Prepare):
           `--data=${targets[index]}`,
           ...(database === undefined ? [] : ['--block.db', database]),
           ...(item.encrypted ? ['--dmcrypt'] : []),
-          ...(keptId === undefined ? [] : ['--osd-id', String(keptId)]),
+          ...idFlag(keptId),
           ...classFlag(item.deviceClass),
         ];
         await cephVolume(
@@ -91,24 +80,4 @@ async function prepareItem(item: PrepareItem, { undo: earlier, fsid }: Prepare):
     },
     undo: () => undoBoth(item.osds.map(({ uuid }) => uuid)),
   });
-}
-
-/** Finds a disk by its identity and keeps it open, because the kernel does not give an open disk's name to another. */
-async function hold(disk: DiskRef, held: AsyncDisposableStack): Promise<Device> {
-  const find = async (): Promise<Device> => {
-    const inventory = new Inventory(await scanDevices());
-    const device = inventory.withId(disk.id);
-    const obstacle = device ? inventory.unfit(device) : 'it is no longer there';
-    if (!device || obstacle !== undefined) throw new Refusal(`${describeDisk(disk)} cannot be used: ${obstacle}`);
-    return device;
-  };
-  const { path } = await find();
-  held.use(
-    await open(path, 'r').catch((error: unknown) => {
-      throw new Refusal(`${path} cannot be opened (${messageOf(error)})`);
-    }),
-  );
-  const device = await find();
-  if (device.path !== path) throw new Refusal(`${describeDisk(disk)} changed its name while it was being checked`);
-  return device;
 }

@@ -1,5 +1,7 @@
 import { OsdCluster, osdNames } from '@spirula/api';
 import { retryOnConflict } from '@spirula/kube';
+import { UsageError } from '../errors.ts';
+import { change } from '../operations/running.ts';
 import { show } from '../output.ts';
 import { type GlobalOptions, parseOsd, Session } from '../session.ts';
 
@@ -8,6 +10,7 @@ export async function setPaused(
   osd: string | undefined,
   options: GlobalOptions & { dryRun?: boolean },
 ): Promise<void> {
+  if (osd !== undefined && !/^(osd\.|\d+$)/.test(osd)) return pauseOperation(paused, osd, options);
   const id = osd === undefined ? undefined : parseOsd(osd);
   const result = await retryOnConflict(async () => {
     const session = await Session.open(options);
@@ -33,5 +36,25 @@ export async function setPaused(
     options.dryRun ? `Would ${paused ? 'pause' : 'resume'} ${what}.` : `${paused ? 'Paused' : 'Resumed'} ${what}.`,
     ...(paused ? ['Running OSDs keep running, and a disk that is being prepared is finished.'] : []),
     ...(!paused && still !== '' ? [`Still paused: ${still}.`] : []),
+  ]);
+}
+
+async function pauseOperation(
+  paused: boolean,
+  name: string,
+  options: GlobalOptions & { dryRun?: boolean },
+): Promise<void> {
+  const session = await Session.open(options);
+  const running = (await session.runningOperations()).map(({ metadata }) => metadata.name);
+  if (!running.includes(name)) {
+    const choices = running.length > 0 ? `, or name one of ${running.join(', ')}` : '';
+    throw new UsageError(`"${name}" is neither an OSD nor a running operation. Write an OSD as osd.3${choices}.`);
+  }
+  await change(session, name, { paused: paused || null }, options.dryRun);
+  show(options, { operation: name, paused, dryRun: options.dryRun ?? false }, () => [
+    options.dryRun ? `Would ${paused ? 'pause' : 'resume'} ${name}.` : `${paused ? 'Paused' : 'Resumed'} ${name}.`,
+    ...(paused
+      ? ["While it is draining, Ceph's norebalance flag is set, which holds all rebalancing in the cluster."]
+      : []),
   ]);
 }

@@ -1,7 +1,7 @@
 import { type CommonStatus, osdNames, plural, standingOf } from '@spirula/api';
+import { operationView, progressLine } from '../operations/follow.ts';
 import { findingLines, show, table, waitLine } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
-import { operationView } from './follow.ts';
 
 export function stateView(status: CommonStatus): {
   state: string;
@@ -72,7 +72,7 @@ export async function status(options: GlobalOptions): Promise<void> {
         row.name,
         osdNames(row.osdIds),
         row.phase,
-        [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
+        [row.message, progressLine(row.progress), row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
       ]),
     ),
     ...(view.warnings.length > 0 ? ['', ...findingLines('warning', view.warnings)] : []),

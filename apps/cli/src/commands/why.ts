@@ -1,4 +1,4 @@
-import { type CommonStatus, describeDisk, type OsdNode, plural } from '@spirula/api';
+import { type CommonStatus, describeDisk, describePlace, isRemoval, type OsdNode, plural } from '@spirula/api';
 import { Inventory } from '@spirula/disks';
 import { show, waitLine } from '../output.ts';
 import { type GlobalOptions, parseOsd, Session } from '../session.ts';
@@ -75,11 +75,11 @@ async function aboutOsd(session: Session, id: number): Promise<Answer> {
   const log = node?.failures?.findLast(({ osds }) => osds.some(({ keptId }) => keptId === id))?.log;
   if (operation)
     return {
-      answer: `osd.${id} is being replaced (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,
+      answer: `osd.${id} ${operation.status.osds ? 'is being' : 'is to be'} ${isRemoval(operation.spec) ? 'removed' : 'replaced'} (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,
       log,
     };
 
-  const place = record.disk ? `${describeDisk(record.disk)} of ${record.node}` : `the claim ${record.claims?.data}`;
+  const place = describePlace(record);
   const entry = record.claims ? undefined : node?.osds?.find((osd) => osd.id === id);
   if (entry)
     return {

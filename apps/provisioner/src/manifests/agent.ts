@@ -1,8 +1,8 @@
-import { agentAccount, agentCommand, agentPaths, apps, OsdCluster, ownLabels } from '@spirula/api';
+import { agentAccount, agentCommand, agentPaths, agentSetName, apps, OsdCluster, ownLabels } from '@spirula/api';
 import { mergePlacements, placementFor, requiring } from '@spirula/disks';
-import { type Manifest, ownerReference } from '@spirula/kube';
+import { type Manifest, ownerReference, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { fromField, nodeDevices, variables, volumesOf } from './pod.ts';
+import { fromField, nodeDevices, volumesOf } from './pod.ts';
 
 /** Reports the disks of storage nodes. It is unprivileged and can open none of them. */
 export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
@@ -38,7 +38,7 @@ export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
   };
   return {
     metadata: {
-      name: `spirula-${name}-agent`,
+      name: agentSetName(name),
       namespace,
       labels,
       ownerReferences: [ownerReference(OsdCluster, scope.cluster)],

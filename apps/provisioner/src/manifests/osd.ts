@@ -3,6 +3,7 @@ import {
   agentPaths,
   annotations,
   deploymentName,
+  type Fate,
   labels,
   labelValue,
   osdNodeName,
@@ -19,14 +20,15 @@ import {
   placementFor,
   requiring,
 } from '@spirula/disks';
-import type { Manifest } from '@spirula/kube';
+import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { diskPod, fromField, hostFolder, podMetadata, variables } from './pod.ts';
+import { diskPod, fromField, hostFolder, podMetadata } from './pod.ts';
 
 export interface OsdOptions {
   replicas: number;
   override: string;
   heldBy?: string;
+  fate?: Fate;
   claimSizes?: string;
 }
 
@@ -69,6 +71,7 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
         ...home,
         [annotations.osd]: JSON.stringify(osd),
         [annotations.heldBy]: options.heldBy,
+        [annotations.fate]: options.fate,
       }),
     },
     spec: {

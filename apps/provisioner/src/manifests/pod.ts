@@ -1,11 +1,11 @@
-import { agentCommand, agentPaths, type Claims, claimRoles, fitName } from '@spirula/api';
+import { agentCommand, agentPaths, type Claims, claimRoles, luksKeyName } from '@spirula/api';
 import { hostnameLabel, type Placement, type Resources } from '@spirula/disks';
+import { literal, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { includeOwnPods } from './selectors.ts';
 
 export const connectionName = (cluster: string): string => `spirula-${cluster}-connection`;
 export const bootstrapName = (cluster: string): string => `spirula-${cluster}-bootstrap`;
-export const luksKeyName = (claim: string): string => fitName(`spirula-luks.${claim}`, 253);
 export const clusterOverride = 'rook-config-override';
 
 export interface Mount {
@@ -23,13 +23,6 @@ export const fromField = (name: string, fieldPath: string): object => ({
   name,
   valueFrom: { fieldRef: { fieldPath } },
 });
-
-/** Kubernetes expands $(NAME) in commands and variables, and users' text must stay text. */
-const literal = (text: string): string => text.replaceAll('$', '$$$$');
-
-export function variables(values: Record<string, string>): object[] {
-  return Object.entries(values).map(([name, value]) => ({ name, value: literal(value) }));
-}
 
 export function volumesOf(mounts: Mount[]): { volumes: object[]; volumeMounts: object[] } {
   return {

@@ -13,9 +13,9 @@ import {
   ownLabels,
 } from '@spirula/api';
 import { type DeviceSet, placementFor } from '@spirula/disks';
-import { type Manifest, ownerReference } from '@spirula/kube';
+import { type Manifest, ownerReference, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { bootstrapName, clusterOverride, type DiskPod, diskPod, podMetadata, variables } from './pod.ts';
+import { bootstrapName, clusterOverride, type DiskPod, diskPod, podMetadata } from './pod.ts';
 
 function prepareJob(
   scope: Scope,
@@ -71,7 +71,7 @@ export function nodePrepareJob(
   };
   return prepareJob(scope, name, own, {
     // One at a time on a node, whichever cluster it is for, so that a disk cannot change between check and write.
-    command: ['flock', '--no-fork', '/run/lock/spirula-prepare', ...agentCommand(agentPaths.copy, 'prepare')],
+    command: ['flock', '--no-fork', agentPaths.diskLock, ...agentCommand(agentPaths.copy, 'prepare')],
     env: variables({ SPIRULA_NAMESPACE: scope.namespace, SPIRULA_OSD_NODE: node.metadata.name, SPIRULA_JOB: name }),
     // It must be able to run wherever the OSD can.
     placement: placementFor(

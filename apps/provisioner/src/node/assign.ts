@@ -1,50 +1,71 @@
-import type { Failure, OsdRecord, PrepareItem } from '@spirula/api';
+import type { Device, Failure, NodeOsd, PrepareItem } from '@spirula/api';
 import { type PlannedDisk, refOf } from '@spirula/disks';
 
 export interface Assignment {
   items: PrepareItem[];
-  /** The OSD that each disk is kept for, by the disk's id. */
-  reserved: Map<string, number>;
+  /** The OSDs that each disk is kept for, by the disk's id. */
+  reserved: Map<string, number[]>;
 }
 
-export interface Claimants {
-  /** Destroyed OSDs whose id can be filled now. */
-  vacant: OsdRecord[];
-  /** OSDs whose id will be vacant later. A disk that arrives early waits for them. */
-  coming: OsdRecord[];
+/** The OSDs of one old disk, which want one new disk. */
+export interface Claimant {
+  osds: [NodeOsd, ...NodeOsd[]];
+  /** All their ids can be filled now. Until then, a disk that arrives early waits for them. */
+  vacant: boolean;
+  /** Only their metadata device is being swapped, and their own disk is still there. */
+  keepsDisk: boolean;
 }
 
-/** Gives free disks to kept ids first, and makes new OSDs of the rest. */
+export const bayOf = ({ links }: Device): string | undefined =>
+  links.filter((link) => link.startsWith('/dev/disk/by-path/')).toSorted()[0];
+
+/** How badly a disk suits a claimant. The first number that differs decides. */
+function misfit({ device, create }: PlannedDisk, { osds: [osd], vacant }: Claimant, failures: number): number[] {
+  const { link, sizeBytes } = osd.bay ?? {};
+  const sizeGap = sizeBytes && device.sizeBytes ? Math.abs(Math.log(device.sizeBytes / sizeBytes)) : 0;
+  return [
+    Number(device.id !== osd.disk?.id),
+    failures,
+    Number(link === undefined || bayOf(device) !== link),
+    Number(create?.traits.deviceClass !== osd.deviceClass),
+    // In steps of 5%, since two makers' disks of one size differ a little.
+    Math.round(sizeGap * 20),
+    Number(!vacant),
+  ];
+}
+
+/** Gives free disks to kept ids first, the best pairs before the others, and makes new OSDs of the rest. */
 export function assign(
   disks: PlannedDisk[],
-  { vacant, coming }: Claimants,
+  claimants: Claimant[],
   failures: Failure[],
   newUuid: () => string,
 ): Assignment {
   const failed = ({ device }: PlannedDisk): number => failures.find(({ disk }) => disk.id === device.id)?.count ?? 0;
   const free = disks.filter(({ create }) => create).toSorted((a, b) => failed(a) - failed(b));
-  const takers = new Map<PlannedDisk, OsdRecord>();
-  const alike = (disk: PlannedDisk, osd: OsdRecord): boolean =>
-    failed(disk) === 0 && disk.create?.traits.deviceClass === osd.deviceClass;
-  for (const fits of [alike, (): boolean => true]) {
-    for (const osd of [...vacant, ...coming].filter((one) => ![...takers.values()].includes(one))) {
-      const disk = free.find((candidate) => !takers.has(candidate) && fits(candidate, osd));
-      if (disk) takers.set(disk, osd);
-    }
+  const pairs = claimants
+    .flatMap((claimant) => free.map((disk) => ({ claimant, disk, rank: misfit(disk, claimant, failed(disk)) })))
+    .filter(({ claimant, disk }) => !claimant.keepsDisk || disk.device.id === claimant.osds[0].disk?.id)
+    .toSorted((a, b) => a.rank.map((value, index) => value - (b.rank[index] ?? 0)).find(Boolean) ?? 0);
+  const takers = new Map<PlannedDisk, Claimant>();
+  for (const { claimant, disk } of pairs) {
+    if (!takers.has(disk) && !takers.values().some((other) => other === claimant)) takers.set(disk, claimant);
   }
 
   const assignment: Assignment = { items: [], reserved: new Map() };
   for (const disk of free) {
-    const old = takers.get(disk);
-    if (old && coming.includes(old)) assignment.reserved.set(disk.device.id, old.id);
-    else assignment.items.push(...itemFor(disk, old, newUuid));
+    const { osds = [], vacant = true } = takers.get(disk) ?? {};
+    const ids = osds.map(({ id }) => id);
+    if (vacant) assignment.items.push(...itemFor(disk, osds, newUuid));
+    else assignment.reserved.set(disk.device.id, ids);
   }
   return assignment;
 }
 
-function itemFor({ device, create }: PlannedDisk, old: OsdRecord | undefined, newUuid: () => string): PrepareItem[] {
+function itemFor({ device, create }: PlannedDisk, kept: NodeOsd[], newUuid: () => string): PrepareItem[] {
   if (!create) return [];
   const { traits, count, metadataDevice, databaseBytes } = create;
+  const [old] = kept;
   // A replacement keeps its place and class in CRUSH, and never loses its encryption.
   const encrypted = traits.encrypted || old?.encrypted === true;
   return [
@@ -54,10 +75,7 @@ function itemFor({ device, create }: PlannedDisk, old: OsdRecord | undefined, ne
       ...(old && { location: old.location, deviceClass: old.deviceClass }),
       encrypted,
       mode: encrypted ? 'lvm' : traits.mode,
-      osds: Array.from({ length: count }, (_, index) => ({
-        uuid: newUuid(),
-        keptId: index === 0 ? old?.id : undefined,
-      })),
+      osds: Array.from({ length: count }, (_, index) => ({ uuid: newUuid(), keptId: kept[index]?.id })),
       metadataDisk: metadataDevice && refOf(metadataDevice),
       databaseBytes,
       state: 'Pending',

@@ -1,10 +1,10 @@
-import { isPaused, jobName, type OsdNode, type OsdNodeStatus, type Prepare } from '@spirula/api';
+import { isPaused, jobName, type NodeOsd, type OsdNode, type OsdNodeStatus, type Prepare } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import { historyOf, type Host, planNode } from '@spirula/disks';
 import { type JobRun, removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
-import { assign } from './assign.ts';
+import { assign, type Claimant } from './assign.ts';
 import { entryOf, finishPrepare, isForgotten, retiredAfter } from './ledger.ts';
 import { type Report, report } from './report.ts';
 
@@ -24,7 +24,7 @@ export type NodeStep =
   | OsdStep
   | { kind: 'record'; fields: OsdNodeStatus }
   | { kind: 'createJob'; prepare: Prepare }
-  | { kind: 'deleteJob' }
+  | { kind: 'deleteJob' | 'clearReuse' }
   | { kind: 'purgeNew'; id: number; uuid: string }
   | ({ kind: 'settle' } & Report);
 
@@ -34,15 +34,18 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const osds = facts.osds.filter((osd) => !isForgotten(osd));
   const canDeploy = scope.settings.errors.length === 0;
   const step =
-    osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ?? followPrepare(facts) ?? freeLeakedId(facts);
+    osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ??
+    followPrepare(facts) ??
+    freeLeakedId(facts) ??
+    reuse(node);
   if (step) return step;
 
   const inCeph = new Set(map.osds.map(({ uuid }) => uuid));
-  const entries = osds.map((osd) => entryOf(osd, osdStanding(scope, osd)));
+  const entries = osds.map((osd) => entryOf(osd, osdStanding(scope, osd), node.status));
   const { inventory, prepare } = node.status;
   const ledger = {
     osds: entries,
-    retired: retiredAfter(node.status.retired ?? [], entries),
+    retired: retiredAfter(node.status, entries),
     // A failure is forgotten with its disk, unless something of it remains to be undone.
     failures: (node.status.failures ?? []).filter(
       (failure) =>
@@ -59,14 +62,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const absent: Host = { name: node.spec.node, labels: {}, ready: false, cordoned: false, taints: [] };
   const plan = planNode(scope.settings, host ?? absent, inventory ?? [], { ...history, barred });
 
-  const isVacant = (osd: OsdFacts): boolean =>
-    isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
-  const claimants = {
-    vacant: osds.filter(isVacant).map(({ record }) => record),
-    coming: osds
-      .filter((osd) => !isVacant(osd) && (osd.heldBy !== undefined || isReadyForSwap(osd)))
-      .map(({ record }) => record),
-  };
+  const claimants = claimantsAmong({ ...facts, osds }, entries);
   const { items, reserved } = assign(plan.disks, claimants, ledger.failures, () => facts.newUuid());
   const [first] = items[0]?.osds ?? [];
   const busy = prepare !== undefined && prepare.finishedAt === undefined;
@@ -84,6 +80,29 @@ export function decideNode(facts: NodeFacts): NodeStep {
     return { kind: 'record', fields: { ...ledger, prepare: next } };
   }
   return { kind: 'settle', ...report({ ...facts, osds }, ledger, plan, { barred, reserved }) };
+}
+
+function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOsd[]): Claimant[] {
+  const waiting = osds.filter(
+    (osd) =>
+      isReadyForSwap(osd) ||
+      // A held OSD with no fate is being replaced, unless it is the new one that has just taken the id.
+      (osd.heldBy !== undefined && osd.fate !== 'Remove' && (osd.fate !== undefined || !osd.ceph?.fresh)),
+  );
+  const isVacant = (osd: OsdFacts): boolean =>
+    isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
+  return [...Map.groupBy(waiting, ({ record }) => record.disk?.id)].flatMap(([disk, group]): Claimant[] => {
+    const [first, ...others] = entries.filter(({ id }) => group.some(({ record }) => record.id === id));
+    const present = node.status.inventory?.some(({ id, offline }) => id === disk && !offline) ?? false;
+    const keepsDisk = first?.fate === 'SwapMetadata' && present;
+    return first ? [{ osds: [first, ...others], vacant: group.every(isVacant), keepsDisk }] : [];
+  });
+}
+
+function reuse({ spec, status: { retired = [] } }: OsdNode): NodeStep | undefined {
+  if (!spec.reuse) return undefined;
+  const kept = retired.filter(({ id }) => !spec.reuse?.includes(id));
+  return kept.length < retired.length ? { kind: 'record', fields: { retired: kept } } : { kind: 'clearReuse' };
 }
 
 function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | undefined {

@@ -1,18 +1,23 @@
 import {
   annotations,
-  type DiskRef,
+  type Device,
+  type Fate,
+  fateOf,
   type Failure,
   type NodeOsd,
   type OsdNode,
+  type OsdNodeStatus,
   OsdRecord,
   type Prepare,
   recordOf,
+  type Retired,
   type Standing,
 } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import { namesHardware } from '@spirula/disks';
 import type { Deployment } from '@spirula/kube';
 import { type OsdFacts, stateOf } from '../running.ts';
+import { bayOf } from './assign.ts';
 
 /** A node's OSDs, from its last prepare and those that its Deployments and its OsdNode know. Each can restore the others. */
 export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], map: OsdMap): OsdRecord[] {
@@ -38,9 +43,14 @@ export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], m
     .toSorted((a, b) => a.id - b.id);
 }
 
-export function holderOf(node: OsdNode, record: OsdRecord, deployment: Deployment | undefined): string | undefined {
-  if (deployment) return deployment.metadata.annotations[annotations.heldBy];
-  return node.status.osds?.find(({ id }) => id === record.id)?.heldBy;
+export function holdOn(
+  node: OsdNode,
+  record: OsdRecord,
+  deployment: Deployment | undefined,
+): { heldBy?: string; fate?: Fate } {
+  if (deployment) return { heldBy: deployment.metadata.annotations[annotations.heldBy], fate: fateOf(deployment) };
+  const { heldBy, fate } = node.status.osds?.find(({ id }) => id === record.id) ?? {};
+  return { heldBy, fate };
 }
 
 /** An OSD that is gone from Ceph is forgotten once its Deployment is gone too. */
@@ -50,23 +60,32 @@ export function isForgotten(osd: OsdFacts): boolean {
   return !deployed && (state === 'Orphaned' || (state === 'Destroyed' && osd.heldBy === undefined));
 }
 
-export function entryOf(osd: OsdFacts, standing: Standing | undefined): NodeOsd {
-  const message = standing && `${standing.message} ${standing.next}`;
+export function entryOf(osd: OsdFacts, standing: Standing | undefined, before: OsdNodeStatus): NodeOsd {
+  const { record, ceph, heldBy, fate } = osd;
+  const state = stateOf(osd);
+  const remembered = before.osds?.find(({ uuid }) => uuid === record.uuid)?.bay;
+  // A dying disk can lose its links and its size, and a pulled one's successor can have its id.
+  const isSound = ({ id, offline }: Device): boolean => id === record.disk?.id && !offline;
+  const device = state === 'Up' || !remembered ? before.inventory?.find(isSound) : undefined;
   return {
-    ...osd.record,
-    state: stateOf(osd),
-    in: osd.ceph?.uuid === osd.record.uuid && osd.ceph.in,
-    heldBy: osd.heldBy,
-    message,
+    ...record,
+    state,
+    in: ceph?.uuid === record.uuid && ceph.in,
+    heldBy,
+    fate,
+    bay: device ? { link: bayOf(device), sizeBytes: device.sizeBytes } : remembered,
+    message: standing && `${standing.message} ${standing.next}`,
   };
 }
 
-export function retiredAfter(retired: DiskRef[], osds: NodeOsd[]): DiskRef[] {
-  // A disk known only by its place shares its id with its successor. Its signature alone protects it.
-  const destroyed = osds.flatMap(({ state, disk }) =>
-    state === 'Destroyed' && disk && namesHardware(disk.id) ? [disk] : [],
-  );
-  return [...new Map([...retired, ...destroyed].map((disk) => [disk.id, disk])).values()];
+/** A disk is retired at the moment its OSD is seen destroyed, and so can be let go again while the id is kept. */
+export function retiredAfter({ retired = [], osds: before = [] }: OsdNodeStatus, osds: NodeOsd[]): Retired[] {
+  const isNews = ({ uuid }: NodeOsd): boolean => !before.some((old) => old.uuid === uuid && old.state === 'Destroyed');
+  const replaced = osds
+    .filter((osd) => osd.state === 'Destroyed' && (osd.fate ?? 'SwapData') === 'SwapData' && isNews(osd))
+    // A disk known only by its place shares its id with its successor. Its signature alone protects it.
+    .flatMap(({ disk }) => (disk && namesHardware(disk.id) ? [disk] : []));
+  return [...new Map([...retired, ...replaced].map((disk) => [disk.id, disk])).values()];
 }
 
 const maxRemembered = 64;

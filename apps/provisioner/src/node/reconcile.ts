@@ -21,7 +21,7 @@ import { nodePrepareJob } from '../manifests/prepare.ts';
 import { type CephView, loadScope, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { overrideFor, putBootstrapKey, putConnection } from '../shared-objects.ts';
 import { decideNode, type NodeFacts } from './decide.ts';
-import { holderOf, recordsOf } from './ledger.ts';
+import { holdOn, recordsOf } from './ledger.ts';
 
 export async function reconcileNode(context: Provisioner, key: Key): Promise<Outcome> {
   const { kube } = context;
@@ -83,7 +83,7 @@ async function observe(
         record,
         deployment,
         ceph: map.osds.find(({ id }) => id === record.id),
-        heldBy: holderOf(node, record, deployment),
+        ...holdOn(node, record, deployment),
         podTrouble: deploymentTrouble(
           deployment,
           pods.filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id)),
@@ -138,6 +138,9 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
       });
       break;
     }
+    case 'clearReuse':
+      await kube.patch(OsdNode, node, { spec: { reuse: null } });
+      break;
     case 'deleteJob':
       if (facts.job.job) await kube.remove(Job, facts.job.job, 'Background');
       break;

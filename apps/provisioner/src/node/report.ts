@@ -3,6 +3,7 @@ import {
   type DiskUse,
   type Failure,
   isPaused,
+  osdNames,
   type OsdNodeStatus,
   plural,
   type Standing,
@@ -23,7 +24,7 @@ type Ledger = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
 /** Disks that are not taken now, by id: those with a reason against them, and those kept for an OSD. */
 interface SetAside {
   barred: ReadonlyMap<string, string>;
-  reserved: ReadonlyMap<string, number>;
+  reserved: ReadonlyMap<string, number[]>;
 }
 
 /** What a node's status says once there is nothing to do but wait. */
@@ -45,7 +46,11 @@ export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, { barre
     const keptFor = reserved.get(device.id);
     return keptFor === undefined
       ? row
-      : { ...row, use: 'skip', reason: `it is kept for osd.${keptFor}, which is being replaced` };
+      : {
+          ...row,
+          use: 'skip',
+          reason: `it is kept for ${osdNames(keptFor)}, which ${keptFor.length > 1 ? 'are' : 'is'} being replaced`,
+        };
   });
 
   const isBarred = (id: string): boolean => barred.has(id) && plan.disks.some(({ device }) => device.id === id);
@@ -98,14 +103,15 @@ function prepareFailed(failure: Failure): Standing {
   };
 }
 
-function nodeStanding({ node, host }: NodeFacts, { obstacle }: NodePlan): Standing | undefined {
+function nodeStanding({ node, host, osds }: NodeFacts, { obstacle }: NodePlan): Standing | undefined {
   const name = node.spec.node;
+  if (!host && osds.length === 0 && node.status.retired?.length) return undefined;
   if (!host)
     return {
       state: 'Stalled',
       reason: 'NodeMissing',
       message: `There is no Node ${name}.`,
-      next: 'Its OSDs are kept, and start when it is back.',
+      next: `Its OSDs are kept, and start when it is back. If it is gone for good, run "spirula remove --node ${name}".`,
     };
   if (obstacle) {
     // Leaving a node out on purpose is no trouble.

@@ -1,4 +1,5 @@
 import {
+  type Attempt,
   type ClaimRole,
   claimRoles,
   type Claims,
@@ -18,9 +19,9 @@ import {
   retryAt,
 } from '@spirula/disks';
 import { type Claim, type JobRun, removable } from '@spirula/kube';
-import { decideOsd, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
+import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
-import { type Attempt, outcomeOf } from './attempt.ts';
+import { outcomeOf } from './outcome.ts';
 
 /** One member of a device set: the claims of one OSD. */
 export interface Member {
@@ -29,6 +30,10 @@ export interface Member {
   setName: string;
   index: number;
   names: Claims;
+  /** The OSD that is being replaced on these claims. */
+  keptId?: number;
+  /** Its data claim existed when the members were counted. */
+  listed?: boolean;
 }
 
 export interface MemberFacts extends Member {
@@ -41,6 +46,8 @@ export interface MemberFacts extends Member {
   /** The node that the attempt ran on. */
   host?: Host;
   osd?: OsdFacts;
+  /** That OSD, once its old data claim is gone. */
+  kept?: OsdFacts;
   newUuid(): string;
 }
 
@@ -61,11 +68,11 @@ const settle = (state: Standing['state'], reason: string, message: string, next:
 });
 
 export function decideMember(facts: MemberFacts): MemberStep {
-  const { scope, set, osd, claims, names, job } = facts;
+  const { scope, set, osd, kept, claims, names, job } = facts;
   const sound = scope.settings.errors.length + (set?.errors.length ?? 0) === 0;
   if (osd) {
     if (job.state === 'Ended' && !isPaused(scope.cluster)) return { kind: 'deleteJob' };
-    const active = sound && !isPaused(scope.cluster, osd.record.id);
+    const active = sound && !isPaused(scope.cluster, osd.record.id) && osd.heldBy === undefined;
     return (
       decideOsd(scope, osd, sound) ??
       (active ? expansion(facts) : undefined) ?? { kind: 'settle', standing: osdStanding(scope, osd) }
@@ -74,6 +81,11 @@ export function decideMember(facts: MemberFacts): MemberStep {
   const followed = claims.data && facts.attempt && followAttempt(facts, claims.data, facts.attempt);
   if (followed) return followed;
   if (!set || !sound || isPaused(scope.cluster)) return { kind: 'settle' };
+  // It was removed a moment ago. The next count says whether the set needs another.
+  if (facts.listed && !claims.data) return { kind: 'settle' };
+  // Until it is offered, the remover may still be deleting the old claims and their key.
+  if (kept && !(isReadyForSwap(kept) && kept.ceph?.destroyed && !isPaused(scope.cluster, kept.record.id)))
+    return { kind: 'settle', standing: osdStanding(scope, kept) };
 
   const roles = claimRoles.filter((role) => names[role]);
   const missing = roles.find((role) => !claims[role]);
@@ -96,8 +108,9 @@ export function decideMember(facts: MemberFacts): MemberStep {
     uuid,
     undo: last ? [...last.undo, last.uuid].slice(-64) : [],
     roles,
-    encrypted: set.encrypted,
-    deviceClass: set.deviceClass,
+    keptId: kept?.record.id,
+    encrypted: set.encrypted || kept?.record.encrypted === true,
+    deviceClass: kept ? kept.record.deviceClass : set.deviceClass,
     job: jobName('prepare', names.data, uuid),
     generation: scope.cluster.metadata.generation,
     count: (last?.count ?? 0) + 1,
@@ -133,6 +146,14 @@ function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): Memb
   const made = map.osds.find(({ uuid }) => uuid === attempt.uuid);
   if (outcome.state === 'Prepared' && made)
     return { kind: 'record', claim, record: recordFor(facts, attempt, made.id) };
+  // A kept id is the remover's to free: purging it would lose its place in CRUSH.
+  if (made && attempt.keptId !== undefined)
+    return settle(
+      'Reconciling',
+      'PrepareFailed',
+      `Preparing ${names.data} failed: ${outcome.message}`,
+      `The replacement of osd.${made.id} frees its id.`,
+    );
   if (made?.fresh && !made.up && !isPaused(scope.cluster, made.id)) return { kind: 'purgeNew', id: made.id };
   if (made)
     return settle(

@@ -1,8 +1,8 @@
-import { annotations, apps, isPaused, osdNames, ownLabels, type Standing } from '@spirula/api';
+import { annotations, apps, isPaused, osdNames, ownLabels, reconciling, type Standing } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import { parseQuantity } from '@spirula/disks';
 import { Deployment, Pod } from '@spirula/kube';
-import { Disruptions, type Place } from '../disruptions.ts';
+import { type Place, placesFor, readDisruptions } from '@spirula/service';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { claimSizes, type MemberFacts } from './decide.ts';
 
@@ -23,7 +23,7 @@ export function decideGrowth({ osd, grown, places, okToStop }: GrowthFacts): Gro
   const own = places.find(({ uuid }) => uuid === osd.uuid);
   const wait = (reason: string, message: string, next: string): GrowthStep => ({
     kind: 'wait',
-    standing: { state: 'Reconciling', reason, message, next },
+    standing: reconciling(reason, message, next),
   });
   const name = `osd.${osd.id}`;
   if (!grown) {
@@ -55,14 +55,15 @@ export async function grow(
   { ceph, map }: CephView,
   facts: MemberFacts,
 ): Promise<Standing | undefined> {
-  const { ceph: osd, deployment, record } = facts.osd ?? {};
+  const { ceph: osd, deployment, record, heldBy } = facts.osd ?? {};
+  if (heldBy !== undefined) return undefined;
   if (!osd || !deployment || osd.uuid !== record?.uuid || isPaused(scope.cluster, osd.id)) return undefined;
   const sizes = claimSizes(facts);
   const atStart = (deployment.spec.template.metadata.annotations[annotations.claimSizes] ?? sizes).split(',');
   const grown = sizes.split(',').some((size, index) => Number(size) > Number(atStart[index]));
 
-  const disruptions = await Disruptions.read(kube, scope);
-  const places = disruptions.places.filter(({ uuid }) => map.osds.some((other) => other.uuid === uuid));
+  const disruptions = await readDisruptions(kube, scope.namespace, scope.name);
+  const places = [...disruptions.entries.values()].filter(({ uuid }) => map.osds.some((other) => other.uuid === uuid));
   const mayStop = async (): Promise<boolean> => {
     const pods = await kube.list(Pod, scope.namespace, ownLabels(scope.name, apps.osd));
     return pods.every(({ metadata }) => !metadata.deletionTimestamp) && ceph.okToStop(places.map(({ id }) => id));
@@ -77,10 +78,10 @@ export async function grow(
       if (scope.settings.storage.allowOsdCrushWeightUpdate && osd.up) await raiseWeight({ ceph }, osd.id, facts);
       return undefined;
     case 'take':
-      await disruptions.take(osd, 'its claim grew');
+      await disruptions.write(placesFor([osd], 'its claim grew'));
       break;
     case 'leave':
-      await disruptions.leave(osd.uuid);
+      await disruptions.write({ [osd.uuid]: null });
       break;
     case 'restart':
       await kube.patch(Deployment, deployment, {
@@ -98,6 +99,6 @@ export async function grow(
 /** As Rook does: only upwards, and only by more than 1%. A weight of zero is someone's drain, and stays. */
 async function raiseWeight({ ceph }: Pick<CephView, 'ceph'>, id: number, { claims }: MemberFacts): Promise<void> {
   const size = (parseQuantity(claims.data?.status.capacity.storage ?? '') ?? 0) / 2 ** 40;
-  const weight = await ceph.crushWeight(id);
+  const weight = (await ceph.crush()).weightOf(id);
   if (weight && size > weight * 1.01) await ceph.setCrushWeight(id, size);
 }

@@ -1,23 +1,28 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import {
   annotations,
+  attemptOf,
   claimRoles,
   ClaimTask,
   deploymentName,
+  fateOf,
+  isRemoved,
+  luksKeyField,
+  luksKeyName,
+  type OsdRecord,
   osdSelector,
   ownLabels,
+  reconciling,
   recordOf,
   type Standing,
 } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
 import { Claim, Deployment, deploymentTrouble, Job, Node, observeJob, Pod, Secret } from '@spirula/kube';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
-import { luksKeyName } from '../manifests/pod.ts';
 import { claimPrepareJob } from '../manifests/prepare.ts';
 import type { OsdFacts } from '../running.ts';
 import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { putBootstrapKey, putConnection } from '../shared-objects.ts';
-import { attemptOf } from './attempt.ts';
 import { claimSizes, decideMember, type Member, type MemberFacts, type MemberStep } from './decide.ts';
 import { grow } from './growth.ts';
 import { claimLabels, claimManifest } from './members.ts';
@@ -37,7 +42,7 @@ export async function reconcileMember(context: Provisioner, scope: Scope, member
     if (step.kind === 'settle') {
       const growing = await grow(context, scope, view, facts);
       return {
-        osd: facts.osd,
+        osd: facts.osd ?? facts.kept,
         standing: step.standing?.state === 'Stalled' ? step.standing : (growing ?? step.standing),
       };
     }
@@ -54,7 +59,9 @@ async function observe(
   const { kube } = context;
   const { name, namespace } = scope;
   const data = await kube.get(Claim, namespace, member.names.data);
+  if (data && isRemoved(data)) return reconciling('Removed', `${data.metadata.name} was removed.`, 'It is left alone.');
   const [record, attempt] = [data && recordOf(data), data && attemptOf(data)];
+  const id = record?.id ?? member.keptId;
   // An OSD keeps the claims that it was made with, whatever the templates say now.
   const names = record?.claims ?? member.names;
   const claims: MemberFacts['claims'] = { data };
@@ -65,18 +72,22 @@ async function observe(
   const [job, node, deployment, pods] = await Promise.all([
     attempt ? observeJob(kube, namespace, attempt.job) : ({ state: 'Absent' } as const),
     ranOn === undefined ? undefined : kube.get(Node, '', ranOn),
-    record && kube.get(Deployment, namespace, deploymentName(name, record.id)),
+    id === undefined ? undefined : kube.get(Deployment, namespace, deploymentName(name, id)),
     record ? kube.list(Pod, namespace, osdSelector(name, record.id)) : [],
   ]);
   const view = await viewCeph(context, scope, record ? [record] : []);
   if ('state' in view) return view;
-  const osd = record && {
-    record,
-    deployment,
-    ceph: view.map.osds.find(({ id }) => id === record.id),
-    heldBy: deployment?.metadata.annotations[annotations.heldBy],
-    podTrouble: deploymentTrouble(deployment, pods),
-  };
+  const factsOf = (one: OsdRecord | undefined): OsdFacts | undefined =>
+    one && {
+      record: one,
+      deployment,
+      ceph: view.map.osds.find((osd) => osd.id === id),
+      heldBy: deployment?.metadata.annotations[annotations.heldBy],
+      fate: deployment && fateOf(deployment),
+      podTrouble: deploymentTrouble(deployment, pods),
+    };
+  const osd = factsOf(record);
+  const kept = record ? undefined : factsOf(deployment && recordOf(deployment));
   const host = node && hostOf(node);
   return {
     facts: {
@@ -90,6 +101,7 @@ async function observe(
       job,
       host,
       osd,
+      kept,
       newUuid: randomUUID,
     },
     view,
@@ -134,7 +146,7 @@ async function act(
         await kube.ensure(Secret, {
           metadata,
           immutable: true,
-          stringData: { 'dmcrypt-key': randomBytes(128).toString('base64') },
+          stringData: { [luksKeyField]: randomBytes(128).toString('base64') },
         });
       }
       await Promise.all([putConnection(kube, scope, view), putBootstrapKey(kube, scope, view)]);

@@ -2,8 +2,10 @@ import {
   claimRoles,
   type Claims,
   fitName,
+  isRemoved,
   labels,
   labelValue,
+  type OsdRecord,
   ownLabels,
   type ClaimRole,
   recordOf,
@@ -16,34 +18,61 @@ import type { Member } from './decide.ts';
 const claimName = (cluster: string, set: string, role: ClaimRole, index: number): string =>
   fitName(`${cluster}.${set}.${role}.${index}`, 253);
 
-/** Every member that the spec asks for, and every one that exists although it no longer does. */
-export function membersOf({ name: cluster, settings }: Pick<Scope, 'name' | 'settings'>, existing: Claim[]): Member[] {
-  const members = new Map<string, Member>();
-  for (const claim of existing.filter(({ metadata }) => metadata.labels[labels.claimRole] === 'data')) {
-    const { name, labels: own } = claim.metadata;
-    const label = own[labels.deviceSet] ?? '';
-    const set = settings.storage.deviceSets.find((one) => labelValue(one.name) === label);
-    const sameMember = ({ metadata }: Claim): boolean =>
-      [labels.deviceSet, labels.setIndex].every((key) => metadata.labels[key] === own[key]);
-    const names = Object.fromEntries(
-      existing.filter(sameMember).map(({ metadata }) => [metadata.labels[labels.claimRole], metadata.name]),
-    ) as Claims;
-    members.set(name, {
-      setName: set?.name ?? recordOf(claim)?.deviceSet ?? label,
-      index: Number(own[labels.setIndex]),
-      names,
+/** Further than any set's indexes reach. */
+const maxIndex = 100_000;
+
+/**
+ * Every member that exists, and as many new ones as each set's count asks for. Those with the highest indexes are the
+ * surplus. `kept` has the records of OSDs that are being replaced, whose claims may be gone for a moment.
+ */
+export function membersOf(
+  { name: cluster, settings }: Pick<Scope, 'name' | 'settings'>,
+  existing: Claim[],
+  kept: OsdRecord[] = [],
+): Member[] {
+  const { deviceSets } = settings.storage;
+  const found = existing
+    .filter(({ metadata }) => metadata.labels[labels.claimRole] === 'data' && !isRemoved({ metadata }))
+    .map((claim): Member => {
+      const own = claim.metadata.labels;
+      const label = own[labels.deviceSet] ?? '';
+      const sameMember = ({ metadata }: Claim): boolean =>
+        [labels.deviceSet, labels.setIndex].every((key) => metadata.labels[key] === own[key]);
+      const names = Object.fromEntries(
+        existing.filter(sameMember).map(({ metadata }) => [metadata.labels[labels.claimRole], metadata.name]),
+      ) as Claims;
+      const setName = deviceSets.find(({ name }) => labelValue(name) === label)?.name;
+      return { setName: setName ?? recordOf(claim)?.deviceSet ?? label, index: Number(own[labels.setIndex]), names };
     });
-  }
-  for (const set of settings.storage.deviceSets) {
-    for (let index = 0; index < set.count; index++) {
+  const members = new Map(found.map((member) => [member.names.data, member]));
+  const spent = new Set(existing.filter(isRemoved).map(({ metadata }) => metadata.name));
+
+  for (const set of deviceSets) {
+    const dataClaim = (index: number): string => set.existingClaim ?? claimName(cluster, set.name, 'data', index);
+    const indexes = new Set(found.filter(({ setName }) => setName === set.name).map(({ index }) => index));
+    for (const { claims } of kept.filter(({ deviceSet }) => deviceSet === set.name)) {
+      let index = 0;
+      while (index < maxIndex && dataClaim(index) !== claims?.data) index++;
+      if (index < maxIndex) indexes.add(index);
+    }
+    for (let index = 0; indexes.size < set.count && index < maxIndex; index++) {
+      if (!spent.has(dataClaim(index))) indexes.add(index);
+    }
+    const isKept = (index: number): boolean => kept.some(({ claims }) => claims?.data === dataClaim(index));
+    for (const [rank, index] of [...indexes].toSorted((a, b) => a - b).entries()) {
+      if (rank >= set.count && !isKept(index)) continue;
       const named = claimRoles
         .filter((role) => set.templates[role])
         .map((role) => [role, claimName(cluster, set.name, role, index)]);
-      const names = { data: set.existingClaim, ...Object.fromEntries(named) } as Claims;
-      if (names.data) members.set(names.data, { set, setName: set.name, index, names });
+      const names = { ...Object.fromEntries(named), data: dataClaim(index) } as Claims;
+      members.set(names.data, { set, setName: set.name, index, names });
     }
   }
-  return [...members.values()];
+  return [...members.values()].map((member) => ({
+    ...member,
+    listed: found.some(({ names }) => names.data === member.names.data),
+    keptId: kept.find(({ claims }) => claims?.data === member.names.data)?.id,
+  }));
 }
 
 export function claimLabels(cluster: string, { setName, index }: Member, role: ClaimRole): Record<string, string> {
@@ -55,7 +84,7 @@ export function claimLabels(cluster: string, { setName, index }: Member, role: C
   };
 }
 
-/** It has no owner reference: nothing but a person deletes a claim. */
+/** It has no owner reference: only a person, or an operation that one asked for, deletes a claim. */
 export function claimManifest({ name, namespace }: Scope, member: Member, set: DeviceSet, role: ClaimRole): Manifest {
   const template = set.templates[role];
   return {

@@ -1,6 +1,16 @@
-import { type DeviceSetStatus, OsdCluster, ownLabels, plural, type Standing, statusFor } from '@spirula/api';
+import {
+  apps,
+  type DeviceSetStatus,
+  fateOf,
+  OsdCluster,
+  ownLabels,
+  plural,
+  recordOf,
+  type Standing,
+  statusFor,
+} from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { Claim, isConflict, retryOnConflict } from '@spirula/kube';
+import { Claim, Deployment, isConflict, retryOnConflict } from '@spirula/kube';
 import { retrying } from '@spirula/service';
 import { stateOf } from '../running.ts';
 import { loadScope, type Provisioner, worst } from '../scope.ts';
@@ -14,7 +24,12 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   if (!scope) return 'done';
   const { deviceSets } = scope.settings.storage;
   const states = new Map<string, MemberState[]>(deviceSets.map(({ name }) => [name, []]));
-  for (const member of membersOf(scope, await kube.list(Claim, key.namespace, ownLabels(key.name)))) {
+  // The claims first: one that is missing here was deleted after its Deployment was given a fate.
+  const claims = await kube.list(Claim, key.namespace, ownLabels(key.name));
+  const deployments =
+    deviceSets.length > 0 ? await kube.list(Deployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
+  const kept = deployments.flatMap((deployment) => (fateOf(deployment) === 'SwapData' && recordOf(deployment)) || []);
+  for (const member of membersOf(scope, claims, kept)) {
     const state = await retryOnConflict(() => reconcileMember(context, scope, member)).catch((error: unknown) => {
       if (isConflict(error)) throw error;
       return { standing: retrying(error) };

@@ -11,9 +11,10 @@ import {
   readResourceMap,
   type Resources,
 } from './pods.ts';
+import { type Policy, readPolicy } from './policy.ts';
 import { type Findings, later, readMap } from './reader.ts';
 import { rookDefaults, rookNodes } from './rook.ts';
-import { text, whole } from './scalars.ts';
+import { text } from './scalars.ts';
 import { readStorage, type Storage } from './storage.ts';
 
 /** An OsdCluster's spec, checked, with its defaults filled in. */
@@ -27,6 +28,7 @@ export interface Settings {
   annotations: ByPod<StringMap>;
   labels: ByPod<StringMap>;
   priorityClassName?: string;
+  policy: Policy;
   /** The nodes whose disks Rook takes. */
   rookNodes: 'all' | Set<string>;
   /** These stop all provisioning. Nodes and device sets carry the errors that stop only them. */
@@ -65,12 +67,8 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
   const values = { ...inherited, ...own };
   const at = (key: keyof typeof fields): string =>
     `${key in own || !(key in inherited) ? path : 'CephCluster.spec'}.${key}`;
-  const { minimumMemoryMiB = 4096 } = readMap(
-    values.policy,
-    at('policy'),
-    { minimumMemoryMiB: whole(0, 2 ** 20) },
-    found,
-  );
+  const policy = readPolicy(values.policy, at('policy'), found);
+  const { minimumMemoryMiB } = policy;
   const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);
   return {
     image: values.image,
@@ -82,6 +80,7 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     annotations: readByPod(values.annotations, at('annotations'), found, metadata),
     labels: readByPod(values.labels, at('labels'), found, metadata),
     priorityClassName: values.priorityClassName,
+    policy,
     rookNodes: rookNodes(rook),
     ...found,
   };

@@ -1,4 +1,14 @@
-import { isFinal, OsdOperation, type OsdOperationStatus, type Phase, standingOf } from '@spirula/api';
+import {
+  formatBytes,
+  isFinal,
+  osdIdsOf,
+  OsdOperation,
+  type OsdOperationStatus,
+  type Phase,
+  type Progress as Left,
+  standingOf,
+  type Target,
+} from '@spirula/api';
 import type { Kube } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { duration, printable } from '../output.ts';
@@ -8,23 +18,26 @@ const unseenAfterMs = 5000;
 
 export interface OperationView extends Pick<
   OsdOperationStatus,
-  'waiting' | 'progress' | 'osds' | 'steps' | 'cancelRefused'
+  'waiting' | 'progress' | 'osds' | 'steps' | 'cancelRefused' | 'forecast'
 > {
   name: string;
   action: string;
+  target: Target;
   osdIds: number[];
   phase: Phase;
   reason?: string;
   message?: string;
 }
 
-export function operationView({ metadata, spec, status }: OsdOperation): OperationView {
-  const { phase = 'Pending', waiting, progress, osds, steps, cancelRefused } = status;
+export function operationView(operation: OsdOperation): OperationView {
+  const { metadata, spec, status } = operation;
+  const { phase = 'Pending', waiting, progress, osds, steps, cancelRefused, forecast } = status;
   const { reason, message } = standingOf(status) ?? {};
   return {
     name: metadata.name,
     action: spec.action,
-    osdIds: spec.target.osds,
+    target: spec.target,
+    osdIds: osdIdsOf(operation),
     phase,
     reason,
     message,
@@ -33,7 +46,14 @@ export function operationView({ metadata, spec, status }: OsdOperation): Operati
     osds,
     steps,
     cancelRefused,
+    forecast,
   };
+}
+
+export function progressLine(left: Left | undefined): string | undefined {
+  if (!left?.bytesLeft) return undefined;
+  const ms = left.finishAt === undefined ? 0 : Date.parse(left.finishAt) - Date.now();
+  return `${formatBytes(left.bytesLeft)} left${ms > 0 ? `, about ${duration(ms)}` : ''}.`;
 }
 
 /** Prints steps as lasting lines. The current wait is one line that is rewritten on a terminal, and plain lines off one. */
@@ -80,7 +100,7 @@ export async function follow(
   let shown = 0;
   for (let operation: OsdOperation | undefined = first; ;) {
     if (!operation) throw new Error(`The operation ${name} was deleted.`);
-    const { steps = [], waiting, phase }: OsdOperationStatus = operation.status;
+    const { steps = [], waiting, phase, progress: left }: OsdOperationStatus = operation.status;
     for (const step of steps.slice(shown).filter((one) => one.phase !== 'Refused')) {
       progress.line(
         `${duration(Date.parse(step.at) - Date.parse(creationTimestamp)).padStart(6)}  ${step.phase.padEnd(12)}  ${step.message}`,
@@ -95,7 +115,7 @@ export async function follow(
       const said = steps.at(-1)?.message.endsWith(waiting.message);
       progress.wait(
         waiting.reason,
-        said ? waiting.next : `${waiting.message} ${waiting.next}`,
+        [said ? undefined : waiting.message, progressLine(left), waiting.next].filter(Boolean).join(' '),
         Date.now() - Date.parse(waiting.since),
       );
     } else if (phase === undefined && Date.now() - started > unseenAfterMs) {

@@ -1,0 +1,87 @@
+import { open } from 'node:fs/promises';
+import { basename } from 'node:path';
+import type { Device } from '@spirula/api';
+import { run } from '@spirula/runtime/exec';
+import { cephVolume } from './ceph-volume.ts';
+import { bluestoreLabels } from './label.ts';
+import { physicalVolume, type Volume, volumeAt, volumes } from './lvm.ts';
+import { closeCrypt } from './mappings.ts';
+import { signaturesOn } from './prepare/free.ts';
+import { physicalUuid } from './prepare/layout.ts';
+
+const labelBytes = 4096;
+/** Both copies of a LUKS2 header, and every key slot. */
+const luksHeaderBytes = 16 * 2 ** 20;
+
+/** Removes from a device what OSDs of these uuids have on it. Anything that carries another uuid, or none, stays. */
+export async function erase({ path, type }: Pick<Device, 'path' | 'type'>, uuids: string[]): Promise<void> {
+  if (uuids.length === 0) return;
+  if (type === 'lvm') {
+    const volume = await volumeAt(path);
+    const uuid = volume.tags.get('ceph.osd_fsid');
+    if (uuid !== undefined && uuids.includes(uuid)) await eraseVolume(volume, uuid, 'keep');
+    return;
+  }
+
+  const signatures = await signaturesOn(path);
+  const member = signatures.find((signature) => signature.type === 'LVM2_member');
+  if (member) return eraseVolumes(path, member.uuid?.replaceAll('-', ''), uuids);
+
+  const luks = signatures.find((signature) => signature.type === 'crypto_LUKS')?.uuid;
+  if (luks && uuids.includes(luks)) {
+    await closeCrypt(luks);
+    return eraseLuks(path);
+  }
+
+  const labels = await bluestoreLabels(path);
+  const onlyOurs =
+    labels.every(({ uuid }) => uuids.includes(uuid)) && signatures.every(({ type }) => type === 'ceph_bluestore');
+  if (onlyOurs) await eraseLabels(path, labels);
+}
+
+async function zero(path: string, offset: number, length: number): Promise<void> {
+  await using file = await open(path, 'r+');
+  const { bytesWritten } = await file.write(Buffer.alloc(length), 0, length, offset);
+  if (bytesWritten < length) throw new Error(`${path} took only ${bytesWritten} of ${length} bytes`);
+  await file.sync();
+}
+
+// In both, what identifies the device goes last: while it is there, a later Job still knows whose it is.
+
+async function eraseLabels(path: string, labels: { offset: number }[]): Promise<void> {
+  for (const { offset } of labels.toReversed()) await zero(path, offset, labelBytes);
+}
+
+async function eraseLuks(path: string): Promise<void> {
+  const headers = 32 * 1024;
+  await zero(path, headers, luksHeaderBytes - headers);
+  await zero(path, 0, headers);
+}
+
+async function eraseVolume({ path, fullName }: Volume, uuid: string, then: 'keep' | 'remove'): Promise<void> {
+  await closeCrypt(uuid, [basename(path)]);
+  await run(['lvchange', '--activate', 'y', fullName]);
+  if ((await signaturesOn(path)).some(({ type }) => type === 'crypto_LUKS')) await eraseLuks(path);
+  // Before Squid, ceph-volume knows only the first label.
+  await eraseLabels(path, await bluestoreLabels(path));
+  // A volume that stays must also lose ceph-volume's tags.
+  await (then === 'keep' ? cephVolume(['lvm', 'zap', fullName]) : run(['lvremove', '--yes', fullName]));
+}
+
+async function eraseVolumes(path: string, physical: string | undefined, uuids: string[]): Promise<void> {
+  const { vg_name: group } = await physicalVolume(path);
+  let others = 0;
+  for (const volume of group === '' ? [] : await volumes(group)) {
+    const uuid = uuids.find((candidate) => [`osd-block-${candidate}`, `osd-db-${candidate}`].includes(volume.name));
+    if (uuid === undefined) others++;
+    else await eraseVolume(volume, uuid, 'remove');
+  }
+  // The group is named after the first OSD that was on it, which may have left long ago.
+  const founder = /^ceph-(?:db-)?([0-9a-f-]{36})$/.exec(group)?.[1];
+  const madeBySpirula = [...uuids, founder ?? []]
+    .flat()
+    .some((uuid) => [physicalUuid(uuid, 'block'), physicalUuid(uuid, 'db')].includes(physical ?? ''));
+  if (others > 0 || !madeBySpirula) return;
+  if (group !== '') await run(['vgremove', group]);
+  await run(['pvremove', path]);
+}

@@ -1,0 +1,153 @@
+import {
+  describeTarget,
+  fitName,
+  goesAhead,
+  OsdOperation,
+  type OsdOperationSpec,
+  type OsdOperationStatus,
+  type OsdRecord,
+  replaceRefusal,
+  standingOf,
+  type Target,
+} from '@spirula/api';
+import { messageOf } from '@spirula/runtime';
+import { confirm, requireTerminal } from '../operations/confirm.ts';
+import { operationView } from '../operations/follow.ts';
+import { preview, summary } from '../operations/preview.ts';
+import { change, watch, type WatchOptions } from '../operations/running.ts';
+import { parseTarget, runningOn, type TargetOptions } from '../operations/target.ts';
+import { remark, show } from '../output.ts';
+import { Session } from '../session.ts';
+
+type Action = 'Replace' | 'Remove';
+type Choices = Pick<OsdOperationSpec, 'acceptDegraded' | 'pace' | 'keepData'>;
+
+export interface OperateOptions extends WatchOptions, TargetOptions, Choices {
+  follow?: boolean;
+  yes?: boolean;
+}
+
+const words = {
+  Replace: { noun: 'replacement', doing: 'Replacing' },
+  Remove: { noun: 'removal', doing: 'Removing' },
+};
+
+/** `spirula replace` and `spirula remove`: starts an operation, or acts on the one that is running. */
+export async function operate(action: Action, names: string[], options: OperateOptions): Promise<void> {
+  const target = parseTarget(names, options);
+  const session = await Session.open(options);
+  const { acceptDegraded, pace, keepData } = options;
+  const choices = { acceptDegraded, pace, keepData };
+  const current = await runningOn(session, target);
+  const what = describeTarget(target);
+  if (!current) {
+    if (options.cancel || options.follow) throw new Error(`No ${words[action].noun} of ${what} is running.`);
+    return start(session, { cluster: session.name, action, target, ...choices }, options);
+  }
+
+  const { name } = current.metadata;
+  const amends = Object.values(choices).some((choice) => choice !== undefined);
+  if (current.spec.action === action) {
+    if (options.cancel) return amend(session, current, { cancel: true }, options);
+    if (amends) return amend(session, current, choices, options);
+    if (options.follow) return watch(session, current, options);
+  }
+  if (current.spec.proposed && !current.status.osds)
+    throw new Error(
+      `The removal of ${current.spec.target.node} is proposed. Run "spirula approve ${name}", or cancel it.`,
+    );
+  const again = `spirula ${current.spec.action.toLowerCase()} ${argumentsFor(target)}`;
+  throw new Error(
+    `The operation ${name} already holds ${what}. Watch it with "${again} --follow", or stop it with --cancel.`,
+  );
+}
+
+function argumentsFor({ osds, node, device, deviceSet }: Target): string {
+  if (osds) return osds.map((id) => `osd.${id}`).join(' ');
+  if (deviceSet !== undefined) return `--device-set ${deviceSet}`;
+  return device === undefined ? `--node ${node}` : `${node}:${device}`;
+}
+
+async function amend(
+  session: Session,
+  operation: OsdOperation,
+  spec: Partial<OsdOperationSpec>,
+  options: OperateOptions,
+): Promise<void> {
+  const { name } = operation.metadata;
+  if (spec.acceptDegraded && !options.yes && !options.dryRun) {
+    requireTerminal('--accept-degraded destroys without a full drain.');
+    const { osds, preview: proposed = [] } = operation.status;
+    await confirm(summary({ ...operation.spec, acceptDegraded: true }, osds ?? proposed), `Let ${name} go ahead?`);
+  }
+  const changed = await change(session, name, spec, options.dryRun);
+  if (!options.dryRun) return watch(session, changed, options);
+  show(options, { dryRun: true, ...operationView(changed) }, () => [
+    `Would ${spec.cancel ? 'cancel' : 'change'} ${name}.`,
+  ]);
+}
+
+async function start(session: Session, spec: OsdOperationSpec, options: OperateOptions): Promise<void> {
+  const { action, target } = spec;
+  const records = await recordsOf(session, spec);
+  // The uuids pin what was confirmed. Without all of them the request cannot succeed, but only the
+  // remover can ask Ceph whether an OSD is unknown or someone else's, so it is left to refuse.
+  let uuids = target.osds && records.map(({ uuid }) => uuid);
+  if (options.dryRun) return dryRun(session, spec, records, options);
+  if (!options.yes) {
+    requireTerminal(`${words[action as Action].doing} ${describeTarget(target)} destroys it.`);
+    const status = await preview(session, spec);
+    const { preview: osds = [], forecast } = status;
+    const stranger = forecast?.osds.find((id) => !osds.some((osd) => osd.id === id));
+    if (stranger !== undefined) throw session.notRun(stranger);
+    const onlyAwaitsDisks = action === 'Replace' && osds.length > 0 && osds.every(({ before }) => before.destroyed);
+    if (!onlyAwaitsDisks) requireConsent(status);
+    await confirm(summary(spec, osds, forecast), `${action} ${describeTarget(target)}?`);
+    uuids = osds.map(({ uuid }) => uuid);
+  }
+  const about = target.osds ? `osd-${target.osds[0]}` : fitName(target.node ?? target.deviceSet ?? '', 40);
+  const metadata = { generateName: `${action.toLowerCase()}-${about}-`, namespace: session.namespace };
+  const created = await session.kube.create(OsdOperation, {
+    metadata,
+    spec: { ...spec, target: { ...target, uuids } },
+  });
+  return watch(session, created, options);
+}
+
+async function recordsOf(session: Session, { action, target }: OsdOperationSpec): Promise<OsdRecord[]> {
+  const records = (await Promise.all((target.osds ?? []).map((id) => session.osd(id)))).flatMap((one) => one ?? []);
+  const nodes = action === 'Replace' && records.length > 0 ? await session.nodes() : [];
+  for (const { spec, status } of nodes) {
+    const here = records.filter(({ node }) => node === spec.node);
+    const refusal = here.map((record) => replaceRefusal(target, record, status.osds ?? [])).find(Boolean);
+    if (refusal) throw new Error(refusal.message);
+  }
+  return records;
+}
+
+function requireConsent(status: OsdOperationStatus): void {
+  if (!status.forecast || !goesAhead(status.forecast)) throw new Error(`Refused: ${standingOf(status)?.message}`);
+}
+
+async function dryRun(
+  session: Session,
+  spec: OsdOperationSpec,
+  records: OsdRecord[],
+  options: OperateOptions,
+): Promise<void> {
+  const [osd] = records;
+  const status = await preview(session, spec).catch((error: unknown) => {
+    // What a replacement would take can be told by someone who may only read, and with the services down.
+    if (spec.action !== 'Replace' || records.length !== spec.target.osds?.length) throw error;
+    remark(`warning: ${messageOf(error)}`);
+    return undefined;
+  });
+  if (status && !status.forecast) requireConsent(status);
+  const { forecast, preview: osds = records } = status ?? {};
+  const pinned = { ...spec, target: { ...spec.target, uuids: osds.map(({ uuid }) => uuid) } };
+  show(options, { dryRun: true, spec: pinned, osd, osds, forecast }, () => [
+    ...summary(spec, osds, forecast),
+    'Nothing was changed.',
+  ]);
+  if (status) requireConsent(status);
+}

@@ -1,0 +1,90 @@
+import {
+  describeDisk,
+  describePlace,
+  type Forecast,
+  formatBytes,
+  isFinal,
+  isRemoval,
+  OsdOperation,
+  type OsdOperationSpec,
+  type OsdOperationStatus,
+  plural,
+  someOf,
+  standingOf,
+  type Subject,
+} from '@spirula/api';
+import { retryOnConflict } from '@spirula/kube';
+import { pause } from '@spirula/runtime';
+import type { Session } from '../session.ts';
+
+const patienceMs = 20_000;
+
+/** Asks the remover what an operation would do, through a forecast that is deleted again. Throws if none comes. */
+export async function preview({ kube, namespace }: Session, spec: OsdOperationSpec): Promise<OsdOperationStatus> {
+  const action = isRemoval(spec) ? 'ForecastRemove' : 'ForecastReplace';
+  const metadata = { generateName: 'forecast-', namespace };
+  const { name } = (await kube.create(OsdOperation, { metadata, spec: { ...spec, action } })).metadata;
+  try {
+    for (const started = Date.now(); ; await pause(100)) {
+      const { status = {} } = (await kube.get(OsdOperation, namespace, name)) ?? {};
+      if (isFinal(status.phase)) return status;
+      const standing = standingOf(status);
+      if (standing?.state === 'Stalled' || Date.now() - started > patienceMs)
+        throw new Error(
+          `There is no forecast. ${standing?.message ?? 'Check that the remover, the watcher and NATS are running.'}`,
+        );
+    }
+  } finally {
+    await retryOnConflict(async () => {
+      const made = await kube.get(OsdOperation, namespace, name);
+      if (made) await kube.remove(OsdOperation, made, 'Background');
+    });
+  }
+}
+
+type Taken = Pick<Subject, 'id' | 'uuid' | 'disk' | 'node' | 'claims' | 'encrypted' | 'metadataDisk' | 'fate'>;
+
+/** What will happen to these OSDs, for a person to confirm. */
+export function summary(spec: OsdOperationSpec, osds: Taken[], forecast?: Forecast): string[] {
+  const where = osds.map((osd) => {
+    const database = osd.metadataDisk ? `, with its database on ${describeDisk(osd.metadataDisk)}` : '';
+    return `osd.${osd.id} (uuid ${osd.uuid}) is on ${describePlace(osd)}${database}${osd.encrypted ? ', encrypted' : ''}.`;
+  });
+  const others = (forecast?.osds ?? []).filter((id) => !osds.some((osd) => osd.id === id));
+  return [
+    ...where,
+    ...others.map((id) => `osd.${id} is not run by Spirula, which can only forecast for it.`),
+    ...(osds.length > 0 ? plan(spec, osds) : []),
+    ...(forecast ? ['', ...forecastLines(forecast)] : []),
+  ];
+}
+
+function plan(spec: OsdOperationSpec, osds: Taken[]): string[] {
+  const teardown = spec.acceptDegraded
+    ? 'Each is stopped and destroyed as soon as every PG has min_size complete copies elsewhere. Data is less safe until Ceph has recovered.'
+    : 'The data is moved to other OSDs. Once every PG is clean without it, each is stopped and destroyed.';
+  if (isRemoval(spec))
+    return [
+      teardown,
+      `Each is then purged from Ceph, and its disks or claims are ${spec.keepData ? 'kept as they are' : 'WIPED'}.`,
+    ];
+  return osds.some(({ fate }) => fate === 'SwapMetadata')
+    ? [teardown, 'The data disks are WIPED, and get the same ids again once there is a new metadata device.']
+    : [
+        teardown,
+        `The id and CRUSH place are kept for ${osds[0]?.claims ? 'new claims' : 'the next blank disk on that node'}.`,
+      ];
+}
+
+function forecastLines({ verdict, pgs, bytes, fullest, freePercent, unmetPools, counted }: Forecast): string[] {
+  const unmet = unmetPools.map(({ pool, placeable, size }) => `${pool} (${placeable} of ${size})`);
+  return [
+    `Moves:        ${plural(pgs, 'PG')}, ${formatBytes(bytes)}`,
+    ...(fullest
+      ? [`Afterwards:   osd.${fullest.osd} is fullest, at ${fullest.percent}%; ${freePercent}% is free`]
+      : []),
+    ...(unmet.length > 0 ? [`Rules unmet:  ${someOf(unmet)}`] : []),
+    ...(counted.length > 0 ? [`Counting:     ${someOf(counted)}`] : []),
+    `Verdict:      ${verdict}`,
+  ];
+}

@@ -1,0 +1,61 @@
+import {
+  isFinal,
+  isIrreversible,
+  isRemoval,
+  OsdOperation,
+  type OsdOperationSpec,
+  type OsdOperationStatus,
+} from '@spirula/api';
+import { retryOnConflict } from '@spirula/kube';
+import { remark, show } from '../output.ts';
+import type { GlobalOptions, Session } from '../session.ts';
+import { follow, operationView } from './follow.ts';
+
+export interface WatchOptions extends GlobalOptions {
+  cancel?: boolean;
+  dryRun?: boolean;
+  wait: 'done' | 'swap' | 'none';
+}
+
+/** Changes the spec of an operation that has not ended. */
+export function change(
+  { kube, namespace }: Session,
+  name: string,
+  spec: Partial<Record<keyof OsdOperationSpec, unknown>>,
+  dryRun = false,
+): Promise<OsdOperation> {
+  return retryOnConflict(async () => {
+    const fresh = await kube.get(OsdOperation, namespace, name);
+    if (!fresh || isFinal(fresh.status.phase)) throw new Error(`The operation ${name} has already ended.`);
+    if (spec.cancel && isIrreversible(fresh.status.phase)) {
+      const then = isRemoval(fresh.spec) ? 'The removal is finished.' : 'The id is kept for a new disk.';
+      throw new Error(
+        `Too late to cancel ${name}: it is ${fresh.status.phase}, and a destroy cannot be undone. ${then}`,
+      );
+    }
+    return dryRun ? fresh : kube.patch(OsdOperation, fresh, { spec });
+  });
+}
+
+/** Follows an operation for as long as the options ask, and throws unless it went as they meant. */
+export async function watch(session: Session, first: OsdOperation, options: WatchOptions): Promise<void> {
+  const json = options.output === 'json';
+  const tooLate = (status: OsdOperationStatus): string | undefined =>
+    options.cancel ? status.cancelRefused : undefined;
+  const awaitsAnswer = ({ observedGeneration = 0 }: OsdOperationStatus): boolean =>
+    observedGeneration < first.metadata.generation;
+  const enough = (status: OsdOperationStatus): boolean =>
+    tooLate(status) !== undefined ||
+    // Even without waiting, a refusal must reach the user.
+    (options.wait === 'none' && status.phase !== undefined && !awaitsAnswer(status)) ||
+    (options.wait === 'swap' && ['ReadyForSwap', 'Provisioning'].includes(status.phase ?? ''));
+  if (options.wait !== 'none' && process.stderr.isTTY)
+    remark(`Following ${first.metadata.name}. Ctrl-C leaves it running.`);
+
+  const operation = await follow(session.kube, first, json ? process.stderr : process.stdout, enough);
+  const view = operationView(operation);
+  if (json) show(options, view, () => []);
+  const failed = isFinal(view.phase) && view.phase !== (options.cancel ? 'Cancelled' : 'Completed');
+  const complaint = tooLate(operation.status) ?? (failed ? `${view.phase}: ${view.message}` : undefined);
+  if (complaint !== undefined) throw new Error(complaint);
+}

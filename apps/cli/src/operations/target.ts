@@ -1,0 +1,44 @@
+import { osdIdsOf, type OsdOperation, type Target } from '@spirula/api';
+import { findDisk, osdsOn } from '@spirula/disks';
+import { UsageError } from '../errors.ts';
+import { parseOsd, type Session } from '../session.ts';
+
+export interface TargetOptions {
+  node?: string;
+  deviceSet?: string;
+}
+
+/** A node needs a flag, so that a slip of the hand cannot turn one disk into all of them. */
+export function parseTarget(words: string[], { node, deviceSet }: TargetOptions): Target {
+  const given = [words.length > 0, node !== undefined, deviceSet !== undefined].filter(Boolean);
+  if (given.length !== 1)
+    throw new UsageError('Name one target: OSDs such as osd.3, one NODE:DISK, --node or --device-set.');
+  if (node === '' || deviceSet === '') throw new UsageError('The name of the node or device set is empty.');
+  if (words.length === 0) return node === undefined ? { deviceSet } : { node };
+  if (!words.some((word) => word.includes(':'))) return { osds: [...new Set(words.map(parseOsd))] };
+  return parseDisk(words.length === 1 ? (words[0] ?? '') : '');
+}
+
+export function parseDisk(word: string): { node: string; device: string } {
+  const [, node, device] = /^([^:]+):(.+)$/.exec(word) ?? [];
+  if (node === undefined || device === undefined)
+    throw new UsageError('Name one disk, as NODE:DISK with its name, link or serial: node-3:sdb.');
+  return { node, device };
+}
+
+/** The running operation that has this target or one of its OSDs. One that has begun comes first. */
+export async function runningOn(session: Session, target: Target): Promise<OsdOperation | undefined> {
+  const [running, ids] = await Promise.all([session.runningOperations(), idsOn(session, target)]);
+  const sameWords = ({ spec }: OsdOperation): boolean =>
+    !target.osds && (['node', 'device', 'deviceSet'] as const).every((key) => spec.target[key] === target[key]);
+  const found = running.filter(
+    (operation) => sameWords(operation) || osdIdsOf(operation).some((id) => ids.includes(id)),
+  );
+  return found.find(({ status }) => status.osds) ?? found[0];
+}
+
+async function idsOn(session: Session, { osds, node, device }: Target): Promise<number[]> {
+  if (osds || device === undefined) return osds ?? [];
+  const { status = {} } = (await session.nodes()).find(({ spec }) => spec.node === node) ?? {};
+  return osdsOn(status, findDisk(status, device)).map(({ id }) => id);
+}

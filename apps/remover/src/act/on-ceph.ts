@@ -1,0 +1,60 @@
+import { OsdOperation, reconciling } from '@spirula/api';
+import type { Outcome } from '@spirula/bus';
+import { isRefusal } from '@spirula/ceph';
+import type { Kube } from '@spirula/kube';
+import { known, type Observation } from '../observe/observe.ts';
+import { backfillFlag } from '../pause.ts';
+import { enterPhase, setStanding } from '../report.ts';
+import { type CephStep, enter } from '../steps.ts';
+
+/** Returns an outcome if the pass ends with this step. Commands sent together mostly land in one epoch. */
+export async function actOnCeph(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
+  const ceph = known(observation.ceph);
+  const { operation } = observation.facts;
+  switch (step.kind) {
+    case 'mark':
+      await ceph.mark(step.ids, step.state);
+      break;
+    case 'weigh':
+      await Promise.all(step.weights.map(({ id, weight }) => ceph.setCrushWeight(id, weight)));
+      break;
+    case 'pin': {
+      // Recorded first, so that no pin is ever left without an owner.
+      const pinned = [...(operation.status.pinned ?? []), ...step.pins.map(({ pgid }) => pgid)];
+      await kube.setStatus(OsdOperation, operation, { pinned });
+      await Promise.all(step.pins.map(({ pgid, osds }) => ceph.pin(pgid, osds)));
+      await Promise.all(step.pins.filter((pin) => pin.dropRedirects).map(({ pgid }) => ceph.dropRedirects(pgid)));
+      break;
+    }
+    case 'unpin':
+      await Promise.all(step.pgids.slice(0, 32).map((pgid) => ceph.unpin(pgid)));
+      break;
+    case 'brake':
+      await (step.brake === 'holdsBackfill' ? ceph.setFlag(backfillFlag, step.on) : ceph.setBalancer(!step.on));
+      break;
+    case 'removeHost':
+      await ceph.removeBucket(step.host);
+      break;
+    case 'destroy':
+    case 'purge':
+      try {
+        await ceph[step.kind](step.id, step.force);
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        await noteRefusal(kube, observation, `Ceph refused: ${error.message}`);
+        return { againInMs: 2000 };
+      }
+  }
+  return undefined;
+}
+
+async function noteRefusal(kube: Kube, { facts: { operation, ceph } }: Observation, message: string): Promise<void> {
+  const uuids = new Set('map' in ceph ? ceph.map.osds.map(({ uuid }) => uuid) : []);
+  // If nothing has been destroyed, a cancel is possible again.
+  if (operation.status.osds?.every(({ uuid }) => uuids.has(uuid))) {
+    await enterPhase(kube, operation, enter('Verifying', message));
+  } else {
+    const next = 'It is asked again. Ceph agrees once every PG is clean.';
+    await setStanding(kube, operation, reconciling('CephRefused', message, next));
+  }
+}

@@ -1,0 +1,137 @@
+import {
+  agentCommand,
+  agentPaths,
+  agentSetName,
+  annotations,
+  apps,
+  luksKeyField,
+  luksKeyName,
+  OsdNode,
+  OsdOperation,
+  ownLabels,
+  rookAnnotations,
+  type Subject,
+  type WipeTask,
+} from '@spirula/api';
+import { Claim, DaemonSet, Deployment, Job, type Kube, type Manifest, osdJob, Secret, variables } from '@spirula/kube';
+import { placesFor } from '@spirula/service';
+import { fateFor } from '../facts.ts';
+import { known, type Observation } from '../observe/observe.ts';
+import { type SeenOsd, wipeJobName } from '../observe/osd.ts';
+import { amend, type KubeStep } from '../steps.ts';
+
+export async function actOnKube(kube: Kube, observation: Observation, step: KubeStep): Promise<void> {
+  const { facts, osds, disruptions } = observation;
+  const { operation, ceph, places } = facts;
+  if (step.kind === 'takePlaces') {
+    const taking = 'map' in ceph ? ceph.map.osds.filter(({ id }) => step.ids.includes(id)) : [];
+    return disruptions.write(placesFor(taking, operation.metadata.name));
+  }
+  if (step.kind === 'leavePlaces') {
+    const leaving = places.filter(({ id, reason }) => step.ids.includes(id) && reason === operation.metadata.name);
+    return disruptions.write(Object.fromEntries(leaving.map(({ uuid }) => [uuid, null])));
+  }
+  for (const id of 'ids' in step ? step.ids : [step.id]) {
+    const seen = known(osds.find((osd) => osd.facts.id === id));
+    await actOnOsd(kube, observation, seen, step);
+  }
+}
+
+async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, step: KubeStep): Promise<unknown> {
+  const { operation } = observation.facts;
+  const { id, workload, wipeJob } = seen.facts;
+  const subject = (): Subject => known(operation.status.osds?.find((one) => one.id === id));
+  const patch = (change: Partial<Manifest>): Promise<unknown> => kube.patch(Deployment, known(seen.deployment), change);
+  const annotate = (values: Record<string, string | null>): Promise<unknown> =>
+    patch({ metadata: { annotations: values } });
+
+  switch (step.kind) {
+    case 'hold': {
+      const fate = fateFor(subject());
+      const isOld = workload?.record.uuid === subject().uuid;
+      return annotate({
+        [annotations.heldBy]: operation.metadata.name,
+        ...(isOld && { [annotations.fate]: fate, [rookAnnotations.inProgress]: fate === 'Remove' ? null : 'true' }),
+      });
+    }
+    case 'release': {
+      const stillKept = workload?.readyForSwap && workload.fate !== 'Remove';
+      const ended = { [annotations.fate]: null, [rookAnnotations.inProgress]: null };
+      return annotate({ [annotations.heldBy]: null, ...(!stillKept && ended) });
+    }
+    case 'offerForSwap':
+      return annotate({ [annotations.readyForSwap]: 'true', [rookAnnotations.readyForSwap]: 'true' });
+    case 'scale':
+      return patch({ spec: { replicas: step.replicas } });
+    case 'deleteDeployment':
+      return kube.remove(Deployment, known(seen.deployment), 'Background');
+    case 'createWipeJob':
+      return createWipeJob(kube, operation, seen, step.task);
+    case 'deleteWipeJob':
+      return kube.remove(Job, known(wipeJob.job), 'Background');
+    case 'retire':
+      return retire(kube, known(seen.facts.node), subject());
+    case 'saveKey':
+      return saveKey(kube, observation, subject());
+    case 'dropKey':
+      await deleteSecret(kube, operation, known(subject().keySecret));
+      return kube.setStatus(OsdOperation, operation, amend(operation, [id], { keySecret: undefined }));
+    case 'deleteClaims': {
+      // The data claim goes last: while it names this OSD, the others and the key are this OSD's too.
+      const { data, metadata, wal } = seen.claims;
+      await deleteSecret(kube, operation, luksKeyName(known(data).metadata.name));
+      for (const claim of [wal, metadata, data]) if (claim) await kube.remove(Claim, claim, 'Background');
+      return undefined;
+    }
+    case 'keepClaims':
+      return kube.patch(Claim, known(seen.claims.data), {
+        metadata: { annotations: { [annotations.removed]: subject().uuid } },
+      });
+    default:
+      return undefined;
+  }
+}
+
+async function createWipeJob(kube: Kube, operation: OsdOperation, seen: SeenOsd, task: WipeTask): Promise<void> {
+  const { metadata, spec, status } = operation;
+  const { id } = seen.facts;
+  // The OSD's own pod may name an agent from before there was a wipe.
+  const agents = await kube.get(DaemonSet, metadata.namespace, agentSetName(spec.cluster));
+  const manifest = osdJob(operation, known(seen.deployment), {
+    name: wipeJobName(id, operation),
+    app: apps.wipe,
+    container: {
+      name: 'wipe',
+      command: ['flock', '--no-fork', agentPaths.diskLock, ...agentCommand(agentPaths.copy, 'wipe')],
+      env: variables({ SPIRULA_TASK: JSON.stringify(task) }),
+    },
+    withClaims: task.claims.length > 0,
+    node: status.osds?.find((subject) => subject.id === id)?.node,
+    agentImage: agents?.spec.template.spec.containers[0]?.image,
+  });
+  await kube.ensure(Job, manifest);
+}
+
+function retire(kube: Kube, node: OsdNode, { retire: disks = [], fate }: Subject): Promise<unknown> {
+  const others = (node.status.retired ?? []).filter(({ id }) => !disks.some((disk) => disk.id === id));
+  const added = disks.map((disk) => ({ ...disk, removed: fate === 'Remove' || undefined }));
+  return kube.setStatus(OsdNode, node, { retired: [...others, ...added] });
+}
+
+/** The Secret is read back before it is relied on. It has no owner reference, because the data is lost without it. */
+async function saveKey(kube: Kube, { facts: { operation }, ceph }: Observation, { id, uuid }: Subject): Promise<void> {
+  const { namespace } = operation.metadata;
+  const key = await known(ceph).luksKey(uuid);
+  if (!key) throw new Error(`The monitors have no dm-crypt key for osd.${id}, so its data cannot be kept. Cancel this`);
+  const name = luksKeyName(uuid);
+  const metadata = { name, namespace, labels: ownLabels(operation.spec.cluster) };
+  await kube.ensure(Secret, { metadata, immutable: true, stringData: { [luksKeyField]: key } });
+  if ((await kube.get(Secret, namespace, name))?.data[luksKeyField] !== key)
+    throw new Error(`The Secret ${name} does not hold the dm-crypt key of osd.${id}. Delete it`);
+  await kube.setStatus(OsdOperation, operation, amend(operation, [id], { keySecret: name }));
+}
+
+async function deleteSecret(kube: Kube, { metadata }: OsdOperation, name: string): Promise<void> {
+  const secret = await kube.get(Secret, metadata.namespace, name);
+  if (secret) await kube.remove(Secret, secret, 'Background');
+}

@@ -1,0 +1,150 @@
+import { type Forecast, formatBytes, osdNames, plural, someOf } from '@spirula/api';
+import {
+  arrivals,
+  blockersOf,
+  type OsdMap,
+  type PgDump,
+  placed,
+  type Placement,
+  type Pool,
+  poolsOf,
+  shareOf,
+  type Usage,
+} from '@spirula/ceph';
+
+export interface ForecastFacts {
+  osds: number[];
+  removal: boolean;
+  acceptDegraded: boolean;
+  map: OsdMap;
+  pgs: PgDump;
+  usage: Map<number, Usage>;
+  /** The operations under way, and their OSDs. */
+  others: { names: string[]; osds: number[] };
+  /** With those finished, and then with this one too. */
+  before: Placement;
+  after: Placement;
+}
+
+const maxPgIds = 1000;
+
+interface Tally {
+  moving: string[];
+  bytes: number;
+  /** What each OSD gains or loses, by this operation and by every move that has not finished. */
+  growth: Map<number, number>;
+  receivers: Set<number>;
+  /** The OSDs that the pools in question end on. */
+  remaining: Set<number>;
+  unmet: Map<Pool, { placeable: number; pgs: number }>;
+}
+
+function tally({ osds, map, pgs, before, after }: ForecastFacts): Tally {
+  const poolOf = poolsOf(map);
+  const stats = new Map(pgs.pg_stats.map((pg) => [pg.pgid, pg]));
+  const sum: Tally = {
+    moving: [],
+    bytes: 0,
+    growth: new Map(),
+    receivers: new Set(),
+    remaining: new Set(),
+    unmet: new Map(),
+  };
+  const touched = new Set<Pool>();
+  for (const [pgid, { raw, up }] of after) {
+    const [pool, pg, was] = [poolOf(pgid), stats.get(pgid), before.get(pgid)];
+    if (!pool || !was) continue;
+    const share = pg ? shareOf(pg, pool) : 0;
+    const sent = arrivals(was.up, up, pool).length;
+    if (sent > 0) sum.moving.push(pgid);
+    sum.bytes += sent * share;
+    if (sent > 0 || [...was.raw, ...was.up].some((osd) => osds.includes(osd))) touched.add(pool);
+
+    const now = pg?.acting ?? [];
+    const add = (osd: number, bytes: number): unknown => sum.growth.set(osd, (sum.growth.get(osd) ?? 0) + bytes);
+    for (const osd of placed(up)) add(osd, share);
+    for (const osd of placed(now)) add(osd, -share);
+    for (const osd of arrivals(now, up, pool)) sum.receivers.add(osd);
+
+    // An OSD that is only down still counts: CRUSH has a place for that copy.
+    const placeable = Math.max(placed(raw).length, placed(up).length);
+    if (placeable >= pool.size) continue;
+    const known = sum.unmet.get(pool) ?? { placeable, pgs: 0 };
+    sum.unmet.set(pool, { placeable: Math.min(placeable, known.placeable), pgs: known.pgs + 1 });
+  }
+  for (const [pgid, { up }] of after) {
+    const pool = poolOf(pgid);
+    if (pool && (touched.size === 0 || touched.has(pool))) for (const osd of placed(up)) sum.remaining.add(osd);
+  }
+  return sum;
+}
+
+const percent = (fraction: number): number => Math.round(fraction * 1000) / 10;
+
+/** What taking these OSDs away would do, and whether it can be done. Pure. */
+export function forecastOf(facts: ForecastFacts): Forecast {
+  const { osds, map, usage, others } = facts;
+  const { moving, bytes, growth, receivers, remaining, unmet } = tally(facts);
+  const ends = [...usage]
+    .map(([osd, { total, used }]) => ({ osd, total, used: used + (growth.get(osd) ?? 0) }))
+    .toSorted((a, b) => b.used / b.total - a.used / a.total);
+  const left = ends.filter(({ osd }) => remaining.has(osd));
+  const [fullest, overfull] = [
+    left[0],
+    ends.find(({ osd, used, total }) => receivers.has(osd) && used / total >= map.backfillfull),
+  ].map((end) => end && { osd: end.osd, percent: percent(end.used / end.total) });
+  const total = (field: 'used' | 'total'): number => left.reduce((sum, end) => sum + end[field], 0);
+  const figures = {
+    epoch: map.epoch,
+    osds,
+    pgs: moving.length,
+    pgIds: moving.slice(0, maxPgIds),
+    bytes: Math.round(bytes),
+    fullest,
+    freePercent: left.length === 0 ? 100 : percent(1 - total('used') / total('total')),
+    unmetPools: [...unmet].map(([{ pool_name, size }, short]) => ({ pool: pool_name, size, ...short })),
+    counted: others.names,
+  };
+  return { ...judge(facts, figures, overfull), ...figures };
+}
+
+type Figures = Omit<Forecast, 'verdict' | 'message'>;
+
+function judge(
+  facts: ForecastFacts,
+  figures: Figures,
+  overfull: Forecast['fullest'],
+): Pick<Forecast, 'verdict' | 'message'> {
+  const { osds, removal, acceptDegraded, map, pgs, others } = facts;
+  const { unmetPools, fullest } = figures;
+  const without = `Without ${osdNames(osds)}${others.names.length > 0 ? `, and counting ${someOf(others.names)}` : ''}`;
+  const option = 'To go ahead with fewer copies, pass --accept-degraded (spec.acceptDegraded).';
+  const short = someOf(
+    unmetPools.map(({ pool, size, placeable }) => `the pool ${pool} has room for ${placeable} of ${size}`),
+    3,
+  );
+
+  if (unmetPools.length > 0 && !acceptDegraded) {
+    const message = `The drain could never finish. ${without}, CRUSH finds too few OSDs for every copy or shard: ${short}. Add a disk where the rule needs one. ${option}`;
+    return { verdict: 'CannotDrain', message };
+  }
+  // A replacement's space comes back, so one that does not wait for its drain need not fit.
+  if (overfull && (removal || !acceptDegraded)) {
+    const message = `The data does not fit. ${without}, osd.${overfull.osd} would be ${overfull.percent}% full, and Ceph stops backfill at ${percent(map.backfillfull)}%. Add disks or delete data first.`;
+    return { verdict: 'DoesNotFit', message: removal ? message : `${message} ${option}` };
+  }
+  const moves = `${plural(figures.pgs, 'PG')} (${formatBytes(figures.bytes)}) will move.${fullest ? ` The fullest OSD is then osd.${fullest.osd}, at ${fullest.percent}%.` : ''}`;
+  if (!acceptDegraded) return { verdict: 'Safe', message: moves };
+
+  const blockers = blockersOf(map, pgs, [...osds, ...others.osds]).filter(({ passing }) => !passing);
+  if (blockers.length > 0) {
+    const named = someOf(
+      blockers.map(({ pgid, why }) => `${pgid} ${why}`),
+      3,
+    );
+    const message = `${without}, too few copies would be left: PG ${named}. Bring the other OSDs back, or let recovery finish.`;
+    return { verdict: 'TooFewCopies', message };
+  }
+  const until = unmetPools.length > 0 ? ` PGs stay degraded until there is another disk: ${short}.` : '';
+  return { verdict: 'Degraded', message: `${moves} The destroy does not wait for that.${until}` };
+}

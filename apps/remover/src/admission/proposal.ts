@@ -1,0 +1,39 @@
+import { goesAhead, type Subject } from '@spirula/api';
+import type { Aim, Facts } from '../facts.ts';
+import { stall, type Step, wait } from '../steps.ts';
+
+const leastFreePercent = 5;
+
+/** What keeps the removal of a dropped node from beginning. Undefined for any other operation. */
+export function awaitApproval(facts: Facts, { ids, dropped }: Aim, preview: Subject[]): Step | undefined {
+  const { operation, cluster, settings, outlook } = facts;
+  const { metadata, spec, status } = operation;
+  if (!spec.proposed) return undefined;
+  const { node } = spec.target;
+  const forecast = outlook?.forecast ?? status.forecast;
+  if (!forecast) return { kind: 'foresee', ids };
+  const fields = { forecast, preview };
+
+  // A name that matches no Node may be this very node, misspelt.
+  const [stranger] = dropped?.strangers ?? [];
+  const automatic = settings.policy.autoRemove === 'On' && stranger === undefined;
+  if (!spec.approved && !automatic) {
+    const doubt = stranger === undefined ? '' : ` No Node has the name in ${stranger}.`;
+    const next = `Run "spirula approve ${metadata.name}" to remove and wipe its OSDs, or put it back in the spec.`;
+    const message = `${node} was dropped from the spec.${doubt} ${forecast.message}`;
+    return { ...stall('AwaitingApproval', message, next, 300_000), fields };
+  }
+
+  const byHand = `To remove it regardless, cancel this and run "spirula remove --node ${node}".`;
+  const unclean = { ...wait('NotClean', `${node} is removed once every PG is clean.`, byHand, 30_000), fields };
+  if (cluster?.status.ceph?.pgsClean !== true) return unclean;
+  if (!outlook) return { kind: 'foresee', ids };
+  if (!outlook.clean) return unclean;
+  if (!goesAhead(forecast)) {
+    const step = stall(forecast.verdict, forecast.message, 'It begins by itself once that has changed.', 60_000);
+    return spec.approved ? undefined : { ...step, fields };
+  }
+  if (forecast.freePercent >= leastFreePercent) return undefined;
+  const message = `Without ${node}, only ${forecast.freePercent}% would stay free, and the least is ${leastFreePercent}%.`;
+  return { ...stall('TooLittleFree', message, `Add disks. ${byHand}`, 60_000), fields };
+}

@@ -1,0 +1,95 @@
+import {
+  isForecast,
+  isRemoval,
+  type OsdRecord,
+  osdNames,
+  plural,
+  type Refusal,
+  replaceRefusal,
+  type Subject,
+  uuidRefusal,
+} from '@spirula/api';
+import { namesHardware } from '@spirula/disks';
+import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
+
+/** Why one OSD of a request cannot be taken, if there is a reason. A forecast also takes those of other tools. */
+export function osdRefusal(
+  { operation, bookings, settings }: Facts,
+  { map }: CephFacts,
+  seen: OsdFacts,
+): Refusal | undefined {
+  const { metadata, spec } = operation;
+  const { id, workload, node } = seen;
+  const osd = map.osds.find((one) => one.id === id);
+  const removal = isRemoval(spec);
+  if (!osd && !(removal && workload))
+    return { reason: 'UnknownOsd', message: `Ceph has no osd.${id}. "spirula disks" lists the OSDs.` };
+  const isOwn = workload && (removal || workload.record.uuid === osd?.uuid || osd?.destroyed || workload.readyForSwap);
+  if (!workload || !isOwn) {
+    const message = `osd.${id} is not run by the OsdCluster ${spec.cluster}. ${removal ? 'Remove' : 'Replace'} it with the tool that runs it.`;
+    return isForecast(spec) ? undefined : { reason: 'NotOwned', message };
+  }
+
+  const { record, holder } = workload;
+  const holding = holder?.running ? holder : bookings.find(({ osds }) => osds.some(({ uuid }) => uuid === record.uuid));
+  if (holding && holding.name !== metadata.name) {
+    const fix = workload.readyForSwap ? 'Delete it if no new disk will come.' : 'Let it finish, or cancel it.';
+    return { reason: 'AlreadyHeld', message: `The operation ${holding.name} already holds osd.${id}. ${fix}` };
+  }
+  if (removal) return uuidRefusal(spec.target, record);
+  if (record.claims && !settings.storage.deviceSets.some(({ name }) => name === record.deviceSet)) {
+    const message = `The device set of osd.${id}, ${record.deviceSet}, is not in the spec, so no new claim would come. Put it back, or remove the OSD.`;
+    return { reason: 'NotInSpec', message };
+  }
+  return replaceRefusal(spec.target, record, node?.status.osds ?? []);
+}
+
+/** A set that is below its count gets new claims, so that a removal from it would not last. */
+export function setRefusal({ operation, osds }: Facts, { spare }: Aim): Refusal | undefined {
+  if (!isRemoval(operation.spec)) return undefined;
+  for (const [set, members] of Map.groupBy(osds, ({ workload }) => workload?.record.deviceSet)) {
+    const may = set === undefined ? undefined : spare?.get(set);
+    if (may === undefined || may >= members.length) continue;
+    const message = `The device set ${set} has ${plural(may, 'OSD')} beyond its count, so it would make new ones for ${osdNames(idsOf(members))}. Lower its count first, or use "spirula replace".`;
+    return { reason: 'SetWouldRefill', message };
+  }
+  return undefined;
+}
+
+export function subjectOf({ operation }: Facts, ceph: CephFacts, aim: Aim, workload: Workload): Subject {
+  const { record, replicas, podNode } = workload;
+  const { id, uuid, node = podNode, disk, metadataDisk, claims, encrypted } = record;
+  const found = ceph.map.osds.find((osd) => osd.id === id);
+  const osd = found?.uuid === uuid || found?.destroyed || workload.readyForSwap ? found : undefined;
+  return {
+    id,
+    uuid,
+    node,
+    disk,
+    metadataDisk,
+    claims,
+    encrypted,
+    ...destiny(isRemoval(operation.spec), aim, workload),
+    crushHost: osd ? ceph.crush?.hostOf(id) : hostIn(record),
+    sizeBytes: osd && ceph.sizes?.get(id),
+    before: {
+      up: osd?.up ?? false,
+      in: osd?.in ?? false,
+      replicas,
+      crushWeight: osd && ceph.crush?.weightOf(id),
+      destroyed: osd?.uuid !== uuid || undefined,
+    },
+  };
+}
+
+const hostIn = ({ location }: OsdRecord): string | undefined => /\bhost=(\S+)/.exec(location)?.[1];
+
+function destiny(removal: boolean, { disks = [] }: Aim, workload: Workload): Pick<Subject, 'fate' | 'retire'> {
+  const { disk, metadataDisk } = workload.record;
+  const named = metadataDisk && disks.includes(metadataDisk.id) ? [metadataDisk] : [];
+  if (removal) return { fate: 'Remove', retire: disk && [disk, ...named] };
+  // What an earlier operation began is followed as it was meant.
+  if (workload.readyForSwap) return { fate: workload.fate };
+  if (named.length === 0 || disks.includes(disk?.id ?? '')) return { fate: 'SwapData' };
+  return { fate: 'SwapMetadata', retire: named.filter(({ id }) => namesHardware(id)) };
+}

@@ -1,0 +1,31 @@
+import { type OsdOperation, wantsCancel } from '@spirula/api';
+import type { CephFacts } from './facts.ts';
+import { backfillFlag, isOnHold } from './pause.ts';
+import type { Step } from './steps.ts';
+
+export type Brake = 'holdsBackfill' | 'holdsBalancer';
+
+/** Whether an operation has something to take back in Ceph, even after it has ended. */
+export const owesCeph = ({ status }: OsdOperation): boolean =>
+  Boolean(status.pinned ?? status.holdsBackfill ?? status.holdsBalancer);
+
+/**
+ * A paused drain stops Ceph's backfill, and a paced one stops the balancer, which would refill the OSDs as they empty.
+ * Each is recorded before it is applied. One that someone else has applied is left for them to release.
+ */
+export function workBrakes(operation: OsdOperation, { map, balancing }: CephFacts): Step | undefined {
+  const { spec, status } = operation;
+  const draining = status.phase === 'Draining' && !wantsCancel(operation);
+  const pacing = spec.pace !== undefined && (status.osds ?? []).some(({ outEpoch }) => outEpoch === undefined);
+  const work = (brake: Brake, wanted: boolean, applied: boolean): Step | undefined => {
+    if (wanted && applied) return undefined;
+    if (wanted)
+      return status[brake] ? { kind: 'brake', brake, on: true } : { kind: 'record', fields: { [brake]: true } };
+    if (!status[brake]) return undefined;
+    return applied ? { kind: 'brake', brake, on: false } : { kind: 'record', fields: { [brake]: undefined } };
+  };
+  return (
+    work('holdsBackfill', draining && isOnHold(operation), map.flags.includes(backfillFlag)) ??
+    work('holdsBalancer', draining && pacing, balancing === false)
+  );
+}

@@ -1,0 +1,98 @@
+import {
+  describeDisk,
+  isForecast,
+  isRemoval,
+  isRemoved,
+  labels,
+  labelValue,
+  OsdNode,
+  osdNodeName,
+  type OsdOperation,
+  ownLabels,
+  recordOf,
+  type Refusal,
+} from '@spirula/api';
+import type { Crush } from '@spirula/ceph';
+import { droppedNodes, findDisk, hostOf, osdsOn, type Settings, unknownNodes } from '@spirula/disks';
+import { Claim, type Kube, Node } from '@spirula/kube';
+import { type Aim, idsOf } from '../facts.ts';
+
+export interface Sights {
+  node?: OsdNode;
+  /** The cluster's data claims. */
+  claims: Claim[];
+  /** For a forecast: the OSDs under the CRUSH host that has the node's name. */
+  inCrush: number[];
+}
+
+/** Finds the OSDs that a target means. Pure. */
+export function aimOf({ spec }: OsdOperation, settings: Settings, { node, claims, inCrush }: Sights): Aim | Refusal {
+  const { osds, node: name, device, deviceSet } = spec.target;
+  const nothing = (message: string): Refusal => ({ reason: 'NothingToDo', message });
+  const membersOf = (set: string): Claim[] =>
+    claims
+      .filter(({ metadata }) => metadata.labels[labels.deviceSet] === labelValue(set))
+      .toSorted((a, b) => Number(a.metadata.labels[labels.setIndex]) - Number(b.metadata.labels[labels.setIndex]));
+  const sets = settings.storage.deviceSets;
+  const spare = new Map(sets.map((set) => [set.name, Math.max(0, membersOf(set.name).length - set.count)]));
+  if (osds) return { ids: [...new Set(osds)], spare };
+
+  if (deviceSet !== undefined) {
+    if (!isRemoval(spec)) return nothing('A device set can only be the target of a removal. Name the OSD to replace.');
+    if (settings.errors.length > 0 || sets.some(({ errors }) => errors.length > 0))
+      return {
+        reason: 'InvalidSpec',
+        message: 'The OsdCluster has an error, so its counts cannot be trusted. Correct it.',
+      };
+    const members = membersOf(deviceSet);
+    const count = sets.find((set) => set.name === deviceSet)?.count ?? 0;
+    const ids = idsOf(members.slice(count).flatMap((claim) => recordOf(claim) ?? []));
+    if (ids.length > 0) return { ids, spare };
+    return nothing(
+      members.length === 0
+        ? `No OSD is in a device set ${deviceSet}. "spirula status" lists the sets.`
+        : `The device set ${deviceSet} has no OSD beyond its count of ${count}. Lower that first.`,
+    );
+  }
+
+  const own = node?.status.osds ?? [];
+  if (device === undefined) {
+    const onClaims = claims.flatMap((claim) => recordOf(claim) ?? []).filter((record) => record.node === name);
+    const ids = idsOf([...own, ...onClaims]);
+    if (ids.length + inCrush.length > 0) return { ids: ids.length > 0 ? ids : inCrush, spare };
+    return nothing(`The OsdCluster ${spec.cluster} has no OSD on ${name}. "spirula disks" lists its nodes.`);
+  }
+  const found = node ? findDisk(node.status, device) : [];
+  if (!found[0])
+    return { reason: 'UnknownDisk', message: `${name} has no disk ${device}. "spirula disks ${name}" lists them.` };
+  const disks = found.map(({ id }) => id);
+  const ids = idsOf(osdsOn(node?.status ?? {}, found));
+  return ids.length > 0
+    ? { ids, disks }
+    : nothing(`${describeDisk(found[0])} on ${name} holds no OSD of this OsdCluster.`);
+}
+
+export async function observeAim(
+  kube: Kube,
+  operation: OsdOperation,
+  settings: Settings,
+  crush: () => Promise<Crush>,
+): Promise<Aim | Refusal> {
+  const { metadata, spec } = operation;
+  const { node: name, osds } = spec.target;
+  const dataClaims = { ...ownLabels(spec.cluster), [labels.claimRole]: 'data' };
+  const [node, claims] = await Promise.all([
+    name === undefined ? undefined : kube.get(OsdNode, metadata.namespace, osdNodeName(spec.cluster, name)),
+    osds && !isRemoval(spec) ? [] : kube.list(Claim, metadata.namespace, dataClaims),
+  ]);
+  // CRUSH names have dashes for dots.
+  const inCrush = isForecast(spec) && name !== undefined ? (await crush()).osdsOn(name.replaceAll('.', '-')) : [];
+  const aim = aimOf(operation, settings, { node, claims: claims.filter((claim) => !isRemoved(claim)), inCrush });
+  if (!spec.proposed || 'reason' in aim) return aim;
+
+  const hosts = (await kube.list(Node, '')).map(hostOf);
+  const still = node !== undefined && droppedNodes(settings, hosts, [node]).length > 0;
+  const strangers = unknownNodes(settings, hosts).map(({ path }) => path);
+  // Only what the spec's node entry stood for: its device sets were not dropped with it.
+  return { ids: idsOf(node?.status.osds ?? []), dropped: { still, strangers } };
+}

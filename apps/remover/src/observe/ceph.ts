@@ -1,0 +1,72 @@
+import { isFinal, isIrreversible, isRemoval, type OsdOperation, wantsCancel } from '@spirula/api';
+import { type Ceph, isClean, placementAfter } from '@spirula/ceph';
+import type { Place } from '@spirula/service';
+import { changeOf, stillDraining } from '../admission/bookings.ts';
+import { forecastOf } from '../admission/forecast.ts';
+import { type CephFacts, type Facts, idsOf, type Outlook } from '../facts.ts';
+import { isOnHold } from '../pause.ts';
+
+/** The OSD map comes last, so that each uuid is checked just before any act. */
+export async function askCeph(ceph: Ceph, operation: OsdOperation, ids: number[], places: Place[]): Promise<CephFacts> {
+  const { spec, status } = operation;
+  const { phase, osds: subjects } = status;
+  const balancing = spec.pace !== undefined || status.holdsBalancer ? await ceph.balancerIsOn() : undefined;
+  const first = await ceph.osdMap();
+  if (isFinal(phase) || isOnHold(operation)) return { map: first, balancing };
+
+  const osds = first.osds.filter(({ id }) => ids.includes(id));
+  const isOld = (uuid: string): boolean => subjects?.some((subject) => subject.uuid === uuid) ?? false;
+  const standing = osds.filter(
+    ({ destroyed, uuid, fresh }) => !destroyed && (isOld(uuid) || (fresh && !isRemoval(spec))),
+  );
+  const sized = subjects ? osds.filter(({ uuid, up }) => up && !isOld(uuid) && !isRemoval(spec)) : osds;
+  // A cancel must work without a manager, and only the manager has statistics.
+  const cancelling = wantsCancel(operation) && status.cancelRefused === undefined;
+  const gated = isIrreversible(phase) ? standing.some((osd) => !osd.in) : standing.every((osd) => !osd.in);
+  const judging = subjects && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
+  const stopping = idsOf(places.filter(({ uuid }) => first.osds.some((osd) => osd.uuid === uuid)));
+
+  const [crush, sizes, pgs, listed, okToStop] = await Promise.all([
+    isRemoval(spec) || sized.length > 0 ? ceph.crush() : undefined,
+    Promise.all(sized.map(async ({ id }) => [id, await ceph.sizeOf(id)] as const)),
+    judging ? ceph.pgs() : undefined,
+    judging && (standing.length === 0 || ceph.safeToDestroy(...idsOf(standing))),
+    judging && phase === 'Stopping' && stopping.length > 0 && ceph.okToStop(stopping),
+  ]);
+  const known = new Map(sizes.flatMap(([id, size]) => (size === undefined ? [] : [[id, size]])));
+  const map = crush || pgs ? await ceph.osdMap() : first;
+  return { map, crush, sizes: known, pgs, listed, okToStop, balancing };
+}
+
+/** Runs Ceph's own placement code on the map that the facts hold. */
+export async function foresee(
+  ceph: Ceph,
+  { operation, bookings }: Facts,
+  { map }: CephFacts,
+  ids: number[],
+): Promise<Outlook> {
+  const { spec } = operation;
+  const others = stillDraining(bookings, map);
+  const removal = isRemoval(spec);
+  const own = { removal, osds: ids.map((id) => ({ id })) };
+  const encoded = await ceph.encodedMap(map.epoch);
+  const [before, after, pgs, usage] = await Promise.all([
+    placementAfter(encoded, changeOf(others)),
+    placementAfter(encoded, changeOf([...others, own])),
+    ceph.pgs(),
+    ceph.usage(),
+  ]);
+  const forecast = forecastOf({
+    osds: ids,
+    removal,
+    acceptDegraded: spec.acceptDegraded === true,
+    others: { names: others.map(({ name }) => name), osds: others.flatMap(({ osds }) => idsOf(osds)) },
+    map,
+    pgs,
+    usage,
+    before,
+    after,
+  });
+  const clean = pgs.pg_stats.length >= after.size && pgs.pg_stats.every(({ state }) => isClean(state));
+  return { forecast, goal: after, clean };
+}

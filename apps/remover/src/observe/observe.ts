@@ -1,0 +1,85 @@
+import { isFinal, OsdCluster, OsdOperation, type Refusal } from '@spirula/api';
+import type { Ceph, Connections } from '@spirula/ceph';
+import { readSettings } from '@spirula/disks';
+import { CephCluster, type Kube, type Register } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import { type Place, readDisruptions } from '@spirula/service';
+import { type Booking, readBookings } from '../admission/bookings.ts';
+import { owesCeph } from '../brakes.ts';
+import { type Aim, type Facts, idsOf } from '../facts.ts';
+import { observeAim } from './aim.ts';
+import { askCeph } from './ceph.ts';
+import { observeOsd, type SeenOsd } from './osd.ts';
+
+export interface Observation {
+  facts: Facts;
+  osds: SeenOsd[];
+  bookings: Register<Booking>;
+  /** The keys in it of operations that have ended without taking themselves out. */
+  lapsed: string[];
+  disruptions: Register<Place>;
+  ceph?: Ceph;
+}
+
+/** Reads everything afresh, and Ceph last. */
+export async function observe(kube: Kube, connections: Connections, operation: OsdOperation): Promise<Observation> {
+  const { metadata, spec, status } = operation;
+  const { namespace } = metadata;
+  const [cluster, bookings, disruptions] = await Promise.all([
+    kube.get(OsdCluster, namespace, spec.cluster),
+    readBookings(kube, namespace, spec.cluster),
+    readDisruptions(kube, namespace, spec.cluster),
+  ]);
+  // Whether Rook claims a node bears only on a proposal.
+  const rookName = spec.proposed ? cluster?.spec.ceph.rookCluster : undefined;
+  const rook = rookName === undefined ? undefined : await kube.get(CephCluster, namespace, rookName);
+  const settings = readSettings(cluster?.spec, { rook: rook?.spec });
+
+  const admitting = cluster && !status.osds && !isFinal(status.phase);
+  const aim: Aim | Refusal | undefined = admitting
+    ? await observeAim(kube, operation, settings, async () => (await connections.to(cluster)).ceph.crush())
+    : undefined;
+  const ids = status.osds ? idsOf(status.osds) : aim && 'ids' in aim ? aim.ids : (spec.target.osds ?? []);
+  const others = [...bookings.entries].filter(([uid]) => uid !== metadata.uid);
+  const [osds, running] = await Promise.all([
+    Promise.all(ids.map((id) => observeOsd(kube, operation, id))),
+    Promise.all(others.map(([uid, { name }]) => isRunning(kube, namespace, name, uid))),
+  ]);
+
+  const places = [...disruptions.entries.values()];
+  const seen = {
+    osds,
+    bookings,
+    disruptions,
+    lapsed: others.filter((_, index) => !running[index]).map(([uid]) => uid),
+  };
+  const stored = {
+    now: Date.now(),
+    operation,
+    cluster,
+    settings,
+    aim,
+    osds: osds.map(({ facts }) => facts),
+    bookings: others.filter((_, index) => running[index]).map(([, booking]) => booking),
+    booked: bookings.entries.has(metadata.uid),
+    places,
+  };
+  if (!cluster || (isFinal(status.phase) && !owesCeph(operation)))
+    return { ...seen, facts: { ...stored, ceph: { unreachable: 'Ceph was not asked.' } } };
+  try {
+    const { ceph } = await connections.to(cluster);
+    return { ...seen, facts: { ...stored, ceph: await askCeph(ceph, operation, ids, places) }, ceph };
+  } catch (error) {
+    return { ...seen, facts: { ...stored, ceph: { unreachable: messageOf(error) } } };
+  }
+}
+
+async function isRunning(kube: Kube, namespace: string, name: string, uid: string): Promise<boolean> {
+  const operation = await kube.get(OsdOperation, namespace, name);
+  return operation?.metadata.uid === uid && !isFinal(operation.status.phase);
+}
+
+export function known<T>(value: T | undefined): T {
+  if (value === undefined) throw new Error('A step was decided without the facts that it needs');
+  return value;
+}

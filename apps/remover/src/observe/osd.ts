@@ -1,0 +1,82 @@
+import {
+  annotations,
+  attemptOf,
+  type ClaimRole,
+  claimRoles,
+  closeJobName,
+  deploymentName,
+  fateOf,
+  isFinal,
+  isIrreversible,
+  isRemoval,
+  isRemoved,
+  jobName,
+  OsdNode,
+  osdNodeName,
+  OsdOperation,
+  osdSelector,
+  recordOf,
+} from '@spirula/api';
+import { Claim, Deployment, deploymentTrouble, type Kube, Node, observeJob, Pod, podsLeft } from '@spirula/kube';
+import type { ClaimFacts, OsdFacts, Workload } from '../facts.ts';
+
+export const wipeJobName = (osd: number, { metadata }: OsdOperation): string =>
+  jobName('wipe', `osd-${osd}`, metadata.uid);
+
+/** The facts about one OSD, with the versions of the objects that they were read from. */
+export interface SeenOsd {
+  facts: OsdFacts;
+  deployment?: Deployment;
+  claims: Partial<Record<ClaimRole, Claim>>;
+}
+
+export async function observeOsd(kube: Kube, operation: OsdOperation, id: number): Promise<SeenOsd> {
+  const { metadata, spec, status } = operation;
+  const { namespace } = metadata;
+  const subject = status.osds?.find((one) => one.id === id);
+  const absent = { state: 'Absent' } as const;
+  const deployment = await kube.get(Deployment, namespace, deploymentName(spec.cluster, id));
+  const { node: name = spec.target.node, claims: names } = subject ?? (deployment && recordOf(deployment)) ?? {};
+  const [workload, node, host, closeJob, wipeJob, ...found] = await Promise.all([
+    deployment && workloadOf(kube, operation, deployment),
+    name === undefined ? undefined : kube.get(OsdNode, namespace, osdNodeName(spec.cluster, name)),
+    name !== undefined && isRemoval(spec) ? kube.get(Node, '', name) : 'not asked',
+    status.phase === 'Cancelling' ? observeJob(kube, namespace, closeJobName(id, metadata.uid)) : absent,
+    isIrreversible(status.phase) ? observeJob(kube, namespace, wipeJobName(id, operation)) : absent,
+    ...claimRoles.map(async (role) =>
+      names?.[role] === undefined ? undefined : kube.get(Claim, namespace, names[role]),
+    ),
+  ]);
+  const claims = Object.fromEntries(claimRoles.map((role, index) => [role, found[index]]));
+  const facts = { id, workload, node, nodeGone: !host, closing: closeJob.state !== 'Absent', wipeJob };
+  return { facts: { ...facts, claims: claims.data && claimFactsOf(claims.data) }, deployment, claims };
+}
+
+function claimFactsOf(data: Claim): ClaimFacts {
+  return {
+    uuid: isRemoved(data) ? undefined : recordOf(data)?.uuid,
+    leaving: data.metadata.deletionTimestamp !== undefined,
+    attempt: attemptOf(data),
+  };
+}
+
+async function workloadOf(kube: Kube, operation: OsdOperation, deployment: Deployment): Promise<Workload | undefined> {
+  const { metadata, spec } = operation;
+  const record = recordOf(deployment);
+  if (!record) return undefined;
+  const name = deployment.metadata.annotations[annotations.heldBy];
+  const [pods, holder] = await Promise.all([
+    kube.list(Pod, metadata.namespace, osdSelector(spec.cluster, record.id)),
+    name === undefined || name === metadata.name ? operation : kube.get(OsdOperation, metadata.namespace, name),
+  ]);
+  return {
+    record,
+    replicas: deployment.spec.replicas,
+    holder: name === undefined ? undefined : { name, running: holder !== undefined && !isFinal(holder.status.phase) },
+    fate: fateOf(deployment),
+    readyForSwap: annotations.readyForSwap in deployment.metadata.annotations,
+    pods: podsLeft(deployment, pods),
+    podNode: pods.map((pod) => pod.spec.nodeName).find(Boolean),
+    podTrouble: deploymentTrouble(deployment, pods),
+  };
+}

@@ -1,0 +1,88 @@
+import {
+  type OsdOperation,
+  type OsdOperationStatus,
+  type Phase,
+  reconciling,
+  type Refusal,
+  stalled,
+  type Standing,
+  type Subject,
+  type WipeTask,
+} from '@spirula/api';
+import type { Booking } from './admission/bookings.ts';
+import type { Brake } from './brakes.ts';
+
+export type Step =
+  | EnterStep
+  | WaitStep
+  | { kind: 'foresee'; ids: number[] }
+  | { kind: 'admit'; booking: Booking; entry: EnterStep }
+  | { kind: 'record'; fields: OsdOperationStatus }
+  | { kind: 'done' | 'dropFinalizer' | 'unbook' }
+  | KubeStep
+  | CephStep;
+
+export type KubeStep =
+  | { kind: 'hold' | 'offerForSwap' | 'takePlaces' | 'leavePlaces' | 'release'; ids: number[] }
+  | { kind: 'scale'; ids: number[]; replicas: number }
+  | { kind: 'createWipeJob'; id: number; task: WipeTask }
+  | {
+      kind: 'deleteWipeJob' | 'retire' | 'saveKey' | 'dropKey' | 'deleteDeployment' | 'deleteClaims' | 'keepClaims';
+      id: number;
+    };
+
+export type CephStep =
+  | { kind: 'mark'; ids: number[]; state: 'in' | 'out' | 'down' }
+  | { kind: 'weigh'; weights: { id: number; weight: number }[] }
+  | { kind: 'destroy' | 'purge'; id: number; force: boolean }
+  | { kind: 'pin'; pins: { pgid: string; osds: number[]; dropRedirects: boolean }[] }
+  | { kind: 'unpin'; pgids: string[] }
+  | { kind: 'brake'; brake: Brake; on: boolean }
+  | { kind: 'removeHost'; host: string };
+
+export interface EnterStep {
+  kind: 'enter';
+  phase: Phase;
+  message: string;
+  reason?: string;
+  fields?: OsdOperationStatus;
+}
+
+export interface WaitStep {
+  kind: 'wait';
+  standing: Standing;
+  retryMs: number;
+  fields?: OsdOperationStatus;
+}
+
+/** Hints end most waits at once. The timer is for a hint that was lost. */
+export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
+  return { kind: 'wait', standing: reconciling(reason, message, next), retryMs };
+}
+
+/** A wait that needs a person. */
+export function stall(reason: string, message: string, next: string, retryMs = 30_000): WaitStep {
+  return { kind: 'wait', standing: stalled(reason, message, next), retryMs };
+}
+
+export function enter(phase: Phase, message: string, fields?: OsdOperationStatus): EnterStep {
+  return { kind: 'enter', phase, message, fields };
+}
+
+export function refuse({ reason, message }: Refusal, fields?: OsdOperationStatus): EnterStep {
+  return { ...enter('Refused', message, fields), reason };
+}
+
+export const unreachable = (cause: string): WaitStep =>
+  stall('CephUnreachable', cause, 'Nothing is done until Ceph answers. It is asked again every few seconds.', 3000);
+
+/** The status fields that change some subjects and leave the others. */
+export function amend({ status }: OsdOperation, ids: number[], change: Partial<Subject>): OsdOperationStatus {
+  return { osds: status.osds?.map((subject) => (ids.includes(subject.id) ? { ...subject, ...change } : subject)) };
+}
+
+/** Of several OSDs' steps: any that does something, or else the wait that most needs a person. */
+export function foremost(steps: (Step | undefined)[]): Step | undefined {
+  const rank = (step: Step): number => (step.kind !== 'wait' ? 0 : step.standing.state === 'Stalled' ? 1 : 2);
+  return steps.filter((step) => step !== undefined).toSorted((a, b) => rank(a) - rank(b))[0];
+}

@@ -1,0 +1,49 @@
+import { isRemoval, osdNames } from '@spirula/api';
+import { type Held, idsOf } from '../facts.ts';
+import { enter, type Step, wait } from '../steps.ts';
+import { dropPins } from './pace.ts';
+
+/** After this long, an OSD that has not come back is left out, so that it can be replaced after all. */
+const returnMs = 300_000;
+
+/** Puts the OSDs back as they were found. */
+export function restore({ operation, members, ceph, now }: Held): Step {
+  const { cryptClose, waiting } = operation.status;
+  const names = osdNames(idsOf(members));
+  // A close that ran beside a starting OSD could pull the disk from under it.
+  if (members.some(({ closing }) => closing) || cryptClose?.state === 'Running')
+    return wait(
+      'CloseRunning',
+      'Waiting for the crypt-close Job and its pod to go.',
+      `Then ${names} is started again.`,
+    );
+  const saved = members.find(({ subject }) => subject.keySecret !== undefined);
+  if (saved) return { kind: 'dropKey', id: saved.id };
+  const stopped = members.find(({ workload, subject }) => workload && workload.replicas !== subject.before.replicas);
+  if (stopped) return { kind: 'scale', ids: [stopped.id], replicas: stopped.subject.before.replicas };
+
+  const standing = members.filter(({ state }) => state !== 'Gone');
+  const missing = standing.filter(({ subject: { before }, osd }) => before.up && before.replicas > 0 && !osd?.up);
+  const overdue = waiting?.reason === 'OsdRestarting' && now - Date.parse(waiting.since) > returnMs;
+  if (missing.length > 0 && !overdue) {
+    const trouble = missing.map(({ workload }) => workload?.podTrouble).find(Boolean);
+    const message = `Waiting for ${osdNames(idsOf(missing))} to come up again${trouble === undefined ? '' : `: ${trouble}`}.`;
+    return wait('OsdRestarting', message, 'After five minutes it is left out.');
+  }
+
+  // In before the weight, as the out came after it: only the weight then moves data.
+  const out = standing.filter((member) => member.subject.before.in && !member.osd?.in && !missing.includes(member));
+  if (out.length > 0) return { kind: 'mark', ids: idsOf(out), state: 'in' };
+  const weights = standing.flatMap(({ id, subject: { before } }) =>
+    isRemoval(operation.spec) && before.crushWeight && ceph.crush?.weightOf(id) === 0
+      ? { id, weight: before.crushWeight }
+      : [],
+  );
+  if (weights.length > 0) return { kind: 'weigh', weights };
+
+  const outcome =
+    missing.length > 0
+      ? `${osdNames(idsOf(missing))} did not come back up, and stays out`
+      : `${names} is as it was before`;
+  return dropPins(operation, ceph) ?? enter('Cancelled', `${outcome}. Nothing was destroyed.`);
+}

@@ -1,0 +1,33 @@
+import { isRemoval, osdNames } from '@spirula/api';
+import { type Held, idsOf } from '../facts.ts';
+import { amend, enter, type Step } from '../steps.ts';
+import { paceMoves, releasePins } from './pace.ts';
+
+/**
+ * Tells Ceph to move the data. A removal first takes the CRUSH weight, which gives the placement that the purge will,
+ * so that data moves once. Undefined once that is done, and its epoch is recorded.
+ */
+export function startDrain(held: Held): Step | undefined {
+  const { operation, members, ceph } = held;
+  const removal = isRemoval(operation.spec);
+  const steered = members.filter(({ state }) => state === 'Live' || (removal && state === 'Destroyed'));
+  const weighty = steered.filter(({ id }) => removal && (ceph.crush?.weightOf(id) ?? 0) > 0);
+  const inside = steered.filter(({ osd }) => osd?.in);
+  const timed = members.filter(({ subject }) => subject.outEpoch !== undefined);
+
+  if (weighty.length + inside.length === 0) {
+    if (timed.length === members.length) return releasePins(held);
+    return { kind: 'record', fields: amend(operation, idsOf(members), { outEpoch: ceph.map.epoch }) };
+  }
+  if (operation.status.phase !== 'Draining' || timed.length > 0) {
+    const what =
+      inside.length > 0 ? `${osdNames(idsOf(inside))} was marked in` : `${osdNames(idsOf(weighty))} was given weight`;
+    const fields = amend(operation, idsOf(members), { outEpoch: undefined });
+    return enter('Draining', `${what} again, so the drain starts over.`, fields);
+  }
+  const paced = paceMoves(held);
+  if (paced) return paced;
+  return weighty.length > 0
+    ? { kind: 'weigh', weights: weighty.map(({ id }) => ({ id, weight: 0 })) }
+    : { kind: 'mark', ids: idsOf(inside), state: 'out' };
+}

@@ -1,0 +1,88 @@
+import { type OsdOperation, plural, type Refusal } from '@spirula/api';
+import { arrivals, isWhole, type Pg, placed, poolsOf } from '@spirula/ceph';
+import { type CephFacts, type Held, idsOf } from '../facts.ts';
+import { stall, type Step, wait } from '../steps.ts';
+import { withProgress } from './progress.ts';
+
+// Ceph drops any upmap to an OSD that is out, so PGs cannot be held back after the out. A paced drain therefore comes
+// before it: a few PGs at a time are pinned to where the out will put them, and the out then moves nothing.
+
+export const noUpmap: Refusal = {
+  reason: 'UpmapUnsupported',
+  message: 'pace needs upmaps. Run "ceph osd set-require-min-compat-client luminous", or leave pace out.',
+};
+
+/** Data that has already lost a copy is not held back. */
+function paceOf({ operation: { spec }, members }: Held): number | undefined {
+  return spec.acceptDegraded || members.some(({ osd, state }) => state !== 'Live' || !osd?.up) ? undefined : spec.pace;
+}
+
+/** Undefined when it is time for the out. */
+export function paceMoves(held: Held): Step | undefined {
+  const { operation, members, ceph, outlook } = held;
+  const { map, pgs } = ceph;
+  const pace = paceOf(held);
+  if (pace === undefined) return undefined;
+  if (!map.allowsUpmap) return stall(noUpmap.reason, noUpmap.message, 'The drain goes on after either.');
+  if (!pgs) return wait('NoStatistics', 'Ceph has given no PG statistics.', 'Check that a manager is active.', 1000);
+
+  const { pinned = [], forecast } = operation.status;
+  const [begun, latest] = [new Set(pinned), new Set(pinned.slice(-pace))];
+  const poolOf = poolsOf(map);
+  const differs = ({ pgid }: Pg, from: number[], to: number[] | undefined): boolean => {
+    const pool = poolOf(pgid);
+    return pool !== undefined && to !== undefined && arrivals(from, to, pool).length > 0;
+  };
+  const isMoving = (pg: Pg): boolean => {
+    const pin = begun.has(pg.pgid) ? map.pins.get(pg.pgid) : undefined;
+    // Ceph drops a pin that says what CRUSH does. Only a fresh report then shows that the PG has arrived.
+    const unconfirmed = pin ? differs(pg, pg.acting, pin) : latest.has(pg.pgid) && pg.reported_epoch < map.epoch;
+    return unconfirmed || !isWhole(pg.state);
+  };
+  const moving = pgs.pg_stats.filter(isMoving);
+  const queued = Math.max(0, (forecast?.pgs ?? 0) - pinned.length);
+  const pacing = withProgress(
+    held,
+    wait(
+      'Pacing',
+      `${plural(moving.length, 'PG')} moving, and about ${queued} waiting.`,
+      `At most ${pace} move at once.`,
+      1000,
+    ),
+    { pgs: queued, bytes: queued && ((forecast?.bytes ?? 0) * queued) / (forecast?.pgs ?? 1), moving: moving.length },
+  );
+  if (moving.length >= pace) return pacing;
+  if (!outlook) return { kind: 'foresee', ids: idsOf(members) };
+
+  const pins = pgs.pg_stats
+    .filter((pg) => !begun.has(pg.pgid) && !map.pins.has(pg.pgid) && !moving.includes(pg))
+    .map((pg) => ({ pg, osds: outlook.goal.get(pg.pgid)?.up ?? [] }))
+    .filter(({ pg, osds }) => placed(osds).length === poolOf(pg.pgid)?.size && differs(pg, pg.up, osds))
+    .slice(0, pace - moving.length)
+    .map(({ pg: { pgid }, osds }) => ({
+      pgid,
+      osds,
+      // It would send the PG straight back, and Ceph drops it at the out in any case.
+      dropRedirects: map.redirects.get(pgid)?.some((to) => idsOf(members).includes(to)) ?? false,
+    }));
+  if (pins.length > 0) return { kind: 'pin', pins };
+  return moving.length > 0 ? pacing : undefined;
+}
+
+/** After the out, Ceph drops the pins that say what CRUSH does. Taking out any other moves its PG, so that is paced too. */
+export function releasePins(held: Held): Step | undefined {
+  const { operation, ceph } = held;
+  const step = dropPins(operation, ceph);
+  const pace = paceOf(held);
+  if (step?.kind !== 'unpin' || pace === undefined) return step;
+  const settled = ceph.pgs?.pg_stats.every((pg) => isWhole(pg.state) && pg.reported_epoch >= ceph.map.epoch);
+  if (settled) return { kind: 'unpin', pgids: step.pgids.slice(0, pace) };
+  const message = `${plural(step.pgids.length, 'PG')} not yet where CRUSH puts them.`;
+  return withProgress(held, wait('Pacing', message, `At most ${pace} move at once.`, 1000));
+}
+
+export function dropPins({ status: { pinned } }: OsdOperation, { map }: CephFacts): Step | undefined {
+  if (!pinned) return undefined;
+  const pgids = pinned.filter((pgid) => map.pins.has(pgid));
+  return pgids.length > 0 ? { kind: 'unpin', pgids } : { kind: 'record', fields: { pinned: undefined } };
+}

@@ -1,0 +1,65 @@
+import { osdNames, type Progress, someOf } from '@spirula/api';
+import { drainOf, hasState, type OsdMap, type Pg, poolsOf, shareOf } from '@spirula/ceph';
+import { type Held, idsOf } from '../facts.ts';
+import { stall, type WaitStep } from '../steps.ts';
+
+/** Under a pace: the moves that have not been started, and the number that have. */
+interface Queued {
+  pgs: number;
+  bytes: number;
+  moving: number;
+}
+
+/** Adds to a drain's wait how much is left, and makes it Stalled, with the cause, once that has not fallen for too long. */
+export function withProgress(held: Held, step: WaitStep, queued?: Queued): WaitStep {
+  const { now, operation, settings, members, ceph } = held;
+  const { map, pgs } = ceph;
+  const { progress: last, steps, waiting } = operation.status;
+  if (!pgs) return step;
+  const { moving, stranded } = drainOf(pgs, idsOf(members), 0);
+  const pgsLeft = queued ? queued.pgs + queued.moving : moving.length + stranded.length;
+  const bytesLeft = Math.round((queued?.bytes ?? 0) + bytesToMove(map, pgs.pg_stats));
+  const bytesTotal = Math.max(bytesLeft, last?.bytesTotal ?? 0);
+
+  const fell = pgsLeft < (last?.pgsLeft ?? 0) || bytesLeft < (last?.bytesLeft ?? 0);
+  const movedAt = fell || !last?.movedAt || waiting?.reason === 'Paused' ? now : Date.parse(last.movedAt);
+  const stuck = pgsLeft > 0 && now - movedAt >= settings.policy.stallSeconds * 1000;
+  const began = Date.parse(steps?.findLast(({ phase }) => phase === 'Draining')?.at ?? '') || now;
+  const estimate =
+    bytesLeft > 0 && bytesLeft < bytesTotal && now + ((now - began) * bytesLeft) / (bytesTotal - bytesLeft);
+  const finishAt = stuck ? undefined : fell && estimate ? new Date(estimate).toISOString() : last?.finishAt;
+  const progress: Progress = { pgsLeft, bytesLeft, bytesTotal, movedAt: new Date(movedAt).toISOString(), finishAt };
+
+  if (!stuck || step.standing.state === 'Stalled') return { ...step, fields: { progress } };
+  const [cause, fix] = causeOf(map, pgs.pg_stats, idsOf(members));
+  const message = `Nothing has moved since ${progress.movedAt}: ${cause}. ${step.standing.message}`;
+  return { ...stall('NoProgress', message, fix, step.retryMs), fields: { progress } };
+}
+
+function bytesToMove(map: OsdMap, pgs: Pg[]): number {
+  const poolOf = poolsOf(map);
+  return pgs.reduce((sum, pg) => {
+    const { num_objects, num_objects_degraded, num_objects_misplaced } = pg.stat_sum;
+    const pool = poolOf(pg.pgid);
+    const copies = num_objects > 0 ? (num_objects_degraded + num_objects_misplaced) / num_objects : 0;
+    return sum + (pool ? shareOf(pg, pool) * copies : 0);
+  }, 0);
+}
+
+function causeOf({ flags, osds }: OsdMap, pgs: Pg[], own: number[]): [cause: string, fix: string] {
+  const flag = ['norecover', 'nobackfill', 'norebalance'].find((one) => flags.includes(one));
+  if (flag) return [`Ceph's ${flag} flag is set`, `Run "ceph osd unset ${flag}", or resume the operation that set it.`];
+  const those = (test: (pg: Pg) => boolean): string => someOf(pgs.filter(test).map(({ pgid }) => pgid));
+  const full = those((pg) => hasState(pg, 'backfill_toofull', 'recovery_toofull'));
+  if (full) return [`an OSD is too full to take ${full}`, 'Add disks or delete data, or cancel.'];
+  const unfound = those(({ stat_sum }) => stat_sum.num_objects_unfound > 0);
+  if (unfound)
+    return [`objects are unfound in ${unfound}`, 'Bring back the OSD that has them: see "ceph health detail".'];
+  const down = idsOf(osds.filter((osd) => osd.in && !osd.up && !own.includes(osd.id)));
+  if (down.length > 0) return [`${osdNames(down)} is down and still in`, 'Bring it back, or replace it too.'];
+  const inactive = those((pg) => !hasState(pg, 'active') || hasState(pg, 'stale'));
+  if (inactive) return [`${inactive} is not active`, 'See "ceph health detail".'];
+  const damaged = those((pg) => hasState(pg, 'inconsistent'));
+  if (damaged) return [`${damaged} is inconsistent`, 'Run "ceph pg repair" on it.'];
+  return ['Ceph gives no cause', 'See "ceph status". It goes on as soon as Ceph does.'];
+}

@@ -1,0 +1,90 @@
+import { osdNames, plural, someOf } from '@spirula/api';
+import { blockersOf, drainOf, type PgDump, placed, poolsOf } from '@spirula/ceph';
+import { type Held, idsOf } from '../facts.ts';
+import { stall, wait, type WaitStep } from '../steps.ts';
+
+export interface Gate {
+  /** What keeps the OSDs from being stopped or destroyed. */
+  wait?: WaitStep;
+  /** Only acceptDegraded lets them pass, and Ceph would refuse. */
+  forced: boolean;
+}
+
+export function gateOf(held: Held): Gate {
+  const { operation, ceph } = held;
+  const { map, pgs } = ceph;
+  const unknown = (message: string): Gate => ({
+    wait: wait('NoStatistics', message, 'Check that a manager is active.', 1000),
+    forced: false,
+  });
+  if (!pgs) return unknown('Ceph has given no PG statistics.');
+  const unreported = map.pools.reduce((sum, { pg_num }) => sum + pg_num, 0) > pgs.pg_stats.length;
+  if (unreported) return { wait: staleStatistics(held), forced: false };
+
+  const undrained = untilDrained(held, pgs);
+  if (!undrained || !operation.spec.acceptDegraded) return { wait: undrained, forced: false };
+  const short = untilEnoughCopies(held, pgs);
+  return { wait: short, forced: !short };
+}
+
+const outEpochOf = ({ members, ceph }: Held): number =>
+  Math.max(...members.map(({ subject }) => subject.outEpoch ?? ceph.map.epoch));
+
+// Fresh reports change no PG's state, so no hint will announce them.
+const staleStatistics = ({ members }: Held): WaitStep =>
+  wait(
+    'StaleStatistics',
+    `Some PGs have not reported since ${osdNames(idsOf(members))} went out.`,
+    'OSDs report every few seconds.',
+    250,
+  );
+
+/** Safe means that Ceph lists the OSDs, and that every PG is clean without them by a report no older than the `out`. */
+function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
+  const { members, ceph } = held;
+  const names = osdNames(idsOf(members));
+  const standing = members.filter(({ state }) => state !== 'Gone');
+  const { moving, stranded, stale } = drainOf(pgs, idsOf(standing), outEpochOf(held));
+  const homeless = withoutHome(held, pgs).filter((pgid) => moving.includes(pgid) || stranded.includes(pgid));
+  if (homeless.length > 0) {
+    const message = `Without ${names}, CRUSH has too few OSDs for ${plural(homeless.length, 'PG')}: ${someOf(homeless)}.`;
+    const next = 'Add a disk, cancel, or go ahead with fewer copies: repeat the command with --accept-degraded.';
+    return stall('NowhereToMove', message, next, 5000);
+  }
+  const [example] = [...moving, ...stranded];
+  if (example !== undefined) {
+    const message = `${plural(moving.length + stranded.length, 'PG')} not yet active+clean without ${names}, such as ${example}.`;
+    return wait('Recovering', message, 'It goes on when Ceph has finished recovery.', 5000);
+  }
+  if (stale.length > 0) return staleStatistics(held);
+  return ceph.listed
+    ? undefined
+    : wait('NotSafeToDestroy', `Ceph does not list ${names} as safe to destroy.`, 'It is asked again.', 500);
+}
+
+/** PGs with a copy that has nowhere to go. While another OSD is down, a short list may only mean that. */
+function withoutHome(held: Held, { pg_stats }: PgDump): string[] {
+  const { map } = held.ceph;
+  const down = map.osds.filter((osd) => osd.in && !osd.up);
+  if (down.length > 0) return [];
+  const since = Math.max(outEpochOf(held), ...map.osds.map(({ upFrom }) => upFrom));
+  const poolOf = poolsOf(map);
+  return pg_stats
+    .filter(({ pgid, up, reported_epoch }) => reported_epoch >= since && placed(up).length < (poolOf(pgid)?.size ?? 0))
+    .map(({ pgid }) => pgid);
+}
+
+/** It also leaves out every OSD that something else is about to stop. */
+function untilEnoughCopies(held: Held, pgs: PgDump): WaitStep | undefined {
+  const { members, places, ceph } = held;
+  const own = members.filter(({ state }) => state !== 'Gone');
+  const since = Math.max(outEpochOf(held), ...own.map(({ osd }) => osd?.downAt ?? 0));
+  const leaving = places.filter(({ uuid }) => ceph.map.osds.some((osd) => osd.uuid === uuid));
+  const blockers = blockersOf(ceph.map, pgs, idsOf([...own, ...leaving]), since);
+  if (blockers.length === 0) return undefined;
+  const lasting = blockers.filter(({ passing }) => !passing);
+  if (lasting.length === 0) return staleStatistics(held);
+  const named = someOf(lasting.map(({ pgid, why }) => `${pgid} ${why}`));
+  const message = `Even with acceptDegraded, ${osdNames(idsOf(members))} cannot go: PG ${named}.`;
+  return wait('TooFewCopies', message, 'It goes on when those PGs have recovered, or their other OSDs are back.', 5000);
+}

@@ -1,0 +1,114 @@
+import { describeDisk, osdNames, type OsdRecord } from '@spirula/api';
+import { type Held, idsOf, type Member } from '../facts.ts';
+import { enter, foremost, stall, type Step, wait } from '../steps.ts';
+import { newcomerFor } from './newcomer.ts';
+
+/** Where one id stands. With no phase, its step is taken whatever the phase is. With no step, it is back. */
+interface Stage {
+  phase?: 'ReadyForSwap' | 'Provisioning';
+  /** What is said on entering that phase. */
+  news?: string;
+  step?: Step;
+}
+
+/** From the destroy until every id is back on a new disk. The provisioner does the work, and this follows it. */
+export function followSwap(held: Held): Step {
+  const { operation, members } = held;
+  const stages = members.map((member) => (member.workload?.readyForSwap ? awaitDisk : awaitReturn)(held, member));
+  const urgent = foremost(stages.map(({ phase, step }) => (phase ? undefined : step)));
+  if (urgent) return urgent;
+
+  const phase = stages.some((stage) => stage.phase === 'ReadyForSwap') ? 'ReadyForSwap' : 'Provisioning';
+  const current = stages.filter((stage) => stage.phase === phase);
+  if (operation.status.phase !== phase) {
+    const ids = idsOf(members.filter((_, index) => stages[index]?.phase === phase));
+    const kept = `${osdNames(ids)} ${ids.length > 1 ? 'are destroyed, and their ids are' : 'is destroyed, and its id is'} kept.`;
+    return enter(
+      phase,
+      [...(phase === 'ReadyForSwap' ? [kept] : []), ...new Set(current.map(({ news }) => news))].join(' '),
+    );
+  }
+  return foremost(current.map(({ step }) => step)) ?? complete(held);
+}
+
+function awaitDisk(held: Held, member: Member): Stage {
+  const { id, osd, state } = member;
+  const { swap, hint, preparing, failure, failed } = newcomerFor(held.cluster, member);
+  if (state !== 'Destroyed' && osd && failed.includes(osd.uuid)) return { step: freeId(held, member) };
+  if (preparing) {
+    const step = wait('Preparing', preparing.message, `Then osd.${id} is started.`);
+    return { phase: 'Provisioning', news: `Preparing ${preparing.what} as osd.${id}.`, step };
+  }
+  // Not final, because it also looks like this when the OsdNode was read just before a prepare was recorded.
+  if (state !== 'Destroyed') {
+    const message = `Something else has taken the id of osd.${id}, with the uuid ${osd?.uuid}.`;
+    return { step: stall('IdTaken', message, 'Destroy that OSD, or delete this operation.', 2000) };
+  }
+  const step =
+    failure === undefined
+      ? wait('WaitingForDisk', swap, hint, 60_000)
+      : stall('NewDiskFailed', failure, `Put in another. osd.${id} keeps its id.`);
+  return { phase: 'ReadyForSwap', news: swap, step };
+}
+
+/** A prepare took the id and then failed. What it made never ran, so destroying it loses nothing. */
+function freeId({ operation: { spec, status }, ceph }: Held, { id, osd }: Member): Step {
+  if (!osd?.fresh || osd.up)
+    return enter('Failed', `osd.${id} was started by hand from a failed prepare, so it is left alone.`);
+  if (osd.in) return { kind: 'mark', ids: [id], state: 'out' };
+  if (!ceph.listed && !spec.acceptDegraded) {
+    const next = 'Ceph frees it once all PGs are clean. If they cannot be, repeat the command with --accept-degraded.';
+    return wait('NotSafeToDestroy', `A failed prepare holds the id of osd.${id}.`, next, 1000);
+  }
+  if (status.phase === 'Destroying') return { kind: 'destroy', id, force: !ceph.listed };
+  return enter('Destroying', `Freeing the id of osd.${id} from the failed prepare ${osd.uuid}, which never ran.`);
+}
+
+const placeOf = (record?: OsdRecord): string =>
+  record?.disk ? describeDisk(record.disk) : `the claim ${record?.claims?.data}`;
+
+function awaitReturn(held: Held, member: Member): Stage {
+  const { id, osd, workload } = member;
+  const { record, podTrouble } = workload ?? {};
+  if (!osd || osd.uuid !== record?.uuid)
+    return {
+      step: enter('Failed', `The new osd.${id} (uuid ${record?.uuid}) was removed from Ceph by something else.`),
+    };
+  const stage = { phase: 'Provisioning', news: `Starting osd.${id} on ${placeOf(record)}.` } as const;
+  if (!osd.up && podTrouble !== undefined) {
+    const next = 'Fix that, or delete this operation and replace it again.';
+    return { ...stage, step: stall('OsdNotStarting', `The new osd.${id} does not start: ${podTrouble}`, next) };
+  }
+  if (!osd.up) {
+    const message = `Waiting for osd.${id} to come up on ${placeOf(record)}.`;
+    return { ...stage, step: wait('OsdStarting', message, 'Then the operation is complete.') };
+  }
+  const weight = newWeightOf(held, member);
+  if (weight !== undefined) return { step: { kind: 'weigh', weights: [{ id, weight }] } };
+  return osd.in ? stage : { step: { kind: 'mark', ids: [id], state: 'in' } };
+}
+
+/** A disk of another size gets the old weight in proportion, unless the spec states one or someone has changed it. */
+function newWeightOf({ ceph }: Held, { id, subject, workload }: Member): number | undefined {
+  const { crushWeight } = subject.before;
+  const ratio = (ceph.sizes?.get(id) ?? NaN) / (subject.sizeBytes ?? NaN);
+  if (!crushWeight || !(Math.abs(ratio - 1) > 0.01) || workload?.record.initialWeight !== undefined) return undefined;
+  // CRUSH counts in 65,536ths.
+  const weight = Math.round(crushWeight * ratio * 2 ** 16) / 2 ** 16;
+  return ceph.crush?.weightOf(id) === crushWeight && weight !== crushWeight ? weight : undefined;
+}
+
+function complete({ members }: Held): Step {
+  const said = members.map(
+    ({ id, workload }) =>
+      `osd.${id} is up and in on ${placeOf(workload?.record)}, with the uuid ${workload?.record.uuid}.`,
+  );
+  const osds = members.map(({ subject, workload }) => ({
+    ...subject,
+    newUuid: workload?.record.uuid,
+    newDisk: workload?.record.disk,
+  }));
+  return enter('Completed', `${said.join(' ')} Ceph is moving ${members.length > 1 ? 'their' : 'its'} data back.`, {
+    osds,
+  });
+}

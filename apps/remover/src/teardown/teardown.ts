@@ -1,0 +1,104 @@
+import { isIrreversible, isRemoval, needsClose, osdNames, plural } from '@spirula/api';
+import { type Held, idsOf, type Member } from '../facts.ts';
+import { amend, enter, stall, type Step, wait } from '../steps.ts';
+import { startDrain } from './drain.ts';
+import { takePlaces } from './places.ts';
+import { withProgress } from './progress.ts';
+import { finishRemoval } from './purge.ts';
+import { type Gate, gateOf } from './safety.ts';
+import { clearAway, erasesSomething } from './wipe.ts';
+
+/**
+ * Drain, stop, close, destroy, wipe; then offer the ids for new disks, or purge them. Each gate is passed again on
+ * every look, so anything that a person or a crash undoes sends the operation back to the phase that deals with it.
+ */
+export function teardown(held: Held): Step {
+  const { operation, members } = held;
+  const removal = isRemoval(operation.spec);
+  const live = members.filter(({ state }) => state === 'Live');
+  // What something else destroyed may have been a last copy, so its disk is not wiped unchecked.
+  const mayLoseData =
+    live.length > 0 || (!isIrreversible(operation.status.phase) && (removal || members.some(erasesSomething)));
+  const draining = startDrain(held);
+  if (draining) return draining;
+  const gate: Gate = mayLoseData ? gateOf(held) : { forced: false };
+
+  return (
+    stop(held, gate, live) ??
+    close(held) ??
+    destroy(held, gate, live) ??
+    clearAway(held) ??
+    (removal ? finishRemoval(held) : { kind: 'offerForSwap', ids: idsOf(members) })
+  );
+}
+
+function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
+  const { operation, members } = held;
+  const { phase } = operation.status;
+  const names = osdNames(idsOf(members));
+  const scaledUp = members.filter(({ workload }) => workload && workload.replicas > 0);
+  const withPods = members.filter(({ workload }) => workload && workload.pods > 0);
+  const moved = withPods.find(({ subject, workload }) => workload?.podNode && workload.podNode !== subject.node);
+  if (moved) return { kind: 'record', fields: amend(operation, [moved.id], { node: moved.workload?.podNode }) };
+  if (phase !== 'Draining' && scaledUp.length + withPods.length === 0) return undefined;
+
+  if (gate.wait && phase === 'Draining') return withProgress(held, gate.wait);
+  if (gate.wait && scaledUp.length > 0) return enter('Draining', `${names} still runs, and is not safe to stop.`);
+  if (phase !== 'Stopping') {
+    const grounds = gate.forced
+      ? `Every PG is active and has min_size complete copies without ${names}, and acceptDegraded is set`
+      : live.length > 0
+        ? `Every PG is active+clean without ${names}, and Ceph agrees`
+        : `${names} is already destroyed`;
+    return enter('Stopping', `${grounds}. Stopping ${members.length > 1 ? 'them' : 'it'}.`, { cryptClose: undefined });
+  }
+  if (scaledUp.length > 0)
+    return (gate.forced ? takePlaces(held) : undefined) ?? { kind: 'scale', ids: idsOf(scaledUp), replicas: 0 };
+
+  const node = withPods[0]?.subject.node ?? 'its node';
+  const pods = withPods.reduce((sum, { workload }) => sum + (workload?.pods ?? 0), 0);
+  const ifGone = isRemoval(operation.spec) ? ` If it is gone for good, run "kubectl delete node ${node}".` : '';
+  const next = withPods[0]?.nodeGone
+    ? 'Kubernetes clears the pods of a deleted Node within a minute or two.'
+    : `If ${node} is down, bring it back: a pod is gone only when its node says so.${ifGone}`;
+  return wait('PodRunning', `Waiting for ${plural(pods, 'pod')} of ${osdNames(idsOf(withPods))} to go.`, next);
+}
+
+function close({ operation, members }: Held): Step | undefined {
+  const { phase, cryptClose } = operation.status;
+  const reachable = ({ nodeGone, workload }: Member): boolean => !nodeGone && workload !== undefined;
+  const open = members.filter((member) => needsClose(member.subject) && reachable(member));
+  if (open.length === 0 || cryptClose?.state === 'Closed') return undefined;
+  const node = open[0]?.subject.node;
+  if (phase !== 'Closing')
+    return enter('Closing', `No pod of ${osdNames(idsOf(open))} is left. Closing the dm-crypt mappings.`);
+  if (cryptClose?.message === undefined)
+    return wait('MappingsOpen', `Waiting for the crypt-close Job on ${node}.`, 'It takes seconds.');
+  const next = `Free the mapping on ${node}, or cancel. The Job is tried again.`;
+  return stall('CloseFailed', `The crypt-close Job has not succeeded: ${cryptClose.message}`, next);
+}
+
+function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[]): Step | undefined {
+  const { spec, status } = operation;
+  const names = osdNames(idsOf(live.length > 0 ? live : members));
+  const up = live.filter(({ osd }) => osd?.up);
+  // While Ceph takes a stopped OSD for up, the PGs do not show what it is like without it.
+  if (up.length > 0) return { kind: 'mark', ids: idsOf(up), state: 'down' };
+  if (gate.wait) {
+    const begun = status.phase === 'Destroying' && live.length < members.length;
+    return status.phase === 'Verifying' || begun
+      ? gate.wait
+      : enter('Verifying', `${names} is stopped, and is checked again before the destroy.`);
+  }
+  const [next] = live;
+  if (!next) return undefined;
+  const unsaved = live.find(({ subject }) => spec.keepData && subject.encrypted && subject.disk && !subject.keySecret);
+  if (unsaved) return { kind: 'saveKey', id: unsaved.id };
+  if (status.phase === 'Destroying') return { kind: 'destroy', id: next.id, force: gate.forced };
+  const state = gate.forced ? 'and every PG still has min_size complete copies' : 'and still safe';
+  const how = gate.forced ? ' by force' : '';
+  return enter(
+    'Destroying',
+    `${names} is stopped ${state} in epoch ${ceph.map.epoch}. Destroying${how}; this cannot be cancelled.`,
+  );
+}

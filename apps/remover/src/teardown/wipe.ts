@@ -1,0 +1,93 @@
+import { claimRoles, isRemoval, type OsdOperation, osdNames, type Subject, type WipeTask } from '@spirula/api';
+import { retryAt } from '@spirula/disks';
+import { removable } from '@spirula/kube';
+import { fateFor, type Held, idsOf, type Member } from '../facts.ts';
+import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
+
+/** Whether a replacement takes more from this OSD than its id. */
+export const erasesSomething = ({ subject }: Member): boolean => Boolean(subject.metadataDisk ?? subject.claims);
+
+/** What a Job has to do on the node of a destroyed OSD. The disk that is about to be pulled is left as it is. */
+export function wipeTaskOf({ spec }: OsdOperation, { subject, workload }: Member): WipeTask | undefined {
+  const { disk, metadataDisk, claims, encrypted } = subject;
+  const on = (...disks: Subject['disk'][]): WipeTask => ({
+    disks: disks.filter((one) => one !== undefined),
+    claims: [],
+  });
+  switch (fateFor(subject)) {
+    case 'Remove':
+      if (spec.keepData) return subject.node === undefined ? undefined : on();
+      return { ...on(disk, metadataDisk), claims: claimRoles.filter((role) => claims?.[role]) };
+    case 'SwapMetadata':
+      return on(disk);
+    case 'SwapData':
+      // crypt-close has dropped the mappings of an encrypted one.
+      return metadataDisk || (workload?.record.mode === 'lvm' && !encrypted) ? on(metadataDisk) : undefined;
+  }
+}
+
+/** After the destroy: everything that must be gone before the ids are offered for new disks, or purged. */
+export function clearAway(held: Held): Step | undefined {
+  const { operation, members } = held;
+  const steps = members.map((member) => followWipe(held, member) ?? dropOldClaims(operation, member));
+  // A disk must be retired before it turns blank, or the spec would take it again.
+  const unretired = members.find(
+    ({ subject: { retire = [], wipe }, node }) =>
+      !wipe && node && retire.some(({ id }) => !node.status.retired?.some((disk) => disk.id === id)),
+  );
+  const step: Step | undefined = unretired ? { kind: 'retire', id: unretired.id } : foremost(steps);
+  if (!step || operation.status.phase === 'Wiping') return step;
+  return enter('Wiping', `Clearing away what is left of ${osdNames(idsOf(members))}.`);
+}
+
+function followWipe({ now, operation }: Held, member: Member): Step | undefined {
+  const { id, subject, wipeJob: job, nodeGone, workload } = member;
+  const { wipe } = subject;
+  const task = wipeTaskOf(operation, member);
+  const clear: Step = removable(job)
+    ? { kind: 'deleteWipeJob', id }
+    : wait('Wiping', `The wipe Job of osd.${id} is ending.`, 'It takes seconds.');
+  if (!task || wipe?.state === 'Done') return job.state === 'Absent' ? undefined : clear;
+
+  const note = (state: 'Done' | 'Failed', message: string): Step => {
+    const entry = {
+      state,
+      message: message || undefined,
+      at: new Date(now).toISOString(),
+      count: (wipe?.count ?? 0) + 1,
+    };
+    return { kind: 'record', fields: amend(operation, [id], { wipe: entry }) };
+  };
+  const erases = task.disks.length + task.claims.length > 0;
+  if (nodeGone) return note('Done', erases ? `the Node ${subject.node} is gone` : '');
+  if (!workload) return note('Done', erases ? 'its Deployment was deleted' : '');
+
+  const way = isRemoval(operation.spec) ? ', or repeat the command with --keep-data to leave it as it is' : '';
+  const next = `The Job is tried again. If the disk is dying, pull it${way}.`;
+  const failed = (why = ''): Step =>
+    stall('WipeFailed', `The wipe Job of osd.${id} has not succeeded: ${why}`, next, 5000);
+  if (job.state === 'Absent')
+    return wipe && now < retryAt(wipe) ? failed(wipe.message) : { kind: 'createWipeJob', id, task };
+  if (job.state === 'Active') {
+    const trouble = job.trouble ?? wipe?.message;
+    const where = subject.node === undefined ? '' : ` on ${subject.node}`;
+    return trouble === undefined
+      ? wait('Wiping', `Waiting for the wipe Job of osd.${id}${where}.`, 'It takes seconds if the node is up.')
+      : failed(trouble);
+  }
+  if (job.succeeded) return note('Done', job.message);
+  const counted = wipe && Date.parse(wipe.at) >= Date.parse(job.job.metadata.creationTimestamp);
+  return counted ? clear : note('Failed', job.message || 'it gave no reason');
+}
+
+/** A replacement gets new claims under the old names. */
+function dropOldClaims({ spec }: OsdOperation, member: Member): Step | undefined {
+  return isRemoval(spec) ? undefined : deleteClaims(member);
+}
+
+export function deleteClaims({ id, subject, claims }: Member): Step | undefined {
+  if (claims?.uuid !== subject.uuid) return undefined;
+  if (!claims.leaving) return { kind: 'deleteClaims', id };
+  const next = 'Kubernetes keeps a claim for as long as any pod names it.';
+  return wait('ClaimsLeaving', `Waiting for the claim ${subject.claims?.data} to go.`, next, 2000);
+}

@@ -1,0 +1,130 @@
+import { type Forecast, operationFinalizer, type OsdOperation, type Subject } from '@spirula/api';
+import { cluster, now, operation, osdNode, record } from '@spirula/api/fixtures';
+import { type CephOsd, Crush, type OsdMap } from '@spirula/ceph';
+import { cephOsd, osdMap, type PgChange, pgDump, pool } from '@spirula/ceph/fixtures';
+import { readSettings } from '@spirula/disks';
+import { decide } from '../src/decide.ts';
+import type { CephFacts, Facts, OsdFacts, Outlook, Workload } from '../src/facts.ts';
+import type { Step } from '../src/steps.ts';
+
+export const disk = { id: 'wwn:sdb', path: '/dev/sdb' };
+export const subject: Subject = {
+  id: 3,
+  uuid: 'old',
+  node: 'n1',
+  disk,
+  encrypted: true,
+  crushHost: 'n1',
+  before: { up: true, in: true, replicas: 1, crushWeight: 2 },
+  outEpoch: 10,
+};
+export const destroyed = { destroyed: true, uuid: '00000000' };
+export const running = { osd: { up: true }, workload: { replicas: 1, pods: 1 } };
+
+export interface Change extends Partial<Omit<Facts, 'ceph' | 'osds'>> {
+  status?: OsdOperation['status'];
+  spec?: Partial<OsdOperation['spec']>;
+  deleted?: boolean;
+  subject?: Partial<Subject>;
+  /** Null for none. */
+  osd?: Partial<CephOsd> | null;
+  workload?: Partial<Workload> | null;
+  seen?: Partial<OsdFacts>;
+  weight?: number;
+  map?: Partial<OsdMap>;
+  pgs?: PgChange[];
+  asked?: Partial<CephFacts>;
+  unreachable?: string;
+  /** A second OSD of the same operation. */
+  second?: Pick<Change, 'osd' | 'workload' | 'subject'>;
+}
+
+/** By default: the moment at which everything is ready for the destroy of osd.3, in a replacement. */
+export function factsFor(change: Change): Facts {
+  const { status, spec, deleted, seen, weight = 2, map, pgs = [{}], asked, unreachable, second } = change;
+  const fate = spec?.action === 'Remove' ? 'Remove' : undefined;
+  const parts = [{ ...change, id: 3, uuid: 'old' }, ...(second ? [{ ...second, id: 4, uuid: 'other' }] : [])].map(
+    (part) => {
+      const { id, uuid } = part;
+      const own: Subject = { ...subject, id, uuid, fate, ...part.subject };
+      const held = { replicas: 0, pods: 0, holder: { name: 'op', running: true }, readyForSwap: false };
+      const workload =
+        part.workload === null
+          ? undefined
+          : { record: record({ id, uuid }), fate: own.fate ?? 'SwapData', ...held, ...part.workload };
+      const node = osdNode({ osds: [{ ...record(), state: 'Up', in: true }] });
+      return {
+        own,
+        facts: {
+          id,
+          workload,
+          node,
+          nodeGone: false,
+          closing: false,
+          wipeJob: { state: 'Absent' },
+          ...seen,
+        } satisfies OsdFacts,
+        osds: part.osd === null ? [] : [cephOsd({ id, uuid, up: false, in: false, ...part.osd })],
+      };
+    },
+  );
+  const osds = parts.flatMap((part) => part.osds);
+  const host = { id: -2, name: 'n1', type: 'host', children: osds.map(({ id }) => id) };
+  const leaves = osds.map(({ id }) => ({ id, name: `osd.${id}`, type: 'osd', children: [], crush_weight: weight }));
+  const others = [0, 1, 2].map((id) => cephOsd({ id, uuid: `uuid-${id}` }));
+  const metadata = { finalizers: [operationFinalizer], deletionTimestamp: deleted ? now.toISOString() : undefined };
+  const usual = { phase: 'Destroying', osds: parts.map(({ own }) => own), cryptClose: { state: 'Closed' } } as const;
+  return {
+    now: now.getTime(),
+    operation: operation({ ...usual, ...status }, spec, metadata),
+    cluster: cluster(),
+    settings: readSettings({}),
+    aim: { ids: parts.map(({ own }) => own.id) },
+    bookings: [],
+    booked: false,
+    places: [],
+    ...change,
+    osds: parts.map(({ facts }) => facts),
+    ceph:
+      unreachable === undefined
+        ? {
+            map: osdMap({ osds: [...others, ...osds], pools: [pool({ pg_num: pgs.length })], ...map }),
+            crush: new Crush({ nodes: [host, ...leaves] }, []),
+            pgs: pgDump(...pgs),
+            listed: true,
+            ...asked,
+          }
+        : { unreachable },
+  };
+}
+
+export function outlook(forecast: Partial<Forecast> = {}, more: Partial<Outlook> = {}): Outlook {
+  const figures = {
+    epoch: 11,
+    osds: [3],
+    pgs: 3,
+    pgIds: [],
+    bytes: 3000,
+    freePercent: 50,
+    unmetPools: [],
+    counted: [],
+  };
+  return { forecast: { verdict: 'Safe', message: '', ...figures, ...forecast }, goal: new Map(), clean: true, ...more };
+}
+
+function brief(step: Step): string {
+  if (step.kind === 'enter') return `enter ${step.reason ?? step.phase}`;
+  if (step.kind === 'wait') return `${step.standing.state === 'Stalled' ? 'stall' : 'wait'} ${step.standing.reason}`;
+  if (step.kind === 'record') return `record ${Object.keys(step.fields).join()}`;
+  if (step.kind === 'admit') return 'admit';
+  if (step.kind === 'weigh') return `weigh ${step.weights.map(({ id, weight }) => `${id}=${weight}`).join()}`;
+  if (step.kind === 'pin') return `pin ${step.pins.map(({ pgid }) => pgid).join()}`;
+  if (step.kind === 'createWipeJob')
+    return `wipe ${[...step.task.disks.map(({ path }) => path), ...step.task.claims].join()}`.trim();
+  if (step.kind === 'destroy' || step.kind === 'purge')
+    return `${step.kind} ${step.id}${step.force ? ' by force' : ''}`;
+  return Object.values(step).join(' ');
+}
+
+export const stepFor = (change: Change): string => brief(decide(factsFor(change)));
+export type Row = [string, Change, string];

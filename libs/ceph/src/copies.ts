@@ -1,0 +1,43 @@
+import { hasState, placed, poolsOf } from './pgs.ts';
+import type { OsdMap, Pg, PgDump, Pool } from './replies.ts';
+
+export interface Blocker {
+  pgid: string;
+  why: string;
+  /** It is peering, or its report is old: the answer is not known yet. */
+  passing: boolean;
+}
+
+/**
+ * The PGs that forbid giving up these OSDs without a drain. Each must be active, miss no object, and have min_size
+ * complete copies or shards on other OSDs that are up, by a report no older than `since`.
+ */
+export function blockersOf(map: OsdMap, { pg_stats }: PgDump, without: number[], since = 0): Blocker[] {
+  const poolOf = poolsOf(map);
+  const others = new Set(map.osds.filter(({ id, up }) => up && !without.includes(id)).map(({ id }) => id));
+  return pg_stats.flatMap((pg): Blocker[] => {
+    const { pgid } = pg;
+    const pool = poolOf(pgid);
+    if (!pool) return [];
+    if (hasState(pg, 'peering', 'activating', 'creating')) return [{ pgid, why: `is ${pg.state}`, passing: true }];
+    const why = shortcomingOf(pg, pool, others, without);
+    if (why !== undefined) return [{ pgid, why, passing: false }];
+    return pg.reported_epoch < since ? [{ pgid, why: 'has not reported lately', passing: true }] : [];
+  });
+}
+
+function shortcomingOf(pg: Pg, pool: Pool, others: Set<number>, without: number[]): string | undefined {
+  if (!hasState(pg, 'active') || hasState(pg, 'stale')) return `is ${pg.state}`;
+  if (pg.stat_sum.num_objects_unfound > 0 || hasState(pg, 'recovery_unfound', 'backfill_unfound'))
+    return 'has unfound objects';
+  if (hasState(pg, 'inconsistent') && pg.acting.some((osd) => without.includes(osd)))
+    return 'is inconsistent, so the good copy may be the one to go';
+
+  // An OSD joins the acting set before recovery has filled it.
+  const filling = hasState(pg, 'degraded', 'recovering', 'recovery_wait', 'recovery_toofull');
+  const isComplete = (osd: number, shard: number): boolean =>
+    !filling || pg.avail_no_missing.includes(pool.dataShards ? `${osd}(${shard})` : String(osd));
+  const copies = placed(pg.acting.filter((osd, shard) => others.has(osd) && isComplete(osd, shard))).length;
+  const noun = pool.dataShards ? 'shards' : 'copies';
+  return copies < pool.min_size ? `would keep ${copies} of the ${pool.min_size} complete ${noun} it needs` : undefined;
+}

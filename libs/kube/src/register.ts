@@ -1,0 +1,46 @@
+import { ownLabels } from '@spirula/api';
+import type { z } from 'zod';
+import type { Kube } from './client.ts';
+import { ConfigMap } from './kinds.ts';
+
+export interface RegisterName<T> {
+  namespace: string;
+  cluster: string;
+  purpose: string;
+  schema: z.ZodType<T>;
+}
+
+/** A cluster's list of who is doing something, in one ConfigMap. A write fails if the list has changed since it was read. */
+export class Register<T> {
+  readonly entries: Map<string, T>;
+  readonly #kube: Kube;
+  readonly #name: RegisterName<T>;
+  readonly #stored: ConfigMap | undefined;
+
+  private constructor(kube: Kube, name: RegisterName<T>, stored: ConfigMap | undefined) {
+    this.#kube = kube;
+    this.#name = name;
+    this.#stored = stored;
+    this.entries = new Map(
+      Object.entries(stored?.data ?? {}).map(([key, text]) => [key, name.schema.parse(JSON.parse(text))]),
+    );
+  }
+
+  static async read<T>(kube: Kube, name: RegisterName<T>): Promise<Register<T>> {
+    return new Register(kube, name, await kube.get(ConfigMap, name.namespace, nameOf(name)));
+  }
+
+  /** Adds these entries, and removes those given as null. */
+  async write(changes: Record<string, T | null>): Promise<void> {
+    const { namespace, cluster } = this.#name;
+    const data = Object.fromEntries(
+      Object.entries(changes).map(([key, entry]) => [key, entry && JSON.stringify(entry)]),
+    );
+    const metadata = { name: nameOf(this.#name), namespace, labels: ownLabels(cluster) };
+    await (this.#stored
+      ? this.#kube.patch(ConfigMap, this.#stored, { data })
+      : this.#kube.create(ConfigMap, { metadata, data }));
+  }
+}
+
+const nameOf = ({ cluster, purpose }: RegisterName<unknown>): string => `spirula-${cluster}-${purpose}`;
