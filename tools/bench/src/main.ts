@@ -3,13 +3,15 @@ import { exec, isInside, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 
 interface Benchmark {
-  inLab: boolean;
+  /** The nodes of its lab, if it needs one. */
+  nodes?: number;
   load(): Promise<{ measure(): Promise<Record<string, number>> }>;
 }
 
 const benchmarks: Record<string, Benchmark> = {
-  replace: { inLab: true, load: () => import('./replace.ts') },
-  plan: { inLab: false, load: () => import('./plan.ts') },
+  replace: { nodes: 3, load: () => import('./replace.ts') },
+  forecast: { nodes: 4, load: () => import('./forecast.ts') },
+  plan: { load: () => import('./plan.ts') },
 };
 
 async function main(): Promise<number> {
@@ -19,10 +21,10 @@ async function main(): Promise<number> {
   });
   const benchmark = benchmarks[positionals.join()];
   if (!benchmark) throw new Error(`Usage: npm run bench -- ${Object.keys(benchmarks).join('|')} [--json]`);
-  if (benchmark.inLab && !isInside) {
+  if (benchmark.nodes !== undefined && !isInside) {
     const lines: string[] = [];
     const again = (): Promise<number> => exec(['node', 'tools/bench/src/main.ts', ...process.argv.slice(2)], lines);
-    const code = await withLab({ keep: values.keep }, again);
+    const code = await withLab({ nodes: benchmark.nodes, keep: values.keep }, again);
     // After the lab's own last words, so that the figures are the last line.
     process.stdout.write(lines.join(''));
     return code;

@@ -3,9 +3,10 @@ import { annotations, apps, OsdOperation, osdSelector, ownLabels } from '@spirul
 import { Pod } from '@spirula/kube';
 import { ask, until } from '@spirula/lab';
 import { afterEach, beforeAll, expect, test } from 'vitest';
-import { baseline, osdOn } from '../src/baseline.ts';
+import { bothPools, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
-import { cryptMappingOf, shell } from '../src/disks.ts';
+import { holdMapping } from '../src/disks.ts';
+import { sound, underLoad } from '../src/leftovers.ts';
 import { needs } from '../src/witness.ts';
 import {
   ceph,
@@ -16,18 +17,22 @@ import {
   kube,
   kubectl,
   namespace,
+  requestRemove,
   requestReplace,
   spirula,
+  succeed,
   untilClean,
   untilPhase,
   untilReady,
   untilWaiting,
+  weightOf,
+  whileDown,
   withoutRecovery,
 } from '../src/world.ts';
 
 let client: Client;
 beforeAll(async () => {
-  client = await baseline();
+  client = await bothPools();
 });
 afterEach(async () => {
   await untilReady('main', 6);
@@ -62,11 +67,7 @@ test('a cancel while dm-crypt is being closed waits for that pod, then brings th
   const { id, uuid } = await osdOn('n1');
   const destroys = destroysOf(id);
   // Something on the node has the mapping open, so the close cannot succeed and the destroy cannot begin.
-  const holder = await shell(
-    'n1',
-    'sleep 600 < "/dev/$1" > /dev/null 2>&1 & echo $!',
-    await cryptMappingOf('n1', uuid),
-  );
+  const letGo = await holdMapping('n1', uuid);
   const name = await requestReplace(id);
   expect((await untilWaiting(name, 'CloseFailed')).status.waiting?.message).toMatch(/still in use/);
 
@@ -77,7 +78,7 @@ test('a cancel while dm-crypt is being closed waits for that pod, then brings th
     { everyMs: 50 },
   );
   await kubectl('patch', 'osdoperation', name, '--type=merge', '-p', '{"spec":{"cancel":true}}');
-  await shell('n1', 'kill "$1"', holder.trim());
+  await letGo();
   await until('the OSD to be scaled up', async () => (await deploymentOf('main', id)).spec.replicas === 1, {
     everyMs: 20,
   });
@@ -88,6 +89,29 @@ test('a cancel while dm-crypt is being closed waits for that pod, then brings th
   expect(destroysOf(id)).toBe(destroys);
   const { acknowledged, intact } = await client.verify();
   expect(intact).toBe(acknowledged);
+});
+
+test('an OSD that turns unsafe after it was stopped is not destroyed, and a cancel leaves it out, as it began', async () => {
+  const [{ id, uuid }, other] = [await osdOn('n1'), await osdOn('n2')];
+  const [destroys, weight] = [destroysOf(id), await weightOf(id)];
+  const outcome = await underLoad(client, async () => {
+    await ceph.mark(id, 'out');
+    const letGo = await holdMapping('n1', uuid);
+    const name = await requestRemove(id, { keepData: true });
+    await untilPhase(name, 'Closing');
+    await whileDown(other.id, async () => {
+      await letGo();
+      await untilPhase(name, 'Verifying');
+      await sleep(5000);
+      expect((await untilWaiting(name, 'Recovering')).status.phase).toBe('Verifying');
+      await succeed('remove', `osd.${id}`, '--cancel');
+    });
+    expect(await cephOsd(id)).toMatchObject({ uuid, up: true, in: false });
+    await ceph.mark(id, 'in');
+    await untilReady('main', 6);
+  });
+  expect(outcome).toEqual(sound);
+  expect([destroysOf(id), await weightOf(id)]).toEqual([destroys, weight]);
 });
 
 test('deleting an operation cancels it, and an OSD that was out before stays out', async () => {

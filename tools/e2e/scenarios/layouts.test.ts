@@ -6,7 +6,7 @@ import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { provision } from '../src/baseline.ts';
 import { plug, shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
-import { cephCli, kube, kubectl, must, namespace, spirula, untilReady, metadataOf } from '../src/world.ts';
+import { cephCli, kube, kubectl, namespace, spirula, untilReady, metadataOf } from '../src/world.ts';
 
 beforeAll(provision);
 afterEach(removeSide);
@@ -38,12 +38,6 @@ test('data disks share a metadata device, also when they come later, until it is
     .toMatch(/has 508 MiB free, which is 516 MiB too little for 1 database of 1 GiB/);
   expect(await why(fast.serial)).toMatch(/is a metadata disk: holds the database of osd\.\d+, osd\.\d+, osd\.\d+/);
   expect(await client.verify()).toEqual({ acknowledged: 60, intact: 60 });
-
-  const { id } = must((await sideOsds())[0], 'OSD');
-  expect(await spirula('replace', `osd.${id}`, '--yes', '--cluster', side)).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('database on another device'),
-  });
 });
 
 test('two OSDs on one disk, with the settings that the spec asks for, as `plan` foretold', async () => {

@@ -34,6 +34,23 @@ export async function baseline(): Promise<Client> {
   return fillPool(50);
 }
 
+/** Two data shards and one of parity, on three hosts. It stays writable with one host down. */
+export async function createErasurePool(name: string, ...profile: string[]): Promise<void> {
+  await cephCli('osd', 'erasure-code-profile', 'set', name, 'k=2', 'm=1', ...profile);
+  await cephCli('osd', 'pool', 'create', name, '8', 'erasure', name);
+  await cephCli('osd', 'pool', 'set', name, 'min_size', '2');
+}
+
+/** The baseline with an erasure-coded pool beside the replicated one, and a client of both. */
+export async function bothPools(): Promise<Client> {
+  await provision();
+  await Promise.all([cephCli('osd', 'pool', 'create', pool, '32'), createErasurePool('coded')]);
+  await untilClean();
+  const client = await Client.open(pool, 'coded');
+  await client.write(40);
+  return client;
+}
+
 export async function osdOn(node: string): Promise<NodeOsd> {
   return must(
     (await osdsOf('main')).find((osd) => osd.node === node),

@@ -28,28 +28,31 @@ const checksum = (data: Buffer): string => createHash('sha256').update(data).dig
 
 /** A user of the cluster. It writes random objects, and remembers the checksum of each one that Ceph acknowledged. */
 export class Client {
-  readonly #pool: unknown;
-  readonly #acknowledged = new Map<string, string>();
+  readonly #pools: unknown[];
+  readonly #acknowledged = new Map<string, { pool: unknown; sum: string }>();
 
-  private constructor(pool: unknown) {
-    this.#pool = pool;
+  private constructor(pools: unknown[]) {
+    this.#pools = pools;
   }
 
-  static async open(pool: string): Promise<Client> {
-    const [cluster, context] = [[null], [null]];
+  /** It writes to each pool in turn. */
+  static async open(...pools: string[]): Promise<Client> {
+    const cluster = [null];
     await create(cluster, 'admin');
     await readConfig(cluster[0], '/etc/ceph/ceph.conf');
     await configure(cluster[0], 'rados_osd_op_timeout', '120');
     await connect(cluster[0]);
-    await openPool(cluster[0], pool, context);
-    return new Client(context[0]);
+    const contexts = pools.map(() => [null]);
+    for (const [index, pool] of pools.entries()) await openPool(cluster[0], pool, contexts[index]);
+    return new Client(contexts.flat());
   }
 
   async write(count: number): Promise<void> {
     for (let index = 0; index < count; index++) {
       const [name, data] = [randomUUID(), randomBytes(objectBytes)];
-      await write(this.#pool, name, data, data.length);
-      this.#acknowledged.set(name, checksum(data));
+      const pool = this.#pools[this.#acknowledged.size % this.#pools.length];
+      await write(pool, name, data, data.length);
+      this.#acknowledged.set(name, { pool, sum: checksum(data) });
     }
   }
 
@@ -66,10 +69,10 @@ export class Client {
 
   async verify(): Promise<{ acknowledged: number; intact: number }> {
     let intact = 0;
-    for (const [name, expected] of this.#acknowledged) {
+    for (const [name, { pool, sum }] of this.#acknowledged) {
       const buffer = Buffer.alloc(objectBytes + 1);
-      const size = await read(this.#pool, name, buffer, buffer.length, 0).catch(() => 0);
-      if (checksum(buffer.subarray(0, size)) === expected) intact++;
+      const size = await read(pool, name, buffer, buffer.length, 0).catch(() => 0);
+      if (checksum(buffer.subarray(0, size)) === sum) intact++;
     }
     return { acknowledged: this.#acknowledged.size, intact };
   }

@@ -23,6 +23,31 @@ export async function plug(
   return { serial, link };
 }
 
+/** Plugs a disk into a numbered bay. The lab's SCSI host gives no by-path links, so a udev rule does. */
+export async function plugInBay(
+  node: string,
+  bay: number,
+  options: Parameters<typeof plugDisk>[2] = {},
+): Promise<TestDisk> {
+  const serial = newSerial();
+  const rule = `ENV{DEVTYPE}=="disk", ENV{ID_SCSI_SERIAL}=="${serial}", SYMLINK+="${bayLink(bay).slice('/dev/'.length)}"`;
+  const script =
+    'mkdir -p /run/udev/rules.d; echo "$1" > "/run/udev/rules.d/99-bay-$2.rules"; udevadm control --reload';
+  await shell(node, script, rule, String(bay));
+  return plug(node, options, serial);
+}
+
+export const bayLink = (bay: number): string => `/dev/disk/by-path/lab-bay-${bay}`;
+
+/** What is left of BlueStore labels, LUKS headers and LVM on a disk, read from every block of its backing file. */
+export async function tracesOn(node: string, { serial, link }: TestDisk): Promise<string[]> {
+  const signatures = await shell(node, 'sync; wipefs --noheadings --output TYPE "$1"', link);
+  const magic = 'bluestore block device\\n[0-9a-f]{8}-|LUKS\\xba\\xbe|SKUL\\xba\\xbe';
+  const script = `set -o pipefail; tar --sparse -cf - "$1" 2>/dev/null | { LC_ALL=C grep -aoPz "$2" || test $? = 1; }`;
+  const found = await run(['bash', '-c', script, 'bash', join(share, diskFile(serial)), magic]);
+  return [...signatures.split('\n'), ...found.split('\0')].filter(Boolean);
+}
+
 /** A checksum of every byte of a disk, taken from its backing file. tar skips the holes, and records where they are. */
 export async function contentsOf(node: string, { serial }: TestDisk): Promise<string> {
   await runOnNode(node, ['sync']);
@@ -56,6 +81,16 @@ export async function makeForeignLvmOsd(
   await runOnNode(node, ['vgcreate', `ceph-${uuid}`, device]);
   await runOnNode(node, ['lvcreate', '--extents', '100%FREE', '--name', `osd-block-${uuid}`, ...flags, `ceph-${uuid}`]);
   await makeForeignOsd(node, `/dev/ceph-${uuid}/osd-block-${uuid}`, id, uuid, fsid);
+}
+
+/** Keeps an encrypted OSD's mapping open on its node, so that it cannot be closed until the returned function is called. */
+export async function holdMapping(node: string, uuid: string): Promise<() => Promise<string>> {
+  const holder = await shell(
+    node,
+    'sleep 600 < "/dev/$1" > /dev/null 2>&1 & echo $!',
+    await cryptMappingOf(node, uuid),
+  );
+  return () => shell(node, 'kill "$1"', holder.trim());
 }
 
 /** The kernel's name, such as dm-3, for the dm-crypt mapping of an encrypted OSD. */

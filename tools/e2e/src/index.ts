@@ -1,4 +1,16 @@
-export { baseline, newSerial, osdOn, serialOf } from './baseline.ts';
-export { cryptMappingOf, shell } from './disks.ts';
+export { baseline, bothPools, newSerial, osdOn, serialOf } from './baseline.ts';
+export { cryptMappingOf, plug, shell } from './disks.ts';
 export { needs } from './witness.ts';
-export { ceph, cephOsd, kube, requestReplace, untilClean } from './world.ts';
+export {
+  ceph,
+  cephCli,
+  cephOsd,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  requestReplace,
+  succeed,
+  untilClean,
+  untilReady,
+} from './world.ts';

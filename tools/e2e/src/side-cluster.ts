@@ -3,7 +3,7 @@ import { Deployment } from '@spirula/kube';
 import { apply, cephImage, describeLab, monitor, pullDisk, until } from '@spirula/lab';
 import { Client } from './client.ts';
 import { shell } from './disks.ts';
-import { adminKey, ceph, cephCli, kube, kubectl, namespace, untilClean } from './world.ts';
+import { adminKey, ceph, cephCli, kube, kubectl, namespace, succeed, untilClean } from './world.ts';
 
 // A second OsdCluster, on the fourth node and under a CRUSH root of its own, so that the main one is not disturbed.
 // The main one must exist, or the manager's own pool has no OSDs and is never clean.
@@ -32,6 +32,13 @@ export async function applySide(
     { apiVersion, kind: 'OsdCluster', metadata: { name: side, namespace }, spec },
   );
 }
+
+/** The same as a fourth host of the main CRUSH root, so that the main pools spread onto it and can drain off it. */
+export function joinSide(storage: { config?: object; [key: string]: unknown }, rest: object = {}): Promise<void> {
+  return applySide({ ...storage, config: { ...storage.config, crushRoot: 'default' } }, rest);
+}
+
+export const onSide = (...args: string[]): Promise<string> => succeed(...args, '--cluster', side);
 
 export async function sideOsds(): Promise<OsdRecord[]> {
   return (await kube.list(Deployment, namespace, ownLabels(side))).flatMap((deployment) => recordOf(deployment) ?? []);
@@ -65,7 +72,7 @@ export async function removeSide(): Promise<void> {
   const ids = (await sideOsds()).map(({ id }) => id);
   await kubectl('delete', 'osdcluster', side, '--ignore-not-found');
   const own = `${labels.cluster}=${side},${labels.managedBy}=${manager}`;
-  await kubectl('delete', 'deployments,jobs,pods,osdnodes,pvc,configmaps,secrets', '--selector', own);
+  await kubectl('delete', 'osdoperations,deployments,jobs,pods,osdnodes,pvc,configmaps,secrets', '--selector', own);
   await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
   await cephCli('osd', 'pool', 'rm', side, side, '--yes-i-really-really-mean-it');
   for (const id of ids) {

@@ -46,7 +46,7 @@ export async function tour(): Promise<Tour> {
   const technician = async (): Promise<void> => {
     const running = async (): Promise<OsdOperation | undefined> =>
       (await kube.list(OsdOperation, namespace)).find(
-        ({ spec, status }) => spec.target.osds.includes(id) && !isFinal(status.phase),
+        ({ spec, status }) => spec.target.osds?.includes(id) && !isFinal(status.phase),
       );
     await untilPhase((await until('the operation', running)).metadata.name, 'ReadyForSwap');
     await step(`Pull the disk ${serialOf(osd)} from n1 and plug in a blank one`, () => swapDisk(osd));

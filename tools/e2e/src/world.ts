@@ -7,11 +7,12 @@ import {
   OsdNode,
   osdNodeName,
   OsdOperation,
+  osdSelector,
   ownLabels,
   standingOf,
 } from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
-import { Deployment, Kube } from '@spirula/kube';
+import { Deployment, Kube, Pod } from '@spirula/kube';
 import { labNamespace as namespace, logs, monitor, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
 
@@ -83,6 +84,51 @@ export async function requestReplace(id: number, spec: object = {}): Promise<str
     spec: { cluster: 'main', action: 'Replace', target: { osds: [id] }, ...spec },
   };
   return (await kube.create(OsdOperation, manifest)).metadata.name;
+}
+
+/** The same for a removal. */
+export const requestRemove = (id: number, spec: object = {}): Promise<string> =>
+  requestReplace(id, { action: 'Remove', ...spec });
+
+export const amend = (name: string, spec: object): Promise<string> =>
+  kubectl('patch', 'osdoperation', name, '--type=merge', '-p', JSON.stringify({ spec }));
+
+/** Runs the CLI, and returns what it printed. Throws unless it succeeds. */
+export const succeed = (...args: string[]): Promise<string> => run(['spirula', ...args], { timeoutMs: 600_000 });
+
+export const weightOf = async (id: number): Promise<number | undefined> => (await ceph.crush()).weightOf(id);
+
+/** Keeps the pod of one of the main cluster's OSDs from going, until the returned function is called. */
+export async function holdPod(id: number): Promise<() => Promise<string>> {
+  const [pod] = await kube.list(Pod, namespace, osdSelector('main', id));
+  const setFinalizers = (finalizers: string[]): Promise<string> =>
+    kubectl(
+      'patch',
+      'pod',
+      must(pod, 'pod').metadata.name,
+      '--type=merge',
+      '-p',
+      JSON.stringify({ metadata: { finalizers } }),
+    );
+  await setFinalizers(['spirula.dev/test']);
+  return () => setFinalizers([]);
+}
+
+/** Runs `work` while an OSD of the main cluster is down and still in. */
+export async function whileDown<T>(id: number, work: () => Promise<T>): Promise<T> {
+  await succeed('pause', `osd.${id}`, '--cluster', 'main');
+  await kubectl('scale', 'deployment', deploymentName('main', id), '--replicas=0');
+  try {
+    await until(`osd.${id} to be down`, async () => !(await cephOsd(id)).up);
+    await until('the PGs to have peered', async () =>
+      (await ceph.pgs()).pg_stats.every(
+        ({ state, acting }) => !/peering|stale|activating/.test(state) && !acting.includes(id),
+      ),
+    );
+    return await work();
+  } finally {
+    await succeed('resume', `osd.${id}`, '--cluster', 'main');
+  }
 }
 
 async function pgCounts(): Promise<{ total: number; clean: number }> {

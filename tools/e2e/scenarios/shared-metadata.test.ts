@@ -1,0 +1,128 @@
+import { OsdOperation } from '@spirula/api';
+import { failDisk, pullDisk, until } from '@spirula/lab';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { bothPools } from '../src/baseline.ts';
+import type { Client } from '../src/client.ts';
+import { plug, shell, type TestDisk, tracesOn } from '../src/disks.ts';
+import { sound, underLoad } from '../src/leftovers.ts';
+import { follow } from '../src/runbook.ts';
+import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
+import {
+  cephOsd,
+  kube,
+  kubectl,
+  metadataOf,
+  must,
+  namespace,
+  untilClean,
+  untilReady,
+  untilWaiting,
+  weightOf,
+} from '../src/world.ts';
+
+// One node with two encrypted OSDs whose databases share a device. Each test goes on from the one before.
+
+let client: Client;
+let fast: TestDisk;
+let data: TestDisk[];
+const config = (): object => ({ metadataDevice: fast.link, encryptedDevice: true });
+const applyNode = (): Promise<void> => joinSide({ config: config(), nodes: [{ name: sideNode, useAllDevices: true }] });
+
+beforeAll(async () => {
+  client = await bothPools();
+  fast = await plug(sideNode, { sizeGiB: 3 });
+  data = [await plug(sideNode), await plug(sideNode)];
+  await applyNode();
+  await untilReady(side, 2);
+  await untilClean();
+});
+afterAll(removeSide);
+
+test('a data disk is replaced by a larger one, while its neighbour keeps running', async () => {
+  const osds = await sideOsds();
+  const [osd, neighbour] = data.map(({ serial }) =>
+    must(
+      osds.find(({ disk }) => disk?.serial === serial),
+      'OSD',
+    ),
+  );
+  if (!osd || !neighbour) throw new Error('The node has no two OSDs');
+  const [before, weight] = await Promise.all([cephOsd(neighbour.id), weightOf(osd.id)]);
+  const outcome = await underLoad(client, async () => {
+    await onSide('replace', `osd.${osd.id}`, '--yes', '--wait', 'swap');
+    await pullDisk(must(osd.disk?.serial, 'serial'));
+    data[0] = await plug(sideNode, { sizeGiB: 12 });
+    await onSide('replace', `osd.${osd.id}`, '--follow');
+  });
+  expect(outcome).toEqual(sound);
+  expect(await cephOsd(neighbour.id)).toEqual(before);
+  expect(await metadataOf(osd.id)).toMatchObject({
+    bluefs_db_size: (await metadataOf(neighbour.id)).bluefs_db_size,
+    device_ids: expect.stringContaining(fast.serial),
+  });
+  expect(must(await weightOf(osd.id), 'weight') / must(weight, 'weight')).toBeCloseTo(2, 1);
+});
+
+test('the metadata device fails, and its OSDs come back on their own data disks', async () => {
+  const places = async (): Promise<object[]> =>
+    (await sideOsds()).map(({ id, disk }) => ({ id, serial: disk?.serial }));
+  const [before, osds] = await Promise.all([places(), sideOsds()]);
+  const name = `${sideNode}:${fast.serial}`;
+  const outcome = await underLoad(client, async () => {
+    await failDisk(fast.serial);
+    for (const { id } of osds) await until(`osd.${id} to go down`, async () => !(await cephOsd(id)).up);
+    await expect
+      .poll(() => onSide('why', `osd.${osds[0]?.id}`), { timeout: 30_000 })
+      .toContain(`spirula replace ${name}`);
+    const printed = await follow('metadata device', { 'node-1:S4EVNX0N': name }, '--cluster', side);
+    expect(printed).toMatch(new RegExp(`Swap \\S+ \\(serial ${fast.serial}\\)`));
+
+    await pullDisk(fast.serial);
+    fast = await plug(sideNode, { sizeGiB: 4 });
+    await expect.poll(() => onSide('status'), { timeout: 30_000 }).toMatch(/its metadata device \S+ does not exist/);
+    await applyNode();
+    await onSide('replace', `osd.${osds[0]?.id}`, '--follow');
+  });
+  expect(outcome).toEqual(sound);
+  expect(await places()).toEqual(before);
+  for (const { id, encrypted, metadataDisk, databaseBytes } of await sideOsds()) {
+    expect({ encrypted, serial: metadataDisk?.serial }).toEqual({ encrypted: true, serial: fast.serial });
+    expect(databaseBytes).toBeGreaterThan(1.9 * 2 ** 30);
+    expect(await metadataOf(id)).toMatchObject({ bluefs_dedicated_db: '1' });
+  }
+});
+
+test('dropped from the spec, the node waits for approval, and is then wiped', async () => {
+  const proposals = async (): Promise<OsdOperation[]> =>
+    (await kube.list(OsdOperation, namespace)).filter(({ spec }) => spec.proposed);
+  const dropNode = async (): Promise<string> => {
+    await joinSide({ nodes: [{ name: 'n3' }] });
+    return until('a proposal', async () => (await proposals())[0]?.metadata.name);
+  };
+
+  await kubectl('cordon', sideNode);
+  await joinSide({ config: config(), nodes: [{ name: sideNode }, { name: 'n3' }] });
+  await untilReady(side, 2);
+  expect(await proposals()).toEqual([]);
+  await joinSide({ nodes: [{ name: 'no-such-node' }] }, { policy: { autoRemove: 'On' } });
+  await untilReady(side, 2);
+  expect(await proposals()).toEqual([]);
+  await kubectl('uncordon', sideNode);
+
+  await dropNode();
+  await applyNode();
+  await until('the proposal to be withdrawn', async () => (await proposals()).length === 0);
+
+  const name = await dropNode();
+  const { status } = await untilWaiting(name, 'AwaitingApproval');
+  expect(status.forecast).toMatchObject({ verdict: 'Safe' });
+  expect(await onSide('status')).toContain(`spirula approve ${name}`);
+  for (const { id } of await sideOsds()) expect(await weightOf(id)).toBeGreaterThan(0);
+  expect(await tracesOn(sideNode, fast)).toContain('LVM2_member');
+
+  expect(await underLoad(client, () => onSide('approve', sideNode, '--yes'))).toEqual(sound);
+  expect(await sideOsds()).toEqual([]);
+  for (const disk of [fast, ...data]) expect(await tracesOn(sideNode, disk)).toEqual([]);
+  for (const { uuid } of status.preview ?? [])
+    expect(await shell(sideNode, 'ls -A /var/lib/rook/*/*_"$1"', uuid)).toBe('');
+});
