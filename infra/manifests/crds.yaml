@@ -1299,6 +1299,9 @@ spec:
                       keySecret:
                         description: "Under keepData: the Secret that holds its dm-crypt key."
                         type: string
+                      wipeBegun:
+                        description: A Job may have erased something, so keepData comes too late.
+                        type: boolean
                       wipe:
                         type: object
                         properties:
@@ -1448,6 +1451,9 @@ spec:
                       keySecret:
                         description: "Under keepData: the Secret that holds its dm-crypt key."
                         type: string
+                      wipeBegun:
+                        description: A Job may have erased something, so keepData comes too late.
+                        type: boolean
                       wipe:
                         type: object
                         properties:

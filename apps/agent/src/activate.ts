@@ -1,8 +1,8 @@
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { type ClaimRole, claimRoles, describeDisk, type OsdRecord } from '@spirula/api';
 import { Inventory } from '@spirula/disks';
-import { run } from '@spirula/runtime/exec';
-import { cephVolume } from './ceph-volume.ts';
+import { CommandError, run } from '@spirula/runtime/exec';
+import { causeIn, cephVolume } from './ceph-volume.ts';
 import { claimDevice, openClaim } from './claims.ts';
 import { scanDevices } from './devices.ts';
 import { bluestoreLabels } from './label.ts';
@@ -81,5 +81,9 @@ async function activateVolumes(osd: OsdRecord): Promise<void> {
   const own = await volumes(`@ceph.osd_fsid=${osd.uuid}`);
   if (!own.some(({ tags }) => tags.get('ceph.type') === 'block')) throw notFound(osd);
   await run(['lvchange', '--activate', 'y', ...own.map(({ fullName }) => fullName)]);
-  await cephVolume(['lvm', 'activate', '--no-systemd', '--no-tmpfs', '--bluestore', String(osd.id), osd.uuid]);
+  await cephVolume(['lvm', 'activate', '--no-systemd', '--no-tmpfs', '--bluestore', String(osd.id), osd.uuid]).catch((error: unknown) => {
+    // The pod's log has all of it. This becomes the OSD's status.
+    if (!(error instanceof CommandError)) throw error;
+    throw new Error(`${error.program} said: ${causeIn(error.result.stderr.trim().split('\n'))}`);
+  });
 }

@@ -39,3 +39,13 @@ export async function cephVolume(args: string[], uuid?: string): Promise<void> {
   if (code !== 0)
     throw new CommandError(`ceph-volume ${args.slice(0, 2).join(' ')}`, { code, stdout: '', stderr: output });
 }
+
+/** ceph-volume ends by naming the command that failed. The reason is usually the last errno before that. */
+export function causeIn(lines: string[]): string {
+  const withErrno = lines.map((line) => /\(\d+\) [A-Z][\w /]+$/.exec(line)?.[0]).findLast(Boolean);
+  const last = (lines.at(-1) ?? 'nothing')
+    .replace(/^\s*-->\s*/, '')
+    .trim()
+    .slice(0, 120);
+  return withErrno === undefined ? last : `${withErrno}; ${last}`;
+}

@@ -8,6 +8,13 @@ import { changedIds, changesBetween } from './changes.ts';
 const busyPollMs = 200;
 const idlePollMs = 2000;
 
+/** Waits that end in Kubernetes or with a person. The change of the operation then brings the next poll at once. */
+const otherWaits = ['Paused', 'PodRunning', 'MappingsOpen', 'CloseFailed', 'Wiping', 'WipeFailed', 'Preparing'];
+
+function waitsOnCeph({ status: { phase, waiting } }: OsdOperation): boolean {
+  return phase !== 'Pending' && phase !== 'ReadyForSwap' && !otherWaits.includes(waiting?.reason ?? '');
+}
+
 /** The last answer, kept only to tell what changed. Without it everything is hinted, which is harmless. */
 interface Seen {
   epoch: number;
@@ -57,13 +64,7 @@ export class Monitor {
     else this.#seen.delete(id);
     await kube.setStatus(OsdCluster, cluster, { ceph: now?.summary ?? { health: 'Unknown' } });
 
-    // An operation that waits for a person needs no fast poll.
-    const busy =
-      now &&
-      operations.some(
-        ({ spec, status }) =>
-          status.phase !== 'ReadyForSwap' && status.waiting?.reason !== 'Paused' && !(spec.proposed && !status.osds),
-      );
+    const busy = now && operations.some(waitsOnCeph);
     return { againInMs: busy ? busyPollMs : idlePollMs };
   }
 

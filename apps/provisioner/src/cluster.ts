@@ -88,7 +88,7 @@ async function setUp(
     else if (!node.status.retired?.length) await kube.remove(OsdNode, node);
   }
   await put(kube, DaemonSet, agentDaemonSet(scope, [...wanted].toSorted()));
-  await proposeRemovals(kube, scope, hosts, nodes);
+  await proposeRemovals(context, scope, hosts, nodes);
   return undefined;
 }
 

@@ -1,6 +1,6 @@
-import { digestOf, fitName, isFinal, isIrreversible, type OsdNode, OsdOperation, ownLabels } from '@spirula/api';
+import { digestOf, fitName, isFinal, isIrreversible, OsdCluster, type OsdNode, OsdOperation, ownLabels } from '@spirula/api';
 import { droppedNodes, type Host, isInSpec } from '@spirula/disks';
-import type { Kube } from '@spirula/kube';
+import { announce, type Context } from '@spirula/service';
 import type { Scope } from './scope.ts';
 
 export interface Proposals {
@@ -41,7 +41,8 @@ export function decideProposals(
 }
 
 /** Proposes to remove each node that was dropped from the spec, and takes that back if the node returns. */
-export async function proposeRemovals(kube: Kube, scope: Scope, hosts: Host[], nodes: OsdNode[]): Promise<void> {
+export async function proposeRemovals(context: Context, scope: Scope, hosts: Host[], nodes: OsdNode[]): Promise<void> {
+  const { kube } = context;
   const { name: cluster, namespace } = scope;
   const operations = await kube.list(OsdOperation, namespace, ownLabels(cluster));
   const { make, withdraw } = decideProposals(scope, hosts, nodes, operations);
@@ -50,6 +51,16 @@ export async function proposeRemovals(kube: Kube, scope: Scope, hosts: Host[], n
     await kube.ensure(OsdOperation, {
       metadata: { name, namespace, labels: ownLabels(cluster) },
       spec: { cluster, action: 'Remove', target: { node, uuids }, proposed: true },
+    });
+    await announce(context, {
+      on: [OsdCluster, scope.cluster],
+      subject: 'node',
+      reason: 'RemovalProposed',
+      warning: true,
+      message: `${node} was dropped from the spec. The operation ${name} proposes to remove its OSDs.`,
+      cluster,
+      node,
+      operation: name,
     });
   }
 }

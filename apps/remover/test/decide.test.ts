@@ -1,10 +1,11 @@
 import { Phase } from '@spirula/api';
 import { cluster, device, metadata, now, osdNode, record } from '@spirula/api/fixtures';
-import type { PgChange } from '@spirula/ceph/fixtures';
+import { osdMap, type PgChange } from '@spirula/ceph/fixtures';
 import type { JobRun } from '@spirula/kube';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
+import { ifSameCluster } from '../src/observe/observe.ts';
 import { type Change, destroyed, disk, factsFor, outlook, type Row, running, stepFor, subject } from './helpers.ts';
 
 const ago = (seconds: number): string => new Date(now.getTime() - seconds * 1000).toISOString();
@@ -200,7 +201,8 @@ describe('a removal', () => {
       { ...wiping, subject: { metadataDisk: device('fast') } },
       'wipe /dev/sdb,/dev/fast',
     ],
-    ['or the claims', { ...wiping, subject: claims }, 'wipe data,wal'],
+    ['records that a wipe begins before its Job exists', { ...wiping, subject: { wipeBegun: undefined } }, 'record osds'],
+    ['wipes claims', { ...wiping, subject: claims }, 'wipe data,wal'],
     ['or, under keepData, nothing', { ...wiping, spec: keep }, 'wipe'],
     ['records how the Job ended', { ...wiping, seen: { wipeJob: ended(false) } }, 'record osds'],
     ['says why it failed', { ...wiping, subject: { wipe: { ...done.wipe, state: 'Failed' } } }, 'stall WipeFailed'],
@@ -227,6 +229,17 @@ describe('a removal', () => {
       'purge 3',
     ],
   ])('%s', check);
+
+  test('does not call a disk kept whose wipe had begun', () => {
+    const step = decide(factsFor({ ...purged, spec: keep, subject: { ...done, crushHost: undefined } }));
+    expect(step).toHaveProperty('message', expect.stringContaining('after its wipe had begun'));
+  });
+
+  test("takes another Ceph cluster's answers for none", () => {
+    const { osds } = factsFor({});
+    expect(ifSameCluster({ map: osdMap() }, osds)).toHaveProperty('map');
+    expect(ifSameCluster({ map: osdMap({ fsid: 'another' }) }, osds)).toEqual({ unreachable: expect.stringContaining('leads to another') });
+  });
 
   test('says what it could not wipe', () => {
     const wipe = { ...done.wipe, message: 'it is offline' };

@@ -15,6 +15,7 @@ export const subject: Subject = {
   disk,
   encrypted: true,
   crushHost: 'n1',
+  wipeBegun: true,
   before: { up: true, in: true, replicas: 1, crushWeight: 2 },
   outEpoch: 10,
 };

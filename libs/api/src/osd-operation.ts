@@ -108,6 +108,7 @@ export const Subject = z.object({
     .describe('What a cancel restores.'),
   outEpoch: z.int().optional().describe('An OSD map epoch in which it was out. Older PG statistics prove nothing.'),
   keySecret: z.string().optional().describe('Under keepData: the Secret that holds its dm-crypt key.'),
+  wipeBegun: z.boolean().optional().describe('A Job may have erased something, so keepData comes too late.'),
   wipe: z
     .object({
       state: z.enum(['Done', 'Failed']),

@@ -19,6 +19,10 @@ export function osdNames(ids: number[]): string {
   return ids.map((id) => `osd.${id}`).join(', ');
 }
 
+export function osdsAre(ids: number[]): string {
+  return `${osdNames(ids)} ${ids.length > 1 ? 'are' : 'is'}`;
+}
+
 /** The first few, and how many more there are. */
 export function someOf(names: string[], most = 5): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');

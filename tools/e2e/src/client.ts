@@ -23,6 +23,7 @@ const connect = bind('int rados_connect(void *)');
 const openPool = bind('int rados_ioctx_create(void *, const char *, _Out_ void **)');
 const write = bind('int rados_write_full(void *, const char *, const void *, size_t)');
 const read = bind('int rados_read(void *, const char *, _Out_ void *, size_t, uint64_t)');
+const remove = bind('int rados_remove(void *, const char *)');
 
 const checksum = (data: Buffer): string => createHash('sha256').update(data).digest('hex');
 
@@ -57,14 +58,22 @@ export class Client {
   }
 
   /** Keeps writing for as long as `work` takes. A write that fails makes this fail. */
-  async writeDuring<T>(work: () => Promise<T>): Promise<{ result: T; written: number }> {
+  async writeDuring<T>(work: () => Promise<T>, everyMs = 200): Promise<{ result: T; written: number }> {
     const before = this.#acknowledged.size;
     const done = new AbortController();
     const load = async (): Promise<void> => {
-      while (!done.signal.aborted) await Promise.all([this.write(1), sleep(200)]);
+      while (!done.signal.aborted) await Promise.all([this.write(1), sleep(everyMs)]);
     };
     const [result] = await Promise.all([work().finally(() => done.abort()), load()]);
     return { result, written: this.#acknowledged.size - before };
+  }
+
+  /** Deletes all but the first objects, so that later drains in the same lab do not grow ever longer. */
+  async trim(keep: number): Promise<void> {
+    for (const [name, { pool }] of [...this.#acknowledged].slice(keep)) {
+      await remove(pool, name);
+      this.#acknowledged.delete(name);
+    }
   }
 
   async verify(): Promise<{ acknowledged: number; intact: number }> {

@@ -102,12 +102,13 @@ export async function underLoad(
   work: () => Promise<unknown>,
   scope?: Scope,
 ): Promise<{ lost: number; leftovers: string[] }> {
-  await client.writeDuring(work);
+  await client.writeDuring(work, 1000);
   await untilClean();
   let left: string[] = [];
   await until('nothing to be left', async () => (left = await leftovers(scope)).length === 0, {
     timeoutMs: 30_000,
   }).catch((error: unknown) => left.push(String(error)));
   const { acknowledged, intact } = await client.verify();
+  if (intact === acknowledged) await client.trim(40);
   return { lost: acknowledged - intact, leftovers: left };
 }

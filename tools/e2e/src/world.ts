@@ -69,7 +69,7 @@ export async function untilOperation(
     if (reached(operation.status)) return operation;
     throw new Error(`it is ${operation.status.phase}. ${standingOf(operation.status)?.message}`);
   };
-  return until(`${name} to be ${what}`, probe, { everyMs: 100 });
+  return until(`${name} to be ${what}`, probe, { everyMs: 200 });
 }
 
 export const untilPhase = (name: string, phase: string): Promise<OsdOperation> =>

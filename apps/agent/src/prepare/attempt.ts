@@ -1,6 +1,7 @@
 import type { PrepareOutcome } from '@spirula/api';
 import { messageOf } from '@spirula/runtime/errors';
 import { CommandError } from '@spirula/runtime/exec';
+import { causeIn } from '../ceph-volume.ts';
 import { Refusal } from './free.ts';
 
 export interface Attempt {
@@ -49,16 +50,6 @@ function failure(error: unknown, undone: boolean): PrepareOutcome {
       .join('\n'),
     undone,
   };
-}
-
-/** ceph-volume ends by naming the command that failed. The reason is usually the last errno before that. */
-function causeIn(lines: string[]): string {
-  const withErrno = lines.map((line) => /\(\d+\) [A-Z][\w /]+$/.exec(line)?.[0]).findLast(Boolean);
-  const last = (lines.at(-1) ?? 'nothing')
-    .replace(/^\s*-->\s*/, '')
-    .trim()
-    .slice(0, 120);
-  return withErrno === undefined ? last : `${withErrno}; ${last}`;
 }
 
 export function classFlag(deviceClass: string | undefined): string[] {

@@ -42,8 +42,8 @@ export async function watch(session: Session, first: OsdOperation, options: Watc
   const json = options.output === 'json';
   const tooLate = (status: OsdOperationStatus): string | undefined =>
     options.cancel ? status.cancelRefused : undefined;
-  const awaitsAnswer = ({ observedGeneration = 0 }: OsdOperationStatus): boolean =>
-    observedGeneration < first.metadata.generation;
+  const awaitsAnswer = ({ phase, observedGeneration = 0 }: OsdOperationStatus): boolean =>
+    phase === 'Pending' && observedGeneration < first.metadata.generation;
   const enough = (status: OsdOperationStatus): boolean =>
     tooLate(status) !== undefined ||
     // Even without waiting, a refusal must reach the user.

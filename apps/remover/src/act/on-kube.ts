@@ -106,7 +106,7 @@ async function createWipeJob(kube: Kube, operation: OsdOperation, seen: SeenOsd,
       env: variables({ SPIRULA_TASK: JSON.stringify(task) }),
     },
     withClaims: task.claims.length > 0,
-    node: status.osds?.find((subject) => subject.id === id)?.node,
+    node: seen.facts.nodeGone ? undefined : status.osds?.find((subject) => subject.id === id)?.node,
     agentImage: agents?.spec.template.spec.containers[0]?.image,
   });
   await kube.ensure(Job, manifest);

@@ -1,5 +1,5 @@
 import { isFinal, isIrreversible, isRemoval, type OsdOperation, wantsCancel } from '@spirula/api';
-import { type Ceph, isClean, placementAfter } from '@spirula/ceph';
+import { type Ceph, type CephOsd, isClean, placementAfter } from '@spirula/ceph';
 import type { Place } from '@spirula/service';
 import { changeOf, stillDraining } from '../admission/bookings.ts';
 import { forecastOf } from '../admission/forecast.ts';
@@ -41,14 +41,18 @@ export async function askCeph(ceph: Ceph, operation: OsdOperation, ids: number[]
 /** Runs Ceph's own placement code on the map that the facts hold. */
 export async function foresee(
   ceph: Ceph,
-  { operation, bookings }: Facts,
+  { operation, bookings, osds }: Facts,
   { map }: CephFacts,
   ids: number[],
 ): Promise<Outlook> {
   const { spec } = operation;
   const others = stillDraining(bookings, map);
   const removal = isRemoval(spec);
-  const own = { removal, osds: ids.map((id) => ({ id })) };
+  // The id of an OSD that was purged by hand may be another's by now.
+  const isAnother = ({ id, uuid, destroyed }: CephOsd): boolean =>
+    osds.some(({ workload }) => workload?.record.id === id && workload.record.uuid !== uuid && !destroyed);
+  const leaving = map.osds.filter((osd) => ids.includes(osd.id) && !isAnother(osd));
+  const own = { removal, osds: leaving };
   const encoded = await ceph.encodedMap(map.epoch);
   const [before, after, pgs, usage] = await Promise.all([
     placementAfter(encoded, changeOf(others)),
@@ -60,7 +64,7 @@ export async function foresee(
     osds: ids,
     removal,
     acceptDegraded: spec.acceptDegraded === true,
-    others: { names: others.map(({ name }) => name), osds: others.flatMap(({ osds }) => idsOf(osds)) },
+    others: { names: others.map(({ name }) => name), osds: others.flatMap((other) => idsOf(other.osds)) },
     map,
     pgs,
     usage,

@@ -6,7 +6,7 @@ import { messageOf } from '@spirula/runtime';
 import { type Place, readDisruptions } from '@spirula/service';
 import { type Booking, readBookings } from '../admission/bookings.ts';
 import { owesCeph } from '../brakes.ts';
-import { type Aim, type Facts, idsOf } from '../facts.ts';
+import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
 import { observeAim } from './aim.ts';
 import { askCeph } from './ceph.ts';
 import { observeOsd, type SeenOsd } from './osd.ts';
@@ -68,10 +68,19 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     return { ...seen, facts: { ...stored, ceph: { unreachable: 'Ceph was not asked.' } } };
   try {
     const { ceph } = await connections.to(cluster);
-    return { ...seen, facts: { ...stored, ceph: await askCeph(ceph, operation, ids, places) }, ceph };
+    const answers = await askCeph(ceph, operation, ids, places);
+    return { ...seen, facts: { ...stored, ceph: ifSameCluster(answers, stored.osds) }, ceph };
   } catch (error) {
     return { ...seen, facts: { ...stored, ceph: { unreachable: messageOf(error) } } };
   }
+}
+
+/** To another Ceph cluster, running OSDs would look purged, and fit to be wiped. Its answers count for nothing. */
+export function ifSameCluster(answers: CephFacts, osds: OsdFacts[]): Facts['ceph'] {
+  const { fsid } = answers.map;
+  const stranger = osds.map(({ workload }) => workload?.record).find((record) => record && record.fsid !== fsid);
+  if (!stranger) return answers;
+  return { unreachable: `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${fsid}. Restore it.` };
 }
 
 async function isRunning(kube: Kube, namespace: string, name: string, uid: string): Promise<boolean> {

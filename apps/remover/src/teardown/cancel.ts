@@ -1,4 +1,4 @@
-import { isRemoval, osdNames } from '@spirula/api';
+import { isRemoval, osdNames, osdsAre } from '@spirula/api';
 import { type Held, idsOf } from '../facts.ts';
 import { enter, type Step, wait } from '../steps.ts';
 import { dropPins } from './pace.ts';
@@ -9,13 +9,13 @@ const returnMs = 300_000;
 /** Puts the OSDs back as they were found. */
 export function restore({ operation, members, ceph, now }: Held): Step {
   const { cryptClose, waiting } = operation.status;
-  const names = osdNames(idsOf(members));
+  const theyAre = osdsAre(idsOf(members));
   // A close that ran beside a starting OSD could pull the disk from under it.
   if (members.some(({ closing }) => closing) || cryptClose?.state === 'Running')
     return wait(
       'CloseRunning',
       'Waiting for the crypt-close Job and its pod to go.',
-      `Then ${names} is started again.`,
+      `Then ${theyAre} started again.`,
     );
   const saved = members.find(({ subject }) => subject.keySecret !== undefined);
   if (saved) return { kind: 'dropKey', id: saved.id };
@@ -43,7 +43,7 @@ export function restore({ operation, members, ceph, now }: Held): Step {
 
   const outcome =
     missing.length > 0
-      ? `${osdNames(idsOf(missing))} did not come back up, and stays out`
-      : `${names} is as it was before`;
+      ? `${osdNames(idsOf(missing))} did not come back up, and will stay out`
+      : `${theyAre} as ${members.length > 1 ? 'they were' : 'it was'} before`;
   return dropPins(operation, ceph) ?? enter('Cancelled', `${outcome}. Nothing was destroyed.`);
 }

@@ -1,4 +1,4 @@
-import { osdNames, type Progress, someOf } from '@spirula/api';
+import { osdsAre, type Progress, someOf } from '@spirula/api';
 import { drainOf, hasState, type OsdMap, type Pg, poolsOf, shareOf } from '@spirula/ceph';
 import { type Held, idsOf } from '../facts.ts';
 import { stall, type WaitStep } from '../steps.ts';
@@ -56,10 +56,10 @@ function causeOf({ flags, osds }: OsdMap, pgs: Pg[], own: number[]): [cause: str
   if (unfound)
     return [`objects are unfound in ${unfound}`, 'Bring back the OSD that has them: see "ceph health detail".'];
   const down = idsOf(osds.filter((osd) => osd.in && !osd.up && !own.includes(osd.id)));
-  if (down.length > 0) return [`${osdNames(down)} is down and still in`, 'Bring it back, or replace it too.'];
+  if (down.length > 0) return [`${osdsAre(down)} down and still in`, 'Bring it back, or replace it too.'];
   const inactive = those((pg) => !hasState(pg, 'active') || hasState(pg, 'stale'));
-  if (inactive) return [`${inactive} is not active`, 'See "ceph health detail".'];
+  if (inactive) return [`some PGs are not active (${inactive})`, 'See "ceph health detail".'];
   const damaged = those((pg) => hasState(pg, 'inconsistent'));
-  if (damaged) return [`${damaged} is inconsistent`, 'Run "ceph pg repair" on it.'];
+  if (damaged) return [`some PGs are inconsistent (${damaged})`, 'Run "ceph pg repair" on each.'];
   return ['Ceph gives no cause', 'See "ceph status". It goes on as soon as Ceph does.'];
 }

@@ -33,6 +33,7 @@ function wipeRemark({ id, wipe, disk, node, claims }: Subject): string {
 }
 
 function keptRemark(subject: Subject): string {
+  if (subject.wipeBegun) return `Left ${describePlace(subject)} as it is, after its wipe had begun.`;
   const { claims, encrypted, keySecret = claims && encrypted ? luksKeyName(claims.data) : undefined } = subject;
   return `Kept ${describePlace(subject)}${keySecret === undefined ? '' : `; its key is in the Secret ${keySecret}`}.`;
 }

@@ -1,4 +1,4 @@
-import { isIrreversible, isRemoval, needsClose, osdNames, plural } from '@spirula/api';
+import { isIrreversible, isRemoval, needsClose, osdNames, osdsAre, plural } from '@spirula/api';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, stall, type Step, wait } from '../steps.ts';
 import { startDrain } from './drain.ts';
@@ -43,13 +43,13 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
   if (phase !== 'Draining' && scaledUp.length + withPods.length === 0) return undefined;
 
   if (gate.wait && phase === 'Draining') return withProgress(held, gate.wait);
-  if (gate.wait && scaledUp.length > 0) return enter('Draining', `${names} still runs, and is not safe to stop.`);
+  if (gate.wait && scaledUp.length > 0) return enter('Draining', `${osdsAre(idsOf(scaledUp))} still running, and not safe to stop.`);
   if (phase !== 'Stopping') {
     const grounds = gate.forced
       ? `Every PG is active and has min_size complete copies without ${names}, and acceptDegraded is set`
       : live.length > 0
         ? `Every PG is active+clean without ${names}, and Ceph agrees`
-        : `${names} is already destroyed`;
+        : `${osdsAre(idsOf(members))} already destroyed`;
     return enter('Stopping', `${grounds}. Stopping ${members.length > 1 ? 'them' : 'it'}.`, { cryptClose: undefined });
   }
   if (scaledUp.length > 0)
@@ -80,7 +80,7 @@ function close({ operation, members }: Held): Step | undefined {
 
 function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[]): Step | undefined {
   const { spec, status } = operation;
-  const names = osdNames(idsOf(live.length > 0 ? live : members));
+  const theyAre = osdsAre(idsOf(live.length > 0 ? live : members));
   const up = live.filter(({ osd }) => osd?.up);
   // While Ceph takes a stopped OSD for up, the PGs do not show what it is like without it.
   if (up.length > 0) return { kind: 'mark', ids: idsOf(up), state: 'down' };
@@ -88,7 +88,7 @@ function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[])
     const begun = status.phase === 'Destroying' && live.length < members.length;
     return status.phase === 'Verifying' || begun
       ? gate.wait
-      : enter('Verifying', `${names} is stopped, and is checked again before the destroy.`);
+      : enter('Verifying', `${theyAre} stopped, and checked again before the destroy.`);
   }
   const [next] = live;
   if (!next) return undefined;
@@ -99,6 +99,6 @@ function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[])
   const how = gate.forced ? ' by force' : '';
   return enter(
     'Destroying',
-    `${names} is stopped ${state} in epoch ${ceph.map.epoch}. Destroying${how}; this cannot be cancelled.`,
+    `${theyAre} stopped ${state} in epoch ${ceph.map.epoch}. Destroying${how}; this cannot be cancelled.`,
   );
 }

@@ -59,8 +59,12 @@ function followWipe({ now, operation }: Held, member: Member): Step | undefined 
     return { kind: 'record', fields: amend(operation, [id], { wipe: entry }) };
   };
   const erases = task.disks.length + task.claims.length > 0;
-  if (nodeGone) return note('Done', erases ? `the Node ${subject.node} is gone` : '');
+  // A portable OSD's volumes can be reached from another node.
+  const unreachable = nodeGone && (!erases || workload?.record.node !== undefined);
+  if (unreachable) return note('Done', erases ? `the Node ${subject.node} is gone` : '');
   if (!workload) return note('Done', erases ? 'its Deployment was deleted' : '');
+
+  if (erases && !subject.wipeBegun) return { kind: 'record', fields: amend(operation, [id], { wipeBegun: true }) };
 
   const way = isRemoval(operation.spec) ? ', or repeat the command with --keep-data to leave it as it is' : '';
   const next = `The Job is tried again. If the disk is dying, pull it${way}.`;

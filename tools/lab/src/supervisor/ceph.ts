@@ -14,6 +14,10 @@ const settings = {
   // The benchmark costs each OSD 15 s at its first start.
   osd_mclock_skip_benchmark: 'true',
   osd_mclock_profile: 'high_recovery_ops',
+  // Without the benchmark, Ceph would hold recovery to what a spinning disk can do: about 30 objects a second.
+  osd_mclock_max_capacity_iops_hdd: '5000',
+  // Every wait for clean PGs lasts at least this long. The default is 5.
+  mgr_stats_period: '2',
 };
 
 export async function startCeph(processes: Processes): Promise<void> {
