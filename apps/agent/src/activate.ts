@@ -81,9 +81,11 @@ async function activateVolumes(osd: OsdRecord): Promise<void> {
   const own = await volumes(`@ceph.osd_fsid=${osd.uuid}`);
   if (!own.some(({ tags }) => tags.get('ceph.type') === 'block')) throw notFound(osd);
   await run(['lvchange', '--activate', 'y', ...own.map(({ fullName }) => fullName)]);
-  await cephVolume(['lvm', 'activate', '--no-systemd', '--no-tmpfs', '--bluestore', String(osd.id), osd.uuid]).catch((error: unknown) => {
-    // The pod's log has all of it. This becomes the OSD's status.
-    if (!(error instanceof CommandError)) throw error;
-    throw new Error(`${error.program} said: ${causeIn(error.result.stderr.trim().split('\n'))}`);
-  });
+  await cephVolume(['lvm', 'activate', '--no-systemd', '--no-tmpfs', '--bluestore', String(osd.id), osd.uuid]).catch(
+    (error: unknown) => {
+      // The pod's log has all of it. This becomes the OSD's status.
+      if (!(error instanceof CommandError)) throw error;
+      throw new Error(`${error.program} said: ${causeIn(error.result.stderr.trim().split('\n'))}`);
+    },
+  );
 }

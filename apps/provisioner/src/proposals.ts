@@ -1,4 +1,13 @@
-import { digestOf, fitName, isFinal, isIrreversible, OsdCluster, type OsdNode, OsdOperation, ownLabels } from '@spirula/api';
+import {
+  digestOf,
+  fitName,
+  isFinal,
+  isIrreversible,
+  OsdCluster,
+  type OsdNode,
+  OsdOperation,
+  ownLabels,
+} from '@spirula/api';
 import { droppedNodes, type Host, isInSpec } from '@spirula/disks';
 import { announce, type Context } from '@spirula/service';
 import type { Scope } from './scope.ts';

@@ -118,7 +118,7 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
 /** Takes back whatever an operation that has ended still has in Ceph or Kubernetes. */
 function letGo(facts: Facts): Step {
   const { operation, cluster, osds, ceph, booked, places } = facts;
-  const { metadata, status } = operation;
+  const { metadata } = operation;
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
     const step = workBrakes(operation, ceph) ?? dropPins(operation, ceph);

@@ -2,10 +2,11 @@ import { isFinal, operationFinalizer, OsdOperation } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { CephError, type Connections } from '@spirula/ceph';
 import { isConflict } from '@spirula/kube';
-import { type Context, retrying } from '@spirula/service';
+import { type Context, placesFor, retrying } from '@spirula/service';
 import { actOnCeph } from './act/on-ceph.ts';
 import { actOnKube } from './act/on-kube.ts';
 import { decide } from './decide.ts';
+import { idsOf } from './facts.ts';
 import { foresee } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
 import { enterPhase, publishSteps, setStanding } from './report.ts';
@@ -47,9 +48,9 @@ async function decideWithOutlook({ facts, ceph }: Observation): Promise<Step> {
 /** Takes one step. Returns an outcome if the pass ends with it. */
 async function act(context: Context, observation: Observation, step: Step): Promise<Outcome | undefined> {
   const { kube } = context;
-  const { facts, bookings, lapsed } = observation;
-  const { operation } = facts;
-  const { uid, finalizers } = operation.metadata;
+  const { facts, bookings, lapsed, disruptions } = observation;
+  const { operation, ceph, places } = facts;
+  const { name, uid, finalizers } = operation.metadata;
   const others = finalizers.filter((finalizer) => finalizer !== operationFinalizer);
 
   switch (step.kind) {
@@ -71,16 +72,30 @@ async function act(context: Context, observation: Observation, step: Step): Prom
       await kube.setStatus(OsdOperation, operation, step.fields);
       return undefined;
     case 'admit': {
-      const guarded = await kube.patch(OsdOperation, operation, {
-        metadata: { finalizers: [...others, operationFinalizer] },
-      });
-      await bookings.write({ ...Object.fromEntries(lapsed.map((key) => [key, null])), [uid]: step.booking });
-      await enterPhase(kube, guarded, step.entry);
+      const [guarded] = await Promise.all([
+        kube.patch(OsdOperation, operation, { metadata: { finalizers: [...others, operationFinalizer] } }),
+        bookings.write({ ...Object.fromEntries(lapsed.map((key) => [key, null])), [uid]: step.booking }),
+      ]);
+      const begun = { ...observation, facts: { ...facts, operation: await enterPhase(kube, guarded, step.entry) } };
+      await Promise.all([
+        step.out.length > 0 && actOnCeph(kube, begun, { kind: 'mark', ids: step.out, state: 'out' }),
+        actOnKube(kube, begun, { kind: 'hold', ids: idsOf(step.booking.osds) }),
+      ]);
       return undefined;
     }
     case 'unbook':
       await bookings.write({ [uid]: null });
       return undefined;
+    case 'takePlaces': {
+      const taking = 'map' in ceph ? ceph.map.osds.filter(({ id }) => step.ids.includes(id)) : [];
+      await disruptions.write(placesFor(taking, name));
+      return undefined;
+    }
+    case 'leavePlaces': {
+      const leaving = places.filter(({ id, reason }) => step.ids.includes(id) && reason === name);
+      await disruptions.write(Object.fromEntries(leaving.map(({ uuid }) => [uuid, null])));
+      return undefined;
+    }
     case 'dropFinalizer':
       await kube.patch(OsdOperation, await publishSteps(context, operation), { metadata: { finalizers: others } });
       return undefined;
@@ -93,7 +108,18 @@ async function act(context: Context, observation: Observation, step: Step): Prom
     case 'brake':
     case 'removeHost':
       return actOnCeph(kube, observation, step);
-    default:
+    case 'hold':
+    case 'release':
+    case 'offerForSwap':
+    case 'scale':
+    case 'retire':
+    case 'saveKey':
+    case 'dropKey':
+    case 'createWipeJob':
+    case 'deleteWipeJob':
+    case 'deleteDeployment':
+    case 'deleteClaims':
+    case 'keepClaims':
       await actOnKube(kube, observation, step);
       return undefined;
   }

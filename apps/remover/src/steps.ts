@@ -16,14 +16,16 @@ export type Step =
   | EnterStep
   | WaitStep
   | { kind: 'foresee'; ids: number[] }
-  | { kind: 'admit'; booking: Booking; entry: EnterStep }
+  | AdmitStep
   | { kind: 'record'; fields: OsdOperationStatus }
   | { kind: 'done' | 'dropFinalizer' | 'unbook' }
+  | { kind: 'takePlaces' | 'leavePlaces'; ids: number[] }
   | KubeStep
   | CephStep;
 
+/** What is done to the objects of one OSD, or of each of several. */
 export type KubeStep =
-  | { kind: 'hold' | 'offerForSwap' | 'takePlaces' | 'leavePlaces' | 'release'; ids: number[] }
+  | { kind: 'hold' | 'offerForSwap' | 'release'; ids: number[] }
   | { kind: 'scale'; ids: number[]; replicas: number }
   | { kind: 'createWipeJob'; id: number; task: WipeTask }
   | {
@@ -39,6 +41,15 @@ export type CephStep =
   | { kind: 'unpin'; pgids: string[] }
   | { kind: 'brake'; brake: Brake; on: boolean }
   | { kind: 'removeHost'; host: string };
+
+/** Several steps in one, because a look between each would double the time from a request to its `out`. */
+export interface AdmitStep {
+  kind: 'admit';
+  booking: Booking;
+  entry: EnterStep;
+  /** Once that is recorded. If the process dies first, the next look takes the same steps. */
+  out: number[];
+}
 
 export interface EnterStep {
   kind: 'enter';

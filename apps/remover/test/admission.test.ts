@@ -90,6 +90,11 @@ describe('a new request', () => {
     ],
   ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
 
+  test('is marked out as it is admitted, unless its weight or its PGs must go first', () => {
+    const outs = [{}, remove, { pace: 1 }].map((spec) => decide(factsFor({ ...fresh, spec })));
+    expect(outs).toMatchObject([{ out: [3] }, { out: [] }, { out: [] }]);
+  });
+
   test.each([
     [['wwn:sdb'], 'SwapData'],
     [['wwn:fast'], 'SwapMetadata'],

@@ -201,7 +201,11 @@ describe('a removal', () => {
       { ...wiping, subject: { metadataDisk: device('fast') } },
       'wipe /dev/sdb,/dev/fast',
     ],
-    ['records that a wipe begins before its Job exists', { ...wiping, subject: { wipeBegun: undefined } }, 'record osds'],
+    [
+      'records that a wipe begins before its Job exists',
+      { ...wiping, subject: { wipeBegun: undefined } },
+      'record osds',
+    ],
     ['wipes claims', { ...wiping, subject: claims }, 'wipe data,wal'],
     ['or, under keepData, nothing', { ...wiping, spec: keep }, 'wipe'],
     ['records how the Job ended', { ...wiping, seen: { wipeJob: ended(false) } }, 'record osds'],
@@ -238,7 +242,9 @@ describe('a removal', () => {
   test("takes another Ceph cluster's answers for none", () => {
     const { osds } = factsFor({});
     expect(ifSameCluster({ map: osdMap() }, osds)).toHaveProperty('map');
-    expect(ifSameCluster({ map: osdMap({ fsid: 'another' }) }, osds)).toEqual({ unreachable: expect.stringContaining('leads to another') });
+    expect(ifSameCluster({ map: osdMap({ fsid: 'another' }) }, osds)).toEqual({
+      unreachable: expect.stringContaining('leads to another'),
+    });
   });
 
   test('says what it could not wipe', () => {

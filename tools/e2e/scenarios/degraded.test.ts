@@ -1,4 +1,3 @@
-import type { NodeOsd } from '@spirula/api';
 import { failDisk, plugDisk, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bothPools, createErasurePool, newSerial, osdOn, serialOf, swapDisk } from '../src/baseline.ts';

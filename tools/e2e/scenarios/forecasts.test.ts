@@ -68,14 +68,14 @@ test('a removal that does not fit is refused', async () => {
       forecast: Forecast;
     };
     const now = Math.max(...(await ceph.usage()).values().map(({ used, total }) => used / total));
-    const then = must(forecast.fullest, 'fullest OSD').percent / 100;
-    return then > now + 0.003 && { now, then };
+    const after = must(forecast.fullest, 'fullest OSD').percent / 100;
+    return after > now + 0.003 && { now, after };
   });
   onTestFinished(async () => {
     await cephCli('osd', 'set-backfillfull-ratio', '0.9');
     await run(['rados', '-p', 'data', 'cleanup']);
   });
-  await cephCli('osd', 'set-backfillfull-ratio', ((ends.now + ends.then) / 2).toFixed(4));
+  await cephCli('osd', 'set-backfillfull-ratio', ((ends.now + ends.after) / 2).toFixed(4));
   const before = await layout();
   expect(await spirula('remove', `osd.${id}`, '--yes')).toMatchObject({
     code: 1,

@@ -14,25 +14,14 @@ import {
   type WipeTask,
 } from '@spirula/api';
 import { Claim, DaemonSet, Deployment, Job, type Kube, type Manifest, osdJob, Secret, variables } from '@spirula/kube';
-import { placesFor } from '@spirula/service';
 import { fateFor } from '../facts.ts';
 import { known, type Observation } from '../observe/observe.ts';
 import { type SeenOsd, wipeJobName } from '../observe/osd.ts';
 import { amend, type KubeStep } from '../steps.ts';
 
 export async function actOnKube(kube: Kube, observation: Observation, step: KubeStep): Promise<void> {
-  const { facts, osds, disruptions } = observation;
-  const { operation, ceph, places } = facts;
-  if (step.kind === 'takePlaces') {
-    const taking = 'map' in ceph ? ceph.map.osds.filter(({ id }) => step.ids.includes(id)) : [];
-    return disruptions.write(placesFor(taking, operation.metadata.name));
-  }
-  if (step.kind === 'leavePlaces') {
-    const leaving = places.filter(({ id, reason }) => step.ids.includes(id) && reason === operation.metadata.name);
-    return disruptions.write(Object.fromEntries(leaving.map(({ uuid }) => [uuid, null])));
-  }
   for (const id of 'ids' in step ? step.ids : [step.id]) {
-    const seen = known(osds.find((osd) => osd.facts.id === id));
+    const seen = known(observation.osds.find((osd) => osd.facts.id === id));
     await actOnOsd(kube, observation, seen, step);
   }
 }
@@ -87,8 +76,6 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
       return kube.patch(Claim, known(seen.claims.data), {
         metadata: { annotations: { [annotations.removed]: subject().uuid } },
       });
-    default:
-      return undefined;
   }
 }
 

@@ -79,9 +79,8 @@ function begin(facts: Facts, { map, crush }: CephFacts, subjects: Subject[]): St
   const [only, second] = subjects;
   const what = only && !second ? `osd.${only.id} (uuid ${only.uuid})` : osdNames(ids);
   const message = onlyAwaitsDisks ? `${what} needs no drain.` : `Moving the data off ${what}. ${forecast.message}`;
-  return {
-    kind: 'admit',
-    booking,
-    entry: enter('Draining', message, { osds: subjects, forecast, preview: undefined }),
-  };
+  const entry = enter('Draining', message, { osds: subjects, forecast, preview: undefined });
+  const plain = !booking.removal && spec.pace === undefined;
+  const out = subjects.filter(({ before }) => plain && before.in && !before.destroyed);
+  return { kind: 'admit', booking, entry, out: idsOf(out) };
 }

@@ -6,7 +6,7 @@ import { forecastOf } from '../admission/forecast.ts';
 import { type CephFacts, type Facts, idsOf, type Outlook } from '../facts.ts';
 import { isOnHold } from '../pause.ts';
 
-/** The OSD map comes last, so that each uuid is checked just before any act. */
+/** Once an operation has begun, the OSD map comes last, so that each uuid is checked just before any act. */
 export async function askCeph(ceph: Ceph, operation: OsdOperation, ids: number[], places: Place[]): Promise<CephFacts> {
   const { spec, status } = operation;
   const { phase, osds: subjects } = status;
@@ -34,7 +34,7 @@ export async function askCeph(ceph: Ceph, operation: OsdOperation, ids: number[]
     judging && phase === 'Stopping' && stopping.length > 0 && ceph.okToStop(stopping),
   ]);
   const known = new Map(sizes.flatMap(([id, size]) => (size === undefined ? [] : [[id, size]])));
-  const map = crush || pgs ? await ceph.osdMap() : first;
+  const map = subjects && (crush || pgs) ? await ceph.osdMap() : first;
   return { map, crush, sizes: known, pgs, listed, okToStop, balancing };
 }
 

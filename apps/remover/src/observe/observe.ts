@@ -80,7 +80,9 @@ export function ifSameCluster(answers: CephFacts, osds: OsdFacts[]): Facts['ceph
   const { fsid } = answers.map;
   const stranger = osds.map(({ workload }) => workload?.record).find((record) => record && record.fsid !== fsid);
   if (!stranger) return answers;
-  return { unreachable: `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${fsid}. Restore it.` };
+  return {
+    unreachable: `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${fsid}. Restore it.`,
+  };
 }
 
 async function isRunning(kube: Kube, namespace: string, name: string, uid: string): Promise<boolean> {

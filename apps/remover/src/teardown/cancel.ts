@@ -12,11 +12,7 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   const theyAre = osdsAre(idsOf(members));
   // A close that ran beside a starting OSD could pull the disk from under it.
   if (members.some(({ closing }) => closing) || cryptClose?.state === 'Running')
-    return wait(
-      'CloseRunning',
-      'Waiting for the crypt-close Job and its pod to go.',
-      `Then ${theyAre} started again.`,
-    );
+    return wait('CloseRunning', 'Waiting for the crypt-close Job and its pod to go.', `Then ${theyAre} started again.`);
   const saved = members.find(({ subject }) => subject.keySecret !== undefined);
   if (saved) return { kind: 'dropKey', id: saved.id };
   const stopped = members.find(({ workload, subject }) => workload && workload.replicas !== subject.before.replicas);

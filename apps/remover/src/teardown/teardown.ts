@@ -43,7 +43,8 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
   if (phase !== 'Draining' && scaledUp.length + withPods.length === 0) return undefined;
 
   if (gate.wait && phase === 'Draining') return withProgress(held, gate.wait);
-  if (gate.wait && scaledUp.length > 0) return enter('Draining', `${osdsAre(idsOf(scaledUp))} still running, and not safe to stop.`);
+  if (gate.wait && scaledUp.length > 0)
+    return enter('Draining', `${osdsAre(idsOf(scaledUp))} still running, and not safe to stop.`);
   if (phase !== 'Stopping') {
     const grounds = gate.forced
       ? `Every PG is active and has min_size complete copies without ${names}, and acceptDegraded is set`
