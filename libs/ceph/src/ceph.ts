@@ -45,8 +45,9 @@ export class Ceph {
   }
 
   /** The same map in Ceph's own encoding, for osdmaptool. */
-  encodedMap(epoch: number): Promise<Buffer> {
-    return this.#commands.send('mon', { prefix: 'osd getmap', epoch });
+  async encodedMap(epoch: number): Promise<Buffer> {
+    if (!this.#commands.sendForBytes) throw new Error('This connection to Ceph carries only text');
+    return this.#commands.sendForBytes('mon', { prefix: 'osd getmap', epoch });
   }
 
   async crush(): Promise<Crush> {
@@ -122,7 +123,7 @@ export class Ceph {
   /** Through the monitors, so that it can be undone while there is no manager. */
   async balancerIsOn(): Promise<boolean> {
     const reply = await this.#commands.send('mon', { prefix: 'config get', who: 'mgr', key: balancerSwitch });
-    return z.stringbool().parse(reply.toString().trim().replaceAll('"', ''));
+    return z.stringbool().parse(reply.trim().replaceAll('"', ''));
   }
 
   async setBalancer(on: boolean): Promise<void> {
@@ -142,9 +143,9 @@ export class Ceph {
   }
 
   /** The key that ceph-volume left with the monitors. A destroy deletes it. */
-  async luksKey(uuid: string): Promise<string | undefined> {
+  luksKey(uuid: string): Promise<string | undefined> {
     const command = { prefix: 'config-key get', key: `dm-crypt/osd/${uuid}/luks` };
-    return (await unlessAbsent(this.#commands.send('mon', command)))?.toString();
+    return unlessAbsent(this.#commands.send('mon', command));
   }
 
   /** Frees the id of an OSD that never booted. The flag is no force: Ceph refuses any other OSD regardless. */
@@ -173,6 +174,10 @@ export class Ceph {
   }
 
   /** In TiB. */
+  async crushWeight(osd: number): Promise<number | undefined> {
+    return (await this.crush()).weightOf(osd);
+  }
+
   async setCrushWeight(osd: number, weight: number): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd crush reweight', name: `osd.${osd}`, weight: float(weight) });
   }
@@ -182,7 +187,7 @@ export class Ceph {
   }
 
   async #ask<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
-    return parseReply(schema, (await this.#commands.send(to, command)).toString());
+    return parseReply(schema, await this.#commands.send(to, command));
   }
 }
 

@@ -48,8 +48,9 @@ export interface Drain {
   stale: string[];
 }
 
-export function drainOf({ pg_stats }: PgDump, osds: number[], outEpoch: number): Drain {
-  const uses = (list: number[]): boolean => list.some((osd) => osds.includes(osd));
+export function drainOf({ pg_stats }: PgDump, osds: number | number[], outEpoch: number): Drain {
+  const leaving = new Set([osds].flat());
+  const uses = (list: number[]): boolean => list.some((osd) => leaving.has(osd));
   const drain: Drain = { stranded: [], moving: [], stale: [] };
   for (const { pgid, state, up, acting, reported_epoch } of pg_stats) {
     const whole = isWhole(state);

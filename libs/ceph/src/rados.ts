@@ -30,7 +30,9 @@ export interface Command {
 
 /** What everything else in this library is built on. */
 export interface Commands {
-  send(to: 'mon' | 'mgr', command: Command): Promise<Buffer>;
+  send(to: 'mon' | 'mgr', command: Command): Promise<string>;
+  /** For a reply that is not text. */
+  sendForBytes?(to: 'mon' | 'mgr', command: Command): Promise<Buffer>;
 }
 
 const timeoutSeconds = 10;
@@ -101,7 +103,11 @@ export class Rados implements Commands {
     throw new CephError(`Connecting to ${monHost} as ${user}`, connected);
   }
 
-  async send(to: 'mon' | 'mgr', command: Command): Promise<Buffer> {
+  async send(to: 'mon' | 'mgr', command: Command): Promise<string> {
+    return (await this.sendForBytes(to, command)).toString();
+  }
+
+  async sendForBytes(to: 'mon' | 'mgr', command: Command): Promise<Buffer> {
     if (this.#closed) throw new CephError(command.prefix, -constants.errno.ENOTCONN);
     const [output, outputSize, status, statusSize] = [[null], [0], [null], [0]];
     const json = JSON.stringify({ format: 'json', ...command });

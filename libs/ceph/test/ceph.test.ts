@@ -6,8 +6,7 @@ import { type PgChange, pgDump } from './fixtures.ts';
 
 const answering = (answer: object | Error): Ceph =>
   new Ceph({
-    send: () =>
-      answer instanceof Error ? Promise.reject(answer) : Promise.resolve(Buffer.from(JSON.stringify(answer))),
+    send: () => (answer instanceof Error ? Promise.reject(answer) : Promise.resolve(JSON.stringify(answer))),
   });
 
 test.each<[string, PgChange, string | undefined]>([
@@ -37,7 +36,7 @@ test('ok-to-stop is a yes only if it says so', async () => {
   expect(await answering({ ok_to_stop: true }).okToStop([3])).toBe(true);
   expect(await answering(new CephError('ask', -16)).okToStop([3])).toBe(false);
   await expect(answering(new CephError('ask', 110)).okToStop([3])).rejects.toThrow('ETIMEDOUT');
-  await expect(new Ceph({ send: () => Promise.resolve(Buffer.alloc(0)) }).okToStop([3])).rejects.toThrow('JSON');
+  await expect(new Ceph({ send: () => Promise.resolve('') }).okToStop([3])).rejects.toThrow('JSON');
 });
 
 test('the empty PG list of a manager that is starting is no answer', async () => {
@@ -46,7 +45,7 @@ test('the empty PG list of a manager that is starting is no answer', async () =>
 
 async function sentBy(act: (ceph: Ceph) => Promise<void>): Promise<string> {
   let sent = '';
-  await act(new Ceph({ send: (_, command) => Promise.resolve(Buffer.from((sent = JSON.stringify(command)))) }));
+  await act(new Ceph({ send: (_, command) => Promise.resolve((sent = JSON.stringify(command))) }));
   return sent;
 }
 

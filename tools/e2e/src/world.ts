@@ -96,7 +96,7 @@ export const amend = (name: string, spec: object): Promise<string> =>
 /** Runs the CLI, and returns what it printed. Throws unless it succeeds. */
 export const succeed = (...args: string[]): Promise<string> => run(['spirula', ...args], { timeoutMs: 600_000 });
 
-export const weightOf = async (id: number): Promise<number | undefined> => (await ceph.crush()).weightOf(id);
+export const weightOf = (id: number): Promise<number | undefined> => ceph.crushWeight(id);
 
 /** Keeps the pod of one of the main cluster's OSDs from going, until the returned function is called. */
 export async function holdPod(id: number): Promise<() => Promise<string>> {

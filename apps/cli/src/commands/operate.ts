@@ -2,6 +2,7 @@ import {
   describeTarget,
   fitName,
   goesAhead,
+  osdIdsOf,
   OsdOperation,
   type OsdOperationSpec,
   type OsdOperationStatus,
@@ -47,7 +48,9 @@ export async function operate(action: Action, names: string[], options: OperateO
 
   const { name } = current.metadata;
   const amends = Object.values(choices).some((choice) => choice !== undefined);
-  if (current.spec.action === action) {
+  // Naming an OSD that it does not hold asks for more than it will do.
+  const covers = (target.osds ?? []).every((id) => osdIdsOf(current).includes(id));
+  if (current.spec.action === action && covers) {
     if (options.cancel) return amend(session, current, { cancel: true }, options);
     if (amends) return amend(session, current, choices, options);
     if (options.follow) return watch(session, current, options);
@@ -56,9 +59,9 @@ export async function operate(action: Action, names: string[], options: OperateO
     throw new Error(
       `The removal of ${current.spec.target.node} is proposed. Run "spirula approve ${name}", or cancel it.`,
     );
-  const again = `spirula ${current.spec.action.toLowerCase()} ${argumentsFor(target)}`;
+  const again = `spirula ${current.spec.action.toLowerCase()} ${argumentsFor(covers ? target : current.spec.target)}`;
   throw new Error(
-    `The operation ${name} already holds ${what}. Watch it with "${again} --follow", or stop it with --cancel.`,
+    `The operation ${name} already holds ${covers ? what : `some of ${what}`}. Watch it with "${again} --follow", or stop it with --cancel.`,
   );
 }
 

@@ -99,6 +99,6 @@ export async function grow(
 /** As Rook does: only upwards, and only by more than 1%. A weight of zero is someone's drain, and stays. */
 async function raiseWeight({ ceph }: Pick<CephView, 'ceph'>, id: number, { claims }: MemberFacts): Promise<void> {
   const size = (parseQuantity(claims.data?.status.capacity.storage ?? '') ?? 0) / 2 ** 40;
-  const weight = (await ceph.crush()).weightOf(id);
+  const weight = await ceph.crushWeight(id);
   if (weight && size > weight * 1.01) await ceph.setCrushWeight(id, size);
 }
