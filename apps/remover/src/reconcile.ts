@@ -10,7 +10,7 @@ import { idsOf } from './facts.ts';
 import { foresee } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
 import { enterPhase, publishSteps, setStanding } from './report.ts';
-import { type Step, unreachable } from './steps.ts';
+import { type Step, unreachable, wait } from './steps.ts';
 
 const stepsPerPass = 50;
 
@@ -38,7 +38,9 @@ async function decideWithOutlook({ facts, ceph }: Observation): Promise<Step> {
   const step = decide(facts);
   if (step.kind !== 'foresee' || 'unreachable' in facts.ceph) return step;
   try {
-    return decide({ ...facts, outlook: await foresee(known(ceph), facts, facts.ceph, step.ids) });
+    const outlook = await foresee(known(ceph), facts, facts.ceph, step.ids);
+    if ('lacking' in outlook) return wait('NoStatistics', outlook.lacking, 'The forecast is made once it has.', 1000);
+    return decide({ ...facts, outlook });
   } catch (error) {
     if (error instanceof CephError) return unreachable(error.message);
     throw error;

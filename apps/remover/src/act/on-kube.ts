@@ -44,9 +44,10 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
       });
     }
     case 'release': {
-      const stillKept = workload?.readyForSwap && workload.fate !== 'Remove';
+      // An id that is kept stays kept, even if its removal was cancelled.
+      const kept = { [annotations.fate]: workload?.fate === 'SwapMetadata' ? workload.fate : 'SwapData' };
       const ended = { [annotations.fate]: null, [rookAnnotations.inProgress]: null };
-      return annotate({ [annotations.heldBy]: null, ...(!stillKept && ended) });
+      return annotate({ [annotations.heldBy]: null, ...(workload?.readyForSwap ? kept : ended) });
     }
     case 'offerForSwap':
       return annotate({ [annotations.readyForSwap]: 'true', [rookAnnotations.readyForSwap]: 'true' });

@@ -1,4 +1,4 @@
-import { isFinal, isIrreversible, isRemoval, type OsdOperation, wantsCancel } from '@spirula/api';
+import { goesAhead, isFinal, isIrreversible, isRemoval, type OsdOperation, someOf, wantsCancel } from '@spirula/api';
 import { type Ceph, type CephOsd, isClean, placementAfter } from '@spirula/ceph';
 import type { Place } from '@spirula/service';
 import { changeOf, stillDraining } from '../admission/bookings.ts';
@@ -44,7 +44,7 @@ export async function foresee(
   { operation, bookings, osds }: Facts,
   { map }: CephFacts,
   ids: number[],
-): Promise<Outlook> {
+): Promise<Outlook | { lacking: string }> {
   const { spec } = operation;
   const others = stillDraining(bookings, map);
   const removal = isRemoval(spec);
@@ -71,6 +71,13 @@ export async function foresee(
     before,
     after,
   });
-  const clean = pgs.pg_stats.length >= after.size && pgs.pg_stats.every(({ state }) => isClean(state));
+  // What Ceph has not reported counts as empty, and so as fitting.
+  const reported = new Set(pgs.pg_stats.filter(({ state }) => state !== 'unknown').map(({ pgid }) => pgid));
+  const silent = [
+    ...[...after.keys()].filter((pgid) => !reported.has(pgid)).map((pgid) => `PG ${pgid}`),
+    ...map.osds.filter((osd) => osd.up && osd.in && !usage.has(osd.id)).map(({ id }) => `osd.${id}`),
+  ];
+  if (silent.length > 0 && goesAhead(forecast)) return { lacking: `Ceph has no statistics for ${someOf(silent)}.` };
+  const clean = pgs.pg_stats.every(({ state }) => isClean(state));
   return { forecast, goal: after, clean };
 }

@@ -1,4 +1,5 @@
-import { describeDisk, type OsdCluster, standingOf } from '@spirula/api';
+import { describeDisk, type DiskRef, type OsdCluster, standingOf } from '@spirula/api';
+import { Inventory } from '@spirula/disks';
 import type { Member } from '../facts.ts';
 
 /** How far the provisioner is with a new disk or new claims for a kept id. */
@@ -18,7 +19,7 @@ export function newcomerFor(cluster: OsdCluster, member: Member): Newcomer {
 }
 
 function onNode({ id, subject, node }: Member): Newcomer {
-  const { prepare, failures = [], inventory = [], disks = [], warnings = [] } = node?.status ?? {};
+  const { prepare, failures = [], inventory = [], disks = [], retired = [] } = node?.status ?? {};
   const old = subject.fate === 'SwapMetadata' ? subject.metadataDisk : subject.disk;
   const isTry = ({ keptId, uuid }: { keptId?: number; uuid: string }): boolean =>
     keptId === id && uuid !== subject.uuid;
@@ -29,14 +30,16 @@ function onNode({ id, subject, node }: Member): Newcomer {
   const failure = failures.findLast(
     ({ osds, disk }) => osds.some(isTry) && inventory.some((one) => one.id === disk.id),
   );
-  const passedOver = disks.find(
-    ({ use, reason }) =>
-      use === 'skip' && /not listed in|not match|metadata device/.test(reason) && !reason.includes('kept as'),
-  );
-  const why = passedOver ? `${describeDisk(passedOver)} is not taken: ${passedOver.reason}.` : warnings[0]?.message;
+  const devices = new Inventory(inventory);
+  const isBlank = ({ id: disk }: DiskRef): boolean => {
+    const device = devices.withId(disk);
+    return device !== undefined && !devices.obstacle(device) && !retired.some((one) => one.id === disk);
+  };
+  const passedOver = disks.filter((disk) => disk.use === 'skip' && isBlank(disk)).slice(0, 3);
+  const why = passedOver.map((disk) => `${describeDisk(disk)} is blank, and not taken: ${disk.reason}.`).join(' ');
   return {
     swap: `Swap ${old && describeDisk(old)} on ${subject.node} for a blank disk.`,
-    hint: `The new disk is noticed by itself. ${why ?? `If it is not, "spirula why ${subject.node}" gives the reason.`}`,
+    hint: `The new disk is noticed by itself. ${why || `If it is not, "spirula why ${subject.node}" gives the reason.`}`,
     preparing: item && {
       what: `${describeDisk(item.disk)} on ${subject.node}`,
       message: standingOf(node?.status ?? {})?.message ?? '',

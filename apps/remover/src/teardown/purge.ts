@@ -27,9 +27,9 @@ function forget({ operation: { spec } }: Held, member: Member): Step | undefined
   return claims?.uuid === subject.uuid ? { kind: 'keepClaims', id } : undefined;
 }
 
-function wipeRemark({ id, wipe, disk, node, claims }: Subject): string {
+function wipeRemark({ id, wipe, wipeBegun, disk, node, claims }: Subject): string {
   if (wipe?.message !== undefined) return `NOT WIPED: osd.${id}, because ${wipe.message}.`;
-  return `Wiped ${describePlace({ disk, node, claims })}.`;
+  return wipeBegun ? `Wiped ${describePlace({ disk, node, claims })}.` : `osd.${id} had no claim left to wipe.`;
 }
 
 function keptRemark(subject: Subject): string {

@@ -8,7 +8,7 @@ import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 export const erasesSomething = ({ subject }: Member): boolean => Boolean(subject.metadataDisk ?? subject.claims);
 
 /** What a Job has to do on the node of a destroyed OSD. The disk that is about to be pulled is left as it is. */
-export function wipeTaskOf({ spec }: OsdOperation, { subject, workload }: Member): WipeTask | undefined {
+export function wipeTaskOf({ spec }: OsdOperation, { subject, workload, claims: found }: Member): WipeTask | undefined {
   const { disk, metadataDisk, claims, encrypted } = subject;
   const on = (...disks: Subject['disk'][]): WipeTask => ({
     disks: disks.filter((one) => one !== undefined),
@@ -16,7 +16,9 @@ export function wipeTaskOf({ spec }: OsdOperation, { subject, workload }: Member
   });
   switch (fateFor(subject)) {
     case 'Remove':
-      if (spec.keepData) return subject.node === undefined ? undefined : on();
+      // The claims of an OSD that was being replaced are gone, and those under their names are new.
+      if (spec.keepData || (claims && found?.uuid !== subject.uuid))
+        return subject.node === undefined ? undefined : on();
       return { ...on(disk, metadataDisk), claims: claimRoles.filter((role) => claims?.[role]) };
     case 'SwapMetadata':
       return on(disk);
