@@ -70,6 +70,8 @@ export async function sidePool(copies = 1): Promise<Client> {
 /** Takes the side cluster apart by hand, and leaves its node without disks. */
 export async function removeSide(): Promise<void> {
   const ids = (await sideOsds()).map(({ id }) => id);
+  const crush = await ceph.crush();
+  const hosts = new Set([sideNode, ...ids.flatMap((id) => crush.hostOf(id) ?? [])]);
   await kubectl('delete', 'osdcluster', side, '--ignore-not-found');
   const own = `${labels.cluster}=${side},${labels.managedBy}=${manager}`;
   await kubectl('delete', 'osdoperations,deployments,jobs,pods,osdnodes,pvc,configmaps,secrets', '--selector', own);
@@ -80,7 +82,7 @@ export async function removeSide(): Promise<void> {
     await until(`osd.${id} to be purged`, () => cephCli('osd', 'purge', String(id), '--force'));
   }
   await cephCli('osd', 'crush', 'rule', 'rm', side);
-  await cephCli('osd', 'crush', 'rm', sideNode);
+  for (const host of hosts) await cephCli('osd', 'crush', 'rm', host);
   await shell(sideNode, 'dmsetup remove_all');
   for (const { node, serial } of (await describeLab()).disks) if (node === sideNode) await pullDisk(serial);
 }
