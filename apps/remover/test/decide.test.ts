@@ -308,6 +308,18 @@ describe('a cancel', () => {
   ])('%s', check);
 });
 
+test('a swap names the blank disks that the spec passes over', () => {
+  const inventory = [device('sda', { signature: 'ext4' }), device('sdc')];
+  const disks = inventory.map((one) => ({ ...one, use: 'skip' as const, reason: 'it is not listed', osdIds: [] }));
+  const seen = { node: osdNode({ inventory, disks }) };
+  expect(
+    decide(factsFor({ workload: { readyForSwap: true }, status: { phase: 'ReadyForSwap' }, osd: destroyed, seen })),
+  ).toHaveProperty(
+    'standing.next',
+    'The new disk is noticed by itself. /dev/sdc (serial S-sdc) is blank, and not taken: it is not listed.',
+  );
+});
+
 describe('the swap', () => {
   const workload = { readyForSwap: true };
   const status = { phase: 'ReadyForSwap' } as const;

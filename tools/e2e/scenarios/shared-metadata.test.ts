@@ -1,9 +1,9 @@
-import { labels, OsdOperation } from '@spirula/api';
+import { apps, labels, OsdOperation } from '@spirula/api';
 import { failDisk, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bothPools } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
-import { bayLink, plug, plugInBay, shell, type TestDisk, tracesOn } from '../src/disks.ts';
+import { plug, shell, type TestDisk, tracesOn } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { follow } from '../src/runbook.ts';
 import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
@@ -20,19 +20,18 @@ import {
   weightOf,
 } from '../src/world.ts';
 
-// One node with two OSDs, the second encrypted, whose databases share a device. Each test goes on from the one before.
+// One node with two encrypted OSDs whose databases share a device. Each test goes on from the one before.
 
 let client: Client;
 let fast: TestDisk;
 let data: TestDisk[];
-const config = (): object => ({ metadataDevice: fast.link });
-const devices = [{ name: bayLink(1) }, { name: bayLink(2), config: { encryptedDevice: true } }];
-const applyNode = (): Promise<void> => joinSide({ config: config(), nodes: [{ name: sideNode, devices }] });
+const config = (): object => ({ metadataDevice: fast.link, encryptedDevice: true });
+const applyNode = (): Promise<void> => joinSide({ config: config(), nodes: [{ name: sideNode, useAllDevices: true }] });
 
 beforeAll(async () => {
   client = await bothPools();
   fast = await plug(sideNode, { sizeGiB: 3 });
-  data = [await plugInBay(sideNode, 1), await plugInBay(sideNode, 2)];
+  data = [await plug(sideNode), await plug(sideNode)];
   await applyNode();
   await untilReady(side, 2);
   await untilClean();
@@ -52,7 +51,7 @@ test('a data disk is replaced by a larger one, while its neighbour keeps running
   const outcome = await underLoad(client, async () => {
     await onSide('replace', `osd.${osd.id}`, '--yes', '--wait', 'swap');
     await pullDisk(must(osd.disk?.serial, 'serial'));
-    data[0] = await plugInBay(sideNode, 1, { sizeGiB: 12 });
+    data[0] = await plug(sideNode, { sizeGiB: 12 });
     await onSide('replace', `osd.${osd.id}`, '--follow');
   });
   expect(outcome).toEqual(sound);
@@ -66,13 +65,14 @@ test('a data disk is replaced by a larger one, while its neighbour keeps running
 
 test('the metadata device fails, and its OSDs come back on their own data disks', async () => {
   const places = async (): Promise<object[]> =>
-    (await sideOsds()).map(({ id, disk, encrypted }) => ({ id, encrypted, serial: disk?.serial }));
+    (await sideOsds()).map(({ id, disk }) => ({ id, serial: disk?.serial }));
   const [before, osds] = await Promise.all([places(), sideOsds()]);
   const name = `${sideNode}:${fast.serial}`;
   const outcome = await underLoad(client, async () => {
     await failDisk(fast.serial);
-    // An OSD can run on for minutes with a dead database device. One is restarted, so that the group is of both kinds.
-    await kubectl('delete', 'pod', '--selector', `${labels.osd}=${osds[0]?.id}`);
+    // An OSD can run on for minutes with a dead database device, but does not start again.
+    await kubectl('delete', 'pod', '--selector', `${labels.app}=${apps.osd},${labels.cluster}=${side}`);
+    for (const { id } of osds) await until(`osd.${id} to go down`, async () => !(await cephOsd(id)).up);
     await expect
       .poll(() => onSide('why', `osd.${osds[0]?.id}`), { timeout: 30_000 })
       .toContain(`spirula replace ${name}`);
@@ -87,8 +87,8 @@ test('the metadata device fails, and its OSDs come back on their own data disks'
   });
   expect(outcome).toEqual(sound);
   expect(await places()).toEqual(before);
-  for (const { id, metadataDisk, databaseBytes } of await sideOsds()) {
-    expect(metadataDisk?.serial).toBe(fast.serial);
+  for (const { id, encrypted, metadataDisk, databaseBytes } of await sideOsds()) {
+    expect({ encrypted, serial: metadataDisk?.serial }).toEqual({ encrypted: true, serial: fast.serial });
     expect(databaseBytes).toBeGreaterThan(1.9 * 2 ** 30);
     expect(await metadataOf(id)).toMatchObject({ bluefs_dedicated_db: '1' });
   }
