@@ -148,11 +148,21 @@ test('a paced drain moves few PGs at once, can be paused, leaves none for the ou
     expect((await ceph.osdMap()).flags).toContain('norebalance');
     await sleep(8000);
     expect((await statusOf()).pinned).toEqual(pinned);
-    await succeed('resume', name);
-
-    await until('the drain to end', async () => {
+    const countMoving = async (): Promise<number> => {
       const { pg_stats } = await ceph.pgs();
       most = Math.max(most, pg_stats.filter(({ state }) => /backfill|recover|degraded/.test(state)).length);
+      return most;
+    };
+    // A small PG can move between two reports, so one batch is kept from finishing.
+    await withoutRecovery(async () => {
+      await succeed('resume', name);
+      await until('a PG to be moving', async () => (await countMoving()) > 0);
+      await sleep(5000);
+      await countMoving();
+    });
+
+    await until('the drain to end', async () => {
+      await countMoving();
       const { phase, progress } = await statusOf();
       estimated ||= progress?.finishAt !== undefined;
       return phase === 'Stopping';
@@ -165,6 +175,5 @@ test('a paced drain moves few PGs at once, can be paused, leaves none for the ou
   });
   expect(outcome).toEqual(sound);
   expect({ estimated, weight: await weightOf(id) }).toEqual({ estimated: true, weight });
-  expect(most).toBeGreaterThan(0);
   expect(most).toBeLessThanOrEqual(pace);
 });
