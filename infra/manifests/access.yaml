@@ -86,6 +86,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - ceph.rook.io
     resources:
       - cephclusters
@@ -156,9 +163,17 @@ rules:
     resources:
       - osdoperations
     verbs:
+      - get
       - list
       - create
+      - patch
       - delete
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations/status
+    verbs:
+      - patch
   - apiGroups:
       - ""
     resources:
@@ -180,6 +195,7 @@ rules:
       - get
       - create
       - update
+      - patch
   - apiGroups:
       - ""
     resources:
@@ -208,6 +224,7 @@ rules:
       - create
       - update
       - patch
+      - delete
   - apiGroups:
       - apps
     resources:
@@ -216,14 +233,22 @@ rules:
       - get
       - create
       - update
+      - delete
   - apiGroups:
       - batch
     resources:
       - jobs
     verbs:
       - get
+      - list
       - create
       - delete
+  - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - get
   - apiGroups:
       - ceph.rook.io
     resources:
@@ -279,6 +304,8 @@ rules:
       - configmaps
     verbs:
       - get
+      - create
+      - patch
   - apiGroups:
       - spirula.dev
     resources:
@@ -297,6 +324,42 @@ rules:
       - osdoperations
     verbs:
       - list
+      - create
+      - patch
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - list
+  - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - get
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephclusters
+    verbs:
+      - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -413,6 +476,12 @@ rules:
       - apps
     resources:
       - daemonsets
+    verbs:
+      - get
+  - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
     verbs:
       - get
   - apiGroups:

@@ -71,7 +71,7 @@ spec:
                     - rule: "has(self.rookCluster) ? !has(self.monitors) && !has(self.secretName) : has(self.monitors) && has(self.secretName)"
                       message: set either rookCluster, or both monitors and secretName
                 image:
-                  description: The Ceph image for new OSDs. Defaults to the Rook cluster's.
+                  description: The Ceph image of the OSDs. Defaults to the Rook cluster's.
                   type: string
                 dataDirHostPath:
                   description: Where nodes keep OSD directories, sockets and crash reports. Defaults to the Rook cluster's, or /var/lib/rook.
@@ -105,7 +105,7 @@ spec:
                   type: string
                 policy:
                   type: object
-                  description: "Limits and automation: minimumMemoryMiB, maxOperations, maxFailureDomains, stallSeconds and autoRemove."
+                  description: Limits and automation. The manual lists its keys under Policy.
                   x-kubernetes-preserve-unknown-fields: true
                 suspend:
                   description: Stops all automation. Running OSDs keep running.
@@ -117,6 +117,13 @@ spec:
                     type: integer
                     minimum: 0
                     maximum: 2147483647
+                maintenance:
+                  description: Nodes that are to be taken down. status.budget.drains says when each may be.
+                  maxItems: 1000
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 253
               required:
                 - ceph
               x-kubernetes-preserve-unknown-fields: true
@@ -127,7 +134,7 @@ spec:
                   description: The generation of the spec that this status describes.
                   type: integer
                 conditions:
-                  description: Ready, Reconciling and Stalled. At most one is True.
+                  description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
                   type: array
                   items:
                     type: object
@@ -228,7 +235,7 @@ spec:
                         description: The generation of the spec that this status describes.
                         type: integer
                       conditions:
-                        description: Ready, Reconciling and Stalled. At most one is True.
+                        description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
                         type: array
                         items:
                           type: object
@@ -288,6 +295,154 @@ spec:
                       - osds
                       - up
                       - in
+                image:
+                  description: "The image for new OSDs: the last one on which an OSD has come up."
+                  type: string
+                update:
+                  description: The rolling update, with its wait.
+                  type: object
+                  properties:
+                    observedGeneration:
+                      description: The generation of the spec that this status describes.
+                      type: integer
+                    conditions:
+                      description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          type:
+                            type: string
+                          status:
+                            type: string
+                            enum:
+                              - "True"
+                              - "False"
+                              - Unknown
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          observedGeneration:
+                            type: integer
+                          lastTransitionTime:
+                            type: string
+                            format: date-time
+                        required:
+                          - type
+                          - status
+                          - reason
+                          - message
+                          - observedGeneration
+                          - lastTransitionTime
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                        - type
+                    waiting:
+                      description: Present whenever Spirula is waiting for something.
+                      type: object
+                      properties:
+                        reason:
+                          type: string
+                          description: One word that scripts can match.
+                        message:
+                          type: string
+                          description: What is being waited for.
+                        next:
+                          type: string
+                          description: What happens next, or what you can do.
+                        since:
+                          type: string
+                          format: date-time
+                          description: When this wait began.
+                      required:
+                        - reason
+                        - message
+                        - next
+                        - since
+                    outdated:
+                      description: OSDs that have yet to restart with the current settings.
+                      type: integer
+                    waves:
+                      description: Waves finished in the running or last update.
+                      type: integer
+                    lastWaveAt:
+                      type: string
+                      format: date-time
+                    checked:
+                      description: The Ceph version in the image that was last tried.
+                      type: object
+                      properties:
+                        image:
+                          type: string
+                        version:
+                          type: string
+                      required:
+                        - image
+                        - version
+                budget:
+                  description: Which nodes may be drained.
+                  type: object
+                  properties:
+                    observedGeneration:
+                      type: integer
+                    open:
+                      type: boolean
+                      description: The drain of any one node could begin now.
+                    message:
+                      type: string
+                    drains:
+                      description: Nodes with OSDs that are cordoned or in maintenance; the first 50.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          node:
+                            type: string
+                          allowed:
+                            type: boolean
+                            description: Its OSDs may be stopped.
+                          message:
+                            type: string
+                          nooutUntil:
+                            description: From then on, Ceph may mark them out.
+                            type: string
+                            format: date-time
+                        required:
+                          - node
+                          - allowed
+                          - message
+                  required:
+                    - observedGeneration
+                    - open
+                    - message
+                troubles:
+                  description: What is the matter with OSDs; the first 50.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      osd:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      kind:
+                        type: string
+                        description: One of Down, Flapping, CrashLooping, NearlyFull, DiskMissing, DiskFailing, PodStuck.
+                      message:
+                        type: string
+                      next:
+                        type: string
+                        description: What Spirula will do, or what you can.
+                      since:
+                        type: string
+                        format: date-time
+                    required:
+                      - osd
+                      - kind
+                      - message
+                      - next
+                      - since
                 ceph:
                   description: The Ceph cluster as a whole.
                   type: object
@@ -295,8 +450,33 @@ spec:
                     health:
                       type: string
                       description: HEALTH_OK, HEALTH_WARN, HEALTH_ERR, or Unknown when Ceph does not answer.
+                    error:
+                      description: Why it is Unknown.
+                      type: string
+                    checks:
+                      description: The codes of Ceph's health warnings that are not muted.
+                      type: array
+                      items:
+                        type: string
                     pgsClean:
                       type: boolean
+                    osds:
+                      description: All its OSDs, whoever runs them.
+                      type: integer
+                    down:
+                      description: Those that are down; the first 50.
+                      type: array
+                      items:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                    out:
+                      description: Those that are out; the first 50.
+                      type: array
+                      items:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
                     versions:
                       description: The Ceph versions that OSDs run.
                       type: array
@@ -365,6 +545,13 @@ spec:
                   items:
                     type: string
                     maxLength: 1024
+                locate:
+                  description: The slots whose LEDs are to be lit.
+                  maxItems: 256
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 256
               required:
                 - cluster
                 - node
@@ -375,7 +562,7 @@ spec:
                   description: The generation of the spec that this status describes.
                   type: integer
                 conditions:
-                  description: Ready, Reconciling and Stalled. At most one is True.
+                  description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
                   type: array
                   items:
                     type: object
@@ -486,6 +673,9 @@ spec:
                         description: When udev last examined it.
                         type: string
                         format: date-time
+                      slot:
+                        description: ENCLOSURE/SLOT, if the kernel knows an enclosure for it.
+                        type: string
                     required:
                       - id
                       - path
@@ -597,8 +787,15 @@ spec:
                           - path
                       databaseBytes:
                         type: integer
+                      volumes:
+                        description: The mappings of its logical volumes, if another tool named them.
+                        type: array
+                        items:
+                          type: string
                       deviceSet:
                         type: string
+                      setIndex:
+                        type: integer
                       claims:
                         type: object
                         properties:
@@ -645,13 +842,15 @@ spec:
                           - SwapMetadata
                           - Remove
                       bay:
-                        description: The by-path link and size that its disk last had, by which a new disk is paired with it.
+                        description: The by-path link, size and slot that its disk last had. A new disk is paired with it by the first two.
                         type: object
                         properties:
                           link:
                             type: string
                           sizeBytes:
                             type: integer
+                          slot:
+                            type: string
                     required:
                       - id
                       - uuid
@@ -875,9 +1074,89 @@ spec:
                       removed:
                         description: It was removed, and not replaced.
                         type: boolean
+                      forgotten:
+                        description: It was blank when the node's records were lost, so it may have been removed.
+                        type: boolean
                     required:
                       - id
                       - path
+                survey:
+                  description: The last reading of the disks' labels, for an adoption or after a disaster.
+                  type: object
+                  properties:
+                    job:
+                      type: string
+                    osds:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          uuid:
+                            type: string
+                          mode:
+                            type: string
+                            enum:
+                              - raw
+                              - lvm
+                          encrypted:
+                            type: boolean
+                          disk:
+                            type: object
+                            properties:
+                              id:
+                                type: string
+                                description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                              path:
+                                type: string
+                                description: Its /dev name when it was last seen.
+                              serial:
+                                type: string
+                            required:
+                              - id
+                              - path
+                          metadataDisk:
+                            type: object
+                            properties:
+                              id:
+                                type: string
+                                description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                              path:
+                                type: string
+                                description: Its /dev name when it was last seen.
+                              serial:
+                                type: string
+                            required:
+                              - id
+                              - path
+                          databaseBytes:
+                            type: integer
+                          volumes:
+                            description: The mappings of its logical volumes, if another tool named them.
+                            type: array
+                            items:
+                              type: string
+                          unsupported:
+                            description: Why Spirula could not look after it.
+                            type: string
+                        required:
+                          - uuid
+                          - mode
+                          - encrypted
+                  required:
+                    - job
+                    - osds
+                located:
+                  description: What was last done for spec.locate.
+                  type: object
+                  properties:
+                    slots:
+                      type: array
+                      items:
+                        type: string
+                    error:
+                      type: string
+                  required:
+                    - slots
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -940,12 +1219,16 @@ spec:
                   enum:
                     - Replace
                     - Remove
+                    - Adopt
+                    - Release
                     - ForecastReplace
                     - ForecastRemove
+                    - ForecastAdopt
+                    - ForecastRelease
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: "cannot be changed: create another OsdOperation"
-                  description: Replace swaps disks and keeps the ids. Remove takes OSDs out for good. The forecasts change nothing, and take any OSD.
+                  description: Replace swaps disks and keeps the ids. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.
                 target:
                   type: object
                   properties:
@@ -969,7 +1252,7 @@ spec:
                       minLength: 1
                       maxLength: 1024
                     deviceSet:
-                      description: "To remove: the OSDs that this set has beyond its count."
+                      description: The OSDs of this set. For Remove, only those beyond its count.
                       type: string
                       minLength: 1
                       maxLength: 253
@@ -1006,10 +1289,10 @@ spec:
                   description: Remove leaves disks and claims as they are, and saves dm-crypt keys.
                   type: boolean
                 proposed:
-                  description: Set by Spirula on the removal of a node that left the spec.
+                  description: Set by Spirula on the removal of a node that left the spec, or the replacement of a failed disk.
                   type: boolean
                 approved:
-                  description: Lets a proposed removal begin.
+                  description: Lets a proposed operation begin.
                   type: boolean
               required:
                 - cluster
@@ -1022,8 +1305,8 @@ spec:
                   message: keepData cannot be taken back
                 - rule: "!(has(self.keepData) && self.keepData) || self.action.endsWith('Remove')"
                   message: keepData is only for Remove
-                - rule: "!(has(self.proposed) && self.proposed) || self.action.endsWith('Remove')"
-                  message: proposed is only for Remove
+                - rule: "!(self.action in ['Adopt', 'Release']) || !(has(self.target.osds) || has(self.target.device) || (has(self.proposed) && self.proposed))"
+                  message: Adopt and Release take a whole node or device set, and are never proposed
             status:
               type: object
               properties:
@@ -1031,7 +1314,7 @@ spec:
                   description: The generation of the spec that this status describes.
                   type: integer
                 conditions:
-                  description: Ready, Reconciling and Stalled. At most one is True.
+                  description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
                   type: array
                   items:
                     type: object
@@ -1099,6 +1382,7 @@ spec:
                     - Purging
                     - ReadyForSwap
                     - Provisioning
+                    - Moving
                     - Cancelling
                     - Completed
                     - Cancelled
@@ -1495,6 +1779,114 @@ spec:
                       - uuid
                       - encrypted
                       - before
+                moves:
+                  description: "For Adopt and Release: the OSDs, each with the image that it keeps."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      uuid:
+                        type: string
+                      fsid:
+                        type: string
+                        description: The Ceph cluster that it belongs to.
+                      mode:
+                        type: string
+                        enum:
+                          - raw
+                          - lvm
+                      encrypted:
+                        type: boolean
+                      deviceClass:
+                        type: string
+                      location:
+                        type: string
+                        description: Its CRUSH location, such as "root=default host=n1".
+                      initialWeight:
+                        type: number
+                      primaryAffinity:
+                        type: number
+                      node:
+                        description: Absent for a portable OSD.
+                        type: string
+                      hostname:
+                        description: The node's hostname label.
+                        type: string
+                      disk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      metadataDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                        required:
+                          - id
+                          - path
+                      databaseBytes:
+                        type: integer
+                      volumes:
+                        description: The mappings of its logical volumes, if another tool named them.
+                        type: array
+                        items:
+                          type: string
+                      deviceSet:
+                        type: string
+                      setIndex:
+                        type: integer
+                      claims:
+                        type: object
+                        properties:
+                          data:
+                            type: string
+                          metadata:
+                            type: string
+                          wal:
+                            type: string
+                        required:
+                          - data
+                      topology:
+                        description: The domain a portable OSD stays in.
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                          value:
+                            type: string
+                        required:
+                          - key
+                          - value
+                      image:
+                        type: string
+                    required:
+                      - id
+                      - uuid
+                      - fsid
+                      - mode
+                      - encrypted
+                      - location
+                      - image
                 steps:
                   description: Each phase entered, with its time and its grounds.
                   type: array
@@ -1514,6 +1906,7 @@ spec:
                           - Purging
                           - ReadyForSwap
                           - Provisioning
+                          - Moving
                           - Cancelling
                           - Completed
                           - Cancelled

@@ -71,6 +71,7 @@ export async function reconcile(context: Context, { namespace, name }: Key): Pro
         container: { name: 'close', command: agentCommand(agentPaths.copy, 'close') },
         withClaims: false,
         node: subject.node,
+        image: cluster?.status.image,
       };
       await kube.ensure(Job, osdJob(operation, deployment, job));
       break;

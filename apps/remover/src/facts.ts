@@ -7,6 +7,7 @@ import type {
   OsdOperation,
   OsdRecord,
   Refusal,
+  Standing,
   Subject,
 } from '@spirula/api';
 import type { CephOsd, Crush, OsdMap, PgDump, Placement } from '@spirula/ceph';
@@ -41,6 +42,8 @@ export interface OsdFacts {
   id: number;
   workload?: Workload;
   node?: OsdNode;
+  /** Rook has a Deployment for it too. Asked only before the operation begins. */
+  runByRook?: boolean;
   /** Its Node has been deleted. */
   nodeGone: boolean;
   claims?: ClaimFacts;
@@ -58,6 +61,7 @@ export interface CephFacts {
   listed?: boolean;
   /** For every OSD that has a place among the disruptions. */
   okToStop?: boolean;
+  objection?: Standing;
   balancing?: boolean;
   /** Of data devices, by id. */
   sizes?: Map<number, number>;

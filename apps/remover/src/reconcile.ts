@@ -1,15 +1,15 @@
-import { isFinal, operationFinalizer, OsdOperation } from '@spirula/api';
+import { isFinal, isHandover, operationFinalizer, OsdOperation } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { CephError, type Connections } from '@spirula/ceph';
 import { isConflict } from '@spirula/kube';
-import { type Context, placesFor, retrying } from '@spirula/service';
+import { type Context, enterPhase, placesFor, publishSteps, retrying, setStanding, vacate } from '@spirula/service';
 import { actOnCeph } from './act/on-ceph.ts';
 import { actOnKube } from './act/on-kube.ts';
 import { decide } from './decide.ts';
 import { idsOf } from './facts.ts';
 import { foresee } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
-import { enterPhase, publishSteps, setStanding } from './report.ts';
+
 import { type Step, unreachable, wait } from './steps.ts';
 
 const stepsPerPass = 50;
@@ -18,7 +18,7 @@ export async function reconcile(context: Context, connections: Connections, key:
   const { kube, log } = context;
   for (let count = 0; count < stepsPerPass; count++) {
     const operation = await kube.get(OsdOperation, key.namespace, key.name);
-    if (!operation) return 'done';
+    if (!operation || isHandover(operation.spec)) return 'done';
     try {
       const observation = await observe(kube, connections, operation);
       const step = await decideWithOutlook(observation);
@@ -95,7 +95,7 @@ async function act(context: Context, observation: Observation, step: Step): Prom
     }
     case 'leavePlaces': {
       const leaving = places.filter(({ id, reason }) => step.ids.includes(id) && reason === name);
-      await disruptions.write(Object.fromEntries(leaving.map(({ uuid }) => [uuid, null])));
+      await disruptions.write(vacate(leaving));
       return undefined;
     }
     case 'dropFinalizer':

@@ -9,6 +9,7 @@ import {
   type Subject,
   type WipeTask,
 } from '@spirula/api';
+import type { EnterStep } from '@spirula/service';
 import type { Booking } from './admission/bookings.ts';
 import type { Brake } from './brakes.ts';
 
@@ -49,14 +50,6 @@ export interface AdmitStep {
   entry: EnterStep;
   /** Once that is recorded. If the process dies first, the next look takes the same steps. */
   out: number[];
-}
-
-export interface EnterStep {
-  kind: 'enter';
-  phase: Phase;
-  message: string;
-  reason?: string;
-  fields?: OsdOperationStatus;
 }
 
 export interface WaitStep {

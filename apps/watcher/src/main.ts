@@ -6,6 +6,7 @@ import {
   OsdNode,
   OsdOperation,
   type Resource,
+  rookDrains,
   rookEndpoints,
 } from '@spirula/api';
 import {
@@ -14,6 +15,7 @@ import {
   ConfigMap,
   DaemonSet,
   Deployment,
+  DisruptionBudget,
   inform,
   type InformerOptions,
   Job,
@@ -70,6 +72,8 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
       ],
     }),
     ...[Deployment, DaemonSet, Job, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
+    ...[DisruptionBudget, ConfigMap].map((kind: Kind) => follow(kind, routes.forGuard, own)),
+    follow(ConfigMap, routes.forRook, { name: rookDrains.name }),
     follow(CephCluster, routes.forRook, { gist: generation }),
     follow(ConfigMap, routes.forRook, { name: rookEndpoints }),
   ]);

@@ -1,7 +1,9 @@
 import {
   annotations,
   apps,
+  budgetName,
   isFinal,
+  isHandover,
   labels,
   type OsdCluster,
   type OsdNode,
@@ -33,7 +35,10 @@ function belongingTo<T extends OsdNode | OsdOperation>(all: T[], { metadata }: R
 function operationHints(operation: OsdOperation): Hint[] {
   const key = keyOf('operation', operation);
   const encrypted = operation.status.osds?.some((osd) => osd.encrypted);
-  return [['remover', key], ...(encrypted ? [['crypt-close', key] as Hint] : [])];
+  return [
+    [isHandover(operation.spec) ? 'provisioner' : 'remover', key],
+    ...(encrypted ? [['crypt-close', key] as Hint] : []),
+  ];
 }
 
 /** Something in a cluster moved, which any of its running operations may be waiting for. */
@@ -43,12 +48,22 @@ function runningOperations(world: World, object: Resource, cluster: string): Hin
     .flatMap(operationHints);
 }
 
+/** For what the disruption budget and the health of OSDs both depend on. */
+function guardHints(object: Resource, cluster: string): Hint[] {
+  return [
+    ['health-monitor', keyOf('budget', object, cluster)],
+    ['health-monitor', keyOf('health', object, cluster)],
+  ];
+}
+
 export function forCluster(cluster: OsdCluster, world: World): Hint[] {
   const { name } = cluster.metadata;
   return [
     ['provisioner', keyOf('cluster', cluster)],
     ['provisioner', keyOf('sets', cluster)],
     ['health-monitor', keyOf('cluster', cluster)],
+    ['provisioner', keyOf('update', cluster)],
+    ...guardHints(cluster, name),
     ['remover', keyOf('cluster', cluster)],
     ...belongingTo(world.nodes(), cluster, name).map((node): Hint => ['provisioner', keyOf('node', node)]),
     ...runningOperations(world, cluster, name),
@@ -59,6 +74,7 @@ export function forOsdNode(node: OsdNode, world: World): Hint[] {
   return [
     ['provisioner', keyOf('node', node)],
     ['provisioner', keyOf('cluster', node, node.spec.cluster)],
+    ['health-monitor', keyOf('health', node, node.spec.cluster)],
     ...runningOperations(world, node, node.spec.cluster),
   ];
 }
@@ -66,9 +82,10 @@ export function forOsdNode(node: OsdNode, world: World): Hint[] {
 export function forOperation(operation: OsdOperation, world: World): Hint[] {
   const { metadata, spec, status } = operation;
   const cluster = keyOf('cluster', operation, spec.cluster);
-  // One that Spirula made stands for an annotation or a dropped node, which may still be there when it has gone.
-  const maker: Hint[] =
-    labels.managedBy in metadata.labels ? [[spec.proposed ? 'provisioner' : 'remover', cluster]] : [];
+  // One that Spirula made stands for an annotation, a failed disk or a dropped node, which may still be there when it has gone.
+  const proposer: Hint =
+    spec.action === 'Replace' ? ['health-monitor', { ...cluster, kind: 'health' }] : ['provisioner', cluster];
+  const maker: Hint[] = labels.managedBy in metadata.labels ? [spec.proposed ? proposer : ['remover', cluster]] : [];
   const queued = belongingTo(world.operations(), operation, spec.cluster).filter(
     (other) => other.status.waiting?.reason === 'WaitingForTurn' && status.phase !== 'Draining',
   );
@@ -78,7 +95,13 @@ export function forOperation(operation: OsdOperation, world: World): Hint[] {
 
 export function forNode({ metadata }: Resource, world: World): Hint[] {
   return [
-    ...world.clusters().map((cluster): Hint => ['provisioner', keyOf('cluster', cluster)]),
+    ...world
+      .clusters()
+      .flatMap((cluster): Hint[] => [
+        ...guardHints(cluster, cluster.metadata.name),
+        ['provisioner', keyOf('cluster', cluster)],
+        ['provisioner', keyOf('update', cluster)],
+      ]),
     ...world
       .nodes()
       .filter(({ spec }) => spec.node === metadata.name)
@@ -93,11 +116,13 @@ export function forWorkload(object: Resource, world: World): Hint[] {
   if (cluster === undefined) return [];
   const osdNode = notes[annotations.osdNode];
   const key =
-    own[labels.app] === apps.agent
+    own[labels.app] === apps.agent || own[labels.app] === apps.relay
       ? keyOf('cluster', object, cluster)
-      : osdNode === undefined
-        ? keyOf('sets', object, cluster)
-        : keyOf('node', object, osdNode);
+      : own[labels.app] === apps.imageCheck
+        ? keyOf('update', object, cluster)
+        : osdNode === undefined
+          ? keyOf('sets', object, cluster)
+          : keyOf('node', object, osdNode);
   const ofOperation = own[labels.app] === apps.cryptClose || own[labels.app] === apps.wipe;
   const provisioner: Hint[] = ofOperation ? [] : [['provisioner', key]];
   const asked =
@@ -106,7 +131,19 @@ export function forWorkload(object: Resource, world: World): Hint[] {
       ({ metadata, spec }) => labels.managedBy in metadata.labels && String(spec.target.osds) === own[labels.osd],
     );
   const remover: Hint[] = asked ? [['remover', keyOf('cluster', object, cluster)]] : [];
-  return [...provisioner, ...remover, ...runningOperations(world, object, cluster)];
+  const ofOsd: Hint[] =
+    own[labels.app] === apps.osd
+      ? [...guardHints(object, cluster), ['provisioner', keyOf('update', object, cluster)]]
+      : [];
+  return [...ofOsd, ...provisioner, ...remover, ...runningOperations(world, object, cluster)];
+}
+
+/** For the disruption budget, and the record of disruptions that it follows. */
+export function forGuard(object: Resource): Hint[] {
+  const { name, labels: own } = object.metadata;
+  const cluster = own[labels.cluster];
+  const matters = cluster !== undefined && (name === budgetName(cluster) || name.endsWith('-disruptions'));
+  return matters ? [['health-monitor', keyOf('budget', object, cluster)]] : [];
 }
 
 /** For Rook's objects, which any cluster in their namespace may depend on. */

@@ -12,14 +12,20 @@ const world: World = {
 };
 const texts = (hints: Hint[]): string[] => [...new Set(hints.map(([service, key]) => `${service} ${keyText(key)}`))];
 
-test("an OSD's pod concerns its own node and the running operations", () => {
+test("an OSD's pod concerns the budget, health, the update, its own node and the running operations", () => {
   const pod = {
     metadata: metadata('pod', {
       labels: ownLabels('main', apps.osd),
       annotations: { [annotations.osdNode]: 'main.n2' },
     }),
   };
-  expect(texts(forWorkload(pod, world))).toEqual(['provisioner node.ns.main.n2', 'remover operation.ns.op']);
+  expect(texts(forWorkload(pod, world))).toEqual([
+    'health-monitor budget.ns.main',
+    'health-monitor health.ns.main',
+    'provisioner update.ns.main',
+    'provisioner node.ns.main.n2',
+    'remover operation.ns.op',
+  ]);
 });
 
 test("Rook's annotation reaches the remover, and so does its withdrawal", () => {

@@ -16,9 +16,14 @@ export const agentPaths = {
   claims: '/claims',
   /** The node's own, so that Jobs that write to disks run one at a time. */
   diskLock: '/run/lock/spirula-prepare',
+  /** The node's, where OSDs have their admin sockets. */
+  sockets: '/run/ceph',
   /** Not under /dev, as is usual, because that is the node's own. */
   lastWords: '/termination-log',
 } as const;
+
+/** That of Ceph's own exporter. */
+export const metricsPort = 9926;
 
 export function agentCommand(folder: string, verb: string, ...args: string[]): string[] {
   return [`${folder}/node`, `${folder}/agent/main.mjs`, verb, ...args];

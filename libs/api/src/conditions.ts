@@ -26,7 +26,7 @@ export const commonStatus = {
     .array(Condition)
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
     .optional()
-    .describe('Ready, Reconciling and Stalled. At most one is True.'),
+    .describe('Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.'),
   waiting: Wait.optional().describe('Present whenever Spirula is waiting for something.'),
 };
 const CommonStatus = z.object(commonStatus);
@@ -57,7 +57,8 @@ export function statusFor(standing: Standing, previous: CommonStatus, generation
   });
   const since = previous.waiting?.reason === reason ? previous.waiting.since : now.toISOString();
   const waiting = next === undefined ? undefined : { reason, message, next, since };
-  return { observedGeneration: generation, conditions, waiting };
+  const others = (previous.conditions ?? []).filter((old) => !conditions.some(({ type }) => type === old.type));
+  return { observedGeneration: generation, conditions: [...conditions, ...others], waiting };
 }
 
 /** The reverse of statusFor. Undefined until the object has been looked at. */

@@ -10,3 +10,6 @@ export * from './osd-operation.ts';
 export * from './requests.ts';
 export * from './wording.ts';
 export * from './forecast.ts';
+export * from './health.ts';
+export * from './rook.ts';
+export * from './grants.ts';

@@ -22,6 +22,9 @@ export const apps = {
   cryptClose: 'spirula-crypt-close',
   wipe: 'spirula-osd-wipe',
   agent: 'spirula-agent',
+  relay: 'spirula-relay',
+  imageCheck: 'spirula-image-check',
+  errand: 'spirula-errand',
 } as const;
 
 export const annotations = {
@@ -41,6 +44,10 @@ export const annotations = {
   prepare: `${group}/prepare`,
   /** On an OSD's pod: the sizes of its claims when it was started. */
   claimSizes: `${group}/claim-sizes`,
+  /** On a Deployment and its pod: the settings that the pod was made from. Only a change in them restarts it. */
+  settings: `${group}/settings`,
+  /** On the disruption budget: a digest of the disruptions that it was last set for. */
+  guards: `${group}/guards`,
   /** A digest of what Spirula last wrote, so that it need not compare through the server's defaults. */
   digest: `${group}/digest`,
 } as const;
@@ -79,6 +86,7 @@ export const labelValue = (text: string): string => fitName(text, 63);
 // A cluster's name has no dot, so no two pairs give one name.
 export const osdNodeName = (cluster: string, node: string): string => fitName(`${cluster}.${node}`, 253);
 export const deploymentName = (cluster: string, osd: number): string => `spirula-${cluster}-osd-${osd}`;
+export const budgetName = (cluster: string): string => `spirula-${cluster}-osd`;
 export const agentSetName = (cluster: string): string => `spirula-${cluster}-agent`;
 
 /** The Secret with the dm-crypt key of a data claim, by its name, or of a disk that a removal kept, by its OSD's uuid. */
@@ -86,7 +94,11 @@ export const luksKeyName = (owner: string): string => fitName(`spirula-luks.${ow
 export const luksKeyField = 'dmcrypt-key';
 
 /** Jobs are named after a uuid, so that creating one twice is harmless and two attempts never share a name. */
-export function jobName(purpose: 'prepare' | 'close' | 'wipe', about: string, uuid: string): string {
+export function jobName(
+  purpose: 'prepare' | 'close' | 'wipe' | 'check' | 'survey' | 'locate',
+  about: string,
+  uuid: string,
+): string {
   return `spirula-${purpose}-${fitName(about.replaceAll('.', '-'), 32)}-${uuid.slice(0, 8)}`;
 }
 

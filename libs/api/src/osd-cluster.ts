@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
-import { apiVersion, type Kind, Metadata, OsdId, verbatim } from './kind.ts';
+import { BudgetStatus, Trouble } from './health.ts';
+import { apiVersion, type Kind, Metadata, OsdId, Time, verbatim } from './kind.ts';
 
 export const CephSource = z
   .object({
@@ -22,7 +23,7 @@ export type CephSource = z.infer<typeof CephSource>;
 export const OsdClusterSpec = z
   .looseObject({
     ceph: CephSource,
-    image: z.string().optional().describe("The Ceph image for new OSDs. Defaults to the Rook cluster's."),
+    image: z.string().optional().describe("The Ceph image of the OSDs. Defaults to the Rook cluster's."),
     dataDirHostPath: z
       .string()
       .optional()
@@ -39,11 +40,14 @@ export const OsdClusterSpec = z
       .string()
       .optional()
       .describe("The priority class of OSD pods. Defaults to the Rook cluster's."),
-    policy: verbatim(
-      'Limits and automation: minimumMemoryMiB, maxOperations, maxFailureDomains, stallSeconds and autoRemove.',
-    ),
+    policy: verbatim('Limits and automation. The manual lists its keys under Policy.'),
     suspend: z.boolean().optional().describe('Stops all automation. Running OSDs keep running.'),
     suspendOsds: z.array(OsdId).optional().describe('Stops all automation for these OSDs alone.'),
+    maintenance: z
+      .array(z.string().max(253))
+      .max(1000)
+      .optional()
+      .describe('Nodes that are to be taken down. status.budget.drains says when each may be.'),
   })
   .meta({ 'x-kubernetes-preserve-unknown-fields': true });
 export type OsdClusterSpec = z.infer<typeof OsdClusterSpec>;
@@ -64,6 +68,18 @@ export const DeviceSetStatus = z.object({
 });
 export type DeviceSetStatus = z.infer<typeof DeviceSetStatus>;
 
+export const UpdateStatus = z.object({
+  ...commonStatus,
+  outdated: z.int().optional().describe('OSDs that have yet to restart with the current settings.'),
+  waves: z.int().optional().describe('Waves finished in the running or last update.'),
+  lastWaveAt: Time.optional(),
+  checked: z
+    .object({ image: z.string(), version: z.string() })
+    .optional()
+    .describe('The Ceph version in the image that was last tried.'),
+});
+export type UpdateStatus = z.infer<typeof UpdateStatus>;
+
 export const OsdClusterStatus = z.object({
   ...commonStatus,
   nodes: z.int().optional().describe('Storage nodes.'),
@@ -72,10 +88,19 @@ export const OsdClusterStatus = z.object({
   in: z.int().optional().describe('Those that Ceph sees in.'),
   warnings: z.array(Finding).optional().describe('Likely mistakes in the spec; the first 50.'),
   deviceSets: z.array(DeviceSetStatus).optional().describe('Each device set, with its counts and its wait.'),
+  image: z.string().optional().describe('The image for new OSDs: the last one on which an OSD has come up.'),
+  update: UpdateStatus.optional().describe('The rolling update, with its wait.'),
+  budget: BudgetStatus.optional().describe('Which nodes may be drained.'),
+  troubles: z.array(Trouble).optional().describe('What is the matter with OSDs; the first 50.'),
   ceph: z
     .object({
       health: z.string().describe('HEALTH_OK, HEALTH_WARN, HEALTH_ERR, or Unknown when Ceph does not answer.'),
+      error: z.string().optional().describe('Why it is Unknown.'),
+      checks: z.array(z.string()).optional().describe("The codes of Ceph's health warnings that are not muted."),
       pgsClean: z.boolean().optional(),
+      osds: z.int().optional().describe('All its OSDs, whoever runs them.'),
+      down: z.array(OsdId).optional().describe('Those that are down; the first 50.'),
+      out: z.array(OsdId).optional().describe('Those that are out; the first 50.'),
       versions: z.array(z.string()).optional().describe('The Ceph versions that OSDs run.'),
     })
     .optional()

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
 import { Finding } from './osd-cluster.ts';
-import { DiskRef, Fate, OsdRecord, OsdTraits } from './osd.ts';
+import { DiskRef, Fate, FoundOsd, OsdRecord, OsdTraits } from './osd.ts';
 
 /** One block device as udev sees it: a disk, a partition, a logical volume or another mapping. */
 export const Device = z.object({
@@ -22,6 +22,7 @@ export const Device = z.object({
   partitionTable: z.string().optional(),
   mountpoint: z.string().optional(),
   probedAt: Time.optional().describe('When udev last examined it.'),
+  slot: z.string().optional().describe('ENCLOSURE/SLOT, if the kernel knows an enclosure for it.'),
 });
 export type Device = z.infer<typeof Device>;
 
@@ -44,9 +45,9 @@ export const NodeOsd = z.object({
   heldBy: z.string().optional().describe('The OsdOperation that holds it.'),
   fate: Fate.optional(),
   bay: z
-    .object({ link: z.string().optional(), sizeBytes: z.int().optional() })
+    .object({ link: z.string().optional(), sizeBytes: z.int().optional(), slot: z.string().optional() })
     .optional()
-    .describe('The by-path link and size that its disk last had, by which a new disk is paired with it.'),
+    .describe('The by-path link, size and slot that its disk last had. A new disk is paired with it by the first two.'),
 });
 export type NodeOsd = z.infer<typeof NodeOsd>;
 
@@ -92,6 +93,10 @@ export type Failure = z.infer<typeof Failure>;
 export const Retired = z.object({
   ...DiskRef.shape,
   removed: z.boolean().optional().describe('It was removed, and not replaced.'),
+  forgotten: z
+    .boolean()
+    .optional()
+    .describe("It was blank when the node's records were lost, so it may have been removed."),
 });
 export type Retired = z.infer<typeof Retired>;
 
@@ -103,6 +108,7 @@ export const OsdNodeSpec = z.object({
     .max(256)
     .optional()
     .describe('Ids of retired disks that may be taken again. Spirula empties this once it has let them go.'),
+  locate: z.array(z.string().max(256)).max(256).optional().describe('The slots whose LEDs are to be lit.'),
 });
 
 export const OsdNodeStatus = z.object({
@@ -115,6 +121,14 @@ export const OsdNodeStatus = z.object({
   prepare: Prepare.optional().describe('The running or last prepare Job.'),
   failures: z.array(Failure).optional().describe('Disks that a prepare Job refused or failed on.'),
   retired: z.array(Retired).optional().describe('Replaced and removed disks. They are not taken again, even if blank.'),
+  survey: z
+    .object({ job: z.string(), osds: z.array(FoundOsd) })
+    .optional()
+    .describe("The last reading of the disks' labels, for an adoption or after a disaster."),
+  located: z
+    .object({ slots: z.array(z.string()), error: z.string().optional() })
+    .optional()
+    .describe('What was last done for spec.locate.'),
 });
 export type OsdNodeStatus = z.infer<typeof OsdNodeStatus>;
 

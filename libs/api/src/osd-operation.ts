@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { Forecast } from './forecast.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
-import { Claims, DiskRef, Fate } from './osd.ts';
+import { Claims, DiskRef, Fate, OsdRecord } from './osd.ts';
 
 const unchangeable = 'cannot be changed: create another OsdOperation';
 const fixed = { 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: unchangeable }] };
@@ -16,7 +16,12 @@ export const Target = z.object({
     .max(1024)
     .optional()
     .describe("With node: a disk's name, link or serial. Every OSD with its data or database there is meant."),
-  deviceSet: z.string().min(1).max(253).optional().describe('To remove: the OSDs that this set has beyond its count.'),
+  deviceSet: z
+    .string()
+    .min(1)
+    .max(253)
+    .optional()
+    .describe('The OSDs of this set. For Remove, only those beyond its count.'),
   uuids: z
     .array(z.string().max(36))
     .max(256)
@@ -43,21 +48,33 @@ const specRules = [
     rule: `${flagOf('self', 'keepData')} || !${flagOf('oldSelf', 'keepData')}`,
     message: 'keepData cannot be taken back',
   },
-  ...['keepData', 'proposed'].map((flag) => ({
-    rule: `!${flagOf('self', flag)} || self.action.endsWith('Remove')`,
-    message: `${flag} is only for Remove`,
-  })),
+  { rule: `!${flagOf('self', 'keepData')} || self.action.endsWith('Remove')`, message: 'keepData is only for Remove' },
+  {
+    rule: `!(self.action in ['Adopt', 'Release']) || !(has(self.target.osds) || has(self.target.device) || ${flagOf('self', 'proposed')})`,
+    message: 'Adopt and Release take a whole node or device set, and are never proposed',
+  },
 ];
 
 export const OsdOperationSpec = z
   .object({
     cluster: ClusterName.meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
     // A forecast is an action and not a flag, because a release that did not know the flag would go ahead.
-    action: z.enum(['Replace', 'Remove', 'ForecastReplace', 'ForecastRemove']).meta({
-      ...fixed,
-      description:
-        'Replace swaps disks and keeps the ids. Remove takes OSDs out for good. The forecasts change nothing, and take any OSD.',
-    }),
+    action: z
+      .enum([
+        'Replace',
+        'Remove',
+        'Adopt',
+        'Release',
+        'ForecastReplace',
+        'ForecastRemove',
+        'ForecastAdopt',
+        'ForecastRelease',
+      ])
+      .meta({
+        ...fixed,
+        description:
+          'Replace swaps disks and keeps the ids. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.',
+      }),
     target: Target.meta({ 'x-kubernetes-validations': targetRules, description: 'What to act on.' }),
     cancel: z.boolean().optional().describe('Restores what was there before. Refused once the phase is Destroying.'),
     acceptDegraded: z
@@ -67,8 +84,11 @@ export const OsdOperationSpec = z
     pace: z.int().min(1).max(100_000).optional().describe('The most PGs that may be moving at once.'),
     paused: z.boolean().optional().describe('Holds the operation where it is, and its backfill with it.'),
     keepData: z.boolean().optional().describe('Remove leaves disks and claims as they are, and saves dm-crypt keys.'),
-    proposed: z.boolean().optional().describe('Set by Spirula on the removal of a node that left the spec.'),
-    approved: z.boolean().optional().describe('Lets a proposed removal begin.'),
+    proposed: z
+      .boolean()
+      .optional()
+      .describe('Set by Spirula on the removal of a node that left the spec, or the replacement of a failed disk.'),
+    approved: z.boolean().optional().describe('Lets a proposed operation begin.'),
   })
   .meta({ 'x-kubernetes-validations': specRules });
 export type OsdOperationSpec = z.infer<typeof OsdOperationSpec>;
@@ -76,10 +96,15 @@ export type OsdOperationSpec = z.infer<typeof OsdOperationSpec>;
 export const isForecast = ({ action }: OsdOperationSpec): boolean => action.startsWith('Forecast');
 export const isRemoval = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Remove');
 
+export const isAdoption = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Adopt');
+/** These are the provisioner's. All others are the remover's. */
+export const isHandover = (spec: Pick<OsdOperationSpec, 'action'>): boolean =>
+  isAdoption(spec) || spec.action.endsWith('Release');
+
 const reversible = ['Pending', 'Draining', 'Stopping', 'Closing', 'Verifying'] as const;
 const irreversible = ['Destroying', 'Wiping', 'Purging', 'ReadyForSwap', 'Provisioning'] as const;
 const final = ['Completed', 'Cancelled', 'Refused', 'Failed'] as const;
-export const Phase = z.enum([...reversible, ...irreversible, 'Cancelling', ...final]);
+export const Phase = z.enum([...reversible, ...irreversible, 'Moving', 'Cancelling', ...final]);
 export type Phase = z.infer<typeof Phase>;
 
 export const isFinal = (phase: Phase | undefined): boolean => final.some((other) => other === phase);
@@ -140,6 +165,10 @@ export const OsdOperationStatus = z.object({
   forecast: Forecast.optional().describe('What was expected before it began.'),
   osds: z.array(Subject).optional().describe('The OSDs, as they were when the operation took hold of them.'),
   preview: z.array(Subject).optional().describe('For a forecast or a proposal: the OSDs that it would take.'),
+  moves: z
+    .array(z.object({ ...OsdRecord.shape, image: z.string() }))
+    .optional()
+    .describe('For Adopt and Release: the OSDs, each with the image that it keeps.'),
   steps: z
     .array(z.object({ phase: Phase, at: Time, message: z.string() }))
     .optional()
@@ -179,5 +208,5 @@ export function wantsCancel({ metadata, spec }: OsdOperation): boolean {
 
 /** The ids that an operation is about, as far as they are known. */
 export function osdIdsOf({ spec, status }: OsdOperation): number[] {
-  return (status.osds ?? status.preview)?.map(({ id }) => id) ?? spec.target.osds ?? [];
+  return (status.osds ?? status.preview ?? status.moves)?.map(({ id }) => id) ?? spec.target.osds ?? [];
 }

@@ -36,11 +36,25 @@ export const OsdRecord = z.object({
   disk: DiskRef.optional(),
   metadataDisk: DiskRef.optional(),
   databaseBytes: z.int().optional(),
+  volumes: z.array(z.string()).optional().describe('The mappings of its logical volumes, if another tool named them.'),
   deviceSet: z.string().optional(),
+  setIndex: z.int().optional(),
   claims: Claims.optional(),
   topology: z.object({ key: z.string(), value: z.string() }).optional().describe('The domain a portable OSD stays in.'),
 });
 export type OsdRecord = z.infer<typeof OsdRecord>;
+
+/** What the labels on a node's disks say of one OSD. */
+export const FoundOsd = OsdRecord.pick({
+  uuid: true,
+  mode: true,
+  encrypted: true,
+  disk: true,
+  metadataDisk: true,
+  databaseBytes: true,
+  volumes: true,
+}).extend({ unsupported: z.string().optional().describe('Why Spirula could not look after it.') });
+export type FoundOsd = z.infer<typeof FoundOsd>;
 
 /** What an operation does with an OSD: swap its data disk or claims, swap only its metadata device, or remove it. */
 export const Fate = z.enum(['SwapData', 'SwapMetadata', 'Remove']);

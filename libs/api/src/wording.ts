@@ -32,8 +32,8 @@ export function describePlace({ disk, node, claims }: Pick<OsdRecord, 'disk' | '
   return disk ? `${describeDisk(disk)} of ${node}` : `the claim ${claims?.data}`;
 }
 
-export function describeTarget({ osds, node, device, deviceSet }: Target): string {
+export function describeTarget({ osds, node, device, deviceSet }: Target, part = 'the surplus of'): string {
   if (osds) return osdNames(osds);
-  if (deviceSet !== undefined) return `the surplus of ${deviceSet}`;
+  if (deviceSet !== undefined) return `${part} ${deviceSet}`;
   return device === undefined ? `the node ${node}` : `${node}:${device}`;
 }

@@ -6,7 +6,7 @@ export type Service = 'provisioner' | 'health-monitor' | 'remover' | 'crypt-clos
 
 /** A hint: "look at this". It carries no facts, so a lost, repeated or forged one changes no outcome. */
 export const Key = z.object({
-  kind: z.enum(['cluster', 'sets', 'node', 'operation']),
+  kind: z.enum(['cluster', 'sets', 'node', 'operation', 'update', 'budget', 'health']),
   namespace: z.string().regex(/^[a-z0-9-]{1,63}$/),
   name: z.string().regex(/^[a-z0-9-]+(\.[a-z0-9-]+)*$/),
 });

@@ -3,7 +3,13 @@ import { Crush } from './crush.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
 import {
   AuthKey,
+  type Boot,
+  Boots,
+  type CephDevice,
   CrushRules,
+  DeviceList,
+  OldestMonitor,
+  tooOld,
   OkToStop,
   OsdDf,
   OsdMetadata,
@@ -15,6 +21,7 @@ import {
   Status,
   Versions,
 } from './replies.ts';
+import { parseVersion, type Version } from './version.ts';
 
 /** Whether Ceph said no after checking, as opposed to failing to answer. */
 export function isRefusal(error: unknown): error is CephError {
@@ -40,8 +47,19 @@ export class Ceph {
     return this.#ask('mon', Status, { prefix: 'status' });
   }
 
+  /** Throws for a release whose replies Spirula would misread. */
+  async requireSupported(): Promise<void> {
+    const complaint = tooOld(await this.#ask('mon', OldestMonitor, { prefix: 'status' }));
+    if (complaint !== undefined) throw new Error(complaint);
+  }
+
   osdMap(): Promise<OsdMap> {
     return this.#ask('mon', OsdMap, { prefix: 'osd dump' });
+  }
+
+  /** Undefined once the monitors have dropped it. */
+  oldMap(epoch: number): Promise<OsdMap | undefined> {
+    return unlessAbsent(this.#ask('mon', OsdMap, { prefix: 'osd dump', epoch }));
   }
 
   /** The same map in Ceph's own encoding, for osdmaptool. */
@@ -75,6 +93,32 @@ export class Ceph {
   async osdVersions(): Promise<string[]> {
     const { osd } = await this.#ask('mon', Versions, { prefix: 'versions' });
     return [...new Set(Object.keys(osd).map((text) => text.split(' ')[2] ?? text))].toSorted();
+  }
+
+  /** Those that the monitors and managers run. One that cannot be read counts as the oldest there is. */
+  async controlVersions(): Promise<{ mon: Version[]; mgr: Version[] }> {
+    const { mon, mgr } = await this.#ask('mon', Versions, { prefix: 'versions' });
+    const read = (counts: object): Version[] => Object.keys(counts).map((text) => parseVersion(text) ?? [0, 0, 0]);
+    return { mon: read(mon), mgr: read(mgr) };
+  }
+
+  /** Unlike "versions", this also covers OSDs that are down. It is costly on a large cluster. */
+  boots(): Promise<Boot[]> {
+    return this.#ask('mon', Boots, { prefix: 'osd metadata' });
+  }
+
+  devices(): Promise<CephDevice[]> {
+    return this.#ask('mgr', DeviceList, { prefix: 'device ls' });
+  }
+
+  /** It cannot be undone. Ceph refuses while an OSD that is up is older. */
+  async requireOsdRelease(release: string): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd require-osd-release', release });
+  }
+
+  async setNoout(osds: number[], set: boolean): Promise<void> {
+    const prefix = set ? 'osd set-group' : 'osd unset-group';
+    await this.#commands.send('mon', { prefix, flags: 'noout', who: osds.map((id) => `osd.${id}`) });
   }
 
   /** Throws while the manager is starting, when its list is empty or partial. */
@@ -154,9 +198,13 @@ export class Ceph {
   }
 
   /** The key that ceph-volume needs. Rook deletes it after each reconcile, so ask just before each use. */
-  async bootstrapKey(): Promise<string> {
-    const entity = 'client.bootstrap-osd';
-    const create = { prefix: 'auth get-or-create-key', entity, caps: ['mon', 'allow profile bootstrap-osd'] };
+  bootstrapKey(): Promise<string> {
+    return this.keyFor('client.bootstrap-osd', ['mon', 'allow profile bootstrap-osd']);
+  }
+
+  /** Makes the key if there is none. */
+  async keyFor(entity: string, caps: string[]): Promise<string> {
+    const create = { prefix: 'auth get-or-create-key', entity, caps };
     // get-or-create alone would fail on an existing key whose caps differ.
     return (await this.#keyOf(entity)) ?? (await this.#ask('mon', AuthKey, create)).key;
   }

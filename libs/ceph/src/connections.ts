@@ -48,8 +48,13 @@ export class Connections {
       const credentials = await credentialsFor(this.#kube, metadata.namespace, spec.ceph);
       if (last?.open && isDeepStrictEqual(last.open.credentials, credentials)) return last.open;
       const rados = await Rados.connect(credentials);
+      const ceph = new Ceph(rados);
+      await ceph.requireSupported().catch((error: unknown) => {
+        void rados.close();
+        throw error;
+      });
       void last?.open?.rados.close();
-      return { credentials, rados, ceph: new Ceph(rados), monHost: credentials.monHost };
+      return { credentials, rados, ceph, monHost: credentials.monHost };
     };
     const entry: Entry = { source, until: Infinity, attempt: refresh(), open: last?.open };
     entry.attempt.then(

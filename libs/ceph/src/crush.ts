@@ -23,6 +23,18 @@ export class Crush {
     return this.#above(osd).find(({ type }) => type === 'host')?.name;
   }
 
+  classOf(osd: number): string | undefined {
+    return this.#byId.get(osd)?.device_class;
+  }
+
+  /** Where it is, as ceph-osd must be told so that it stays there. */
+  locationOf(osd: number): string {
+    return this.#above(osd)
+      .toReversed()
+      .map(({ type, name }) => `${type}=${name}`)
+      .join(' ');
+  }
+
   osdsOn(host: string): number[] {
     return (this.#host(host)?.children ?? []).filter((id) => id >= 0).toSorted((a, b) => a - b);
   }

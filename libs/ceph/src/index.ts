@@ -3,6 +3,20 @@ export { type Connection, Connections } from './connections.ts';
 export { type Blocker, blockersOf } from './copies.ts';
 export { Crush } from './crush.ts';
 export { type Change, type Placement, placementAfter } from './osdmaptool.ts';
-export { arrivals, type Drain, drainOf, hasState, isClean, isWhole, placed, poolsOf, shareOf } from './pgs.ts';
+export {
+  arrivals,
+  type Drain,
+  drainOf,
+  hasEveryCopy,
+  hasState,
+  haveRejoined,
+  isClean,
+  isFragile,
+  isWhole,
+  placed,
+  poolsOf,
+  shareOf,
+} from './pgs.ts';
 export { CephError, type Commands, Rados } from './rados.ts';
-export type { CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';
+export type { Boot, CephDevice, CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';
+export * from './version.ts';

@@ -1,4 +1,4 @@
-import type { OsdMap, Pg, PgDump, Pool } from './replies.ts';
+import type { CephOsd, OsdMap, Pg, PgDump, Pool } from './replies.ts';
 
 const harmless = new Set(['active', 'clean', 'scrubbing', 'deep', 'snaptrim', 'snaptrim_wait']);
 
@@ -14,6 +14,27 @@ export const isClean = (state: string): boolean => isCleanBut(state);
 
 /** All its copies are there, if not where CRUSH wants them. */
 export const isWhole = (state: string): boolean => isCleanBut(state, 'remapped');
+
+/** It serves I/O and no copy is missing, though some may be on their way to other OSDs. */
+export function hasEveryCopy(state: string): boolean {
+  const parts = state.split('+');
+  return parts.includes('active') && !parts.some((part) => /^(degraded|undersized|stale|recover)/.test(part));
+}
+
+/** A pool that stops serving I/O when any one of its OSDs does. */
+export const isFragile = ({ size, min_size }: Pool): boolean => size <= min_size;
+
+/** Whether the PGs have taken these OSDs back since they booted, and serve I/O. */
+export function haveRejoined({ pg_stats }: PgDump, osds: Pick<CephOsd, 'id' | 'upFrom'>[]): boolean {
+  return osds.every(({ id, upFrom }) =>
+    pg_stats.every((pg) =>
+      pg.up.includes(id) || pg.acting.includes(id)
+        ? hasState(pg, 'active') && !hasState(pg, 'stale') && pg.reported_epoch >= upFrom
+        : // A report from while it was down does not name it.
+          !hasState(pg, 'undersized') || pg.reported_epoch >= upFrom,
+    ),
+  );
+}
 
 export const hasState = ({ state }: Pg, ...wanted: string[]): boolean =>
   state.split('+').some((part) => wanted.includes(part));

@@ -1,6 +1,13 @@
 import { z } from 'zod';
+import { majorOf, parseVersion, releaseOf, supportedMajors } from './version.ts';
 
 const flag = z.number().transform((value) => value === 1);
+
+/** Ceph writes 0.000000 for never. */
+const time = z
+  .string()
+  .optional()
+  .transform((text = '') => (/^\d{4}-/.test(text) ? Date.parse(text) : undefined));
 
 const Pool = z.object({
   pool: z.number(),
@@ -34,8 +41,18 @@ const CephOsd = z
     destroyed: state.includes('destroyed'),
     /** Created, but it has never booted. */
     fresh: state.includes('new'),
+    ...(state.includes('noout') && { noout: true }),
+    ...(state.some((one) => one.endsWith('full')) && { fullness: state.find((one) => one.endsWith('full')) }),
   }));
-export type CephOsd = z.infer<typeof CephOsd>;
+export type CephOsd = z.infer<typeof CephOsd> & {
+  /** When it last went down, in milliseconds. */
+  downSince?: number;
+};
+
+function withDownTimes(osds: CephOsd[], more: { osd: number; down_stamp?: number }[]): CephOsd[] {
+  const times = new Map(more.map(({ osd, down_stamp }) => [osd, down_stamp]));
+  return osds.map((osd) => (times.get(osd.id) === undefined ? osd : { ...osd, downSince: times.get(osd.id) }));
+}
 
 export const OsdMap = z
   .object({
@@ -44,6 +61,8 @@ export const OsdMap = z
     flags_set: z.array(z.string()),
     backfillfull_ratio: z.number(),
     require_min_compat_client: z.string(),
+    require_osd_release: z.string().optional(),
+    osd_xinfo: z.array(z.object({ osd: z.number(), down_stamp: time })).default([]),
     pools: z.array(Pool),
     osds: z.array(CephOsd),
     pg_upmap: z.array(z.object({ pgid: z.string(), osds: z.array(z.number()) })),
@@ -53,7 +72,8 @@ export const OsdMap = z
   .transform((map) => ({
     epoch: map.epoch,
     fsid: map.fsid,
-    osds: map.osds,
+    osds: withDownTimes(map.osds, map.osd_xinfo),
+    ...(map.require_osd_release !== undefined && { requiredRelease: map.require_osd_release }),
     flags: map.flags_set,
     backfillfull: map.backfillfull_ratio,
     /** Every release from Luminous on sorts after the older ones. */
@@ -71,15 +91,37 @@ export const OsdMap = z
 export type OsdMap = z.infer<typeof OsdMap>;
 export type Pool = OsdMap['pools'][number];
 
+/** The reply of "health detail", and a part of that of "status". */
+export const Health = z
+  .object({ status: z.string(), checks: z.record(z.string(), z.object({ muted: z.boolean().optional() })).default({}) })
+  .transform(({ status, checks }) => ({ status, checks: Object.keys(checks).filter((code) => !checks[code]?.muted) }));
+
+/** As much of the status as every release has. Before Nautilus, it names no release. */
+export const OldestMonitor = z
+  .object({
+    monmap: z.object({ min_mon_release_name: z.string().optional() }).optional(),
+  })
+  .transform(({ monmap }) => monmap?.min_mon_release_name);
+
+export function tooOld(release: string | undefined): string | undefined {
+  const major = release === undefined ? 0 : majorOf(release);
+  if (major === undefined || major >= supportedMajors.oldest) return undefined;
+  const needed = `${releaseOf(supportedMajors.oldest)} (${supportedMajors.oldest})`;
+  return `The monitors run Ceph ${release ?? 'mimic or older'}, and Spirula needs ${needed} or later. Upgrade Ceph first`;
+}
+
 export const Status = z
   .object({
-    health: z.object({ status: z.string() }),
+    health: Health,
     osdmap: z.object({ epoch: z.number() }),
+    mgrmap: z.object({ available: z.boolean() }).optional(),
     pgmap: z.object({ pgs_by_state: z.array(z.object({ state_name: z.string(), count: z.number() })).default([]) }),
   })
-  .transform(({ health, osdmap, pgmap }) => ({
+  .transform(({ health, osdmap, mgrmap, pgmap }) => ({
     health: health.status,
+    checks: health.checks,
     epoch: osdmap.epoch,
+    hasManager: mgrmap?.available ?? false,
     pgStates: pgmap.pgs_by_state,
   }));
 export type Status = z.infer<typeof Status>;
@@ -108,7 +150,8 @@ export type PgDump = z.infer<typeof PgDump>;
 
 export const OkToStop = z.object({ ok_to_stop: z.boolean() });
 export const SafeToDestroy = z.object({ safe_to_destroy: z.array(z.number()) });
-export const Versions = z.object({ osd: z.record(z.string(), z.number()).default({}) });
+const versionCounts = z.record(z.string(), z.number()).default({});
+export const Versions = z.object({ mon: versionCounts, mgr: versionCounts, osd: versionCounts });
 export const AuthKey = z.object({ key: z.string() });
 export const OsdTree = z.object({
   nodes: z.array(
@@ -118,6 +161,7 @@ export const OsdTree = z.object({
       type: z.string(),
       children: z.array(z.number()).default([]),
       crush_weight: z.number().optional(),
+      device_class: z.string().optional(),
     }),
   ),
 });
@@ -131,6 +175,40 @@ export const CrushRules = z.array(
 export type CrushRules = z.infer<typeof CrushRules>;
 export const OsdDf = z.object({ nodes: z.array(z.object({ id: z.number(), kb: z.number(), kb_used: z.number() })) });
 export const OsdMetadata = z.object({ bluestore_bdev_size: z.coerce.number().optional() });
+
+/** What each OSD said of itself when it last booted. */
+export const Boots = z.array(
+  z
+    .object({
+      id: z.number(),
+      ceph_version: z.string().default(''),
+      hostname: z.string().optional(),
+      pod_name: z.string().optional(),
+      pod_namespace: z.string().optional(),
+      container_name: z.string().optional(),
+    })
+    .transform(({ id, ceph_version, hostname, pod_name, pod_namespace, container_name }) => ({
+      id,
+      version: parseVersion(ceph_version),
+      hostname,
+      pod: pod_name,
+      namespace: pod_namespace,
+      container: container_name,
+    })),
+);
+export type Boot = z.infer<typeof Boots>[number];
+
+export const DeviceList = z.array(
+  z
+    .object({ devid: z.string(), daemons: z.array(z.string()), life_expectancy_max: time })
+    .transform(({ devid, daemons, life_expectancy_max }) => ({
+      name: devid,
+      osds: daemons.filter((daemon) => daemon.startsWith('osd.')).map((daemon) => Number(daemon.slice(4))),
+      /** When Ceph expects it to have failed, in milliseconds. */
+      failsBy: life_expectancy_max,
+    })),
+);
+export type CephDevice = z.infer<typeof DeviceList>[number];
 
 /** Ceph prints some floats as nan or inf, which is not JSON. */
 export function parseReply<T>(schema: z.ZodType<T>, text: string): T {

@@ -28,8 +28,10 @@ export function historyOf(status: OsdNodeStatus, now: number): History {
     const reason = device && stillBarred(failure, device, now);
     if (reason) barred.set(failure.disk.id, reason);
   }
-  for (const { id, removed } of retired)
-    barred.set(id, `it was ${removed ? 'removed' : 'replaced'}, and is not taken again until "spirula disks reuse"`);
+  for (const { id, removed, forgotten } of retired) {
+    const past = forgotten ? "blank when this node's records were lost" : removed ? 'removed' : 'replaced';
+    barred.set(id, `it was ${past}, and is not taken again until "spirula disks reuse"`);
+  }
   const dirty = failures.filter((failure) => failure.dirty);
   return {
     osds: osds.filter(({ state }) => state !== 'Destroyed'),

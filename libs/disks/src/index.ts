@@ -1,14 +1,24 @@
 export { type History, historyOf, noHistory, retryAt } from './history.ts';
 export { cephVolumeOf, describeSignature, Inventory, isVirtual, refOf } from './inventory.ts';
 export { lsblkColumns, namesHardware, parseLsblk } from './lsblk.ts';
-export { entryFor, type Host, hostnameOf, hostOf, type NodeObstacle, placementFor, unknownNodes } from './nodes.ts';
+export {
+  entryFor,
+  type Host,
+  hostnameOf,
+  hostOf,
+  type NodeObstacle,
+  nodeObstacle,
+  placementFor,
+  rookClaims,
+  unknownNodes,
+} from './nodes.ts';
 export { mergePlacements, osdResources, requiring } from './placement.ts';
 export { type NodePlan, type PlannedDisk, planNode } from './plan.ts';
 export { GiB, parseQuantity } from './quantity.ts';
 export type { DeviceSet, Template } from './spec/device-sets.ts';
 export type { Placement, Resources } from './spec/pods.ts';
 export { isMap } from './spec/reader.ts';
-export { dig, rookDefaults, rookStorage } from './spec/rook.ts';
+export { dig, pinsOldCipher, rookDefaults, rookStorage } from './spec/rook.ts';
 export { allErrors, describeFindings, readSettings, type Settings } from './spec/settings.ts';
 export { crushLocation, hostnameLabel, lowestDomain } from './topology.ts';
 export { droppedNodes, isInSpec } from './dropped.ts';

@@ -38,6 +38,15 @@ export function placementFor({ placement, storage }: Settings, ...own: Placement
   return mergePlacements(storage.onlyApplyOSDPlacement ? {} : placement.all, ...own);
 }
 
+/** Whether Rook's spec covers this node, or else this device set. */
+export function rookClaims(
+  { rookNodes, rookDeviceSets }: Settings,
+  { node, hostname, deviceSet }: { node?: string; hostname?: string; deviceSet?: string },
+): boolean {
+  if (deviceSet !== undefined) return rookDeviceSets.has(deviceSet);
+  return rookNodes === 'all' || [node, hostname].some((name) => name !== undefined && rookNodes.has(name));
+}
+
 export interface NodeObstacle {
   reason: 'NotInSpec' | 'InvalidSpec' | 'ClaimedByRook' | 'Excluded' | 'NodeNotReady' | 'Cordoned';
   message: string;
@@ -78,8 +87,7 @@ export function nodeObstacle(settings: Settings, host: Host): NodeObstacle | und
       next: 'Add a toleration to placement.all.',
     };
   }
-  const { rookNodes } = settings;
-  if (rookNodes === 'all' || rookNodes.has(name) || rookNodes.has(hostnameOf(host))) {
+  if (rookClaims(settings, { node: name, hostname: hostnameOf(host) })) {
     const next = "In the CephCluster's storage, set useAllNodes to false and remove the node.";
     return { reason: 'ClaimedByRook', message: `Rook also takes the disks of ${name}.`, next };
   }

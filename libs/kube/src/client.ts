@@ -138,6 +138,15 @@ export class Kube {
       });
   }
 
+  /** Whether a user, by default this one, may do something. `resource` is as "apps/deployments" or "/pods/log". */
+  async may(verb: string, resource: string, namespace: string, user?: string): Promise<boolean> {
+    const [group, plural, subresource] = resource.split('/');
+    const spec = { user, resourceAttributes: { verb, group, resource: plural, subresource, namespace } };
+    const path = `/apis/authorization.k8s.io/v1/${user === undefined ? 'self' : ''}subjectaccessreviews`;
+    const Review = z.object({ status: z.object({ allowed: z.boolean() }) });
+    return Review.parse(await this.#transport.send('POST', path, { spec })).status.allowed;
+  }
+
   async #patch<T extends Resource>(kind: Kind<T>, { metadata }: T, part: string, patch: Partial<Manifest>): Promise<T> {
     const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: metadata.resourceVersion } };
     return kind.schema.parse(

@@ -6,3 +6,4 @@ export * from './register.ts';
 export * from './workloads.ts';
 export { isConflict, isNotFound } from './transport.ts';
 export * from './variables.ts';
+export * from './rook-osd.ts';

@@ -32,7 +32,9 @@ const ContainerState = z.object({
     .object({ exitCode: z.number(), reason: z.string().optional(), message: z.string().optional() })
     .optional(),
 });
-const containerStatuses = z.array(z.object({ state: ContainerState, lastState: ContainerState })).default([]);
+const containerStatuses = z
+  .array(z.object({ state: ContainerState, lastState: ContainerState, restartCount: z.number().optional() }))
+  .default([]);
 
 export const Pod = kind('v1', 'Pod', {
   spec: z.object({ nodeName: z.string().optional() }),
@@ -46,7 +48,11 @@ export const Pod = kind('v1', 'Pod', {
 });
 export type Pod = Of<typeof Pod>;
 
-const Container = z.looseObject({ env: z.array(z.unknown()).default([]) });
+const Container = z.looseObject({
+  name: z.string().optional(),
+  image: z.string().optional(),
+  env: z.array(z.unknown()).default([]),
+});
 
 export const Deployment = kind('apps/v1', 'Deployment', {
   spec: z.object({
@@ -65,6 +71,11 @@ export const Deployment = kind('apps/v1', 'Deployment', {
   status: z.object({ observedGeneration: z.number().default(0), replicas: z.number().default(0), conditions }),
 });
 export type Deployment = Of<typeof Deployment>;
+
+export const DisruptionBudget = kind('policy/v1', 'PodDisruptionBudget', {
+  status: z.object({ disruptedPods: StringMap.default({}) }).prefault({}),
+});
+export type DisruptionBudget = Of<typeof DisruptionBudget>;
 
 export const Job = kind('batch/v1', 'Job', { status: z.object({ conditions }) });
 export type Job = Of<typeof Job>;
@@ -86,9 +97,11 @@ export type Secret = Of<typeof Secret>;
 export const DaemonSet = kind('apps/v1', 'DaemonSet', {
   spec: z.object({ template: z.object({ spec: z.object({ containers: z.array(z.object({ image: z.string() })) }) }) }),
 });
+export const Namespace = kind('v1', 'Namespace', {});
 export const Event = kind('v1', 'Event', {});
 
 export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', {
   spec: z.record(z.string(), z.unknown()).default({}),
+  status: z.object({ observedGeneration: z.number().optional() }).optional(),
 });
 export type CephCluster = Of<typeof CephCluster>;

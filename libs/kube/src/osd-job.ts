@@ -12,6 +12,8 @@ export interface OsdJob {
   node?: string;
   /** Instead of the agent that the OSD was deployed with. */
   agentImage?: string;
+  /** Instead of its Ceph image, which a halted update may have left broken. */
+  image?: string;
 }
 
 /** A stopped OSD's own pod with another command: the same node, Ceph image and view of the disks. */
@@ -40,7 +42,7 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
             resources: {},
             ...(!job.withClaims && { volumeDevices: [] }),
           })),
-          containers: [{ ...osd, ...job.container, env, args: [], resources: {} }],
+          containers: [{ ...osd, ...job.container, image: job.image ?? osd.image, env, args: [], resources: {} }],
           volumes: spec.volumes.filter(({ persistentVolumeClaim }) => job.withClaims || !persistentVolumeClaim),
           restartPolicy: 'Never',
           affinity: spec.nodeSelector || job.node === undefined ? undefined : onNode(job.node),

@@ -2,9 +2,10 @@ import { OsdOperation, reconciling } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
+import { enterPhase, setStanding } from '@spirula/service';
 import { known, type Observation } from '../observe/observe.ts';
 import { backfillFlag } from '../pause.ts';
-import { enterPhase, setStanding } from '../report.ts';
+
 import { type CephStep, enter } from '../steps.ts';
 
 /** Returns an outcome if the pass ends with this step. Commands sent together mostly land in one epoch. */

@@ -10,6 +10,7 @@ import {
   OsdOperation,
   ownLabels,
   rookAnnotations,
+  rookKeyName,
   type Subject,
   type WipeTask,
 } from '@spirula/api';
@@ -56,7 +57,7 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
     case 'deleteDeployment':
       return kube.remove(Deployment, known(seen.deployment), 'Background');
     case 'createWipeJob':
-      return createWipeJob(kube, operation, seen, step.task);
+      return createWipeJob(kube, observation, seen, step.task);
     case 'deleteWipeJob':
       return kube.remove(Job, known(wipeJob.job), 'Background');
     case 'retire':
@@ -69,7 +70,8 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
     case 'deleteClaims': {
       // The data claim goes last: while it names this OSD, the others and the key are this OSD's too.
       const { data, metadata, wal } = seen.claims;
-      await deleteSecret(kube, operation, luksKeyName(known(data).metadata.name));
+      for (const nameOf of [luksKeyName, rookKeyName])
+        await deleteSecret(kube, operation, nameOf(known(data).metadata.name));
       for (const claim of [wal, metadata, data]) if (claim) await kube.remove(Claim, claim, 'Background');
       return undefined;
     }
@@ -80,7 +82,8 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
   }
 }
 
-async function createWipeJob(kube: Kube, operation: OsdOperation, seen: SeenOsd, task: WipeTask): Promise<void> {
+async function createWipeJob(kube: Kube, { facts }: Observation, seen: SeenOsd, task: WipeTask): Promise<void> {
+  const { operation, cluster } = facts;
   const { metadata, spec, status } = operation;
   const { id } = seen.facts;
   // The OSD's own pod may name an agent from before there was a wipe.
@@ -95,6 +98,7 @@ async function createWipeJob(kube: Kube, operation: OsdOperation, seen: SeenOsd,
     },
     withClaims: task.claims.length > 0,
     node: seen.facts.nodeGone ? undefined : status.osds?.find((subject) => subject.id === id)?.node,
+    image: cluster?.status.image,
     agentImage: agents?.spec.template.spec.containers[0]?.image,
   });
   await kube.ensure(Job, manifest);

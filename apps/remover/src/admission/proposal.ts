@@ -1,10 +1,10 @@
-import { goesAhead, type Subject } from '@spirula/api';
+import { goesAhead, isRemoval, osdNames, type Subject } from '@spirula/api';
 import type { Aim, Facts } from '../facts.ts';
 import { stall, type Step, wait } from '../steps.ts';
 
 const leastFreePercent = 5;
 
-/** What keeps the removal of a dropped node from beginning. Undefined for any other operation. */
+/** What keeps a proposal from beginning. Undefined for any other operation. */
 export function awaitApproval(facts: Facts, { ids, dropped }: Aim, preview: Subject[]): Step | undefined {
   const { operation, cluster, settings, outlook } = facts;
   const { metadata, spec, status } = operation;
@@ -13,6 +13,13 @@ export function awaitApproval(facts: Facts, { ids, dropped }: Aim, preview: Subj
   const forecast = outlook?.forecast ?? status.forecast;
   if (!forecast) return { kind: 'foresee', ids };
   const fields = { forecast, preview };
+
+  if (!isRemoval(spec)) {
+    // The health monitor approves what the policy lets it, since only it knows whether others have failed meanwhile.
+    const next = `Run "spirula approve ${metadata.name}" to begin. It is withdrawn if the disk recovers.`;
+    const message = `The disk of ${osdNames(ids)} has failed or is about to. ${forecast.message}`;
+    return spec.approved ? undefined : { ...stall('AwaitingApproval', message, next, 300_000), fields };
+  }
 
   // A name that matches no Node may be this very node, misspelt.
   const [stranger] = dropped?.strangers ?? [];

@@ -6,10 +6,11 @@ import {
   plural,
   type Refusal,
   replaceRefusal,
+  rookDeploymentName,
   type Subject,
   uuidRefusal,
 } from '@spirula/api';
-import { namesHardware } from '@spirula/disks';
+import { namesHardware, rookClaims } from '@spirula/disks';
 import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
 
 /** Why one OSD of a request cannot be taken, if there is a reason. A forecast also takes those of other tools. */
@@ -31,6 +32,13 @@ export function osdRefusal(
   }
 
   const { record, holder } = workload;
+  if (!isForecast(spec) && (seen.runByRook || rookClaims(settings, record))) {
+    const claim = seen.runByRook
+      ? `has the Deployment ${rookDeploymentName(id)}`
+      : `has ${record.deviceSet ?? record.node} in its storage`;
+    const message = `Rook also ${claim}, so it could start osd.${id} or take its disk. "spirula doctor" prints the fix.`;
+    return { reason: 'ClaimedByRook', message };
+  }
   const holding = holder?.running ? holder : bookings.find(({ osds }) => osds.some(({ uuid }) => uuid === record.uuid));
   if (holding && holding.name !== metadata.name) {
     const fix = workload.readyForSwap ? 'Delete it if no new disk will come.' : 'Let it finish, or cancel it.';

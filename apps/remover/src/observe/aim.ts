@@ -88,7 +88,7 @@ export async function observeAim(
   // CRUSH names have dashes for dots.
   const inCrush = isForecast(spec) && name !== undefined ? (await crush()).osdsOn(name.replaceAll('.', '-')) : [];
   const aim = aimOf(operation, settings, { node, claims: claims.filter((claim) => !isRemoved(claim)), inCrush });
-  if (!spec.proposed || 'reason' in aim) return aim;
+  if (!spec.proposed || !isRemoval(spec) || 'reason' in aim) return aim;
 
   const hosts = (await kube.list(Node, '')).map(hostOf);
   const still = node !== undefined && droppedNodes(settings, hosts, [node]).length > 0;

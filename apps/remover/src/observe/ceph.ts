@@ -1,13 +1,29 @@
-import { goesAhead, isFinal, isIrreversible, isRemoval, type OsdOperation, someOf, wantsCancel } from '@spirula/api';
+import {
+  goesAhead,
+  isFinal,
+  isIrreversible,
+  isRemoval,
+  type OsdOperation,
+  someOf,
+  type Standing,
+  wantsCancel,
+} from '@spirula/api';
 import { type Ceph, type CephOsd, isClean, placementAfter } from '@spirula/ceph';
 import type { Place } from '@spirula/service';
+import { type Evictions, objectionTo, unguarded } from '@spirula/service/stopping';
 import { changeOf, stillDraining } from '../admission/bookings.ts';
 import { forecastOf } from '../admission/forecast.ts';
 import { type CephFacts, type Facts, idsOf, type Outlook } from '../facts.ts';
 import { isOnHold } from '../pause.ts';
 
 /** Once an operation has begun, the OSD map comes last, so that each uuid is checked just before any act. */
-export async function askCeph(ceph: Ceph, operation: OsdOperation, ids: number[], places: Place[]): Promise<CephFacts> {
+export async function askCeph(
+  ceph: Ceph,
+  operation: OsdOperation,
+  ids: number[],
+  places: Place[],
+  evictions?: Evictions,
+): Promise<CephFacts> {
   const { spec, status } = operation;
   const { phase, osds: subjects } = status;
   const balancing = spec.pace !== undefined || status.holdsBalancer ? await ceph.balancerIsOn() : undefined;
@@ -24,18 +40,21 @@ export async function askCeph(ceph: Ceph, operation: OsdOperation, ids: number[]
   const cancelling = wantsCancel(operation) && status.cancelRefused === undefined;
   const gated = isIrreversible(phase) ? standing.some((osd) => !osd.in) : standing.every((osd) => !osd.in);
   const judging = subjects && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
-  const stopping = idsOf(places.filter(({ uuid }) => first.osds.some((osd) => osd.uuid === uuid)));
+  const stopping = idsOf(places.filter(({ reason }) => reason === operation.metadata.name));
+  const mayStop = async (seen: Evictions): Promise<Standing | undefined> =>
+    unguarded(places, seen, first) ?? objectionTo(stopping, { ceph, map: first, places, leaving: seen.leaving });
+  const asking = judging && evictions && stopping.length > 0;
 
-  const [crush, sizes, pgs, listed, okToStop] = await Promise.all([
+  const [crush, sizes, pgs, listed, objection] = await Promise.all([
     isRemoval(spec) || sized.length > 0 ? ceph.crush() : undefined,
     Promise.all(sized.map(async ({ id }) => [id, await ceph.sizeOf(id)] as const)),
     judging ? ceph.pgs() : undefined,
     judging && (standing.length === 0 || ceph.safeToDestroy(...idsOf(standing))),
-    judging && phase === 'Stopping' && stopping.length > 0 && ceph.okToStop(stopping),
+    asking ? mayStop(evictions) : undefined,
   ]);
   const known = new Map(sizes.flatMap(([id, size]) => (size === undefined ? [] : [[id, size]])));
   const map = subjects && (crush || pgs) ? await ceph.osdMap() : first;
-  return { map, crush, sizes: known, pgs, listed, okToStop, balancing };
+  return { map, crush, sizes: known, pgs, listed, okToStop: asking && !objection, objection, balancing };
 }
 
 /** Runs Ceph's own placement code on the map that the facts hold. */

@@ -1,9 +1,11 @@
 import { isFinal, OsdCluster, OsdOperation, type Refusal } from '@spirula/api';
 import type { Ceph, Connections } from '@spirula/ceph';
 import { readSettings } from '@spirula/disks';
-import { CephCluster, type Kube, type Register } from '@spirula/kube';
+import type { Kube, Register } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { type Place, readDisruptions } from '@spirula/service';
+import { loadSettings } from '@spirula/service/settings';
+import { observeEvictions } from '@spirula/service/stopping';
 import { type Booking, readBookings } from '../admission/bookings.ts';
 import { owesCeph } from '../brakes.ts';
 import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
@@ -30,12 +32,9 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     readBookings(kube, namespace, spec.cluster),
     readDisruptions(kube, namespace, spec.cluster),
   ]);
-  // Whether Rook claims a node bears only on a proposal.
-  const rookName = spec.proposed ? cluster?.spec.ceph.rookCluster : undefined;
-  const rook = rookName === undefined ? undefined : await kube.get(CephCluster, namespace, rookName);
-  const settings = readSettings(cluster?.spec, { rook: rook?.spec });
-
   const admitting = cluster && !status.osds && !isFinal(status.phase);
+  // What Rook claims bears only on whether it may begin.
+  const settings = admitting ? (await loadSettings(kube, cluster)).settings : readSettings(cluster?.spec);
   const aim: Aim | Refusal | undefined = admitting
     ? await observeAim(kube, operation, settings, async () => (await connections.to(cluster)).ceph.crush())
     : undefined;
@@ -68,7 +67,9 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     return { ...seen, facts: { ...stored, ceph: { unreachable: 'Ceph was not asked.' } } };
   try {
     const { ceph } = await connections.to(cluster);
-    const answers = await askCeph(ceph, operation, ids, places);
+    const placed = status.phase === 'Stopping' && places.length > 0;
+    const evictions = placed ? await observeEvictions(kube, namespace, spec.cluster) : undefined;
+    const answers = await askCeph(ceph, operation, ids, places, evictions);
     return { ...seen, facts: { ...stored, ceph: ifSameCluster(answers, stored.osds) }, ceph };
   } catch (error) {
     return { ...seen, facts: { ...stored, ceph: { unreachable: messageOf(error) } } };

@@ -17,7 +17,17 @@ import {
   osdSelector,
   recordOf,
 } from '@spirula/api';
-import { Claim, Deployment, deploymentTrouble, type Kube, Node, observeJob, Pod, podsLeft } from '@spirula/kube';
+import {
+  Claim,
+  Deployment,
+  deploymentTrouble,
+  isRunByRook,
+  type Kube,
+  Node,
+  observeJob,
+  Pod,
+  podsLeft,
+} from '@spirula/kube';
 import type { ClaimFacts, OsdFacts, Workload } from '../facts.ts';
 
 export const wipeJobName = (osd: number, { metadata }: OsdOperation): string =>
@@ -36,8 +46,10 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
   const subject = status.osds?.find((one) => one.id === id);
   const absent = { state: 'Absent' } as const;
   const deployment = await kube.get(Deployment, namespace, deploymentName(spec.cluster, id));
-  const { node: name = spec.target.node, claims: names } = subject ?? (deployment && recordOf(deployment)) ?? {};
-  const [workload, node, host, closeJob, wipeJob, ...found] = await Promise.all([
+  const record = deployment && recordOf(deployment);
+  const { node: name = spec.target.node, claims: names } = subject ?? record ?? {};
+  const [runByRook, workload, node, host, closeJob, wipeJob, ...found] = await Promise.all([
+    !subject && record && isRunByRook(kube, namespace, record),
     deployment && workloadOf(kube, operation, deployment),
     name === undefined ? undefined : kube.get(OsdNode, namespace, osdNodeName(spec.cluster, name)),
     name !== undefined && isRemoval(spec) ? kube.get(Node, '', name) : 'not asked',
@@ -48,7 +60,7 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
     ),
   ]);
   const claims = Object.fromEntries(claimRoles.map((role, index) => [role, found[index]]));
-  const facts = { id, workload, node, nodeGone: !host, closing: closeJob.state !== 'Absent', wipeJob };
+  const facts = { id, runByRook, workload, node, nodeGone: !host, closing: closeJob.state !== 'Absent', wipeJob };
   return { facts: { ...facts, claims: claims.data && claimFactsOf(claims.data) }, deployment, claims };
 }
 

@@ -4,11 +4,13 @@ import { type Step, wait } from '../steps.ts';
 
 // An OSD that is stopped without a drain still serves data, so it counts as a disruption until Ceph sees it down.
 
-export function takePlaces({ members, places, ceph }: Held): Step | undefined {
+export function takePlaces({ operation, members, places, ceph }: Held): Step | undefined {
   const serving = members.filter(({ state, osd }) => state === 'Live' && osd?.up);
-  const unplaced = serving.filter(({ subject }) => !places.some(({ uuid }) => uuid === subject.uuid));
+  const own = places.filter(({ reason }) => reason === operation.metadata.name);
+  const unplaced = serving.filter(({ subject }) => !own.some(({ uuid }) => uuid === subject.uuid));
   if (unplaced.length > 0) return { kind: 'takePlaces', ids: idsOf(unplaced) };
   if (serving.length === 0 || ceph.okToStop) return undefined;
+  if (ceph.objection?.reason === 'WaitingForGuard') return { kind: 'wait', standing: ceph.objection, retryMs: 200 };
   const message = `Ceph does not agree that ${osdNames(idsOf(places))} can be stopped.`;
   return wait('NotOkToStop', message, 'It goes on when "ceph osd ok-to-stop" does.', 2000);
 }

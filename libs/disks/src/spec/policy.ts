@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { type Findings, readMap } from './reader.ts';
-import { whole } from './scalars.ts';
+import { flag, whole } from './scalars.ts';
+
+type Automation = 'Off' | 'Propose' | 'On';
 
 export interface Policy {
   /** The lowest memory limit that an OSD may have. */
@@ -11,7 +13,27 @@ export interface Policy {
   /** How long a drain may make no progress before it is Stalled. */
   stallSeconds: number;
   /** What becomes of a node that is dropped from the spec. */
-  autoRemove: 'Off' | 'Propose' | 'On';
+  autoRemove: Automation;
+  /** What becomes of a disk that has failed, and after how long. */
+  autoReplace: Automation;
+  autoReplaceSeconds: number;
+  /** The most OSDs in one wave of an update or a handover. */
+  maxWaveSize: number;
+  /** The rest between two waves of an update. */
+  wavePauseSeconds: number;
+  /** No new wave begins. */
+  pauseUpdates: boolean;
+  /** How long a restarted OSD may stay down before its update or handover is Stalled. */
+  restartSeconds: number;
+  /** OSDs that may be stopped although a pool with no copy to spare then stops too. */
+  stopAnyway: number[];
+  /** Lets an update go to an older point release, or to a release newer than Spirula knows. */
+  allowUnsupported: boolean;
+  /** How long noout is held for an OSD that was stopped on purpose. */
+  nooutSeconds: number;
+  disruptionBudget: boolean;
+  /** Whether crash reports and daemon metrics are relayed from nodes where Rook does not. */
+  relay: boolean;
 }
 
 const defaults: Policy = {
@@ -20,18 +42,47 @@ const defaults: Policy = {
   maxFailureDomains: 1,
   stallSeconds: 120,
   autoRemove: 'Propose',
+  autoReplace: 'Propose',
+  autoReplaceSeconds: 600,
+  maxWaveSize: 100_000,
+  wavePauseSeconds: 0,
+  pauseUpdates: false,
+  restartSeconds: 600,
+  stopAnyway: [],
+  allowUnsupported: false,
+  nooutSeconds: 1800,
+  disruptionBudget: true,
+  relay: true,
 };
+
+// kubectl reads a bare On or Off as a boolean.
+const automation = z.preprocess(
+  (value) => (typeof value === 'boolean' ? (value ? 'On' : 'Off') : value),
+  z.enum(['Off', 'Propose', 'On'], 'Expected Off, Propose or On'),
+);
+
+const osdId = z.preprocess(
+  (value) => (typeof value === 'string' ? value.replace(/^osd\./, '') : value),
+  whole(0, 2 ** 31 - 1),
+);
 
 const fields = {
   minimumMemoryMiB: whole(0, 2 ** 20),
   maxOperations: whole(1, 1000),
   maxFailureDomains: whole(1, 1000),
   stallSeconds: whole(1, 86_400),
-  // kubectl reads a bare On or Off as a boolean.
-  autoRemove: z.preprocess(
-    (value) => (typeof value === 'boolean' ? (value ? 'On' : 'Off') : value),
-    z.enum(['Off', 'Propose', 'On'], 'Expected Off, Propose or On'),
-  ),
+  autoRemove: automation,
+  autoReplace: automation,
+  autoReplaceSeconds: whole(0, 2_592_000),
+  maxWaveSize: whole(1, 100_000),
+  wavePauseSeconds: whole(0, 604_800),
+  pauseUpdates: flag,
+  restartSeconds: whole(1, 86_400),
+  stopAnyway: z.array(osdId, 'Expected a list of OSDs, such as [3, 7]'),
+  allowUnsupported: flag,
+  nooutSeconds: whole(1, 604_800),
+  disruptionBudget: flag,
+  relay: flag,
 };
 
 export function readPolicy(raw: unknown, path: string, found: Findings): Policy {

@@ -36,8 +36,15 @@ export function rookStorage(rook: Spec): Spec {
   return defined({ storage: rook.storage, placement: forOsds(rook.placement), resources: forOsds(rook.resources) });
 }
 
+const namesIn = (list: unknown): Set<string> =>
+  new Set(Array.isArray(list) ? list.map((entry) => String(dig(entry, 'name'))) : []);
+
 export function rookNodes(rook: Spec | undefined): 'all' | Set<string> {
-  if (dig(rook, 'storage', 'useAllNodes') === true) return 'all';
-  const nodes = dig(rook, 'storage', 'nodes');
-  return new Set(Array.isArray(nodes) ? nodes.map((node) => String(dig(node, 'name'))) : []);
+  return dig(rook, 'storage', 'useAllNodes') === true ? 'all' : namesIn(dig(rook, 'storage', 'nodes'));
 }
+
+export const rookDeviceSets = (rook: Spec | undefined): Set<string> =>
+  namesIn(dig(rook, 'storage', 'storageClassDeviceSets'));
+
+/** Whether Rook has been told to keep the cipher that every release knows. */
+export const pinsOldCipher = (rook: Spec): boolean => dig(rook, 'security', 'cephx', 'daemon', 'keyType') === 'aes';

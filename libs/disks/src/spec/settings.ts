@@ -13,7 +13,7 @@ import {
 } from './pods.ts';
 import { type Policy, readPolicy } from './policy.ts';
 import { type Findings, later, readMap } from './reader.ts';
-import { rookDefaults, rookNodes } from './rook.ts';
+import { rookDefaults, rookDeviceSets, rookNodes } from './rook.ts';
 import { text } from './scalars.ts';
 import { readStorage, type Storage } from './storage.ts';
 
@@ -31,6 +31,7 @@ export interface Settings {
   policy: Policy;
   /** The nodes whose disks Rook takes. */
   rookNodes: 'all' | Set<string>;
+  rookDeviceSets: Set<string>;
   /** These stop all provisioning. Nodes and device sets carry the errors that stop only them. */
   errors: Finding[];
   warnings: Finding[];
@@ -50,6 +51,7 @@ const fields = {
   ceph: later,
   suspend: later,
   suspendOsds: later,
+  maintenance: later,
 };
 
 export interface ReadOptions {
@@ -82,6 +84,7 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     priorityClassName: values.priorityClassName,
     policy,
     rookNodes: rookNodes(rook),
+    rookDeviceSets: rookDeviceSets(rook),
     ...found,
   };
 }

@@ -47,7 +47,7 @@ const notes: Notes = {
   backfillFullRatio: wholeCluster,
   nearFullRatio: wholeCluster,
   allowDeviceClassUpdate: noEffect,
-  osdMaxUpdatesInParallel: noEffect,
+  osdMaxUpdatesInParallel: 'Ignored: use spec.policy.maxWaveSize.',
   migration: noEffect,
   flappingRestartIntervalHours: 'Ignored: Kubernetes restarts an OSD that exits, with its usual back-off.',
   topologyAware: 'No longer needed: topology labels are always used. Remove it.',

@@ -4,12 +4,21 @@ import {
   osdIdsOf,
   OsdOperation,
   type OsdOperationStatus,
+  type Phase,
   type Standing,
   statusFor,
 } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
-import { announceSurely, type Context } from '@spirula/service';
-import type { EnterStep } from './steps.ts';
+import { announceSurely } from './announce.ts';
+import type { Context } from './service.ts';
+
+export interface EnterStep {
+  kind: 'enter';
+  phase: Phase;
+  message: string;
+  reason?: string;
+  fields?: OsdOperationStatus;
+}
 
 /** An operation that goes back and forth must not grow without end. Its last step is always kept. */
 const maxSteps = 200;
@@ -42,7 +51,8 @@ export function enterPhase(kube: Kube, operation: OsdOperation, step: EnterStep)
 /** Steps are recorded in status first, and published from there until the bus has them all. */
 export async function publishSteps(context: Context, operation: OsdOperation): Promise<OsdOperation> {
   const { metadata, spec, status } = operation;
-  const { steps = [], published = 0, osds: [subject] = [] } = status;
+  const { steps = [], published = 0 } = status;
+  const [subject] = status.osds ?? status.moves ?? [];
   // A forecast does nothing, and a reader must not take its end for that of a replacement.
   if (published >= steps.length || isForecast(spec)) return operation;
   const [osd, second] = osdIdsOf(operation);

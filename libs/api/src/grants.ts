@@ -1,0 +1,92 @@
+import { group } from './kind.ts';
+
+// What each of Spirula's accounts may do. The manifests grant it, and `spirula doctor` checks it.
+
+/** Verbs, by "group/resource". */
+export type Grants = Record<string, string[]>;
+
+const read = ['get', 'list'];
+const follow = ['list', 'watch'];
+const announces: Grants = { '/events': ['create'] };
+const reachesCeph: Grants = { [`${group}/osdclusters`]: ['get'], '/secrets': ['get'], '/configmaps': ['get'] };
+
+export const serviceGrants = {
+  watcher: {
+    [`${group}/osdclusters`]: follow,
+    [`${group}/osdnodes`]: follow,
+    [`${group}/osdoperations`]: follow,
+    '/nodes': follow,
+    '/pods': follow,
+    '/persistentvolumeclaims': follow,
+    '/configmaps': follow,
+    'apps/deployments': follow,
+    'apps/daemonsets': follow,
+    'batch/jobs': follow,
+    'policy/poddisruptionbudgets': follow,
+    'ceph.rook.io/cephclusters': follow,
+  },
+  provisioner: {
+    ...announces,
+    [`${group}/osdclusters`]: ['get'],
+    [`${group}/osdclusters/status`]: ['patch'],
+    [`${group}/osdnodes`]: [...read, 'create', 'patch', 'delete'],
+    [`${group}/osdnodes/status`]: ['patch'],
+    [`${group}/osdoperations`]: [...read, 'create', 'patch', 'delete'],
+    [`${group}/osdoperations/status`]: ['patch'],
+    '/nodes': read,
+    '/pods': ['list'],
+    '/secrets': ['get', 'create', 'update', 'patch'],
+    '/configmaps': ['get', 'create', 'update', 'patch'],
+    '/persistentvolumeclaims': [...read, 'create', 'patch'],
+    'apps/deployments': [...read, 'create', 'update', 'patch', 'delete'],
+    'apps/daemonsets': ['get', 'create', 'update', 'delete'],
+    'batch/jobs': [...read, 'create', 'delete'],
+    'policy/poddisruptionbudgets': ['get'],
+    'ceph.rook.io/cephclusters': ['get'],
+  },
+  'health-monitor': {
+    ...announces,
+    ...reachesCeph,
+    [`${group}/osdclusters/status`]: ['patch'],
+    [`${group}/osdnodes`]: ['list'],
+    [`${group}/osdoperations`]: ['list', 'create', 'patch', 'delete'],
+    '/nodes': ['list'],
+    '/pods': ['list'],
+    '/configmaps': ['get', 'create', 'patch'],
+    'apps/deployments': ['list'],
+    'policy/poddisruptionbudgets': ['get', 'create', 'update', 'delete'],
+    'ceph.rook.io/cephclusters': ['get'],
+  },
+  remover: {
+    ...announces,
+    ...reachesCeph,
+    [`${group}/osdnodes`]: ['get'],
+    [`${group}/osdnodes/status`]: ['patch'],
+    [`${group}/osdoperations`]: [...read, 'create', 'patch', 'delete'],
+    [`${group}/osdoperations/status`]: ['patch'],
+    '/nodes': read,
+    '/pods': ['list'],
+    '/secrets': ['get', 'create', 'delete'],
+    '/configmaps': ['get', 'create', 'patch'],
+    '/persistentvolumeclaims': [...read, 'patch', 'delete'],
+    'apps/deployments': [...read, 'patch', 'delete'],
+    'apps/daemonsets': ['get'],
+    'policy/poddisruptionbudgets': ['get'],
+    'batch/jobs': ['get', 'create', 'delete'],
+    'ceph.rook.io/cephclusters': ['get'],
+  },
+  'crypt-close': {
+    ...announces,
+    [`${group}/osdclusters`]: ['get'],
+    [`${group}/osdoperations`]: ['get'],
+    [`${group}/osdoperations/status`]: ['patch'],
+    '/pods': ['list'],
+    'apps/deployments': ['get'],
+    'batch/jobs': ['get', 'create', 'delete'],
+  },
+} satisfies Record<string, Grants>;
+
+export const agentGrants: Grants = { [`${group}/osdnodes`]: ['get'], [`${group}/osdnodes/status`]: ['patch'] };
+
+export const serviceNamespace = 'spirula-system';
+export const accountOf = (service: string): string => `spirula-${service}`;

@@ -1,0 +1,24 @@
+// The names by which Rook finds its OSDs.
+
+export const rookApps = {
+  osd: 'rook-ceph-osd',
+  prepare: 'rook-ceph-osd-prepare',
+  crashCollector: 'rook-ceph-crashcollector',
+  exporter: 'rook-ceph-exporter',
+} as const;
+
+export const rookLabels = {
+  osd: 'ceph-osd-id',
+  /** Rook does not rewrite a Deployment that has this. */
+  fence: 'ceph.rook.io/do-not-reconcile',
+  claim: 'ceph.rook.io/pvc',
+  deviceSet: 'ceph.rook.io/DeviceSet',
+  setIndex: 'ceph.rook.io/setIndex',
+  claimId: 'ceph.rook.io/DeviceSetPVCId',
+} as const;
+
+export const rookDeploymentName = (osd: number): string => `${rookApps.osd}-${osd}`;
+export const rookKeyName = (dataClaim: string): string => `rook-ceph-osd-encryption-key-${dataClaim}`;
+
+/** The ConfigMap in which Rook notes the failure domain that it lets drain, and the key for that. */
+export const rookDrains = { name: 'rook-ceph-pdbstatemap', key: 'draining-failure-domain' } as const;

@@ -1,0 +1,112 @@
+import {
+  annotations,
+  apps,
+  budgetName,
+  labels,
+  osdNames,
+  ownLabels,
+  reconciling,
+  someOf,
+  stalled,
+  type Standing,
+} from '@spirula/api';
+import { blockersOf, type Ceph, isFragile, type OsdMap, type PgDump, poolsOf } from '@spirula/ceph';
+import { DisruptionBudget, type Kube, Pod } from '@spirula/kube';
+import { digestOfPlaces, holdsNoout, type Place } from './disruptions.ts';
+
+export interface Evictions {
+  budget?: DisruptionBudget;
+  pods: Pod[];
+  /** The OSDs whose pods are on their way out, or whose eviction has been granted. */
+  leaving: number[];
+}
+
+export const osdOfPod = ({ metadata }: Pod): number => Number(metadata.labels[labels.osd]);
+
+/** The budget first: an eviction is noted there before its pod is touched. */
+export async function observeEvictions(kube: Kube, namespace: string, cluster: string): Promise<Evictions> {
+  const budget = await kube.get(DisruptionBudget, namespace, budgetName(cluster));
+  const pods = await kube.list(Pod, namespace, ownLabels(cluster, apps.osd));
+  const evicted = budget?.status.disruptedPods ?? {};
+  const going = pods.filter(({ metadata }) => metadata.deletionTimestamp !== undefined || metadata.name in evicted);
+  return { budget, pods, leaving: going.map(osdOfPod) };
+}
+
+/** What the health monitor has yet to do for these places: close the budget to evictions, and set noout. */
+export function unguarded(places: Place[], { budget }: Evictions, map: OsdMap, now = Date.now()): Standing | undefined {
+  const open = budget !== undefined && budget.metadata.annotations[annotations.guards] !== digestOfPlaces(places);
+  const bare = places.some(
+    (place) => holdsNoout(place, now) && map.osds.some(({ uuid, noout }) => uuid === place.uuid && !noout),
+  );
+  if (!open && !bare) return undefined;
+  const message = `Waiting for ${open ? 'the disruption budget to close' : 'noout to be set'}.`;
+  return reconciling('WaitingForGuard', message, 'It takes a second if the health monitor is running.');
+}
+
+export interface StopQuestion {
+  ceph: Ceph;
+  map: OsdMap;
+  /** Every place in the record. */
+  places: Place[];
+  leaving: number[];
+  /** From the policy. */
+  stopAnyway?: number[];
+  /** If they have been read already. */
+  pgs?: PgDump;
+}
+
+/**
+ * Why these OSDs cannot be stopped now, if there is a reason. Ceph is asked about them together with every OSD that
+ * has a place, is leaving, or is down: the PG statistics that it answers from may not show that yet.
+ */
+export async function objectionTo(ids: number[], question: StopQuestion): Promise<Standing | undefined> {
+  const { ceph, map, places, leaving, stopAnyway = [] } = question;
+  const others = map.osds.filter(
+    ({ id, uuid, up, fresh, ...osd }) =>
+      !fresh && ((!up && osd.in) || leaving.includes(id) || places.some((place) => place.uuid === uuid)),
+  );
+  const all = [...new Set([...ids, ...others.map(({ id }) => id)])];
+  return (await ceph.okToStop(all))
+    ? undefined
+    : explainRefusal(ids, all, map, question.pgs ?? (await ceph.pgs()), stopAnyway);
+}
+
+/** Undefined if the override covers all that Ceph can have objected to. */
+export function explainRefusal(
+  ids: number[],
+  all: number[],
+  map: OsdMap,
+  dump: PgDump,
+  stopAnyway: number[],
+): Standing | undefined {
+  const poolOf = poolsOf(map);
+  const fragileOf = (pgid: string): string | undefined => {
+    const pool = poolOf(pgid);
+    return pool && isFragile(pool) ? `${pool.pool_name} (size ${pool.size}, min_size ${pool.min_size})` : undefined;
+  };
+  const touching = (osds: number[]): PgDump['pg_stats'] =>
+    dump.pg_stats.filter(({ acting }) => acting.some((osd) => osds.includes(osd)));
+  const poolsUnder = (osds: number[]): string[] => [
+    ...new Set(touching(osds).flatMap(({ pgid }) => fragileOf(pgid) ?? [])),
+  ];
+
+  const barred = ids.filter((id) => !stopAnyway.includes(id) && poolsUnder([id]).length > 0);
+  if (barred.length > 0) {
+    return stalled(
+      'NotOkToStop',
+      `${osdNames(barred)} can never be stopped safely, because the pool ${someOf(poolsUnder(barred))} has no copy to spare.`,
+      `Raise the pool's size. To accept that its I/O waits, put ${barred.join(', ')} in spec.policy.stopAnyway.`,
+    );
+  }
+  const affected = dump.pg_stats.filter(
+    ({ state, acting }) => state === 'unknown' || acting.some((osd) => all.includes(osd)),
+  );
+  const short = blockersOf(map, { ...dump, pg_stats: affected }, all).filter(({ pgid }) => !fragileOf(pgid));
+  if (short.length === 0 && poolsUnder(ids).length > 0) return undefined;
+  const [example] = short;
+  return reconciling(
+    'NotOkToStop',
+    `${osdNames(ids)} cannot be stopped now${example ? `: PG ${example.pgid} ${example.why}` : ''}.`,
+    'It goes on when "ceph osd ok-to-stop" agrees.',
+  );
+}
