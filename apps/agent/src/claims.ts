@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { agentPaths, type ClaimRole, claimRoles, luksKeyField } from '@spirula/api';
-import { run } from '@spirula/runtime/exec';
+import { agentPaths, type ClaimRole, claimRoles, luksKeyField, StringMap } from '@spirula/api';
+import { attempt, run } from '@spirula/runtime/exec';
 import { mappings } from './mappings.ts';
 
 // A privileged container is given the node's devices instead of its claims. So an unprivileged one
@@ -29,14 +29,23 @@ export async function claimDevice(role: ClaimRole): Promise<string> {
 
 export const keyFile = ['--key-file', `${agentPaths.luksKey}/${luksKeyField}`] as const;
 
+export async function opensWithKey(device: string): Promise<boolean> {
+  return (await attempt(['cryptsetup', 'open', '--test-passphrase', ...keyFile, device])).code === 0;
+}
+
 /** Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. */
 export async function openClaim(device: string, uuid: string, role: ClaimRole): Promise<string> {
-  const name = `spirula-${uuid}-${role}`;
-  const open = (await mappings()).find((mapping) => mapping.name === name);
+  // An OSD that is released must leave the mappings that Rook will look for.
+  const name = StringMap.parse(JSON.parse(process.env.SPIRULA_MAPPINGS ?? '{}'))[role] ?? `spirula-${uuid}-${role}`;
+  const all = await mappings();
+  const open = all.find((mapping) => mapping.name === name);
   if (open?.below.includes(basename(device))) {
     await run(['cryptsetup', 'resize', ...keyFile, name]);
   } else {
     if (open) await run(['dmsetup', 'remove', '--force', name]);
+    // The other tool's. This fails while any process has it open.
+    const other = all.find(({ crypt, below }) => crypt && below.includes(basename(device)));
+    if (other) await run(['cryptsetup', 'close', other.name]);
     await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', ...keyFile, device, name]);
   }
   return `/dev/mapper/${name}`;

@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import type { Device } from '@spirula/api';
 import { isVirtual, lsblkColumns, parseLsblk } from '@spirula/disks';
 import { run } from '@spirula/runtime/exec';
+import { slotOf } from './enclosures.ts';
 
 export const udevData = '/run/udev/data';
 
@@ -17,7 +18,7 @@ export async function scanDevices(): Promise<Device[]> {
       // Until udev has looked at a disk, it has no serial and looks blank.
       .filter((device) => isLocal(device) && (device.probedAt !== undefined || device.name.startsWith('dm-')))
       // These would be this container's mounts, not the node's. A mounted device has a signature anyway.
-      .map((device) => ({ ...device, mountpoint: undefined }))
+      .map((device) => ({ ...device, mountpoint: undefined, slot: slotOf(device.name) }))
   );
 }
 

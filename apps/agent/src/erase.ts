@@ -52,7 +52,7 @@ async function eraseLabels(path: string, labels: { offset: number }[]): Promise<
   for (const { offset } of labels.toReversed()) await zero(path, offset, labelBytes);
 }
 
-async function eraseLuks(path: string): Promise<void> {
+export async function eraseLuks(path: string): Promise<void> {
   const headers = 32 * 1024;
   await zero(path, headers, luksHeaderBytes - headers);
   await zero(path, 0, headers);
@@ -71,17 +71,22 @@ async function eraseVolume({ path, fullName }: Volume, uuid: string, then: 'keep
 async function eraseVolumes(path: string, physical: string | undefined, uuids: string[]): Promise<void> {
   const { vg_name: group } = await physicalVolume(path);
   let others = 0;
+  let erased = false;
   for (const volume of group === '' ? [] : await volumes(group)) {
-    const uuid = uuids.find((candidate) => [`osd-block-${candidate}`, `osd-db-${candidate}`].includes(volume.name));
+    // ceph-volume's own names do not all hold the OSD's uuid, but its tags do.
+    const tagged = /^osd-(block|data|db)-/.test(volume.name) ? volume.tags.get('ceph.osd_fsid') : undefined;
+    const uuid = uuids.find((one) => one === tagged || [`osd-block-${one}`, `osd-db-${one}`].includes(volume.name));
     if (uuid === undefined) others++;
     else await eraseVolume(volume, uuid, 'remove');
+    erased ||= uuid !== undefined;
   }
   // The group is named after the first OSD that was on it, which may have left long ago.
   const founder = /^ceph-(?:db-)?([0-9a-f-]{36})$/.exec(group)?.[1];
   const madeBySpirula = [...uuids, founder ?? []]
     .flat()
     .some((uuid) => [physicalUuid(uuid, 'block'), physicalUuid(uuid, 'db')].includes(physical ?? ''));
-  if (others > 0 || !madeBySpirula) return;
+  const madeByCephVolume = erased && founder !== undefined;
+  if (others > 0 || !(madeBySpirula || madeByCephVolume)) return;
   if (group !== '') await run(['vgremove', group]);
   await run(['pvremove', path]);
 }

@@ -1,15 +1,14 @@
 import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
 
-const Volume = z
-  .object({ lv_name: z.string(), vg_name: z.string(), lv_tags: z.string(), lv_dm_path: z.string() })
-  .transform((row) => ({
-    name: row.lv_name,
-    /** group/volume, as LVM and ceph-volume name it. */
-    fullName: `${row.vg_name}/${row.lv_name}`,
-    path: row.lv_dm_path,
-    tags: new Map(row.lv_tags.split(',').map((tag) => tag.split('=', 2) as [string, string])),
-  }));
+const VolumeRow = z.object({ lv_name: z.string(), vg_name: z.string(), lv_tags: z.string(), lv_dm_path: z.string() });
+const Volume = VolumeRow.transform((row) => ({
+  name: row.lv_name,
+  /** group/volume, as LVM and ceph-volume name it. */
+  fullName: `${row.vg_name}/${row.lv_name}`,
+  path: row.lv_dm_path,
+  tags: new Map(row.lv_tags.split(',').map((tag) => tag.split('=', 2) as [string, string])),
+}));
 export type Volume = z.infer<typeof Volume>;
 
 const PhysicalVolume = z.object({ pv_uuid: z.string(), vg_name: z.string(), vg_free_count: z.coerce.number() });
@@ -36,4 +35,17 @@ export async function physicalVolume(path: string): Promise<PhysicalVolume> {
   const [found] = await report('pvs', 'pv_uuid,vg_name,vg_free_count', PhysicalVolume, path);
   if (!found) throw new Error(`LVM does not know ${path}`);
   return found;
+}
+
+const Extent = VolumeRow.extend({ devices: z.string(), lv_size: z.coerce.number() }).transform((row) => ({
+  ...Volume.parse(row),
+  /** The path of the physical volume. */
+  on: row.devices.replace(/\(.*/, ''),
+  sizeBytes: row.lv_size,
+}));
+/** A volume, once for each stretch of a disk that it has. */
+export type Extent = z.infer<typeof Extent>;
+
+export function extents(): Promise<Extent[]> {
+  return report('lvs', 'lv_name,vg_name,lv_tags,lv_dm_path,devices,lv_size', Extent, '--units', 'b', '--nosuffix');
 }

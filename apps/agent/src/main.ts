@@ -13,6 +13,9 @@ const verbs: Record<string, () => Promise<{ main: Verb }>> = {
   activate: () => import('./activate.ts'),
   close: () => import('./close.ts'),
   wipe: () => import('./wipe.ts'),
+  survey: () => import('./survey.ts'),
+  locate: () => import('./locate.ts'),
+  metrics: () => import('./metrics.ts'),
 };
 
 const [name = '', ...args] = process.argv.slice(2);

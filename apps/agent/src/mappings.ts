@@ -31,9 +31,9 @@ export async function mappings(): Promise<Mapping[]> {
   return (await Promise.all(names.map(read))).flat();
 }
 
-/** An OSD's disks may be logical volumes of the user's, which have no uuid in their names. */
-export function namedVolumes({ disk, metadataDisk }: OsdRecord): string[] {
-  return [disk ?? [], metadataDisk ?? []].flat().map(({ path }) => basename(path));
+/** An OSD's volumes may be the user's, or another tool's, and not have its uuid in their names. */
+export function namedVolumes({ disk, metadataDisk, volumes = [] }: OsdRecord): string[] {
+  return [...[disk ?? [], metadataDisk ?? []].flat().map(({ path }) => basename(path)), ...volumes];
 }
 
 /** An OSD's mappings, in the order in which they can be removed. `volumes` names further ones that are its own. */

@@ -1,8 +1,8 @@
 import { readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { agentPaths, describeDisk, type Device, type DiskRef, WipeTask } from '@spirula/api';
-import { claimDevice } from './claims.ts';
-import { erase } from './erase.ts';
+import { claimDevice, opensWithKey } from './claims.ts';
+import { erase, eraseLuks } from './erase.ts';
 import { hold } from './hold.ts';
 import { bluestoreLabels } from './label.ts';
 import { closeCrypt, dropVolumes, namedVolumes } from './mappings.ts';
@@ -19,7 +19,12 @@ export async function main(): Promise<void> {
 
   const missed: string[] = [];
   for (const one of task.disks) missed.push(...(await wipeDisk(one, uuid)));
-  for (const role of task.claims) await wipe({ path: await claimDevice(role), type: 'disk' }, uuid);
+  for (const role of task.claims) {
+    const path = await claimDevice(role);
+    await wipe({ path, type: 'disk' }, uuid);
+    // A header that Rook wrote does not name the OSD, but only its key opens it.
+    if (osd.encrypted && (await opensWithKey(path))) await eraseLuks(path);
+  }
   await dropVolumes(uuid, ['block', 'db']);
   const directory = `/var/lib/ceph/osd/ceph-${id}`;
   for (const name of await readdir(directory)) await rm(join(directory, name), { recursive: true });

@@ -16,6 +16,7 @@ import { DaemonSet, isConflict, Node } from '@spirula/kube';
 import { announce, retrying } from '@spirula/service';
 import { agentDaemonSet } from './manifests/agent.ts';
 import { proposeRemovals } from './proposals.ts';
+import { putRelay } from './relay.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
 import { put, putConnection } from './shared-objects.ts';
 import { removeStrayKeys } from './stray-keys.ts';
@@ -89,6 +90,7 @@ async function setUp(
   }
   await put(kube, DaemonSet, agentDaemonSet(scope, [...wanted].toSorted()));
   await proposeRemovals(context, scope, hosts, nodes);
+  await putRelay(kube, scope, view, [...wanted]);
   return undefined;
 }
 
@@ -133,7 +135,12 @@ export function summarise(
     ...hosts.filter((host) => entryFor(settings, host)).map(({ name }) => name),
   ]);
   const setNames = new Set([...sets, ...settings.storage.deviceSets].map(({ name }) => name));
+  const { update } = cluster.status;
   const parts = [
+    // First, because it explains why the OSDs of its wave are down.
+    ...(update
+      ? [(update.observedGeneration === generation && standingOf(update)) || checking('the running OSDs')]
+      : []),
     ...[...nodeNames].map((name) => {
       const status = byNode.get(name);
       return named(name, status?.clusterGeneration === generation ? standingOf(status) : undefined);

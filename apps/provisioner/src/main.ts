@@ -3,12 +3,27 @@ import { readEnv } from '@spirula/runtime';
 import { runWorker } from '@spirula/service';
 import { z } from 'zod';
 import { reconcileCluster } from './cluster.ts';
+import { reconcileHandover } from './handover/reconcile.ts';
 import { reconcileNode } from './node/reconcile.ts';
+import { BootCache } from './recovery/boots.ts';
 import { reconcileSets } from './sets/reconcile.ts';
+import { reconcileUpdate } from './update/reconcile.ts';
 
 await runWorker('provisioner', (context) => {
   const { SPIRULA_AGENT_IMAGE } = readEnv({ SPIRULA_AGENT_IMAGE: z.string().min(1) });
-  const provisioner = { ...context, connections: new Connections(context.kube), agentImage: SPIRULA_AGENT_IMAGE };
-  const handlers = { cluster: reconcileCluster, node: reconcileNode, sets: reconcileSets };
-  return async (key) => (key.kind === 'operation' ? 'done' : handlers[key.kind](provisioner, key));
+  const provisioner = {
+    ...context,
+    connections: new Connections(context.kube),
+    boots: new BootCache(),
+    agentImage: SPIRULA_AGENT_IMAGE,
+  };
+  const handlers = {
+    cluster: reconcileCluster,
+    node: reconcileNode,
+    sets: reconcileSets,
+    update: reconcileUpdate,
+    operation: reconcileHandover,
+  };
+  return async (key) =>
+    key.kind === 'budget' || key.kind === 'health' ? 'done' : handlers[key.kind](provisioner, key);
 });

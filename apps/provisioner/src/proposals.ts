@@ -3,6 +3,7 @@ import {
   fitName,
   isFinal,
   isIrreversible,
+  isRemoval,
   OsdCluster,
   type OsdNode,
   OsdOperation,
@@ -24,7 +25,7 @@ export function decideProposals(
   nodes: OsdNode[],
   operations: OsdOperation[],
 ): Proposals {
-  const proposed = operations.filter(({ spec }) => spec.cluster === cluster && spec.proposed);
+  const proposed = operations.filter(({ spec }) => spec.cluster === cluster && spec.proposed && isRemoval(spec));
   const wanted = (settings.policy.autoRemove === 'Off' ? [] : droppedNodes(settings, hosts, nodes)).map(
     ({ spec: { node }, status: { osds = [] } }) => {
       const uuids = osds.map(({ uuid }) => uuid).toSorted();

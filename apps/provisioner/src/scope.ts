@@ -1,12 +1,15 @@
 import { OsdCluster, type OsdRecord, type Standing } from '@spirula/api';
 import type { Connection, Connections, OsdMap } from '@spirula/ceph';
-import { readSettings, type Settings } from '@spirula/disks';
-import { CephCluster } from '@spirula/kube';
+import type { Settings } from '@spirula/disks';
+import type { CephCluster } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Context } from '@spirula/service';
+import { loadSettings } from '@spirula/service/settings';
+import type { BootCache } from './recovery/boots.ts';
 
 export interface Provisioner extends Context {
   connections: Connections;
+  boots: BootCache;
   /** Spirula's own image, which carries the agent. */
   agentImage: string;
 }
@@ -16,9 +19,18 @@ export interface Scope {
   cluster: OsdCluster;
   name: string;
   namespace: string;
+  /** Their image is the proven one, so that a halted or refused update cannot block a repair. */
   settings: Settings;
+  /** The image that the spec asks for. */
+  wantedImage?: string;
+  rook?: CephCluster;
   agentImage: string;
 }
+
+export const withImage = (scope: Scope, image: string | undefined): Scope => ({
+  ...scope,
+  settings: { ...scope.settings, image },
+});
 
 export async function loadScope(
   { kube, agentImage }: Provisioner,
@@ -28,8 +40,7 @@ export async function loadScope(
   const cluster = await kube.get(OsdCluster, namespace, name);
   if (!cluster || cluster.metadata.deletionTimestamp) return undefined;
   const { rookCluster } = cluster.spec.ceph;
-  const rook = rookCluster === undefined ? undefined : await kube.get(CephCluster, namespace, rookCluster);
-  const settings = readSettings(cluster.spec, { rook: rook?.spec });
+  const { settings, rook } = await loadSettings(kube, cluster);
   if (rookCluster !== undefined && !rook) {
     settings.errors.unshift({
       path: 'spec.ceph.rookCluster',
@@ -38,7 +49,8 @@ export async function loadScope(
   } else if (settings.image === undefined) {
     settings.errors.push({ path: 'spec.image', message: 'Name the Ceph image that the cluster runs.' });
   }
-  return { cluster, name, namespace, settings, agentImage };
+  const scope = { cluster, name, namespace, settings, wantedImage: settings.image, rook, agentImage };
+  return withImage(scope, cluster.status.image ?? settings.image);
 }
 
 export interface CephView extends Connection {

@@ -1,8 +1,9 @@
 import { agentAccount, agentCommand, agentPaths, agentSetName, apps, OsdCluster, ownLabels } from '@spirula/api';
-import { mergePlacements, placementFor, requiring } from '@spirula/disks';
+import { placementFor } from '@spirula/disks';
 import { type Manifest, ownerReference, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { fromField, nodeDevices, volumesOf } from './pod.ts';
+import { onNodes } from './selectors.ts';
 
 /** Reports the disks of storage nodes. It is unprivileged and can open none of them. */
 export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
@@ -10,13 +11,8 @@ export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
   const labels = ownLabels(name, apps.agent);
   const { volumes, volumeMounts } = volumesOf(nodeDevices.map((mount) => ({ ...mount, readOnly: true })));
   const allowed = placementFor(settings, settings.placement.osd);
-  const named = nodes.map((node) => ({
-    matchFields: [{ key: 'metadata.name', operator: 'In' as const, values: [node] }],
-  }));
   // Under useAllNodes a list of names would restart every agent whenever a node joins.
-  const { nodeAffinity } = settings.storage.useAllNodes
-    ? allowed
-    : mergePlacements(requiring(...(named.length > 0 ? named : [{}])));
+  const { nodeAffinity } = settings.storage.useAllNodes ? allowed : onNodes(nodes);
   const container = {
     name: 'watch',
     image: scope.agentImage,

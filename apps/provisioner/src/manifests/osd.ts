@@ -10,6 +10,7 @@ import {
   type OsdRecord,
   osdSelector,
   ownLabels,
+  type StringMap,
 } from '@spirula/api';
 import {
   type DeviceSet,
@@ -22,6 +23,7 @@ import {
 } from '@spirula/disks';
 import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
+import { fingerprint, traitsOfPod } from './traits.ts';
 import { diskPod, fromField, hostFolder, podMetadata } from './pod.ts';
 
 export interface OsdOptions {
@@ -63,12 +65,14 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       : { [labels.deviceSet]: labelValue(osd.deviceSet) }),
   };
   const home = osd.deviceSet === undefined ? { [annotations.osdNode]: osdNodeName(cluster, osd.node ?? '') } : {};
+  const traits = { [annotations.settings]: JSON.stringify(traitsFor(scope, osd)) };
   return {
     metadata: {
       name: deploymentName(cluster, osd.id),
       namespace,
       ...podMetadata(scope, 'osd', own, {
         ...home,
+        ...traits,
         [annotations.osd]: JSON.stringify(osd),
         [annotations.heldBy]: options.heldBy,
         [annotations.fate]: options.fate,
@@ -80,14 +84,29 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       strategy: { type: 'Recreate' },
       selector: { matchLabels: selector },
       template: {
-        metadata: podMetadata(scope, 'osd', own, { ...home, [annotations.claimSizes]: options.claimSizes }),
+        metadata: podMetadata(scope, 'osd', own, { ...home, ...traits, [annotations.claimSizes]: options.claimSizes }),
         spec: osdPod(scope, osd, options.override),
       },
     },
   };
 }
 
-function osdPod(scope: Scope, osd: OsdRecord, override: string): object {
+export function traitsFor(scope: Scope, osd: OsdRecord): StringMap {
+  const { network, storage } = scope.settings;
+  return {
+    ...traitsOfPod(osdPod(scope, osd, '')),
+    metadata: fingerprint(podMetadata(scope, 'osd', {}, {})),
+    network: fingerprint(network),
+    tuning: fingerprint(storage.deviceSets.find(({ name }) => name === osd.deviceSet)?.tuning),
+  };
+}
+
+/** Ceph keeps it with the OSD, so it says which claim an OSD was on even when Kubernetes has lost everything. */
+export const claimMark = (set: string, claim = ''): string => `${set}/${claim}`;
+
+export const tuningFlags = (set: DeviceSet | undefined): string[] => (set?.tuning ? tuning[set.tuning] : []);
+
+export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap = {}): object {
   const { namespace, settings } = scope;
   const set = settings.storage.deviceSets.find(({ name }) => name === osd.deviceSet);
   const entry = osd.claims
@@ -113,7 +132,7 @@ function osdPod(scope: Scope, osd: OsdRecord, override: string): object {
       '--setgroup=ceph',
       `--crush-location=${osd.location}`,
       ...(osd.initialWeight === undefined ? [] : [`--osd-crush-initial-weight=${osd.initialWeight}`]),
-      ...(set?.tuning ? tuning[set.tuning] : []),
+      ...tuningFlags(set),
       ...settings.network.flags,
       '--default-log-to-stderr=true',
       '--default-err-to-stderr=true',
@@ -123,6 +142,8 @@ function osdPod(scope: Scope, osd: OsdRecord, override: string): object {
       ...variables({
         SPIRULA_OSD: JSON.stringify(osd),
         CEPH_USE_RANDOM_NONCE: 'true',
+        ...(osd.deviceSet !== undefined && { CONTAINER_NAME: claimMark(osd.deviceSet, osd.claims?.data) }),
+        ...env,
         // Ceph sets osd_memory_target to 80% of this.
         ...(memoryLimit !== undefined && { POD_MEMORY_LIMIT: String(Math.round(memoryLimit)) }),
       }),

@@ -1,5 +1,13 @@
 import { apps, labels } from '@spirula/api';
-import { isMap } from '@spirula/disks';
+import { isMap, mergePlacements, type Placement, requiring } from '@spirula/disks';
+
+/** With no names, it matches no node. */
+export function onNodes(nodes: string[]): Placement {
+  const named = nodes.map((node) => ({
+    matchFields: [{ key: 'metadata.name', operator: 'In' as const, values: [node] }],
+  }));
+  return mergePlacements(requiring(...(named.length > 0 ? named : [{}])));
+}
 
 const counterparts: Record<string, string> = { 'rook-ceph-osd': apps.osd, 'rook-ceph-osd-prepare': apps.prepare };
 

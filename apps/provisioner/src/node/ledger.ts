@@ -73,7 +73,7 @@ export function entryOf(osd: OsdFacts, standing: Standing | undefined, before: O
     in: ceph?.uuid === record.uuid && ceph.in,
     heldBy,
     fate,
-    bay: device ? { link: bayOf(device), sizeBytes: device.sizeBytes } : remembered,
+    bay: device ? { link: bayOf(device), sizeBytes: device.sizeBytes, slot: device.slot } : remembered,
     message: standing && `${standing.message} ${standing.next}`,
   };
 }

@@ -14,13 +14,25 @@ import {
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { hostnameOf, hostOf } from '@spirula/disks';
-import { Deployment, deploymentTrouble, isConflict, Job, type Kube, Node, observeJob, Pod } from '@spirula/kube';
+import {
+  Deployment,
+  deploymentTrouble,
+  isConflict,
+  isRunByRook,
+  Job,
+  type Kube,
+  Node,
+  observeJob,
+  Pod,
+} from '@spirula/kube';
 import { announce, type News, retrying } from '@spirula/service';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
 import { nodePrepareJob } from '../manifests/prepare.ts';
+import { recoverNode } from '../recovery/on-node.ts';
 import { type CephView, loadScope, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { overrideFor, putBootstrapKey, putConnection } from '../shared-objects.ts';
 import { decideNode, type NodeFacts } from './decide.ts';
+import { followLocate } from './locate.ts';
 import { holdOn, recordsOf } from './ledger.ts';
 
 export async function reconcileNode(context: Provisioner, key: Key): Promise<Outcome> {
@@ -79,6 +91,8 @@ async function observe(
       // An id that was freed by hand and taken again may still have a Deployment on another node.
       const deployment =
         deployments.find(({ metadata }) => metadata.name === wanted) ?? (await kube.get(Deployment, namespace, wanted));
+      // It was released to Rook, or its adoption was undone.
+      if (!deployment && (await isRunByRook(kube, namespace, record))) return [];
       return {
         record,
         deployment,
@@ -91,7 +105,7 @@ async function observe(
       };
     }),
   );
-  return { facts: { now: new Date(), scope, node, host, map, osds, job, newUuid: randomUUID }, view };
+  return { facts: { now: new Date(), scope, node, host, map, osds: osds.flat(), job, newUuid: randomUUID }, view };
 }
 
 /** Returns an outcome if the pass ends with this step. */
@@ -107,6 +121,16 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
     announce(context, { on: [OsdNode, node], subject: 'node', cluster: scope.name, node: node.spec.node, ...news });
 
   const step = decideNode(facts);
+  const hostname = facts.host ? hostnameOf(facts.host) : node.spec.node;
+  const preparesNext =
+    step.kind === 'record' && step.fields.prepare && step.fields.prepare.job !== node.status.prepare?.job;
+  const recovery = step.kind === 'settle' || preparesNext ? await recoverNode(context, scope, view, facts) : undefined;
+  if (recovery === 'changed') return undefined;
+  if (step.kind === 'settle' && facts.host && (await followLocate(kube, scope, node, hostname))) return undefined;
+  if (recovery) {
+    await setStanding(kube, scope, node, recovery, step.kind === 'settle' ? step.fields : {});
+    return { againInMs: 10_000 };
+  }
   switch (step.kind) {
     case 'settle':
       await setStanding(kube, scope, node, step.standing, step.fields);
@@ -125,7 +149,6 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
       break;
     }
     case 'createJob': {
-      const hostname = facts.host ? hostnameOf(facts.host) : node.spec.node;
       const [override] = await Promise.all([
         overrideFor(kube, scope.namespace, hostname),
         putConnection(kube, scope, view),

@@ -6,6 +6,7 @@ import {
   isPaused,
   jobName,
   type OsdRecord,
+  rookLabels,
   type Standing,
 } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
@@ -19,6 +20,7 @@ import {
   retryAt,
 } from '@spirula/disks';
 import { type Claim, type JobRun, removable } from '@spirula/kube';
+import type { Lost } from '../recovery/lost.ts';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { outcomeOf } from './outcome.ts';
@@ -34,6 +36,10 @@ export interface Member {
   keptId?: number;
   /** Its data claim existed when the members were counted. */
   listed?: boolean;
+  /** The OSD that was on its claims before Kubernetes lost its state. */
+  lost?: Lost;
+  /** Why it must not get a new OSD. */
+  barred?: Standing;
 }
 
 export interface MemberFacts extends Member {
@@ -81,6 +87,9 @@ export function decideMember(facts: MemberFacts): MemberStep {
   const followed = claims.data && facts.attempt && followAttempt(facts, claims.data, facts.attempt);
   if (followed) return followed;
   if (!set || !sound || isPaused(scope.cluster)) return { kind: 'settle' };
+  if (facts.barred) return { kind: 'settle', standing: facts.barred };
+  // It was released to Rook a moment ago.
+  if (claims.data && rookLabels.deviceSet in claims.data.metadata.labels) return { kind: 'settle' };
   // It was removed a moment ago. The next count says whether the set needs another.
   if (facts.listed && !claims.data) return { kind: 'settle' };
   // Until it is offered, the remover may still be deleting the old claims and their key.
@@ -101,6 +110,19 @@ export function decideMember(facts: MemberFacts): MemberStep {
     );
   }
   if (job.state === 'Ended') return { kind: 'deleteJob' };
+  if (facts.lost) {
+    // Nothing is prepared. Its pod starts only if the volume has the OSD's label.
+    const { id, uuid, deviceClass, location } = facts.lost;
+    const record = recordFor(facts, { uuid, deviceClass, roles, encrypted: set.encrypted }, id);
+    return facts.host || set.portable
+      ? { kind: 'record', claim: claims.data, record: { ...record, location } }
+      : settle(
+          'Stalled',
+          'NodeMissing',
+          `osd.${id} last ran on ${facts.lost.boot.hostname}, which is gone.`,
+          'Bring it back.',
+        );
+  }
 
   const last = facts.attempt;
   const uuid = facts.newUuid();
@@ -178,7 +200,11 @@ function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): Memb
       );
 }
 
-function recordFor({ scope, set, setName, names, host, map }: MemberFacts, attempt: Attempt, id: number): OsdRecord {
+function recordFor(
+  { scope, set, setName, index, names, host, map }: MemberFacts,
+  attempt: Pick<Attempt, 'uuid' | 'encrypted' | 'deviceClass' | 'roles'>,
+  id: number,
+): OsdRecord {
   const { config, location } = scope.settings.storage.selection;
   const labels = host?.labels ?? {};
   const pinned = set?.portable ? undefined : host;
@@ -197,6 +223,7 @@ function recordFor({ scope, set, setName, names, host, map }: MemberFacts, attem
     hostname: pinned && hostnameOf(pinned),
     topology: pinned ? undefined : lowestDomain(labels),
     deviceSet: setName,
+    setIndex: index,
     claims: Object.fromEntries(attempt.roles.map((role) => [role, names[role]])) as Claims,
   };
 }

@@ -1,10 +1,13 @@
-import { annotations, apps, isPaused, osdNames, ownLabels, reconciling, type Standing } from '@spirula/api';
+import { annotations, isPaused, osdNames, reconciling, type Standing } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import { parseQuantity } from '@spirula/disks';
-import { Deployment, Pod } from '@spirula/kube';
-import { type Place, placesFor, readDisruptions } from '@spirula/service';
+import { Deployment } from '@spirula/kube';
+import { type Place, placesFor, readDisruptions, standingPlaces } from '@spirula/service';
+import { objectionTo, observeEvictions, unguarded } from '@spirula/service/stopping';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { claimSizes, type MemberFacts } from './decide.ts';
+
+const growing = 'its claim grew';
 
 export interface GrowthFacts {
   osd: CephOsd;
@@ -12,7 +15,7 @@ export interface GrowthFacts {
   grown: boolean;
   /** The places whose OSDs still exist. */
   places: Place[];
-  /** Asked for every OSD that has a place, and false while any OSD's pod is already leaving. */
+  /** Asked together with every OSD that has a place or is leaving. */
   okToStop: boolean;
 }
 
@@ -63,12 +66,23 @@ export async function grow(
   const grown = sizes.split(',').some((size, index) => Number(size) > Number(atStart[index]));
 
   const disruptions = await readDisruptions(kube, scope.namespace, scope.name);
-  const places = [...disruptions.entries.values()].filter(({ uuid }) => map.osds.some((other) => other.uuid === uuid));
+  const all = [...disruptions.entries.values()];
+  // A place that something else took for it is not this one's to use or give up.
+  if (all.some(({ uuid, reason }) => uuid === osd.uuid && reason !== growing)) return undefined;
+  const own = all.filter(({ uuid }) => uuid === osd.uuid);
+  const places = own.length > 0 ? own : standingPlaces(all, map);
   const mayStop = async (): Promise<boolean> => {
-    const pods = await kube.list(Pod, scope.namespace, ownLabels(scope.name, apps.osd));
-    return pods.every(({ metadata }) => !metadata.deletionTimestamp) && ceph.okToStop(places.map(({ id }) => id));
+    const evictions = await observeEvictions(kube, scope.namespace, scope.name);
+    const question = {
+      ceph,
+      map,
+      places: all,
+      leaving: evictions.leaving,
+      stopAnyway: scope.settings.policy.stopAnyway,
+    };
+    return !unguarded(all, evictions, map) && !(await objectionTo([osd.id], question));
   };
-  const okToStop = grown && places.some(({ uuid }) => uuid === osd.uuid) && (await mayStop());
+  const okToStop = grown && own.length > 0 && (await mayStop());
 
   const step = decideGrowth({ osd, grown, places, okToStop });
   switch (step.kind) {
@@ -78,7 +92,7 @@ export async function grow(
       if (scope.settings.storage.allowOsdCrushWeightUpdate && osd.up) await raiseWeight({ ceph }, osd.id, facts);
       return undefined;
     case 'take':
-      await disruptions.write(placesFor([osd], 'its claim grew'));
+      await disruptions.write(placesFor([osd], growing));
       break;
     case 'leave':
       await disruptions.write({ [osd.uuid]: null });

@@ -68,7 +68,7 @@ async function observe(
   for (const role of claimRoles.slice(1)) {
     if (names[role]) claims[role] = await kube.get(Claim, namespace, names[role]);
   }
-  const ranOn = record ? undefined : attempt?.outcome?.node;
+  const ranOn = record ? undefined : (member.lost?.boot.hostname ?? attempt?.outcome?.node);
   const [job, node, deployment, pods] = await Promise.all([
     attempt ? observeJob(kube, namespace, attempt.job) : ({ state: 'Absent' } as const),
     ranOn === undefined ? undefined : kube.get(Node, '', ranOn),

@@ -48,9 +48,17 @@ export function membersOf(
   const spent = new Set(existing.filter(isRemoved).map(({ metadata }) => metadata.name));
 
   for (const set of deviceSets) {
-    const dataClaim = (index: number): string => set.existingClaim ?? claimName(cluster, set.name, 'data', index);
-    const indexes = new Set(found.filter(({ setName }) => setName === set.name).map(({ index }) => index));
-    for (const { claims } of kept.filter(({ deviceSet }) => deviceSet === set.name)) {
+    const own = found.filter(({ setName }) => setName === set.name);
+    const keptHere = kept.filter(({ deviceSet }) => deviceSet === set.name);
+    // Claims that were adopted keep the names that Rook gave them.
+    const given = new Map<number | undefined, Claims | undefined>([
+      ...own.map(({ index, names }) => [index, names] as const),
+      ...keptHere.map(({ setIndex, claims }) => [setIndex, claims] as const),
+    ]);
+    const dataClaim = (index: number): string =>
+      set.existingClaim ?? given.get(index)?.data ?? claimName(cluster, set.name, 'data', index);
+    const indexes = new Set(own.map(({ index }) => index));
+    for (const { claims } of keptHere) {
       let index = 0;
       while (index < maxIndex && dataClaim(index) !== claims?.data) index++;
       if (index < maxIndex) indexes.add(index);
@@ -63,7 +71,7 @@ export function membersOf(
       if (rank >= set.count && !isKept(index)) continue;
       const named = claimRoles
         .filter((role) => set.templates[role])
-        .map((role) => [role, claimName(cluster, set.name, role, index)]);
+        .map((role) => [role, given.get(index)?.[role] ?? claimName(cluster, set.name, role, index)]);
       const names = { ...Object.fromEntries(named), data: dataClaim(index) } as Claims;
       members.set(names.data, { set, setName: set.name, index, names });
     }
@@ -75,7 +83,11 @@ export function membersOf(
   }));
 }
 
-export function claimLabels(cluster: string, { setName, index }: Member, role: ClaimRole): Record<string, string> {
+export function claimLabels(
+  cluster: string,
+  { setName, index }: Pick<Member, 'setName' | 'index'>,
+  role: ClaimRole,
+): Record<string, string> {
   return {
     ...ownLabels(cluster),
     [labels.deviceSet]: labelValue(setName),

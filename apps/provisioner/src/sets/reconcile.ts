@@ -16,6 +16,7 @@ import { stateOf } from '../running.ts';
 import { loadScope, type Provisioner, worst } from '../scope.ts';
 import { type MemberState, reconcileMember } from './member.ts';
 import { membersOf } from './members.ts';
+import { vetNewcomers } from './newcomers.ts';
 
 /** Looks after the OSDs on claims. A member that fails is reported, and holds up no other. */
 export async function reconcileSets(context: Provisioner, key: Key): Promise<Outcome> {
@@ -29,7 +30,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   const deployments =
     deviceSets.length > 0 ? await kube.list(Deployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
   const kept = deployments.flatMap((deployment) => (fateOf(deployment) === 'SwapData' && recordOf(deployment)) || []);
-  for (const member of membersOf(scope, claims, kept)) {
+  for (const member of await vetNewcomers(context, scope, membersOf(scope, claims, kept), claims)) {
     const state = await retryOnConflict(() => reconcileMember(context, scope, member)).catch((error: unknown) => {
       if (isConflict(error)) throw error;
       return { standing: retrying(error) };

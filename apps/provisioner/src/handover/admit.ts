@@ -1,0 +1,231 @@
+import {
+  annotations,
+  apps,
+  describeTarget,
+  isAdoption,
+  isFinal,
+  isForecast,
+  labels,
+  luksKeyField,
+  osdIdsOf,
+  OsdNode,
+  osdNodeName,
+  OsdOperation,
+  type OsdOperationStatus,
+  osdsAre,
+  ownLabels,
+  reconciling,
+  recordOf,
+  type Refusal,
+  rookApps,
+  rookDrains,
+  rookKeyName,
+  rookLabels,
+  stalled,
+  type Standing,
+} from '@spirula/api';
+import { isClean } from '@spirula/ceph';
+import { describeFindings, dig, type Host, hostnameOf, hostOf, nodeObstacle, rookClaims } from '@spirula/disks';
+import { Claim, ConfigMap, Deployment, Job, type Kube, listRookOsds, Node, type RookOsd, Secret } from '@spirula/kube';
+import { survey } from '../errands.ts';
+import type { CephView, Scope } from '../scope.ts';
+import { differencesOf, recordFromRook } from './from-rook.ts';
+
+export type Move = NonNullable<OsdOperationStatus['moves']>[number];
+
+interface Request {
+  kube: Kube;
+  scope: Scope;
+  view: CephView;
+  operation: OsdOperation;
+  hosts: Host[];
+}
+
+const refusal = (reason: string, message: string): Refusal => ({ reason, message });
+const wholeTarget = ({ spec }: OsdOperation): string => describeTarget(spec.target, 'the device set');
+
+/** Checks a request to adopt or release. Nothing of an OSD is changed until this has returned the moves. */
+export async function admit(
+  kube: Kube,
+  scope: Scope,
+  view: CephView,
+  operation: OsdOperation,
+): Promise<Move[] | Refusal | Standing> {
+  const { spec } = operation;
+  const { settings } = scope;
+  if (settings.errors.length > 0) return refusal('InvalidSpec', describeFindings(settings.errors));
+  if (!scope.rook)
+    return refusal('NoRookCluster', `The OsdCluster ${scope.name} names no Rook cluster. Set spec.ceph.rookCluster.`);
+  const request = { kube, scope, view, operation, hosts: (await kube.list(Node, '')).map(hostOf) };
+  const moves = await (isAdoption(spec) ? rooksOsds(request) : ownOsds(request));
+  if (!Array.isArray(moves)) return moves;
+  const objection =
+    claimedByRook(scope, moves) ??
+    (await takenAlready(request, moves)) ??
+    (isAdoption(spec) ? notInSpec(request) : undefined);
+  if (objection || isForecast(spec)) return objection ?? moves;
+  const withDisks = isAdoption(spec) ? await findDisks(request, moves) : moves;
+  return Array.isArray(withDisks) ? ((await unrest(request, moves)) ?? withDisks) : withDisks;
+}
+
+export function claimedByRook({ settings }: Scope, moves: Move[]): Refusal | undefined {
+  const claimed = moves.find((move) => rookClaims(settings, move));
+  if (!claimed) return undefined;
+  const fix =
+    claimed.deviceSet === undefined
+      ? `set storage.useAllNodes to false and take ${claimed.node} out of storage.nodes`
+      : `take ${claimed.deviceSet} out of storage.storageClassDeviceSets`;
+  return refusal(
+    'ClaimedByRook',
+    `Rook could start osd.${claimed.id} at any time. In the CephCluster, and in Helm or Git, ${fix}. Its OSDs keep running.`,
+  );
+}
+
+async function rooksOsds({ kube, scope, view: { map }, operation, hosts }: Request): Promise<Move[] | Refusal> {
+  const { namespace, settings } = scope;
+  const { node, deviceSet } = operation.spec.target;
+  const hostOfOsd = ({ hostname }: RookOsd): Host | undefined => hosts.find((host) => hostnameOf(host) === hostname);
+  const [all, claims, override] = await Promise.all([
+    listRookOsds(kube, namespace),
+    deviceSet === undefined ? [] : kube.list(Claim, namespace, { [rookLabels.deviceSet]: deviceSet }),
+    kube.get(ConfigMap, namespace, 'rook-ceph-osd-env-override'),
+  ]);
+  const rooks = all.filter(
+    (osd) => osd.deviceSet === deviceSet && (node === undefined || hostOfOsd(osd)?.name === node),
+  );
+  if (rooks.length === 0)
+    return refusal(
+      'NothingToDo',
+      `Rook runs no OSD for ${wholeTarget(operation)}. "spirula status" lists those that it does.`,
+    );
+
+  const set = settings.storage.deviceSets.find(({ name }) => name === deviceSet);
+  const moves: Move[] = [];
+  for (const rook of rooks) {
+    const host = hostOfOsd(rook);
+    const record = recordFromRook(rook, map.fsid, host, claims);
+    const key =
+      record?.claims && record.encrypted
+        ? await kube.get(Secret, namespace, rookKeyName(record.claims.data))
+        : undefined;
+    const differences = [
+      ...differencesOf(rook, settings, set),
+      ...(Object.keys(override?.data ?? {}).length > 0 ? ['it has the variables of rook-ceph-osd-env-override'] : []),
+      ...(record ? [] : ["its claims lack Rook's labels"]),
+      ...(rook.hostname !== undefined && !host ? [`no Node has its hostname, ${rook.hostname}`] : []),
+      ...(record?.claims && record.encrypted && !key?.data[luksKeyField]
+        ? [`its key is not in ${rookKeyName(record.claims.data)}`]
+        : []),
+    ];
+    if (!record || differences.length > 0)
+      return refusal('CannotReproduce', `osd.${rook.id} cannot be adopted, because ${differences.join(', and ')}.`);
+    if (!map.osds.some(({ id, uuid }) => id === record.id && uuid === record.uuid))
+      return refusal(
+        'UuidMismatch',
+        `Ceph has no osd.${record.id} with the uuid ${record.uuid}. Delete ${rook.deployment.metadata.name} if it is left over.`,
+      );
+    moves.push({ ...record, image: rook.image ?? '' });
+  }
+  return moves;
+}
+
+async function ownOsds({ kube, scope, operation }: Request): Promise<Move[] | Refusal> {
+  const { node, deviceSet } = operation.spec.target;
+  const moves: Move[] = [];
+  for (const deployment of await kube.list(Deployment, scope.namespace, ownLabels(scope.name, apps.osd))) {
+    const record = recordOf(deployment);
+    if (!record || record.deviceSet !== deviceSet || (node !== undefined && record.node !== node)) continue;
+    const notes = deployment.metadata.annotations;
+    const image = deployment.spec.template.spec.containers[0].image ?? '';
+    if (annotations.heldBy in notes || annotations.readyForSwap in notes)
+      return refusal(
+        'AlreadyHeld',
+        `osd.${record.id} is being replaced or removed, and Rook would undo that. Let it finish.`,
+      );
+    if (record.claims?.data.includes('.'))
+      return refusal(
+        'CannotReproduce',
+        `Rook cannot run osd.${record.id}: it names volumes after claims, and ${record.claims.data} has a dot.`,
+      );
+    const rookImage = String(dig(scope.rook?.spec, 'cephVersion', 'image'));
+    if (image !== rookImage)
+      return refusal(
+        'ImageDiffers',
+        `osd.${record.id} runs ${image}, and Rook would give it ${rookImage}, which may be older. Make them the same.`,
+      );
+    moves.push({ ...record, image });
+  }
+  if (moves.length > 0) return moves.toSorted((a, b) => a.id - b.id);
+  return refusal('NothingToDo', `The OsdCluster ${scope.name} runs no OSD for ${wholeTarget(operation)}.`);
+}
+
+async function takenAlready({ kube, operation: { metadata } }: Request, moves: Move[]): Promise<Refusal | undefined> {
+  const rival = (await kube.list(OsdOperation, metadata.namespace)).find(
+    (other) =>
+      other.metadata.uid !== metadata.uid &&
+      (other.status.moves ?? other.status.osds) &&
+      !isFinal(other.status.phase) &&
+      moves.some(({ id }) => osdIdsOf(other).includes(id)),
+  );
+  return rival && refusal('AlreadyHeld', `The operation ${rival.metadata.name} already holds some of these OSDs.`);
+}
+
+/** An adopted node that the spec did not name would at once be proposed for removal. */
+function notInSpec({ scope: { settings }, operation, hosts }: Request): Refusal | undefined {
+  const { node, deviceSet } = operation.spec.target;
+  const host = hosts.find(({ name }) => name === node);
+  const obstacle = host && nodeObstacle(settings, host);
+  if (host) return obstacle && refusal(obstacle.reason, `${obstacle.message} ${obstacle.next}`);
+  const set = settings.storage.deviceSets.find(({ name }) => name === deviceSet);
+  if (!set) return refusal('NotInSpec', `The OsdCluster has no device set ${deviceSet}. Copy it from the CephCluster.`);
+  return set.errors.length > 0 ? refusal('InvalidSpec', describeFindings(set.errors)) : undefined;
+}
+
+/** Rook's paths date from the prepare, and may lead to other disks by now. */
+async function findDisks({ kube, scope, operation }: Request, moves: Move[]): Promise<Move[] | Refusal | Standing> {
+  const { node: name, hostname = '', claims } = moves[0] ?? {};
+  if (claims || name === undefined) return moves;
+  const node = await kube.get(OsdNode, scope.namespace, osdNodeName(scope.name, name));
+  if (!node) return reconciling('NodeUnknown', `${name} has no OsdNode yet.`, 'The provisioner makes it.');
+  const found = await survey(kube, scope, { node, hostname, token: operation.metadata.uid });
+  if (!Array.isArray(found)) return found;
+  const complete: Move[] = [];
+  for (const move of moves) {
+    const { unsupported, ...disks } = found.find(({ uuid }) => uuid === move.uuid) ?? {
+      unsupported: `no disk of ${name} has its label`,
+    };
+    if (unsupported !== undefined)
+      return refusal('CannotReproduce', `osd.${move.id} cannot be adopted, because ${unsupported}.`);
+    complete.push({ ...move, ...disks });
+  }
+  return complete;
+}
+
+async function unrest(
+  { kube, scope: { namespace, rook }, view: { ceph, map } }: Request,
+  moves: Move[],
+): Promise<Standing | undefined> {
+  const [jobs, drains, { pgStates }] = await Promise.all([
+    kube.list(Job, namespace, { [labels.app]: rookApps.prepare }),
+    kube.get(ConfigMap, namespace, rookDrains.name),
+    ceph.status(),
+  ]);
+  const preparing = jobs.find(
+    ({ status }) => !status.conditions.some(({ type }) => type === 'Complete' || type === 'Failed'),
+  );
+  const busy = (message: string): Standing => reconciling('RookBusy', message, 'It begins when Rook has finished.');
+  if (rook && (rook.status?.observedGeneration ?? 0) < rook.metadata.generation)
+    return busy("Rook's operator has not finished with the last change to the CephCluster.");
+  if (preparing) return busy(`Rook's Job ${preparing.metadata.name} is running.`);
+  if (drains?.data[rookDrains.key]) return busy(`Rook is letting ${drains.data[rookDrains.key]} drain.`);
+  const unwell = moves.filter((move) => !map.osds.some((osd) => osd.uuid === move.uuid && osd.up && osd.in));
+  if (unwell.length > 0)
+    return stalled(
+      'OsdDown',
+      `${osdsAre(unwell.map(({ id }) => id))} down or out.`,
+      'Repair or remove that first, with the tool that runs it.',
+    );
+  return pgStates.every(({ state_name }) => isClean(state_name))
+    ? undefined
+    : reconciling('NotClean', 'Some PGs are not active+clean.', 'It begins when they are.');
+}

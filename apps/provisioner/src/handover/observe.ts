@@ -1,0 +1,59 @@
+import {
+  annotations,
+  deploymentName,
+  isAdoption,
+  labels,
+  manager,
+  type OsdOperation,
+  osdSelector,
+  recordOf,
+  rookApps,
+  rookDeploymentName,
+  rookLabels,
+} from '@spirula/api';
+import { Deployment, deploymentTrouble, type Kube, Pod, podsLeft, rookOsdOf } from '@spirula/kube';
+import type { Move } from './admit.ts';
+import type { Mover, Side } from './decide.ts';
+
+/** Both tools' Deployments and pods for an OSD. Throws if either has one under its id for another OSD. */
+export async function observeSides(
+  kube: Kube,
+  { metadata, spec }: OsdOperation,
+  move: Move,
+): Promise<Omit<Mover, 'osd' | 'place'>> {
+  const { namespace } = metadata;
+  const { id, uuid } = move;
+  const [rooks, own] = await Promise.all([
+    kube.get(Deployment, namespace, rookDeploymentName(id)),
+    kube.get(Deployment, namespace, deploymentName(spec.cluster, id)),
+  ]);
+  const stranger = (rooks && rookOsdOf(rooks).uuid !== uuid && rooks) || (own && recordOf(own)?.uuid !== uuid && own);
+  if (stranger)
+    throw new Error(
+      `The Deployment ${stranger.metadata.name} is not that of osd.${id} with the uuid ${uuid}. Delete it`,
+    );
+  const sideOf = async (
+    deployment: Deployment | undefined,
+    selector: Record<string, string>,
+    mark: string | undefined,
+    ours: string,
+  ): Promise<Side> => {
+    const pods = await kube.list(Pod, namespace, selector);
+    return {
+      deployment,
+      mark: mark === undefined ? undefined : mark === ours ? 'own' : 'other',
+      pods: deployment ? podsLeft(deployment, pods) : pods.length,
+      trouble: deploymentTrouble(deployment, pods),
+    };
+  };
+  const [rook, spirula] = await Promise.all([
+    sideOf(
+      rooks,
+      { [labels.app]: rookApps.osd, [rookLabels.osd]: String(id) },
+      rooks?.metadata.labels[rookLabels.fence],
+      manager,
+    ),
+    sideOf(own, osdSelector(spec.cluster, id), own?.metadata.annotations[annotations.heldBy], metadata.name),
+  ]);
+  return isAdoption(spec) ? { id, move, from: rook, to: spirula } : { id, move, from: spirula, to: rook };
+}

@@ -1,0 +1,83 @@
+import {
+  claimRoles,
+  type Device,
+  labels,
+  labelValue,
+  manager,
+  type OsdRecord,
+  rookApps,
+  rookDeploymentName,
+  rookLabels,
+  type StringMap,
+} from '@spirula/api';
+import { cephVolumeOf, Inventory } from '@spirula/disks';
+import type { Manifest } from '@spirula/kube';
+import { osdPod } from '../manifests/osd.ts';
+import { podMetadata } from '../manifests/pod.ts';
+import type { Scope } from '../scope.ts';
+
+const mappingRoles = { data: 'block', metadata: 'db', wal: 'wal' };
+
+/** The names under which Rook opens an OSD's encrypted claims. */
+function mappingsOf({ claims }: OsdRecord): StringMap {
+  return Object.fromEntries(
+    claimRoles.flatMap((role) => (claims?.[role] ? [[role, `${claims[role]}-${mappingRoles[role]}-dmcrypt`]] : [])),
+  );
+}
+
+/** Where the OSD's data is now, as Rook writes it. */
+function blockPathOf(osd: OsdRecord, devices: Device[]): string {
+  if (osd.claims) return osd.encrypted ? `/dev/mapper/${mappingsOf(osd).data}` : `/mnt/${osd.claims.data}`;
+  const inventory = new Inventory(devices);
+  const disk = inventory.withId(osd.disk?.id ?? '');
+  const isOwn = (volume: Device): boolean =>
+    cephVolumeOf(volume)?.uuid === osd.uuid || osd.volumes?.some((name) => volume.path.endsWith(`/${name}`)) === true;
+  const volume = disk && osd.mode === 'lvm' ? inventory.childrenOf(disk).find(isOwn) : undefined;
+  return volume?.links.find((link) => !link.startsWith('/dev/disk/')) ?? (volume ?? disk ?? osd.disk)?.path ?? '';
+}
+
+/**
+ * A fenced Deployment that has all that Rook reads back, and Spirula's way of starting the OSD.
+ * Rook writes its own over it once the fence is lifted.
+ */
+export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, devices: Device[]): Manifest {
+  const { namespace } = scope;
+  const id = String(osd.id);
+  const { claims, topology } = osd;
+  const selector = { [labels.app]: rookApps.osd, rook_cluster: namespace, [rookLabels.osd]: id };
+  const levels = osd.location.split(' ').map((level) => level.split('='));
+  const own = {
+    ...selector,
+    osd: id,
+    ceph_daemon_id: id,
+    ceph_daemon_type: 'osd',
+    'failure-domain': labelValue(osd.hostname ?? claims?.data ?? ''),
+    portable: String(osd.node === undefined),
+    encrypted: String(osd.encrypted),
+    'device-class': osd.deviceClass,
+    'osd-store': 'bluestore',
+    ...Object.fromEntries(levels.map(([type, bucket]) => [`topology-location-${type}`, bucket])),
+    ...(claims && { [rookLabels.claim]: claims.data, [rookLabels.deviceSet]: osd.deviceSet }),
+  };
+  const env = {
+    ROOK_OSD_ID: id,
+    ROOK_OSD_UUID: osd.uuid,
+    ROOK_BLOCK_PATH: blockPathOf(osd, devices),
+    ROOK_CV_MODE: osd.mode,
+    ROOK_NODE_NAME: osd.hostname ?? claims?.data ?? '',
+    ROOK_OSD_DEVICE_CLASS: osd.deviceClass ?? '',
+    ...(claims && { ROOK_PVC_BACKED_OSD: 'true', SPIRULA_MAPPINGS: JSON.stringify(mappingsOf(osd)) }),
+    ...(claims?.metadata !== undefined && { ROOK_METADATA_DEVICE: `/srv/${claims.metadata}` }),
+    ...(claims?.wal !== undefined && { ROOK_WAL_DEVICE: `/wal/${claims.wal}` }),
+    ...(topology && { ROOK_TOPOLOGY_AFFINITY: `${topology.key}=${topology.value}` }),
+  };
+  return {
+    metadata: { name: rookDeploymentName(osd.id), namespace, labels: { ...own, [rookLabels.fence]: manager } },
+    spec: {
+      replicas: 1,
+      strategy: { type: 'Recreate' },
+      selector: { matchLabels: selector },
+      template: { metadata: podMetadata(scope, 'osd', own, {}), spec: osdPod(scope, osd, override, env) },
+    },
+  };
+}

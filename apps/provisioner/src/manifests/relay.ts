@@ -1,0 +1,74 @@
+import { agentCommand, agentPaths, apps, metricsPort, OsdCluster, ownLabels } from '@spirula/api';
+import { type Manifest, ownerReference, variables } from '@spirula/kube';
+import type { Scope } from '../scope.ts';
+import { connectionName, hostFolder, type Mount, volumesOf } from './pod.ts';
+import { onNodes } from './selectors.ts';
+
+export const relayName = (cluster: string): string => `spirula-${cluster}-relay`;
+export const crashUser = 'client.crash.spirula';
+
+/** Posts crash reports, and serves the OSDs' counters. Rook does that only where it has a daemon of its own. */
+export function relayDaemonSet(scope: Scope, nodes: string[]): Manifest {
+  const { name, namespace, settings } = scope;
+  const labels = ownLabels(name, apps.relay);
+  const keyFolder = '/etc/spirula/crash';
+  const forCrashes: Mount[] = [
+    hostFolder('crashes', `${settings.dataDirHostPath}/${namespace}/crash`, '/var/lib/ceph/crash'),
+    { name: 'connection', at: agentPaths.connection, source: { configMap: { name: connectionName(name) } } },
+    { name: 'key', at: keyFolder, source: { secret: { secretName: relayName(name) } } },
+  ];
+  const sockets = hostFolder('sockets', `${settings.dataDirHostPath}/exporter`, agentPaths.sockets);
+  const only = (...add: string[]): object => ({
+    runAsUser: 0,
+    allowPrivilegeEscalation: false,
+    capabilities: { drop: ['ALL'], add },
+  });
+  const containers = [
+    {
+      name: 'crash',
+      image: settings.image,
+      command: ['ceph-crash', '--name', crashUser, '--delay', '1'],
+      env: variables({
+        CEPH_ARGS: `--conf=${agentPaths.connection}/ceph.conf --keyring=${keyFolder}/keyring --name=${crashUser}`,
+      }),
+      resources: { requests: { cpu: '5m', memory: '32Mi' } },
+      // It becomes the user ceph, whose id differs between images.
+      securityContext: only('SETUID', 'SETGID'),
+      volumeMounts: volumesOf(forCrashes).volumeMounts,
+    },
+    {
+      name: 'metrics',
+      image: scope.agentImage,
+      command: agentCommand(agentPaths.home, 'metrics'),
+      ports: [{ name: 'metrics', containerPort: metricsPort }],
+      resources: { requests: { cpu: '5m', memory: '64Mi' } },
+      // The sockets belong to that user.
+      securityContext: only('DAC_OVERRIDE'),
+      terminationMessagePath: agentPaths.lastWords,
+      volumeMounts: volumesOf([sockets]).volumeMounts,
+    },
+  ];
+  return {
+    metadata: {
+      name: relayName(name),
+      namespace,
+      labels,
+      ownerReferences: [ownerReference(OsdCluster, scope.cluster)],
+    },
+    spec: {
+      selector: { matchLabels: labels },
+      updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } },
+      template: {
+        metadata: { labels },
+        spec: {
+          automountServiceAccountToken: false,
+          enableServiceLinks: false,
+          affinity: { nodeAffinity: onNodes(nodes).nodeAffinity },
+          tolerations: [{ operator: 'Exists' }],
+          containers,
+          volumes: volumesOf([...forCrashes, sockets]).volumes,
+        },
+      },
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { digestOf, type StringMap } from '@spirula/api';
+import { isMap, parseQuantity } from '@spirula/disks';
+import { z } from 'zod';
+
+// An OSD restarts when its traits change, and at no other time. They hold only what the user chose, so that a new
+// release of Spirula, with another agent or other mounts, leaves running OSDs alone.
+
+const Amounts = z.record(z.string(), z.string()).default({});
+const PodSpec = z.object({
+  containers: z.tuple(
+    [
+      z.object({
+        image: z.string().default(''),
+        resources: z.object({ limits: Amounts, requests: Amounts }).prefault({}),
+      }),
+    ],
+    z.unknown(),
+  ),
+  affinity: z.unknown().optional(),
+  tolerations: z.unknown().optional(),
+  topologySpreadConstraints: z.unknown().optional(),
+  priorityClassName: z.string().optional(),
+  schedulerName: z.string().default('default-scheduler'),
+});
+
+/** The same for a value as Spirula writes it and as the API server gives it back: keys in order, and nothing empty. */
+function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.length === 0 ? undefined : value.map(canonical);
+  if (!isMap(value)) return value === '' || value === null ? undefined : value;
+  const entries = Object.keys(value)
+    .toSorted()
+    .map((key) => [key, canonical(value[key])])
+    .filter(([, inner]) => inner !== undefined);
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}
+
+export const fingerprint = (value: unknown): string => digestOf(JSON.stringify(canonical(value) ?? null)).slice(0, 8);
+
+/** Those that can be read from any pod, even one that was deployed before traits were recorded. */
+export function traitsOfPod(spec: unknown): StringMap {
+  const { containers, priorityClassName, schedulerName, ...placement } = PodSpec.parse(spec);
+  const [{ image, resources }] = containers;
+  const inThousandths = (amounts: StringMap): object =>
+    Object.fromEntries(
+      Object.entries(amounts).map(([name, text]) => [name, Math.round((parseQuantity(text) ?? 0) * 1000)]),
+    );
+  return {
+    image,
+    resources: fingerprint({ limits: inThousandths(resources.limits), requests: inThousandths(resources.requests) }),
+    placement: fingerprint(placement),
+    scheduling: fingerprint({ priorityClassName, schedulerName }),
+  };
+}
+
+/** A trait that only one side knows has not changed. */
+export function changedTraits(was: StringMap, is: StringMap): string[] {
+  return Object.keys(is).filter((name) => name in was && was[name] !== is[name]);
+}

@@ -1,0 +1,35 @@
+import { deploymentName, type OsdRecord, recordOf } from '@spirula/api';
+import type { Boot, CephOsd } from '@spirula/ceph';
+import { Deployment, isRunByRook } from '@spirula/kube';
+import type { CephView, Provisioner, Scope } from '../scope.ts';
+
+/** An OSD that this cluster ran last, and that Kubernetes has no trace of. */
+export interface Lost extends Pick<OsdRecord, 'id' | 'uuid' | 'fsid' | 'location' | 'deviceClass'> {
+  boot: Boot;
+}
+
+/** Ceph remembers the pod in which an OSD last booted. That alone tells this cluster's OSDs from Rook's or cephadm's. */
+export function ranIn({ name, namespace }: Pick<Scope, 'name' | 'namespace'>, boot: Boot): boolean {
+  return boot.namespace === namespace && boot.pod?.startsWith(deploymentName(name, boot.id)) === true;
+}
+
+export async function lostAmong(
+  { kube, boots }: Provisioner,
+  scope: Scope,
+  { ceph, map }: CephView,
+  osds: CephOsd[],
+  isHere: (boot: Boot) => boolean,
+): Promise<Lost[]> {
+  const { name, namespace } = scope;
+  const booted = osds.filter(({ destroyed, fresh }) => !destroyed && !fresh);
+  const lost = [];
+  for (const boot of (await boots.of(ceph, booted)).filter((one) => ranIn(scope, one) && isHere(one))) {
+    const osd = { id: boot.id, uuid: booted.find(({ id }) => id === boot.id)?.uuid ?? '', fsid: map.fsid, boot };
+    const deployment = await kube.get(Deployment, namespace, deploymentName(name, osd.id));
+    if ((deployment && recordOf(deployment))?.uuid !== osd.uuid && !(await isRunByRook(kube, namespace, osd)))
+      lost.push(osd);
+  }
+  if (lost.length === 0) return [];
+  const crush = await ceph.crush();
+  return lost.map((osd) => ({ ...osd, location: crush.locationOf(osd.id), deviceClass: crush.classOf(osd.id) }));
+}

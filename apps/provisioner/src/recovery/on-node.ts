@@ -1,0 +1,88 @@
+import {
+  digestOf,
+  type FoundOsd,
+  isPaused,
+  type NodeOsd,
+  OsdNode,
+  type OsdNodeStatus,
+  osdNames,
+  OsdRecord,
+  stalled,
+  type Standing,
+} from '@spirula/api';
+import { historyOf, type Host, hostnameOf, namesHardware, planNode, refOf, rookClaims } from '@spirula/disks';
+import { announce } from '@spirula/service';
+import { survey } from '../errands.ts';
+import type { NodeFacts } from '../node/decide.ts';
+import type { CephView, Provisioner, Scope } from '../scope.ts';
+import { putConnection } from '../shared-objects.ts';
+import { type Lost, lostAmong } from './lost.ts';
+
+/** The status that takes lost OSDs back. Undefined if no disk holds any of them. */
+export function recovered(
+  { settings }: Pick<Scope, 'settings'>,
+  { status }: OsdNode,
+  host: Host,
+  lost: Lost[],
+  found: FoundOsd[],
+): Required<Pick<OsdNodeStatus, 'osds' | 'retired'>> | undefined {
+  const back = lost.flatMap((osd): NodeOsd[] => {
+    const disks = found.find(({ uuid, unsupported }) => uuid === osd.uuid && unsupported === undefined);
+    if (!disks) return [];
+    const record = OsdRecord.parse({ ...osd, ...disks, node: host.name, hostname: hostnameOf(host) });
+    return [{ ...record, state: 'Down', in: true }];
+  });
+  if (back.length === 0) return undefined;
+  const osds = [...(status.osds ?? []), ...back];
+  // The list of removed disks was lost too, and they are blank.
+  const { disks } = planNode(settings, host, status.inventory ?? [], historyOf({ ...status, osds }, 0));
+  const blank = disks.filter(({ create, device }) => create && namesHardware(device.id));
+  return {
+    osds,
+    retired: [...(status.retired ?? []), ...blank.map(({ device }) => ({ ...refOf(device), forgotten: true }))],
+  };
+}
+
+/** Finds a node's OSDs again after Kubernetes has lost its state. Nothing is prepared while this returns a wait. */
+export async function recoverNode(
+  context: Provisioner,
+  scope: Scope,
+  view: CephView,
+  { node, host, osds }: NodeFacts,
+): Promise<Standing | 'changed' | undefined> {
+  const { kube } = context;
+  if (!host || isPaused(scope.cluster) || scope.settings.errors.length > 0) return undefined;
+  const hostname = hostnameOf(host);
+  const known = new Set(osds.flatMap(({ record }) => [record.uuid, record.disk?.id, record.metadataDisk?.id]));
+  const unexplained = node.status.inventory?.some(
+    ({ id, signature }) => !known.has(id) && (signature === 'ceph_bluestore' || signature === 'LVM2_member'),
+  );
+  if (!unexplained || rookClaims(scope.settings, { node: host.name, hostname })) return undefined;
+  // The pods of before may run on for a moment. A node that knows any OSD is past that.
+  const strangers = view.map.osds.filter(({ uuid, up }) => !known.has(uuid) && (!up || osds.length === 0));
+  const lost = await lostAmong(
+    context,
+    scope,
+    view,
+    strangers,
+    (boot) => boot.hostname === host.name && !boot.container,
+  );
+  if (lost.length === 0) return undefined;
+
+  await putConnection(kube, scope, view);
+  const disks = node.status.inventory?.filter(({ type }) => type === 'disk').map(({ id }) => id);
+  const token = digestOf(JSON.stringify([lost.map(({ uuid }) => uuid), disks]));
+  const found = await survey(kube, scope, { node, hostname, token });
+  if (!Array.isArray(found)) return found;
+  const fields = recovered(scope, node, host, lost, found);
+  if (!fields) {
+    const message = `${osdNames(lost.map(({ id }) => id))} last ran on ${host.name}, but is on none of its disks.`;
+    return stalled('OsdLost', message, 'Put the disk back. If it is gone for good, run "ceph osd purge".');
+  }
+  await kube.setStatus(OsdNode, node, fields);
+  const ids = fields.osds.slice(node.status.osds?.length ?? 0).map(({ id }) => id);
+  const message = `Found ${osdNames(ids)} again by the labels on the disks of ${host.name}.`;
+  const news = { reason: 'Recovered', message, osds: ids, cluster: scope.name, node: host.name };
+  await announce(context, { on: [OsdNode, node], subject: 'node', ...news });
+  return 'changed';
+}

@@ -1,0 +1,133 @@
+import {
+  annotations,
+  isPaused,
+  jsonAnnotation,
+  type OsdRecord,
+  reconciling,
+  recordOf,
+  rookDeploymentName,
+  stalled,
+  type Standing,
+  StringMap,
+} from '@spirula/api';
+import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
+import { type Deployment, deploymentTrouble, type Pod } from '@spirula/kube';
+import { osdOfPod } from '@spirula/service/stopping';
+import { traitsFor } from '../manifests/osd.ts';
+import { changedTraits, traitsOfPod } from '../manifests/traits.ts';
+import { type Scope, withImage } from '../scope.ts';
+
+/** An OSD as an update sees it. */
+export interface Candidate {
+  id: number;
+  record: OsdRecord;
+  deployment: Deployment;
+  osd: CephOsd;
+  image?: string;
+  /** The names of the traits in which it differs from the spec. */
+  changes: string[];
+  /** Its node or set has left the spec, so it takes a new image and keeps all else. */
+  onlyImage: boolean;
+  /** Its traits are not recorded yet. */
+  unstamped: boolean;
+  /** An operation holds it, or a person has paused it. */
+  offLimits: boolean;
+  /** Why it cannot be restarted now. */
+  excuse?: Standing;
+  /** The uid of its pod, if that is the only one, is staying, and is as the Deployment says. */
+  pod?: string;
+  podTrouble?: string;
+}
+
+export interface Sights {
+  deployments: Deployment[];
+  pods: Pod[];
+  hosts: Host[];
+  /** The uuids of the OSDs that Rook has Deployments for. */
+  rooks: Set<string | undefined>;
+  map: OsdMap;
+}
+
+export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sights): Candidate[] {
+  const wanted = withImage(scope, scope.wantedImage);
+  const inCeph = new Map(map.osds.map((osd) => [osd.uuid, osd]));
+  const podsOf = Map.groupBy(sights.pods, osdOfPod);
+  const hosts = new Map(sights.hosts.map((host) => [host.name, host]));
+  return deployments
+    .flatMap((deployment): Candidate[] => {
+      const record = recordOf(deployment);
+      const osd = inCeph.get(record?.uuid ?? '');
+      if (!record || !osd || osd.destroyed) return [];
+      const { id } = record;
+      const pods = podsOf.get(id) ?? [];
+      const host = hosts.get(record.node ?? '');
+      const stamped = jsonAnnotation(deployment, annotations.settings, StringMap);
+      const live = traitsOfPod(deployment.spec.template.spec);
+      const onlyImage = record.claims
+        ? !scope.settings.storage.deviceSets.some(({ name }) => name === record.deviceSet)
+        : host !== undefined && !entryFor(scope.settings, host);
+      const changes = changedTraits({ ...(stamped ?? live), image: live.image ?? '' }, traitsFor(wanted, record));
+      const holder = deployment.metadata.annotations[annotations.heldBy];
+      return [
+        {
+          id,
+          record,
+          deployment,
+          osd,
+          image: live.image,
+          changes: changes.filter((trait) => !onlyImage || trait === 'image'),
+          onlyImage,
+          unstamped: !stamped,
+          offLimits: holder !== undefined || isPaused(scope.cluster, id),
+          excuse: excuseOf(scope, record, host, holder, sights.rooks.has(record.uuid)),
+          pod: settledPod(deployment, pods),
+          podTrouble: deploymentTrouble(deployment, pods),
+        },
+      ];
+    })
+    .toSorted((a, b) => a.id - b.id);
+}
+
+function settledPod({ metadata, spec, status }: Deployment, [pod, second]: Pod[]): string | undefined {
+  const settled =
+    pod &&
+    !second &&
+    !pod.metadata.deletionTimestamp &&
+    status.observedGeneration >= metadata.generation &&
+    pod.metadata.annotations[annotations.settings] === spec.template.metadata.annotations[annotations.settings];
+  return settled ? pod.metadata.uid : undefined;
+}
+
+function excuseOf(
+  { cluster, settings }: Scope,
+  record: OsdRecord,
+  host: Host | undefined,
+  holder: string | undefined,
+  runByRook: boolean,
+): Standing | undefined {
+  const { id, node, deviceSet } = record;
+  const name = `osd.${id}`;
+  if (holder !== undefined)
+    return reconciling('Held', `The operation ${holder} holds ${name}.`, 'It is updated afterwards.');
+  if (isPaused(cluster, id))
+    return reconciling('Paused', `Automation is paused for ${name}.`, `Run "spirula resume ${name}".`);
+  if (runByRook || rookClaims(settings, record)) {
+    const claim = runByRook ? rookDeploymentName(id) : (deviceSet ?? node);
+    return stalled('ClaimedByRook', `${name} is not updated, because Rook also has ${claim}.`, 'Run "spirula doctor".');
+  }
+  if (settings.storage.deviceSets.some((set) => set.name === deviceSet && set.errors.length > 0))
+    return stalled('InvalidSpec', `The device set of ${name} has an error.`, 'Correct the OsdCluster.');
+  if (node === undefined) return undefined;
+  // Its new pod would find no place to run.
+  if (!host?.ready || (host.cordoned && !settings.storage.scheduleAlways) || cluster.spec.maintenance?.includes(node))
+    return reconciling(
+      'NodeUnavailable',
+      `${name} is on ${node}, which is down, cordoned or in maintenance.`,
+      'It is updated when that is back.',
+    );
+  const obstacle = record.claims ? undefined : nodeObstacle(settings, host);
+  return obstacle?.reason === 'Excluded' || obstacle?.reason === 'InvalidSpec'
+    ? stalled(obstacle.reason, `${name} is not updated. ${obstacle.message}`, obstacle.next)
+    : undefined;
+}

@@ -1,0 +1,196 @@
+import {
+  apps,
+  isPaused,
+  OsdCluster,
+  osdNames,
+  ownLabels,
+  recordOf,
+  stalled,
+  type Standing,
+  standingOf,
+  statusFor,
+  type UpdateStatus,
+} from '@spirula/api';
+import type { Key, Outcome } from '@spirula/bus';
+import { majorOf, parseVersion } from '@spirula/ceph';
+import { describeFindings, hostOf } from '@spirula/disks';
+import { Deployment, isConflict, listRookOsds, Node } from '@spirula/kube';
+import { announce, type News, retrying, updating, vacate } from '@spirula/service';
+import { stepsPerPass } from '../deploy.ts';
+import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import { lastObjection, observeDisruptions, type Stage, takeWave } from '../waves.ts';
+import { type Candidate, candidatesOf } from './candidates.ts';
+import { decideUpdate, isOutdated, provenImage, type UpdateFacts } from './decide.ts';
+import { judgeImage } from './image.ts';
+import { restart, stamp } from './restart.ts';
+import { releaseToRequire } from './upgrade.ts';
+
+/** Keeps the running OSDs on the settings and the Ceph release that the spec asks for. */
+export async function reconcileUpdate(context: Provisioner, key: Key): Promise<Outcome> {
+  for (let count = 0; count < stepsPerPass; count++) {
+    const scope = await loadScope(context, key.namespace, key.name);
+    if (!scope) return 'done';
+    const result = await takeStep(context, scope).catch((error: unknown) => {
+      if (isConflict(error)) throw error;
+      return { standing: retrying(error) };
+    });
+    if (!result) continue;
+    await report(context, scope, result);
+    const { state, reason } = result.standing;
+    return state === 'Ready' ? 'done' : { againInMs: state === 'Stalled' || slow.includes(reason) ? 5000 : 1000 };
+  }
+  return { againInMs: 1000 };
+}
+
+const slow = ['Held', 'Paused', 'UpdatePaused', 'NodeUnavailable', 'WaitingForMonitors', 'WaitingForTurn'];
+
+interface Result {
+  standing: Standing;
+  outdated?: number;
+}
+
+function tell(
+  context: Provisioner,
+  scope: Scope,
+  news: Pick<News, 'reason' | 'message' | 'warning' | 'osds'>,
+): Promise<void> {
+  return announce(context, { on: [OsdCluster, scope.cluster], subject: 'cluster', cluster: scope.name, ...news });
+}
+
+async function report(context: Provisioner, scope: Scope, { standing, outdated }: Result): Promise<void> {
+  const { cluster, name, namespace } = scope;
+  const before = cluster.status.update ?? {};
+  const common = statusFor(standing, before, cluster.metadata.generation, new Date());
+  const update = { ...before, ...common, outdated: outdated ?? before.outdated };
+  if ((await context.kube.setStatus(OsdCluster, cluster, { update })) === cluster) return;
+  await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
+  if (standing.state === 'Ready' && before.waves && standingOf(before)?.state !== 'Ready')
+    await tell(context, scope, { reason: 'Updated', message: standing.message });
+}
+
+function brakeOn({ cluster, settings }: Scope): Standing | undefined {
+  if (isPaused(cluster)) return pausedStanding;
+  if (settings.errors.length === 0) return undefined;
+  return stalled(
+    'InvalidSpec',
+    describeFindings(settings.errors),
+    'Correct the OsdCluster. Running OSDs are left alone.',
+  );
+}
+
+/** Returns a result if the pass ends with this step. */
+async function takeStep(context: Provisioner, scope: Scope): Promise<Result | undefined> {
+  const { kube } = context;
+  const { cluster, name, namespace, wantedImage } = scope;
+  const status = cluster.status.update ?? {};
+  const record = async (fields: UpdateStatus): Promise<undefined> => {
+    await kube.setStatus(OsdCluster, cluster, { update: { ...status, ...fields } });
+    return undefined;
+  };
+  const [deployments, nodes, rooks] = await Promise.all([
+    kube.list(Deployment, namespace, ownLabels(name, apps.osd)),
+    kube.list(Node, ''),
+    listRookOsds(kube, namespace),
+  ]);
+  const disruptions = await observeDisruptions(kube, scope);
+  const view = await viewCeph(
+    context,
+    scope,
+    deployments.flatMap((deployment) => recordOf(deployment) ?? []),
+  );
+  if ('state' in view) return { standing: view };
+  const stage: Stage = { ...disruptions, scope, view };
+  const osds = candidatesOf(scope, {
+    deployments,
+    pods: disruptions.evictions.pods,
+    hosts: nodes.map(hostOf),
+    rooks: new Set(rooks.map(({ uuid }) => uuid)),
+    map: view.map,
+  });
+
+  const brake = brakeOn(scope);
+  const changing = !brake && osds.some(({ changes }) => changes.includes('image'));
+  const { checked, objection } = await judgeImage(context, scope, view, { ids: osds.map(({ id }) => id), changing });
+  if (checked !== status.checked) return record({ checked });
+  const wave = disruptions.places.filter(({ reason }) => reason === updating);
+  const facts: UpdateFacts = {
+    now: Date.now(),
+    policy: scope.settings.policy,
+    status,
+    wantedImage,
+    provenImage: cluster.status.image,
+    objection: brake ?? objection,
+    osds,
+    wave,
+    pgs:
+      wave.length > 0 && osds.every(({ osd }) => osd.up || !wave.some(({ id }) => id === osd.id))
+        ? await view.ceph.pgs()
+        : undefined,
+  };
+  const image = deployments.length === 0 ? undefined : provenImage(facts);
+  if (image !== cluster.status.image) {
+    await kube.setStatus(OsdCluster, cluster, { image });
+    await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
+    return undefined;
+  }
+
+  const outdated = osds.filter(isOutdated).length;
+  const restartAll = async (some: Candidate[]): Promise<undefined> => {
+    for (const osd of some) await restart(kube, scope, osd);
+    const ids = some.map(({ id }) => id);
+    await tell(context, scope, {
+      reason: 'Restarting',
+      message: `Restarting ${osdNames(ids)} with new settings.`,
+      osds: ids,
+    });
+    return undefined;
+  };
+  const step = decideUpdate(facts);
+  switch (step.kind) {
+    case 'settle':
+      if (step.standing.state === 'Ready' && !brake && osds.length > 0) await requireRelease(context, stage);
+      return { standing: step.standing, outdated };
+    case 'record':
+      await record(step.fields);
+      await tell(context, scope, step.news);
+      return undefined;
+    case 'leave':
+      await disruptions.record.write(vacate(step.places));
+      return undefined;
+    case 'stamp':
+      for (const osd of step.osds) await stamp(kube, scope, osd);
+      return undefined;
+    case 'restart':
+      return restartAll(step.osds);
+    case 'stop': {
+      const standing = await lastObjection(
+        stage,
+        step.osds.map(({ id }) => id),
+      );
+      return standing ? { standing, outdated } : restartAll(step.osds);
+    }
+    case 'formWave': {
+      const standing = await takeWave(stage, step.osds, updating);
+      if (standing?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restartAll(step.otherwise);
+      return standing && { standing, outdated };
+    }
+  }
+}
+
+async function requireRelease(context: Provisioner, { scope, view: { ceph, map } }: Stage): Promise<void> {
+  const required = majorOf(map.requiredRelease ?? '') ?? Infinity;
+  if (!(await ceph.osdVersions()).every((text) => (parseVersion(text)?.[0] ?? 0) > required)) return;
+  const release = releaseToRequire(
+    map,
+    await context.boots.of(
+      ceph,
+      map.osds.filter(({ up }) => up),
+    ),
+  );
+  if (release === undefined) return;
+  await ceph.requireOsdRelease(release);
+  await tell(context, scope, {
+    reason: 'ReleaseRequired',
+    message: `Every OSD runs ${release}, which Ceph now requires.`,
+  });
+}

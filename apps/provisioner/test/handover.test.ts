@@ -1,0 +1,177 @@
+import { labels, rookLabels } from '@spirula/api';
+import { device, metadata, now, operation, osdNode, record } from '@spirula/api/fixtures';
+import { pgDump } from '@spirula/ceph/fixtures';
+import type { Host } from '@spirula/disks';
+import { Claim, Deployment, type RookOsd, rookOsdOf } from '@spirula/kube';
+import { expect, test } from 'vitest';
+import { decideHandover, type HandoverFacts, type Mover, type Side } from '../src/handover/decide.ts';
+import { differencesOf, recordFromRook } from '../src/handover/from-rook.ts';
+import { rookDeployment } from '../src/handover/to-rook.ts';
+import { ranIn } from '../src/recovery/lost.ts';
+import { recovered } from '../src/recovery/on-node.ts';
+import { membersOf } from '../src/sets/members.ts';
+import { cephOsd, deploymentFor, scopeFor } from './helpers.ts';
+
+const host: Host = { name: 'n1', labels: {}, ready: true, cordoned: false, taints: [] };
+const running: Side = { deployment: deploymentFor(record()), mark: 'own', pods: 1 };
+const stopped: Side = { deployment: deploymentFor(record(), 0), mark: 'own', pods: 0 };
+const none: Side = { pods: 0 };
+const place = { id: 3, uuid: 'old', upFrom: 5, reason: 'op', since: now.toISOString() };
+const down = cephOsd({ up: false });
+const claimed = { reason: 'ClaimedByRook', message: '' };
+const asking = (action: 'Adopt' | 'Release', cancel = false): Partial<HandoverFacts> => ({
+  operation: operation({}, { action, cancel, target: { node: 'n1' } }),
+});
+const cancelled = asking('Adopt', true);
+
+test.each<[string, Partial<Mover>, Partial<HandoverFacts>, string]>([
+  ['fences first', { from: { ...running, mark: undefined } }, {}, 'mark'],
+  ['takes a place', {}, {}, 'formWave'],
+  ['begins no wave once Rook claims the node again', {}, { claimed }, 'ClaimedByRook'],
+  ['does not move an OSD that is down', { osd: down }, {}, 'OsdDown'],
+  ['asks again before the stop', { place }, {}, 'stop'],
+  ['waits for the old pod, in any phase', { place, from: { ...stopped, pods: 1 }, osd: down }, {}, 'PodRunning'],
+  ['waits until Ceph sees it down', { place, from: stopped }, {}, 'markDown'],
+  ['starts the new one', { place, from: stopped, osd: down }, {}, 'start'],
+  ['keeps the old Deployment while it is down', { place, from: stopped, to: running, osd: down }, {}, 'Starting'],
+  [
+    'and while its PGs peer',
+    { place, from: stopped, to: running },
+    { pgs: pgDump({ acting: [3], state: 'peering' }) },
+    'Starting',
+  ],
+  [
+    'says why it does not start',
+    { place, from: stopped, to: { ...running, trouble: 'no' }, osd: down },
+    {},
+    'OsdNotStarting',
+  ],
+  ['stops the old one again if something started it', { place, to: running }, {}, 'scaleDown'],
+  ['then deletes the old one', { place, from: stopped, to: running }, {}, 'finish'],
+  ['lets go of it', { from: none, to: running }, {}, 'unmark'],
+  ['leaves its place', { place, from: none, to: { ...running, mark: undefined } }, {}, 'leave'],
+  ['ends', { from: none, to: { ...running, mark: undefined } }, {}, 'Completed'],
+  [
+    'a cancel deletes a new Deployment that is not up',
+    { place, from: stopped, to: running, osd: down },
+    cancelled,
+    'undoStart',
+  ],
+  ['a cancel waits for its pod to go', { place, from: stopped, to: { pods: 1 }, osd: down }, cancelled, 'PodRunning'],
+  ['a cancel then starts the old one', { place, from: stopped, osd: down }, cancelled, 'undoStop'],
+  ['a cancel does not stop one that is up', { place, from: stopped, to: running }, cancelled, 'finish'],
+  ["a cancel leaves another's fence", { from: { ...running, mark: 'other' } }, cancelled, 'Cancelled'],
+  ['a release gives way to a replacement', { from: { ...running, mark: 'other' } }, asking('Release'), 'Held'],
+  ["a release stays fenced until Rook's spec has it", { from: none, to: running }, asking('Release'), 'AwaitingRook'],
+  ['and is unfenced then', { from: none, to: running }, { ...asking('Release'), claimed }, 'unmark'],
+])('%s', (_, mover, change, expected) => {
+  const movers = [{ id: 3, move: { ...record(), image: 'ceph' }, osd: cephOsd(), from: running, to: none, ...mover }];
+  const facts = {
+    now: now.getTime(),
+    operation: operation(),
+    ...asking('Adopt'),
+    movers,
+    restartSeconds: 600,
+    pgs: pgDump({}),
+    ...change,
+  };
+  const step = decideHandover(facts);
+  expect(step.kind === 'wait' ? step.standing.reason : step.kind === 'enter' ? step.phase : step.kind).toBe(expected);
+});
+
+/** Rook's Deployment for osd.3, as a release writes it, after an edit of its text. */
+function rooks(from = '', to = '', osd = record({ location: 'root=default host=n1 rack=a' })): RookOsd {
+  const manifest = rookDeployment(scopeFor(), osd, 'o', [device('sdq', { id: 'wwn:sdb' })]);
+  const stored = JSON.stringify({ ...manifest, metadata: { ...metadata('d'), ...manifest.metadata }, status: {} });
+  return rookOsdOf(Deployment.schema.parse(JSON.parse(stored.replace(from, to))));
+}
+
+test("what is released reads back the same, with the disk's present name", () => {
+  const { disk: _, ...kept } = record({ location: 'root=default host=n1 rack=a' });
+  expect(recordFromRook(rooks(), 'fsid', host, [])).toEqual(kept);
+  expect(rooks().env.ROOK_BLOCK_PATH).toBe('/dev/sdq');
+  expect(differencesOf(rooks(), scopeFor().settings, undefined)).toEqual([]);
+});
+
+test.each([
+  ['"hostNetwork":false', '"hostNetwork":true', 'on the host network'],
+  ['"annotations":{}},"spec":{"init', '"annotations":{"k8s.v1.cni.cncf.io/networks":"a"}},"spec":{"init', 'Multus'],
+  [
+    '"annotations":{}},"spec":{"init',
+    '"annotations":{"cephx-status":"{\\"keyGeneration\\":2}"}},"spec":{"init',
+    'rotated',
+  ],
+  ['"--foreground"', '"--public_addr=192.0.2.1"', 'runs with --public-addr=192.0.2.1'],
+  ['"name":"install"', '"name":"encryption-kms-get-kek"', 'key management'],
+  ['--crush-location', '--default-nothing', 'CRUSH location'],
+])('an OSD with %s as %s is not adopted', (from, to, why) => {
+  expect(differencesOf(rooks(from, to), scopeFor().settings, undefined)).toEqual([expect.stringContaining(why)]);
+});
+
+const claim = (name: string, own: Record<string, string>): Claim =>
+  Claim.schema.parse({ metadata: metadata(name, { labels: own }), spec: { resources: {} }, status: {} });
+
+test("an adopted member keeps Rook's claims, also while it is replaced", () => {
+  const ofRook = (role: string, index: number): Claim =>
+    claim(`s-${role}-${index}abcde`, {
+      [rookLabels.setIndex]: String(index),
+      [rookLabels.claimId]: `s-${role}-${index}`,
+    });
+  const claims = { data: 's-data-1abcde', metadata: 's-metadata-1abcde' };
+  const rook = rooks('', '', record({ mode: 'raw', deviceSet: 's', claims }));
+  const adopted = recordFromRook(rook, 'fsid', host, [
+    ofRook('metadata', 11),
+    ofRook('data', 1),
+    ofRook('metadata', 1),
+  ]);
+  expect(adopted).toMatchObject({ claims, setIndex: 1 });
+
+  const spec = { volumeMode: 'Block', resources: { requests: { storage: '6Gi' } } };
+  const scope = scopeFor({
+    storage: { storageClassDeviceSets: [{ name: 's', count: 1, volumeClaimTemplates: [{ spec }] }] },
+  });
+  const labelled = claim(claims.data, { [labels.deviceSet]: 's', [labels.setIndex]: '1', [labels.claimRole]: 'data' });
+  expect(membersOf(scope, [labelled])).toMatchObject([{ index: 1, set: { name: 's' }, names: { data: claims.data } }]);
+  expect(membersOf(scope, [], adopted && [adopted])).toMatchObject([
+    { index: 1, keptId: 3, names: { data: claims.data } },
+  ]);
+});
+
+const boot = {
+  id: 3,
+  version: undefined,
+  hostname: 'n1',
+  pod: 'spirula-main-osd-3-abc-x',
+  namespace: 'ns',
+  container: undefined,
+};
+
+test("after a disaster, only what last ran in this cluster's own pods is its own", () => {
+  const others = [
+    { pod: 'rook-ceph-osd-3-abc-x' },
+    { pod: 'spirula-side-osd-3-abc-x' },
+    { pod: undefined },
+    { namespace: 'other' },
+  ];
+  expect([{}, ...others].map((change) => ranIn(scopeFor(), { ...boot, ...change }))).toEqual([
+    true,
+    false,
+    false,
+    false,
+    false,
+  ]);
+});
+
+test('it is found by its label, and the blank disks beside it are set aside', () => {
+  const { id, uuid, fsid, location, deviceClass, mode, encrypted, disk } = record();
+  const node = osdNode({ inventory: [device('sdb', { signature: 'LVM2_member' }), device('sdc')] });
+  const lost = [{ id, uuid, fsid, location, deviceClass, boot }];
+  const found = { uuid, mode, encrypted, disk };
+  expect(recovered(scopeFor(), node, host, lost, [found])).toMatchObject({
+    osds: [record()],
+    retired: [{ id: 'wwn:sdc', forgotten: true }],
+  });
+  expect(
+    recovered(scopeFor(), node, host, lost, [{ ...found, unsupported: 'two disks have its label' }]),
+  ).toBeUndefined();
+});

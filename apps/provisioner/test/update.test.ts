@@ -1,0 +1,285 @@
+import { annotations, type OsdCluster, reconciling, type Standing } from '@spirula/api';
+import { metadata, now, record } from '@spirula/api/fixtures';
+import type { Version } from '@spirula/ceph';
+import { osdMap, pgDump } from '@spirula/ceph/fixtures';
+import type { Host } from '@spirula/disks';
+import { Deployment } from '@spirula/kube';
+import type { Place } from '@spirula/service';
+import { describe, expect, test } from 'vitest';
+import { osdDeployment, traitsFor } from '../src/manifests/osd.ts';
+import { type Candidate, candidatesOf } from '../src/update/candidates.ts';
+import { decideUpdate, provenImage, type UpdateFacts } from '../src/update/decide.ts';
+import { judgeUpgrade, releaseToRequire, type UpgradeFacts } from '../src/update/upgrade.ts';
+import { widestWave } from '../src/waves.ts';
+import { cephOsd, deploymentFor, mapOf, scopeFor } from './helpers.ts';
+
+type Spec = Partial<OsdCluster['spec']>;
+
+describe('what restarts an OSD', () => {
+  const host: Host = { name: 'n1', labels: {}, ready: true, cordoned: false, taints: [] };
+  const chosen: Spec = {
+    resources: { osd: { requests: { cpu: '0.5', memory: '4096Mi' } } },
+    placement: { all: { tolerations: [{ key: 'storage', operator: 'Exists' }] } },
+  };
+  const seen = (
+    deployed: Spec,
+    wanted: Spec,
+    edit = (text: string): string => text,
+    node = host,
+  ): Candidate | undefined => {
+    const manifest = osdDeployment(scopeFor(deployed), record(), { replicas: 1, override: 'o' });
+    const stored = { ...manifest, metadata: { ...metadata('d'), ...manifest.metadata }, status: {} };
+    const deployments = [Deployment.schema.parse(JSON.parse(edit(JSON.stringify(stored))))];
+    const scope = { ...scopeFor(wanted), agentImage: 'spirula:next', wantedImage: wanted.image ?? 'ceph' };
+    return candidatesOf(scope, { deployments, pods: [], hosts: [node], rooks: new Set(), map: mapOf(cephOsd()) })[0];
+  };
+
+  test.each<[Spec, string[]]>([
+    [{}, []],
+    [{ image: 'ceph:2' }, ['image']],
+    [{ resources: { osd: { requests: { cpu: '1' } } } }, ['resources']],
+    [{ resources: { osd: { requests: { memory: '4Gi', cpu: '500m' } }, 'osd-nvme': { requests: { cpu: '9' } } } }, []],
+    [{ placement: {} }, ['placement']],
+    [{ labels: { osd: { team: 'a' }, prepareosd: { team: 'b' } } }, ['metadata']],
+    [{ labels: { prepareosd: { team: 'b' } } }, []],
+    [{ priorityClassName: 'high' }, ['scheduling']],
+    [{ network: { provider: 'host' } }, ['network']],
+  ])('with a new agent and %j: %j', (change, traits) => {
+    expect(seen(chosen, { ...chosen, ...change })?.changes).toEqual(traits);
+  });
+
+  test('one from before traits were recorded is judged by its pod, as the API server rewrote that', () => {
+    const asStored = (text: string): string =>
+      text
+        .replaceAll(annotations.settings, 'gone')
+        .replaceAll('"0.5"', '"500m"')
+        .replaceAll('4096Mi', '4Gi')
+        .replace('"hostIPC"', '"schedulerName":"default-scheduler","hostIPC"');
+    expect(seen(chosen, chosen, asStored)).toMatchObject({ changes: [], unstamped: true });
+    expect(seen(chosen, {}, asStored)?.changes).toEqual(['resources', 'placement']);
+  });
+
+  test('traits are stored, so a release that computed others would restart every OSD', () => {
+    expect(traitsFor(scopeFor({ ...chosen, labels: { all: { team: 'a' } } }), record())).toMatchInlineSnapshot(`
+      {
+        "image": "ceph",
+        "metadata": "23674af6",
+        "network": "01116b8a",
+        "placement": "e2cc8fb9",
+        "resources": "d51fd148",
+        "scheduling": "32558b47",
+        "tuning": "74234e98",
+      }
+    `);
+  });
+
+  test('one whose node has left the spec takes only the image', () => {
+    expect(seen(chosen, { storage: {}, image: 'ceph:2' })).toMatchObject({ changes: ['image'], onlyImage: true });
+  });
+
+  test('one that could not be scheduled again is left running', () => {
+    const nodeSelectorTerms = [{ matchExpressions: [{ key: 'disks', operator: 'Exists' }] }];
+    const placement = {
+      osd: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+    };
+    expect(seen({}, { placement })?.excuse?.reason).toBe('Excluded');
+    expect(seen({}, chosen, undefined, { ...host, cordoned: true })?.excuse?.reason).toBe('NodeUnavailable');
+  });
+});
+
+describe('the next step', () => {
+  const candidate = (more: Partial<Candidate> = {}): Candidate => ({
+    id: 3,
+    record: record(),
+    deployment: deploymentFor(record()),
+    osd: cephOsd(),
+    image: 'old',
+    changes: ['image'],
+    onlyImage: false,
+    unstamped: false,
+    offLimits: false,
+    pod: 'first',
+    ...more,
+  });
+  const wave: Place[] = [
+    { id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: now.toISOString(), pod: 'first' },
+  ];
+  const { policy } = scopeFor().settings;
+  const base: UpdateFacts = {
+    now: now.getTime(),
+    policy,
+    status: { outdated: 1 },
+    wantedImage: 'new',
+    provenImage: 'old',
+    osds: [candidate()],
+    wave: [],
+  };
+  const down = cephOsd({ up: false });
+  const restarted = (more: Partial<Candidate>): Partial<UpdateFacts> => ({
+    wave,
+    osds: [candidate({ changes: [], image: 'new', pod: 'second', ...more })],
+  });
+  const booted = { osd: cephOsd({ upFrom: 9 }) };
+  const objection = reconciling('WaitingForMonitors', '', '');
+  const another = candidate({ id: 4, osd: down });
+
+  test.each<[string, Partial<UpdateFacts>, string]>([
+    ['says that an update begins', { status: {} }, 'record'],
+    ['forms a wave', {}, 'formWave'],
+    ['waits for the image', { objection }, 'WaitingForMonitors'],
+    ['heeds the pause', { policy: { ...policy, pauseUpdates: true } }, 'UpdatePaused'],
+    [
+      'rests between waves',
+      { policy: { ...policy, wavePauseSeconds: 5 }, status: { outdated: 1, waves: 1, lastWaveAt: now.toISOString() } },
+      'BetweenWaves',
+    ],
+    ['tries a new image on an OSD that is up first', { osds: [candidate(), another] }, 'formWave'],
+    [
+      'gives a proven one to an OSD that is down at once',
+      { osds: [candidate(), another], provenImage: 'new' },
+      'restart',
+    ],
+    ['asks again before it stops a wave', { wave }, 'stop'],
+    ['gives a place up if the OSD has booted since', { wave, osds: [candidate(booted)] }, 'leave'],
+    ['gives a place up to an operation', { wave, osds: [candidate({ osd: down, offLimits: true })] }, 'leave'],
+    ['gives a place up under a pause', { wave, policy: { ...policy, pauseUpdates: true } }, 'leave'],
+    ['does not take the old boot for the new', restarted({}), 'Updating'],
+    ['does not take a running pod for an OSD that is up', restarted({ osd: down }), 'Updating'],
+    ['waits for its PGs', { ...restarted(booted), pgs: pgDump({ acting: [3], state: 'peering' }) }, 'Updating'],
+    [
+      'does not trust a report from while it was down',
+      { ...restarted(booted), pgs: pgDump({ state: 'active+undersized', reported_epoch: 8 }) },
+      'Updating',
+    ],
+    ['counts the wave', { ...restarted(booted), pgs: pgDump({ acting: [3], state: 'active+recovering' }) }, 'record'],
+    ['and then leaves', { ...restarted(booted), status: { lastWaveAt: now.toISOString() } }, 'leave'],
+    ['ends a wave whose change was taken back in time', { ...restarted({ pod: 'first' }), pgs: pgDump({}) }, 'record'],
+    ['halts at a pod that fails', restarted({ osd: down, podTrouble: 'it exited with 1' }), 'UpdateHalted'],
+    ['halts at an OSD that is overdue', { ...restarted({ osd: down }), now: now.getTime() + 601_000 }, 'UpdateHalted'],
+    ['heals a halted wave without asking', { wave, osds: [candidate({ osd: down })] }, 'restart'],
+    ['is done', { osds: [candidate({ changes: [] })] }, 'UpToDate'],
+  ])('%s', (_, change, expected) => {
+    const step = decideUpdate({ ...base, ...change });
+    expect(step.kind === 'settle' ? step.standing.reason : step.kind).toBe(expected);
+  });
+
+  test('an image is proven only by an OSD that has booted on it', () => {
+    expect(provenImage({ ...base, ...restarted({}) })).toBe('old');
+    expect(provenImage({ ...base, ...restarted(booted) })).toBe('new');
+    expect(provenImage({ ...base, ...restarted(booted), objection })).toBe('old');
+  });
+});
+
+describe('the width of a wave', () => {
+  const no = reconciling('NotOkToStop', '', '');
+  const forbidding =
+    (isBad: (ids: number[]) => boolean) =>
+    async (ids: number[]): Promise<Standing | undefined> =>
+      isBad(ids) ? no : undefined;
+  const domains = [
+    [1, 2, 3],
+    [4, 5],
+  ];
+
+  test('is a whole failure domain, up to the cap', async () => {
+    expect(
+      await widestWave(
+        domains,
+        9,
+        false,
+        forbidding(() => false),
+      ),
+    ).toEqual([1, 2, 3]);
+    expect(
+      await widestWave(
+        domains,
+        2,
+        false,
+        forbidding(() => false),
+      ),
+    ).toEqual([1, 2]);
+    expect(
+      await widestWave(
+        domains,
+        9,
+        false,
+        forbidding((ids) => ids.includes(2)),
+      ),
+    ).toEqual([4, 5]);
+  });
+
+  test('narrows only once recovery is over', async () => {
+    const awkward = forbidding((ids) => ids.includes(2) || ids.includes(4));
+    expect(await widestWave(domains, 9, true, awkward)).toMatchObject({ reason: 'Recovering' });
+    expect(await widestWave(domains, 9, false, awkward)).toEqual([1, 3]);
+    expect(
+      await widestWave(
+        domains,
+        9,
+        false,
+        forbidding(() => true),
+      ),
+    ).toBe(no);
+  });
+});
+
+describe('a change of Ceph version', () => {
+  const [reef, squid, tentacle]: [Version, Version, Version] = [
+    [18, 2, 7],
+    [19, 2, 3],
+    [20, 2, 4],
+  ];
+  const base: UpgradeFacts = {
+    image: 'ceph',
+    target: tentacle,
+    osds: [reef],
+    mon: [tentacle],
+    mgr: [tentacle],
+    requiredRelease: 'reef',
+    allowUnsupported: false,
+    cipherUnpinned: false,
+  };
+
+  test.each<[Partial<UpgradeFacts>, string | undefined]>([
+    [{}, undefined],
+    [{ mon: [reef, tentacle] }, 'WaitingForMonitors'],
+    [{ mgr: [] }, 'WaitingForMonitors'],
+    [{ mon: [reef], cipherUnpinned: true }, 'CipherHazard'],
+    [{ mon: [reef], cipherUnpinned: true, target: squid }, 'WaitingForMonitors'],
+    [{ cipherUnpinned: true }, undefined],
+    [{ target: squid, osds: [reef, tentacle], allowUnsupported: true }, 'DowngradeRefused'],
+    [{ target: reef, requiredRelease: 'squid' }, 'DowngradeRefused'],
+    [{ target: [18, 2, 4] }, 'DowngradeRefused'],
+    [{ target: [18, 2, 4], allowUnsupported: true }, undefined],
+    [{ target: reef, mgr: [] }, undefined],
+    [{ requiredRelease: 'quincy' }, 'UnsupportedJump'],
+    [{ target: [21, 2, 0], allowUnsupported: true }, 'UnsupportedJump'],
+    [{ target: [21, 2, 0], osds: [tentacle], requiredRelease: 'tentacle' }, 'UnsupportedRelease'],
+  ])('%j gives %s', (change, reason) => {
+    expect(judgeUpgrade({ ...base, ...change })?.reason).toBe(reason);
+  });
+
+  test('a release is required when every OSD is up on it, and only then', () => {
+    const release = (second: Version, up = true, requiredRelease = 'reef'): string | undefined =>
+      releaseToRequire(
+        osdMap({
+          requiredRelease,
+          osds: [cephOsd(), cephOsd({ id: 4, up }), cephOsd({ id: 5, up: false, destroyed: true })],
+        }),
+        [tentacle, second].map((version, index) => ({
+          id: 3 + index,
+          version,
+          hostname: '',
+          pod: '',
+          namespace: '',
+          container: '',
+        })),
+      );
+    expect([release(tentacle), release(reef), release(tentacle, false), release(tentacle, true, 'tentacle')]).toEqual([
+      'tentacle',
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+});
