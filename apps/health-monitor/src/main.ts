@@ -1,7 +1,16 @@
+import { Connections } from '@spirula/ceph';
 import { runWorker } from '@spirula/service';
+import { reconcileBudget } from './budget/reconcile.ts';
+import { Falls } from './health/falls.ts';
+import { reconcileHealth } from './health/reconcile.ts';
 import { Monitor } from './monitor.ts';
 
 await runWorker('health-monitor', (context) => {
-  const monitor = new Monitor(context);
-  return (key) => monitor.poll(key);
+  const connections = new Connections(context.kube);
+  const monitor = new Monitor(context, connections);
+  const falls = new Falls();
+  return (key) => {
+    if (key.kind === 'budget') return reconcileBudget(context, connections, key);
+    return key.kind === 'health' ? reconcileHealth(context, connections, falls, key) : monitor.poll(key);
+  };
 });

@@ -1,6 +1,6 @@
-import { isFinal, OsdCluster, OsdNode, OsdOperation, type OsdClusterStatus } from '@spirula/api';
+import { isFinal, isHandover, OsdCluster, OsdNode, OsdOperation, type OsdClusterStatus } from '@spirula/api';
 import { type Key, keyText, type Outcome } from '@spirula/bus';
-import { type Ceph, type CephOsd, Connections, isClean } from '@spirula/ceph';
+import { type Ceph, type CephOsd, type Connections, hasEveryCopy, isClean } from '@spirula/ceph';
 import { messageOf } from '@spirula/runtime';
 import { announce, type Context } from '@spirula/service';
 import { changedIds, changesBetween } from './changes.ts';
@@ -9,7 +9,16 @@ const busyPollMs = 200;
 const idlePollMs = 2000;
 
 /** Waits that end in Kubernetes or with a person. The change of the operation then brings the next poll at once. */
-const otherWaits = ['Paused', 'PodRunning', 'MappingsOpen', 'CloseFailed', 'Wiping', 'WipeFailed', 'Preparing'];
+const otherWaits = [
+  'Paused',
+  'PodRunning',
+  'MappingsOpen',
+  'CloseFailed',
+  'Wiping',
+  'WipeFailed',
+  'Preparing',
+  'AwaitingRook',
+];
 
 function waitsOnCeph({ status: { phase, waiting } }: OsdOperation): boolean {
   return phase !== 'Pending' && phase !== 'ReadyForSwap' && !otherWaits.includes(waiting?.reason ?? '');
@@ -20,6 +29,8 @@ interface Seen {
   epoch: number;
   osds: CephOsd[];
   pgs: string;
+  /** No PG lacks a copy. */
+  whole: boolean;
   summary: OsdClusterStatus['ceph'];
 }
 
@@ -28,9 +39,9 @@ export class Monitor {
   readonly #connections: Connections;
   readonly #seen = new Map<string, Seen>();
 
-  constructor(context: Context) {
+  constructor(context: Context, connections: Connections) {
     this.#context = context;
-    this.#connections = new Connections(context.kube);
+    this.#connections = connections;
   }
 
   async poll(key: Key): Promise<Outcome> {
@@ -43,11 +54,13 @@ export class Monitor {
       return 'done';
     }
     const before = this.#seen.get(id);
+    let failure: string | undefined;
     const now = await this.#connections
       .to(cluster)
       .then(({ ceph }) => look(ceph, before))
       .catch((error: unknown) => {
-        log.warn({ key: id, error: messageOf(error) }, 'Ceph does not answer');
+        failure = messageOf(error);
+        log.warn({ key: id, error: failure }, 'Ceph does not answer');
         return undefined;
       });
 
@@ -56,13 +69,17 @@ export class Monitor {
     );
     if (now?.epoch !== before?.epoch || now?.pgs !== before?.pgs) {
       await Promise.all(
-        operations.map(({ metadata }) => bus.hint('remover', { ...key, kind: 'operation', name: metadata.name })),
+        operations.map(({ metadata, spec }) =>
+          bus.hint(isHandover(spec) ? 'provisioner' : 'remover', { ...key, kind: 'operation', name: metadata.name }),
+        ),
       );
     }
+    if (now?.epoch !== before?.epoch || now?.whole !== before?.whole)
+      await bus.hint('health-monitor', { ...key, kind: 'budget' });
     if (now?.epoch !== before?.epoch) await this.#tellOfOsds(key, cluster, before, now);
     if (now) this.#seen.set(id, now);
     else this.#seen.delete(id);
-    await kube.setStatus(OsdCluster, cluster, { ceph: now?.summary ?? { health: 'Unknown' } });
+    await kube.setStatus(OsdCluster, cluster, { ceph: now?.summary ?? { health: 'Unknown', error: failure } });
 
     const busy = now && operations.some(waitsOnCeph);
     return { againInMs: busy ? busyPollMs : idlePollMs };
@@ -78,7 +95,9 @@ export class Monitor {
     await Promise.all([
       ...nodes.map(({ metadata }) => bus.hint('provisioner', { ...key, kind: 'node', name: metadata.name })),
       bus.hint('provisioner', { ...key, kind: 'sets' }),
+      bus.hint('provisioner', { ...key, kind: 'update' }),
       bus.hint('provisioner', key),
+      bus.hint('health-monitor', { ...key, kind: 'health' }),
     ]);
     for (const { osd, reason } of before && now ? changesBetween(before.osds, now.osds) : []) {
       await announce(this.#context, {
@@ -98,14 +117,21 @@ export class Monitor {
 
 /** One cheap question, and the costly ones only when the OSD map has moved. */
 async function look(ceph: Ceph, before: Seen | undefined): Promise<Seen> {
-  const { health, epoch, pgStates } = await ceph.status();
+  const { health, checks, epoch, pgStates } = await ceph.status();
   const same = before?.epoch === epoch ? before : undefined;
+  const osds = same?.osds ?? (await ceph.osdMap()).osds;
+  const some = (which: CephOsd[]): number[] => which.slice(0, 50).map(({ id }) => id);
   return {
     epoch,
-    osds: same?.osds ?? (await ceph.osdMap()).osds,
+    osds,
+    whole: pgStates.every(({ state_name }) => hasEveryCopy(state_name)),
     pgs: JSON.stringify(pgStates),
     summary: {
       health,
+      checks,
+      osds: osds.length,
+      down: some(osds.filter(({ up }) => !up)),
+      out: some(osds.filter((osd) => !osd.in)),
       pgsClean: pgStates.every(({ state_name }) => isClean(state_name)),
       versions: same?.summary?.versions ?? (await ceph.osdVersions()),
     },

@@ -1,0 +1,54 @@
+import type { Ceph, OsdMap } from '@spirula/ceph';
+import { type Kube, Register } from '@spirula/kube';
+import { holdsNoout, type Place } from '@spirula/service';
+import { z } from 'zod';
+
+const Flag = z.object({ id: z.number(), uuid: z.string() });
+type Flag = z.infer<typeof Flag>;
+
+/** The OSDs on which Spirula has set noout. A flag that a person set is not in it, and so is never cleared. */
+export function readFlags(kube: Kube, namespace: string, cluster: string): Promise<Register<Flag>> {
+  return Register.read(kube, { namespace, cluster, purpose: 'noout', schema: Flag });
+}
+
+export interface NooutPlan {
+  record: Flag[];
+  set: number[];
+  unset: number[];
+  forget: Flag[];
+}
+
+export function planNoout(flags: Flag[], places: Place[], { osds }: OsdMap, now: number): NooutPlan {
+  const wanted = osds.filter(({ uuid }) => places.some((place) => place.uuid === uuid && holdsNoout(place, now)));
+  const bare = wanted.filter(({ noout }) => !noout);
+  const forget = flags.filter((flag) => !wanted.some(({ uuid }) => uuid === flag.uuid));
+  // The flag belongs to the id, and outlives a destroy.
+  const flagged = osds.filter(
+    (osd) =>
+      osd.noout && forget.some(({ id, uuid }) => id === osd.id && (uuid === osd.uuid || osd.destroyed || osd.fresh)),
+  );
+  return {
+    record: bare.filter((osd) => !flags.some(({ uuid }) => uuid === osd.uuid)).map(({ id, uuid }) => ({ id, uuid })),
+    set: bare.map(({ id }) => id),
+    unset: flagged.map(({ id }) => id),
+    forget,
+  };
+}
+
+/** A flag is recorded before it is set, and forgotten only after it is cleared. True if anything was done. */
+export async function applyNoout(
+  ceph: Ceph,
+  flags: Register<Flag>,
+  { record, set, unset, forget }: NooutPlan,
+): Promise<boolean> {
+  if (unset.length > 0) await ceph.setNoout(unset, false);
+  if (record.length + forget.length > 0)
+    await flags.write(
+      Object.fromEntries([
+        ...forget.map(({ uuid }) => [uuid, null] as const),
+        ...record.map((flag) => [flag.uuid, flag] as const),
+      ]),
+    );
+  if (set.length > 0) await ceph.setNoout(set, true);
+  return set.length + forget.length > 0;
+}

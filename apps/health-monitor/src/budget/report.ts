@@ -1,0 +1,62 @@
+import { type BudgetStatus, type Drain, OsdCluster, osdNames } from '@spirula/api';
+import { retryOnConflict } from '@spirula/kube';
+import { announce, type Context } from '@spirula/service';
+import { askingNodes, type BudgetFacts, closedBecause, exempt } from './decide.ts';
+
+const mostListed = 50;
+
+/** `objections` holds Ceph's answers, by node. */
+export function budgetStatus(
+  facts: BudgetFacts,
+  objections: Map<string, string>,
+): Omit<BudgetStatus, 'observedGeneration'> {
+  const closed = closedBecause(facts);
+  const free = exempt(facts);
+  const drains = askingNodes(facts).map(({ node, osds, begun, obstacle }): Drain => {
+    const ids = osds.map(({ id }) => id);
+    const [nooutUntil] = facts.places
+      .filter((place) => place.node === node)
+      .flatMap((place) => place.nooutUntil ?? [])
+      .toSorted();
+    if (ids.every((id) => free.includes(id) || facts.leaving.includes(id)))
+      return { node, allowed: true, message: `${osdNames(ids)} may be down.`, nooutUntil };
+    if (!begun && closed === undefined)
+      return { node, allowed: false, message: 'It is cordoned. A drain would be let through.' };
+    const why = obstacle ?? (begun ? undefined : closed);
+    return {
+      node,
+      allowed: false,
+      message: why === undefined ? (objections.get(node) ?? 'Ceph is being asked.') : `It is held, because ${why}.`,
+      nooutUntil,
+    };
+  });
+  return {
+    open: closed === undefined,
+    message: closed === undefined ? 'Any one node may be drained.' : `No further drain may begin, because ${closed}.`,
+    drains: drains.length > 0 ? drains.slice(0, mostListed) : undefined,
+  };
+}
+
+export async function reportBudget(
+  context: Context,
+  cluster: OsdCluster,
+  budget: BudgetStatus | undefined,
+): Promise<void> {
+  const { kube } = context;
+  const { name, namespace } = cluster.metadata;
+  await retryOnConflict(async () => {
+    const fresh = await kube.get(OsdCluster, namespace, name);
+    if (fresh) await kube.setStatus(OsdCluster, fresh, { budget });
+  });
+  const wasAllowed = (node: string): boolean =>
+    cluster.status.budget?.drains?.some((old) => old.node === node && old.allowed) ?? false;
+  for (const { node, message } of (budget?.drains ?? []).filter((drain) => drain.allowed && !wasAllowed(drain.node)))
+    await announce(context, {
+      on: [OsdCluster, cluster],
+      subject: 'node',
+      reason: 'DrainAllowed',
+      cluster: name,
+      node,
+      message: `${node}: ${message}`,
+    });
+}

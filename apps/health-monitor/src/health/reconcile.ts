@@ -1,0 +1,136 @@
+import { apps, OsdCluster, osdNames, OsdNode, OsdOperation, ownLabels, Trouble } from '@spirula/api';
+import type { Key, Outcome } from '@spirula/bus';
+import type { Ceph, Connections } from '@spirula/ceph';
+import { type Kube, Pod } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import { announce, type Context, readDisruptions } from '@spirula/service';
+import { loadSettings } from '@spirula/service/settings';
+import { observeWorkloads, ownOsds } from '../workloads.ts';
+import { withHealth } from './conditions.ts';
+import type { Falls } from './falls.ts';
+import { casualtiesOf, decideProposals, dueAt, outlookFor, type Proposals } from './replacements.ts';
+import { type HealthFacts, troublesOf } from './troubles.ts';
+
+const mostListed = 50;
+/** A life expectancy, and the end of a flap, come with no hint. */
+const everyMs = 30_000;
+
+/** Says what is the matter with OSDs, and proposes to replace a disk that has failed. */
+export async function reconcileHealth(
+  context: Context,
+  connections: Connections,
+  falls: Falls,
+  key: Key,
+): Promise<Outcome> {
+  const { kube, log } = context;
+  const { namespace, name } = key;
+  const cluster = await kube.get(OsdCluster, namespace, name);
+  if (!cluster) return 'done';
+  const { metadata, status } = cluster;
+  const conditionsFor = (troubles?: Trouble[]): ReturnType<typeof withHealth> =>
+    withHealth(status.conditions ?? [], troubles, metadata.generation, new Date());
+  const facts = await connections
+    .to(cluster)
+    .then(({ ceph }) => observe(kube, ceph, falls, cluster))
+    .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not judge health'));
+  if (!facts) {
+    await kube.setStatus(OsdCluster, cluster, { conditions: conditionsFor() });
+    return { againInMs: 5000 };
+  }
+
+  const { settings } = await loadSettings(kube, cluster);
+  const { policy } = settings;
+  const found = troublesOf(facts);
+  const casualties = casualtiesOf(facts, cluster, found);
+  const troubles = found.map((trouble) => {
+    const casualty = casualties.find(({ osds }) => osds.some(({ osd }) => osd.id === trouble.osd));
+    return Trouble.parse({
+      ...trouble,
+      next: `${casualty ? outlookFor(casualty, policy, facts.now) : ''} ${trouble.next}`.trim(),
+    });
+  });
+  const listed = troubles.slice(0, mostListed);
+  await kube.setStatus(OsdCluster, cluster, {
+    conditions: conditionsFor(troubles),
+    troubles: listed.length > 0 ? listed : undefined,
+  });
+  // The poll tells of every OSD that goes down, whoever runs it.
+  for (const { osd, kind, message, next, since } of listed.filter((trouble) => trouble.kind !== 'Down')) {
+    if (facts.before.some((old) => old.osd === osd && old.kind === kind)) continue;
+    const { record, node } = facts.osds.find((own) => own.osd.id === osd) ?? {};
+    const about = { cluster: name, osd, uuid: record?.uuid, node, id: `${record?.uuid}/${kind}/${since}` };
+    await announce(context, {
+      on: [OsdCluster, cluster],
+      subject: 'osd',
+      reason: kind,
+      warning: true,
+      message: `${message} ${next}`,
+      ...about,
+    });
+  }
+
+  // A policy that has an error may not be the one that was meant.
+  if (settings.errors.length === 0) {
+    const operations = await kube.list(OsdOperation, namespace, ownLabels(name));
+    const proposed = operations.filter(({ spec }) => spec.proposed && spec.action === 'Replace');
+    await propose(context, cluster, decideProposals(casualties, proposed, policy, facts.now));
+  }
+  const waits = casualties.map((casualty) => dueAt(casualty, policy) - facts.now).filter((ms) => ms > 0);
+  return { againInMs: Math.min(everyMs, ...waits) };
+}
+
+async function observe(kube: Kube, ceph: Ceph, falls: Falls, { metadata, status }: OsdCluster): Promise<HealthFacts> {
+  const { namespace, name } = metadata;
+  const [{ deployments, hosts }, pods, nodes, disruptions] = await Promise.all([
+    observeWorkloads(kube, namespace, name),
+    kube.list(Pod, namespace, ownLabels(name, apps.osd)),
+    kube.list(OsdNode, namespace, ownLabels(name)),
+    readDisruptions(kube, namespace, name),
+  ]);
+  if (!(await ceph.status()).hasManager) throw new Error('No Ceph manager is active');
+  const [map, devices] = await Promise.all([ceph.osdMap(), ceph.devices()]);
+  const now = Date.now();
+  const osds = ownOsds(deployments, pods, map);
+  const flappers = await falls.flappers(
+    ceph,
+    osds.map(({ osd }) => osd),
+    now,
+  );
+  return {
+    now,
+    map,
+    osds,
+    hosts,
+    nodes,
+    places: [...disruptions.entries.values()],
+    devices,
+    flappers,
+    before: status.troubles ?? [],
+  };
+}
+
+async function propose(context: Context, cluster: OsdCluster, { make, approve, withdraw }: Proposals): Promise<void> {
+  const { kube } = context;
+  const { name: clusterName, namespace } = cluster.metadata;
+  for (const operation of withdraw) await kube.remove(OsdOperation, operation, 'Background');
+  for (const operation of approve) await kube.patch(OsdOperation, operation, { spec: { approved: true } });
+  for (const { name, target, osds } of make) {
+    await kube.ensure(OsdOperation, {
+      metadata: { name, namespace, labels: ownLabels(clusterName) },
+      spec: { cluster: clusterName, action: 'Replace', target, proposed: true },
+    });
+    const ids = osds.map(({ osd }) => osd.id);
+    await announce(context, {
+      on: [OsdCluster, cluster],
+      subject: 'osd',
+      reason: 'ReplacementProposed',
+      warning: true,
+      message: `The operation ${name} proposes to replace the disk of ${osdNames(ids)}.`,
+      cluster: clusterName,
+      operation: name,
+      osd: ids[0],
+      osds: ids,
+      node: osds[0]?.node,
+    });
+  }
+}

@@ -1,0 +1,117 @@
+import {
+  digestOf,
+  isFinal,
+  isPaused,
+  type OsdCluster,
+  osdNames,
+  type OsdOperation,
+  someOf,
+  type Target,
+} from '@spirula/api';
+import type { Policy } from '@spirula/disks';
+import type { OwnOsd } from '../workloads.ts';
+import { type Finding, type HealthFacts, isNodeUp } from './troubles.ts';
+
+/** OSDs that went down within this time of each other may have one cause, which a new disk would not cure. */
+const togetherMs = 3_600_000;
+
+/** One disk, or one OSD's claims, that has failed or is about to. */
+export interface Casualty {
+  /** Of its operation. With the uuids in it, one that was cancelled or refused is not made again. */
+  name: string;
+  target: Target;
+  osds: OwnOsd[];
+  since: number;
+  /** Why Spirula leaves it to a person. */
+  doubt?: string;
+}
+
+/** Being down is no evidence against a disk: a pod that cannot be scheduled is down too. */
+function isEvidence({ kind, disk }: Finding, { osd }: OwnOsd): boolean {
+  return kind === 'DiskFailing' ? disk !== undefined : !osd.up && (kind === 'DiskMissing' || kind === 'CrashLooping');
+}
+
+export function casualtiesOf(facts: HealthFacts, cluster: OsdCluster, troubles: Finding[]): Casualty[] {
+  const hit = facts.osds.flatMap((own) => {
+    const evidence = troubles.filter((trouble) => trouble.osd === own.osd.id && isEvidence(trouble, own));
+    const disk = evidence.find((trouble) => trouble.disk)?.disk ?? own.record.disk;
+    const since = Math.min(...evidence.map((trouble) => Date.parse(trouble.since)));
+    return evidence.length > 0 && !own.osd.fresh ? [{ own, disk, since }] : [];
+  });
+  const groups = Map.groupBy(hit, ({ own, disk }) => (disk ? `${own.node}/${disk.id}` : own.osd.uuid));
+  return [...groups.values()].flatMap(([first, ...more]): Casualty[] => {
+    if (!first) return [];
+    const { own, disk } = first;
+    const isOn = ({ node, record }: OwnOsd): boolean =>
+      node === own.node && [record.disk?.id, record.metadataDisk?.id].includes(disk?.id);
+    const osds = disk ? facts.osds.filter(isOn) : [own];
+    const ids = osds.map(({ osd }) => osd.id);
+    const uuids = osds.map(({ osd }) => osd.uuid);
+    const isMetadata = disk !== undefined && disk.id !== own.record.disk?.id;
+    const since = Math.min(...[first, ...more].map((one) => one.since));
+    const others = facts.map.osds.filter(
+      ({ id, up, fresh, destroyed, downSince = 0, ...osd }) =>
+        !ids.includes(id) &&
+        (hit.some((other) => other.own.osd.id === id) ||
+          (!up && !fresh && !destroyed && (osd.in || Math.abs(downSince - since) < togetherMs))),
+    );
+    const doubts: [boolean, string][] = [
+      [!isNodeUp(facts, own), `${own.node} itself is down`],
+      [others.length > 0, `${someOf(others.map(({ id }) => osdNames([id])))} failed or went down too`],
+      [facts.places.some(({ uuid }) => uuids.includes(uuid)), 'it was stopped on purpose'],
+      [osds.some(({ held, osd }) => held || isPaused(cluster, osd.id)), 'it is paused or held'],
+    ];
+    return [
+      {
+        name: `replace-osd-${ids[0]}-${digestOf(uuids.join()).slice(0, 8)}`,
+        target: isMetadata ? { node: own.node, device: disk.id, uuids } : { osds: ids, uuids },
+        osds,
+        since,
+        doubt: doubts.find(([applies]) => applies)?.[1],
+      },
+    ];
+  });
+}
+
+export interface Proposals {
+  make: Casualty[];
+  approve: OsdOperation[];
+  withdraw: OsdOperation[];
+}
+
+export const dueAt = ({ since }: Casualty, { autoReplaceSeconds }: Policy): number => since + autoReplaceSeconds * 1000;
+
+/** `operations` are the replacements that were proposed before. */
+export function decideProposals(
+  casualties: Casualty[],
+  operations: OsdOperation[],
+  policy: Policy,
+  now: number,
+): Proposals {
+  const wanted = casualties.filter(
+    (one) => policy.autoReplace !== 'Off' && one.doubt === undefined && now >= dueAt(one, policy),
+  );
+  const isAmong = (some: Casualty[], { metadata }: OsdOperation): boolean =>
+    some.some(({ name }) => name === metadata.name);
+  const unbegun = operations.filter(({ metadata, status }) => !status.osds && !metadata.deletionTimestamp);
+  const open = unbegun.filter(({ spec, status }) => !spec.approved && !isFinal(status.phase));
+  return {
+    make: wanted.filter(({ name }) => !operations.some(({ metadata }) => metadata.name === name)),
+    approve: policy.autoReplace === 'On' ? open.filter((operation) => isAmong(wanted, operation)) : [],
+    withdraw: [
+      ...open.filter((operation) => !isAmong(wanted, operation)),
+      // So that a later failure of the same disk is proposed again.
+      ...unbegun.filter((operation) => isFinal(operation.status.phase) && !isAmong(casualties, operation)),
+    ],
+  };
+}
+
+/** What Spirula will do about a casualty, to go before what a person can. */
+export function outlookFor(casualty: Casualty, policy: Policy, now: number): string {
+  if (policy.autoReplace === 'Off') return '';
+  if (casualty.doubt !== undefined) return `No replacement is opened, because ${casualty.doubt}.`;
+  const due = dueAt(casualty, policy);
+  return now < due
+    ? `A replacement is opened at ${new Date(due).toISOString()}.`
+    : `See the operation ${casualty.name}.`;
+}

@@ -1,0 +1,98 @@
+import { describeDisk, type DiskRef, type OsdNode, type Trouble, type TroubleKind } from '@spirula/api';
+import type { CephDevice, OsdMap } from '@spirula/ceph';
+import type { Host } from '@spirula/disks';
+import { podTrouble } from '@spirula/kube';
+import { holdsNoout, type Place } from '@spirula/service';
+import type { OwnOsd } from '../workloads.ts';
+import { flapping } from './falls.ts';
+
+/** Ceph's own device health warns this far ahead. */
+const failingWithinMs = 12 * 7 * 86_400_000;
+
+export interface HealthFacts {
+  now: number;
+  map: OsdMap;
+  osds: OwnOsd[];
+  hosts: Host[];
+  nodes: OsdNode[];
+  places: Place[];
+  devices: CephDevice[];
+  flappers: number[];
+  /** From the status, for their times. */
+  before: Trouble[];
+}
+
+export interface Finding extends Trouble {
+  kind: TroubleKind;
+  /** The disk that is at fault, if that is known. */
+  disk?: DiskRef;
+}
+
+export const isNodeUp = ({ hosts }: Pick<HealthFacts, 'hosts'>, { node }: OwnOsd): boolean =>
+  node === undefined || hosts.some(({ name, ready }) => name === node && ready);
+
+/** What is the matter with the cluster's own OSDs. What an operation, an update or a drain does on purpose is not. */
+export function troublesOf(facts: HealthFacts): Finding[] {
+  return facts.osds.filter(({ held }) => !held).flatMap((own) => troublesOfOsd(facts, own));
+}
+
+function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
+  const { now, places, before } = facts;
+  const { record, osd, pods, node } = own;
+  const { id } = osd;
+  const name = `osd.${id}`;
+  const found: Finding[] = [];
+  const add = (kind: TroubleKind, message: string, next: string, disk?: DiskRef, began?: number): void => {
+    const since =
+      before.find((old) => old.osd === id && old.kind === kind)?.since ?? new Date(began ?? now).toISOString();
+    found.push({ osd: id, kind, message, next, since, disk });
+  };
+  const logs = `"kubectl logs --previous -l spirula.dev/osd=${id}" says why.`;
+  const nodeUp = isNodeUp(facts, own);
+  const planned = places.some((place) => place.uuid === osd.uuid && holdsNoout(place, now));
+
+  if (!osd.up && !osd.fresh && !planned)
+    add('Down', `${name} is down.`, `Run "spirula why ${name}".`, undefined, osd.downSince);
+  if (facts.flappers.includes(id))
+    add(
+      'Flapping',
+      `${name} has gone down ${flapping.falls} times in ${flapping.withinMs / 60_000} minutes.`,
+      `Check its network and memory. ${logs}`,
+    );
+  const crashing = pods.find(({ status }) =>
+    status.containerStatuses.some(({ restartCount = 0 }) => restartCount >= 2),
+  );
+  const crash = crashing && !osd.up && nodeUp ? podTrouble(crashing) : undefined;
+  if (crash !== undefined) add('CrashLooping', `${name} keeps exiting: ${crash}`, logs);
+  if (osd.fullness !== undefined)
+    add('NearlyFull', `Ceph has marked ${name} ${osd.fullness}.`, 'Add disks, or delete data.');
+  if (!nodeUp && !planned && pods.some(({ spec }) => spec.nodeName === node))
+    add(
+      'PodStuck',
+      `The pod of ${name} is on ${node}, which does not report.`,
+      'Bring the node back. The pod is not deleted by force, since it may still be running.',
+    );
+
+  const disks = [record.metadataDisk ?? [], record.disk ?? []].flat();
+  const replace = (disk: DiskRef | undefined): string =>
+    `Run "spirula replace ${disk?.serial === undefined ? name : `${node}:${disk.serial}`}".`;
+  const inventory = nodeUp ? facts.nodes.find(({ spec }) => spec.node === node)?.status.inventory : undefined;
+  // A logical volume is not listed until an OSD has activated it.
+  const gone = disks.find(
+    (disk) =>
+      inventory &&
+      !disk.path.startsWith('/dev/mapper/') &&
+      !inventory.some((device) => device.id === disk.id && !device.offline),
+  );
+  if (gone)
+    add('DiskMissing', `${describeDisk(gone)} of ${name} is offline or gone from ${node}.`, replace(gone), gone);
+  const doomed = facts.devices.find(
+    ({ osds, failsBy = Infinity }) => osds.includes(id) && failsBy < now + failingWithinMs,
+  );
+  if (doomed) {
+    const disk = disks.find(({ serial }) => serial !== undefined && doomed.name.endsWith(serial.replaceAll(' ', '_')));
+    const day = new Date(doomed.failsBy ?? now).toISOString().slice(0, 10);
+    add('DiskFailing', `Ceph expects ${doomed.name} of ${name} to fail by ${day}.`, replace(disk), disk);
+  }
+  return found;
+}

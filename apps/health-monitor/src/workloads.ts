@@ -1,0 +1,43 @@
+import { annotations, apps, type OsdRecord, ownLabels, recordOf } from '@spirula/api';
+import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { type Host, hostOf } from '@spirula/disks';
+import { Deployment, type Kube, Node, type Pod } from '@spirula/kube';
+import { osdOfPod } from '@spirula/service/stopping';
+
+/** One of the cluster's own OSDs, as both Kubernetes and Ceph have it. */
+export interface OwnOsd {
+  record: OsdRecord;
+  osd: CephOsd;
+  held: boolean;
+  pods: Pod[];
+  /** Where it is pinned, or where its pod is. */
+  node?: string;
+}
+
+export interface Workloads {
+  deployments: Deployment[];
+  hosts: Host[];
+}
+
+export async function observeWorkloads(kube: Kube, namespace: string, cluster: string): Promise<Workloads> {
+  const [deployments, nodes] = await Promise.all([
+    kube.list(Deployment, namespace, ownLabels(cluster, apps.osd)),
+    kube.list(Node, ''),
+  ]);
+  return { deployments, hosts: nodes.map(hostOf) };
+}
+
+export function ownOsds(deployments: Deployment[], allPods: Pod[], map: OsdMap): OwnOsd[] {
+  const inCeph = new Map(map.osds.map((osd) => [osd.uuid, osd]));
+  const podsOf = Map.groupBy(allPods, osdOfPod);
+  return deployments
+    .flatMap((deployment): OwnOsd[] => {
+      const record = recordOf(deployment);
+      const osd = inCeph.get(record?.uuid ?? '');
+      if (!record || !osd || osd.destroyed) return [];
+      const pods = podsOf.get(record.id) ?? [];
+      const node = record.node ?? pods.map(({ spec }) => spec.nodeName).find(Boolean);
+      return [{ record, osd, pods, node, held: annotations.heldBy in deployment.metadata.annotations }];
+    })
+    .toSorted((a, b) => a.osd.id - b.osd.id);
+}

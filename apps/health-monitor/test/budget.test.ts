@@ -1,0 +1,123 @@
+import { now } from '@spirula/api/fixtures';
+import type { CephOsd } from '@spirula/ceph';
+import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
+import { draining, type Place, updating } from '@spirula/service';
+import { expect, test } from 'vitest';
+import { type BudgetFacts, closedBecause, drainSteps, exempt } from '../src/budget/decide.ts';
+import { planNoout } from '../src/budget/noout.ts';
+
+const nodeOf = (id: number): string => `n${Math.floor(id / 2)}`;
+const soon = new Date(now.getTime() + 1000).toISOString();
+const place = (id: number, more: Partial<Place> = {}): Place => ({
+  id,
+  uuid: `u${id}`,
+  upFrom: 5,
+  reason: draining,
+  since: '',
+  node: nodeOf(id),
+  nooutUntil: soon,
+  ...more,
+});
+
+type Change = Partial<BudgetFacts> & { states?: Record<number, Partial<CephOsd>> };
+
+/** osd.0 and osd.1 on n0, and so on to n2. osd.6 is Rook's. */
+function factsWith({ states = {}, ...change }: Change): BudgetFacts {
+  const all = [0, 1, 2, 3, 4, 5, 6].map((id) => cephOsd({ id, uuid: `u${id}`, ...states[id] }));
+  const osds = all.slice(0, 6).map((osd) => ({ osd, node: nodeOf(osd.id) }));
+  return {
+    now: now.getTime(),
+    map: osdMap({ osds: all }),
+    osds,
+    leaving: [],
+    places: [],
+    cordoned: [],
+    maintenance: [],
+    whole: true,
+    fragile: [],
+    domainOf: nodeOf,
+    ...change,
+  };
+}
+
+const down = { up: false };
+
+test.each<[Change, string | undefined]>([
+  [{}, undefined],
+  [{ cordoned: ['n0', 'n1'] }, undefined],
+  [{ states: { 0: { up: false, in: false } }, places: [place(0)] }, undefined],
+  [{ leaving: [2] }, 'osd.2 is down'],
+  [{ states: { 6: down } }, 'osd.6 is down'],
+  [{ whole: false }, 'some PGs lack a copy'],
+  [{ fragile: ['ec'] }, 'the pool ec has no copy to spare'],
+  [{ places: [place(0, { reason: updating, node: undefined })] }, 'osd.0 is being stopped for an update'],
+  [{ rookDrain: 'n3' }, 'Rook is letting n3 drain'],
+])('with %j the budget is closed because: %s', (change, why) => {
+  expect(closedBecause(factsWith(change))).toBe(why);
+});
+
+test.each<[string, Change, string[]]>([
+  ['a cordon alone asks for nothing', { cordoned: ['n0'] }, []],
+  ['the first eviction chooses among cordoned nodes', { cordoned: ['n0', 'n1'], leaving: [2] }, ['cover 2', 'take 3']],
+  [
+    'a node with a dead disk can be drained',
+    { cordoned: ['n0'], states: { 0: { up: false, in: false } }, whole: false },
+    ['take 1'],
+  ],
+  ['a place is granted in a second step', { maintenance: ['n0'], places: [place(0), place(1)] }, ['grant 0,1']],
+  [
+    'a second domain waits',
+    { maintenance: ['n0', 'n1'], places: [0, 1].map((id) => place(id, { granted: true })) },
+    [],
+  ],
+  [
+    'so does a drain during an update',
+    { maintenance: ['n0'], places: [place(1, { reason: updating, node: undefined })] },
+    [],
+  ],
+  [
+    'a grant is taken back when another domain fails',
+    { maintenance: ['n0'], states: { 0: down, 4: down }, places: [0, 1].map((id) => place(id, { granted: true })) },
+    ['leave 1'],
+  ],
+  [
+    'after the uncordon each keeps its place until it is up',
+    { states: { 0: down }, places: [place(0), place(1)] },
+    ['leave 1'],
+  ],
+  [
+    'noout is not given twice',
+    {
+      cordoned: ['n0'],
+      states: { 0: down, 1: down },
+      places: [0, 1].map((id) => place(id, { nooutUntil: now.toISOString() })),
+    },
+    [],
+  ],
+])('%s', (_, change, expected) => {
+  const steps = drainSteps(factsWith(change));
+  expect(
+    steps.map((step) => `${step.kind} ${(step.kind === 'leave' ? step.places : step.osds).map(({ id }) => id).join()}`),
+  ).toEqual(expected);
+});
+
+test('only OSDs that are down or granted can be evicted past the budget', () => {
+  expect(
+    exempt(factsWith({ states: { 4: down }, leaving: [5], places: [place(0, { granted: true }), place(1)] })),
+  ).toEqual([0, 4]);
+});
+
+test("noout follows the places and expires, and a person's flag is left alone", () => {
+  const flagged = { noout: true };
+  const { map } = factsWith({
+    states: { 1: flagged, 2: flagged, 3: flagged, 4: { ...flagged, uuid: 'none', destroyed: true } },
+  });
+  const places = [place(0), place(1), place(2, { nooutUntil: now.toISOString() })];
+  const flags = [2, 4].map((id) => ({ id, uuid: `u${id}` }));
+  expect(planNoout(flags, places, map, now.getTime())).toEqual({
+    record: [{ id: 0, uuid: 'u0' }],
+    set: [0],
+    unset: [2, 4],
+    forget: flags,
+  });
+});

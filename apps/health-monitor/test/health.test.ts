@@ -1,0 +1,164 @@
+import { type OsdOperation, type OsdRecord, statusFor } from '@spirula/api';
+import { cluster, device, metadata, now, operation, osdNode, record } from '@spirula/api/fixtures';
+import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
+import { type Policy, readSettings } from '@spirula/disks';
+import { Pod } from '@spirula/kube';
+import { expect, test } from 'vitest';
+import { withHealth } from '../src/health/conditions.ts';
+import { Falls } from '../src/health/falls.ts';
+import { type Casualty, casualtiesOf, decideProposals } from '../src/health/replacements.ts';
+import { type HealthFacts, troublesOf } from '../src/health/troubles.ts';
+
+const time = now.getTime();
+const down = { up: false, downSince: time };
+const failed = { terminated: { exitCode: 1, reason: 'Error' } };
+const podWith = (restartCount: number): Pod =>
+  Pod.schema.parse({
+    metadata: metadata('pod'),
+    spec: { nodeName: 'n1' },
+    status: { containerStatuses: [{ state: failed, lastState: {}, restartCount }] },
+  });
+
+interface Change extends Partial<HealthFacts> {
+  osd?: Partial<CephOsd>;
+  other?: Partial<CephOsd>;
+  own?: Partial<OsdRecord>;
+  restarts?: number;
+  held?: boolean;
+  ready?: boolean;
+  /** The disks that the node still has. */
+  disks?: string[];
+}
+
+/** osd.3 on sdb of n1, and osd.4, which is another tool's. */
+function factsWith({
+  osd: state,
+  other,
+  own,
+  restarts = 0,
+  held = false,
+  ready = true,
+  disks = ['sdb'],
+  ...change
+}: Change): HealthFacts {
+  const osd = cephOsd(state);
+  return {
+    now: time,
+    map: osdMap({ osds: [osd, cephOsd({ id: 4, uuid: 'other', ...other })] }),
+    osds: [{ record: record(own), osd, held, node: 'n1', pods: [podWith(restarts)] }],
+    hosts: [{ name: 'n1', labels: {}, ready, cordoned: false, taints: [] }],
+    nodes: [osdNode({ inventory: disks.map((name) => device(name)) })],
+    places: [],
+    devices: [],
+    flappers: [],
+    before: [],
+    ...change,
+  };
+}
+
+const places = [{ id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: '', nooutUntil: '2027-01-01T00:00:00Z' }];
+const expecting = (days: number, name = 'MAKE_S-sdb'): Change => ({
+  devices: [{ name, osds: [3], failsBy: time + days * 86_400_000 }],
+});
+const casualties = (change: Change): Casualty[] =>
+  casualtiesOf(factsWith(change), cluster(), troublesOf(factsWith(change)));
+
+test.each<[string, Change, string[], string]>([
+  ['nothing', {}, [], 'none'],
+  ['down, with no sign of why', { osd: down }, ['Down'], 'none'],
+  ['down for an update', { osd: down, places }, [], 'none'],
+  ['crashing on a new image', { osd: down, places, restarts: 2 }, ['CrashLooping'], 'it was stopped on purpose'],
+  ['down for an operation', { osd: down, held: true, disks: [] }, [], 'none'],
+  ['crashing', { osd: down, restarts: 2 }, ['Down', 'CrashLooping'], 'replace'],
+  ['its disk gone', { osd: down, disks: [] }, ['Down', 'DiskMissing'], 'replace'],
+  ['up, though its disk is not listed', { disks: [] }, ['DiskMissing'], 'none'],
+  [
+    'with another down',
+    { osd: down, disks: [], other: down },
+    ['Down', 'DiskMissing'],
+    'osd.4 failed or went down too',
+  ],
+  [
+    'with another out since a moment ago',
+    { osd: down, disks: [], other: { ...down, in: false } },
+    ['Down', 'DiskMissing'],
+    'osd.4 failed or went down too',
+  ],
+  [
+    'with another long out',
+    { osd: down, disks: [], other: { up: false, in: false, downSince: 1 } },
+    ['Down', 'DiskMissing'],
+    'replace',
+  ],
+  ['on a lost node', { osd: down, restarts: 2, disks: [], ready: false }, ['Down', 'PodStuck'], 'none'],
+  ['expected to fail', expecting(30), ['DiskFailing'], 'replace'],
+  [
+    'expected to fail, on a lost node',
+    { ...expecting(30), ready: false },
+    ['PodStuck', 'DiskFailing'],
+    'n1 itself is down',
+  ],
+  ['expected to last', expecting(400), [], 'none'],
+  ['a disk with another serial is expected to fail', expecting(30, 'MAKE_OTHER'), ['DiskFailing'], 'none'],
+  ['flapping and full', { flappers: [3], osd: { fullness: 'nearfull' } }, ['Flapping', 'NearlyFull'], 'none'],
+])('%s', (_, change, kinds, verdict) => {
+  expect(troublesOf(factsWith(change)).map(({ kind }) => kind)).toEqual(kinds);
+  const [casualty] = casualties(change);
+  expect(casualty ? (casualty.doubt ?? 'replace') : 'none').toBe(verdict);
+});
+
+test('a lost metadata device is replaced, and not the data disk', () => {
+  const own = { metadataDisk: { id: 'wwn:fast', path: '/dev/nvme0n1' } };
+  expect(casualties({ osd: down, restarts: 2, own })[0]?.target).toEqual({
+    node: 'n1',
+    device: 'wwn:fast',
+    uuids: ['old'],
+  });
+});
+
+test('a proposal waits for the grace time, is approved only under On, and is not made again after a cancel', () => {
+  const found = casualties({ osd: down, disks: [] });
+  const made = (status: OsdOperation['status'] = {}): OsdOperation[] => [
+    operation(status, { proposed: true }, { name: found[0]?.name }),
+  ];
+  const acts = (
+    some: Casualty[],
+    operations: OsdOperation[],
+    autoReplace: Policy['autoReplace'],
+    seconds = 600,
+  ): string[] =>
+    Object.entries(
+      decideProposals(some, operations, { ...readSettings({}).policy, autoReplace }, time + seconds * 1000),
+    ).flatMap(([act, all]: [string, unknown[]]) => all.map(() => act));
+  expect(acts(found, [], 'On', 599)).toEqual([]);
+  expect(acts(found, [], 'Off')).toEqual([]);
+  expect(acts(found, [], 'Propose')).toEqual(['make']);
+  expect(acts(found, made(), 'Propose')).toEqual([]);
+  expect(acts(found, made(), 'On')).toEqual(['approve']);
+  expect(acts(casualties({ osd: down, disks: [], other: down }), made(), 'On')).toEqual(['withdraw']);
+  expect(acts(found, made({ phase: 'Cancelled' }), 'On')).toEqual([]);
+  expect(acts([], made({ phase: 'Draining', osds: [] }), 'On')).toEqual([]);
+});
+
+test('three falls in five minutes are a flap', async () => {
+  const flappers = (...minutesAgo: number[]): Promise<number[]> => {
+    const stateAt = (index: number): CephOsd =>
+      cephOsd({ downAt: 100 - index * 10, downSince: time - (minutesAgo[index] ?? 99) * 60_000 });
+    const oldMap = async (epoch: number): Promise<OsdMap> => osdMap({ osds: [stateAt((109 - epoch) / 10)] });
+    return new Falls().flappers({ oldMap }, [stateAt(0)], time);
+  };
+  expect([await flappers(1, 2, 4), await flappers(1, 2, 6), await flappers(1)]).toEqual([[3], [], []]);
+});
+
+test("the two writers of a cluster's conditions keep each other's", () => {
+  const standing = { state: 'Ready', reason: 'Settled', message: '' } as const;
+  const conditions = withHealth(
+    statusFor(standing, {}, 1, now).conditions ?? [],
+    troublesOf(factsWith({ osd: down })),
+    1,
+    now,
+  );
+  expect(conditions.filter(({ status }) => status === 'True').map(({ type }) => type)).toEqual(['Ready', 'OsdsDown']);
+  expect(statusFor(standing, { conditions }, 1, new Date()).conditions).toEqual(conditions);
+});
