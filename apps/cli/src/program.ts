@@ -2,8 +2,12 @@ import { version } from '@spirula/runtime';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { approve } from './commands/approve.ts';
 import { disks } from './commands/disks.ts';
+import { doctor } from './commands/doctor.ts';
 import { events } from './commands/events.ts';
+import { handOver } from './commands/hand-over.ts';
 import { importSpec } from './commands/import.ts';
+import { locate } from './commands/locate.ts';
+import { enterMaintenance, exitMaintenance } from './commands/maintenance.ts';
 import { operate } from './commands/operate.ts';
 import { setPaused } from './commands/pause.ts';
 import { plan } from './commands/plan.ts';
@@ -88,11 +92,66 @@ export function createProgram(): Command {
     .addOption(until('done', 'none'))
     .action((names: string[], _, self: Command) => operate('Remove', names, self.optsWithGlobals()));
 
-  command('approve [proposal]', 'let the proposed removal of a dropped node begin', 'approve node-3')
+  command('approve [proposal]', 'let a proposed removal or replacement begin', 'approve node-3')
     .option(...yes)
-    .addOption(until('done', 'none'))
+    .addOption(until('done', 'swap', 'none'))
     .option(...dryRun)
     .action((name: string | undefined, _, self: Command) => approve(name, self.optsWithGlobals()));
+
+  command('locate <osd>', "give the serial, slot and path of an OSD's disk, and light its LED", 'locate osd.3')
+    .option('--off', 'put the LED out')
+    .option(...dryRun)
+    .action((osd: string, _, self: Command) => locate(osd, self.optsWithGlobals()));
+
+  const maintenance = command('maintenance', 'take a node down safely, and bring it back', 'maintenance enter node-3');
+  for (const [verb, description, run] of [
+    ['enter', 'check that its OSDs can stop, keep other nodes from going, and set noout', enterMaintenance],
+    ['exit', 'undo that', exitMaintenance],
+  ] as const) {
+    maintenance
+      .command(`${verb} <node>`)
+      .description(description)
+      .option(...dryRun)
+      .action((node: string, _, self: Command) => run(node, self.optsWithGlobals()));
+  }
+
+  command('doctor', "check the connection, permissions and Rook's settings, and print each fix", 'doctor').action(
+    (_, self: Command) => doctor(self.optsWithGlobals()),
+  );
+
+  for (const [action, description] of [
+    ['Adopt', 'take OSDs over from Rook, without moving data'],
+    ['Release', 'hand OSDs back to Rook, without moving data'],
+  ] as const) {
+    command(action.toLowerCase(), description, `${action.toLowerCase()} --node node-3 --dry-run`)
+      .option('--node <name>', "the OSDs on this node's own disks")
+      .option('--device-set <name>', 'the OSDs of this set')
+      .option('--all', 'every node and device set, in turn')
+      .option(...yes)
+      .option('--cancel', 'stop the running one; OSDs that have moved stay moved')
+      .addOption(until('done', 'none'))
+      .option(...dryRun)
+      .action((_, self: Command) => handOver(action, self.optsWithGlobals()));
+  }
+
+  const keys = command(
+    'keys',
+    'save or restore the LUKS keys that are kept in Secrets',
+    'keys export -f keys.age --passphrase-file pass',
+  );
+  for (const [verb, description] of [
+    ['export', 'write them to a new, encrypted file'],
+    ['import', 'make the Secrets that are missing from such a file'],
+  ] as const) {
+    keys
+      .command(verb)
+      .description(description)
+      .requiredOption('-f, --filename <file>', 'the file of keys')
+      .requiredOption('--passphrase-file <file>', 'a file whose first line is the passphrase')
+      .option(...dryRun)
+      // Loaded on demand, so that other commands do not wait for the ciphers.
+      .action(async (_, self: Command) => (await import('./commands/keys.ts'))[`${verb}Keys`](self.optsWithGlobals()));
+  }
 
   for (const [verb, description] of [
     ['pause', 'stop all automation, that for one OSD, or one operation and its backfill'],

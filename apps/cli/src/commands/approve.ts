@@ -1,4 +1,4 @@
-import { describeTarget } from '@spirula/api';
+import { describeTarget, isRemoval, osdIdsOf, osdNames, type OsdOperation } from '@spirula/api';
 import { UsageError } from '../errors.ts';
 import { confirm, requireTerminal } from '../operations/confirm.ts';
 import { operationView } from '../operations/follow.ts';
@@ -7,14 +7,17 @@ import { change, watch, type WatchOptions } from '../operations/running.ts';
 import { show } from '../output.ts';
 import { Session } from '../session.ts';
 
+function namesOf(proposal: OsdOperation): (string | undefined)[] {
+  const { metadata, spec } = proposal;
+  return [metadata.name, ...(isRemoval(spec) ? [spec.target.node] : osdIdsOf(proposal).map((id) => `osd.${id}`))];
+}
+
 /** With no name, this takes the only proposal there is, but then always asks. */
 export async function approve(name: string | undefined, options: WatchOptions & { yes?: boolean }): Promise<void> {
-  if (name === undefined && options.yes) throw new UsageError('With --yes, name the proposal or its node.');
+  if (name === undefined && options.yes) throw new UsageError('With --yes, name the proposal, its node or its OSD.');
   const session = await Session.open(options);
   const proposals = (await session.runningOperations()).filter(({ spec, status }) => spec.proposed && !status.osds);
-  const [operation, second] = proposals.filter(
-    ({ metadata, spec }) => name === undefined || [metadata.name, spec.target.node].includes(name),
-  );
+  const [operation, second] = proposals.filter((proposal) => name === undefined || namesOf(proposal).includes(name));
   const known = proposals.map(({ metadata }) => metadata.name).join(', ');
   if (second) throw new UsageError(`Name one of the proposals: ${known}.`);
   if (!operation)
@@ -27,8 +30,10 @@ export async function approve(name: string | undefined, options: WatchOptions & 
   if (options.dryRun)
     return show(options, { dryRun: true, ...operationView(operation) }, () => [...lines, 'Nothing was changed.']);
   if (!options.yes) {
-    requireTerminal(`Approving ${metadata.name} destroys the OSDs of ${spec.target.node}.`);
-    await confirm(lines, `Remove ${describeTarget(spec.target)}?`);
+    requireTerminal(
+      `Approving ${metadata.name} destroys ${isRemoval(spec) ? `the OSDs of ${spec.target.node}` : osdNames(osdIdsOf(operation))}.`,
+    );
+    await confirm(lines, `${spec.action} ${describeTarget(spec.target)}?`);
   }
   return watch(session, await change(session, metadata.name, { approved: true }), options);
 }

@@ -2,6 +2,7 @@ import {
   describeTarget,
   fitName,
   goesAhead,
+  isHandover,
   osdIdsOf,
   OsdOperation,
   type OsdOperationSpec,
@@ -39,7 +40,10 @@ export async function operate(action: Action, names: string[], options: OperateO
   const session = await Session.open(options);
   const { acceptDegraded, pace, keepData } = options;
   const choices = { acceptDegraded, pace, keepData };
-  const current = await runningOn(session, target);
+  const found = await runningOn(session, target);
+  // A proposed replacement holds nothing, and is withdrawn once another has taken its OSDs.
+  const merelyProposed = found?.spec.action === 'Replace' && found.spec.proposed && !found.spec.approved;
+  const current = merelyProposed && !options.cancel && !options.follow ? undefined : found;
   const what = describeTarget(target);
   if (!current) {
     if (options.cancel || options.follow) throw new Error(`No ${words[action].noun} of ${what} is running.`);
@@ -55,10 +59,12 @@ export async function operate(action: Action, names: string[], options: OperateO
     if (amends) return amend(session, current, choices, options);
     if (options.follow) return watch(session, current, options);
   }
-  if (current.spec.proposed && !current.status.osds)
+  if (current.spec.proposed && current.spec.action === 'Remove' && !current.status.osds)
     throw new Error(
       `The removal of ${current.spec.target.node} is proposed. Run "spirula approve ${name}", or cancel it.`,
     );
+  if (isHandover(current.spec))
+    throw new Error(`The operation ${name} is moving ${what} to or from Rook. Let it finish.`);
   const again = `spirula ${current.spec.action.toLowerCase()} ${argumentsFor(covers ? target : current.spec.target)}`;
   throw new Error(
     `The operation ${name} already holds ${covers ? what : `some of ${what}`}. Watch it with "${again} --follow", or stop it with --cancel.`,

@@ -1,6 +1,7 @@
 import { type CommonStatus, osdNames, plural, standingOf } from '@spirula/api';
 import { operationView, progressLine } from '../operations/follow.ts';
-import { findingLines, show, table, waitLine } from '../output.ts';
+import { duration, findingLines, show, table, waitLine } from '../output.ts';
+import { homeOf, rookOsds } from '../rook-osds.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
 export function stateView(status: CommonStatus): {
@@ -20,7 +21,11 @@ export function stateView(status: CommonStatus): {
 
 export async function status(options: GlobalOptions): Promise<void> {
   const session = await Session.open(options);
-  const [nodes, operations] = await Promise.all([session.nodes(), session.runningOperations()]);
+  const [nodes, operations, rooks] = await Promise.all([
+    session.nodes(),
+    session.runningOperations(),
+    rookOsds(session),
+  ]);
   const { spec, status: cluster } = session.cluster;
   const view = {
     name: session.name,
@@ -43,6 +48,14 @@ export async function status(options: GlobalOptions): Promise<void> {
       ...stateView(set),
     })),
     operations: operations.map(operationView),
+    update: cluster.update && {
+      outdated: cluster.update.outdated ?? 0,
+      waves: cluster.update.waves ?? 0,
+      ...stateView(cluster.update),
+    },
+    budget: cluster.budget,
+    troubles: cluster.troubles ?? [],
+    rookOsds: rooks,
     warnings: cluster.warnings ?? [],
   };
 
@@ -64,8 +77,29 @@ export async function status(options: GlobalOptions): Promise<void> {
     ...(view.waiting ? [waitLine(view.waiting)] : []),
     `${plural(view.osds.total, 'OSD')}: ${view.osds.up} up, ${view.osds.in} in. Ceph: ${view.ceph?.health ?? 'Unknown'}${pgs}.`,
     ...(view.pausedOsds.length > 0 ? [`Paused: ${osdNames(view.pausedOsds)}.`] : []),
+    ...(view.update?.outdated ? [`Update: ${plural(view.update.outdated, 'OSD')} to go. ${view.update.message}`] : []),
     ...parts('NODE', view.nodes),
     ...parts('DEVICE SET', view.deviceSets),
+    ...section(
+      ['RUN BY ROOK', 'UP', 'OSDS'],
+      [...Map.groupBy(rooks, homeOf)].map(([home, osds]) => [
+        home,
+        `${osds.some(({ up }) => up === undefined) ? '?' : osds.filter(({ up }) => up).length}/${osds.length}`,
+        osdNames(osds.map(({ id }) => id)),
+      ]),
+    ),
+    ...section(
+      ['TROUBLE', 'FOR', 'DETAIL'],
+      view.troubles.map(({ kind, since, message, next }) => [
+        kind,
+        duration(Date.now() - Date.parse(since)),
+        `${message} ${next}`,
+      ]),
+    ),
+    ...section(
+      ['DRAIN', 'ALLOWED', 'DETAIL'],
+      (view.budget?.drains ?? []).map(({ node, allowed, message }) => [node, allowed ? 'yes' : 'no', message]),
+    ),
     ...section(
       ['OPERATION', 'OSD', 'PHASE', 'DETAIL'],
       view.operations.map((row) => [

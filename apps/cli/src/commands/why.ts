@@ -1,6 +1,16 @@
-import { type CommonStatus, describeDisk, describePlace, isRemoval, type OsdNode, plural } from '@spirula/api';
+import {
+  type CommonStatus,
+  describeDisk,
+  describePlace,
+  isAdoption,
+  isHandover,
+  isRemoval,
+  type OsdNode,
+  plural,
+} from '@spirula/api';
 import { Inventory } from '@spirula/disks';
 import { show, waitLine } from '../output.ts';
+import { homeOf, rookOsds, type RookOsdView } from '../rook-osds.ts';
 import { type GlobalOptions, parseOsd, Session } from '../session.ts';
 import { findNode } from './disks.ts';
 import { stateView } from './status.ts';
@@ -35,8 +45,25 @@ async function aboutPlace(session: Session, subject: string): Promise<Answer> {
   const set = session.cluster.status.deviceSets?.find((one) => one.name === subject);
   if (set)
     return { answer: `The device set ${subject} has ${set.osds} of ${plural(set.wanted, 'OSD')}. ${sentence(set)}` };
-  const node = findNode(await session.nodes(), name);
+  const nodes = await session.nodes();
+  const isOwn = nodes.some(({ spec }) => spec.node === name);
+  const rooks = isOwn ? [] : (await rookOsds(session)).filter((osd) => homeOf(osd) === name);
+  if (rooks.length > 0)
+    return {
+      answer: `Rook runs ${plural(rooks.length, 'OSD')} for ${name}, which is not in the OsdCluster.`,
+      details: rooks.map(aboutRooks),
+    };
+  const node = findNode(nodes, name);
   return disk === undefined ? aboutNode(node) : aboutDisk(node, disk);
+}
+
+function aboutRooks({ id, node, deviceSet, path, ...osd }: RookOsdView): string {
+  const where = deviceSet === undefined ? `on ${path} of ${node}` : `in the device set ${deviceSet}`;
+  const state =
+    osd.up === undefined
+      ? ''
+      : ` and is ${osd.up ? 'up' : 'down'}${osd.in === undefined ? '' : osd.in ? ' and in' : ' and out'}`;
+  return `osd.${id}, ${where}, is run by Rook${state}.`;
 }
 
 function aboutNode({ spec, status }: OsdNode): Answer {
@@ -70,12 +97,22 @@ async function aboutOsd(session: Session, id: number): Promise<Answer> {
     session.nodes(),
     session.runningOperations(id),
   ]);
+  if (operation && isHandover(operation.spec))
+    return {
+      answer: `osd.${id} is being ${isAdoption(operation.spec) ? 'adopted' : 'released'}. ${sentence(operation.status)}`,
+    };
+  const rooks = record ? undefined : (await rookOsds(session)).find((osd) => osd.id === id);
+  if (rooks) return { answer: aboutRooks(rooks) };
   if (!record) throw session.notRun(id);
+  const details = session.cluster.status.troubles
+    ?.filter(({ osd, kind }) => osd === id && kind !== 'Down')
+    .map(({ message, next }) => `${message} ${next}`);
   const node = nodes.find(({ spec }) => spec.node === record.node)?.status;
   const log = node?.failures?.findLast(({ osds }) => osds.some(({ keptId }) => keptId === id))?.log;
   if (operation)
     return {
       answer: `osd.${id} ${operation.status.osds ? 'is being' : 'is to be'} ${isRemoval(operation.spec) ? 'removed' : 'replaced'} (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,
+      details,
       log,
     };
 
@@ -85,8 +122,9 @@ async function aboutOsd(session: Session, id: number): Promise<Answer> {
     return {
       answer:
         `osd.${id}, on ${place}, is ${entry.state.toLowerCase()} and ${entry.in ? 'in' : 'out'}. ${entry.message ?? ''}`.trim(),
+      details,
       log,
     };
   const set = session.cluster.status.deviceSets?.find(({ name }) => name === record.deviceSet);
-  return { answer: `osd.${id} is on ${place}, in the device set ${record.deviceSet}. ${sentence(set ?? {})}` };
+  return { answer: `osd.${id} is on ${place}, in the device set ${record.deviceSet}. ${sentence(set ?? {})}`, details };
 }

@@ -4,6 +4,7 @@ import {
   type Forecast,
   formatBytes,
   isFinal,
+  isHandover,
   isRemoval,
   OsdOperation,
   type OsdOperationSpec,
@@ -19,9 +20,9 @@ import type { Session } from '../session.ts';
 
 const patienceMs = 20_000;
 
-/** Asks the remover what an operation would do, through a forecast that is deleted again. Throws if none comes. */
+/** Asks what an operation would do, through a forecast that is deleted again. Throws if none comes. */
 export async function preview({ kube, namespace }: Session, spec: OsdOperationSpec): Promise<OsdOperationStatus> {
-  const action = isRemoval(spec) ? 'ForecastRemove' : 'ForecastReplace';
+  const action = `Forecast${spec.action}`;
   const metadata = { generateName: 'forecast-', namespace };
   const { name } = (await kube.create(OsdOperation, { metadata, spec: { ...spec, action } })).metadata;
   try {
@@ -31,7 +32,7 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
       const standing = standingOf(status);
       if (standing?.state === 'Stalled' || Date.now() - started > patienceMs)
         throw new Error(
-          `There is no forecast. ${standing?.message ?? 'Check that the remover, the watcher and NATS are running.'}`,
+          `There is no forecast. ${standing?.message ?? `Check that the ${isHandover(spec) ? 'provisioner' : 'remover'}, the watcher and NATS are running.`}`,
         );
     }
   } finally {

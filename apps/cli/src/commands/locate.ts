@@ -1,0 +1,73 @@
+import { isDeepStrictEqual } from 'node:util';
+import { describeDisk, OsdNode } from '@spirula/api';
+import { Inventory } from '@spirula/disks';
+import { retryOnConflict } from '@spirula/kube';
+import { pause } from '@spirula/runtime';
+import { show } from '../output.ts';
+import { type GlobalOptions, parseOsd, Session } from '../session.ts';
+import { findNode } from './disks.ts';
+
+const patienceMs = 120_000;
+
+/** Says where an OSD's disk is, and lights its slot. A disk that has vanished is found where it last was. */
+export async function locate(
+  word: string,
+  options: GlobalOptions & { off?: boolean; dryRun?: boolean },
+): Promise<void> {
+  const id = parseOsd(word);
+  const session = await Session.open(options);
+  const record = await session.osd(id);
+  if (!record) throw session.notRun(id);
+  const { disk, node: name } = record;
+  if (!disk || name === undefined)
+    throw new Error(`osd.${id} is on the claim ${record.claims?.data}, and not on a disk of a node.`);
+  const { status } = findNode(await session.nodes(), name);
+  const inventory = new Inventory(status.inventory ?? []);
+  const device = inventory.withId(disk.id);
+  const bay = status.osds?.find((osd) => osd.id === id)?.bay;
+  const slot = (device && [device, ...inventory.parentsOf(device)].find((one) => one.slot)?.slot) ?? bay?.slot;
+  const led =
+    slot === undefined ? 'none' : options.dryRun ? 'unchanged' : await setLed(session, name, slot, !options.off);
+  const view = {
+    osd: id,
+    node: name,
+    serial: disk.serial,
+    model: device?.model,
+    path: device?.path,
+    lastPath: disk.path,
+    link: bay?.link,
+    slot,
+    led,
+  };
+  const leds = {
+    none: 'The kernel knows no enclosure for it, so there is no LED to light.',
+    on: `Its LED is lit. Put it out with "spirula locate osd.${id} --off".`,
+    off: 'Its LED is out.',
+    unchanged: 'Nothing was changed.',
+  };
+  show(options, view, () => [
+    `Node:    ${name}`,
+    `Serial:  ${disk.serial ?? 'unknown'}${device?.model === undefined ? '' : ` (${device.model})`}`,
+    `Slot:    ${slot ?? bay?.link ?? 'unknown'}`,
+    `Path:    ${device?.path ?? `gone; it was ${disk.path}`}`,
+    ...(record.metadataDisk ? [`Its database is on ${describeDisk(record.metadataDisk)}.`] : []),
+    leds[led],
+  ]);
+}
+
+async function setLed(session: Session, name: string, slot: string, lit: boolean): Promise<'on' | 'off'> {
+  const read = async (): Promise<OsdNode> => findNode(await session.nodes(), name);
+  await retryOnConflict(async () => {
+    const node = await read();
+    const slots = [...(node.spec.locate ?? []).filter((other) => other !== slot), ...(lit ? [slot] : [])].toSorted();
+    await session.kube.patch(OsdNode, node, { spec: { locate: slots.length > 0 ? slots : null } });
+  });
+  for (const started = Date.now(); Date.now() - started < patienceMs; await pause(500)) {
+    const { spec, status } = await read();
+    if (!isDeepStrictEqual(spec.locate ?? [], status.located?.slots ?? [])) continue;
+    if (status.located?.error !== undefined)
+      throw new Error(`The LED of ${slot} on ${name} could not be set: ${status.located.error}`);
+    return lit ? 'on' : 'off';
+  }
+  throw new Error(`The Job that sets the LED of ${slot} has not run. Check that ${name} is up.`);
+}

@@ -1,0 +1,75 @@
+import {
+  accountOf,
+  agentAccount,
+  agentGrants,
+  type Grants,
+  group,
+  serviceGrants,
+  serviceNamespace,
+  someOf,
+} from '@spirula/api';
+import { Namespace } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import type { Session } from '../session.ts';
+import { type Check, passed, problem, warning } from './check.ts';
+
+const forCommands: Grants = {
+  [`${group}/osdclusters`]: ['patch'],
+  [`${group}/osdnodes`]: ['list', 'patch'],
+  [`${group}/osdoperations`]: ['list', 'create', 'patch', 'delete'],
+  'apps/deployments': ['list'],
+};
+
+async function denied({ kube, namespace }: Session, grants: Grants, user?: string): Promise<string[]> {
+  const asked = Object.entries(grants).flatMap(([resource, verbs]) => verbs.map((verb) => ({ verb, resource })));
+  const answers = await Promise.all(
+    asked.map(({ verb, resource }) => kube.may(verb, resource, resource === '/nodes' ? '' : namespace, user)),
+  );
+  return asked
+    .filter((_, index) => !answers[index])
+    .map(({ verb, resource }) => `${verb} ${resource.slice(resource.indexOf('/') + 1)}`);
+}
+
+export async function checkPermissions(session: Session): Promise<Check[]> {
+  const own = await denied(session, forCommands);
+  const you =
+    own.length > 0
+      ? warning('you', `You may not ${someOf(own)}.`, 'Ask for that before a disk fails.')
+      : passed('you', 'You may start operations.');
+  const accounts: [string, string, Grants][] = [
+    ...Object.entries(serviceGrants).map(([service, grants]): [string, string, Grants] => [
+      serviceNamespace,
+      accountOf(service),
+      grants,
+    ]),
+    [session.namespace, agentAccount, agentGrants],
+  ];
+  const checks: Check[] = [];
+  try {
+    for (const [namespace, account, grants] of accounts) {
+      const lacking = await denied(session, grants, `system:serviceaccount:${namespace}:${account}`);
+      if (lacking.length > 0)
+        checks.push(
+          problem(
+            account,
+            `It may not ${someOf(lacking)}.`,
+            `Apply this release's access.yaml, with the agent's account in ${session.namespace}.`,
+          ),
+        );
+    }
+    const level = (await session.kube.get(Namespace, '', session.namespace))?.metadata.labels[enforce] ?? 'privileged';
+    if (level !== 'privileged')
+      checks.push(
+        problem(
+          'pod security',
+          `${session.namespace} enforces "${level}", and OSDs are privileged.`,
+          `Run "kubectl label --overwrite namespace ${session.namespace} ${enforce}=privileged".`,
+        ),
+      );
+  } catch (error) {
+    checks.push(warning('accounts', `They could not be checked: ${messageOf(error)}`, 'Run this as a cluster admin.'));
+  }
+  return [you, ...(checks.length > 0 ? checks : [passed('accounts', 'Every service may do its job.')])];
+}
+
+const enforce = 'pod-security.kubernetes.io/enforce';

@@ -1,0 +1,105 @@
+import { type OsdRecord, osdNames, rookDeploymentName, someOf } from '@spirula/api';
+import { knowsNewCipher, parseVersion } from '@spirula/ceph/version';
+import { dig, entryFor, type Host, hostnameOf, pinsOldCipher, rookClaims, type Settings } from '@spirula/disks';
+import { type Check, passed, problem, warning } from './check.ts';
+
+export interface Coexistence {
+  rook: Record<string, unknown>;
+  settings: Settings;
+  hosts: Host[];
+  own: OsdRecord[];
+  /** The ids that Rook has Deployments for, less those that are being handed over. */
+  rookIds: number[];
+  /** Those that OSDs run. */
+  versions: string[];
+}
+
+/** Settings under which Rook acts on OSDs that are not its own: the path, what it would do, and the safe value. */
+const switches = [
+  ['removeOSDsIfOutAndSafeToRemove', 'delete the Deployments of OSDs that are out', 'false'],
+  ['storage.allowOsdCrushWeightUpdate', "reweight Spirula's OSDs, which undoes a drain", 'false'],
+  ['storage.migration.confirmation', 'make OSDs anew', '""'],
+  ['storage.store.updateStore', 'make OSDs anew', '""'],
+  ['cleanupPolicy.confirmation', "wipe Spirula's OSDs too, if the CephCluster is deleted", '""'],
+] as const;
+
+const setting = (path: string, value: string): string =>
+  `In the CephCluster, and in Helm or Git, set spec.${path}: ${value}`;
+
+/** While Spirula has no OSDs and wants none, these are warnings: what must change before the switch. */
+export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coexistence): Check[] {
+  const at = (path: string): unknown => dig(rook, ...path.split('.'));
+  const nodes = new Set([
+    ...hosts
+      .filter(
+        (host) => entryFor(settings, host) && rookClaims(settings, { node: host.name, hostname: hostnameOf(host) }),
+      )
+      .map(({ name }) => name),
+    ...own.filter((osd) => osd.deviceSet === undefined && rookClaims(settings, osd)).flatMap(({ node }) => node ?? []),
+  ]);
+  const sets = new Set([
+    ...settings.storage.deviceSets.map(({ name }) => name),
+    ...own.flatMap(({ deviceSet }) => deviceSet ?? []),
+  ]);
+  const shared = [...sets.intersection(settings.rookDeviceSets)];
+  const twice = own.filter(({ id }) => rookIds.includes(id)).map(({ id }) => id);
+  const inUse = own.length + sets.size + settings.storage.nodes.size > 0 || settings.storage.useAllNodes;
+  const fault = inUse ? problem : warning;
+  const old = versions.filter((text) => !knowsNewCipher(parseVersion(text) ?? [0, 0, 0]));
+
+  const checks = [
+    settings.rookNodes === 'all'
+      ? fault(
+          'storage.useAllNodes',
+          'Rook takes the disks of every node, and starts any OSD that it finds there.',
+          `${setting('storage.useAllNodes', 'false')}, and list its own nodes.`,
+        )
+      : nodes.size > 0 &&
+        problem(
+          'storage.nodes',
+          `Rook also claims ${someOf([...nodes])}.`,
+          "Take each out of the CephCluster's spec.storage.nodes, or out of the OsdCluster.",
+        ),
+    shared.length > 0 &&
+      problem(
+        'storage.storageClassDeviceSets',
+        `Rook also claims ${someOf(shared)}.`,
+        "Take each out of the CephCluster's spec.storage.storageClassDeviceSets, or out of the OsdCluster.",
+      ),
+    twice.length > 0 &&
+      problem(
+        'deployments',
+        `Rook also has a Deployment for ${osdNames(twice)}.`,
+        `With the node or set out of Rook's spec, run "kubectl delete deployment ${twice.map(rookDeploymentName).join(' ')}".`,
+      ),
+    at('storage.useAllDevices') === true &&
+      warning(
+        'storage.useAllDevices',
+        'Rook takes every blank disk of any node that is released to it.',
+        `${setting('storage.useAllDevices', 'false')}, and list its devices.`,
+      ),
+    ...switches.map(
+      ([path, harm, safe]) => Boolean(at(path)) && fault(path, `Rook would ${harm}.`, `${setting(path, safe)}.`),
+    ),
+    at('security.keyRotation.enabled') === true &&
+      warning(
+        'security.keyRotation.enabled',
+        'Rook could change a LUKS key while its device set is being moved.',
+        `${setting('security.keyRotation.enabled', 'false')} before you adopt or release one.`,
+      ),
+    old.length > 0 &&
+      !pinsOldCipher(rook) &&
+      warning(
+        'security.cephx.daemon.keyType',
+        `An upgrade to Ceph 19.2.6, 20.2.4 or later makes Rook switch to a cipher that OSDs on ${old.join(', ')} do not know.`,
+        `${setting('security.cephx.daemon.keyType', 'aes')} before that upgrade, and remove it once the OSDs have followed.`,
+      ),
+    at('disruptionManagement.managePodBudgets') === false &&
+      warning(
+        'disruptionManagement.managePodBudgets',
+        "Rook does not guard its own daemons against drains, and Spirula's budget covers only its own OSDs.",
+        `${setting('disruptionManagement.managePodBudgets', 'true')}.`,
+      ),
+  ].filter((check) => check !== false);
+  return checks.length > 0 ? checks : [passed('rook', "Rook's settings leave Spirula's OSDs alone.")];
+}
