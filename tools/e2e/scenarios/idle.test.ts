@@ -34,6 +34,10 @@ test('writes nothing for two minutes once everything has settled, not even in a 
     const { ceph } = (await clusterNamed('main')).status;
     return ceph?.pgsClean === true && (await cephCli('health')).startsWith(ceph.health);
   });
+  // An OSD that an earlier scenario restarted often is reported as flapping for five minutes.
+  await until('no trouble to be left', async () => !(await clusterNamed('main')).status.troubles, {
+    timeoutMs: 400_000,
+  });
   await sleep(10_000);
   const [writes, commands] = [writesBySpirula(), commandsToCeph()];
   expect(writes.length).toBeGreaterThan(0);

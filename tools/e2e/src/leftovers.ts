@@ -35,6 +35,7 @@ async function inCeph(isDead: (text: string) => boolean): Promise<string[]> {
       .filter(({ name, type, children }) => isStray(name) || (type === 'host' && !children?.length))
       .map(({ name }) => `CRUSH ${name}`),
     ...osds.filter((osd) => osd.destroyed || !osd.in || !osd.up).map(({ id }) => `osd.${id} is not up and in`),
+    ...osds.filter(({ noout }) => noout).map(({ id }) => `noout on osd.${id}`),
     ...flags.filter((flag) => flag.startsWith('no')),
     ...[...pins.keys()].map((pgid) => `upmap ${pgid}`),
     ...(active ? [] : ['the balancer is off']),
@@ -60,7 +61,7 @@ async function inKubernetes(isDead: (text: string) => boolean): Promise<string[]
         name.startsWith('spirula-luks.') && !claims.some(({ metadata }) => name.endsWith(metadata.name)),
     ),
     ...configMaps.filter(
-      ({ metadata, data }) => /-(operations|disruptions)$/.test(metadata.name) && Object.keys(data).length > 0,
+      ({ metadata, data }) => /-(operations|disruptions|noout)$/.test(metadata.name) && Object.keys(data).length > 0,
     ),
   ].map(({ metadata }) => metadata.name);
 }

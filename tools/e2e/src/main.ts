@@ -1,22 +1,36 @@
-import { readdirSync } from 'node:fs';
+import { copyFileSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { exec, logs, withLab } from '@spirula/lab';
+import { down, exec, logs, state, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 
 const suffix = '.test.ts';
 const scenarios = readdirSync(join(import.meta.dirname, '../scenarios')).map((file) => file.slice(0, -suffix.length));
 
+/** It needs a lab of its own, whose Ceph begins as Reef. */
+const onReef = 'upgrade';
+
+function runScenarios(names: string[]): Promise<number> {
+  // The lab cannot see the corpus.
+  const corpus = process.env.SPIRULA_CORPUS;
+  if (corpus !== undefined) copyFileSync(join(corpus, 'crds/rook.yaml'), join(state, 'rook-crds.yaml'));
+  const files = names.map((name) => `scenarios/${name}${suffix}`);
+  return exec(['vitest', 'run', '--project=lab', '--reporter=verbose', '--bail=1', ...files]);
+}
+
 try {
   const { values, positionals } = parseArgs({ options: { keep: { type: 'boolean' } }, allowPositionals: true });
   const unknown = positionals.find((name) => !scenarios.includes(name));
   if (unknown !== undefined) throw new Error(`There is no scenario "${unknown}". There are: ${scenarios.join(', ')}.`);
-  const files = positionals.map((name) => `scenarios/${name}${suffix}`);
+  const chosen = positionals.length > 0 ? positionals : scenarios;
+  const shared = chosen.filter((name) => name !== onReef);
   // Scenarios that make OSDs of their own do so on a fourth node, which the core one has no use for.
   const nodes = positionals.join() === 'core' && !values.keep ? 3 : 4;
-  process.exitCode = await withLab({ nodes, keep: values.keep }, () =>
-    exec(['vitest', 'run', '--project=lab', '--reporter=verbose', '--bail=1', ...files]),
-  );
+  process.exitCode = shared.length > 0 ? await withLab({ nodes, keep: values.keep }, () => runScenarios(shared)) : 0;
+  if (process.exitCode === 0 && chosen.includes(onReef)) {
+    await down();
+    process.exitCode = await withLab({ reef: true, keep: values.keep }, () => runScenarios([onReef]));
+  }
   if (process.exitCode !== 0) console.error(`The logs of the lab and its services are in ${logs}`);
 } catch (error) {
   console.error(messageOf(error));

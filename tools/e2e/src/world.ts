@@ -9,7 +9,9 @@ import {
   OsdOperation,
   osdSelector,
   ownLabels,
+  type Standing,
   standingOf,
+  type UpdateStatus,
 } from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
 import { Deployment, Kube, Pod } from '@spirula/kube';
@@ -172,3 +174,27 @@ export async function withoutRecovery<T>(work: () => Promise<T>): Promise<T> {
 export async function metadataOf(id: number): Promise<Record<string, string>> {
   return JSON.parse(await cephCli('osd', 'metadata', String(id))) as Record<string, string>;
 }
+
+export const patchSpec = (kind: string, name: string, spec: object): Promise<string> =>
+  kubectl('patch', kind, name, '--type=merge', '-p', JSON.stringify({ spec }));
+export const changeMain = (spec: object): Promise<string> => patchSpec('osdcluster', 'main', spec);
+
+/** Waits until the main cluster's update has this reason for the current spec, and returns its status. */
+export function untilUpdate(reason: string, timeoutMs = 300_000): Promise<UpdateStatus & Standing> {
+  const probe = async (): Promise<UpdateStatus & Standing> => {
+    const { metadata, status } = await clusterNamed('main');
+    const standing = standingOf(status.update ?? {});
+    if (standing?.reason === reason && status.update?.observedGeneration === metadata.generation)
+      return { ...status.update, ...standing };
+    throw new Error(`it is ${standing?.reason}. ${standing?.message}`);
+  };
+  return until(`the update to be ${reason}`, probe, { timeoutMs });
+}
+
+/** The epoch in which each OSD last booted, by id. */
+export async function boots(): Promise<Map<number, number>> {
+  return new Map((await ceph.osdMap()).osds.map(({ id, upFrom }) => [id, upFrom]));
+}
+
+export const withNoout = async (): Promise<number[]> =>
+  (await ceph.osdMap()).osds.filter(({ noout }) => noout).map(({ id }) => id);

@@ -1,5 +1,5 @@
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { accountOf, serviceGrants, serviceNamespace } from '@spirula/manifests';
 import { run } from '@spirula/runtime/exec';
 import { build } from 'esbuild';
@@ -54,7 +54,7 @@ async function installResources(): Promise<void> {
   await apply(...rookObjects(fsid.trim(), key));
 }
 
-/** Puts the agent's bundle on top of the layers that the nodes already have. Returns the image's name. */
+/** Returns the image's name. */
 async function loadAgentImage(): Promise<string> {
   const scratch = await mkdtemp('/tmp/agent-');
   await build({
@@ -70,13 +70,26 @@ async function loadAgentImage(): Promise<string> {
     target: 'node24',
     banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
   });
+  return loadImage('spirula', scratch, Infinity);
+}
+
+/** An image like the Ceph image, but for one file. Returns its name. */
+export async function loadCephImageWith(path: string, script: string): Promise<string> {
+  const scratch = await mkdtemp('/tmp/image-');
+  await mkdir(dirname(join(scratch, 'layer', path)), { recursive: true });
+  await writeFile(join(scratch, 'layer', path), script, { mode: 0o755 });
+  return loadImage('ceph', scratch, 1);
+}
+
+/** Puts the folder `layer` of `scratch` on top of so many of the layers that the nodes have: Ceph's, then Node's. */
+async function loadImage(name: string, scratch: string, baseLayers: number): Promise<string> {
   const layer = await packLayer(join(scratch, 'layer'), join(scratch, 'layer.tar'));
   const base = z.array(Layer).parse(JSON.parse(await readFile(join(inside.parts, 'layers.json'), 'utf8')));
-  const image = `lab.local/spirula:${layer.digest.slice(-12)}`;
-  await writeArchive({ [image]: [...base, layer] }, join(share, 'spirula.tar'));
+  const image = `lab.local/${name}:${layer.digest.slice(-12)}`;
+  await writeArchive({ [image]: [...base.slice(0, baseLayers), layer] }, join(share, `${name}.tar`));
   await rm(scratch, { recursive: true });
   const { nodes } = await describe();
-  const load = ['ctr', '-n', 'k8s.io', 'images', 'import', '--local', '/share/spirula.tar'] as const;
+  const load = ['ctr', '-n', 'k8s.io', 'images', 'import', '--local', `/share/${name}.tar`] as const;
   await Promise.all(nodes.map((node) => runOnNode(node, load)));
   return image;
 }

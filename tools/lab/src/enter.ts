@@ -9,6 +9,8 @@ export const rootMount = join(state, 'root');
 export const insideEnv = {
   PATH: `/usr/local/bin:/usr/sbin:/usr/bin:${inside.repository}/node_modules/.bin`,
   HOME: '/tmp',
+  // The scenarios start the CLI hundreds of times.
+  NODE_COMPILE_CACHE: '/tmp/compiled',
   SPIRULA_IN_LAB: '1',
   KUBECONFIG: `${inside.state}/kube/admin.json`,
   SPIRULA_NATS_URL: `nats://127.0.0.1:${natsPort}`,

@@ -1,9 +1,10 @@
-export { monitor } from './addresses.ts';
-export { cephImage } from './build/guest-disk.ts';
+export { gateway, monitor } from './addresses.ts';
+export { cephImage, reefImage } from './build/guest-disk.ts';
+export { cephDaemons, cephData } from './ceph-daemons.ts';
 export { ask, describe as describeLab, diskLink, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
-export { apply, serviceNames } from './deploy.ts';
+export { apply, deploy, loadCephImageWith, serviceNames } from './deploy.ts';
 export { labNamespace } from './kubeconfig.ts';
-export { exec, isUp, withLab } from './lifecycle.ts';
+export { down, exec, isUp, withLab } from './lifecycle.ts';
 export { isInside, logs, share, state } from './paths.ts';
 export { step } from './progress.ts';
 export { diskFile } from './supervisor/disks.ts';

@@ -41,10 +41,10 @@ function mustBeRunning(): Running {
 
 export const isUp = (): boolean => running() !== undefined && existsSync(controlSocket);
 
-export async function up(nodes = 3): Promise<void> {
+export async function up(nodes = 3, { reef = false } = {}): Promise<void> {
   if (isUp()) return;
   await preflight();
-  const parts = await buildParts();
+  const parts = await buildParts({ reef });
   await down();
   await rm(state, { recursive: true, force: true });
   await mkdir(logs, { recursive: true, mode: 0o700 });
@@ -107,13 +107,13 @@ export async function down(): Promise<void> {
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
 export async function withLab(
-  options: { nodes?: number; keep?: boolean },
+  options: { nodes?: number; keep?: boolean; reef?: boolean },
   work: () => Promise<number>,
 ): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
   if (!options.keep) await down();
-  await up(options.nodes);
+  await up(options.nodes, options);
   try {
     return (await exec(['node', 'tools/lab/src/main.ts', 'deploy'])) || (await work());
   } finally {

@@ -7,6 +7,9 @@ export const repository = resolve(import.meta.dirname, '../../..');
 /** Where processes inside the lab see the checkout, the lab's state and the built parts. */
 export const inside = { repository: '/repo', state: '/lab', parts: '/parts' } as const;
 
+/** Where they see the system that has Ceph 18, in a lab that begins on it. */
+export const reefRoot = '/mnt';
+
 export const isInside = process.env.SPIRULA_IN_LAB === '1';
 
 export const cache =

@@ -6,6 +6,9 @@ import { contained, part } from './part.ts';
 /** The first suite whose User-Mode Linux has the seccomp mode, without which guests are too slow. */
 export const suite = 'forky';
 
+/** It has Ceph 18, from which the lab upgrades. */
+export const reefSuite = 'trixie';
+
 export interface Bootstrapper {
   tools: string;
   mirror: string;
@@ -33,7 +36,12 @@ async function hostMirror(tools: string): Promise<string> {
 }
 
 /** Makes a Debian system in `target`: a folder, or an archive if the name ends in .tar. */
-export async function bootstrap({ tools, mirror }: Bootstrapper, packages: string[], target: string): Promise<void> {
+export async function bootstrap(
+  { tools, mirror }: Bootstrapper,
+  packages: string[],
+  target: string,
+  from = suite,
+): Promise<void> {
   await run([
     ...contained,
     'perl',
@@ -47,7 +55,7 @@ export async function bootstrap({ tools, mirror }: Bootstrapper, packages: strin
     '--dpkgopt=force-unsafe-io',
 
     `--include=${packages.join(',')}`,
-    suite,
+    from,
     target,
     mirror,
   ]);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
 import { cache, inside } from '../paths.ts';
-import { type Bootstrapper, bootstrap, bootstrapper, suite } from './debian.ts';
+import { type Bootstrapper, bootstrap, bootstrapper, reefSuite, suite } from './debian.ts';
 import { guestDisk } from './guest-disk.ts';
 import { kubernetes, kubernetesVersion } from './kubernetes.ts';
 import { part } from './part.ts';
@@ -17,11 +17,11 @@ const rootPackages = [
   ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk'.split(' '),
 ];
 
-export const Parts = z.object({ root: z.string(), guest: z.string() });
+export const Parts = z.object({ root: z.string(), guest: z.string(), reef: z.string().optional() });
 export type Parts = z.infer<typeof Parts>;
 
-/** Builds whatever the cache lacks. */
-export async function buildParts(): Promise<Parts> {
+/** Builds whatever the cache lacks. With `reef`, also Ceph 18's daemons and image. */
+export async function buildParts({ reef = false } = {}): Promise<Parts> {
   await using _lock = await lockCache();
   const debian = await bootstrapper();
   const [root, image] = await Promise.all([
@@ -30,7 +30,18 @@ export async function buildParts(): Promise<Parts> {
       bootstrap(debian, imagePackages, join(folder, 'layer.tar')),
     ),
   ]);
-  return { root, guest: await guestDisk(root, join(image, 'layer.tar')) };
+  const old = reef ? await reefParts(debian) : undefined;
+  const guest = await guestDisk(root, join(image, 'layer.tar'), old && join(old, 'layer.tar'));
+  return { root, guest, reef: old && join(old, 'root') };
+}
+
+function reefParts(debian: Bootstrapper): Promise<string> {
+  const daemons = ['ceph-base', 'ceph-mon', 'ceph-mgr'];
+  return part('reef', 'Ceph 18', [reefSuite, imagePackages, daemons], async (folder) => {
+    await bootstrap(debian, imagePackages, join(folder, 'layer.tar'), reefSuite);
+    await bootstrap(debian, daemons, join(folder, 'root'), reefSuite);
+    await mkdir(join(folder, 'root', inside.state));
+  });
 }
 
 /** The system that both the control plane and the guests run on. */

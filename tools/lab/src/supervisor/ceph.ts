@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { monitor } from '../addresses.ts';
-import { inside, state } from '../paths.ts';
+import { cephDaemons, cephData } from '../ceph-daemons.ts';
+import { reefRoot, state } from '../paths.ts';
 import { until } from '../until.ts';
 import { inRoot, type Processes } from './processes.ts';
 
@@ -20,9 +21,11 @@ const settings = {
   mgr_stats_period: '2',
 };
 
-export async function startCeph(processes: Processes): Promise<void> {
+export async function startCeph(processes: Processes, reef: boolean): Promise<void> {
+  const release = reef ? ['chroot', reefRoot] : [];
+  const tool = (...argv: string[]): Promise<string> => inRoot(...release, ...argv);
   const fsid = randomUUID();
-  const data = `${inside.state}/ceph`;
+  const data = cephData;
   const keyring = '/etc/ceph/ceph.client.admin.keyring';
   const ini = (values: object): string =>
     ['[global]', ...Object.entries(values).map(([key, value]) => `${key} = ${value}`), ''].join('\n');
@@ -35,16 +38,16 @@ export async function startCeph(processes: Processes): Promise<void> {
   await mkdir(join(state, 'ceph/mgr'));
 
   const everything = ['mon', 'osd', 'mgr'].flatMap((daemon) => ['--cap', daemon, 'allow *']);
-  await inRoot('ceph-authtool', '--create-keyring', keyring, '--gen-key', '-n', 'mon.', '--cap', 'mon', 'allow *');
-  await inRoot('ceph-authtool', keyring, '--gen-key', '-n', 'client.admin', ...everything);
-  await inRoot('monmaptool', '--create', '--fsid', fsid, '--addv', 'a', `[v2:${monitor}]`, `${data}/monmap`);
+  await tool('ceph-authtool', '--create-keyring', keyring, '--gen-key', '-n', 'mon.', '--cap', 'mon', 'allow *');
+  await tool('ceph-authtool', keyring, '--gen-key', '-n', 'client.admin', ...everything);
+  await tool('monmaptool', '--create', '--fsid', fsid, '--addv', 'a', `[v2:${monitor}]`, `${data}/monmap`);
   const mon = ['ceph-mon', '-i', 'a', '--mon-data', `${data}/mon`];
-  await inRoot(...mon, '--mkfs', '--monmap', `${data}/monmap`, '--keyring', keyring);
-  await processes.start('ceph-mon', [...mon, '-d']);
+  await tool(...mon, '--mkfs', '--monmap', `${data}/monmap`, '--keyring', keyring);
+  await processes.start('ceph-mon', [...release, ...cephDaemons['ceph-mon']]);
 
   await inRoot('ceph', 'config', 'assimilate-conf', '-i', `${data}/settings.conf`);
   const caps = ['mon', 'allow profile mgr', 'osd', 'allow *'];
   await inRoot('ceph', 'auth', 'get-or-create', 'mgr.a', ...caps, '-o', `${data}/mgr/keyring`);
-  await processes.start('ceph-mgr', ['ceph-mgr', '-d', '-i', 'a', '--mgr-data', `${data}/mgr`]);
+  await processes.start('ceph-mgr', [...release, ...cephDaemons['ceph-mgr']]);
   await until('the Ceph manager', () => inRoot('ceph', 'pg', 'stat'));
 }

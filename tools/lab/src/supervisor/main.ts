@@ -63,7 +63,7 @@ process.send?.('listening');
 await prepareNamespace(options.parts);
 await Promise.all([
   processes.start('nats', ['nats-server', '--addr=127.0.0.1', '--jetstream', `--store_dir=${inside.state}/nats`]),
-  startCeph(processes),
+  startCeph(processes, options.parts.reef !== undefined),
   startControlPlane(processes, options.apiRelayPort).then(() => nodes.startAll()),
 ]);
 

@@ -4,7 +4,7 @@ import { run } from '@spirula/runtime/exec';
 import { gateway } from '../addresses.ts';
 import type { Parts } from '../build/parts.ts';
 import { rootMount } from '../enter.ts';
-import { inside, repository, state } from '../paths.ts';
+import { inside, reefRoot, repository, state } from '../paths.ts';
 import { inRoot } from './processes.ts';
 
 /** Assembles the lab's file system and network. All of it ends with the namespace. */
@@ -23,6 +23,11 @@ export async function prepareNamespace(parts: Parts): Promise<void> {
   for (const folder of ['/dev/shm', '/tmp', '/run', '/var/log'])
     await mount(folder, '-t', 'tmpfs', '-o', 'size=16G', 'tmpfs');
   await inRoot('mkdir', '/run/ceph', '/var/log/ceph');
+  if (parts.reef !== undefined) {
+    await mount(reefRoot, '--bind', '-o', 'ro', parts.reef);
+    for (const folder of [inside.state, '/etc/ceph', '/proc', '/tmp', '/run', '/var/log'])
+      await mount(join(reefRoot, folder), '--bind', join(rootMount, folder));
+  }
 
   await inRoot('ip', 'link', 'set', 'lo', 'up');
   // A bridge otherwise takes its address from its ports, and changes it when a node stops.

@@ -1,0 +1,124 @@
+import { apps, ownLabels } from '@spirula/api';
+import { Pod } from '@spirula/kube';
+import { until } from '@spirula/lab';
+import { attempt, type RunResult } from '@spirula/runtime/exec';
+import { beforeAll, expect, test } from 'vitest';
+import { bothPools, osdOn, serialOf } from '../src/baseline.ts';
+import type { Client } from '../src/client.ts';
+import { sound, underLoad } from '../src/leftovers.ts';
+import { oneHostAtATime, outagesDuring } from '../src/outages.ts';
+import {
+  ceph,
+  changeMain,
+  clusterNamed,
+  kube,
+  kubectl,
+  namespace,
+  osdsOf,
+  requestRemove,
+  spirula,
+  succeed,
+  untilClean,
+  untilPhase,
+  untilReady,
+  withNoout,
+  withoutRecovery,
+} from '../src/world.ts';
+
+let client: Client;
+beforeAll(async () => {
+  client = await bothPools();
+});
+
+const drain = (node: string, seconds = 400): Promise<RunResult> =>
+  attempt(['kubectl', 'drain', node, '--ignore-daemonsets', '--delete-emptydir-data', `--timeout=${seconds}s`]);
+const idsOn = async (node: string): Promise<number[]> =>
+  (await osdsOf('main')).filter((osd) => osd.node === node).map(({ id }) => id);
+const down = async (): Promise<number[]> => (await ceph.osdMap()).osds.filter(({ up }) => !up).map(({ id }) => id);
+const untilOpen = (): Promise<boolean> =>
+  until('the budget to open', async () => (await clusterNamed('main')).status.budget?.open);
+const maintenance = (...args: string[]): Promise<RunResult> => spirula('maintenance', ...args, '--cluster=main');
+
+test('one node is drained, and a second is held until the first is back and clean', async ({ annotate }) => {
+  await untilOpen();
+  const [first, second] = [await idsOn('n2'), await idsOn('n3')];
+  const drains = async (): Promise<void> => {
+    // A cordon alone takes no turn.
+    await kubectl('cordon', 'n3');
+
+    const when = (what: string, probe: () => Promise<boolean>): Promise<number> =>
+      until(what, probe, { everyMs: 100 }).then(() => performance.now());
+    const [evicted, allowed, result] = await Promise.all([
+      when('an eviction', async () =>
+        (await kube.list(Pod, namespace, ownLabels('main', apps.osd))).some(
+          ({ metadata }) => metadata.deletionTimestamp,
+        ),
+      ),
+      when(
+        'the rest to be allowed',
+        async () =>
+          (await clusterNamed('main')).status.budget?.drains?.some(({ node, allowed }) => node === 'n2' && allowed) ??
+          false,
+      ),
+      drain('n2'),
+    ]);
+    expect(result.code).toBe(0);
+
+    await annotate(`The rest of the node was allowed ${Math.round(allowed - evicted)} ms after the first eviction`);
+    await expect.poll(down, { timeout: 30_000 }).toEqual(first);
+    expect(await withNoout()).toEqual(first);
+
+    expect((await drain('n3', 8)).stderr).toContain('disruption budget');
+    expect(await succeed('status', '--cluster=main')).toMatch(/n3 +no +It is held, because n2 is being drained/);
+    await withoutRecovery(async () => {
+      await kubectl('uncordon', 'n2');
+      await expect.poll(down, { timeout: 120_000 }).toEqual([]);
+      expect((await drain('n3', 8)).code).toBe(1);
+      expect((await clusterNamed('main')).status.budget?.message).toContain('some PGs lack a copy');
+    });
+    expect((await drain('n3')).code).toBe(0);
+    await expect.poll(down, { timeout: 30_000 }).toEqual(second);
+    await kubectl('uncordon', 'n3');
+    await untilReady('main', 6);
+  };
+  const watched = async (): Promise<void> =>
+    expect(await outagesDuring(drains)).toMatchObject({ ...oneHostAtATime, remapped: [] });
+  expect(await underLoad(client, watched)).toEqual(sound);
+});
+
+test('maintenance is checked first, and its noout ends by itself', async () => {
+  await untilOpen();
+  await changeMain({ policy: { nooutSeconds: 15 } });
+  expect((await maintenance('enter', 'n1')).stdout).toContain('n1 is in maintenance');
+  expect(await withNoout()).toEqual(await idsOn('n1'));
+  expect(await maintenance('enter', 'n2')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('n1 is being drained'),
+  });
+  expect((await clusterNamed('main')).spec.maintenance).toEqual(['n1']);
+  await expect.poll(withNoout, { timeout: 30_000 }).toEqual([]);
+  expect((await maintenance('exit', 'n1')).code).toBe(0);
+  await changeMain({ policy: null });
+  await untilOpen();
+});
+
+test('an update, a drain and a removal that start together never take down more than Ceph allows', async () => {
+  await untilOpen();
+  const osd = await osdOn('n3');
+  const together = async (): Promise<void> => {
+    await Promise.all([
+      changeMain({ labels: { osd: { round: String(Date.now()) } } }),
+      requestRemove(osd.id).then((name) => untilPhase(name, 'Completed')),
+      drain('n2').then(async ({ code }) => {
+        expect(code).toBe(0);
+        await kubectl('uncordon', 'n2');
+      }),
+    ]);
+    await untilReady('main', 5);
+  };
+  const watched = async (): Promise<void> => expect(await outagesDuring(together)).toMatchObject(oneHostAtATime);
+  expect(await underLoad(client, watched)).toEqual(sound);
+  await succeed('disks', 'reuse', `n3:${serialOf(osd)}`, '--cluster=main');
+  await untilReady('main', 6);
+  await untilClean();
+});

@@ -1,0 +1,111 @@
+import { annotations, apps, ownLabels } from '@spirula/api';
+import { Pod } from '@spirula/kube';
+import { cephImage, loadCephImageWith, until } from '@spirula/lab';
+import { beforeAll, expect, test } from 'vitest';
+import { bothPools } from '../src/baseline.ts';
+import type { Client } from '../src/client.ts';
+import { sound, underLoad } from '../src/leftovers.ts';
+import { outagesDuring, seamless } from '../src/outages.ts';
+import {
+  boots,
+  ceph,
+  cephCli,
+  changeMain,
+  clusterNamed,
+  deploymentOf,
+  kube,
+  kubectl,
+  namespace,
+  osdsOf,
+  succeed,
+  untilClean,
+  untilReady,
+  untilUpdate,
+} from '../src/world.ts';
+
+let client: Client;
+beforeAll(async () => {
+  client = await bothPools();
+});
+
+const pods = async (): Promise<string[]> =>
+  (await kube.list(Pod, namespace, ownLabels('main', apps.osd))).map(({ metadata }) => metadata.uid);
+
+test('Deployments from before settings were recorded, and a change that no OSD feels, restart nothing', async () => {
+  const before = await pods();
+  await kubectl('annotate', 'deployments', '--selector=app=spirula-osd', `${annotations.settings}-`);
+  await changeMain({ resources: { 'osd-nvme': { requests: { cpu: '1' } } } });
+  await untilUpdate('UpToDate');
+  for (const { id } of await osdsOf('main'))
+    expect((await deploymentOf('main', id)).metadata.annotations).toHaveProperty([annotations.settings]);
+  expect(await pods()).toEqual(before);
+  await changeMain({ resources: null });
+});
+
+test('an image that cannot be pulled, or holds an older Ceph, restarts nothing', async () => {
+  const before = await pods();
+  await changeMain({ image: 'lab.local/ceph:absent' });
+  expect((await untilUpdate('ImageCheckFailed')).message).toContain('its image cannot be pulled');
+  await changeMain({ image: await loadCephImageWith('/usr/bin/ceph-osd', '#!/bin/sh\necho ceph version 19.2.3\n') });
+  expect((await untilUpdate('DowngradeRefused')).message).toMatch(/has Ceph 19.2.3, but OSDs have run 20/);
+  await changeMain({ image: null });
+  await untilReady('main', 6);
+  expect(await pods()).toEqual(before);
+});
+
+test('a broken image halts after one wave, and restoring the image heals it', async () => {
+  const script = `#!/bin/sh\n[ "$1" = --version ] && exec echo '${await cephCli('--version')}'\nexit 7\n`;
+  const broken = await loadCephImageWith('/usr/bin/ceph-osd', script);
+  const before = await boots();
+  const update = async (): Promise<void> => {
+    await changeMain({ image: broken });
+    const { message, outdated } = await untilUpdate('UpdateHalted');
+    const down = (await ceph.osdMap()).osds.filter(({ up }) => !up).map(({ id }) => id);
+    expect(message).toMatch(new RegExp(`wave 1, because osd.(${down.join('|')}) stays down: it exited with 7`));
+    expect(outdated).toBe(4);
+    await expect
+      .poll(() => succeed('status', '--cluster=main'), { timeout: 10_000 })
+      .toContain('Stalled (UpdateHalted)');
+    expect((await clusterNamed('main')).status.image).toBe(cephImage);
+    await changeMain({ image: null });
+    await untilReady('main', 6);
+  };
+  expect(await underLoad(client, async () => expect(await outagesDuring(update)).toEqual(seamless))).toEqual(sound);
+  expect([...(await boots())].filter(([id, epoch]) => epoch !== before.get(id))).toHaveLength(2);
+});
+
+test('an OSD under a pool with no copy to spare is named, and goes last, by an override', async () => {
+  await cephCli('osd', 'pool', 'create', 'lone', '1', '1', '--size', '2');
+  await cephCli('osd', 'pool', 'set', 'lone', 'min_size', '2');
+  await untilClean();
+  const { acting } = JSON.parse(await cephCli('osd', 'map', 'lone', 'any', '-f', 'json')) as { acting: number[] };
+  const before = await boots();
+  const tolerations = [{ key: 'storage', operator: 'Exists' }];
+  const update = async (): Promise<void> => {
+    await changeMain({ placement: { osd: { tolerations } }, resources: { osd: { requests: { cpu: '0.01' } } } });
+    await until('only those two to be left', async () => {
+      const { state, outdated } = await untilUpdate('NotOkToStop');
+      return state === 'Stalled' && outdated === 2;
+    });
+    expect((await untilUpdate('NotOkToStop')).message).toContain(
+      'the pool lone (size 2, min_size 2) has no copy to spare',
+    );
+    expect([...(await boots())].filter(([id, epoch]) => epoch === before.get(id)).map(([id]) => id)).toEqual(
+      acting.toSorted((a, b) => a - b),
+    );
+    await changeMain({ policy: { stopAnyway: acting } });
+    await untilReady('main', 6);
+  };
+  const watched = async (): Promise<void> => {
+    const outages = await outagesDuring(update);
+    expect({ ...outages, belowMinSize: outages.belowMinSize.length }).toEqual({ ...seamless, belowMinSize: 1 });
+  };
+  expect(await underLoad(client, watched)).toEqual(sound);
+  expect((await deploymentOf('main', acting[0] ?? 0)).spec.template.spec).toMatchObject({
+    tolerations,
+    containers: [{ resources: { requests: { cpu: '10m' } } }],
+  });
+  await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
+  await cephCli('osd', 'pool', 'rm', 'lone', 'lone', '--yes-i-really-really-mean-it');
+  await changeMain({ policy: null });
+});
