@@ -66,15 +66,16 @@ export async function objectionTo(ids: number[], question: StopQuestion): Promis
       !fresh && ((!up && osd.in) || leaving.includes(id) || places.some((place) => place.uuid === uuid)),
   );
   const all = [...new Set([...ids, ...others.map(({ id }) => id)])];
-  return (await ceph.okToStop(all))
-    ? undefined
-    : explainRefusal(ids, all, map, question.pgs ?? (await ceph.pgs()), stopAnyway);
+  const [agreed, pgs] = await Promise.all([ceph.okToStop(all), question.pgs ?? ceph.pgs()]);
+  return judgeStop({ ids, all, agreed }, map, pgs, stopAnyway);
 }
 
-/** Undefined if the override covers all that Ceph can have objected to. */
-export function explainRefusal(
-  ids: number[],
-  all: number[],
+/**
+ * Ceph must agree, unless the override covers all that it can have objected to. But its yes is not enough, so the
+ * copies are counted here too: Ceph 20.2.4 looks only at PGs that have one of the OSDs last in their acting set.
+ */
+export function judgeStop(
+  { ids, all, agreed }: { ids: number[]; all: number[]; agreed: boolean },
   map: OsdMap,
   dump: PgDump,
   stopAnyway: number[],
@@ -98,15 +99,16 @@ export function explainRefusal(
       `Raise the pool's size. To accept that its I/O waits, put ${barred.join(', ')} in spec.policy.stopAnyway.`,
     );
   }
-  const affected = dump.pg_stats.filter(
-    ({ state, acting }) => state === 'unknown' || acting.some((osd) => all.includes(osd)),
-  );
+  const affected = dump.pg_stats
+    .filter(({ state, acting }) => state === 'unknown' || acting.some((osd) => all.includes(osd)))
+    // A stop gives up no copy, so it need not wait for a repair.
+    .map((pg) => ({ ...pg, state: pg.state.replace('+inconsistent', '') }));
   const short = blockersOf(map, { ...dump, pg_stats: affected }, all).filter(({ pgid }) => !fragileOf(pgid));
-  if (short.length === 0 && poolsUnder(ids).length > 0) return undefined;
+  if (short.length === 0 && (agreed || poolsUnder(ids).length > 0)) return undefined;
   const [example] = short;
   return reconciling(
     'NotOkToStop',
     `${osdNames(ids)} cannot be stopped now${example ? `: PG ${example.pgid} ${example.why}` : ''}.`,
-    'It goes on when "ceph osd ok-to-stop" agrees.',
+    'It goes on when every PG would keep min_size copies, and "ceph osd ok-to-stop" agrees.',
   );
 }

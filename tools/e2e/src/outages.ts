@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ceph } from './world.ts';
+import { ceph, cephCli, untilClean } from './world.ts';
 
 export interface Outages {
   /** The most hosts that had an OSD down and in, in any one epoch. */
@@ -14,6 +14,9 @@ export interface Outages {
 
 /** Watches the PGs while `work` runs, and then goes through every OSD map of that time. It shares no rule with the product. */
 export async function outagesDuring(work: () => Promise<unknown>): Promise<Outages> {
+  // It would remap PGs of its own accord.
+  await cephCli('balancer', 'off');
+  await untilClean();
   const [{ epoch: first }, crush, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.crush(), ceph.pgs()]);
   const homes = new Map(pg_stats.map(({ pgid, up }) => [pgid, [...up, 2 ** 31 - 1]]));
   const [belowMinSize, remapped, unprotected] = [new Set<string>(), new Set<string>(), new Set<number>()];
@@ -26,7 +29,7 @@ export async function outagesDuring(work: () => Promise<unknown>): Promise<Outag
       }
     }
   };
-  await Promise.all([work().finally(() => done.abort()), watch()]);
+  await Promise.all([work().finally(() => done.abort()), watch()]).finally(() => cephCli('balancer', 'on'));
 
   let mostHostsDown = 0;
   for (let epoch = (await ceph.osdMap()).epoch; epoch >= first; epoch--) {

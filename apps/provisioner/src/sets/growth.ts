@@ -47,7 +47,7 @@ export function decideGrowth({ osd, grown, places, okToStop }: GrowthFacts): Gro
     : wait(
         'NotOkToStop',
         `${name} must restart to use its larger claim, and that is not safe now.`,
-        'It goes when "ceph osd ok-to-stop" agrees.',
+        'It goes when every PG can do without it.',
       );
 }
 

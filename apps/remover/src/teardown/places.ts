@@ -11,8 +11,8 @@ export function takePlaces({ operation, members, places, ceph }: Held): Step | u
   if (unplaced.length > 0) return { kind: 'takePlaces', ids: idsOf(unplaced) };
   if (serving.length === 0 || ceph.okToStop) return undefined;
   if (ceph.objection?.reason === 'WaitingForGuard') return { kind: 'wait', standing: ceph.objection, retryMs: 200 };
-  const message = `Ceph does not agree that ${osdNames(idsOf(places))} can be stopped.`;
-  return wait('NotOkToStop', message, 'It goes on when "ceph osd ok-to-stop" does.', 2000);
+  const message = ceph.objection?.message ?? `${osdNames(idsOf(places))} cannot be stopped now.`;
+  return wait('NotOkToStop', message, 'It goes on when every PG can do without them.', 2000);
 }
 
 export function leavePlaces({ operation, members, places }: Held): Step | undefined {
