@@ -1,3 +1,4 @@
+import { reconciling } from '@spirula/api';
 import { now } from '@spirula/api/fixtures';
 import type { CephOsd } from '@spirula/ceph';
 import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
@@ -5,6 +6,7 @@ import { draining, type Place, updating } from '@spirula/service';
 import { expect, test } from 'vitest';
 import { type BudgetFacts, closedBecause, drainSteps, exempt } from '../src/budget/decide.ts';
 import { planNoout } from '../src/budget/noout.ts';
+import { decidePlaces } from '../src/budget/places.ts';
 
 const nodeOf = (id: number): string => `n${Math.floor(id / 2)}`;
 const soon = new Date(now.getTime() + 1000).toISOString();
@@ -101,10 +103,27 @@ test.each<[string, Change, string[]]>([
   ).toEqual(expected);
 });
 
-test('only OSDs that are down or granted can be evicted past the budget', () => {
-  expect(
-    exempt(factsWith({ states: { 4: down }, leaving: [5], places: [place(0, { granted: true }), place(1)] })),
-  ).toEqual([0, 4]);
+test('only OSDs that are down, or granted and under noout, can be evicted past the budget', () => {
+  const states = { 0: { noout: true }, 1: { noout: true }, 4: down };
+  const places = [place(0, { granted: true }), place(1), place(2, { granted: true })];
+  expect(exempt(factsWith({ states, leaving: [5], places }))).toEqual([0, 4]);
+});
+
+test.each<[string, Change, boolean, Record<string, string>]>([
+  ['under a closed budget one yes grants', { cordoned: ['n0'], leaving: [0] }, true, { u0: 'held', u1: 'granted' }],
+  ['a no still covers what is leaving', { cordoned: ['n0'], leaving: [0] }, false, { u0: 'held' }],
+  ['under an open one, the first node only takes', { maintenance: ['n0', 'n1'] }, true, { u0: 'held', u1: 'held' }],
+  [
+    'a no to the second question gives the places up',
+    { maintenance: ['n0'], places: [place(0), place(1)] },
+    false,
+    { u0: 'left', u1: 'left' },
+  ],
+])('%s', async (_, change, agreed, expected) => {
+  const answer = agreed ? undefined : reconciling('NotOkToStop', 'No.', 'Wait.');
+  const { changes } = await decidePlaces(factsWith(change), 60, () => Promise.resolve(answer));
+  const words = Object.entries(changes).map(([uuid, one]) => [uuid, one ? (one.granted ? 'granted' : 'held') : 'left']);
+  expect(Object.fromEntries(words)).toEqual(expected);
 });
 
 test("noout follows the places and expires, and a person's flag is left alone", () => {

@@ -73,7 +73,7 @@ export type DrainStep =
   | { kind: 'leave'; places: Place[] }
   /** For OSDs that are down or leaving already, so that they get noout. */
   | { kind: 'cover'; node: string; osds: CephOsd[] }
-  /** Each is taken if Ceph agrees. `grant` comes once the places are held and the budget is closed. */
+  /** Each is taken if Ceph agrees. `grant` is for places that were taken while the budget was open. */
   | { kind: 'take' | 'grant'; node: string; osds: CephOsd[] };
 
 /** What may be done next about drains, in order. Pure. */
@@ -109,7 +109,8 @@ export function drainSteps(facts: BudgetFacts): DrainStep[] {
 }
 
 /** The OSDs that the budget leaves out, so that their pods can be evicted. */
-export function exempt({ osds, places }: BudgetFacts): number[] {
-  const granted = new Set(places.filter((place) => place.granted).map(({ uuid }) => uuid));
-  return osds.filter(({ osd }) => !osd.up || granted.has(osd.uuid)).map(({ osd }) => osd.id);
+export function exempt({ now, osds, places }: BudgetFacts): number[] {
+  const mayGo = ({ uuid, noout }: CephOsd): boolean =>
+    places.some((place) => place.uuid === uuid && place.granted && (noout || !holdsNoout(place, now)));
+  return osds.filter(({ osd }) => !osd.up || mayGo(osd)).map(({ osd }) => osd.id);
 }

@@ -11,14 +11,18 @@ export interface Budget {
 /**
  * There is one budget, because the eviction API fails on a pod that two match, and so that every change is one write.
  * `existing` must have been read before the places, so that a write from an older reading of them fails.
+ * True if it wrote.
  */
 export async function putBudget(
   kube: Kube,
   cluster: OsdCluster,
   existing: DisruptionBudget | undefined,
   budget: Budget | undefined,
-): Promise<void> {
-  if (!budget) return existing && kube.remove(DisruptionBudget, existing, 'Background');
+): Promise<boolean> {
+  if (!budget) {
+    if (existing) await kube.remove(DisruptionBudget, existing, 'Background');
+    return existing !== undefined;
+  }
   const { name, namespace } = cluster.metadata;
   const leftOut = { key: labels.osd, operator: 'NotIn', values: budget.exempt.map(String) };
   const spec = {
@@ -30,11 +34,12 @@ export async function putBudget(
     [annotations.guards]: digestOfPlaces(budget.places),
     [annotations.digest]: digestOf(JSON.stringify(spec)),
   };
-  if (Object.entries(notes).every(([key, value]) => existing?.metadata.annotations[key] === value)) return;
+  if (Object.entries(notes).every(([key, value]) => existing?.metadata.annotations[key] === value)) return false;
   const ownerReferences = [ownerReference(OsdCluster, cluster)];
   const manifest = {
     metadata: { name: budgetName(name), namespace, labels: ownLabels(name), annotations: notes, ownerReferences },
     spec,
   };
   await (existing ? kube.replace(DisruptionBudget, existing, manifest) : kube.create(DisruptionBudget, manifest));
+  return true;
 }

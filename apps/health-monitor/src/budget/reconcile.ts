@@ -3,13 +3,14 @@ import type { Key, Outcome } from '@spirula/bus';
 import { type Ceph, type Connections, hasEveryCopy, isFragile, type OsdMap, poolsOf } from '@spirula/ceph';
 import { ConfigMap, isConflict } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { type Context, draining, placesFor, readDisruptions, vacate } from '@spirula/service';
+import { type Context, readDisruptions } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
-import { objectionTo, observeEvictions, unguarded } from '@spirula/service/stopping';
+import { objectionTo, observeEvictions } from '@spirula/service/stopping';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
-import { type BudgetFacts, closedBecause, drainSteps, exempt } from './decide.ts';
+import { type BudgetFacts, closedBecause, exempt } from './decide.ts';
 import { putBudget } from './manifest.ts';
 import { applyNoout, planNoout, readFlags } from './noout.ts';
+import { decidePlaces } from './places.ts';
 import { budgetStatus, reportBudget } from './report.ts';
 
 const again = { againInMs: 1 };
@@ -67,35 +68,15 @@ export async function reconcileBudget(
       domainOf: (id) => crush?.failureDomainOf(id, map.pools) ?? '',
     };
     const open = closedBecause(facts) === undefined;
-    await putBudget(kube, cluster, budget, guarding ? { open, exempt: exempt(facts), places } : undefined);
+    const wanted = guarding ? { open, exempt: exempt(facts), places } : undefined;
+    const rewritten = await putBudget(kube, cluster, budget, wanted);
     if (await applyNoout(ceph, flags, planNoout([...flags.entries.values()], places, map, facts.now))) return again;
+    // What follows relies on the budget having been like this before the evictions were read.
+    if (rewritten) return again;
 
-    const objections = new Map<string, string>();
-    for (const step of drainSteps(facts)) {
-      if (step.kind === 'leave') return await record.write(vacate(step.places)).then(() => again);
-      if (step.kind === 'grant' && unguarded(places, evictions, map)) return again;
-      const question = { ceph, map, places, leaving, stopAnyway: policy.stopAnyway };
-      const objection =
-        step.kind === 'cover'
-          ? undefined
-          : await objectionTo(
-              step.osds.map(({ id }) => id),
-              question,
-            );
-      if (objection && step.kind === 'take') {
-        objections.set(step.node, `${objection.message} ${objection.next}`);
-        continue;
-      }
-      const held = places.filter(({ uuid }) => step.osds.some((osd) => osd.uuid === uuid));
-      const granted = Object.fromEntries(held.map((place) => [place.uuid, { ...place, granted: true }]));
-      const taken = placesFor(
-        step.osds.map((osd) => ({ ...osd, node: step.node })),
-        draining,
-        policy.nooutSeconds,
-      );
-      await record.write(step.kind !== 'grant' ? taken : objection ? vacate(held) : granted);
-      return again;
-    }
+    const question = { ceph, map, places, leaving, stopAnyway: policy.stopAnyway };
+    const { changes, objections } = await decidePlaces(facts, policy.nooutSeconds, (ids) => objectionTo(ids, question));
+    if (Object.keys(changes).length > 0) return await record.write(changes).then(() => again);
     await reportBudget(
       context,
       cluster,
