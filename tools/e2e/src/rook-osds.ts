@@ -45,7 +45,7 @@ export async function setRookStorage(storage: object): Promise<void> {
 
 export async function prepareByHand(...args: string[]): Promise<{ id: number; uuid: string }> {
   const write = (file: string, text: string): Promise<string> =>
-    runOnNode(sideNode, ['install', '-D', '/dev/stdin', file], text);
+    runOnNode(sideNode, ['sh', '-ec', 'mkdir -p "${1%/*}"; cat > "$1"', 'sh', file], text);
   await write('/etc/ceph/ceph.conf', readFileSync('/etc/ceph/ceph.conf', 'utf8'));
   await write(
     '/var/lib/ceph/bootstrap-osd/ceph.keyring',
