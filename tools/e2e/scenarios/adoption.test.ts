@@ -161,8 +161,11 @@ describe.skipIf(!existsSync(crds))("beside Rook's real CRD (needs SPIRULA_CORPUS
     expect(await kubectl('get', 'deployments', `--selector=${rookLabels.fence}`, '-o=name')).toBe('');
   });
 
-  const expectSeamless = async (work: () => Promise<unknown>): Promise<void> =>
-    expect(await underLoad(client, async () => expect(await outagesDuring(work)).toEqual(seamless))).toEqual(sound);
+  const expectSeamless = async (work: () => Promise<unknown>): Promise<void> => {
+    const watched = async (): Promise<void> => expect(await outagesDuring(work)).toEqual(seamless);
+    // A handover copies a key, and never deletes one.
+    expect(await underLoad(client, watched, { kept: [`spirula-luks.${made[3]?.claim}`] })).toEqual(sound);
+  };
 
   test('raw, LVM, encrypted and claim OSDs are adopted with no PG remapped, though the provisioner is killed', async () => {
     await expectSeamless(async () =>
