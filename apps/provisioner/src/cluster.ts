@@ -68,6 +68,8 @@ async function setUp(
   const { kube } = context;
   const { name, namespace, settings } = scope;
   if (isPaused(scope.cluster)) return undefined;
+  // The hint for a monitor that has moved comes only once.
+  await context.connections.expire(namespace, name);
   const view = await viewCeph(context, scope);
   if ('state' in view) return view;
   // Even under a broken spec, OSDs that restart must find the monitors.

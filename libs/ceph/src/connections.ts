@@ -65,6 +65,16 @@ export class Connections {
     return entry.attempt;
   }
 
+  /** Makes the next use read the monitors and the key again, which may have changed a moment ago. */
+  async expire(namespace: string, name: string): Promise<void> {
+    const entry = this.#entries.get(`${namespace}/${name}`);
+    // One that failed keeps its rest.
+    await entry?.attempt.then(
+      () => (entry.until = 0),
+      () => {},
+    );
+  }
+
   /** Drops the connection of a cluster that no longer exists. */
   forget(namespace: string, name: string): void {
     void this.#entries.get(`${namespace}/${name}`)?.open?.rados.close();
