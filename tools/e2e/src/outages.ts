@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '@spirula/lab';
 import { ceph, cephCli, untilClean } from './world.ts';
 
 export interface Outages {
@@ -14,8 +15,13 @@ export interface Outages {
 
 /** Watches the PGs while `work` runs, and then goes through every OSD map of that time. It shares no rule with the product. */
 export async function outagesDuring(work: () => Promise<unknown>): Promise<Outages> {
-  // It would remap PGs of its own accord.
+  // It would remap PGs of its own accord, and a round that it has begun still ends.
   await cephCli('balancer', 'off');
+  await sleep(2000);
+  await until('every PG to know the last map', async () => {
+    const { epoch } = await ceph.osdMap();
+    return (await ceph.pgs()).pg_stats.every(({ reported_epoch }) => reported_epoch >= epoch);
+  });
   await untilClean();
   const [{ epoch: first }, crush, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.crush(), ceph.pgs()]);
   const homes = new Map(pg_stats.map(({ pgid, up }) => [pgid, [...up, 2 ** 31 - 1]]));
