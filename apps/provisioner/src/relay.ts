@@ -20,10 +20,13 @@ export async function putRelay(kube: Kube, scope: Scope, { ceph }: CephView, sto
   ]);
   const nodes = new Set([...storageNodes, ...withClaims]).difference(new Set(rooks.flat()));
 
-  const key = await ceph.keyFor(crashUser, ['mon', 'profile crash', 'mgr', 'profile crash']);
-  await put(kube, Secret, {
-    metadata: { name: relayName(name), namespace, labels: ownLabels(name) },
-    stringData: { keyring: `[${crashUser}]\nkey = ${key}\n` },
-  });
+  // Ceph's audit log records every reading of a key, so it is read once.
+  if (!(await kube.get(Secret, namespace, relayName(name)))) {
+    const key = await ceph.keyFor(crashUser, ['mon', 'profile crash', 'mgr', 'profile crash']);
+    await kube.ensure(Secret, {
+      metadata: { name: relayName(name), namespace, labels: ownLabels(name) },
+      stringData: { keyring: `[${crashUser}]\nkey = ${key}\n` },
+    });
+  }
   await put(kube, DaemonSet, relayDaemonSet(scope, [...nodes].toSorted()));
 }
