@@ -65,6 +65,8 @@ beforeAll(async () => {
       async (link) => {
         await makeForeignOsd(node, link, 0, randomUUID(), otherCluster);
         await shell(node, 'dd if=/dev/zero of="$1" bs=4096 count=1 conv=fsync', link);
+        // udev misses a write that ends while it is still probing the one before.
+        await runOnNode(node, ['udevadm', 'trigger', '--settle', link]);
       },
     ],
   ];
