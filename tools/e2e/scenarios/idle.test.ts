@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Job } from '@spirula/kube';
 import { ask, logs, until } from '@spirula/lab';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { baseline } from '../src/baseline.ts';
 import { cephCli, clusterNamed, kube, namespace } from '../src/world.ts';
 
@@ -28,6 +28,11 @@ function commandsToCeph(): string[] {
 }
 
 test('writes nothing for two minutes once everything has settled, not even in a resync', async () => {
+  // A PG that it moves is a change, which the status and the budget rightly follow.
+  await cephCli('balancer', 'off');
+  onTestFinished(async () => {
+    await cephCli('balancer', 'on');
+  });
   await baseline();
   await until('no Job to be left', async () => (await kube.list(Job, namespace)).length === 0);
   await until('the status to agree with Ceph', async () => {
