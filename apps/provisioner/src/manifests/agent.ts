@@ -1,14 +1,14 @@
-import { agentAccount, agentCommand, agentPaths, agentSetName, apps, OsdCluster, ownLabels } from '@spirula/api';
+import { agentAccount, agentCommand, agentPaths, agentSetName, apps } from '@spirula/api';
 import { placementFor } from '@spirula/disks';
-import { type Manifest, ownerReference, variables } from '@spirula/kube';
+import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
+import { daemonSet } from './daemon-set.ts';
 import { fromField, nodeDevices, volumesOf } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
 /** Reports the disks of storage nodes. It is unprivileged and can open none of them. */
 export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
   const { name, namespace, settings } = scope;
-  const labels = ownLabels(name, apps.agent);
   const { volumes, volumeMounts } = volumesOf(nodeDevices.map((mount) => ({ ...mount, readOnly: true })));
   const allowed = placementFor(settings, settings.placement.osd);
   // Under useAllNodes a list of names would restart every agent whenever a node joins.
@@ -32,29 +32,13 @@ export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
     terminationMessagePath: agentPaths.lastWords,
     volumeMounts,
   };
-  return {
-    metadata: {
-      name: agentSetName(name),
-      namespace,
-      labels,
-      ownerReferences: [ownerReference(OsdCluster, scope.cluster)],
-    },
-    spec: {
-      selector: { matchLabels: labels },
-      // One node that is down must not hold up the agents of the others.
-      updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } },
-      template: {
-        metadata: { labels },
-        spec: {
-          serviceAccountName: agentAccount,
-          enableServiceLinks: false,
-          priorityClassName: settings.priorityClassName,
-          affinity: { nodeAffinity },
-          tolerations: allowed.tolerations,
-          containers: [container],
-          volumes,
-        },
-      },
-    },
-  };
+  return daemonSet(scope, agentSetName(name), apps.agent, {
+    serviceAccountName: agentAccount,
+    enableServiceLinks: false,
+    priorityClassName: settings.priorityClassName,
+    affinity: { nodeAffinity },
+    tolerations: allowed.tolerations,
+    containers: [container],
+    volumes,
+  });
 }

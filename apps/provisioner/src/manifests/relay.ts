@@ -1,6 +1,7 @@
-import { agentCommand, agentPaths, apps, metricsPort, OsdCluster, ownLabels } from '@spirula/api';
-import { type Manifest, ownerReference, variables } from '@spirula/kube';
+import { agentCommand, agentPaths, apps, metricsPort } from '@spirula/api';
+import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
+import { daemonSet } from './daemon-set.ts';
 import { connectionName, hostFolder, type Mount, volumesOf } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
@@ -10,7 +11,6 @@ export const crashUser = 'client.crash.spirula';
 /** Posts crash reports, and serves the OSDs' counters. Rook does that only where it has a daemon of its own. */
 export function relayDaemonSet(scope: Scope, nodes: string[]): Manifest {
   const { name, namespace, settings } = scope;
-  const labels = ownLabels(name, apps.relay);
   const keyFolder = '/etc/spirula/crash';
   const forCrashes: Mount[] = [
     hostFolder('crashes', `${settings.dataDirHostPath}/${namespace}/crash`, '/var/lib/ceph/crash'),
@@ -48,27 +48,12 @@ export function relayDaemonSet(scope: Scope, nodes: string[]): Manifest {
       volumeMounts: volumesOf([sockets]).volumeMounts,
     },
   ];
-  return {
-    metadata: {
-      name: relayName(name),
-      namespace,
-      labels,
-      ownerReferences: [ownerReference(OsdCluster, scope.cluster)],
-    },
-    spec: {
-      selector: { matchLabels: labels },
-      updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } },
-      template: {
-        metadata: { labels },
-        spec: {
-          automountServiceAccountToken: false,
-          enableServiceLinks: false,
-          affinity: { nodeAffinity: onNodes(nodes).nodeAffinity },
-          tolerations: [{ operator: 'Exists' }],
-          containers,
-          volumes: volumesOf([...forCrashes, sockets]).volumes,
-        },
-      },
-    },
-  };
+  return daemonSet(scope, relayName(name), apps.relay, {
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    affinity: { nodeAffinity: onNodes(nodes).nodeAffinity },
+    tolerations: [{ operator: 'Exists' }],
+    containers,
+    volumes: volumesOf([...forCrashes, sockets]).volumes,
+  });
 }
