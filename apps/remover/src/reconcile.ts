@@ -9,7 +9,6 @@ import { decide } from './decide.ts';
 import { idsOf } from './facts.ts';
 import { foresee } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
-
 import { type Step, unreachable, wait } from './steps.ts';
 
 const stepsPerPass = 50;

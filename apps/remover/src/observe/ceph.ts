@@ -41,14 +41,16 @@ export async function askCeph(
   const gated = isIrreversible(phase) ? standing.some((osd) => !osd.in) : standing.every((osd) => !osd.in);
   const judging = subjects && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
   const stopping = idsOf(places.filter(({ reason }) => reason === operation.metadata.name));
+  const dump = judging ? ceph.pgs() : undefined;
   const mayStop = async (seen: Evictions): Promise<Standing | undefined> =>
-    unguarded(places, seen, first) ?? objectionTo(stopping, { ceph, map: first, places, leaving: seen.leaving });
+    unguarded(places, seen, first) ??
+    objectionTo(stopping, { ceph, map: first, places, leaving: seen.leaving, pgs: await dump });
   const asking = judging && evictions && stopping.length > 0;
 
   const [crush, sizes, pgs, listed, objection] = await Promise.all([
     isRemoval(spec) || sized.length > 0 ? ceph.crush() : undefined,
     Promise.all(sized.map(async ({ id }) => [id, await ceph.sizeOf(id)] as const)),
-    judging ? ceph.pgs() : undefined,
+    dump,
     judging && (standing.length === 0 || ceph.safeToDestroy(...idsOf(standing))),
     asking ? mayStop(evictions) : undefined,
   ]);
