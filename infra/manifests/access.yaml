@@ -37,6 +37,20 @@ rules:
       - list
       - watch
   - apiGroups:
+      - spirula.dev
+    resources:
+      - workloadplacements
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - nodeevacuations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - ""
     resources:
       - nodes
@@ -579,6 +593,297 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: spirula-crypt-close
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-rescheduler
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-rescheduler
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - statefulsets
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - hco.kubevirt.io
+    resources:
+      - hyperconvergeds
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - kubevirt.io
+    resources:
+      - kubevirts
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - cdi.kubevirt.io
+    resources:
+      - cdis
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ssp.kubevirt.io
+    resources:
+      - ssps
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - networkaddonsoperator.network.kubevirt.io
+    resources:
+      - networkaddonsconfigs
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - hostpathprovisioner.kubevirt.io
+    resources:
+      - hostpathprovisioners
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - operators.coreos.com
+    resources:
+      - subscriptions
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - operators.coreos.com
+    resources:
+      - clusterserviceversions
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - csi.ceph.io
+    resources:
+      - drivers
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephclusters
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephobjectstores
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephfilesystems
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephnfses
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephrbdmirrors
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephfilesystemmirrors
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephcosidrivers
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephnvmeofgateways
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - workloadplacements
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - workloadplacements/status
+    verbs:
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - nodeevacuations
+    verbs:
+      - get
+      - list
+      - create
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - nodeevacuations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - get
+      - create
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - list
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - get
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumes
+    verbs:
+      - get
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - get
+  - apiGroups:
+      - storage.k8s.io
+    resources:
+      - volumeattachments
+    verbs:
+      - list
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-rescheduler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-rescheduler
+subjects:
+  - kind: ServiceAccount
+    name: spirula-rescheduler
     namespace: spirula-system
 ---
 apiVersion: v1

@@ -1977,3 +1977,1444 @@ spec:
                 cancelRefused:
                   description: Why a cancel was not honoured.
                   type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloadplacements.spirula.dev
+spec:
+  group: spirula.dev
+  scope: Namespaced
+  names:
+    kind: WorkloadPlacement
+    plural: workloadplacements
+    singular: workloadplacement
+    categories:
+      - spirula
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Keeps workloads of its namespace on a set of nodes. Deleting it restores the earlier values.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                rules:
+                  minItems: 1
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      workloads:
+                        minItems: 1
+                        maxItems: 64
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            kind:
+                              description: By default, any of the three.
+                              type: string
+                              enum:
+                                - Deployment
+                                - StatefulSet
+                                - DaemonSet
+                            names:
+                              description: Any of these names, each matched whole.
+                              minItems: 1
+                              maxItems: 64
+                              type: array
+                              items:
+                                type: string
+                                minLength: 1
+                                maxLength: 253
+                            labels:
+                              description: All of these labels, on the workload itself.
+                              type: object
+                              additionalProperties:
+                                type: string
+                              minProperties: 1
+                            optional:
+                              description: It is skipped with a note if it is absent or cannot move.
+                              type: boolean
+                          x-kubernetes-validations:
+                            - rule: has(self.names) || has(self.labels)
+                              message: set names or labels
+                        description: In this namespace, by names or labels.
+                      to:
+                        type: object
+                        properties:
+                          role:
+                            type: string
+                            enum:
+                              - control-plane
+                              - worker
+                          roleLabel:
+                            description: The label that marks the role, if not the usual one.
+                            type: string
+                            minLength: 1
+                            maxLength: 317
+                          labels:
+                            description: Labels that a node must have.
+                            type: object
+                            additionalProperties:
+                              type: string
+                            minProperties: 1
+                          tolerations:
+                            description: Added to those of the workloads.
+                            maxItems: 32
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                        x-kubernetes-validations:
+                          - rule: has(self.role) || has(self.labels)
+                            message: set role or labels
+                          - rule: has(self.role) || !has(self.roleLabel)
+                            message: roleLabel needs role
+                        description: The nodes, by role or labels.
+                    required:
+                      - workloads
+                      - to
+                  description: These workloads, on those nodes.
+                owners:
+                  description: Rows that come before those of the built-in table of owners.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      workloads:
+                        type: object
+                        properties:
+                          kind:
+                            description: By default, any of the three.
+                            type: string
+                            enum:
+                              - Deployment
+                              - StatefulSet
+                              - DaemonSet
+                          names:
+                            description: Any of these names, each matched whole.
+                            minItems: 1
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 253
+                          labels:
+                            description: All of these labels, on the workload itself.
+                            type: object
+                            additionalProperties:
+                              type: string
+                            minProperties: 1
+                          optional:
+                            description: It is skipped with a note if it is absent or cannot move.
+                            type: boolean
+                        x-kubernetes-validations:
+                          - rule: has(self.names) || has(self.labels)
+                            message: set names or labels
+                      field:
+                        description: The resource through which they are placed.
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            pattern: ^[a-z0-9][-a-z0-9.]*\/[a-z0-9]+$
+                            description: As group/version.
+                          kind:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          plural:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][-a-z0-9]*$
+                          clusterScoped:
+                            type: boolean
+                          name:
+                            description: By default the one in the workload's owner references, or the only one.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          path:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                            pattern: ^spec(\.[-\w]+)*$
+                            description: Where it keeps placement, such as spec.infra.
+                          style:
+                            description: Pod (the default) has affinity and tolerations there, Rook has nodeAffinity.
+                            type: string
+                            enum:
+                              - Pod
+                              - Rook
+                          inherits:
+                            description: Setting it replaces a node affinity from elsewhere, which is copied in.
+                            type: boolean
+                        required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          - path
+                      operators:
+                        description: The Deployment to stop while they are patched.
+                        minItems: 1
+                        maxItems: 8
+                        type: array
+                        items:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                    required:
+                      - workloads
+                    x-kubernetes-validations:
+                      - rule: has(self.field) || has(self.operators)
+                        message: set field or operators
+                deadlineSeconds:
+                  description: A move that takes longer is rolled back. The default is 600.
+                  type: integer
+                  minimum: 1
+                  maximum: 86400
+                attempt:
+                  description: Change it to try again after a rollback or a revert.
+                  type: integer
+                dryRun:
+                  description: Checks, and fills status.preview. Nothing is changed.
+                  type: boolean
+              required:
+                - rules
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                conditions:
+                  description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                waiting:
+                  description: Present whenever Spirula is waiting for something.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: One word that scripts can match.
+                    message:
+                      type: string
+                      description: What is being waited for.
+                    next:
+                      type: string
+                      description: What happens next, or what you can do.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When this wait began.
+                  required:
+                    - reason
+                    - message
+                    - next
+                    - since
+                steps:
+                  description: What was last decided and done, with times.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                      at:
+                        type: string
+                        format: date-time
+                      message:
+                        type: string
+                      warning:
+                        type: boolean
+                    required:
+                      - reason
+                      - at
+                      - message
+                published:
+                  description: How many of the steps the bus has acknowledged.
+                  type: integer
+                phase:
+                  description: Where it is.
+                  type: string
+                  enum:
+                    - Checking
+                    - Previewed
+                    - Moving
+                    - Placed
+                    - RollingBack
+                    - RolledBack
+                    - Restoring
+                phaseSince:
+                  type: string
+                  format: date-time
+                planned:
+                  description: A digest of the rules and owners that the phase is about.
+                  type: string
+                workloads:
+                  description: Each workload, with its owner and its result.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        enum:
+                          - Deployment
+                          - StatefulSet
+                          - DaemonSet
+                      name:
+                        type: string
+                      result:
+                        type: string
+                        enum:
+                          - Pending
+                          - Moved
+                          - Absent
+                          - Skipped
+                          - Refused
+                          - InGit
+                          - Reverted
+                          - RolledBack
+                      message:
+                        type: string
+                      owner:
+                        description: The field that places it, as in status.changes.
+                        type: string
+                      note:
+                        type: string
+                      nodes:
+                        description: Where it is to run.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            matchExpressions:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                    enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      - Gt
+                                      - Lt
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - key
+                                  - operator
+                            matchFields:
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                    enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                      - Gt
+                                      - Lt
+                                  values:
+                                    type: array
+                                    items:
+                                      type: string
+                                required:
+                                  - key
+                                  - operator
+                    required:
+                      - name
+                      - result
+                changes:
+                  description: Each field that is changed, with its earlier value.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      field:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          kind:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          plural:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][-a-z0-9]*$
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                          uid:
+                            type: string
+                          entry:
+                            description: "In a ClusterServiceVersion: the Deployment at which the path begins."
+                            type: string
+                          path:
+                            type: string
+                          style:
+                            type: string
+                            enum:
+                              - Pod
+                              - Rook
+                        required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          - namespace
+                          - name
+                          - uid
+                          - path
+                          - style
+                      before:
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            type: object
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                type: object
+                                properties:
+                                  nodeSelectorTerms:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                        matchFields:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                required:
+                                  - nodeSelectorTerms
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                        description: What it held before this placement, and holds again after it.
+                      from:
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            type: object
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                type: object
+                                properties:
+                                  nodeSelectorTerms:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                        matchFields:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                required:
+                                  - nodeSelectorTerms
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                        description: What it held before this attempt, and holds again after a rollback.
+                      after:
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            type: object
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                type: object
+                                properties:
+                                  nodeSelectorTerms:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                        matchFields:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                required:
+                                  - nodeSelectorTerms
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                      added:
+                        description: The tolerations that are there only for the move.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            value:
+                              type: string
+                            effect:
+                              type: string
+                            tolerationSeconds:
+                              type: integer
+                      inherited:
+                        type: object
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: object
+                            properties:
+                              nodeSelectorTerms:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                            enum:
+                                              - In
+                                              - NotIn
+                                              - Exists
+                                              - DoesNotExist
+                                              - Gt
+                                              - Lt
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                          - key
+                                          - operator
+                                    matchFields:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                            enum:
+                                              - In
+                                              - NotIn
+                                              - Exists
+                                              - DoesNotExist
+                                              - Gt
+                                              - Lt
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                          - key
+                                          - operator
+                            required:
+                              - nodeSelectorTerms
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                      depth:
+                        type: integer
+                        description: How much of the path existed before.
+                      operator:
+                        description: The Deployment that is stopped for it.
+                        type: string
+                      gitOps:
+                        description: The tool that owns the object. Spirula then does not patch it.
+                        type: string
+                      patch:
+                        type: string
+                        description: The change as a JSON patch.
+                      appliedAt:
+                        type: string
+                        format: date-time
+                    required:
+                      - field
+                      - before
+                      - from
+                      - after
+                      - depth
+                      - patch
+                preview:
+                  description: "Under dryRun: the changes that would be made."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      field:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          kind:
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          plural:
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z][-a-z0-9]*$
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                          uid:
+                            type: string
+                          entry:
+                            description: "In a ClusterServiceVersion: the Deployment at which the path begins."
+                            type: string
+                          path:
+                            type: string
+                          style:
+                            type: string
+                            enum:
+                              - Pod
+                              - Rook
+                        required:
+                          - apiVersion
+                          - kind
+                          - plural
+                          - namespace
+                          - name
+                          - uid
+                          - path
+                          - style
+                      before:
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            type: object
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                type: object
+                                properties:
+                                  nodeSelectorTerms:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                        matchFields:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                required:
+                                  - nodeSelectorTerms
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                        description: What it held before this placement, and holds again after it.
+                      from:
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            type: object
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                type: object
+                                properties:
+                                  nodeSelectorTerms:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                        matchFields:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                required:
+                                  - nodeSelectorTerms
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                        description: What it held before this attempt, and holds again after a rollback.
+                      after:
+                        type: object
+                        properties:
+                          nodeAffinity:
+                            type: object
+                            properties:
+                              requiredDuringSchedulingIgnoredDuringExecution:
+                                type: object
+                                properties:
+                                  nodeSelectorTerms:
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        matchExpressions:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                        matchFields:
+                                          type: array
+                                          items:
+                                            type: object
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                                enum:
+                                                  - In
+                                                  - NotIn
+                                                  - Exists
+                                                  - DoesNotExist
+                                                  - Gt
+                                                  - Lt
+                                              values:
+                                                type: array
+                                                items:
+                                                  type: string
+                                            required:
+                                              - key
+                                              - operator
+                                required:
+                                  - nodeSelectorTerms
+                              preferredDuringSchedulingIgnoredDuringExecution:
+                                type: array
+                                items:
+                                  type: object
+                                  x-kubernetes-preserve-unknown-fields: true
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                tolerationSeconds:
+                                  type: integer
+                      added:
+                        description: The tolerations that are there only for the move.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            value:
+                              type: string
+                            effect:
+                              type: string
+                            tolerationSeconds:
+                              type: integer
+                      inherited:
+                        type: object
+                        properties:
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            type: object
+                            properties:
+                              nodeSelectorTerms:
+                                type: array
+                                items:
+                                  type: object
+                                  properties:
+                                    matchExpressions:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                            enum:
+                                              - In
+                                              - NotIn
+                                              - Exists
+                                              - DoesNotExist
+                                              - Gt
+                                              - Lt
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                          - key
+                                          - operator
+                                    matchFields:
+                                      type: array
+                                      items:
+                                        type: object
+                                        properties:
+                                          key:
+                                            type: string
+                                          operator:
+                                            type: string
+                                            enum:
+                                              - In
+                                              - NotIn
+                                              - Exists
+                                              - DoesNotExist
+                                              - Gt
+                                              - Lt
+                                          values:
+                                            type: array
+                                            items:
+                                              type: string
+                                        required:
+                                          - key
+                                          - operator
+                            required:
+                              - nodeSelectorTerms
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            type: array
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                      depth:
+                        type: integer
+                        description: How much of the path existed before.
+                      operator:
+                        description: The Deployment that is stopped for it.
+                        type: string
+                      gitOps:
+                        description: The tool that owns the object. Spirula then does not patch it.
+                        type: string
+                      patch:
+                        type: string
+                        description: The change as a JSON patch.
+                      appliedAt:
+                        type: string
+                        format: date-time
+                    required:
+                      - field
+                      - before
+                      - from
+                      - after
+                      - depth
+                      - patch
+                failure:
+                  description: Why the last attempt was rolled back.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                  required:
+                    - reason
+                    - message
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodeevacuations.spirula.dev
+spec:
+  group: spirula.dev
+  scope: Namespaced
+  names:
+    kind: NodeEvacuation
+    plural: nodeevacuations
+    singular: nodeevacuation
+    categories:
+      - spirula
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Node
+          type: string
+          jsonPath: .spec.node
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Fences a dead node in Ceph, and moves its RBD workloads elsewhere.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                cluster:
+                  type: string
+                  maxLength: 40
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: create another NodeEvacuation"
+                  description: The OsdCluster, in this namespace, in whose Ceph to fence it.
+                node:
+                  type: string
+                  minLength: 1
+                  maxLength: 253
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: create another NodeEvacuation"
+                  description: The dead node.
+                addresses:
+                  description: Addresses of the node that its Node does not list, such as that on a storage network.
+                  maxItems: 16
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 45
+                    x-kubernetes-validations:
+                      - rule: isIP(self)
+                        message: must be one IP address
+                confirmed:
+                  description: Your word that the node is off, or that every volume is detached from it.
+                  type: string
+                  enum:
+                    - PoweredOff
+                    - Detached
+                restore:
+                  description: Lifts the fence once the node has rebooted. Deleting this does the same.
+                  type: boolean
+                dryRun:
+                  description: Checks, and says what would be done. Nothing is changed.
+                  type: boolean
+              required:
+                - cluster
+                - node
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                conditions:
+                  description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                waiting:
+                  description: Present whenever Spirula is waiting for something.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: One word that scripts can match.
+                    message:
+                      type: string
+                      description: What is being waited for.
+                    next:
+                      type: string
+                      description: What happens next, or what you can do.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When this wait began.
+                  required:
+                    - reason
+                    - message
+                    - next
+                    - since
+                steps:
+                  description: What was last decided and done, with times.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                      at:
+                        type: string
+                        format: date-time
+                      message:
+                        type: string
+                      warning:
+                        type: boolean
+                    required:
+                      - reason
+                      - at
+                      - message
+                published:
+                  description: How many of the steps the bus has acknowledged.
+                  type: integer
+                phase:
+                  description: Where it is.
+                  type: string
+                  enum:
+                    - Fencing
+                    - Fenced
+                    - Restoring
+                    - Restored
+                    - Refused
+                    - Previewed
+                bootId:
+                  description: The boot that is fenced.
+                  type: string
+                addresses:
+                  description: The addresses on Ceph's blocklist.
+                  type: array
+                  items:
+                    type: string
+                epoch:
+                  description: An OSD map epoch that has them all.
+                  type: integer
+                outOfService:
+                  description: It has set the out-of-service taint, and will take it off.
+                  type: boolean
+                moved:
+                  description: The pods that it moved, or would move.
+                  type: array
+                  items:
+                    type: string
+                volumes:
+                  description: Their PersistentVolumes, which it detaches from the node.
+                  type: array
+                  items:
+                    type: string
+                held:
+                  description: The pods that move only once it is confirmed.
+                  type: array
+                  items:
+                    type: string
+                proposal:
+                  description: The OsdOperation that proposes to remove its OSDs.
+                  type: string

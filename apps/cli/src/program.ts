@@ -8,9 +8,11 @@ import { handOver } from './commands/hand-over.ts';
 import { importSpec } from './commands/import.ts';
 import { locate } from './commands/locate.ts';
 import { enterMaintenance, exitMaintenance } from './commands/maintenance.ts';
+import { evacuate, restore } from './commands/node.ts';
 import { operate } from './commands/operate.ts';
 import { setPaused } from './commands/pause.ts';
 import { plan } from './commands/plan.ts';
+import { reschedule } from './commands/reschedule.ts';
 import { reuse } from './commands/reuse.ts';
 import { status } from './commands/status.ts';
 import { why } from './commands/why.ts';
@@ -114,6 +116,39 @@ export function createProgram(): Command {
       .option(...dryRun)
       .action((node: string, _, self: Command) => run(node, self.optsWithGlobals()));
   }
+
+  command(
+    'reschedule [what...]',
+    'move workloads (KIND/NAME), or those of the preset cnv or rook, through their owners',
+    'reschedule deployment/web --to worker --dry-run',
+  )
+    .option('--to <nodes>', 'control-plane, worker, or node labels as KEY=VALUE,...')
+    .option('-l, --selector <labels>', 'the workloads with these labels, as KEY=VALUE,...')
+    .option('--name <name>', 'the WorkloadPlacement (default: made from what is moved)')
+    .option('--deadline <duration>', 'roll back a move that takes longer (default: 10m)')
+    .addOption(new Option('--undo', 'put the earlier values back').conflicts(['to', 'deadline']))
+    .option(...yes)
+    .addOption(until('done', 'none'))
+    .option('--dry-run', 'check, print a diff for each owner, and change nothing')
+    .action((names: string[], _, self: Command) => reschedule(names, self.optsWithGlobals()));
+
+  const node = command('node', 'recover the workloads of a dead node, and take the node back', 'node evacuate node-3');
+  node
+    .command('evacuate <node>')
+    .description('fence it in Ceph, then move its RBD workloads')
+    .option('--address <ip...>', 'an address of it that its Node does not list, such as that on a storage network')
+    .addOption(
+      new Option('--powered-off', 'you have made sure that it is off: everything may move').conflicts('detached'),
+    )
+    .option('--detached', 'you have detached every volume from it: everything may move')
+    .option(...yes)
+    .option(...dryRun)
+    .action((name: string, _, self: Command) => evacuate(name, self.optsWithGlobals()));
+  node
+    .command('restore <node>')
+    .description('lift its fence, once it has rebooted')
+    .option(...dryRun)
+    .action((name: string, _, self: Command) => restore(name, self.optsWithGlobals()));
 
   command('doctor', "check the connection, permissions and Rook's settings, and print each fix", 'doctor').action(
     (_, self: Command) => doctor(self.optsWithGlobals()),

@@ -1,6 +1,6 @@
 import { Connections } from '@spirula/ceph';
 import { readEnv } from '@spirula/runtime';
-import { runWorker } from '@spirula/service';
+import { dispatch, runWorker } from '@spirula/service';
 import { z } from 'zod';
 import { reconcileCluster } from './cluster.ts';
 import { reconcileHandover } from './handover/reconcile.ts';
@@ -24,6 +24,5 @@ await runWorker('provisioner', (context) => {
     update: reconcileUpdate,
     operation: reconcileHandover,
   };
-  return async (key) =>
-    key.kind === 'budget' || key.kind === 'health' ? 'done' : handlers[key.kind](provisioner, key);
+  return dispatch(provisioner, handlers);
 });

@@ -2,12 +2,14 @@ import {
   type Kind,
   labels,
   manager,
+  NodeEvacuation,
   OsdCluster,
   OsdNode,
   OsdOperation,
   type Resource,
   rookDrains,
   rookEndpoints,
+  WorkloadPlacement,
 } from '@spirula/api';
 import {
   CephCluster,
@@ -37,7 +39,13 @@ interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {
 
 await runService('watcher', async ({ kube, bus, log, signal }) => {
   const outbox = new Outbox(bus, log);
-  const world: routes.World = { clusters: () => [], nodes: () => [], operations: () => [] };
+  const world: routes.World = {
+    clusters: () => [],
+    nodes: () => [],
+    operations: () => [],
+    placements: () => [],
+    evacuations: () => [],
+  };
 
   const follow = <T extends Resource>(
     kind: Kind<T>,
@@ -63,6 +71,8 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
   world.operations = await follow(OsdOperation, routes.forOperation);
   world.nodes = await follow(OsdNode, routes.forOsdNode);
   world.clusters = await follow(OsdCluster, routes.forCluster, { gist: generation });
+  world.placements = await follow(WorkloadPlacement, routes.forPlacement, { gist: generation });
+  world.evacuations = await follow(NodeEvacuation, routes.forEvacuation, { gist: generation });
   await Promise.all([
     follow(Node, routes.forNode, {
       gist: ({ metadata, spec, status }) => [

@@ -5,6 +5,7 @@ import {
   isFinal,
   isHandover,
   labels,
+  type NodeEvacuation,
   type OsdCluster,
   type OsdNode,
   type OsdOperation,
@@ -20,6 +21,8 @@ export interface World {
   clusters(): OsdCluster[];
   nodes(): OsdNode[];
   operations(): OsdOperation[];
+  placements(): Resource[];
+  evacuations(): NodeEvacuation[];
 }
 
 const keyOf = (kind: Key['kind'], { metadata }: Resource, name = metadata.name): Key => ({
@@ -65,6 +68,7 @@ export function forCluster(cluster: OsdCluster, world: World): Hint[] {
     ['provisioner', keyOf('update', cluster)],
     ...guardHints(cluster, name),
     ['remover', keyOf('cluster', cluster)],
+    ['rescheduler', keyOf('cluster', cluster)],
     ...belongingTo(world.nodes(), cluster, name).map((node): Hint => ['provisioner', keyOf('node', node)]),
     ...runningOperations(world, cluster, name),
   ];
@@ -93,6 +97,9 @@ export function forOperation(operation: OsdOperation, world: World): Hint[] {
   return [...[operation, ...queued].flatMap(operationHints), ['health-monitor', cluster], ...maker];
 }
 
+export const forPlacement = (placement: Resource): Hint[] => [['rescheduler', keyOf('placement', placement)]];
+export const forEvacuation = (evacuation: NodeEvacuation): Hint[] => [['rescheduler', keyOf('evacuation', evacuation)]];
+
 export function forNode({ metadata }: Resource, world: World): Hint[] {
   return [
     ...world
@@ -101,7 +108,12 @@ export function forNode({ metadata }: Resource, world: World): Hint[] {
         ...guardHints(cluster, cluster.metadata.name),
         ['provisioner', keyOf('cluster', cluster)],
         ['provisioner', keyOf('update', cluster)],
+        ['rescheduler', keyOf('cluster', cluster)],
       ]),
+    ...world
+      .evacuations()
+      .filter(({ spec }) => spec.node === metadata.name)
+      .flatMap(forEvacuation),
     ...world
       .nodes()
       .filter(({ spec }) => spec.node === metadata.name)
@@ -157,6 +169,8 @@ export function forRook({ metadata }: Resource, world: World): Hint[] {
 export function forEverything(world: World): Hint[] {
   return [
     ...world.clusters().flatMap((cluster) => forCluster(cluster, world)),
+    ...world.placements().flatMap(forPlacement),
+    ...world.evacuations().flatMap(forEvacuation),
     ...world
       .operations()
       .filter(({ metadata, status }) => !isFinal(status.phase) || metadata.finalizers.length > 0)

@@ -9,6 +9,8 @@ const world: World = {
   clusters: () => [cluster()],
   nodes: () => [osdNode(), osdNode({}, 'n2')],
   operations: () => [operation({ phase: 'Draining' }), operation({ phase: 'Completed' }, {}, { name: 'done' })],
+  placements: () => [],
+  evacuations: () => [],
 };
 const texts = (hints: Hint[]): string[] => [...new Set(hints.map(([service, key]) => `${service} ${keyText(key)}`))];
 

@@ -1,8 +1,10 @@
 import { z } from 'zod';
 import { group, type Kind, maxClusterName } from './kind.ts';
+import { NodeEvacuation, NodeEvacuationSpec, NodeEvacuationStatus } from './node-evacuation.ts';
 import { OsdCluster, OsdClusterSpec, OsdClusterStatus } from './osd-cluster.ts';
 import { OsdNode, OsdNodeSpec, OsdNodeStatus } from './osd-node.ts';
 import { OsdOperation, OsdOperationSpec, OsdOperationStatus } from './osd-operation.ts';
+import { WorkloadPlacement, WorkloadPlacementSpec, WorkloadPlacementStatus } from './workload-placement.ts';
 
 export interface Definition {
   kind: Kind;
@@ -56,6 +58,20 @@ export const definitions: Definition[] = [
       Phase: ['.status.phase', 'string'],
       Message: ready('message'),
     },
+  },
+  {
+    kind: WorkloadPlacement,
+    description: 'Keeps workloads of its namespace on a set of nodes. Deleting it restores the earlier values.',
+    spec: WorkloadPlacementSpec,
+    status: WorkloadPlacementStatus,
+    columns: { Phase: ['.status.phase', 'string'], Ready: ready('status'), Message: ready('message') },
+  },
+  {
+    kind: NodeEvacuation,
+    description: 'Fences a dead node in Ceph, and moves its RBD workloads elsewhere.',
+    spec: NodeEvacuationSpec,
+    status: NodeEvacuationStatus,
+    columns: { Node: ['.spec.node', 'string'], Phase: ['.status.phase', 'string'], Message: ready('message') },
   },
 ];
 

@@ -10,11 +10,33 @@ const follow = ['list', 'watch'];
 const announces: Grants = { '/events': ['create'] };
 const reachesCeph: Grants = { [`${group}/osdclusters`]: ['get'], '/secrets': ['get'], '/configmaps': ['get'] };
 
+/** The resources through which the rescheduler places workloads. */
+const owners = {
+  apps: 'deployments statefulsets daemonsets',
+  'hco.kubevirt.io': 'hyperconvergeds',
+  'kubevirt.io': 'kubevirts',
+  'cdi.kubevirt.io': 'cdis',
+  'ssp.kubevirt.io': 'ssps',
+  'networkaddonsoperator.network.kubevirt.io': 'networkaddonsconfigs',
+  'hostpathprovisioner.kubevirt.io': 'hostpathprovisioners',
+  'operators.coreos.com': 'subscriptions clusterserviceversions',
+  'csi.ceph.io': 'drivers',
+  'ceph.rook.io':
+    'cephclusters cephobjectstores cephfilesystems cephnfses cephrbdmirrors cephfilesystemmirrors cephcosidrivers cephnvmeofgateways',
+};
+const places: Grants = Object.fromEntries(
+  Object.entries(owners).flatMap(([apiGroup, plurals]) =>
+    plurals.split(' ').map((plural) => [`${apiGroup}/${plural}`, [...read, 'patch']]),
+  ),
+);
+
 export const serviceGrants = {
   watcher: {
     [`${group}/osdclusters`]: follow,
     [`${group}/osdnodes`]: follow,
     [`${group}/osdoperations`]: follow,
+    [`${group}/workloadplacements`]: follow,
+    [`${group}/nodeevacuations`]: follow,
     '/nodes': follow,
     '/pods': follow,
     '/persistentvolumeclaims': follow,
@@ -83,6 +105,23 @@ export const serviceGrants = {
     '/pods': ['list'],
     'apps/deployments': ['get'],
     'batch/jobs': ['get', 'create', 'delete'],
+  },
+  rescheduler: {
+    ...announces,
+    ...reachesCeph,
+    ...places,
+    [`${group}/workloadplacements`]: [...read, 'patch'],
+    [`${group}/workloadplacements/status`]: ['patch'],
+    [`${group}/nodeevacuations`]: [...read, 'create', 'patch'],
+    [`${group}/nodeevacuations/status`]: ['patch'],
+    [`${group}/osdnodes`]: ['get'],
+    [`${group}/osdoperations`]: ['get', 'create', 'delete'],
+    '/nodes': ['list', 'patch'],
+    '/pods': ['list', 'delete'],
+    '/persistentvolumeclaims': ['get'],
+    '/persistentvolumes': ['get'],
+    'coordination.k8s.io/leases': ['get'],
+    'storage.k8s.io/volumeattachments': ['list', 'delete'],
   },
 } satisfies Record<string, Grants>;
 

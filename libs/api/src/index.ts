@@ -13,3 +13,7 @@ export * from './forecast.ts';
 export * from './health.ts';
 export * from './rook.ts';
 export * from './grants.ts';
+export * from './journal.ts';
+export * from './node-evacuation.ts';
+export * from './scheduling.ts';
+export * from './workload-placement.ts';

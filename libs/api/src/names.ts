@@ -11,6 +11,8 @@ export const labels = {
   deviceSet: `${group}/device-set`,
   setIndex: `${group}/set-index`,
   claimRole: `${group}/claim-role`,
+  /** On a proposed removal: the NodeEvacuation that made it. */
+  evacuation: `${group}/evacuation`,
 } as const;
 
 export const manager = 'spirula';
@@ -48,6 +50,10 @@ export const annotations = {
   settings: `${group}/settings`,
   /** On the disruption budget: a digest of the disruptions that it was last set for. */
   guards: `${group}/guards`,
+  /** On an operator's Deployment, written as it is scaled to 0: which placement did that, and the earlier count. */
+  stopped: `${group}/stopped`,
+  /** On a dry run: the WorkloadPlacement whose new spec it tries. */
+  previewOf: `${group}/preview-of`,
   /** A digest of what Spirula last wrote, so that it need not compare through the server's defaults. */
   digest: `${group}/digest`,
 } as const;
@@ -63,6 +69,8 @@ export const rookAnnotations = {
 export const rookEndpoints = 'rook-ceph-mon-endpoints';
 
 export const operationFinalizer = `${group}/restore-osd`;
+export const placementFinalizer = `${group}/restore-placement`;
+export const fenceFinalizer = `${group}/lift-fence`;
 export const agentAccount = 'spirula-agent';
 
 export function digestOf(text: string): string {

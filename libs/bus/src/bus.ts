@@ -1,5 +1,14 @@
 import { connect, DeliverPolicy, headers, type NatsConnection } from 'nats';
-import { decode, eventSubject, type Key, keyText, type Service, SpirulaEvent, workPrefix } from './catalogue.ts';
+import {
+  decode,
+  eventSubject,
+  type Key,
+  keyText,
+  noCluster,
+  type Service,
+  SpirulaEvent,
+  workPrefix,
+} from './catalogue.ts';
 import { ensureStreams, eventStream } from './topology.ts';
 import { work, type WorkOptions } from './worker.ts';
 
@@ -58,7 +67,7 @@ export class Bus {
   /** Reads events without taking them from anyone. Throws if the stream goes away. */
   async *tap({ cluster = '*', since, follow }: TapOptions): AsyncGenerator<SpirulaEvent> {
     const consumer = await this.#connection.jetstream().consumers.get(eventStream, {
-      filterSubjects: `spirula.events.${cluster}.>`,
+      filterSubjects: (cluster === '*' ? [cluster] : [cluster, noCluster]).map((name) => `spirula.events.${name}.>`),
       deliver_policy: DeliverPolicy.StartTime,
       opt_start_time: since.toISOString(),
     });

@@ -2,11 +2,11 @@ import { z } from 'zod';
 
 // Objects here ignore fields they do not know, because two versions of a service run side by side.
 
-export type Service = 'provisioner' | 'health-monitor' | 'remover' | 'crypt-close';
+export type Service = 'provisioner' | 'health-monitor' | 'remover' | 'crypt-close' | 'rescheduler';
 
 /** A hint: "look at this". It carries no facts, so a lost, repeated or forged one changes no outcome. */
 export const Key = z.object({
-  kind: z.enum(['cluster', 'sets', 'node', 'operation', 'update', 'budget', 'health']),
+  kind: z.enum(['cluster', 'sets', 'node', 'operation', 'update', 'budget', 'health', 'placement', 'evacuation']),
   namespace: z.string().regex(/^[a-z0-9-]{1,63}$/),
   name: z.string().regex(/^[a-z0-9-]+(\.[a-z0-9-]+)*$/),
 });
@@ -17,6 +17,9 @@ export const keyText = ({ kind, namespace, name }: Key): string => `${kind}.${na
 const track = 'stable';
 export const workPrefix = (service: Service): string => `spirula.work.${service}.${track}`;
 export const consumerName = (service: Service): string => `${service}-${track}`;
+
+/** In place of a cluster's name, for an event that is about none. No OsdCluster can be called this. */
+export const noCluster = '_';
 
 export const EventData = z.object({
   namespace: z.string(),

@@ -3,6 +3,7 @@ import { Crush } from './crush.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
 import {
   AuthKey,
+  Blocklist,
   type Boot,
   Boots,
   type CephDevice,
@@ -174,6 +175,27 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: String(on) });
   }
 
+  /** The hosts that are blocklisted whole, each with its expiry in milliseconds, as of an epoch. */
+  blocklist(): Promise<Blocklist> {
+    return this.#ask('mon', Blocklist, { prefix: 'osd dump' });
+  }
+
+  /** Covers every client at that IP address. */
+  async block(address: string, seconds: number): Promise<void> {
+    const command = { prefix: 'osd blocklist', blocklistop: 'add', addr: wholeHost(address), expire: float(seconds) };
+    await this.#commands.send('mon', command);
+  }
+
+  async unblock(address: string): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd blocklist', blocklistop: 'rm', addr: wholeHost(address) });
+  }
+
+  /** As CIDRs. There are none if it is not set with the monitors. */
+  async publicNetworks(): Promise<string[]> {
+    const reply = await this.#commands.send('mon', { prefix: 'config get', who: 'osd', key: 'public_network' });
+    return reply.split(/[\s,;"]+/).filter(Boolean);
+  }
+
   async pin(pgid: string, osds: number[]): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd pg-upmap', pgid, id: osds });
   }
@@ -238,6 +260,8 @@ export class Ceph {
     return parseReply(schema, await this.#commands.send(to, command));
   }
 }
+
+const wholeHost = (address: string): string => `${address.includes(':') ? `[${address}]` : address}:0/0`;
 
 /** Ceph refuses a number without a decimal point where it wants a float. Sixteen places hold any CRUSH weight exactly. */
 function float(value: number): unknown {

@@ -18,5 +18,5 @@ export {
   shareOf,
 } from './pgs.ts';
 export { CephError, type Commands, Rados } from './rados.ts';
-export type { Boot, CephDevice, CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';
+export type { Blocklist, Boot, CephDevice, CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';
 export * from './version.ts';

@@ -91,6 +91,20 @@ export const OsdMap = z
 export type OsdMap = z.infer<typeof OsdMap>;
 export type Pool = OsdMap['pools'][number];
 
+export const Blocklist = z
+  .object({ epoch: z.number(), fsid: z.string(), blocklist: z.record(z.string(), time) })
+  .transform(({ epoch, fsid, blocklist }) => ({
+    epoch,
+    fsid,
+    hosts: new Map(
+      Object.entries(blocklist).flatMap(([entry, until = 0]): [string, number][] => {
+        const address = /^\[?(.+?)\]?:0\/0$/.exec(entry)?.[1];
+        return address === undefined ? [] : [[address, until]];
+      }),
+    ),
+  }));
+export type Blocklist = z.infer<typeof Blocklist>;
+
 /** The reply of "health detail", and a part of that of "status". */
 export const Health = z
   .object({ status: z.string(), checks: z.record(z.string(), z.object({ muted: z.boolean().optional() })).default({}) })

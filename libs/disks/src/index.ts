@@ -12,7 +12,7 @@ export {
   rookClaims,
   unknownNodes,
 } from './nodes.ts';
-export { mergePlacements, osdResources, requiring } from './placement.ts';
+export { meetsAffinity, mergePlacements, osdResources, requiring, untolerated } from './placement.ts';
 export { type NodePlan, type PlannedDisk, planNode } from './plan.ts';
 export { GiB, parseQuantity } from './quantity.ts';
 export type { DeviceSet, Template } from './spec/device-sets.ts';

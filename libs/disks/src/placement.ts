@@ -1,5 +1,5 @@
-import type { StringMap } from '@spirula/api';
-import type { NodeTerm, Placement, Requirement, Resources, Toleration } from './spec/pods.ts';
+import type { Steering, StringMap, Toleration } from '@spirula/api';
+import type { NodeTerm, Placement, Requirement, Resources } from './spec/pods.ts';
 
 export interface Taint {
   key: string;
@@ -35,7 +35,7 @@ export function mergePlacements(...placements: Placement[]): Placement {
   };
 }
 
-export function meetsAffinity(placement: Placement, name: string, labels: StringMap): boolean {
+export function meetsAffinity(placement: Steering, name: string, labels: StringMap): boolean {
   const meetsTerm = ({ matchExpressions = [], matchFields = [] }: NodeTerm): boolean =>
     // Kubernetes lets an empty term match no node.
     matchExpressions.length + matchFields.length > 0 &&
@@ -61,7 +61,7 @@ function meets({ operator, values = [] }: Requirement, value: string | undefined
   }
 }
 
-export function untolerated({ tolerations = [] }: Placement, taints: Taint[]): Taint | undefined {
+export function untolerated({ tolerations = [] }: Steering, taints: Taint[]): Taint | undefined {
   const tolerates = ({ key, operator, value, effect }: Toleration, taint: Taint): boolean =>
     (!effect || effect === taint.effect) &&
     (!key || key === taint.key) &&

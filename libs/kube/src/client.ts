@@ -9,6 +9,12 @@ export interface Manifest {
   [field: string]: unknown;
 }
 
+export interface PatchOperation {
+  op: 'test' | 'add' | 'replace' | 'remove';
+  path: string;
+  value?: unknown;
+}
+
 const Page = z.object({
   metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
   items: z.array(z.unknown()),
@@ -111,6 +117,18 @@ export class Kube {
     return this.#patch(kind, object, '', patch);
   }
 
+  /** Sends a JSON patch. A dry run goes through validation and webhooks, and returns what would be stored. */
+  async patchJson<T extends Resource>(
+    kind: Kind<T>,
+    { metadata }: T,
+    operations: PatchOperation[],
+    { dryRun = false } = {},
+  ): Promise<T> {
+    const path = pathOf(kind, metadata.namespace, metadata.name) + (dryRun ? '?dryRun=All' : '');
+    const version = { op: 'replace', path: '/metadata/resourceVersion', value: metadata.resourceVersion };
+    return kind.schema.parse(await this.#transport.send('PATCH', path, [version, ...operations]));
+  }
+
   /** Sets these status fields, removing those given as undefined. Writes nothing if nothing would change. */
   async setStatus<T extends Resource & { status: object }>(
     kind: Kind<T>,
@@ -126,9 +144,11 @@ export class Kube {
     kind: Kind,
     { metadata }: Resource,
     propagationPolicy: 'Foreground' | 'Background' = 'Foreground',
+    gracePeriodSeconds?: number,
   ): Promise<void> {
     const options = {
       propagationPolicy,
+      gracePeriodSeconds,
       preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion },
     };
     await this.#transport

@@ -2,7 +2,7 @@ import { type Kind, Metadata, type Resource, StringMap } from '@spirula/api';
 import { z } from 'zod';
 
 // Each schema holds only what Spirula reads. Changes go out as patches, so the rest is never lost.
-function kind<Shape extends z.ZodRawShape>(
+export function kind<Shape extends z.ZodRawShape>(
   apiVersion: string,
   name: string,
   shape: Shape,
@@ -11,9 +11,9 @@ function kind<Shape extends z.ZodRawShape>(
   return { apiVersion, kind: name, plural: `${name.toLowerCase()}s`, schema };
 }
 
-type Of<K> = K extends Kind<infer T> ? T : never;
+export type Of<K> = K extends Kind<infer T> ? T : never;
 
-const conditions = z
+export const conditions = z
   .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
   .default([]);
 

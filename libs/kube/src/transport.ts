@@ -27,6 +27,10 @@ class KubeError extends Error {
 /** Someone else wrote first: the object changed since it was read, or already exists. */
 export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
 export const isNotFound = (error: unknown): boolean => error instanceof KubeError && error.code === 404;
+export const isForbidden = (error: unknown): boolean => error instanceof KubeError && error.code === 403;
+/** The server, or a webhook, has looked at the request and will not have it. */
+export const isRejection = (error: unknown): boolean =>
+  error instanceof KubeError && [400, 403, 422].includes(error.code);
 
 /** JSON over one shared connection. The library's typed clients drop unknown fields and open a connection a call. */
 export class Transport {
@@ -69,7 +73,8 @@ export class Transport {
     request.setSignal(AbortSignal.timeout(timeoutMs));
     request.setHeaderParam('User-Agent', 'spirula');
     if (body) {
-      request.setHeaderParam('Content-Type', method === 'PATCH' ? 'application/merge-patch+json' : 'application/json');
+      const patchType = `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json`;
+      request.setHeaderParam('Content-Type', method === 'PATCH' ? patchType : 'application/json');
       request.setBody(JSON.stringify(body));
     }
     return request;

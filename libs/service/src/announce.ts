@@ -8,7 +8,7 @@ import type { Context } from './service.ts';
 export interface News extends Omit<EventData, 'namespace' | 'version'> {
   /** The object that `kubectl describe` shows it on. */
   on: [Kind, Resource];
-  subject: 'cluster' | 'node' | 'osd' | 'operation';
+  subject: 'cluster' | 'node' | 'osd' | 'operation' | 'placement';
   /** In Kubernetes' style, such as ReadyForSwap. On the bus it becomes the verb ready-for-swap. */
   reason: string;
   warning?: boolean;

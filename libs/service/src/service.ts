@@ -35,6 +35,14 @@ export function retrying(error: unknown): Standing {
 
 export type Handler = (key: Key) => Promise<Outcome>;
 
+/** Hands each key to the function for its kind. A hint of any other kind is dropped. */
+export function dispatch<C>(
+  context: C,
+  handlers: Partial<Record<Key['kind'], (context: C, key: Key) => Promise<Outcome>>>,
+): Handler {
+  return async (key) => handlers[key.kind]?.(context, key) ?? 'done';
+}
+
 /** Runs a service whose whole job is to handle its hints. */
 export function runWorker(service: Service, handlerFor: (context: Context) => Handler): Promise<never> {
   return runService(service, (context) => {

@@ -33,7 +33,7 @@ import {
   untilReady,
 } from '../src/world.ts';
 
-const crds = join(state, 'rook-crds.yaml');
+const crds = join(state, 'crds/rook.yaml');
 const storage = {
   nodes: [{ name: sideNode }],
   storageClassDeviceSets: [

@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync } from 'node:fs';
+import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { down, exec, logs, state, withLab } from '@spirula/lab';
@@ -13,7 +13,7 @@ const onReef = 'upgrade';
 function runScenarios(names: string[]): Promise<number> {
   // The lab cannot see the corpus.
   const corpus = process.env.SPIRULA_CORPUS;
-  if (corpus !== undefined) copyFileSync(join(corpus, 'crds/rook.yaml'), join(state, 'rook-crds.yaml'));
+  if (corpus !== undefined) cpSync(join(corpus, 'crds'), join(state, 'crds'), { recursive: true });
   const files = names.map((name) => `scenarios/${name}${suffix}`);
   return exec(['vitest', 'run', '--project=lab', '--reporter=verbose', '--bail=1', ...files]);
 }

@@ -1,5 +1,6 @@
 import { Bus, type SpirulaEvent, typePrefix } from '@spirula/bus';
 import { messageOf, pause } from '@spirula/runtime';
+import { parseDuration } from '../arguments.ts';
 import { UsageError } from '../errors.ts';
 import { remark, say } from '../output.ts';
 import type { GlobalOptions } from '../session.ts';
@@ -10,13 +11,9 @@ export interface EventsOptions extends GlobalOptions {
   nats?: string;
 }
 
-const unitMs = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
 export async function events(options: EventsOptions): Promise<void> {
   const { follow = false, cluster, namespace, nats } = options;
-  const [, amount, unit] = /^(\d{1,4})([smhd])$/.exec(options.since) ?? [];
-  if (unit === undefined)
-    throw new UsageError(`--since ${options.since} is not a duration. Write it as 30s, 10m, 2h or 7d.`);
+  const since = new Date(Date.now() - parseDuration('--since', options.since));
   if (cluster !== undefined && !/^[a-z0-9-]+$/.test(cluster))
     throw new UsageError(`"${cluster}" is not the name of an OsdCluster.`);
   if (nats === undefined)
@@ -25,7 +22,6 @@ export async function events(options: EventsOptions): Promise<void> {
     throw new Error('NATS does not answer at the address in --nats or SPIRULA_NATS_URL', { cause });
   });
 
-  const since = new Date(Date.now() - Number(amount) * unitMs[unit as keyof typeof unitMs]);
   // After an interruption the stream is read again from the start, since it may be a new one.
   const shown = new Set<string>();
   try {

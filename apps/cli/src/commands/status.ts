@@ -3,6 +3,7 @@ import { operationView, progressLine } from '../operations/follow.ts';
 import { duration, findingLines, show, table, waitLine } from '../output.ts';
 import { homeOf, rookOsds } from '../rook-osds.ts';
 import { type GlobalOptions, Session } from '../session.ts';
+import { fencesOf } from './node.ts';
 
 export function stateView(status: CommonStatus): {
   state: string;
@@ -21,10 +22,11 @@ export function stateView(status: CommonStatus): {
 
 export async function status(options: GlobalOptions): Promise<void> {
   const session = await Session.open(options);
-  const [nodes, operations, rooks] = await Promise.all([
+  const [nodes, operations, rooks, fences] = await Promise.all([
     session.nodes(),
     session.runningOperations(),
     rookOsds(session),
+    fencesOf(session),
   ]);
   const { spec, status: cluster } = session.cluster;
   const view = {
@@ -55,6 +57,11 @@ export async function status(options: GlobalOptions): Promise<void> {
     },
     budget: cluster.budget,
     troubles: cluster.troubles ?? [],
+    fenced: fences.map((fence) => ({
+      node: fence.spec.node,
+      addresses: fence.status.addresses,
+      ...stateView(fence.status),
+    })),
     rookOsds: rooks,
     warnings: cluster.warnings ?? [],
   };
@@ -99,6 +106,14 @@ export async function status(options: GlobalOptions): Promise<void> {
     ...section(
       ['DRAIN', 'ALLOWED', 'DETAIL'],
       (view.budget?.drains ?? []).map(({ node, allowed, message }) => [node, allowed ? 'yes' : 'no', message]),
+    ),
+    ...section(
+      ['FENCED', 'STATE', 'DETAIL'],
+      view.fenced.map((row) => [
+        row.node,
+        row.reason,
+        [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
+      ]),
     ),
     ...section(
       ['OPERATION', 'OSD', 'PHASE', 'DETAIL'],

@@ -12,7 +12,8 @@ import {
 } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
-import { duration, printable } from '../output.ts';
+import { duration } from '../output.ts';
+import { Progress } from '../progress.ts';
 
 const pollMs = 250;
 const unseenAfterMs = 5000;
@@ -55,37 +56,6 @@ export function progressLine(left: Left | undefined): string | undefined {
   if (!left?.bytesLeft) return undefined;
   const ms = left.finishAt === undefined ? 0 : Date.parse(left.finishAt) - Date.now();
   return `${formatBytes(left.bytesLeft)} left${ms > 0 ? `, about ${duration(ms)}` : ''}.`;
-}
-
-/** Prints steps as lasting lines. The current wait is one line that is rewritten on a terminal, and plain lines off one. */
-class Progress {
-  readonly #stream: NodeJS.WriteStream;
-  #lastWait = { reason: '', text: '', at: 0 };
-
-  constructor(stream: NodeJS.WriteStream) {
-    this.#stream = stream;
-  }
-
-  line(text: string): void {
-    this.clear();
-    this.#stream.write(`${printable(text)}\n`);
-  }
-
-  wait(reason: string, text: string, waitedMs: number): void {
-    const last = this.#lastWait;
-    const fits = this.#stream.isTTY && text.length + 24 < this.#stream.columns;
-    if (fits) {
-      this.clear();
-      this.#stream.write(printable(`${duration(waitedMs).padStart(6)}  ${'waiting'.padEnd(12)}  ${text}`));
-    } else if (waitedMs > 2000 && text !== last.text && (reason !== last.reason || Date.now() - last.at > 10_000)) {
-      this.line(`${''.padEnd(6)}  ${'waiting'.padEnd(12)}  ${text}`);
-      this.#lastWait = { reason, text, at: Date.now() };
-    }
-  }
-
-  clear(): void {
-    if (this.#stream.isTTY) this.#stream.write('\r\u001B[K');
-  }
 }
 
 /** Shows an operation's progress until it ends or `enough` says so. Interrupting this leaves the operation running. */

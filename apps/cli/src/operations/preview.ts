@@ -14,8 +14,8 @@ import {
   standingOf,
   type Subject,
 } from '@spirula/api';
-import { retryOnConflict } from '@spirula/kube';
 import { pause } from '@spirula/runtime';
+import { discard } from '../requests.ts';
 import type { Session } from '../session.ts';
 
 const patienceMs = 20_000;
@@ -36,10 +36,7 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
         );
     }
   } finally {
-    await retryOnConflict(async () => {
-      const made = await kube.get(OsdOperation, namespace, name);
-      if (made) await kube.remove(OsdOperation, made, 'Background');
-    });
+    await discard(kube, OsdOperation, namespace, name);
   }
 }
 

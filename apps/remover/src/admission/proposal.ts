@@ -1,4 +1,4 @@
-import { goesAhead, isRemoval, osdNames, type Subject } from '@spirula/api';
+import { goesAhead, isRemoval, labels, osdNames, type Subject } from '@spirula/api';
 import type { Aim, Facts } from '../facts.ts';
 import { stall, type Step, wait } from '../steps.ts';
 
@@ -19,6 +19,13 @@ export function awaitApproval(facts: Facts, { ids, dropped }: Aim, preview: Subj
     const next = `Run "spirula approve ${metadata.name}" to begin. It is withdrawn if the disk recovers.`;
     const message = `The disk of ${osdNames(ids)} has failed or is about to. ${forecast.message}`;
     return spec.approved ? undefined : { ...stall('AwaitingApproval', message, next, 300_000), fields };
+  }
+
+  // The policy is for a node that a person has dropped. One that died may yet come back with its disks.
+  const evacuated = labels.evacuation in metadata.labels;
+  if (evacuated && !spec.approved) {
+    const next = `Run "spirula approve ${metadata.name}" if it is gone for good. This is withdrawn if it comes back.`;
+    return { ...stall('AwaitingApproval', `${node} was evacuated. ${forecast.message}`, next, 300_000), fields };
   }
 
   // A name that matches no Node may be this very node, misspelt.

@@ -89,6 +89,7 @@ export async function observeAim(
   const inCrush = isForecast(spec) && name !== undefined ? (await crush()).osdsOn(name.replaceAll('.', '-')) : [];
   const aim = aimOf(operation, settings, { node, claims: claims.filter((claim) => !isRemoved(claim)), inCrush });
   if (!spec.proposed || !isRemoval(spec) || 'reason' in aim) return aim;
+  if (labels.evacuation in metadata.labels) return { ids: idsOf(node?.status.osds ?? []) };
 
   const hosts = (await kube.list(Node, '')).map(hostOf);
   const still = node !== undefined && droppedNodes(settings, hosts, [node]).length > 0;

@@ -17,6 +17,9 @@ export interface Policy {
   /** What becomes of a disk that has failed, and after how long. */
   autoReplace: Automation;
   autoReplaceSeconds: number;
+  /** Whether a node that has stopped reporting is fenced and evacuated, and after how long. */
+  autoEvacuate: boolean;
+  autoEvacuateSeconds: number;
   /** The most OSDs in one wave of an update or a handover. */
   maxWaveSize: number;
   /** The rest between two waves of an update. */
@@ -44,6 +47,8 @@ const defaults: Policy = {
   autoRemove: 'Propose',
   autoReplace: 'Propose',
   autoReplaceSeconds: 600,
+  autoEvacuate: false,
+  autoEvacuateSeconds: 300,
   maxWaveSize: 100_000,
   wavePauseSeconds: 0,
   pauseUpdates: false,
@@ -74,6 +79,8 @@ const fields = {
   autoRemove: automation,
   autoReplace: automation,
   autoReplaceSeconds: whole(0, 2_592_000),
+  autoEvacuate: z.preprocess((value) => (value === 'On' || value === 'Off' ? value === 'On' : value), flag),
+  autoEvacuateSeconds: whole(0, 2_592_000),
   maxWaveSize: whole(1, 100_000),
   wavePauseSeconds: whole(0, 604_800),
   pauseUpdates: flag,

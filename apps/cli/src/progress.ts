@@ -1,0 +1,32 @@
+import { duration, printable } from './output.ts';
+
+/** Prints steps as lasting lines. The current wait is one line that is rewritten on a terminal, and plain lines off one. */
+export class Progress {
+  readonly #stream: NodeJS.WriteStream;
+  #lastWait = { reason: '', text: '', at: 0 };
+
+  constructor(stream: NodeJS.WriteStream) {
+    this.#stream = stream;
+  }
+
+  line(text: string): void {
+    this.clear();
+    this.#stream.write(`${printable(text)}\n`);
+  }
+
+  wait(reason: string, text: string, waitedMs: number): void {
+    const last = this.#lastWait;
+    const fits = this.#stream.isTTY && text.length + 24 < this.#stream.columns;
+    if (fits) {
+      this.clear();
+      this.#stream.write(printable(`${duration(waitedMs).padStart(6)}  ${'waiting'.padEnd(12)}  ${text}`));
+    } else if (waitedMs > 2000 && text !== last.text && (reason !== last.reason || Date.now() - last.at > 10_000)) {
+      this.line(`${''.padEnd(6)}  ${'waiting'.padEnd(12)}  ${text}`);
+      this.#lastWait = { reason, text, at: Date.now() };
+    }
+  }
+
+  clear(): void {
+    if (this.#stream.isTTY) this.#stream.write('\r\u001B[K');
+  }
+}

@@ -1,0 +1,280 @@
+import {
+  fenceFinalizer,
+  fitName,
+  holdsFence,
+  labels,
+  type NodeEvacuation,
+  plural,
+  reconciling,
+  type Refusal,
+  someOf,
+  stalled,
+  type Standing,
+} from '@spirula/api';
+import { hasState } from '@spirula/ceph';
+import { podName } from '../kinds.ts';
+import { fenceFor, sharerOf } from './addresses.ts';
+import {
+  type Facts,
+  fenceTaint,
+  hasRebooted,
+  hasTaint,
+  isConfirmed,
+  isSilent,
+  outOfServiceTaint,
+  reportsIn,
+  type Step,
+} from './facts.ts';
+import { restore, withdrawal } from './restore.ts';
+
+/** Ceph's default is an hour, after which a client that wakes up would write again. */
+export const fenceSeconds = 5 * 365 * 86_400;
+const restingMs = 15_000;
+
+export const proposalName = ({ metadata, spec }: NodeEvacuation): string =>
+  `remove-${fitName(spec.node, 200)}-${metadata.uid.slice(0, 8)}`;
+
+const settle = (standing: Standing, againInMs = restingMs): Step => ({ kind: 'record', standing, againInMs });
+
+/** Why the node must not be fenced, or else the addresses to fence. */
+function admit(facts: Facts): Refusal | string[] {
+  const { evacuation, node, nodes, others, publicNetworks } = facts;
+  const { metadata, spec } = evacuation;
+  if (!node)
+    return {
+      reason: 'NodeUnknown',
+      message: `There is no Node ${spec.node}, so its addresses are not known. Use a name from "kubectl get nodes".`,
+    };
+  if (reportsIn(facts))
+    return {
+      reason: 'NodeAlive',
+      message: `${spec.node} still reports to Kubernetes. Use "kubectl drain" for a node that is alive.`,
+    };
+  const earlier = others.find((other) => other.spec.node === spec.node && holdsFence(other));
+  if (earlier)
+    return { reason: 'AlreadyEvacuated', message: `${earlier.metadata.name} has fenced ${spec.node} already.` };
+  const [second] = nodes.filter(
+    (other) => other !== node && isSilent(other) && !hasTaint(other, outOfServiceTaint.key),
+  );
+  if (second && labels.managedBy in metadata.labels)
+    return {
+      reason: 'SeveralSilent',
+      message: `${second.metadata.name} is silent too, so the fault may be the network's.`,
+    };
+  return fenceFor(node, nodes, spec.addresses ?? [], publicNetworks);
+}
+
+function begin(facts: Facts): Step {
+  const { evacuation, node, tenants, osds } = facts;
+  const { metadata, spec } = evacuation;
+  const addresses = admit(facts);
+  if ('reason' in addresses) {
+    const standing: Standing = {
+      state: 'Stalled',
+      reason: addresses.reason,
+      message: `${addresses.message} Nothing was changed.`,
+    };
+    return {
+      kind: 'record',
+      standing,
+      fields: { phase: 'Refused' },
+      news: spec.dryRun ? undefined : 'EvacuationRefused',
+      againInMs: 'never',
+    };
+  }
+  const message = `${spec.node} has stopped reporting. Its fence in Ceph is ${addresses.join(', ')}.`;
+  if (spec.dryRun) {
+    const confirmed = isConfirmed(evacuation, node);
+    const namesOf = (moves: boolean): string[] =>
+      tenants.filter(({ fenced }) => (fenced || confirmed) === moves).map(({ pod }) => podName(pod));
+    const removal = osds.length > 0 ? ` The removal of its ${plural(osds.length, 'OSD')} would be proposed.` : '';
+    const fields = { phase: 'Previewed' as const, addresses, moved: namesOf(true), held: namesOf(false) };
+    return {
+      kind: 'record',
+      standing: { state: 'Ready', reason: 'Previewed', message: message + removal },
+      fields,
+      againInMs: 'never',
+    };
+  }
+  if (!metadata.finalizers.includes(fenceFinalizer)) return { kind: 'finalizer', present: true };
+  const fields = { phase: 'Fencing' as const, addresses, bootId: node?.status.nodeInfo.bootID };
+  return {
+    kind: 'record',
+    news: 'Fencing',
+    standing: reconciling('Fencing', message, 'Then its RBD workloads move.'),
+    fields,
+    againInMs: 0,
+  };
+}
+
+/** Undefined once the addresses are on the blocklist, and every OSD that serves data knows it. */
+function fence(facts: Facts): Step | undefined {
+  const { now, evacuation, node, nodes, blocklist, pgs } = facts;
+  const { spec, status } = evacuation;
+  const { addresses = [], epoch, phase } = status;
+  const restoreIt = `Reboot it, then run "spirula node restore ${spec.node}".`;
+  const sharer = sharerOf(addresses, spec.node, nodes);
+  if (sharer)
+    return settle(
+      stalled(
+        'AddressReused',
+        `${sharer.node} now has the fenced address ${sharer.address}.`,
+        `Give it another, or run "spirula node restore ${spec.node}".`,
+      ),
+    );
+
+  const missing = addresses.filter((address) => (blocklist.hosts.get(address) ?? 0) < now + (fenceSeconds * 1000) / 5);
+  if (missing.length > 0 && reportsIn(facts)) {
+    // Nothing has moved yet, so whatever it has mapped is still its own.
+    if (phase === 'Fencing' && missing.length === addresses.length) {
+      const standing = reconciling(
+        'NodeAlive',
+        `${spec.node} reported in before it was fenced.`,
+        'Its taint is taken off.',
+      );
+      return { kind: 'record', standing, fields: { phase: 'Restoring', addresses: [] }, againInMs: 0 };
+    }
+    return settle(
+      stalled(
+        'FenceMissing',
+        `${missing.join(', ')} is not on Ceph's blocklist, and ${spec.node} reports in.`,
+        restoreIt,
+      ),
+    );
+  }
+  // The taint comes first: it is written only if the Node is still as it was read.
+  if (node && !hasTaint(node, fenceTaint.key) && !hasRebooted(facts))
+    return { kind: 'taint', node, taints: [...node.spec.taints, fenceTaint] };
+  if (missing.length > 0) return { kind: 'block', addresses: missing };
+  if (phase !== 'Fencing') return undefined;
+
+  const spreading = (message: string): Standing =>
+    reconciling('FenceSpreading', message, 'Nothing moves before every OSD that serves data has the blocklist.');
+  if (epoch === undefined)
+    return {
+      kind: 'record',
+      standing: spreading(`${addresses.join(', ')} is on Ceph's blocklist.`),
+      fields: { epoch: blocklist.epoch },
+      againInMs: 0,
+    };
+  if (!isConfirmed(evacuation, node)) {
+    if (!pgs) return settle(spreading('The Ceph manager gives no PG statistics.'), 2000);
+    const behind = pgs.pg_stats.filter(
+      (pg) => hasState(pg, 'active') && !hasState(pg, 'stale') && pg.reported_epoch < epoch,
+    );
+    if (behind.length > 0) return settle(spreading(`Not every PG has reported since epoch ${epoch}.`), 500);
+  }
+  const standing = reconciling(
+    'Fenced',
+    `Ceph refuses ${addresses.join(', ')} of ${spec.node}, as of epoch ${epoch}.`,
+    'Its RBD workloads move now.',
+  );
+  return { kind: 'record', news: 'Fenced', standing, fields: { phase: 'Fenced' }, againInMs: 0 };
+}
+
+function moveOut(facts: Facts): Step {
+  const { evacuation, node, tenants, attachments, osds, proposal } = facts;
+  const { spec, status } = evacuation;
+  const { moved = [], volumes = [] } = status;
+  const alive = reportsIn(facts);
+  // A node that reports in is not off, whatever was said of it.
+  const confirmed = !alive && isConfirmed(evacuation, node);
+
+  const leaving = tenants.filter(({ fenced }) => fenced || confirmed);
+  const unrecorded = leaving.filter(
+    (one) => !moved.includes(podName(one.pod)) || one.volumes.some((name) => !volumes.includes(name)),
+  );
+  if (unrecorded.length > 0) {
+    const names = unrecorded.map(({ pod }) => podName(pod));
+    const fields = {
+      moved: [...new Set([...moved, ...names])],
+      volumes: [...new Set([...volumes, ...unrecorded.flatMap((one) => one.volumes)])],
+    };
+    const standing = reconciling(
+      'Moving',
+      `Moving ${someOf(names)} off ${spec.node}.`,
+      'Their controllers start them elsewhere.',
+    );
+    return { kind: 'record', news: 'Evacuating', standing, fields, againInMs: 0 };
+  }
+  const present = leaving.filter(({ pod }) => pod.metadata.deletionGracePeriodSeconds !== 0);
+  if (present.length > 0) return { kind: 'evict', pods: present.map(({ pod }) => pod) };
+  // Kubernetes would wait six minutes for the node to say that it has let go.
+  const inUse = tenants.filter((one) => !leaving.includes(one)).flatMap((one) => one.volumes);
+  const attached = attachments.filter(({ metadata: { deletionTimestamp }, spec: { source } }) => {
+    const name = source.persistentVolumeName ?? '';
+    return !deletionTimestamp && volumes.includes(name) && !inUse.includes(name);
+  });
+  if (attached.length > 0) return { kind: 'detach', attachments: attached };
+
+  if (confirmed && node && !hasTaint(node, outOfServiceTaint.key)) {
+    if (status.outOfService) return { kind: 'taint', node, taints: [...node.spec.taints, outOfServiceTaint] };
+    const standing = reconciling(
+      'Confirmed',
+      `${spec.node} is confirmed to be off or detached.`,
+      'It gets the out-of-service taint.',
+    );
+    return { kind: 'record', news: 'OutOfService', standing, fields: { outOfService: true }, againInMs: 0 };
+  }
+
+  const withdraw = alive ? withdrawal(facts) : undefined;
+  if (withdraw) return withdraw;
+  const name = proposalName(evacuation);
+  if (!alive && osds.length > 0 && status.proposal === undefined) {
+    if (!proposal) return { kind: 'propose', name };
+    const standing = reconciling(
+      'Proposed',
+      `${name} proposes to remove the OSDs of ${spec.node}.`,
+      'It waits for approval.',
+    );
+    return { kind: 'record', news: 'RemovalProposed', standing, fields: { proposal: name }, againInMs: 0 };
+  }
+
+  const held = tenants.filter((one) => !leaving.includes(one)).map(({ pod }) => podName(pod));
+  return {
+    kind: 'record',
+    standing: standingFor(
+      facts,
+      held,
+      leaving.map(({ pod }) => podName(pod)),
+    ),
+    fields: { held: held.length > 0 ? held : undefined },
+    againInMs: restingMs,
+  };
+}
+
+function standingFor(facts: Facts, held: string[], lingering: string[]): Standing {
+  const { spec, status } = facts.evacuation;
+  const { node } = spec;
+  const restoreIt = `"spirula node restore ${node}"`;
+  if (reportsIn(facts))
+    return hasRebooted(facts)
+      ? stalled('NodeRebooted', `${node} has rebooted, and is still fenced.`, `Run ${restoreIt}.`)
+      : stalled(
+          'NodeReturned',
+          `${node} reports in again, and stays fenced: it may hold writes for images that have moved.`,
+          `Reboot it, then run ${restoreIt}.`,
+        );
+  const message = `${node} is fenced, and ${plural(status.moved?.length ?? 0, 'pod')} moved.`;
+  if (lingering.length > 0)
+    return stalled('PodRemains', `${message} A finalizer holds ${someOf(lingering)}.`, 'Have its owner take it off.');
+  if (held.length === 0) return { state: 'Ready', reason: 'Evacuated', message };
+  const next = `Switch it off, then run "spirula node evacuate ${node} --powered-off".`;
+  return stalled('AwaitingPowerOff', `${message} The fence cannot stop the writes of ${someOf(held)}.`, next);
+}
+
+/** For an evacuation that has not ended. */
+export function decide(facts: Facts): Step {
+  const { metadata, spec, status } = facts.evacuation;
+  // It is not off, and what was said must not count when it next falls silent.
+  if (status.phase !== undefined && spec.confirmed === 'PoweredOff' && reportsIn(facts)) return { kind: 'unconfirm' };
+  const wantsRestore = spec.restore === true || metadata.deletionTimestamp !== undefined;
+  if (wantsRestore || status.phase === 'Restoring') {
+    const step = restore(facts);
+    if (step.kind !== 'record' || step.standing.reason !== 'AwaitingReboot') return step;
+    // Until the reboot it is as dangerous as before, so the work goes on.
+    const work = fence(facts) ?? moveOut(facts);
+    return work.kind === 'record' && work.againInMs === restingMs ? { ...step, fields: work.fields } : work;
+  }
+  return status.phase === undefined ? begin(facts) : (fence(facts) ?? moveOut(facts));
+}

@@ -1,0 +1,70 @@
+import { group, type NodeEvacuation, type OsdOperation } from '@spirula/api';
+import type { Blocklist, PgDump } from '@spirula/ceph';
+import type { Entry } from '../journal.ts';
+import { type Attachment, type Lease, type Node, type Pod, readinessOf } from '../kinds.ts';
+import type { Tenant } from './tenants.ts';
+
+export const fenceTaint = { key: `${group}/fenced`, effect: 'NoSchedule' };
+export const outOfServiceTaint = {
+  key: 'node.kubernetes.io/out-of-service',
+  value: 'nodeshutdown',
+  effect: 'NoExecute',
+};
+
+export interface Facts {
+  now: number;
+  evacuation: NodeEvacuation;
+  /** The cluster's other evacuations. */
+  others: NodeEvacuation[];
+  nodes: Node[];
+  node?: Node;
+  lease?: Lease;
+  blocklist: Blocklist;
+  publicNetworks: string[];
+  /** Only while the fence is spreading. */
+  pgs?: PgDump;
+  tenants: Tenant[];
+  /** Those of the node. */
+  attachments: Attachment[];
+  /** The uuids of the OSDs on the node's own disks. */
+  osds: string[];
+  proposal?: OsdOperation;
+}
+
+export type Step =
+  | { kind: 'finalizer'; present: boolean }
+  | { kind: 'taint'; node: Node; taints: Node['spec']['taints'] }
+  | { kind: 'block' | 'unblock'; addresses: string[] }
+  | { kind: 'unconfirm' }
+  | { kind: 'evict'; pods: Pod[] }
+  | { kind: 'detach'; attachments: Attachment[] }
+  | { kind: 'propose'; name: string }
+  | { kind: 'withdraw'; proposal: OsdOperation }
+  | ({ kind: 'record'; againInMs: number | 'never' } & Entry<NodeEvacuation['status']>);
+
+export const isSilent = (node: Node): boolean => readinessOf(node)?.status === 'Unknown';
+
+/** A kubelet renews its lease before its Node says Ready again. */
+export function reportsIn({ node, lease, now }: Pick<Facts, 'node' | 'lease' | 'now'>): boolean {
+  if (!node) return false;
+  const renewed = Date.parse(lease?.spec.renewTime ?? '');
+  return !isSilent(node) || Math.abs(now - renewed) < (lease?.spec.leaseDurationSeconds ?? 0) * 1000;
+}
+
+export const hasTaint = (node: Node | undefined, key: string): boolean =>
+  node?.spec.taints.some((taint) => taint.key === key) ?? false;
+
+/** By a person, by whoever else set the out-of-service taint, or by the cloud's controller. */
+export function isConfirmed({ spec, status }: NodeEvacuation, node: Node | undefined): boolean {
+  return (
+    spec.confirmed !== undefined ||
+    status.outOfService === true ||
+    hasTaint(node, outOfServiceTaint.key) ||
+    hasTaint(node, 'node.cloudprovider.kubernetes.io/shutdown')
+  );
+}
+
+export function hasRebooted({ evacuation, node }: Pick<Facts, 'evacuation' | 'node'>): boolean {
+  const boot = node?.status.nodeInfo.bootID ?? '';
+  return boot !== '' && boot !== evacuation.status.bootId;
+}

@@ -1,0 +1,149 @@
+import {
+  fenceFinalizer,
+  holdsFence,
+  labels,
+  labelValue,
+  NodeEvacuation,
+  OsdCluster,
+  OsdNode,
+  osdNodeName,
+  OsdOperation,
+  stalled,
+} from '@spirula/api';
+import type { Key, Outcome } from '@spirula/bus';
+import type { Ceph, Connections } from '@spirula/ceph';
+import { isConflict, type Kube } from '@spirula/kube';
+import { type Context, retrying } from '@spirula/service';
+import { publish, record, setFinalizer } from '../journal.ts';
+import { Attachment, Lease, Node, Pod } from '../kinds.ts';
+import { decide, fenceSeconds, proposalName } from './decide.ts';
+import type { Facts, Step } from './facts.ts';
+import { tenantsOn } from './tenants.ts';
+
+export interface Rescheduler extends Context {
+  connections: Connections;
+}
+
+/** Takes one step, and says when to look again. */
+export async function reconcileEvacuation(context: Rescheduler, { namespace, name }: Key): Promise<Outcome> {
+  const { kube, connections } = context;
+  const stored = await kube.get(NodeEvacuation, namespace, name);
+  if (!stored) return 'done';
+  const { spec } = stored;
+  const evacuation = await publish(context, NodeEvacuation, stored, {
+    subject: 'node',
+    cluster: spec.cluster,
+    node: spec.node,
+  });
+  const { metadata, status } = evacuation;
+  if (!holdsFence(evacuation) && (status.phase !== undefined || metadata.deletionTimestamp)) {
+    if (metadata.finalizers.includes(fenceFinalizer))
+      await setFinalizer(kube, NodeEvacuation, evacuation, fenceFinalizer, false);
+    return 'done';
+  }
+
+  try {
+    const cluster = await kube.get(OsdCluster, namespace, spec.cluster);
+    if (!cluster) {
+      const standing = stalled(
+        'ClusterMissing',
+        `There is no OsdCluster ${spec.cluster} through which to reach Ceph.`,
+        'Apply it.',
+      );
+      await record(kube, NodeEvacuation, evacuation, { standing });
+      return { againInMs: 15_000 };
+    }
+    const { ceph } = await connections.to(cluster);
+    const facts = await observe(kube, ceph, evacuation);
+    return await act(kube, ceph, facts, decide(facts));
+  } catch (error) {
+    if (!isConflict(error)) await record(kube, NodeEvacuation, evacuation, { standing: retrying(error) });
+    throw error;
+  }
+}
+
+async function observe(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation): Promise<Facts> {
+  const { metadata, spec, status } = evacuation;
+  const { namespace } = metadata;
+  const [blocklist, publicNetworks, pgs] = await Promise.all([
+    ceph.blocklist(),
+    status.phase === undefined ? ceph.publicNetworks() : [],
+    // The manager may have been on the dead node.
+    status.phase === 'Fencing' && status.epoch !== undefined ? ceph.pgs().catch(() => undefined) : undefined,
+  ]);
+  const [tenants, attachments, osdNode, proposal, all] = await Promise.all([
+    // Rook names a cluster after its namespace, and Ceph-CSI's own examples after its fsid.
+    tenantsOn(kube, spec.node, [namespace, blocklist.fsid]),
+    status.volumes ? kube.list(Attachment, '') : [],
+    kube.get(OsdNode, namespace, osdNodeName(spec.cluster, spec.node)),
+    kube.get(OsdOperation, namespace, proposalName(evacuation)),
+    kube.list(NodeEvacuation, namespace),
+  ]);
+  // Last, so that what is known of the node is the freshest.
+  const [nodes, lease] = await Promise.all([kube.list(Node, ''), kube.get(Lease, 'kube-node-lease', spec.node)]);
+  return {
+    now: Date.now(),
+    evacuation,
+    others: all.filter((other) => other.metadata.uid !== metadata.uid && other.spec.cluster === spec.cluster),
+    nodes,
+    node: nodes.find((node) => node.metadata.name === spec.node),
+    lease,
+    blocklist,
+    publicNetworks,
+    pgs,
+    tenants,
+    attachments: attachments.filter((attachment) => attachment.spec.nodeName === spec.node),
+    osds: osdNode?.status.osds?.map(({ uuid }) => uuid) ?? [],
+    proposal,
+  };
+}
+
+/** One that fails keeps no other from being tried. */
+async function forEach<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  const failure = (await Promise.allSettled(items.map(work))).find((result) => result.status === 'rejected');
+  if (failure) throw failure.reason;
+}
+
+async function act(kube: Kube, ceph: Ceph, { evacuation, osds }: Facts, step: Step): Promise<Outcome> {
+  const { metadata, spec } = evacuation;
+  switch (step.kind) {
+    case 'record':
+      await record(kube, NodeEvacuation, evacuation, step);
+      if (step.news !== undefined) break;
+      return step.againInMs === 'never' ? 'done' : { againInMs: step.againInMs };
+    case 'finalizer':
+      await setFinalizer(kube, NodeEvacuation, evacuation, fenceFinalizer, step.present);
+      break;
+    case 'unconfirm':
+      await kube.patch(NodeEvacuation, evacuation, { spec: { confirmed: null } });
+      break;
+    case 'taint':
+      await kube.patch(Node, step.node, { spec: { taints: step.taints } });
+      break;
+    case 'block':
+      await forEach(step.addresses, (address) => ceph.block(address, fenceSeconds));
+      break;
+    case 'unblock':
+      await forEach(step.addresses, (address) => ceph.unblock(address));
+      break;
+    case 'evict':
+      await forEach(step.pods, (pod) => kube.remove(Pod, pod, 'Background', 0));
+      break;
+    case 'detach':
+      await forEach(step.attachments, (attachment) => kube.remove(Attachment, attachment, 'Background'));
+      break;
+    case 'propose':
+      await kube.ensure(OsdOperation, {
+        metadata: {
+          name: step.name,
+          namespace: metadata.namespace,
+          labels: { [labels.evacuation]: labelValue(metadata.name) },
+        },
+        spec: { cluster: spec.cluster, action: 'Remove', target: { node: spec.node, uuids: osds }, proposed: true },
+      });
+      break;
+    case 'withdraw':
+      await kube.remove(OsdOperation, step.proposal, 'Background');
+  }
+  return { againInMs: 0 };
+}

@@ -1,0 +1,60 @@
+import { type JournalStatus, type Kind, type Resource, type Standing, statusFor } from '@spirula/api';
+import type { Kube } from '@spirula/kube';
+import { announceSurely, type Context, type News } from '@spirula/service';
+
+type Journaled = Resource & { status: JournalStatus };
+
+/** A write to status. With `news`, it also adds a step, which is then published. */
+export interface Entry<Status> {
+  standing: Standing;
+  fields?: Partial<Status>;
+  news?: string;
+}
+
+const stepsKept = 20;
+
+export function record<T extends Journaled>(
+  kube: Kube,
+  kind: Kind<T>,
+  object: T,
+  { standing, fields, news }: Entry<T['status']>,
+): Promise<T> {
+  const { metadata, status } = object;
+  const { steps = [], published = 0 } = status;
+  const now = new Date();
+  const dropped = Math.max(0, Math.min(published, steps.length - stepsKept));
+  const warning = standing.state === 'Stalled' || undefined;
+  const journal = news !== undefined && {
+    steps: [...steps.slice(dropped), { reason: news, at: now.toISOString(), message: standing.message, warning }],
+    published: published - dropped,
+  };
+  const common = statusFor(standing, status, metadata.generation, now);
+  return kube.setStatus(kind, object, { ...common, ...fields, ...journal } as Partial<T['status']>);
+}
+
+/** Sends the steps that the bus has not acknowledged. */
+export async function publish<T extends Journaled>(
+  context: Context,
+  kind: Kind<T>,
+  object: T,
+  about: Pick<News, 'subject' | 'cluster' | 'node'>,
+): Promise<T> {
+  const { steps = [], published = 0 } = object.status;
+  if (published >= steps.length) return object;
+  for (const { at, ...step } of steps.slice(published)) {
+    const id = `${object.metadata.uid}/${at}/${step.reason}`;
+    await announceSurely(context, { on: [kind, object], id, time: at, ...about, ...step });
+  }
+  return context.kube.setStatus(kind, object, { published: steps.length } as Partial<T['status']>);
+}
+
+export async function setFinalizer<T extends Resource>(
+  kube: Kube,
+  kind: Kind<T>,
+  object: T,
+  finalizer: string,
+  present: boolean,
+): Promise<void> {
+  const others = object.metadata.finalizers.filter((other) => other !== finalizer);
+  await kube.patch(kind, object, { metadata: { finalizers: present ? [...others, finalizer] : others } });
+}
