@@ -122,6 +122,11 @@ describe('a proposed removal', () => {
     ['begins with it', approved, 'admit'],
     ['or under the policy', { ...proposed(), settings }, 'admit'],
     [
+      'which does not cover an evacuated node',
+      { ...proposed(), settings, labels: { [labels.evacuation]: 'e' } },
+      'stall AwaitingApproval',
+    ],
+    [
       'unless the node may only be misspelt',
       { ...proposed({}, ['spec.storage.nodes[0].name']), settings },
       'stall AwaitingApproval',

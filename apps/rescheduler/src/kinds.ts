@@ -10,7 +10,7 @@ export const Owned = Metadata.extend({
     .array(
       z.object({
         manager: z.string().default(''),
-        time: z.string().optional(),
+        time: z.string().nullish(),
         subresource: z.string().optional(),
         fieldsV1: z.unknown().optional(),
       }),
@@ -111,7 +111,7 @@ export const Node = kind('v1', 'Node', {
   }),
   status: z.object({
     conditions: z
-      .array(z.object({ type: z.string(), status: z.string(), lastTransitionTime: z.string().optional() }))
+      .array(z.object({ type: z.string(), status: z.string(), lastTransitionTime: z.string().nullish() }))
       .default([]),
     allocatable: StringMap.default({}),
     addresses: z.array(z.object({ type: z.string(), address: z.string() })).default([]),
@@ -125,7 +125,7 @@ export const readinessOf = ({ status }: Node): Node['status']['conditions'][numb
   status.conditions.find(({ type }) => type === 'Ready');
 
 export const Lease = kind('coordination.k8s.io/v1', 'Lease', {
-  spec: z.object({ renewTime: z.string().optional(), leaseDurationSeconds: z.number().default(40) }),
+  spec: z.object({ renewTime: z.string().nullish(), leaseDurationSeconds: z.number().default(40) }),
 });
 export type Lease = Of<typeof Lease>;
 

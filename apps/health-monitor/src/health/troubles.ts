@@ -70,7 +70,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
     add(
       'PodStuck',
       `The pod of ${name} is on ${node}, which does not report.`,
-      'Bring the node back. The pod is not deleted by force, since it may still be running.',
+      `Bring the node back, or run "spirula node evacuate ${node}". The pod is not deleted by force, since it may still be running.`,
     );
 
   const disks = [record.metadataDisk ?? [], record.disk ?? []].flat();

@@ -26,7 +26,7 @@ export function casualtyOf(
   // Or else a flapping network would have one node after another fenced.
   const unattended = evacuations.some((one) => holdsFence(one) && (one.spec.node === name || !one.status.outOfService));
   const since = readinessOf(node)?.lastTransitionTime;
-  if (planned || unattended || since === undefined) return undefined;
+  if (planned || unattended || !since) return undefined;
   return {
     node: name,
     name: `evacuate-${fitName(name, 200)}-${digestOf(since).slice(0, 8)}`,

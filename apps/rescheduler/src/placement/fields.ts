@@ -98,8 +98,8 @@ export function writerOf(
   const paths = field.entry === undefined ? Object.values(pathsOf(field)) : [entriesPath];
   const others = metadata.managedFields
     .filter(
-      ({ manager, subresource, time = '' }) =>
-        manager !== 'spirula' && !subresource && time >= `${since.slice(0, 19)}Z`,
+      ({ manager, subresource, time }) =>
+        manager !== 'spirula' && !subresource && (time ?? '') >= `${since.slice(0, 19)}Z`,
     )
     .toSorted((a, b) => (b.time ?? '').localeCompare(a.time ?? ''));
   const owner = others.find(({ fieldsV1 }) => paths.some((keys) => dig(fieldsV1, ...keys.map((key) => `f:${key}`))));
