@@ -206,6 +206,8 @@ test('the fence stays when the node returns without a reboot', async () => {
   expect(code).toBe(1);
   expect([await fenced(), await canWrite(sideNode, 'too-late')]).toEqual([[address], false]);
   await patchSpec('nodeevacuation', metadata.name, { restore: false });
+  // So far only its lease may have been renewed.
+  await kubectl('wait', '--for=condition=Ready', `node/${sideNode}`, '--timeout=180s');
 });
 
 test('once it is confirmed off its portable OSD moves, and after a reboot the fence is lifted', async () => {
@@ -215,7 +217,7 @@ test('once it is confirmed off its portable OSD moves, and after a reboot the fe
   await plug(healthy, {}, portableDisk.serial);
   await kubectl('label', 'node', healthy, 'san=yes');
   await untilSilent();
-  expect(await node('evacuate', sideNode, '--powered-off', '--yes')).toMatchObject({ code: 0 });
+  expect(await node('evacuate', sideNode, '--powered-off', '--yes')).toMatchObject({ code: 0, stderr: '' });
   expect(await taints()).toContain('node.kubernetes.io/out-of-service');
   await until('the portable OSD to boot', async () => (await cephOsd(portable)).upFrom > upFrom);
   expect((await kube.list(Pod, namespace, osdSelector(side, portable))).map(({ spec }) => spec.nodeName)).toEqual([
@@ -225,7 +227,7 @@ test('once it is confirmed off its portable OSD moves, and after a reboot the fe
   await ask({ do: 'startNode', node: sideNode });
   await untilEvacuation('NodeRebooted');
   expect(await fenced()).toEqual([address]);
-  expect(await node('restore', sideNode)).toMatchObject({ code: 0 });
+  expect(await node('restore', sideNode)).toMatchObject({ code: 0, stderr: '' });
   expect(await fenced()).toEqual([]);
   await expect.poll(taints, { timeout: 30_000 }).toEqual([]);
   await untilReady(side, 2);

@@ -318,7 +318,7 @@ describe('each owner takes its patch', () => {
       ['nfs', 'CephNFS', { server: { active: 1 } }, 'spec.server.placement'],
       ['rbd-mirror', 'CephRBDMirror', { count: 1 }, 'spec.placement'],
       ['fs-mirror', 'CephFilesystemMirror', {}, 'spec.placement'],
-      ['nvmeof', 'CephNVMeOFGateway', { image: 'gateway', pool: 'p', group: 'g', instances: 1 }, 'spec.placement'],
+      ['nvmeof', 'CephNVMeOFGateway', { image: 'gateway', group: 'g', instances: 1 }, 'spec.placement'],
       ['ceph-cosi-driver', 'CephCOSIDriver', {}, 'spec.placement'],
     ];
     const daemon = (name: string, pod = {}): object =>
