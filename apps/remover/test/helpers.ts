@@ -74,7 +74,11 @@ export function factsFor(change: Change): Facts {
   const host = { id: -2, name: 'n1', type: 'host', children: osds.map(({ id }) => id) };
   const leaves = osds.map(({ id }) => ({ id, name: `osd.${id}`, type: 'osd', children: [], crush_weight: weight }));
   const others = [0, 1, 2].map((id) => cephOsd({ id, uuid: `uuid-${id}` }));
-  const metadata = { labels: change.labels, finalizers: [operationFinalizer], deletionTimestamp: deleted ? now.toISOString() : undefined };
+  const metadata = {
+    labels: change.labels,
+    finalizers: [operationFinalizer],
+    deletionTimestamp: deleted ? now.toISOString() : undefined,
+  };
   const usual = { phase: 'Destroying', osds: parts.map(({ own }) => own), cryptClose: { state: 'Closed' } } as const;
   return {
     now: now.getTime(),
