@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     projects: [
       { test: { name: 'unit', include: ['{apps,libs,infra,tools}/*/{src,test}/**/*.test.ts'], testTimeout: 60_000 } },
+      // These need helm, promtool and actionlint, which the first run fetches.
+      { test: { name: 'chart', include: ['tools/e2e/chart/*.test.ts'], testTimeout: 300_000, hookTimeout: 600_000 } },
       {
         // These run inside the lab, which they share: start them with "npm run e2e".
         test: {

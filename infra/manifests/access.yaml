@@ -51,6 +51,13 @@ rules:
       - list
       - watch
   - apiGroups:
+      - spirula.dev
+    resources:
+      - servicecanaries
+    verbs:
+      - list
+      - watch
+  - apiGroups:
       - ""
     resources:
       - nodes
@@ -186,6 +193,18 @@ rules:
       - spirula.dev
     resources:
       - osdoperations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - servicecanaries
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - servicecanaries/status
     verbs:
       - patch
   - apiGroups:

@@ -3418,3 +3418,325 @@ spec:
                 proposal:
                   description: The OsdOperation that proposes to remove its OSDs.
                   type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: servicecanaries.spirula.dev
+spec:
+  group: spirula.dev
+  scope: Namespaced
+  names:
+    kind: ServiceCanary
+    plural: servicecanaries
+    singular: servicecanary
+    categories:
+      - spirula
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Image
+          type: string
+          jsonPath: .spec.image
+        - name: Phase
+          type: string
+          jsonPath: .status.phase
+        - name: Weight
+          type: integer
+          jsonPath: .status.weight
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Tries an image of one of Spirula's services on part of its work. It lives in the services' namespace.
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              properties:
+                service:
+                  type: string
+                  enum:
+                    - watcher
+                    - provisioner
+                    - health-monitor
+                    - remover
+                    - crypt-close
+                    - rescheduler
+                  description: The service, after which it must be named.
+                image:
+                  type: string
+                  maxLength: 512
+                  pattern: ^\S+$
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: delete it, and start another"
+                  description: The image to try.
+                steps:
+                  default:
+                    - 10
+                    - 50
+                    - 100
+                  description: The percentage of keys that it gets in each step, rising.
+                  x-kubernetes-validations:
+                    - rule: self.isSorted()
+                      message: must rise
+                  minItems: 1
+                  maxItems: 10
+                  type: array
+                  items:
+                    type: integer
+                    minimum: 1
+                    maximum: 100
+                shadow:
+                  default: false
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: delete it, and start another"
+                  description: It only decides, on stable's facts, and can write nothing.
+                  type: boolean
+                replicas:
+                  default: 1
+                  description: Its pods. Read once, at the start.
+                  type: integer
+                  minimum: 1
+                  maximum: 20
+                limits:
+                  default: {}
+                  description: What it is judged by.
+                  type: object
+                  properties:
+                    stepSeconds:
+                      default: 120
+                      description: The least time in each step.
+                      type: integer
+                      minimum: 1
+                    minPasses:
+                      default: 20
+                      description: The least work that it must have done in each step.
+                      type: integer
+                      minimum: 1
+                    errorPercent:
+                      default: 5
+                      description: How far its share of failed passes may exceed stable's.
+                      type: integer
+                      minimum: 0
+                      maximum: 100
+                    latencyRatio:
+                      default: 3
+                      description: How many times as long as stable's its passes may take.
+                      type: number
+                      minimum: 1
+                    startSeconds:
+                      default: 120
+                      description: How long a pod may take to become ready.
+                      type: integer
+                      minimum: 1
+                promote:
+                  description: Skips the remaining steps, once it runs and nothing speaks against it.
+                  type: boolean
+                abort:
+                  description: Rolls it back.
+                  type: boolean
+              required:
+                - service
+                - image
+            status:
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status describes.
+                  type: integer
+                conditions:
+                  description: Ready, Reconciling and Stalled, of which at most one is True. An OsdCluster also has those of health.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                        enum:
+                          - "True"
+                          - "False"
+                          - Unknown
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      observedGeneration:
+                        type: integer
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                    required:
+                      - type
+                      - status
+                      - reason
+                      - message
+                      - observedGeneration
+                      - lastTransitionTime
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - type
+                waiting:
+                  description: Present whenever Spirula is waiting for something.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: One word that scripts can match.
+                    message:
+                      type: string
+                      description: What is being waited for.
+                    next:
+                      type: string
+                      description: What happens next, or what you can do.
+                    since:
+                      type: string
+                      format: date-time
+                      description: When this wait began.
+                  required:
+                    - reason
+                    - message
+                    - next
+                    - since
+                steps:
+                  description: What was last decided and done, with times.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      reason:
+                        type: string
+                      at:
+                        type: string
+                        format: date-time
+                      message:
+                        type: string
+                      warning:
+                        type: boolean
+                    required:
+                      - reason
+                      - at
+                      - message
+                published:
+                  description: How many of the steps the bus has acknowledged.
+                  type: integer
+                phase:
+                  description: Where it is.
+                  type: string
+                  enum:
+                    - Starting
+                    - Running
+                    - Promoting
+                    - Promoted
+                    - RolledBack
+                    - Refused
+                since:
+                  description: When that phase, or its last step, began.
+                  type: string
+                  format: date-time
+                weight:
+                  description: The percentage of keys that it has now.
+                  type: integer
+                weights:
+                  description: Each step so far.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      percent:
+                        type: integer
+                      since:
+                        type: string
+                        format: date-time
+                    required:
+                      - percent
+                      - since
+                previousImage:
+                  description: Stable's image when it began.
+                  type: string
+                stable:
+                  description: Stable's work since it began.
+                  type: object
+                  properties:
+                    passes:
+                      type: integer
+                    errors:
+                      type: integer
+                    meanMs:
+                      type: integer
+                  required:
+                    - passes
+                    - errors
+                    - meanMs
+                canary:
+                  description: Its own. For a shadow, a pass is a decision.
+                  type: object
+                  properties:
+                    passes:
+                      type: integer
+                    errors:
+                      type: integer
+                    meanMs:
+                      type: integer
+                  required:
+                    - passes
+                    - errors
+                    - meanMs
+                unserved:
+                  description: Present while hints wait for it and it finishes none.
+                  type: object
+                  properties:
+                    since:
+                      type: string
+                      format: date-time
+                    passes:
+                      type: integer
+                  required:
+                    - since
+                    - passes
+                differences:
+                  description: Decisions in which the shadow differed.
+                  type: integer
+                unshared:
+                  description: Decisions whose facts were too large to send to the shadow.
+                  type: integer
+                examples:
+                  description: The last few differences.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      key:
+                        type: string
+                      stable:
+                        type: string
+                      shadow:
+                        type: string
+                      at:
+                        type: string
+                        format: date-time
+                    required:
+                      - key
+                      - stable
+                      - shadow
+                      - at
+                verdict:
+                  description: Why it was promoted, rolled back or refused, in one word.
+                  type: string
+          x-kubernetes-validations:
+            - rule: self.metadata.name == self.spec.service
+              message: the name must be that of the service

@@ -1,4 +1,6 @@
 import type { StringMap } from '@spirula/api';
+import { InvalidArgumentError } from 'commander';
+import { z } from 'zod';
 import { UsageError } from './errors.ts';
 
 const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
@@ -20,4 +22,22 @@ export function parseLabels(flag: string, text: string): StringMap {
   if (!keys.every(isLabelKey) || new Set(keys).size < keys.length)
     throw new UsageError(`${flag} ${text} is not a list of labels. Write it as KEY=VALUE,... with each key once.`);
   return Object.fromEntries(pairs.map(([key = '', value = '']) => [key, value]));
+}
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(text)) throw new InvalidArgumentError('Expected a whole number from 1 to 99999.');
+  return Number(text);
+}
+
+/** A time, or a duration before now, in milliseconds. A time of day needs its zone, so that it means one thing. */
+export function parseMoment(flag: string, text: string): number {
+  if (/^\d+[smhd]$/.test(text)) return Date.now() - parseDuration(flag, text);
+  const valid = z.union([
+    z.iso.date(),
+    z.iso.datetime({ offset: true }),
+    z.iso.datetime({ offset: true, precision: -1 }),
+  ]);
+  if (!valid.safeParse(text).success)
+    throw new UsageError(`${flag} ${text} is no duration or time. Write it as 2h, 2026-01-31 or 2026-01-31T08:00Z.`);
+  return Date.parse(text);
 }

@@ -1,9 +1,10 @@
+import { serviceNamespace } from '@spirula/api';
 import { version } from '@spirula/runtime';
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
+import { parseCount } from './arguments.ts';
 import { approve } from './commands/approve.ts';
 import { disks } from './commands/disks.ts';
 import { doctor } from './commands/doctor.ts';
-import { events } from './commands/events.ts';
 import { handOver } from './commands/hand-over.ts';
 import { importSpec } from './commands/import.ts';
 import { locate } from './commands/locate.ts';
@@ -16,6 +17,7 @@ import { reschedule } from './commands/reschedule.ts';
 import { reuse } from './commands/reuse.ts';
 import { status } from './commands/status.ts';
 import { why } from './commands/why.ts';
+import { type AddCommand, addServiceCommands, dryRun } from './service-commands.ts';
 
 export function createProgram(): Command {
   const program = new Command('spirula')
@@ -27,13 +29,12 @@ export function createProgram(): Command {
     .addOption(new Option('-o, --output <format>', 'the form of the result').choices(['text', 'json']))
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
-  const command = (usage: string, description: string, example: string): Command =>
+  const command: AddCommand = (usage, description, example) =>
     program.command(usage).description(description).addHelpText('after', `\nExample:\n  spirula ${example}`);
   const file = [
     '-f, --filename <file>',
     'an OsdCluster, a CephCluster, Helm values or a HelmRelease; - for standard input',
   ] as const;
-  const dryRun = ['--dry-run', 'say what would be done, and change nothing'] as const;
 
   command('status', 'show the cluster, its nodes, and what Spirula is waiting for', 'status -n rook-ceph').action(
     (_, self: Command) => status(self.optsWithGlobals()),
@@ -150,9 +151,9 @@ export function createProgram(): Command {
     .option(...dryRun)
     .action((name: string, _, self: Command) => restore(name, self.optsWithGlobals()));
 
-  command('doctor', "check the connection, permissions and Rook's settings, and print each fix", 'doctor').action(
-    (_, self: Command) => doctor(self.optsWithGlobals()),
-  );
+  command('doctor', "check the connection, permissions and Rook's settings, and print each fix", 'doctor')
+    .option('--system-namespace <name>', 'the namespace of the services', serviceNamespace)
+    .action((_, self: Command) => doctor(self.optsWithGlobals()));
 
   for (const [action, description] of [
     ['Adopt', 'take OSDs over from Rook, without moving data'],
@@ -197,15 +198,7 @@ export function createProgram(): Command {
       .action((osd: string | undefined, _, self: Command) => setPaused(verb === 'pause', osd, self.optsWithGlobals()));
   }
 
-  command(
-    'events',
-    'print what Spirula decided and did; with -o json, one CloudEvent a line',
-    'events --follow --since 10m',
-  )
-    .option('-f, --follow', 'keep printing new events')
-    .option('--since <duration>', 'how far back to begin', '1h')
-    .addOption(new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL'))
-    .action((_, self: Command) => events(self.optsWithGlobals()));
+  addServiceCommands(command);
 
   command(
     'plan',
@@ -222,9 +215,4 @@ export function createProgram(): Command {
     .action((_, self: Command) => importSpec(self.optsWithGlobals()));
 
   return program;
-}
-
-function parseCount(text: string): number {
-  if (!/^[1-9]\d{0,4}$/.test(text)) throw new InvalidArgumentError('Expected a whole number from 1 to 99999.');
-  return Number(text);
 }

@@ -4,12 +4,13 @@ import { messageOf, pause } from '@spirula/runtime';
 import { duration } from './output.ts';
 import { Progress } from './progress.ts';
 
-// For the resources that the rescheduler answers.
+// For the resources that keep a journal of their steps.
 
 type Request = Resource & { status: JournalStatus };
 
 const patienceMs = 30_000;
-const unseen = 'Check that the rescheduler, the watcher and NATS are running.';
+const unseen = ({ kind }: Kind): string =>
+  `Check that the ${kind === 'ServiceCanary' ? 'provisioner' : 'rescheduler'}, the watcher and NATS are running.`;
 
 export const isCurrent = ({ metadata, status }: Request): boolean => status.observedGeneration === metadata.generation;
 
@@ -34,7 +35,7 @@ export async function tryOut<T extends Request>(kube: Kube, kind: Kind<T>, manif
       if (standing?.reason === 'Retrying') throw new Error(`It could not be checked. ${standing.message}`);
       if (answer && standing) return answer;
     }
-    throw new Error(`There is no answer. ${unseen}`);
+    throw new Error(`There is no answer. ${unseen(kind)}`);
   } finally {
     await discard(kube, kind, namespace, name);
   }
@@ -71,7 +72,7 @@ export async function track<T extends Request>(
     }
     const { waiting } = object.status;
     if (!isCurrent(object))
-      progress.wait('NotSeen', `It has not been picked up. ${unseen}`, Date.now() - started - 3000);
+      progress.wait('NotSeen', `It has not been picked up. ${unseen(kind)}`, Date.now() - started - 3000);
     else if (waiting)
       progress.wait(waiting.reason, `${waiting.message} ${waiting.next}`, Date.now() - Date.parse(waiting.since));
   }

@@ -16,7 +16,7 @@ import {
 import type { Key, Outcome } from '@spirula/bus';
 import { Deployment, Job, type JobRun, type Kube, observeJob, osdJob, Pod, podsLeft } from '@spirula/kube';
 import { announce, type Context } from '@spirula/service';
-import { decide } from './decide.ts';
+import { deciders } from './deciders.ts';
 
 interface Seen {
   subject: Subject;
@@ -50,7 +50,7 @@ export async function reconcile(context: Context, { namespace, name }: Key): Pro
     Promise.all(subjects.map((subject) => observe(kube, operation, subject))),
   ]);
 
-  const step = decide({
+  const step = deciders.close({
     now: Date.now(),
     operation,
     paused: !cluster || operation.spec.paused === true || subjects.some(({ id }) => isPaused(cluster, id)),

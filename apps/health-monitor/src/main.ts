@@ -1,16 +1,21 @@
-import { Connections } from '@spirula/ceph';
 import { runWorker } from '@spirula/service';
+import { connectionsFor } from '@spirula/service/connections';
+import { deciders } from './deciders.ts';
 import { reconcileBudget } from './budget/reconcile.ts';
 import { Falls } from './health/falls.ts';
 import { reconcileHealth } from './health/reconcile.ts';
 import { Monitor } from './monitor.ts';
 
-await runWorker('health-monitor', (context) => {
-  const connections = new Connections(context.kube);
-  const monitor = new Monitor(context, connections);
-  const falls = new Falls();
-  return (key) => {
-    if (key.kind === 'budget') return reconcileBudget(context, connections, key);
-    return key.kind === 'health' ? reconcileHealth(context, connections, falls, key) : monitor.poll(key);
-  };
-});
+await runWorker(
+  'health-monitor',
+  (context) => {
+    const connections = connectionsFor(context, 'health-monitor');
+    const monitor = new Monitor(context, connections);
+    const falls = new Falls();
+    return (key) => {
+      if (key.kind === 'budget') return reconcileBudget(context, connections, key);
+      return key.kind === 'health' ? reconcileHealth(context, connections, falls, key) : monitor.poll(key);
+    };
+  },
+  deciders,
+);

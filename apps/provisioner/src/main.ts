@@ -1,7 +1,9 @@
-import { Connections } from '@spirula/ceph';
 import { readEnv } from '@spirula/runtime';
 import { dispatch, runWorker } from '@spirula/service';
+import { connectionsFor } from '@spirula/service/connections';
+import { deciders } from './deciders.ts';
 import { z } from 'zod';
+import { reconcileCanary } from './canary/reconcile.ts';
 import { reconcileCluster } from './cluster.ts';
 import { reconcileHandover } from './handover/reconcile.ts';
 import { reconcileNode } from './node/reconcile.ts';
@@ -9,20 +11,25 @@ import { BootCache } from './recovery/boots.ts';
 import { reconcileSets } from './sets/reconcile.ts';
 import { reconcileUpdate } from './update/reconcile.ts';
 
-await runWorker('provisioner', (context) => {
-  const { SPIRULA_AGENT_IMAGE } = readEnv({ SPIRULA_AGENT_IMAGE: z.string().min(1) });
-  const provisioner = {
-    ...context,
-    connections: new Connections(context.kube),
-    boots: new BootCache(),
-    agentImage: SPIRULA_AGENT_IMAGE,
-  };
-  const handlers = {
-    cluster: reconcileCluster,
-    node: reconcileNode,
-    sets: reconcileSets,
-    update: reconcileUpdate,
-    operation: reconcileHandover,
-  };
-  return dispatch(provisioner, handlers);
-});
+await runWorker(
+  'provisioner',
+  (context) => {
+    const { SPIRULA_AGENT_IMAGE } = readEnv({ SPIRULA_AGENT_IMAGE: z.string().min(1) });
+    const provisioner = {
+      ...context,
+      connections: connectionsFor(context, 'provisioner'),
+      boots: new BootCache(),
+      agentImage: SPIRULA_AGENT_IMAGE,
+    };
+    const handlers = {
+      cluster: reconcileCluster,
+      node: reconcileNode,
+      sets: reconcileSets,
+      update: reconcileUpdate,
+      operation: reconcileHandover,
+      canary: reconcileCanary,
+    };
+    return dispatch(provisioner, handlers);
+  },
+  deciders,
+);

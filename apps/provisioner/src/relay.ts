@@ -5,7 +5,7 @@ import type { CephView, Scope } from './scope.ts';
 import { put } from './shared-objects.ts';
 
 /** Runs the relay on the storage nodes, and those of portable OSDs, unless Rook's own daemons do its work there. */
-export async function putRelay(kube: Kube, scope: Scope, { ceph }: CephView, storageNodes: string[]): Promise<void> {
+export async function putRelay(kube: Kube, scope: Scope, { asAdmin }: CephView, storageNodes: string[]): Promise<void> {
   const { name, namespace, cluster, settings } = scope;
   if (!settings.policy.relay || cluster.status.image === undefined) {
     const existing = await kube.get(DaemonSet, namespace, relayName(name));
@@ -22,7 +22,7 @@ export async function putRelay(kube: Kube, scope: Scope, { ceph }: CephView, sto
 
   // Ceph's audit log records every reading of a key, so it is read once.
   if (!(await kube.get(Secret, namespace, relayName(name)))) {
-    const key = await ceph.keyFor(crashUser, ['mon', 'profile crash', 'mgr', 'profile crash']);
+    const key = await asAdmin((ceph) => ceph.keyFor(crashUser, ['mon', 'profile crash', 'mgr', 'profile crash']));
     await kube.ensure(Secret, {
       metadata: { name: relayName(name), namespace, labels: ownLabels(name) },
       stringData: { keyring: `[${crashUser}]\nkey = ${key}\n` },

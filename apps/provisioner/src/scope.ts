@@ -67,7 +67,7 @@ export async function viewCeph(
     const connection = await connections.to(cluster);
     const map = await connection.ceph.osdMap();
     const stranger = known.find(({ fsid }) => fsid !== map.fsid);
-    if (!stranger) return { ceph: connection.ceph, monHost: connection.monHost, map };
+    if (!stranger) return { ceph: connection.ceph, monHost: connection.monHost, asAdmin: connection.asAdmin, map };
     const message = `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${map.fsid}.`;
     return {
       state: 'Stalled',

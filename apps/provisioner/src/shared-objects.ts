@@ -29,8 +29,8 @@ export async function putConnection(kube: Kube, { name, namespace }: Scope, { ma
   await put(kube, ConfigMap, { metadata, data: { 'ceph.conf': `[global]\n${fsidLine}mon_host = ${monHost}\n` } });
 }
 
-export async function putBootstrapKey(kube: Kube, { name, namespace }: Scope, { ceph }: CephView): Promise<void> {
-  const keyring = `[client.bootstrap-osd]\nkey = ${await ceph.bootstrapKey()}\n`;
+export async function putBootstrapKey(kube: Kube, { name, namespace }: Scope, { asAdmin }: CephView): Promise<void> {
+  const keyring = `[client.bootstrap-osd]\nkey = ${await asAdmin((ceph) => ceph.bootstrapKey())}\n`;
   await put(kube, Secret, {
     metadata: { name: bootstrapName(name), namespace, labels: ownLabels(name) },
     stringData: { keyring },

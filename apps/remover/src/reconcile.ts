@@ -2,14 +2,23 @@ import { isFinal, isHandover, operationFinalizer, OsdOperation } from '@spirula/
 import type { Key, Outcome } from '@spirula/bus';
 import { CephError, type Connections } from '@spirula/ceph';
 import { isConflict } from '@spirula/kube';
-import { type Context, enterPhase, placesFor, publishSteps, retrying, setStanding, vacate } from '@spirula/service';
+import {
+  type Context,
+  enterPhase,
+  isOnRecord,
+  placesFor,
+  publishSteps,
+  retrying,
+  setStanding,
+  vacate,
+} from '@spirula/service';
 import { actOnCeph } from './act/on-ceph.ts';
 import { actOnKube } from './act/on-kube.ts';
-import { decide } from './decide.ts';
+import { deciders } from './deciders.ts';
 import { idsOf } from './facts.ts';
 import { foresee } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
-import { type Step, unreachable, wait } from './steps.ts';
+import { cannotBeUndone, type Step, unreachable, wait } from './steps.ts';
 
 const stepsPerPass = 50;
 
@@ -21,6 +30,7 @@ export async function reconcile(context: Context, connections: Connections, key:
     try {
       const observation = await observe(kube, connections, operation);
       const step = await decideWithOutlook(observation);
+      if (cannotBeUndone(step) && !(await isOnRecord())) continue;
       if (step.kind !== 'wait' && step.kind !== 'done') log.info({ operation: key.name, step }, 'acting');
       const outcome = await act(context, observation, step);
       if (outcome) return outcome;
@@ -34,12 +44,12 @@ export async function reconcile(context: Context, connections: Connections, key:
 }
 
 async function decideWithOutlook({ facts, ceph }: Observation): Promise<Step> {
-  const step = decide(facts);
+  const step = deciders.teardown(facts);
   if (step.kind !== 'foresee' || 'unreachable' in facts.ceph) return step;
   try {
     const outlook = await foresee(known(ceph), facts, facts.ceph, step.ids);
     if ('lacking' in outlook) return wait('NoStatistics', outlook.lacking, 'The forecast is made once it has.', 1000);
-    return decide({ ...facts, outlook });
+    return deciders.teardown({ ...facts, outlook });
   } catch (error) {
     if (error instanceof CephError) return unreachable(error.message);
     throw error;

@@ -59,6 +59,9 @@ export interface WaitStep {
   fields?: OsdOperationStatus;
 }
 
+export const cannotBeUndone = ({ kind }: Step): boolean =>
+  ['destroy', 'purge', 'createWipeJob', 'dropKey', 'deleteClaims'].includes(kind);
+
 /** Hints end most waits at once. The timer is for a hint that was lost. */
 export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
   return { kind: 'wait', standing: reconciling(reason, message, next), retryMs };

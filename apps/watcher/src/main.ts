@@ -9,6 +9,7 @@ import {
   type Resource,
   rookDrains,
   rookEndpoints,
+  ServiceCanary,
   WorkloadPlacement,
 } from '@spirula/api';
 import {
@@ -24,27 +25,27 @@ import {
   Node,
   Pod,
 } from '@spirula/kube';
-import { messageOf, pause } from '@spirula/runtime';
+import { messageOf } from '@spirula/runtime';
 import { runService } from '@spirula/service';
-import { Outbox } from './outbox.ts';
+import { Duty } from './duty.ts';
+import { exportState } from './gauges.ts';
 import * as routes from './routes.ts';
-
-const resyncMs = 300_000;
-const busCheckMs = 2000;
 
 interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {
   /** The part of an object whose changes matter. By default, all of it. */
   gist?(object: T): unknown;
 }
 
-await runService('watcher', async ({ kube, bus, log, signal }) => {
-  const outbox = new Outbox(bus, log);
+await runService('watcher', async (context) => {
+  const { kube, log } = context;
+  const duty = new Duty(context);
   const world: routes.World = {
     clusters: () => [],
     nodes: () => [],
     operations: () => [],
     placements: () => [],
     evacuations: () => [],
+    canaries: () => [],
   };
 
   const follow = <T extends Resource>(
@@ -59,7 +60,7 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
       onChange(object, deleted) {
         const { uid, resourceVersion } = object.metadata;
         const gist = JSON.stringify(options.gist?.(object) ?? resourceVersion);
-        if (deleted || gists.get(uid) !== gist) outbox.add(route(object, world));
+        if (deleted || gists.get(uid) !== gist) duty.send(route(object, world));
         if (deleted) gists.delete(uid);
         else gists.set(uid, gist);
       },
@@ -73,6 +74,7 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
   world.clusters = await follow(OsdCluster, routes.forCluster, { gist: generation });
   world.placements = await follow(WorkloadPlacement, routes.forPlacement, { gist: generation });
   world.evacuations = await follow(NodeEvacuation, routes.forEvacuation, { gist: generation });
+  world.canaries = await follow(ServiceCanary, routes.forCanary, { gist: generation });
   await Promise.all([
     follow(Node, routes.forNode, {
       gist: ({ metadata, spec, status }) => [
@@ -88,19 +90,6 @@ await runService('watcher', async ({ kube, bus, log, signal }) => {
     follow(ConfigMap, routes.forRook, { name: rookEndpoints }),
   ]);
 
-  // An emptied bus has lost every hint and timer, so everything is looked at again.
-  let last = { mark: '', at: 0 };
-  while (!signal.aborted) {
-    try {
-      const mark = await bus.ensure();
-      if (mark !== last.mark || Date.now() - last.at > resyncMs) {
-        outbox.add(routes.forEverything(world));
-        last = { mark, at: Date.now() };
-      }
-    } catch (error) {
-      log.warn({ error: messageOf(error) }, 'the bus is not ready');
-      last = { mark: '', at: 0 };
-    }
-    await pause(busCheckMs, signal);
-  }
+  exportState(world, context, duty);
+  await duty.keep(world);
 });

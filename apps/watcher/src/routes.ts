@@ -23,6 +23,7 @@ export interface World {
   operations(): OsdOperation[];
   placements(): Resource[];
   evacuations(): NodeEvacuation[];
+  canaries(): Resource[];
 }
 
 const keyOf = (kind: Key['kind'], { metadata }: Resource, name = metadata.name): Key => ({
@@ -100,6 +101,8 @@ export function forOperation(operation: OsdOperation, world: World): Hint[] {
 export const forPlacement = (placement: Resource): Hint[] => [['rescheduler', keyOf('placement', placement)]];
 export const forEvacuation = (evacuation: NodeEvacuation): Hint[] => [['rescheduler', keyOf('evacuation', evacuation)]];
 
+export const forCanary = (canary: Resource): Hint[] => [['provisioner', keyOf('canary', canary)]];
+
 export function forNode({ metadata }: Resource, world: World): Hint[] {
   return [
     ...world
@@ -171,6 +174,7 @@ export function forEverything(world: World): Hint[] {
     ...world.clusters().flatMap((cluster) => forCluster(cluster, world)),
     ...world.placements().flatMap(forPlacement),
     ...world.evacuations().flatMap(forEvacuation),
+    ...world.canaries().flatMap(forCanary),
     ...world
       .operations()
       .filter(({ metadata, status }) => !isFinal(status.phase) || metadata.finalizers.length > 0)

@@ -11,6 +11,7 @@ const world: World = {
   operations: () => [operation({ phase: 'Draining' }), operation({ phase: 'Completed' }, {}, { name: 'done' })],
   placements: () => [],
   evacuations: () => [],
+  canaries: () => [],
 };
 const texts = (hints: Hint[]): string[] => [...new Set(hints.map(([service, key]) => `${service} ${keyText(key)}`))];
 

@@ -1,14 +1,27 @@
-import { accountOf, agentAccount, agentGrants, type Grants, serviceGrants, serviceNamespace } from '@spirula/api';
+import {
+  accountOf,
+  agentAccount,
+  agentGrants,
+  cephKeysName,
+  group,
+  type Grants,
+  serviceGrants,
+  serviceNamespace,
+} from '@spirula/api';
 
 export { accountOf, serviceGrants, serviceNamespace };
+
+function rulesOf(grants: Grants): { apiGroups: string[]; resources: string[]; verbs: string[] }[] {
+  return Object.entries(grants).map(([key, verbs]) => {
+    const slash = key.indexOf('/');
+    return { apiGroups: [key.slice(0, slash)], resources: [key.slice(slash + 1)], verbs };
+  });
+}
 
 function account(name: string, namespace: string, grants: Grants, scope: 'Role' | 'ClusterRole'): object[] {
   const apiVersion = 'rbac.authorization.k8s.io/v1';
   const metadata = scope === 'Role' ? { name, namespace } : { name };
-  const rules = Object.entries(grants).map(([key, verbs]) => {
-    const slash = key.indexOf('/');
-    return { apiGroups: [key.slice(0, slash)], resources: [key.slice(slash + 1)], verbs };
-  });
+  const rules = rulesOf(grants);
   return [
     { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } },
     { apiVersion, kind: scope, metadata, rules },
@@ -31,4 +44,27 @@ export function access(clusterNamespace: string): object[] {
     ),
     ...account(agentAccount, clusterNamespace, agentGrants, 'Role'),
   ];
+}
+
+/** Spirula's own kinds stay open everywhere, so that an OsdCluster in the wrong namespace can be told what it lacks. */
+function isEverywhere(service: string, resource: string): boolean {
+  if (service === 'watcher') return true;
+  if (service === 'rescheduler') return !['/secrets', '/configmaps'].includes(resource);
+  return resource.startsWith(`${group}/`) || ['/nodes', '/events', 'ceph.rook.io/cephclusters'].includes(resource);
+}
+
+/** The same grants for the chart, which limits most of them to the namespaces of the OsdClusters. */
+export function chartAccess(): object {
+  const services = Object.entries<Grants>(serviceGrants).map(([service, grants]) => {
+    const part = (everywhere: boolean): ReturnType<typeof rulesOf> =>
+      rulesOf(Object.fromEntries(Object.entries(grants).filter(([key]) => isEverywhere(service, key) === everywhere)));
+    const withOwnKey = part(false).map((rule) =>
+      rule.resources[0] === 'secrets' && rule.verbs.length === 1
+        ? { ...rule, resourceNames: [cephKeysName(service)] }
+        : rule,
+    );
+    return [service, { cluster: part(true), namespaced: part(false), withOwnKey }] as const;
+  });
+  const judge = rulesOf({ '/pods': ['list'], 'apps/deployments': ['get', 'create', 'patch', 'delete'] });
+  return { services: Object.fromEntries(services), agent: rulesOf(agentGrants), judge };
 }

@@ -1,7 +1,10 @@
 import { crdOf, definitions } from '@spirula/api';
+import { asyncApi, busUsers } from '@spirula/bus';
 import { stringify } from 'yaml';
-import { access } from './access.ts';
+import { access, chartAccess } from './access.ts';
+import { dashboard } from './dashboard.ts';
 import { referencePage } from './reference.ts';
+import { valuesSchema } from './values.ts';
 
 export { accountOf, serviceGrants, serviceNamespace } from './access.ts';
 
@@ -10,11 +13,20 @@ function yamlOf(objects: object[]): string {
   return `# Written by "npm run generate".\n${documents.join('---\n')}`;
 }
 
+const jsonOf = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
+
 /** The contents of every generated file, by its path in the repository. */
 export function generatedFiles(): Record<string, string> {
   return {
     'infra/manifests/crds.yaml': yamlOf(definitions.map(crdOf)),
     'infra/manifests/access.yaml': yamlOf(access('rook-ceph')),
+    'infra/chart/values.schema.json': jsonOf(valuesSchema()),
+    // On one line: crds.yaml is the copy to read.
+    'infra/chart/files/crds.json': `${JSON.stringify(definitions.map(crdOf))}\n`,
+    'infra/chart/files/access.json': jsonOf(chartAccess()),
+    'infra/chart/files/nats-users.json': jsonOf(busUsers),
+    'infra/chart/files/dashboard.json': jsonOf(dashboard()),
+    'docs/asyncapi.yaml': yamlOf([asyncApi()]),
     'docs/resources.md': referencePage(),
   };
 }

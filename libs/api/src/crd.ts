@@ -4,6 +4,7 @@ import { NodeEvacuation, NodeEvacuationSpec, NodeEvacuationStatus } from './node
 import { OsdCluster, OsdClusterSpec, OsdClusterStatus } from './osd-cluster.ts';
 import { OsdNode, OsdNodeSpec, OsdNodeStatus } from './osd-node.ts';
 import { OsdOperation, OsdOperationSpec, OsdOperationStatus } from './osd-operation.ts';
+import { ServiceCanary, ServiceCanarySpec, ServiceCanaryStatus } from './service-canary.ts';
 import { WorkloadPlacement, WorkloadPlacementSpec, WorkloadPlacementStatus } from './workload-placement.ts';
 
 export interface Definition {
@@ -72,6 +73,20 @@ export const definitions: Definition[] = [
     spec: NodeEvacuationSpec,
     status: NodeEvacuationStatus,
     columns: { Node: ['.spec.node', 'string'], Phase: ['.status.phase', 'string'], Message: ready('message') },
+  },
+  {
+    kind: ServiceCanary,
+    description:
+      "Tries an image of one of Spirula's services on part of its work. It lives in the services' namespace.",
+    spec: ServiceCanarySpec,
+    status: ServiceCanaryStatus,
+    columns: {
+      Image: ['.spec.image', 'string'],
+      Phase: ['.status.phase', 'string'],
+      Weight: ['.status.weight', 'integer'],
+      Message: ready('message'),
+    },
+    rules: [{ rule: 'self.metadata.name == self.spec.service', message: 'the name must be that of the service' }],
   },
 ];
 

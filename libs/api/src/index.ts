@@ -17,3 +17,4 @@ export * from './journal.ts';
 export * from './node-evacuation.ts';
 export * from './scheduling.ts';
 export * from './workload-placement.ts';
+export * from './service-canary.ts';

@@ -13,6 +13,9 @@ export const labels = {
   claimRole: `${group}/claim-role`,
   /** On a proposed removal: the NodeEvacuation that made it. */
   evacuation: `${group}/evacuation`,
+  /** On the pods of Spirula's own services. */
+  service: `${group}/service`,
+  track: `${group}/track`,
 } as const;
 
 export const manager = 'spirula';
@@ -54,6 +57,8 @@ export const annotations = {
   stopped: `${group}/stopped`,
   /** On a dry run: the WorkloadPlacement whose new spec it tries. */
   previewOf: `${group}/preview-of`,
+  /** On a request: the Kubernetes user who made or approved it. An admission policy keeps it true. */
+  requester: `${group}/requester`,
   /** A digest of what Spirula last wrote, so that it need not compare through the server's defaults. */
   digest: `${group}/digest`,
 } as const;
@@ -99,6 +104,8 @@ export const agentSetName = (cluster: string): string => `spirula-${cluster}-age
 
 /** The Secret with the dm-crypt key of a data claim, by its name, or of a disk that a removal kept, by its OSD's uuid. */
 export const luksKeyName = (owner: string): string => fitName(`spirula-luks.${owner}`, 253);
+/** The Secret with a service's own Ceph keys. */
+export const cephKeysName = (service: string): string => `spirula-ceph-${service}`;
 export const luksKeyField = 'dmcrypt-key';
 
 /** Jobs are named after a uuid, so that creating one twice is harmless and two attempts never share a name. */

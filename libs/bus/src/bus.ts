@@ -1,4 +1,6 @@
-import { connect, DeliverPolicy, headers, type NatsConnection } from 'nats';
+import { pause } from '@spirula/runtime';
+import { DeliverPolicy, headers, type NatsConnection, NatsError } from 'nats';
+import { Canaries } from './canaries.ts';
 import {
   decode,
   eventSubject,
@@ -7,9 +9,11 @@ import {
   noCluster,
   type Service,
   SpirulaEvent,
+  type Track,
   workPrefix,
 } from './catalogue.ts';
-import { ensureStreams, eventStream } from './topology.ts';
+import { type ConnectOptions, connectTo } from './connect.ts';
+import { buckets, ensureTopology, eventStream, managerOf, openBucket } from './topology.ts';
 import { work, type WorkOptions } from './worker.ts';
 
 export interface TapOptions {
@@ -19,34 +23,50 @@ export interface TapOptions {
   follow: boolean;
 }
 
+const wrongRevision = 10_071;
+
 export class Bus {
+  readonly canaries: Canaries;
   readonly #connection: NatsConnection;
 
   private constructor(connection: NatsConnection) {
     this.#connection = connection;
+    this.canaries = new Canaries(connection);
   }
 
-  /** A patient client waits for a server that is not there yet. Every client reconnects for ever. */
-  static async connect(url: string, name: string, { patient }: { patient: boolean }): Promise<Bus> {
-    const connection = await connect({
-      servers: url.split(','),
-      name,
-      waitOnFirstConnect: patient,
-      maxReconnectAttempts: -1,
-      reconnectTimeWait: 500,
-      pingInterval: 5000,
-      timeout: 5000,
-    });
-    return new Bus(connection);
+  static async connect(url: string, name: string, options: ConnectOptions): Promise<Bus> {
+    return new Bus(await connectTo(url, name, options));
   }
 
-  /** Creates the streams if they are missing. The result changes when the bus has been emptied. */
-  ensure(): Promise<string> {
-    return ensureStreams(this.#connection);
+  /** Creates whatever the bus lacks, which only the watcher may. The result changes when the bus has been emptied. */
+  ensure(replicas = 1): Promise<string> {
+    return ensureTopology(this.#connection, replicas);
   }
 
-  async hint(service: Service, key: Key): Promise<void> {
-    await this.#connection.jetstream().publish(`${workPrefix(service)}.${keyText(key)}`, JSON.stringify(key));
+  /** Senders know nothing of canaries: a worker passes on what belongs to the other track. */
+  async hint(service: Service, key: Key, track: Track = 'stable'): Promise<void> {
+    await this.#connection.jetstream().publish(`${workPrefix(service, track)}.${keyText(key)}`, JSON.stringify(key));
+  }
+
+  /** Takes or renews a lease of a few seconds. False if another holder has it. */
+  async lease(name: string, holder: string): Promise<boolean> {
+    const locks = await openBucket(this.#connection, buckets.locks);
+    const entry = await locks.get(name);
+    if (entry && entry.length > 0 && entry.string() !== holder) return false;
+    return locks.update(name, holder, entry?.revision ?? 0).then(
+      () => true,
+      (error: unknown) => {
+        if (error instanceof NatsError && error.api_error?.err_code === wrongRevision) return false;
+        throw error;
+      },
+    );
+  }
+
+  /** Ends a lease early, if this holder has it. */
+  async resign(name: string, holder: string): Promise<void> {
+    const locks = await openBucket(this.#connection, buckets.locks);
+    const entry = await locks.get(name);
+    if (entry?.string() === holder) await locks.delete(name, { previousSeq: entry.revision });
   }
 
   /** Resolves once the stream has stored the event. */
@@ -84,7 +104,36 @@ export class Bus {
     }
   }
 
-  close(): Promise<void> {
-    return this.#connection.close();
+  /** Which event stream this is, and the numbers of the first and last message that it holds. */
+  async eventRange(): Promise<{ stream: string; first: number; last: number }> {
+    const { created, state } = await (await managerOf(this.#connection)).streams.info(eventStream);
+    return { stream: created, first: state.first_seq, last: state.last_seq };
+  }
+
+  /** Hands over every message from a number on, whole and in order, until the signal aborts. */
+  async follow(
+    from: number,
+    signal: AbortSignal,
+    take: (sequence: number, text: string) => Promise<void>,
+  ): Promise<void> {
+    const consumer = await this.#connection.jetstream().consumers.get(eventStream, { opt_start_seq: from });
+    const messages = await consumer.consume({ abort_on_missing_resource: true });
+    const stop = (): void => messages.stop();
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    try {
+      for await (const message of messages) await take(message.seq, message.string());
+    } finally {
+      signal.removeEventListener('abort', stop);
+      stop();
+    }
+  }
+
+  /** Sends the last acknowledgements first, unless the server is away. */
+  async close(): Promise<void> {
+    const patience = new AbortController();
+    await Promise.race([this.#connection.flush().catch(() => {}), pause(1000, patience.signal)]);
+    patience.abort();
+    await this.#connection.close();
   }
 }

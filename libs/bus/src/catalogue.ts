@@ -2,11 +2,27 @@ import { z } from 'zod';
 
 // Objects here ignore fields they do not know, because two versions of a service run side by side.
 
-export type Service = 'provisioner' | 'health-monitor' | 'remover' | 'crypt-close' | 'rescheduler';
+/** Those that take hints. */
+export const services = ['provisioner', 'health-monitor', 'remover', 'crypt-close', 'rescheduler'] as const;
+export type Service = (typeof services)[number];
+
+export const tracks = ['stable', 'canary'] as const;
+export type Track = (typeof tracks)[number];
 
 /** A hint: "look at this". It carries no facts, so a lost, repeated or forged one changes no outcome. */
 export const Key = z.object({
-  kind: z.enum(['cluster', 'sets', 'node', 'operation', 'update', 'budget', 'health', 'placement', 'evacuation']),
+  kind: z.enum([
+    'cluster',
+    'sets',
+    'node',
+    'operation',
+    'update',
+    'budget',
+    'health',
+    'placement',
+    'evacuation',
+    'canary',
+  ]),
   namespace: z.string().regex(/^[a-z0-9-]{1,63}$/),
   name: z.string().regex(/^[a-z0-9-]+(\.[a-z0-9-]+)*$/),
 });
@@ -14,9 +30,46 @@ export type Key = z.infer<typeof Key>;
 
 export const keyText = ({ kind, namespace, name }: Key): string => `${kind}.${namespace}.${name}`;
 
-const track = 'stable';
-export const workPrefix = (service: Service): string => `spirula.work.${service}.${track}`;
-export const consumerName = (service: Service): string => `${service}-${track}`;
+export const workPrefix = (service: Service, track: Track): string => `spirula.work.${service}.${track}`;
+export const consumerName = (service: Service, track: Track): string => `${service}-${track}`;
+export const shadowSubject = (service: string): string => `spirula.shadow.${service}`;
+
+/** Says that a service has a canary, and which keys are its. It expires unless the judge renews it. */
+export const Route = z.object({
+  canary: z.string().describe('The uid of the ServiceCanary.'),
+  shadow: z.boolean(),
+  weights: z.array(z.object({ percent: z.number(), since: z.string() })).describe('Each step so far, oldest first.'),
+});
+export type Route = z.infer<typeof Route>;
+
+export const Tally = z.object({
+  step: z.number().describe('How many steps the canary had begun.'),
+  kind: z.string(),
+  passes: z.number(),
+  errors: z.number(),
+  ms: z.number(),
+});
+export type Tally = z.infer<typeof Tally>;
+
+/** What one process has done since a canary began. */
+export const Figures = z.object({
+  track: z.string(),
+  tallies: z.array(Tally),
+  unshared: z.number().default(0).describe('Decisions whose facts could not be sent to the shadow.'),
+  differences: z.number().default(0),
+  examples: z.array(z.object({ key: z.string(), stable: z.string(), shadow: z.string(), at: z.string() })).default([]),
+});
+export type Figures = z.infer<typeof Figures>;
+
+/** A decision of the stable track, for a shadow to make again. */
+export const ShadowCase = z.object({
+  canary: z.string(),
+  key: Key,
+  decider: z.string(),
+  facts: z.string().describe("The decider's arguments, in devalue's encoding."),
+  step: z.string().describe('What stable decided, likewise.'),
+});
+export type ShadowCase = z.infer<typeof ShadowCase>;
 
 /** In place of a cluster's name, for an event that is about none. No OsdCluster can be called this. */
 export const noCluster = '_';
@@ -34,6 +87,12 @@ export const EventData = z.object({
   node: z.string().optional(),
   osd: z.number().optional(),
   uuid: z.string().optional(),
+  requester: z.string().optional().describe('The Kubernetes user who asked, "spirula", or "unnamed".'),
+  track: z.string().optional(),
+  facts: z.unknown().optional().describe('What a decision was made on, in outline.'),
+  step: z.unknown().optional().describe('What was decided.'),
+  act: z.unknown().optional().describe('The request to Kubernetes, or the command to Ceph.'),
+  error: z.string().optional().describe('Why an act failed. After a timeout it may have been carried out.'),
 });
 export type EventData = z.infer<typeof EventData>;
 
@@ -46,20 +105,28 @@ export const SpirulaEvent = z.object({
   type: z.string(),
   subject: z.string(),
   time: z.string(),
+  traceparent: z.string().optional().describe("W3C Trace Context. A request's trace id is its uid."),
   data: EventData,
 });
 export type SpirulaEvent = z.infer<typeof SpirulaEvent>;
 
 export const typePrefix = 'dev.spirula.';
 
+/** A single decision or act, as opposed to news for people. */
+export const isDetail = ({ type }: SpirulaEvent): boolean => /^dev\.spirula\.(decision|act)\./.test(type);
+
 export function eventSubject({ type, data }: SpirulaEvent): string {
   return `spirula.events.${data.cluster}.${type.slice(typePrefix.length)}`;
 }
 
 /** Undefined for anything that is not the expected message. */
-export function decode<T>(schema: z.ZodType<T>, bytes: Uint8Array): T | undefined {
+export function decode<T>(
+  schema: z.ZodType<T>,
+  bytes: Uint8Array,
+  unpack: (bytes: Uint8Array) => Buffer = (same) => Buffer.from(same),
+): T | undefined {
   try {
-    return schema.parse(JSON.parse(Buffer.from(bytes).toString()));
+    return schema.parse(JSON.parse(unpack(bytes).toString()));
   } catch {
     return undefined;
   }

@@ -1,3 +1,21 @@
 export { Bus } from './bus.ts';
-export { type EventData, Key, keyText, noCluster, type Service, SpirulaEvent, typePrefix } from './catalogue.ts';
+export {
+  type EventData,
+  Figures,
+  isDetail,
+  Key,
+  keyText,
+  noCluster,
+  Route,
+  type Service,
+  services,
+  ShadowCase,
+  SpirulaEvent,
+  type Tally,
+  type Track,
+  typePrefix,
+} from './catalogue.ts';
+export { busUsers } from './permissions.ts';
+export { routeLifeMs } from './topology.ts';
 export type { Outcome } from './worker.ts';
+export { asyncApi } from './asyncapi.ts';

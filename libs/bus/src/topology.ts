@@ -1,45 +1,79 @@
-import { AckPolicy, type KV, nanos, type NatsConnection, NatsError, RetentionPolicy, type StreamConfig } from 'nats';
-import { consumerName, type Service, workPrefix } from './catalogue.ts';
+import {
+  AckPolicy,
+  type JetStreamManager,
+  type KV,
+  nanos,
+  type NatsConnection,
+  NatsError,
+  RetentionPolicy,
+  type StreamConfig,
+  type StreamInfo,
+} from 'nats';
+import { consumerName, services, tracks, workPrefix } from './catalogue.ts';
 
 export const workStream = 'SPIRULA_WORK';
 export const eventStream = 'SPIRULA_EVENTS';
+export const buckets = { locks: 'SPIRULA_LOCKS', routes: 'SPIRULA_ROUTES', figures: 'SPIRULA_FIGURES' } as const;
 
 /** How long a dead worker keeps its message and its lock. A live one renews both. */
 export const leaseMs = 6000;
+/** How long a canary keeps its share of the work once nobody judges it. */
+export const routeLifeMs = 15_000;
 
-const streams: Partial<StreamConfig>[] = [
+const lives = { [buckets.locks]: leaseMs, [buckets.routes]: routeLifeMs, [buckets.figures]: 3_600_000 };
+
+const streams: Record<string, Partial<StreamConfig>> = {
   // One message a subject: a newer hint for a key replaces the older one, timer and all.
-  { name: workStream, subjects: ['spirula.work.>'], retention: RetentionPolicy.Workqueue, max_msgs_per_subject: 1 },
-  { name: eventStream, subjects: ['spirula.events.>'], max_age: nanos(30 * 86_400_000), max_bytes: 2 ** 30 },
-];
+  [workStream]: { subjects: ['spirula.work.>'], retention: RetentionPolicy.Workqueue, max_msgs_per_subject: 1 },
+  [eventStream]: {
+    subjects: ['spirula.events.>'],
+    max_age: nanos(30 * 86_400_000),
+    max_bytes: 2 ** 30,
+    deny_delete: true,
+    deny_purge: true,
+  },
+};
 
-const isMissing = (error: unknown): boolean => error instanceof NatsError && error.api_error?.code === 404;
+export const managerOf = (connection: NatsConnection): Promise<JetStreamManager> =>
+  connection.jetstreamManager({ checkAPI: false });
 
-/** Creates the streams that are missing. Returns a mark that changes whenever the work stream is made anew. */
-export async function ensureStreams(connection: NatsConnection): Promise<string> {
-  const manager = await connection.jetstreamManager({ checkAPI: false });
-  const infos = await Promise.all(
-    streams.map((config) =>
-      manager.streams.info(config.name ?? '').catch((error: unknown) => {
-        if (isMissing(error)) return manager.streams.add(config);
-        throw error;
-      }),
+/** Reads go to the bucket's leader, so they are never stale. */
+export const openBucket = (connection: NatsConnection, name: string): Promise<KV> =>
+  connection.jetstream().views.kv(name, { bindOnly: true, allow_direct: false });
+
+/**
+ * Creates the streams, buckets and consumers that are missing, with at least so many copies.
+ * Returns a mark that changes whenever the work stream is made anew.
+ */
+export async function ensureTopology(connection: NatsConnection, replicas: number): Promise<string> {
+  const manager = await managerOf(connection);
+  const ensure = async (name: string, create: () => Promise<unknown>): Promise<StreamInfo> => {
+    const info = await manager.streams.info(name).catch(async (error: unknown) => {
+      if (!(error instanceof NatsError && error.api_error?.code === 404)) throw error;
+      await create();
+      return manager.streams.info(name);
+    });
+    return info.config.num_replicas < replicas ? manager.streams.update(name, { num_replicas: replicas }) : info;
+  };
+  const [work] = await Promise.all([
+    ...Object.entries(streams).map(([name, config]) =>
+      ensure(name, () => manager.streams.add({ name, ...config, num_replicas: replicas })),
     ),
-  );
-  return infos[0]?.created ?? '';
-}
+    ...Object.entries(lives).map(([name, ttl]) =>
+      ensure(`KV_${name}`, () => connection.jetstream().views.kv(name, { ttl, history: 1, replicas })),
+    ),
+  ]);
 
-/** Creates what a service's workers share: their consumer, and the bucket of locks, which is returned. */
-export async function ensureConsumer(connection: NatsConnection, service: Service): Promise<KV> {
-  await ensureStreams(connection);
-  const manager = await connection.jetstreamManager({ checkAPI: false });
-  await manager.consumers.add(workStream, {
-    durable_name: consumerName(service),
-    filter_subject: `${workPrefix(service)}.>`,
-    ack_policy: AckPolicy.Explicit,
-    ack_wait: nanos(leaseMs),
-    // A key that waits for its timer counts as pending, and must not keep other keys out.
-    max_ack_pending: -1,
-  });
-  return connection.jetstream().views.kv('SPIRULA_LOCKS', { ttl: leaseMs, history: 1 });
+  const consumers = services.flatMap((service) => tracks.map((track) => ({ service, track })));
+  for (const { service, track } of work?.state.consumer_count === consumers.length ? [] : consumers) {
+    await manager.consumers.add(workStream, {
+      durable_name: consumerName(service, track),
+      filter_subject: `${workPrefix(service, track)}.>`,
+      ack_policy: AckPolicy.Explicit,
+      ack_wait: nanos(leaseMs),
+      // A key that waits for its timer counts as pending, and must not keep other keys out.
+      max_ack_pending: -1,
+    });
+  }
+  return work?.created ?? '';
 }

@@ -1,20 +1,31 @@
 import { type Logger, messageOf, pause } from '@spirula/runtime';
 import type { JsMsg, KV, NatsConnection } from 'nats';
-import { consumerName, decode, Key, keyText, type Service } from './catalogue.ts';
-import { ensureConsumer, leaseMs, workStream } from './topology.ts';
+import { consumerName, decode, Key, keyText, type Service, type Track } from './catalogue.ts';
+import { buckets, leaseMs, openBucket, workStream } from './topology.ts';
 
 /** What a handler wants next: nothing until the next hint, or another look after a while. */
 export type Outcome = 'done' | { againInMs: number };
 
 export interface WorkOptions {
   service: Service;
+  track: Track;
   handle(key: Key): Promise<Outcome>;
+  /** Whether an error says nothing about the key, and so does not count towards parking it. */
+  isOutage(error: unknown): boolean;
+  /** Called at each failure of a key that is parked. */
+  onParked(key: Key, error: unknown, first: boolean): void;
   log: Logger;
   signal: AbortSignal;
 }
 
 const concurrency = 16;
 const lockedRetryMs = 200;
+const failuresToPark = 12;
+const parkedMs = 300_000;
+
+/** How long a key rests after so many failures in a row. A new hint for it is handled at once regardless. */
+const restAfter = (failures: number, parked: boolean): number =>
+  parked ? parkedMs : Math.min(100 * 2 ** failures, 30_000);
 
 export async function work(connection: NatsConnection, options: WorkOptions): Promise<void> {
   const worker = new Worker(options);
@@ -32,7 +43,7 @@ class Worker {
   /** The last pass started or queued for each key. Hints for one key are handled in turn. */
   readonly #passes = new Map<string, Promise<void>>();
   readonly #newest = new Map<string, JsMsg>();
-  readonly #failures = new Map<string, number>();
+  readonly #failures = new Map<string, { all: number; own: number }>();
 
   constructor(options: WorkOptions) {
     this.#options = options;
@@ -40,9 +51,9 @@ class Worker {
 
   /** Returns on shutdown, and whenever the consumer may be gone, as it is once the server has lost its store. */
   async consume(connection: NatsConnection): Promise<void> {
-    const { service, signal } = this.#options;
-    const locks = await ensureConsumer(connection, service);
-    const consumer = await connection.jetstream().consumers.get(workStream, consumerName(service));
+    const { service, track, signal } = this.#options;
+    const locks = await openBucket(connection, buckets.locks);
+    const consumer = await connection.jetstream().consumers.get(workStream, consumerName(service, track));
     const messages = await consumer.consume({ max_messages: 1, expires: 5000, abort_on_missing_resource: true });
     const check = setInterval(() => void consumer.info().catch(() => messages.stop()), leaseMs / 3);
     const stop = (): void => messages.stop();
@@ -87,6 +98,7 @@ class Worker {
 
   // The lock only saves work. Compare-and-set and Ceph's own checks are what stop a worker that wakes up late.
   async #pass(key: Key, message: JsMsg, locks: KV): Promise<void> {
+    if (this.#options.signal.aborted) return message.nak();
     const lock = `${this.#options.service}.${keyText(key)}`;
     let revision = locks.create(lock, 'held').catch(() => undefined);
     if ((await revision) === undefined) return message.nak(lockedRetryMs);
@@ -110,10 +122,14 @@ class Worker {
       this.#failures.delete(id);
       return outcome;
     } catch (error) {
-      const failures = (this.#failures.get(id) ?? 0) + 1;
+      const outage = this.#options.isOutage(error);
+      const before = this.#failures.get(id) ?? { all: 0, own: 0 };
+      const failures = { all: before.all + 1, own: before.own + (outage ? 0 : 1) };
       this.#failures.set(id, failures);
-      this.#options.log.error({ key: id, failures, error: messageOf(error) }, 'pass failed');
-      return { againInMs: Math.min(100 * 2 ** failures, 30_000) };
+      this.#options.log.error({ key: id, failures: failures.all, error: messageOf(error) }, 'pass failed');
+      const parked = !outage && failures.own >= failuresToPark;
+      if (parked) this.#options.onParked(key, error, failures.own === failuresToPark);
+      return { againInMs: restAfter(failures.all, parked) };
     }
   }
 }

@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { Crush } from './crush.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
 import {
+  AuthEntries,
   AuthKey,
   Blocklist,
   type Boot,
@@ -229,6 +231,15 @@ export class Ceph {
     const create = { prefix: 'auth get-or-create-key', entity, caps };
     // get-or-create alone would fail on an existing key whose caps differ.
     return (await this.#keyOf(entity)) ?? (await this.#ask('mon', AuthKey, create)).key;
+  }
+
+  /** Makes the key if there is none, and gives it exactly these capabilities. */
+  async keyWithCaps(entity: string, wanted: Record<string, string>): Promise<string> {
+    const caps = Object.entries(wanted).flat();
+    const [known] = (await unlessAbsent(this.#ask('mon', AuthEntries, { prefix: 'auth get', entity }))) ?? [];
+    if (!known) return this.keyFor(entity, caps);
+    if (!isDeepStrictEqual(known.caps, wanted)) await this.#commands.send('mon', { prefix: 'auth caps', entity, caps });
+    return known.key;
   }
 
   async hasKey(osd: number): Promise<boolean> {

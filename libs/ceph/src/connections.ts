@@ -3,6 +3,7 @@ import type { OsdCluster } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
 import { Ceph } from './ceph.ts';
 import { credentialsFor } from './credentials.ts';
+import type { Keyring } from './keyring.ts';
 import { type Credentials, Rados } from './rados.ts';
 
 /** Monitors move and keys are rotated, so both are read again this often. */
@@ -12,6 +13,8 @@ const retryMs = 2000;
 export interface Connection {
   ceph: Ceph;
   monHost: string;
+  /** For making keys, which a service's own key may not. */
+  asAdmin: <T>(work: (ceph: Ceph) => Promise<T>) => Promise<T>;
 }
 
 interface Open extends Connection {
@@ -30,13 +33,18 @@ interface Entry {
 /** One connection for each cluster, shared by everything in the process. */
 export class Connections {
   readonly #kube: Kube;
+  readonly #keyring?: Keyring;
   readonly #entries = new Map<string, Entry>();
 
-  constructor(kube: Kube) {
+  /** Without a keyring, it uses the key that the OsdCluster leads to. */
+  constructor(kube: Kube, keyring?: Keyring) {
     this.#kube = kube;
+    this.#keyring = keyring;
   }
 
-  to({ metadata, spec }: OsdCluster): Promise<Connection> {
+  to(cluster: OsdCluster): Promise<Connection> {
+    const { metadata, spec } = cluster;
+    const keyring = this.#keyring;
     const id = `${metadata.namespace}/${metadata.name}`;
     const source = JSON.stringify(spec.ceph);
     const last = this.#entries.get(id);
@@ -45,16 +53,21 @@ export class Connections {
     if (last && (last.until === Infinity || (last.source === source && last.until > Date.now()))) return last.attempt;
 
     const refresh = async (): Promise<Open> => {
-      const credentials = await credentialsFor(this.#kube, metadata.namespace, spec.ceph);
+      const credentials = await (keyring?.credentialsFor(cluster) ??
+        credentialsFor(this.#kube, metadata.namespace, spec.ceph));
       if (last?.open && isDeepStrictEqual(last.open.credentials, credentials)) return last.open;
-      const rados = await Rados.connect(credentials);
+      const rados = await Rados.connect(credentials).catch((error: unknown) => {
+        keyring?.doubt(cluster);
+        throw error;
+      });
       const ceph = new Ceph(rados);
       await ceph.requireSupported().catch((error: unknown) => {
         void rados.close();
         throw error;
       });
       void last?.open?.rados.close();
-      return { credentials, rados, ceph, monHost: credentials.monHost };
+      const asAdmin: Connection['asAdmin'] = (work) => keyring?.asAdmin(cluster, work) ?? work(ceph);
+      return { credentials, rados, ceph, monHost: credentials.monHost, asAdmin };
     };
     const entry: Entry = { source, until: Infinity, attempt: refresh(), open: last?.open };
     entry.attempt.then(

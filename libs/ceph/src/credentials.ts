@@ -2,34 +2,44 @@ import { type CephSource, rookEndpoints, type StringMap } from '@spirula/api';
 import { ConfigMap, type Kube, Secret } from '@spirula/kube';
 import type { Credentials } from './rados.ts';
 
-/** Finds the monitors and a key, in a Rook cluster's own objects or where the spec says. */
-export async function credentialsFor(
-  kube: Pick<Kube, 'get'>,
+type Reader = Pick<Kube, 'get'>;
+
+async function read(
+  kube: Reader,
+  kind: typeof Secret,
   namespace: string,
-  source: CephSource,
-): Promise<Credentials> {
-  const read = async (kind: typeof Secret, name: string): Promise<(...keys: string[]) => string> => {
-    const data: StringMap | undefined = (await kube.get(kind, namespace, name))?.data;
-    if (!data) throw new Error(`There is no ${kind.kind} ${name} in ${namespace}, so Ceph cannot be reached`);
-    return (...keys) => {
-      const value = keys.map((key) => data[key]?.trim()).find(Boolean);
-      if (value === undefined) throw new Error(`${kind.kind} ${name} in ${namespace} needs the key ${keys[0]}`);
-      return value;
-    };
+  name: string,
+): Promise<(...keys: string[]) => string> {
+  const data: StringMap | undefined = (await kube.get(kind, namespace, name))?.data;
+  if (!data) throw new Error(`There is no ${kind.kind} ${name} in ${namespace}, so Ceph cannot be reached`);
+  return (...keys) => {
+    const value = keys.map((key) => data[key]?.trim()).find(Boolean);
+    if (value === undefined) throw new Error(`${kind.kind} ${name} in ${namespace} needs the key ${keys[0]}`);
+    return value;
   };
-  const userIn = async (secret: string): Promise<Omit<Credentials, 'monHost'>> => {
-    const value = await read(Secret, secret);
-    return { user: clientName(value('userID')), key: value('userKey') };
-  };
+}
 
-  if (source.monitors) return { monHost: monHostOf(source.monitors), ...(await userIn(source.secretName ?? '')) };
-
-  const [endpoints, secret] = await Promise.all([read(ConfigMap, rookEndpoints), read(Secret, 'rook-ceph-mon')]);
-  const monHost = monHostOf(
+/** The value of mon_host, from a Rook cluster's list or from the spec. */
+export async function monitorsFor(kube: Reader, namespace: string, source: CephSource): Promise<string> {
+  if (source.monitors) return monHostOf(source.monitors);
+  const endpoints = await read(kube, ConfigMap, namespace, rookEndpoints);
+  return monHostOf(
     endpoints('data')
       .split(',')
       .map((entry) => entry.slice(entry.indexOf('=') + 1)),
   );
+}
+
+/** Finds the monitors and a key, in a Rook cluster's own objects or where the spec says. */
+export async function credentialsFor(kube: Reader, namespace: string, source: CephSource): Promise<Credentials> {
+  const userIn = async (secret: string): Promise<Omit<Credentials, 'monHost'>> => {
+    const value = await read(kube, Secret, namespace, secret);
+    return { user: clientName(value('userID')), key: value('userKey') };
+  };
+  const monHost = await monitorsFor(kube, namespace, source);
+  if (source.monitors) return { monHost, ...(await userIn(source.secretName ?? '')) };
+
+  const secret = await read(kube, Secret, namespace, 'rook-ceph-mon');
   const key = secret('ceph-secret', 'admin-secret');
   // Rook's mark for an external cluster, whose real key is kept elsewhere.
   if (key === 'admin-secret') return { monHost, ...(await userIn('rook-ceph-operator-creds')) };

@@ -4,11 +4,14 @@ type Item = OsdTree['nodes'][number];
 
 /** The CRUSH hierarchy and its rules. */
 export class Crush {
+  /** What it was made from. */
+  readonly source: [OsdTree, CrushRules];
   readonly #byId: Map<number, Item>;
   readonly #parents: Map<number, Item>;
   readonly #rules: CrushRules;
 
   constructor({ nodes }: OsdTree, rules: CrushRules) {
+    this.source = [{ nodes }, rules];
     this.#byId = new Map(nodes.map((item) => [item.id, item]));
     this.#parents = new Map(nodes.flatMap((item) => item.children.map((child) => [child, item])));
     this.#rules = rules;

@@ -20,3 +20,5 @@ export {
 export { CephError, type Commands, Rados } from './rados.ts';
 export type { Blocklist, Boot, CephDevice, CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';
 export * from './version.ts';
+export { capsOf, type CephService, cephServices, entityOf } from './commands.ts';
+export { Keyring } from './keyring.ts';

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import { promisify } from 'node:util';
 import koffi from 'koffi';
+import { noteAct } from './commands.ts';
 
 export interface Credentials {
   /** The value of Ceph's mon_host setting. */
@@ -118,8 +119,10 @@ export class Rados implements Commands {
     // librados keeps a command that timed out, and sends it when a manager is back, however much later that is.
     if (Math.abs(code) === constants.errno.ETIMEDOUT) void this.close();
     // Not only negative results are errors: when the manager does not answer in time, the errno is positive.
-    if (code !== 0)
-      throw new CephError(`"${command.prefix}" to the ${to === 'mon' ? 'monitors' : 'manager'}`, code, said.trim());
+    const what = `"${command.prefix}" to the ${to === 'mon' ? 'monitors' : 'manager'}`;
+    const error = code === 0 ? undefined : new CephError(what, code, said.trim());
+    noteAct(command, error);
+    if (error) throw error;
     return reply;
   }
 

@@ -24,3 +24,4 @@ export { crushLocation, hostnameLabel, lowestDomain } from './topology.ts';
 export { droppedNodes, isInSpec } from './dropped.ts';
 export { findDisk, osdsOn } from './find.ts';
 export type { Policy } from './spec/policy.ts';
+export { pattern } from './spec/scalars.ts';

@@ -159,12 +159,21 @@ export class Kube {
   }
 
   /** Whether a user, by default this one, may do something. `resource` is as "apps/deployments" or "/pods/log". */
-  async may(verb: string, resource: string, namespace: string, user?: string): Promise<boolean> {
+  async may(verb: string, resource: string, namespace: string, user?: string, name?: string): Promise<boolean> {
     const [group, plural, subresource] = resource.split('/');
-    const spec = { user, resourceAttributes: { verb, group, resource: plural, subresource, namespace } };
+    const spec = { user, resourceAttributes: { verb, group, resource: plural, subresource, namespace, name } };
     const path = `/apis/authorization.k8s.io/v1/${user === undefined ? 'self' : ''}subjectaccessreviews`;
     const Review = z.object({ status: z.object({ allowed: z.boolean() }) });
     return Review.parse(await this.#transport.send('POST', path, { spec })).status.allowed;
+  }
+
+  /** The name of this user. Undefined if the server does not say. */
+  async whoAmI(): Promise<string | undefined> {
+    const Review = z.object({ status: z.object({ userInfo: z.object({ username: z.string() }) }) });
+    const reply = await this.#transport
+      .send('POST', '/apis/authentication.k8s.io/v1/selfsubjectreviews', {})
+      .catch(() => {});
+    return Review.safeParse(reply).data?.status.userInfo.username;
   }
 
   async #patch<T extends Resource>(kind: Kind<T>, { metadata }: T, part: string, patch: Partial<Manifest>): Promise<T> {

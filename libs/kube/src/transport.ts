@@ -1,3 +1,4 @@
+import { channel } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Configuration,
@@ -24,6 +25,12 @@ class KubeError extends Error {
   }
 }
 
+class NoAnswerError extends Error {}
+
+/** Kubernetes is away or overloaded, whatever was asked of it. */
+export const isOutage = (error: unknown): boolean =>
+  error instanceof NoAnswerError || (error instanceof KubeError && [429, 502, 503, 504].includes(error.code));
+
 /** Someone else wrote first: the object changed since it was read, or already exists. */
 export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
 export const isNotFound = (error: unknown): boolean => error instanceof KubeError && error.code === 404;
@@ -46,13 +53,24 @@ export class Transport {
   }
 
   async send(method: keyof typeof HttpMethod, path: string, body?: object): Promise<unknown> {
+    try {
+      const reply = await this.#send(method, path, body);
+      noteAct(method, path, reply);
+      return reply;
+    } catch (error) {
+      if (!isConflict(error) && !isNotFound(error)) noteAct(method, path, body, error);
+      throw error;
+    }
+  }
+
+  async #send(method: keyof typeof HttpMethod, path: string, body?: object): Promise<unknown> {
     for (let attempt = 1; ; attempt++) {
       const request = await this.#request(method, path, body);
       const response = await this.#http.httpApi
         .send(request)
         .toPromise()
         .catch((cause: unknown) => {
-          throw new Error(`Kubernetes at ${this.#server} does not answer`, { cause });
+          throw new NoAnswerError(`Kubernetes at ${this.#server} does not answer`, { cause });
         });
       const text = await response.body.text();
       if (response.httpStatusCode < 300) return JSON.parse(text);
@@ -79,6 +97,18 @@ export class Transport {
     }
     return request;
   }
+}
+
+const acts = channel('spirula.act');
+const Named = z.object({ metadata: z.object({ name: z.string(), resourceVersion: z.string().optional() }) });
+
+/** Tells the audit trail of a write, but never of its body, which may be a Secret's. Reports are not acts. */
+function noteAct(method: string, path: string, object: unknown, error?: unknown): void {
+  if (!acts.hasSubscribers || method === 'GET' || /\/(status|events)$|\?dryRun=/.test(path)) return;
+  const metadata = Named.safeParse(object).data?.metadata;
+  const target = method === 'POST' && metadata ? `${path}/${metadata.name}` : path;
+  const act = { method, path: target, resourceVersion: metadata?.resourceVersion };
+  acts.publish({ on: 'kubernetes', what: `${method} ${target.split('/').slice(-2).join('/')}`, act, error });
 }
 
 function messageIn(body: string): string {

@@ -19,7 +19,7 @@ export function podTrouble({ status }: Pod): string | undefined {
 }
 
 /** The same for a Deployment, whose pod may also have been refused, as it is by a strict Pod Security level. */
-export function deploymentTrouble(deployment: Deployment | undefined, pods: Pod[]): string | undefined {
+export function deploymentTrouble(deployment: Pick<Deployment, 'status'> | undefined, pods: Pod[]): string | undefined {
   const refused = deployment?.status.conditions.find(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );

@@ -14,6 +14,8 @@ export interface Process {
   signal: AbortSignal;
   /** Sets what /readyz answers by. */
   readyWhen(check: () => boolean): void;
+  /** Adds a page beside the probes. */
+  serve(path: string, contentType: string, text: () => Promise<string>): void;
 }
 
 const graceMs = 20_000;
@@ -29,6 +31,7 @@ export async function runProcess(name: string, main: (process: Process) => Promi
     });
   }
   let ready = (): boolean => false;
+  const pages = new Map<string, { contentType: string; text(): Promise<string> }>();
   try {
     const env = readEnv({
       SPIRULA_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error']).default('info'),
@@ -37,11 +40,21 @@ export async function runProcess(name: string, main: (process: Process) => Promi
     log.level = env.SPIRULA_LOG_LEVEL;
     if (env.SPIRULA_PROBE_PORT !== undefined) {
       createServer(({ url }, response) => {
-        response.writeHead(url === '/healthz' || (url === '/readyz' && ready()) ? 200 : 503).end();
+        const page = pages.get(url ?? '');
+        if (!page) response.writeHead(url === '/healthz' || (url === '/readyz' && ready()) ? 200 : 503).end();
+        page?.text().then(
+          (text) => response.writeHead(200, { 'content-type': page.contentType }).end(text),
+          (error: unknown) => response.writeHead(500).end(messageOf(error)),
+        );
       }).listen(env.SPIRULA_PROBE_PORT);
     }
     log.info({ version }, 'starting');
-    await main({ log, signal: stop.signal, readyWhen: (check) => (ready = check) });
+    await main({
+      log,
+      signal: stop.signal,
+      readyWhen: (check) => (ready = check),
+      serve: (path, contentType, text) => pages.set(path, { contentType, text }),
+    });
     process.exit(0);
   } catch (error) {
     log.fatal({ error: messageOf(error) }, 'stopped');

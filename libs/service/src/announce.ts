@@ -3,12 +3,13 @@ import { digestOf, fitName, type Kind, type Resource } from '@spirula/api';
 import { type EventData, typePrefix } from '@spirula/bus';
 import { Event } from '@spirula/kube';
 import { messageOf, version } from '@spirula/runtime';
+import { provenance } from './pass.ts';
 import type { Context } from './service.ts';
 
 export interface News extends Omit<EventData, 'namespace' | 'version'> {
   /** The object that `kubectl describe` shows it on. */
   on: [Kind, Resource];
-  subject: 'cluster' | 'node' | 'osd' | 'operation' | 'placement';
+  subject: 'cluster' | 'node' | 'osd' | 'operation' | 'placement' | 'canary';
   /** In Kubernetes' style, such as ReadyForSwap. On the bus it becomes the verb ready-for-swap. */
   reason: string;
   warning?: boolean;
@@ -17,8 +18,11 @@ export interface News extends Omit<EventData, 'namespace' | 'version'> {
   time?: string;
 }
 
+/** Every other kind is a request, with a trace and a requester of its own. */
+const states = ['OsdCluster', 'OsdNode'];
+
 /** Tells the log, Kubernetes and the bus. Throws if the bus did not store it. */
-export async function announceSurely({ name, kube, bus, log }: Context, news: News): Promise<void> {
+export async function announceSurely({ name, track, kube, bus, log }: Context, news: News): Promise<void> {
   const { on, subject, reason, warning, id = randomUUID(), time = new Date().toISOString(), ...facts } = news;
   const [{ apiVersion, kind }, { metadata }] = on;
   log.info({ reason, ...facts }, 'announced');
@@ -35,6 +39,7 @@ export async function announceSurely({ name, kube, bus, log }: Context, news: Ne
       count: 1,
     })
     .catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not write an Event'));
+  const { traceparent, requester } = provenance(states.includes(kind) ? undefined : on[1]);
   const verb = reason.replaceAll(/(?<=.)[A-Z]/g, '-$&').toLowerCase();
   await bus.publish({
     specversion: '1.0',
@@ -43,7 +48,8 @@ export async function announceSurely({ name, kube, bus, log }: Context, news: Ne
     type: `${typePrefix}${subject}.${verb}`,
     subject: facts.osd === undefined ? (facts.node ?? metadata.name) : `osd.${facts.osd}`,
     time,
-    data: { ...facts, namespace: metadata.namespace, version },
+    traceparent,
+    data: { ...facts, namespace: metadata.namespace, version, track, requester },
   });
 }
 

@@ -1,6 +1,9 @@
 export * from './announce.ts';
-export * from './service.ts';
+export * from './decider.ts';
 export * from './disruptions.ts';
-
 export * from './operation-status.ts';
-// ./settings and ./stopping are entries of their own, so that the services that need no Ceph do not load it.
+export { concerning } from './pass.ts';
+export { trackFor } from './routing.ts';
+export * from './service.ts';
+export { runWorker } from './worker.ts';
+// ./connections, ./settings and ./stopping are entries of their own, so that services that need no Ceph do not load it.

@@ -10,6 +10,7 @@ import {
 } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
 import { announceSurely } from './announce.ts';
+import { newId, rootSpanOf, traceOf } from './pass.ts';
 import type { Context } from './service.ts';
 
 export interface EnterStep {
@@ -73,5 +74,37 @@ export async function publishSteps(context: Context, operation: OsdOperation): P
       node: subject?.node,
     });
   }
-  return context.kube.setStatus(OsdOperation, operation, { published: steps.length });
+  const noted = await context.kube.setStatus(OsdOperation, operation, { published: steps.length });
+  traceSteps(context, operation);
+  return noted;
+}
+
+/** Each phase becomes a span when the next begins, and the operation itself when it ends. */
+function traceSteps({ tracer }: Context, operation: OsdOperation): void {
+  const { metadata, spec, status } = operation;
+  const { steps = [], published = 0 } = status;
+  const root = rootSpanOf(operation);
+  const common = { traceId: traceOf(operation), attributes: { 'spirula.operation': metadata.name } };
+  for (const [index, { phase, at, message }] of steps.entries().drop(published)) {
+    const [before, end] = [steps[index - 1], new Date(at)];
+    if (before)
+      tracer?.record({
+        ...common,
+        name: before.phase,
+        spanId: newId(8),
+        parentId: root,
+        start: new Date(before.at),
+        end,
+      });
+    if (!isFinal(phase)) continue;
+    const error = phase === 'Refused' || phase === 'Failed' ? message : undefined;
+    tracer?.record({
+      ...common,
+      name: spec.action,
+      spanId: root,
+      start: new Date(metadata.creationTimestamp),
+      end,
+      error,
+    });
+  }
 }

@@ -1,35 +1,86 @@
 import type { Standing } from '@spirula/api';
-import { Bus, type Key, type Outcome, type Service } from '@spirula/bus';
-import { isConflict, Kube } from '@spirula/kube';
-import { type Logger, messageOf, readEnv, runProcess } from '@spirula/runtime';
+import { Bus, type Key, type Outcome, type Track } from '@spirula/bus';
+import { Kube } from '@spirula/kube';
+import { type Logger, messageOf, pause, type Process, readEnv, runProcess } from '@spirula/runtime';
+import { serveMetrics } from '@spirula/runtime/metrics';
 import { z } from 'zod';
+import { currentPass } from './pass.ts';
+import { Router } from './routing.ts';
+import { Scorecard } from './scorecard.ts';
+import { startTracer, type Tracer } from './tracing.ts';
 
 export interface Context {
   name: string;
+  track: Track;
   kube: Kube;
   bus: Bus;
   log: Logger;
   signal: AbortSignal;
+  router: Router;
+  scorecard: Scorecard;
+  tracer?: Tracer;
 }
 
-export function runService(name: string, main: (context: Context) => Promise<void>): Promise<never> {
+export interface Joined {
+  bus: Bus;
+  track: Track | 'shadow';
+  scorecard: Scorecard;
+}
+
+/** Connects to the bus, and is ready from then on. */
+async function join(name: string, process: Process): Promise<Joined> {
+  const { SPIRULA_NATS_URL, SPIRULA_TRACK: track } = readEnv({
+    SPIRULA_NATS_URL: z.string(),
+    SPIRULA_TRACK: z.enum(['stable', 'canary', 'shadow']).default('stable'),
+  });
+  serveMetrics(process, name, track);
+  const bus = await Bus.connect(SPIRULA_NATS_URL, name, { patient: true, log: process.log, signal: process.signal });
+  process.readyWhen(() => !process.signal.aborted);
+  return { bus, track, scorecard: new Scorecard(name, track) };
+}
+
+/** Runs a service. As a shadow it runs `shadow` instead, and never connects to Kubernetes or Ceph. */
+export function runService(
+  name: string,
+  main: (context: Context) => Promise<void>,
+  shadow?: (joined: Joined, signal: AbortSignal) => Promise<void>,
+): Promise<never> {
   return runProcess(name, async (process) => {
-    const { SPIRULA_NATS_URL } = readEnv({ SPIRULA_NATS_URL: z.string() });
-    const kube = Kube.fromEnvironment();
-    const bus = await Bus.connect(SPIRULA_NATS_URL, name, { patient: true });
-    process.readyWhen(() => !process.signal.aborted);
-    await main({ name, kube, bus, log: process.log, signal: process.signal });
-    await bus.close();
+    const { log, signal } = process;
+    const joined = await join(name, process);
+    const { bus, track, scorecard } = joined;
+    if (track === 'shadow') {
+      if (!shadow) throw new Error(`The ${name} decides nothing, so it has no shadow`);
+      await shadow(joined, signal);
+      return bus.close();
+    }
+    const [router, tracer] = [new Router(bus.canaries, name), await startTracer(name)];
+    const context = { name, track, kube: Kube.fromEnvironment(), bus, log, signal, router, scorecard, tracer };
+    await router.refresh();
+    void followCanaries(context);
+    await main(context);
+    await Promise.race([tracer?.close(), pause(2000)]);
+    return bus.close();
   });
 }
 
-/** How a pass that failed shows in status, so that the cause is not only in a log. */
+async function followCanaries({ bus, router, scorecard, signal }: Context): Promise<void> {
+  while (!signal.aborted) {
+    await pause(1000, signal);
+    await router.refresh();
+    if (router.route) await scorecard.report(bus.canaries);
+  }
+}
+
+/** How a pass that failed shows in status, so that the cause is not only in a log. It counts as failed from here on. */
 export function retrying(error: unknown): Standing {
+  const pass = currentPass();
+  if (pass) pass.error = error;
   return {
     state: 'Stalled',
     reason: 'Retrying',
     message: messageOf(error).slice(0, 1000),
-    next: 'It is tried again, at least every 30 s.',
+    next: 'It is tried again: at least every 30 s at first, and every 5 minutes if it keeps failing.',
   };
 }
 
@@ -41,18 +92,4 @@ export function dispatch<C>(
   handlers: Partial<Record<Key['kind'], (context: C, key: Key) => Promise<Outcome>>>,
 ): Handler {
   return async (key) => handlers[key.kind]?.(context, key) ?? 'done';
-}
-
-/** Runs a service whose whole job is to handle its hints. */
-export function runWorker(service: Service, handlerFor: (context: Context) => Handler): Promise<never> {
-  return runService(service, (context) => {
-    const handler = handlerFor(context);
-    // Losing a compare-and-set is routine: look again at once.
-    const handle: Handler = (key) =>
-      handler(key).catch((error: unknown) => {
-        if (isConflict(error)) return { againInMs: 20 };
-        throw error;
-      });
-    return context.bus.work({ service, handle, log: context.log, signal: context.signal });
-  });
 }

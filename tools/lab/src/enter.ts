@@ -7,7 +7,7 @@ export const rootMount = join(state, 'root');
 
 /** The whole environment of a process inside the lab: nothing of the host's leaks in. */
 export const insideEnv = {
-  PATH: `/usr/local/bin:/usr/sbin:/usr/bin:${inside.repository}/node_modules/.bin`,
+  PATH: `/usr/local/bin:/usr/sbin:/usr/bin:${inside.repository}/node_modules/.bin:${inside.state}/bin`,
   HOME: '/tmp',
   // The scenarios start the CLI hundreds of times.
   NODE_COMPILE_CACHE: '/tmp/compiled',

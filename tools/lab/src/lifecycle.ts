@@ -1,11 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, openSync, readFileSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { buildParts, type Parts, versions } from './build/parts.ts';
+import { chartTools } from './build/tools.ts';
 import { chrootArgs } from './enter.ts';
 import { controlSocket, kubeconfig, logs, share, state } from './paths.ts';
 import { preflight } from './preflight.ts';
@@ -41,15 +42,16 @@ function mustBeRunning(): Running {
 
 export const isUp = (): boolean => running() !== undefined && existsSync(controlSocket);
 
-export async function up(nodes = 3, { reef = false } = {}): Promise<void> {
+export async function up(nodes = 3, { reef = false, chart = false } = {}): Promise<void> {
   if (isUp()) return;
   await preflight();
   const parts = await buildParts({ reef });
   await down();
   await rm(state, { recursive: true, force: true });
   await mkdir(logs, { recursive: true, mode: 0o700 });
+  if (chart) await cp(await chartTools(), join(state, 'bin'), { recursive: true });
   try {
-    await step(`Start Kubernetes, NATS, Ceph and ${nodes} nodes`, () => launch(parts, nodes));
+    await step(`Start Kubernetes, NATS, Ceph and ${nodes} nodes`, () => launch(parts, nodes, chart));
   } catch (error) {
     await down();
     throw error;
@@ -57,12 +59,12 @@ export async function up(nodes = 3, { reef = false } = {}): Promise<void> {
   console.error(`  ${await versions(parts)}`);
 }
 
-async function launch(parts: Parts, nodes: number): Promise<void> {
+async function launch(parts: Parts, nodes: number, dns: boolean): Promise<void> {
   const relays = { api: await loopbackListener(), nats: await loopbackListener() };
   const logFile = join(logs, 'supervisor.log');
   const log = openSync(logFile, 'a');
   const supervisor = join(import.meta.dirname, 'supervisor/main.ts');
-  const options = JSON.stringify({ parts, nodes, apiRelayPort: portOf(relays.api) });
+  const options = JSON.stringify({ parts, nodes, dns, apiRelayPort: portOf(relays.api) });
   const child = spawn('unshare', ['-nmpf', '--mount-proc', '--kill-child', process.execPath, supervisor, options], {
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
@@ -107,7 +109,7 @@ export async function down(): Promise<void> {
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
 export async function withLab(
-  options: { nodes?: number; keep?: boolean; reef?: boolean },
+  options: { nodes?: number; keep?: boolean; reef?: boolean; chart?: boolean },
   work: () => Promise<number>,
 ): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
@@ -115,7 +117,9 @@ export async function withLab(
   if (!options.keep) await down();
   await up(options.nodes, options);
   try {
-    return (await exec(['node', 'tools/lab/src/main.ts', 'deploy'])) || (await work());
+    return (
+      (await exec(['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])])) || (await work())
+    );
   } finally {
     await stop();
   }

@@ -1,5 +1,6 @@
 import { messageOf } from '@spirula/runtime';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { deployChart } from './chart.ts';
 import { ask, attemptOnNode, describe, failDisk, plugDisk, pullDisk } from './control.ts';
 import { deploy } from './deploy.ts';
 import { down, exec, hostEnv, up } from './lifecycle.ts';
@@ -25,8 +26,9 @@ lab
   .command('up')
   .description('build what is missing, and start the lab')
   .addOption(new Option('--nodes <count>', 'how many nodes').choices(['3', '4']).default('3'))
-  .action(async ({ nodes }: { nodes: string }) => {
-    await up(Number(nodes));
+  .option('--chart', 'with DNS and helm, for "deploy --chart"')
+  .action(async ({ nodes, chart }: { nodes: string; chart?: boolean }) => {
+    await up(Number(nodes), { chart });
     console.error(`The lab is up. Logs: ${logs}`);
   });
 
@@ -35,7 +37,8 @@ lab.command('down').description('stop the lab and delete all of its state but th
 lab
   .command('deploy')
   .description("install this checkout's Spirula in the lab, or restart it with your changes")
-  .action(() => inLab(() => step('Install Spirula', deploy)));
+  .option('--chart', 'as pods, with the Helm chart')
+  .action(({ chart }: { chart?: boolean }) => inLab(() => step('Install Spirula', chart ? deployChart : deploy)));
 
 lab
   .command('env')

@@ -7,9 +7,13 @@ import { checkRook } from '../doctor/rook-settings.ts';
 import { show } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
-export async function doctor(options: GlobalOptions): Promise<void> {
+export async function doctor(options: GlobalOptions & { systemNamespace: string }): Promise<void> {
   const session = await Session.open(options);
-  const checks = [...checkConnection(session), ...(await checkPermissions(session)), ...(await checkSpecs(session))];
+  const checks = [
+    ...checkConnection(session),
+    ...(await checkPermissions(session, options.systemNamespace)),
+    ...(await checkSpecs(session)),
+  ];
   show(options, { checks }, () =>
     checks.flatMap(({ name, result, message, fix }) => [
       `${result.padEnd(7)}  ${name}: ${message}`,

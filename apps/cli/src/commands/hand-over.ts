@@ -8,6 +8,7 @@ import { preview } from '../operations/preview.ts';
 import { change } from '../operations/running.ts';
 import type { TargetOptions } from '../operations/target.ts';
 import { show } from '../output.ts';
+import { createRequest } from '../requester.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
 type Action = 'Adopt' | 'Release';
@@ -69,7 +70,7 @@ export async function handOver(action: Action, options: HandoverOptions): Promis
   for (const target of targets) {
     const generateName = `${action.toLowerCase()}-${fitName(target.node ?? target.deviceSet ?? '', 40)}-`;
     const manifest = { metadata: { generateName, namespace: session.namespace }, spec: specFor(target) };
-    const current = runningOn(target) ?? (await session.kube.create(OsdOperation, manifest));
+    const current = runningOn(target) ?? (await createRequest(session.kube, OsdOperation, manifest));
     const first = cancel ? await change(session, current.metadata.name, { cancel: true }) : current;
     const view = operationView(
       await follow(

@@ -4,6 +4,7 @@ import { isForbidden, isNotFound, retryOnConflict } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
 import { confirm, requireTerminal } from '../operations/confirm.ts';
 import { show } from '../output.ts';
+import { createRequest } from '../requester.ts';
 import { requireReady, track, tryOut } from '../requests.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
@@ -117,7 +118,7 @@ export async function evacuate(node: string, options: Options): Promise<void> {
     if (options.dryRun) return report(options, trial, [...lines, 'Nothing was changed.']);
     if (!options.yes)
       await confirm([standingOf(trial.status)?.message ?? '', ...lines], `Fence ${node} until it has rebooted?`);
-    evacuation = await kube.create(NodeEvacuation, {
+    evacuation = await createRequest(kube, NodeEvacuation, {
       metadata: { generateName: `evacuate-${fitName(node, 40).replaceAll('.', '-')}-`, namespace },
       spec,
     });

@@ -19,6 +19,7 @@ import { preview, summary } from '../operations/preview.ts';
 import { change, watch, type WatchOptions } from '../operations/running.ts';
 import { parseTarget, runningOn, type TargetOptions } from '../operations/target.ts';
 import { remark, show } from '../output.ts';
+import { createRequest } from '../requester.ts';
 import { Session } from '../session.ts';
 
 type Action = 'Replace' | 'Remove';
@@ -116,7 +117,7 @@ async function start(session: Session, spec: OsdOperationSpec, options: OperateO
   }
   const about = target.osds ? `osd-${target.osds[0]}` : fitName(target.node ?? target.deviceSet ?? '', 40);
   const metadata = { generateName: `${action.toLowerCase()}-${about}-`, namespace: session.namespace };
-  const created = await session.kube.create(OsdOperation, {
+  const created = await createRequest(session.kube, OsdOperation, {
     metadata,
     spec: { ...spec, target: { ...target, uuids } },
   });

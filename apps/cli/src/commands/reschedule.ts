@@ -2,6 +2,7 @@ import { annotations, standingOf, WorkloadPlacement } from '@spirula/api';
 import { Kube, retryOnConflict } from '@spirula/kube';
 import { confirm, requireTerminal } from '../operations/confirm.ts';
 import { show } from '../output.ts';
+import { createRequest } from '../requester.ts';
 import { diffsOf, gitPatches, workloadTable } from '../placements/view.ts';
 import { type Wish, wishOf, type WishOptions } from '../placements/wish.ts';
 import { discard, requireReady, track, tryOut } from '../requests.ts';
@@ -55,7 +56,7 @@ export async function reschedule(what: string[], options: Options): Promise<void
 
   let placement: WorkloadPlacement | undefined = await retryOnConflict(async () => {
     const current = await kube.get(WorkloadPlacement, namespace, name);
-    if (!current) return kube.create(WorkloadPlacement, { metadata: { name, namespace }, spec });
+    if (!current) return createRequest(kube, WorkloadPlacement, { metadata: { name, namespace }, spec });
     // One that is under way is only followed.
     const attempt = (current.spec.attempt ?? 0) + 1;
     return kube.patch(WorkloadPlacement, current, {

@@ -2,10 +2,10 @@ import {
   accountOf,
   agentAccount,
   agentGrants,
+  cephKeysName,
   type Grants,
   group,
   serviceGrants,
-  serviceNamespace,
   someOf,
 } from '@spirula/api';
 import { Namespace } from '@spirula/kube';
@@ -23,14 +23,19 @@ const forCommands: Grants = {
 async function denied({ kube, namespace }: Session, grants: Grants, user?: string): Promise<string[]> {
   const asked = Object.entries(grants).flatMap(([resource, verbs]) => verbs.map((verb) => ({ verb, resource })));
   const answers = await Promise.all(
-    asked.map(({ verb, resource }) => kube.may(verb, resource, resource === '/nodes' ? '' : namespace, user)),
+    asked.map(({ verb, resource }) => {
+      // A service that only reads Secrets may be limited to that of its own Ceph key.
+      const own =
+        resource === '/secrets' && grants[resource]?.length === 1 ? user?.split(':spirula-').at(-1) : undefined;
+      return kube.may(verb, resource, resource === '/nodes' ? '' : namespace, user, own && cephKeysName(own));
+    }),
   );
   return asked
     .filter((_, index) => !answers[index])
     .map(({ verb, resource }) => `${verb} ${resource.slice(resource.indexOf('/') + 1)}`);
 }
 
-export async function checkPermissions(session: Session): Promise<Check[]> {
+export async function checkPermissions(session: Session, serviceNamespace: string): Promise<Check[]> {
   const own = await denied(session, forCommands);
   const you =
     own.length > 0
@@ -53,7 +58,7 @@ export async function checkPermissions(session: Session): Promise<Check[]> {
           problem(
             account,
             `It may not ${someOf(lacking)}.`,
-            `Apply this release's access.yaml, with the agent's account in ${session.namespace}.`,
+            `Install this release's chart with ${session.namespace} in clusterNamespaces. If it is not in ${serviceNamespace}, pass --system-namespace.`,
           ),
         );
     }

@@ -8,6 +8,7 @@ import {
 } from '@spirula/api';
 import { retryOnConflict } from '@spirula/kube';
 import { remark, show } from '../output.ts';
+import { signature } from '../requester.ts';
 import type { GlobalOptions, Session } from '../session.ts';
 import { follow, operationView } from './follow.ts';
 
@@ -33,7 +34,10 @@ export function change(
         `Too late to cancel ${name}: it is ${fresh.status.phase}, and a destroy cannot be undone. ${then}`,
       );
     }
-    return dryRun ? fresh : kube.patch(OsdOperation, fresh, { spec });
+    if (dryRun) return fresh;
+    // Whoever lets it go ahead answers for it.
+    const metadata = spec.approved || spec.acceptDegraded ? await signature(kube) : {};
+    return kube.patch(OsdOperation, fresh, { metadata, spec });
   });
 }
 

@@ -1,6 +1,7 @@
 import type { Standing } from '@spirula/api';
 import { draining, type Place, placesFor, vacate } from '@spirula/service';
-import { type BudgetFacts, closedBecause, drainSteps } from './decide.ts';
+import { deciders } from '../deciders.ts';
+import { type BudgetFacts, closedBecause } from './decide.ts';
 
 export interface PlaceChanges {
   /** For one write to the record of disruptions. */
@@ -20,7 +21,7 @@ export async function decidePlaces(
     changes: { ...changes, ...more },
     objections,
   });
-  for (const step of drainSteps(facts)) {
+  for (const step of deciders.drains(facts)) {
     if (step.kind === 'leave') return withChange(vacate(step.places));
     const { kind, node, osds } = step;
     const taken = placesFor(

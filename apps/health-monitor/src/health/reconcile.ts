@@ -8,7 +8,8 @@ import { loadSettings } from '@spirula/service/settings';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { withHealth } from './conditions.ts';
 import type { Falls } from './falls.ts';
-import { casualtiesOf, decideProposals, dueAt, outlookFor, type Proposals } from './replacements.ts';
+import { deciders } from '../deciders.ts';
+import { casualtiesOf, dueAt, outlookFor, type Proposals } from './replacements.ts';
 import { type HealthFacts, troublesOf } from './troubles.ts';
 
 const mostListed = 50;
@@ -73,7 +74,7 @@ export async function reconcileHealth(
   if (settings.errors.length === 0) {
     const operations = await kube.list(OsdOperation, namespace, ownLabels(name));
     const proposed = operations.filter(({ spec }) => spec.proposed && spec.action === 'Replace');
-    await propose(context, cluster, decideProposals(casualties, proposed, policy, facts.now));
+    await propose(context, cluster, deciders.replacements(casualties, proposed, policy, facts.now));
   }
   const waits = casualties.map((casualty) => dueAt(casualty, policy) - facts.now).filter((ms) => ms > 0);
   return { againInMs: Math.min(everyMs, ...waits) };

@@ -21,7 +21,8 @@ import { putConnection } from '../shared-objects.ts';
 import { lastObjection, observeDisruptions, takeWave } from '../waves.ts';
 import { Hands } from './act.ts';
 import { admit, claimedByRook, type Move } from './admit.ts';
-import { decideHandover, type Mover } from './decide.ts';
+import { deciders } from '../deciders.ts';
+import type { Mover } from './decide.ts';
 import { observeSides } from './observe.ts';
 
 /** Runs an operation that adopts OSDs from Rook, or releases them to it. */
@@ -107,7 +108,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
     osd: view.map.osds.find(({ uuid }) => uuid === side.move.uuid),
     place: disruptions.places.find(({ uuid, reason }) => uuid === side.move.uuid && reason === name),
   }));
-  const step = decideHandover({
+  const step = deciders.handover({
     now: Date.now(),
     operation,
     movers,

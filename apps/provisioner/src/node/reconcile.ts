@@ -26,12 +26,13 @@ import {
   Pod,
 } from '@spirula/kube';
 import { announce, type News, retrying } from '@spirula/service';
+import { deciders } from '../deciders.ts';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
 import { nodePrepareJob } from '../manifests/prepare.ts';
 import { recoverNode } from '../recovery/on-node.ts';
 import { type CephView, loadScope, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { overrideFor, putBootstrapKey, putConnection } from '../shared-objects.ts';
-import { decideNode, type NodeFacts } from './decide.ts';
+import type { NodeFacts } from './decide.ts';
 import { followLocate } from './locate.ts';
 import { holdOn, recordsOf } from './ledger.ts';
 
@@ -120,7 +121,7 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
   const tell = (news: Pick<News, 'reason' | 'message' | 'warning' | 'osd' | 'uuid'>): Promise<void> =>
     announce(context, { on: [OsdNode, node], subject: 'node', cluster: scope.name, node: node.spec.node, ...news });
 
-  const step = decideNode(facts);
+  const step = deciders.node(facts);
   const hostname = facts.host ? hostnameOf(facts.host) : node.spec.node;
   const preparesNext =
     step.kind === 'record' && step.fields.prepare && step.fields.prepare.job !== node.status.prepare?.job;

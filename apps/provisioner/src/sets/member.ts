@@ -23,7 +23,8 @@ import { claimPrepareJob } from '../manifests/prepare.ts';
 import type { OsdFacts } from '../running.ts';
 import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { putBootstrapKey, putConnection } from '../shared-objects.ts';
-import { claimSizes, decideMember, type Member, type MemberFacts, type MemberStep } from './decide.ts';
+import { deciders } from '../deciders.ts';
+import { claimSizes, type Member, type MemberFacts, type MemberStep } from './decide.ts';
 import { grow } from './growth.ts';
 import { claimLabels, claimManifest } from './members.ts';
 
@@ -38,7 +39,7 @@ export async function reconcileMember(context: Provisioner, scope: Scope, member
     const seen = await observe(context, scope, member);
     if ('state' in seen) return { standing: seen };
     const { facts, view } = seen;
-    const step = decideMember(facts);
+    const step = deciders.member(facts);
     if (step.kind === 'settle') {
       const growing = await grow(context, scope, view, facts);
       return {

@@ -16,11 +16,12 @@ import { majorOf, parseVersion } from '@spirula/ceph';
 import { describeFindings, hostOf } from '@spirula/disks';
 import { Deployment, isConflict, listRookOsds, Node } from '@spirula/kube';
 import { announce, type News, retrying, updating, vacate } from '@spirula/service';
+import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { lastObjection, observeDisruptions, type Stage, takeWave } from '../waves.ts';
 import { type Candidate, candidatesOf } from './candidates.ts';
-import { decideUpdate, isOutdated, provenImage, type UpdateFacts } from './decide.ts';
+import { isOutdated, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
 import { restart, stamp } from './restart.ts';
 import { releaseToRequire } from './upgrade.ts';
@@ -145,7 +146,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     });
     return undefined;
   };
-  const step = decideUpdate(facts);
+  const step = deciders.update(facts);
   switch (step.kind) {
     case 'settle':
       if (step.standing.state === 'Ready' && !brake && osds.length > 0) await requireRelease(context, stage);

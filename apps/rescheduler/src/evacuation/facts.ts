@@ -1,6 +1,6 @@
 import { group, type NodeEvacuation, type OsdOperation } from '@spirula/api';
 import type { Blocklist, PgDump } from '@spirula/ceph';
-import type { Entry } from '../journal.ts';
+import type { Entry } from '@spirula/service/journal';
 import { type Attachment, type Lease, type Node, type Pod, readinessOf } from '../kinds.ts';
 import type { Tenant } from './tenants.ts';
 

@@ -14,9 +14,10 @@ import type { Key, Outcome } from '@spirula/bus';
 import type { Ceph, Connections } from '@spirula/ceph';
 import { isConflict, type Kube } from '@spirula/kube';
 import { type Context, retrying } from '@spirula/service';
-import { publish, record, setFinalizer } from '../journal.ts';
+import { publish, record, setFinalizer } from '@spirula/service/journal';
 import { Attachment, Lease, Node, Pod } from '../kinds.ts';
-import { decide, fenceSeconds, proposalName } from './decide.ts';
+import { deciders } from '../deciders.ts';
+import { fenceSeconds, proposalName } from './decide.ts';
 import type { Facts, Step } from './facts.ts';
 import { tenantsOn } from './tenants.ts';
 
@@ -55,7 +56,7 @@ export async function reconcileEvacuation(context: Rescheduler, { namespace, nam
     }
     const { ceph } = await connections.to(cluster);
     const facts = await observe(kube, ceph, evacuation);
-    return await act(kube, ceph, facts, decide(facts));
+    return await act(kube, ceph, facts, deciders.evacuation(facts));
   } catch (error) {
     if (!isConflict(error)) await record(kube, NodeEvacuation, evacuation, { standing: retrying(error) });
     throw error;

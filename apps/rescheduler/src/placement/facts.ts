@@ -1,5 +1,5 @@
 import type { WorkloadPlacement } from '@spirula/api';
-import type { Entry } from '../journal.ts';
+import type { Entry } from '@spirula/service/journal';
 import type { AnyObject, Node, Pod, Workload } from '../kinds.ts';
 import type { Write } from './fields.ts';
 

@@ -3,9 +3,10 @@ import { type Key, noCluster, type Outcome } from '@spirula/bus';
 import { isConflict, isRejection, type Kube, retryOnConflict } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { type Context, retrying } from '@spirula/service';
-import { publish, record, setFinalizer } from '../journal.ts';
+import { publish, record, setFinalizer } from '@spirula/service/journal';
+import { deciders } from '../deciders.ts';
 import { Pod } from '../kinds.ts';
-import { afterPlanning, decide, rollBack } from './decide.ts';
+import { afterPlanning, rollBack } from './decide.ts';
 import type { Facts, Step } from './facts.ts';
 import type { Write } from './fields.ts';
 import { listWorkloads, observe, survey } from './observe.ts';
@@ -31,7 +32,7 @@ export async function reconcilePlacement(context: Context, { namespace, name }: 
   try {
     placement = await publish(context, WorkloadPlacement, stored, { subject: 'placement', cluster: noCluster });
     const facts = await observe(kube, placement);
-    return await act(kube, facts, decide(facts));
+    return await act(kube, facts, deciders.placement(facts));
   } catch (error) {
     if (isConflict(error)) throw error;
     await startOperators();

@@ -17,16 +17,19 @@ export interface Bootstrapper {
 /** Unpacks mmdebstrap and Debian's keys into the cache. The host's own packages and lists stay as they are. */
 export async function bootstrapper(): Promise<Bootstrapper> {
   const packages = ['mmdebstrap', 'debian-archive-keyring'];
-  const tools = await part('bootstrap', 'the bootstrap tools', packages, async (folder) => {
-    await mkdir(join(folder, 'lists/partial'), { recursive: true });
-    const apt = ['apt-get', '-o', `Dir::State::lists=${folder}/lists`, '-o', `Dir::Cache=${folder}/lists`] as const;
-    await run([...apt, 'update']);
-    await run([...apt, 'download', ...packages], { cwd: folder });
-    for (const file of await readdir(folder)) {
-      if (file.endsWith('.deb')) await run(['dpkg-deb', '-x', file, 'tree'], { cwd: folder });
-    }
-  });
+  const tools = await part('bootstrap', 'the bootstrap tools', packages, (folder) => unpack(packages, folder));
   return { tools: join(tools, 'tree'), mirror: process.env.SPIRULA_DEBIAN_MIRROR ?? (await hostMirror(tools)) };
+}
+
+/** Unpacks packages of the host's release into `tree` in a folder, without what they depend on. */
+export async function unpack(packages: string[], folder: string): Promise<void> {
+  await mkdir(join(folder, 'lists/partial'), { recursive: true });
+  const apt = ['apt-get', '-o', `Dir::State::lists=${folder}/lists`, '-o', `Dir::Cache=${folder}/lists`] as const;
+  await run([...apt, 'update']);
+  await run([...apt, 'download', ...packages], { cwd: folder });
+  for (const file of await readdir(folder)) {
+    if (file.endsWith('.deb')) await run(['dpkg-deb', '-x', file, 'tree'], { cwd: folder });
+  }
 }
 
 async function hostMirror(tools: string): Promise<string> {

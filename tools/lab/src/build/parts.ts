@@ -73,7 +73,8 @@ exec bash /share/init.sh
 `;
 
 /** Keeps two checkouts from building the same part at once. The kernel drops the lock if this process dies. */
-async function lockCache(): Promise<AsyncDisposable> {
+export async function lockCache(): Promise<AsyncDisposable> {
+  await mkdir(cache, { recursive: true });
   const holder = spawn('flock', [join(cache, 'build.lock'), 'cat'], { stdio: ['pipe', 'pipe', 'inherit'] });
   holder.stdin.write('\n');
   await once(holder.stdout, 'data');

@@ -79,3 +79,17 @@ export async function startControlPlane(processes: Processes, relayPort: number)
     '--conntrack-tcp-timeout-close-wait=0',
   ]);
 }
+
+/** Names for Services and pods, which only the chart needs. */
+export async function startDns(processes: Processes): Promise<void> {
+  const corefile = [
+    `cluster.local {`,
+    `bind ${gateway}`,
+    'kubernetes {',
+    `kubeconfig ${folder}/admin.json lab`,
+    '}',
+    '}',
+  ];
+  await writeFile(join(state, 'kube/Corefile'), corefile.join('\n'));
+  await processes.start('coredns', ['coredns', '-conf', `${folder}/Corefile`]);
+}

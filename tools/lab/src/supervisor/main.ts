@@ -11,17 +11,17 @@ import { Parts } from '../build/parts.ts';
 import { controlSocket, inside } from '../paths.ts';
 import { Request } from '../protocol.ts';
 import { startCeph } from './ceph.ts';
-import { startControlPlane } from './control-plane.ts';
+import { startControlPlane, startDns } from './control-plane.ts';
 import { Disks } from './disks.ts';
 import { prepareNamespace } from './namespace.ts';
 import { Nodes } from './nodes.ts';
 import { Processes } from './processes.ts';
 
 const options = z
-  .object({ parts: Parts, nodes: z.number(), apiRelayPort: z.number() })
+  .object({ parts: Parts, nodes: z.number(), dns: z.boolean(), apiRelayPort: z.number() })
   .parse(JSON.parse(process.argv[2] ?? ''));
 const processes = new Processes();
-const nodes = new Nodes(processes, options.nodes);
+const nodes = new Nodes(processes, options.nodes, options.dns);
 const disks = new Disks(nodes);
 
 async function handle(request: Request): Promise<unknown> {
@@ -64,7 +64,9 @@ await prepareNamespace(options.parts);
 await Promise.all([
   processes.start('nats', ['nats-server', '--addr=127.0.0.1', '--jetstream', `--store_dir=${inside.state}/nats`]),
   startCeph(processes, options.parts.reef !== undefined),
-  startControlPlane(processes, options.apiRelayPort).then(() => nodes.startAll()),
+  startControlPlane(processes, options.apiRelayPort).then(() =>
+    Promise.all([nodes.startAll(), options.dns && startDns(processes)]),
+  ),
 ]);
 
 const control = createServer((request, response) => {

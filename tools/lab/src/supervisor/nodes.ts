@@ -27,15 +27,18 @@ const kubeletConfig = {
 export class Nodes {
   readonly names: string[];
   readonly #processes: Processes;
+  readonly #dns: boolean;
 
-  constructor(processes: Processes, count: number) {
+  constructor(processes: Processes, count: number, dns: boolean) {
+    this.#dns = dns;
     this.#processes = processes;
     this.names = Array.from({ length: count }, (_, i) => nodeName(i + 1));
   }
 
   async startAll(): Promise<void> {
     await copyFile(guestInit, join(share, 'init.sh'));
-    await writeFile(join(share, 'kubelet.json'), JSON.stringify(kubeletConfig));
+    const dns = this.#dns && { clusterDNS: [gateway], clusterDomain: 'cluster.local' };
+    await writeFile(join(share, 'kubelet.json'), JSON.stringify({ ...kubeletConfig, ...dns }));
     await build({
       entryPoints: [join(import.meta.dirname, '../guest/server.ts')],
       outfile: join(share, 'server.mjs'),

@@ -1,6 +1,7 @@
 import { type JournalStatus, type Kind, type Resource, type Standing, statusFor } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
-import { announceSurely, type Context, type News } from '@spirula/service';
+import { announceSurely, type News } from './announce.ts';
+import type { Context } from './service.ts';
 
 type Journaled = Resource & { status: JournalStatus };
 

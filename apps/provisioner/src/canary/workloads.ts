@@ -1,0 +1,101 @@
+import { accountOf, labels, ServiceCanary, StringMap } from '@spirula/api';
+import { conditions, kind, type Kube, type Manifest, type Of, ownerReference, retryOnConflict } from '@spirula/kube';
+import { z } from 'zod';
+
+const Variable = z.looseObject({
+  name: z.string(),
+  valueFrom: z.looseObject({ secretKeyRef: z.looseObject({}).optional() }).optional(),
+});
+const Container = z.looseObject({ image: z.string(), env: z.array(Variable).default([]) });
+const count = z.number().default(0);
+
+/** With its whole pod template, from which a canary's is made. */
+export const ServiceDeployment = kind('apps/v1', 'Deployment', {
+  spec: z.object({
+    replicas: z.number(),
+    selector: z.object({ matchLabels: StringMap }),
+    template: z.object({
+      metadata: z.looseObject({ labels: StringMap }),
+      spec: z.looseObject({ containers: z.tuple([Container], z.unknown()) }),
+    }),
+  }),
+  status: z.object({
+    observedGeneration: count,
+    replicas: count,
+    updatedReplicas: count,
+    availableReplicas: count,
+    conditions,
+  }),
+});
+export type ServiceDeployment = Of<typeof ServiceDeployment>;
+
+export const stableName = accountOf;
+export const trialName = (service: string): string => `${stableName(service)}-canary`;
+
+/** Ties a Deployment and its pods to one canary, and not to an earlier one of the same name. */
+export const canaryLabel = 'spirula.dev/canary';
+
+export function isSettled({ metadata, spec, status }: ServiceDeployment): boolean {
+  const { observedGeneration, replicas, updatedReplicas, availableReplicas } = status;
+  return (
+    observedGeneration >= metadata.generation &&
+    [replicas, updatedReplicas, availableReplicas].every((n) => n === spec.replicas)
+  );
+}
+
+/** Stable's pods with another image. A shadow has no account in Kubernetes, and a NATS user that can only report. */
+export function trialOf(canary: ServiceCanary, { spec: { selector, template } }: ServiceDeployment): Manifest {
+  const { service, image, shadow, replicas } = canary.spec;
+  const track = shadow ? 'shadow' : 'canary';
+  const own = { [labels.track]: track, [canaryLabel]: canary.metadata.uid };
+  const [container, ...sidecars] = template.spec.containers;
+  const env = container.env.map((variable) => {
+    const { name, valueFrom } = variable;
+    if (shadow && name === 'SPIRULA_NATS_USER') return { name, value: 'shadow' };
+    if (shadow && name === 'SPIRULA_NATS_PASSWORD')
+      return { name, valueFrom: { secretKeyRef: { ...valueFrom?.secretKeyRef, key: 'shadow' } } };
+    return variable;
+  });
+  const powerless = { serviceAccountName: undefined, serviceAccount: undefined, automountServiceAccountToken: false };
+  return {
+    metadata: {
+      name: trialName(service),
+      namespace: canary.metadata.namespace,
+      labels: { ...selector.matchLabels, ...own },
+      ownerReferences: [ownerReference(ServiceCanary, canary)],
+    },
+    spec: {
+      replicas,
+      selector: { matchLabels: { ...selector.matchLabels, ...own } },
+      template: {
+        metadata: { ...template.metadata, labels: { ...template.metadata.labels, ...own } },
+        spec: {
+          ...template.spec,
+          ...(shadow && powerless),
+          containers: [{ ...container, image, env: [...env, { name: 'SPIRULA_TRACK', value: track }] }, ...sidecars],
+        },
+      },
+    },
+  };
+}
+
+const Managed = kind('apps/v1', 'Deployment', {
+  metadata: z.object({ managedFields: z.array(z.object({ manager: z.string() })).default([]) }),
+});
+
+export async function setImage(kube: Kube, stable: ServiceDeployment, image: string): Promise<void> {
+  await kube.patchJson(ServiceDeployment, stable, [
+    { op: 'replace', path: '/spec/template/spec/containers/0/image', value: image },
+  ]);
+  await disown(kube, stable);
+}
+
+/** Helm applies on the server's side, and would refuse to change an image that Spirula is on record as managing. */
+export function disown(kube: Kube, { metadata: { namespace, name } }: ServiceDeployment): Promise<void> {
+  return retryOnConflict(async () => {
+    const stable = await kube.get(Managed, namespace, name);
+    const index = stable?.metadata.managedFields.findIndex(({ manager }) => manager === 'spirula') ?? -1;
+    if (stable && index >= 0)
+      await kube.patchJson(Managed, stable, [{ op: 'remove', path: `/metadata/managedFields/${index}` }]);
+  });
+}

@@ -1,0 +1,50 @@
+import { aboutOperation, decider } from '@spirula/service';
+import { decideHandover } from './handover/decide.ts';
+import { decideNode } from './node/decide.ts';
+import { decideMember } from './sets/decide.ts';
+import { decideUpdate } from './update/decide.ts';
+
+export const deciders = {
+  node: decider({
+    name: 'node',
+    decide: decideNode,
+    about: ({ node: { spec } }) => ({ cluster: spec.cluster, node: spec.node }),
+    brief: ({ scope, node, map, osds, job }) => ({
+      cluster: scope.cluster,
+      node,
+      epoch: map.epoch,
+      osds: osds.map(({ record, ceph, heldBy }) => ({ id: record.id, uuid: record.uuid, up: ceph?.up, heldBy })),
+      job,
+    }),
+  }),
+  member: decider({
+    name: 'member',
+    decide: decideMember,
+    about: ({ scope, osd }) => ({ cluster: scope.cluster.metadata.name, osds: osd && [osd.record.id] }),
+    brief: ({ scope, map, claims, attempt, job }) => ({
+      cluster: scope.cluster,
+      epoch: map.epoch,
+      claims,
+      attempt,
+      job,
+    }),
+    slot: ({ setName, index }) => `${setName}/${index}`,
+  }),
+  update: decider({
+    name: 'update',
+    decide: decideUpdate,
+    brief: ({ wantedImage, provenImage, objection, wave, osds }) => ({
+      wantedImage,
+      provenImage,
+      objection,
+      wave,
+      outdated: osds.filter(({ changes }) => changes.length > 0).map(({ id, changes }) => ({ id, changes })),
+    }),
+  }),
+  handover: decider({
+    name: 'handover',
+    decide: decideHandover,
+    about: ({ operation }) => aboutOperation(operation),
+    brief: ({ pgs: _, ...facts }) => facts,
+  }),
+};

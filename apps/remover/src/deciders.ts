@@ -1,0 +1,34 @@
+import { aboutOperation, decider } from '@spirula/service';
+import { decide } from './decide.ts';
+import type { Facts } from './facts.ts';
+
+/** What a person who asks why an OSD was destroyed needs to see. */
+function brief({ operation, osds, ceph, places, outlook }: Facts): object {
+  const { phase } = operation.status;
+  const { acceptDegraded } = operation.spec;
+  const common = { operation, phase, acceptDegraded, stopped: places.map(({ id }) => id), forecast: outlook?.forecast };
+  if ('unreachable' in ceph) return { ...common, ...ceph };
+  const { map, pgs, listed, okToStop } = ceph;
+  const states = pgs && Map.groupBy(pgs.pg_stats, ({ state }) => state);
+  return {
+    ...common,
+    epoch: map.epoch,
+    osds: osds.map(({ id, workload }) => {
+      const osd = map.osds.find((one) => one.id === id);
+      return { id, uuid: osd?.uuid, up: osd?.up, in: osd?.in, pods: workload?.pods, disk: workload?.record.disk };
+    }),
+    pgs: states && Object.fromEntries(states.entries().map(([state, some]) => [state, some.length])),
+    safeToDestroy: listed,
+    okToStop,
+  };
+}
+
+export const deciders = {
+  teardown: decider({
+    name: 'teardown',
+    decide,
+    about: ({ operation }) => aboutOperation(operation),
+    brief,
+    onlyAsks: ({ kind }) => kind === 'foresee',
+  }),
+};

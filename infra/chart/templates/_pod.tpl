@@ -1,0 +1,104 @@
+{{/* Given a list of the root and a service's name: its pod template. */}}
+{{- define "spirula.pod" -}}
+{{- $ := index . 0 -}}
+{{- $name := index . 1 -}}
+{{- $s := include "spirula.settings" . | fromJson -}}
+{{- $audit := eq $name "audit" -}}
+{{- $users := include "spirula.usersSecret" $ -}}
+{{- $tls := include "spirula.tlsSecret" $ -}}
+metadata:
+  labels:
+    {{- include "spirula.labels" $ | nindent 4 }}
+    spirula.dev/service: {{ $name }}
+    spirula.dev/track: stable
+  annotations: {{ toJson $s.podAnnotations }}
+spec:
+  serviceAccountName: spirula-{{ $name }}
+  automountServiceAccountToken: {{ not $audit }}
+  enableServiceLinks: false
+  imagePullSecrets: {{ toJson $.Values.imagePullSecrets }}
+  priorityClassName: {{ $s.priorityClassName | quote }}
+  nodeSelector: {{ toJson $s.nodeSelector }}
+  affinity: {{ toJson $s.affinity }}
+  tolerations:
+    {{- range $s.tolerations }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- /* The default of five minutes would keep the rescheduler on the very node that it should evacuate. */}}
+    {{- range list "not-ready" "unreachable" }}
+    - { key: node.kubernetes.io/{{ . }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30 }
+    {{- end }}
+  topologySpreadConstraints:
+    - maxSkew: 1
+      topologyKey: kubernetes.io/hostname
+      whenUnsatisfiable: ScheduleAnyway
+      labelSelector: { matchLabels: { spirula.dev/service: {{ $name }} } }
+  securityContext:
+    {{- include "spirula.podSecurity" $ | nindent 4 }}
+  containers:
+    - name: {{ $name }}
+      image: {{ $s.image | default (include "spirula.image" $) | quote }}
+      # V8's default young generation alone grows to 48 MiB.
+      command: [/opt/spirula/node, --max-semi-space-size=2, /opt/spirula/services/{{ $name }}/main.mjs]
+      ports:
+        - { name: http, containerPort: 8080 }
+      env:
+        - { name: SPIRULA_PROBE_PORT, value: '8080' }
+        - { name: SPIRULA_LOG_LEVEL, value: {{ $s.logLevel | quote }} }
+        - name: SPIRULA_NATS_URL
+          value: {{ $.Values.nats.url | default (printf "tls://spirula-nats.%s.svc:4222" $.Release.Namespace) | quote }}
+        {{- if $users }}
+        - { name: SPIRULA_NATS_USER, value: {{ $name }} }
+        - name: SPIRULA_NATS_PASSWORD
+          valueFrom: { secretKeyRef: { name: {{ $users | quote }}, key: {{ $name }} } }
+        {{- end }}
+        {{- if $tls }}
+        - { name: SPIRULA_NATS_CA, value: /etc/spirula/nats/ca.crt }
+        {{- end }}
+        {{- if $audit }}
+        - { name: SPIRULA_AUDIT_FOLDER, value: /audit }
+        - { name: SPIRULA_AUDIT_KEY, value: /etc/spirula/audit/key.pem }
+        {{- else if eq $name "watcher" }}
+        - { name: SPIRULA_NATS_REPLICAS, value: {{ $.Values.nats.replicas | quote }} }
+        {{- else if ne $name "crypt-close" }}
+        - { name: SPIRULA_OWN_CEPH_KEY, value: {{ $.Values.cephKeys.perService | quote }} }
+        {{- end }}
+        {{- if eq $name "provisioner" }}
+        - { name: SPIRULA_AGENT_IMAGE, value: {{ include "spirula.image" $ | quote }} }
+        {{- end }}
+        {{- with $.Values.monitoring.otlpEndpoint }}
+        - { name: OTEL_EXPORTER_OTLP_ENDPOINT, value: {{ quote . }} }
+        {{- end }}
+        {{- range $s.env }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- range $probe, $path := dict "startup" "/healthz" "readiness" "/readyz" "liveness" "/healthz" }}
+      {{ $probe }}Probe: {{ merge (dict "httpGet" (dict "path" $path "port" "http")) (index $s.probes $probe) | toJson }}
+      {{- end }}
+      resources: {{ toJson $s.resources }}
+      terminationMessagePolicy: FallbackToLogsOnError
+      securityContext:
+        {{- include "spirula.containerSecurity" $ | nindent 8 }}
+      volumeMounts:
+        - { name: tmp, mountPath: /tmp }
+        {{- if $tls }}
+        - { name: nats, mountPath: /etc/spirula/nats, readOnly: true }
+        {{- end }}
+        {{- if $audit }}
+        - { name: data, mountPath: /audit }
+        - { name: key, mountPath: /etc/spirula/audit, readOnly: true }
+        {{- end }}
+  volumes:
+    - { name: tmp, emptyDir: {} }
+    {{- if $tls }}
+    - name: nats
+      secret: { secretName: {{ $tls | quote }}, items: [{ key: ca.crt, path: ca.crt }] }
+    {{- end }}
+    {{- if $audit }}
+    - name: key
+      secret: { secretName: {{ $.Values.audit.keySecret | default "spirula-audit-key" | quote }} }
+    {{- if $.Values.storage.ephemeral }}
+    - { name: data, emptyDir: {} }
+    {{- end }}
+    {{- end }}
+{{- end }}

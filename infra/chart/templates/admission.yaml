@@ -1,0 +1,50 @@
+{{- if .Values.admissionPolicies.enabled }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: spirula-own-node
+spec:
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [spirula.dev], apiVersions: ['*'], operations: [UPDATE], resources: [osdnodes/status] }
+  matchConditions:
+    - name: agent
+      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:spirula-agent$')
+  validations:
+    - expression: >-
+        has(request.userInfo.extra) && 'authentication.kubernetes.io/node-name' in request.userInfo.extra &&
+        oldObject.spec.node in request.userInfo.extra['authentication.kubernetes.io/node-name']
+      message: An agent may write only the status of the node that it runs on.
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: spirula-requester
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [spirula.dev]
+        apiVersions: ['*']
+        operations: [CREATE, UPDATE]
+        resources: [osdoperations, workloadplacements, nodeevacuations, servicecanaries]
+  variables:
+    - name: now
+      expression: object.metadata.?annotations[?'spirula.dev/requester'].orValue('')
+    - name: before
+      expression: "oldObject == null ? '' : oldObject.metadata.?annotations[?'spirula.dev/requester'].orValue('')"
+  validations:
+    - expression: variables.now == variables.before || variables.now == request.userInfo.username
+      messageExpression: "'The annotation spirula.dev/requester can only be left as it is, or set to your own name, ' + request.userInfo.username + '.'"
+      reason: Forbidden
+{{- range list "spirula-own-node" "spirula-requester" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ . }}
+spec:
+  policyName: {{ . }}
+  validationActions: [Deny]
+{{- end }}
+{{- end }}

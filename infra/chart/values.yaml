@@ -1,0 +1,104 @@
+# Spirula's image, built from infra/image/Dockerfile. Required.
+image: ''
+imagePullSecrets: []
+
+# The namespaces that hold OsdClusters. They must exist. Spirula can create pods in no other.
+clusterNamespaces: [rook-ceph]
+
+crds:
+  # They are upgraded with the chart, and kept when it is uninstalled.
+  install: true
+
+# For NATS and the audit log. Name a class, or set ephemeral.
+storage:
+  # Never one that this Ceph serves: Spirula must work while Ceph does not.
+  className: ''
+  # Allows a class of a Ceph driver, for one that another Ceph cluster serves.
+  otherCeph: false
+  # No volumes. Events and the audit log are lost with their pods.
+  ephemeral: false
+
+# What every service has, unless its entry under services says otherwise.
+serviceDefaults:
+  replicas: 1
+  image: ''
+  logLevel: info
+  resources:
+    requests: { cpu: 50m, memory: 160Mi }
+  probes:
+    startup: { periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 90 }
+    readiness: { periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 3 }
+    liveness: { periodSeconds: 20, timeoutSeconds: 10, failureThreshold: 6 }
+  budget: { enabled: true, maxUnavailable: 1 }
+  networkPolicy:
+    enabled: true
+    # Rules of a NetworkPolicy. With any, it can reach only those, DNS and the chart's NATS.
+    egress: []
+  # A KEDA ScaledObject on its backlog, in place of replicas. Not for the watcher or audit.
+  autoscaling: { enabled: false, minReplicas: 1, maxReplicas: 4, backlog: 50 }
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  priorityClassName: ''
+  podAnnotations: {}
+  env: []
+
+services:
+  watcher: {}
+  provisioner: {}
+  health-monitor: {}
+  remover: {}
+  crypt-close:
+    autoscaling: { minReplicas: 0 }
+  rescheduler: {}
+  audit: {}
+
+audit:
+  size: 10Gi
+  # A Secret whose key.pem is an Ed25519 private key. By default one is made, and kept on uninstall.
+  keySecret: ''
+
+cephKeys:
+  # Each service gets a Ceph key that can run only its own commands. False gives them all the key of spec.ceph.
+  perService: true
+
+admissionPolicies:
+  enabled: true
+
+nats:
+  # The address of your own NATS, in place of the chart's.
+  url: ''
+  # With your own: where KEDA reads its /jsz, as host:port, and the account.
+  monitoringEndpoint: ''
+  account: $G
+  # 1 or 3 servers, and as many copies of each stream.
+  replicas: 1
+  image: docker.io/library/nats:2.15.1-alpine
+  size: 4Gi
+  # A Secret with each user's password under its name. By default one is made.
+  usersSecret: ''
+  # A Secret with ca.crt and, for the chart's NATS, tls.crt and tls.key. By default one is made.
+  tlsSecret: ''
+  resources:
+    requests: { cpu: 50m, memory: 128Mi }
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ''
+  networkPolicy:
+    enabled: true
+    # Peers of a NetworkPolicy that may connect besides Spirula, such as your taps.
+    clients: []
+    # Those that may read its monitoring port, which has no password.
+    monitors:
+      - namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: keda } }
+
+monitoring:
+  # A PodMonitor and a PrometheusRule, for the Prometheus Operator.
+  prometheusOperator: false
+  labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # Where docs/ is published. The alerts' runbook links begin with it.
+  docsUrl: docs
+  # An OTLP/HTTP collector for traces, such as http://collector.observability:4318.
+  otlpEndpoint: ''

@@ -1,0 +1,1 @@
+export { bundleAgent, bundleServices } from './bundle.ts';

@@ -1,0 +1,77 @@
+import { canaryServices, StringMap } from '@spirula/api';
+import { z } from 'zod';
+
+// Strict throughout, so that Helm refuses a misspelt key instead of ignoring it.
+const some = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => z.strictObject(shape).partial();
+
+const text = z.string();
+const flag = z.boolean();
+const object = z.record(z.string(), z.unknown());
+const objects = z.array(object);
+const size = text.regex(/^\d+(Mi|Gi|Ti|M|G|T)$/);
+const seconds = z.int().min(1);
+const probe = some({
+  initialDelaySeconds: z.int().min(0),
+  periodSeconds: seconds,
+  timeoutSeconds: seconds,
+  failureThreshold: seconds,
+});
+const scheduling = { resources: object, nodeSelector: StringMap, tolerations: objects, priorityClassName: text };
+
+const service = some({
+  ...scheduling,
+  replicas: z.int().min(0),
+  image: text,
+  logLevel: z.enum(['debug', 'info', 'warn', 'error']),
+  probes: some({ startup: probe, readiness: probe, liveness: probe }),
+  budget: some({ enabled: flag, maxUnavailable: z.union([z.int().min(0), text.regex(/^\d+%$/)]) }),
+  networkPolicy: some({ enabled: flag, egress: objects }),
+  autoscaling: some({
+    enabled: flag,
+    minReplicas: z.int().min(0),
+    maxReplicas: z.int().min(1),
+    backlog: z.int().min(1),
+  }),
+  affinity: object,
+  podAnnotations: StringMap,
+  env: objects,
+});
+
+const Values = some({
+  // Helm passes it to a chart that is part of another.
+  global: object,
+  image: text.regex(/^\S*$/),
+  imagePullSecrets: z.array(z.strictObject({ name: text })),
+  clusterNamespaces: z
+    .array(text.regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/))
+    .min(1)
+    .meta({ uniqueItems: true }),
+  crds: some({ install: flag }),
+  storage: some({ className: text, otherCeph: flag, ephemeral: flag }),
+  serviceDefaults: service,
+  services: some(Object.fromEntries([...canaryServices, 'audit'].map((name) => [name, service]))),
+  audit: some({ size, keySecret: text }),
+  cephKeys: some({ perService: flag }),
+  admissionPolicies: some({ enabled: flag }),
+  nats: some({
+    ...scheduling,
+    url: text,
+    monitoringEndpoint: text,
+    account: text,
+    replicas: z.literal([1, 3]),
+    image: text.min(1),
+    size,
+    usersSecret: text,
+    tlsSecret: text,
+    networkPolicy: some({ enabled: flag, clients: objects, monitors: objects }),
+  }),
+  monitoring: some({
+    prometheusOperator: flag,
+    labels: StringMap,
+    dashboard: flag,
+    docsUrl: text.regex(/^\S+$/),
+    otlpEndpoint: text.regex(/^(https?:\/\/\S+)?$/),
+  }),
+});
+
+export const valuesSchema = (): object => z.toJSONSchema(Values, { target: 'draft-7' });

@@ -1,0 +1,52 @@
+import { createHash, type KeyObject, sign, verify } from 'node:crypto';
+import { z } from 'zod';
+
+export const logFile = 'audit.jsonl';
+export const checkpointFile = 'checkpoint.json';
+
+const chained = {
+  v: z.literal(1),
+  /** Its line number. */
+  n: z.int().min(1),
+  /** The SHA-256 of the line before it, as written. */
+  prev: z.string(),
+  at: z.string(),
+};
+
+/** A message's place: which event stream, by the time it was made, and its number there. */
+const position = { stream: z.string(), seq: z.int() };
+
+const Event = z.object({ ...chained, type: z.literal('event'), ...position, event: z.unknown() });
+/** Events up to and including `seq` that the log lacks. With a new stream nobody can know how many. */
+const Gap = z.object({ ...chained, type: z.literal('gap'), ...position, missing: z.int().optional(), why: z.string() });
+export const Checkpoint = z.object({ ...chained, type: z.literal('checkpoint'), signature: z.string() });
+export type Checkpoint = z.infer<typeof Checkpoint>;
+export type Gap = z.infer<typeof Gap>;
+
+const AuditRecord = z.discriminatedUnion('type', [Event, Gap, Checkpoint]);
+export type AuditRecord = z.infer<typeof AuditRecord>;
+
+type Unchained<T> = Omit<T, keyof typeof chained>;
+export type Entry = Unchained<z.infer<typeof Event>> | Unchained<Gap>;
+
+export const firstHash = '0'.repeat(64);
+export const hashOf = (line: string | Buffer): string => createHash('sha256').update(line).digest('hex');
+
+type Signed = Pick<Checkpoint, 'n' | 'prev' | 'at'>;
+const signedText = ({ n, prev, at }: Signed): Buffer => Buffer.from(`spirula-audit 1 ${n} ${prev} ${at}`);
+
+export const signatureOf = (head: Signed, key: KeyObject): string =>
+  sign(null, signedText(head), key).toString('base64');
+
+export function isSignedBy(checkpoint: Checkpoint, key: KeyObject): boolean {
+  return verify(null, signedText(checkpoint), key, Buffer.from(checkpoint.signature, 'base64'));
+}
+
+/** Undefined for a line that is no record of this format. */
+export function parseRecord(line: string | Buffer): AuditRecord | undefined {
+  try {
+    return AuditRecord.parse(JSON.parse(line.toString()));
+  } catch {
+    return undefined;
+  }
+}

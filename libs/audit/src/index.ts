@@ -1,0 +1,4 @@
+export { type Checkpoint, checkpointFile, type Entry, logFile, parseRecord } from './format.ts';
+export { linesOf } from './lines.ts';
+export { type Verdict, verifyLog } from './verify.ts';
+export { AuditLog, readCheckpoint } from './writer.ts';

@@ -1,0 +1,81 @@
+import type { KeyObject } from 'node:crypto';
+import { type Checkpoint, firstHash, type Gap, hashOf, isSignedBy, parseRecord } from './format.ts';
+import { linesOf } from './lines.ts';
+
+/** The log as far as its last good checkpoint. */
+export interface Sound {
+  lines: number;
+  bytes: number;
+  head: string;
+  events: number;
+  signedAt?: string;
+  /** The last message that it accounts for. */
+  position?: { stream: string; seq: number };
+}
+
+export interface Problem {
+  kind: 'Unreadable' | 'OutOfOrder' | 'Edited' | 'BadSignature' | 'Skipped' | 'Unsigned' | 'Cut' | 'Replaced';
+  line: number;
+  message: string;
+}
+
+export interface Verdict extends Sound {
+  /** The gaps that the log itself owns up to. */
+  gaps: Gap[];
+  /** The first one. Nothing after it can be trusted. */
+  problem?: Problem;
+}
+
+/** `anchor` is a checkpoint that was kept apart from the log. Without one, a cut tail cannot be seen. */
+export async function verifyLog(log: AsyncIterable<Buffer>, key: KeyObject, anchor?: Checkpoint): Promise<Verdict> {
+  let sound: Sound = { lines: 0, bytes: 0, head: firstHash, events: 0 };
+  const seen = { ...sound };
+  const gaps: Gap[] = [];
+  const verdict = (problem?: Problem): Verdict => ({
+    ...sound,
+    gaps: gaps.filter(({ n }) => n <= sound.lines),
+    problem,
+  });
+  const fail = (kind: Problem['kind'], line: number, message: string): Verdict => verdict({ kind, line, message });
+  if (anchor && !isSignedBy(anchor, key))
+    return fail('BadSignature', anchor.n, 'The checkpoint that was given is not signed by this key.');
+
+  let torn = false;
+  for await (const { bytes, whole } of linesOf(log)) {
+    const n = seen.lines + 1;
+    torn = !whole;
+    if (torn) break;
+    const record = parseRecord(bytes);
+    if (!record) return fail('Unreadable', n, `Line ${n} is not a record of format 1.`);
+    if (record.n !== n)
+      return fail('OutOfOrder', n, `Line ${n} holds record ${record.n}: records were removed, added or reordered.`);
+    if (record.prev !== seen.head)
+      return fail('Edited', n, `Line ${n} does not follow from the line before it: one of the two was changed.`);
+    Object.assign(seen, { lines: n, bytes: seen.bytes + bytes.length + 1, head: hashOf(bytes) });
+    if (n === anchor?.n && (record.type !== 'checkpoint' || record.signature !== anchor.signature))
+      return fail('Replaced', n, `Line ${n} is not the checkpoint that was given: it belongs to another log.`);
+
+    if (record.type === 'checkpoint') {
+      if (!isSignedBy(record, key))
+        return fail('BadSignature', n, `The checkpoint on line ${n} is not signed by this key.`);
+      sound = { ...seen, signedAt: record.at };
+      continue;
+    }
+    const { stream, seq } = record;
+    if (record.type === 'gap') gaps.push(record);
+    else if (seq !== (seen.position?.seq ?? 0) + 1 || stream !== (seen.position?.stream ?? stream))
+      return fail('Skipped', n, `Events are missing before line ${n}, and no gap is recorded.`);
+    else seen.events++;
+    seen.position = { stream, seq };
+  }
+
+  if (anchor && anchor.n > sound.lines)
+    return fail(
+      'Cut',
+      seen.lines + 1,
+      `The log ends at line ${seen.lines}, but had ${anchor.n} lines at ${anchor.at}.`,
+    );
+  if (torn || seen.lines > sound.lines)
+    return fail('Unsigned', sound.lines + 1, `No checkpoint covers the lines from ${sound.lines + 1} on.`);
+  return verdict();
+}

@@ -1,0 +1,56 @@
+import { type Logger, messageOf, pause, readEnv } from '@spirula/runtime';
+import { connect, type NatsConnection } from 'nats';
+import { z } from 'zod';
+import { inboxOf } from './permissions.ts';
+
+export interface ConnectOptions {
+  /** A patient client waits for a server that is not there yet. */
+  patient: boolean;
+  log?: Pick<Logger, 'warn'>;
+  /** Ends its patience. */
+  signal?: AbortSignal;
+}
+
+/** The user, the password and the certificate authority come from the environment. Every client reconnects for ever. */
+export async function connectTo(
+  url: string,
+  name: string,
+  { patient, log, signal }: ConnectOptions,
+): Promise<NatsConnection> {
+  const env = readEnv({
+    SPIRULA_NATS_USER: z.string().optional(),
+    SPIRULA_NATS_PASSWORD: z.string().optional(),
+    SPIRULA_NATS_CA: z.string().optional(),
+  });
+  const user = env.SPIRULA_NATS_USER;
+  for (;;) {
+    try {
+      const connection = await connect({
+        servers: url.split(','),
+        name,
+        user,
+        pass: env.SPIRULA_NATS_PASSWORD,
+        inboxPrefix: user && inboxOf(user),
+        // With an authority named, a server that offers no TLS is refused.
+        ...(env.SPIRULA_NATS_CA !== undefined && { tls: { caFile: env.SPIRULA_NATS_CA } }),
+        ignoreAuthErrorAbort: true,
+        maxReconnectAttempts: -1,
+        reconnectTimeWait: 500,
+        pingInterval: 5000,
+        timeout: 5000,
+      });
+      if (log) void logTrouble(connection, log);
+      return connection;
+    } catch (error) {
+      if (!patient || signal?.aborted) throw error;
+      log?.warn({ error: messageOf(error) }, 'waiting for NATS');
+      await pause(500, signal);
+    }
+  }
+}
+
+async function logTrouble(connection: NatsConnection, log: Pick<Logger, 'warn'>): Promise<void> {
+  for await (const { type, data, permissionContext } of connection.status()) {
+    if (['disconnect', 'error'].includes(type)) log.warn({ type, data, ...permissionContext }, 'trouble with NATS');
+  }
+}

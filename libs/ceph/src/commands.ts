@@ -1,0 +1,81 @@
+import { channel } from 'node:diagnostics_channel';
+
+// Which commands change something, and which of those each service's key may run.
+
+const questions = new Set([
+  'status',
+  'versions',
+  'device ls',
+  'pg dump',
+  'config get',
+  'config-key get',
+  'auth get',
+  'auth get-key',
+  ...['dump', 'getmap', 'tree', 'crush rule dump', 'df', 'metadata', 'safe-to-destroy', 'ok-to-stop'].map(
+    (rest) => `osd ${rest}`,
+  ),
+]);
+
+const acts = channel('spirula.act');
+
+/** Tells the audit trail of a command, unless it is a question. None that Spirula sends has a secret in it. */
+export function noteAct(command: { prefix: string }, error?: Error): void {
+  if (!questions.has(command.prefix)) acts.publish({ on: 'ceph', what: command.prefix, act: command, error });
+}
+
+/** A command, with any limit on its arguments in the syntax of Ceph's capabilities. */
+type Allowed = string | [command: string, limit: string];
+
+// "allow r" covers every question but those about keys. "osd rw" would cover a destroy.
+const allowed = {
+  provisioner: {
+    mon: [
+      'osd down',
+      'osd in',
+      'osd out',
+      'osd crush reweight',
+      'osd primary-affinity',
+      'osd purge-new',
+      'osd require-osd-release',
+      ['auth get-key', 'entity prefix osd.'],
+      ['auth rm', 'entity prefix osd.'],
+    ],
+    mgr: [],
+  },
+  'health-monitor': {
+    mon: [
+      ['osd set-group', 'flags=noout'],
+      ['osd unset-group', 'flags=noout'],
+    ],
+    mgr: [],
+  },
+  remover: {
+    mon: [
+      'osd down',
+      'osd in',
+      'osd out',
+      'osd crush reweight',
+      'osd crush rm',
+      'osd pg-upmap',
+      'osd rm-pg-upmap',
+      'osd rm-pg-upmap-items',
+      ['osd set', 'key=norebalance'],
+      ['osd unset', 'key=norebalance'],
+      ['config set', 'who=mgr name=mgr/balancer/active'],
+      ['config-key get', 'key prefix dm-crypt/osd/'],
+    ],
+    mgr: ['osd destroy', 'osd purge'],
+  },
+  rescheduler: { mon: ['osd blocklist'], mgr: [] },
+} satisfies Record<string, Record<'mon' | 'mgr', Allowed[]>>;
+
+export type CephService = keyof typeof allowed;
+export const cephServices = Object.keys(allowed) as CephService[];
+export const entityOf = (service: CephService): string => `client.spirula.${service}`;
+
+export function capsOf(service: CephService): Record<'mon' | 'mgr', string> {
+  const grant = (one: Allowed): string =>
+    typeof one === 'string' ? `allow command "${one}"` : `allow command "${one[0]}" with ${one[1]}`;
+  const list = (commands: Allowed[]): string => ['allow r', ...commands.map(grant)].join(', ');
+  return { mon: list(allowed[service].mon), mgr: list(allowed[service].mgr) };
+}

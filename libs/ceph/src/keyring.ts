@@ -1,0 +1,85 @@
+import { cephKeysName, digestOf, type OsdCluster } from '@spirula/api';
+import { type Kube, retryOnConflict, Secret } from '@spirula/kube';
+import { z } from 'zod';
+import { Ceph } from './ceph.ts';
+import { capsOf, type CephService, cephServices, entityOf } from './commands.ts';
+import { credentialsFor, monitorsFor } from './credentials.ts';
+import { type Credentials, Rados } from './rados.ts';
+
+/** Ceph is asked this often whether the keys are still as they were made. */
+const verifyMs = 600_000;
+
+/** In a service's Secret, under the name of the OsdCluster. */
+const Entry = z.object({ key: z.string(), source: z.string() });
+const sourceOf = ({ spec }: OsdCluster): string => digestOf(JSON.stringify(spec.ceph));
+
+/** Gives a service a Ceph key of its own, which can run only that service's commands. */
+export class Keyring {
+  readonly #kube: Kube;
+  readonly #service: CephService;
+  readonly #mints: boolean;
+  readonly #verified = new Map<string, number>();
+
+  /** The one that mints makes every service's key, with the key that the OsdCluster leads to. */
+  constructor(kube: Kube, service: CephService, { mints }: { mints: boolean }) {
+    this.#kube = kube;
+    this.#service = service;
+    this.#mints = mints;
+  }
+
+  async credentialsFor(cluster: OsdCluster): Promise<Credentials> {
+    const { namespace, uid } = cluster.metadata;
+    const monHost = await monitorsFor(this.#kube, namespace, cluster.spec.ceph);
+    let key = await this.#stored(cluster);
+    if (this.#mints && (key === undefined || Date.now() - (this.#verified.get(uid) ?? 0) > verifyMs)) {
+      await this.#mint(cluster);
+      this.#verified.set(uid, Date.now());
+      key = await this.#stored(cluster);
+    }
+    if (key === undefined)
+      throw new Error(`The provisioner has not put a Ceph key in the Secret ${cephKeysName(this.#service)} yet`);
+    return { monHost, user: entityOf(this.#service), key };
+  }
+
+  /** After a connection has failed, as it does once a key is gone. */
+  doubt({ metadata }: OsdCluster): void {
+    this.#verified.delete(metadata.uid);
+  }
+
+  /** Handling keys needs more than any service's own key may do. The connection lasts only as long as `work`. */
+  async asAdmin<T>({ metadata, spec }: OsdCluster, work: (ceph: Ceph) => Promise<T>): Promise<T> {
+    const rados = await Rados.connect(await credentialsFor(this.#kube, metadata.namespace, spec.ceph));
+    return work(new Ceph(rados)).finally(() => rados.close());
+  }
+
+  async #stored(cluster: OsdCluster): Promise<string | undefined> {
+    const { namespace, name } = cluster.metadata;
+    const text = (await this.#kube.get(Secret, namespace, cephKeysName(this.#service)))?.data[name];
+    try {
+      const { key, source } = Entry.parse(JSON.parse(text ?? ''));
+      return source === sourceOf(cluster) ? key : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #mint(cluster: OsdCluster): Promise<void> {
+    const { namespace, name } = cluster.metadata;
+    return this.asAdmin(cluster, async (ceph) => {
+      await ceph.requireSupported();
+      for (const service of cephServices) {
+        const key = await ceph.keyWithCaps(entityOf(service), capsOf(service)).catch((cause: unknown) => {
+          const fix = 'If the key of spec.ceph may not make keys, set cephKeys.perService to false in the chart';
+          throw new Error(`The Ceph key of the ${service} could not be made. ${fix}`, { cause });
+        });
+        const stringData = { [name]: JSON.stringify({ key, source: sourceOf(cluster) }) };
+        const metadata = { name: cephKeysName(service), namespace };
+        await retryOnConflict(async () => {
+          const secret = await this.#kube.get(Secret, namespace, metadata.name);
+          if (!secret) await this.#kube.create(Secret, { metadata, stringData });
+          else if (secret.data[name] !== stringData[name]) await this.#kube.patch(Secret, secret, { stringData });
+        });
+      }
+    });
+  }
+}

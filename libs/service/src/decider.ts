@@ -1,0 +1,65 @@
+import { osdIdsOf, type OsdOperation } from '@spirula/api';
+import { pause } from '@spirula/runtime';
+import { outline } from './outline.ts';
+import { type About, concerning, currentPass } from './pass.ts';
+
+export interface Rules<Args extends unknown[], Step> {
+  /** Names its events, and finds it again in a shadow. */
+  name: string;
+  decide(...args: Args): Step;
+  about?(...args: Args): About;
+  /** The facts that go in the event. By default, an outline of them all. */
+  brief?(...args: Args): unknown;
+  /** Tells apart the things that one pass decides about in turn. */
+  slot?(...args: Args): string;
+  /** A step that only asks for more facts is no decision. */
+  onlyAsks?(step: Step): boolean;
+  /** Its facts hold other people's objects, whose environments and commands must not reach the bus. */
+  foreign?: boolean;
+}
+
+/** A decide function that also tells the audit trail, and any shadow, what it decided. */
+export type Decider<Args extends unknown[], Step> = ((...args: Args) => Step) & { rules: Rules<Args, Step> };
+export type AnyDecider = { rules: Pick<Rules<never[], unknown>, 'name' | 'decide' | 'foreign'> };
+
+export function decider<Args extends unknown[], Step>(rules: Rules<Args, Step>): Decider<Args, Step> {
+  const decide = (...args: Args): Step => {
+    const pass = currentPass();
+    if (!pass) return rules.decide(...args);
+    if (rules.about) concerning(rules.about(...args));
+    const step = pass.shadowing ? pass.shadowing.decide(pass.key, rules, args) : rules.decide(...args);
+    if (rules.onlyAsks?.(step)) return step;
+    const facts = (): unknown => outline(rules.brief ? rules.brief(...args) : args.length === 1 ? args[0] : args);
+    pass.recorder.decided(pass, rules.name, rules.slot?.(...args) ?? '', step, facts);
+    return step;
+  };
+  return Object.assign(decide, { rules });
+}
+
+export function aboutOperation(operation: OsdOperation): About {
+  const { metadata, spec, status } = operation;
+  return {
+    request: operation,
+    cluster: spec.cluster,
+    operation: metadata.name,
+    action: spec.action,
+    osds: osdIdsOf(operation),
+    node: spec.target.node ?? (status.osds ?? status.moves)?.[0]?.node,
+  };
+}
+
+const storeWithinMs = 5000;
+
+/**
+ * For a step that cannot be undone. False if the bus had yet to store the decision: it has then been waited for, and
+ * the facts are no longer fresh enough to act on. Throws if the bus does not store it.
+ */
+export async function isOnRecord(): Promise<boolean> {
+  const storing = currentPass()?.storing;
+  if (!storing) return true;
+  const patience = new AbortController();
+  const stored = await Promise.race([storing.then(() => true), pause(storeWithinMs, patience.signal)]);
+  patience.abort();
+  if (stored !== true) throw new Error('NATS has not stored the audit event, without which nothing is destroyed');
+  return false;
+}

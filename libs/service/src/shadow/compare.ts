@@ -1,0 +1,35 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { ShadowCase } from '@spirula/bus';
+import { messageOf } from '@spirula/runtime';
+import type { AnyDecider } from '../decider.ts';
+import { outline } from '../outline.ts';
+import { decode, encode } from './codec.ts';
+
+export interface Difference {
+  stable: string;
+  shadow: string;
+  /** The shadow could not decide at all. */
+  failed: boolean;
+}
+
+const describe = (step: unknown): string => (JSON.stringify(outline(step)) ?? 'nothing').slice(0, 1000);
+
+/** Makes one of stable's decisions again. Undefined if the step is the same. */
+export function compare(deciders: AnyDecider[], { decider, facts, step }: ShadowCase): Difference | undefined {
+  let stable: unknown = 'unreadable';
+  try {
+    stable = decode(step);
+    const rules = deciders.find((one) => one.rules.name === decider)?.rules;
+    if (!rules) throw new Error(`It has no rule "${decider}"`);
+    const own = encode(rules.decide(...(decode(facts) as never[])), rules.foreign);
+    // Equal steps can differ in the order of their keys, and in which of their parts are one object.
+    if (
+      own === step ||
+      isDeepStrictEqual(outline(decode(own), Infinity, Infinity), outline(stable, Infinity, Infinity))
+    )
+      return undefined;
+    return { stable: describe(stable), shadow: describe(decode(own)), failed: false };
+  } catch (error) {
+    return { stable: describe(stable), shadow: messageOf(error).slice(0, 1000), failed: true };
+  }
+}
