@@ -53,7 +53,7 @@ export class Bus {
     const locks = await openBucket(this.#connection, buckets.locks);
     const entry = await locks.get(name);
     if (entry && entry.length > 0 && entry.string() !== holder) return false;
-    return locks.update(name, holder, entry?.revision ?? 0).then(
+    return locks.put(name, holder, { previousSeq: entry?.revision ?? 0 }).then(
       () => true,
       (error: unknown) => {
         if (error instanceof NatsError && error.api_error?.err_code === wrongRevision) return false;

@@ -1,16 +1,21 @@
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { down, exec, logs, state, withLab } from '@spirula/lab';
+import { down, exec, logs, state, step, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
+import { installPackages } from './packages.ts';
 
 const suffix = '.test.ts';
 const scenarios = readdirSync(join(import.meta.dirname, '../scenarios')).map((file) => file.slice(0, -suffix.length));
 
-/** It needs a lab of its own, whose Ceph begins as Reef. */
-const onReef = 'upgrade';
+/** Those that need a lab of their own: one whose Ceph begins as Reef, and one where Helm installs Spirula. */
+const apart = [
+  { names: ['upgrade'], lab: { reef: true } },
+  { names: ['install', 'canaries', 'replicas'], lab: { chart: true } },
+];
 
-function runScenarios(names: string[]): Promise<number> {
+async function runScenarios(names: string[]): Promise<number> {
+  if (names.includes('install')) await step('Pack and install the command', installPackages);
   // The lab cannot see the corpus.
   const corpus = process.env.SPIRULA_CORPUS;
   if (corpus !== undefined) cpSync(join(corpus, 'crds'), join(state, 'crds'), { recursive: true });
@@ -23,13 +28,15 @@ try {
   const unknown = positionals.find((name) => !scenarios.includes(name));
   if (unknown !== undefined) throw new Error(`There is no scenario "${unknown}". There are: ${scenarios.join(', ')}.`);
   const chosen = positionals.length > 0 ? positionals : scenarios;
-  const shared = chosen.filter((name) => name !== onReef);
+  const shared = chosen.filter((name) => !apart.some(({ names }) => names.includes(name)));
   // Scenarios that make OSDs of their own do so on a fourth node, which the core one has no use for.
   const nodes = positionals.join() === 'core' && !values.keep ? 3 : 4;
   process.exitCode = shared.length > 0 ? await withLab({ nodes, keep: values.keep }, () => runScenarios(shared)) : 0;
-  if (process.exitCode === 0 && chosen.includes(onReef)) {
+  for (const { names, lab } of apart) {
+    const wanted = names.filter((name) => chosen.includes(name));
+    if (process.exitCode !== 0 || wanted.length === 0) continue;
     await down();
-    process.exitCode = await withLab({ reef: true, keep: values.keep }, () => runScenarios([onReef]));
+    process.exitCode = await withLab({ ...lab, keep: values.keep }, () => runScenarios(wanted));
   }
   if (process.exitCode !== 0) console.error(`The logs of the lab and its services are in ${logs}`);
 } catch (error) {

@@ -1,0 +1,144 @@
+import { join } from 'node:path';
+import { chartTools, repository } from '@spirula/lab';
+import { attempt, type RunResult } from '@spirula/runtime/exec';
+import { beforeAll, expect, test } from 'vitest';
+import { parseAllDocuments } from 'yaml';
+
+const chart = join(repository, 'infra/chart');
+const least = { image: 'registry.example/spirula:1', storage: { className: 'local' } };
+const everything = {
+  ...least,
+  clusterNamespaces: ['one', 'two'],
+  serviceDefaults: { replicas: 3, autoscaling: { enabled: true }, networkPolicy: { egress: [{ ports: [] }] } },
+  nats: { replicas: 3 },
+  monitoring: { prometheusOperator: true, dashboard: true, otlpEndpoint: 'http://collector:4318' },
+};
+let tools: string;
+
+beforeAll(async () => {
+  tools = await chartTools();
+});
+
+function helm(args: string[], values: object, namespace = 'spirula-system'): Promise<RunResult> {
+  return attempt([join(tools, 'helm'), ...args, chart, '-n', namespace, '-f', '-'], {
+    input: JSON.stringify(values),
+    env: { KUBECONFIG: '/dev/null' },
+  });
+}
+
+interface Rendered {
+  kind: string;
+  metadata: { name: string; namespace?: string; annotations?: Record<string, string> };
+  spec?: { replicas?: number; template?: { spec: { serviceAccountName?: string; containers: object[] } } };
+  rules?: { resources: string[]; verbs: string[] }[];
+}
+
+async function render(values: object): Promise<Rendered[]> {
+  const { code, stdout, stderr } = await helm(['template', 'spirula'], { ...least, ...values });
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  return parseAllDocuments(stdout).map((document) => document.toJS() as Rendered);
+}
+
+const ofKind = (objects: Rendered[], kind: string): Record<string, Rendered> =>
+  Object.fromEntries(objects.filter((one) => one.kind === kind).map((one) => [one.metadata.name, one]));
+
+test.each([
+  ['the least values', least],
+  ['every option', everything],
+])('helm lint passes with %s', async (_, values) => {
+  const { code, stdout } = await helm(['lint', '--strict'], values);
+  expect(stdout).toContain('0 chart(s) failed');
+  expect(code).toBe(0);
+});
+
+test('each service has its own account, and no pod of the chart is privileged', async () => {
+  const objects = await render({});
+  const workloads = objects.filter(({ spec }) => spec?.template);
+  expect(workloads).toHaveLength(8);
+  for (const { spec } of workloads)
+    expect(spec?.template?.spec).toMatchObject({
+      securityContext: { runAsNonRoot: true },
+      containers: [{ securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } } }],
+    });
+  const deployments = ofKind(objects, 'Deployment');
+  expect(Object.values(deployments).map(({ spec }) => spec?.template?.spec.serviceAccountName)).toEqual(
+    Object.keys(deployments),
+  );
+});
+
+test("a service's own values win over the defaults, also when they are 0 or false", async () => {
+  const objects = await render({
+    serviceDefaults: { replicas: 2 },
+    services: { remover: { replicas: 0, image: 'other:2', budget: { enabled: false } } },
+  });
+  const deployments = ofKind(objects, 'Deployment');
+  expect(deployments['spirula-remover']?.spec).toMatchObject({
+    replicas: 0,
+    template: { spec: { containers: [{ image: 'other:2' }] } },
+  });
+  expect(deployments['spirula-watcher']?.spec).toMatchObject({
+    replicas: 2,
+    template: { spec: { containers: [{ image: least.image }] } },
+  });
+  const budgets = Object.keys(ofKind(objects, 'PodDisruptionBudget'));
+  expect(budgets).toContain('spirula-watcher');
+  expect(budgets).not.toContain('spirula-remover');
+});
+
+test('KEDA scales the five workers, and only crypt-close to zero', async () => {
+  const objects = await render(everything);
+  const scaled = ofKind(objects, 'ScaledObject');
+  expect(Object.keys(scaled)).toHaveLength(5);
+  for (const [name, { spec }] of Object.entries(scaled)) {
+    expect(spec).toMatchObject({ minReplicaCount: name === 'spirula-crypt-close' ? 0 : 1 });
+    expect(ofKind(objects, 'Deployment')[name]?.spec).not.toHaveProperty('replicas');
+  }
+});
+
+test('with your own NATS, the chart brings none', async () => {
+  const objects = await render({ nats: { url: 'tls://nats.example:4222' } });
+  expect(objects.filter(({ metadata }) => metadata.name.includes('nats'))).toEqual([]);
+  expect(JSON.stringify(objects)).toContain('tls://nats.example:4222');
+});
+
+test("an uninstall keeps the CRDs and the audit log's key", async () => {
+  const objects = await render({});
+  const kept = objects.filter(({ metadata }) => metadata.annotations?.['helm.sh/resource-policy'] === 'keep');
+  expect(kept.map(({ metadata }) => metadata.name).toSorted()).toEqual(
+    [...Object.keys(ofKind(objects, 'CustomResourceDefinition')), 'spirula-audit-key'].toSorted(),
+  );
+  expect(kept.length).toBeGreaterThan(1);
+});
+
+test('no service may read Secrets or create pods throughout the cluster', async () => {
+  const rules = Object.values(ofKind(await render({}), 'ClusterRole')).flatMap((role) => role.rules ?? []);
+  const granted = rules.flatMap(({ verbs, resources }) =>
+    verbs.flatMap((verb) => resources.map((of) => `${verb} ${of}`)),
+  );
+  expect(granted).toContain('watch nodes');
+  expect(granted.filter((one) => /secrets|\*|^create (pods|jobs|deployments|daemonsets)$/.test(one))).toEqual([]);
+});
+
+test.each([
+  ['no image', { image: '' }, 'Set image'],
+  ['no storage', { storage: {} }, 'Set storage.className'],
+  ['a misspelt key', { services: { remover: { replica: 2 } } }, 'replica'],
+  ['an unknown service', { services: { destroyer: {} } }, 'destroyer'],
+  ['two NATS servers', { nats: { replicas: 2 } }, '/nats/replicas'],
+  [
+    'a remover that scales to zero',
+    { services: { remover: { autoscaling: { enabled: true, minReplicas: 0 } } } },
+    'only crypt-close',
+  ],
+  ["Ceph's namespace", { clusterNamespaces: ['spirula-system'] }, 'a namespace of its own'],
+])('%s is refused', async (_, values, cause) => {
+  const { code, stderr } = await helm(['template', 'spirula'], { ...least, ...values });
+  expect(stderr).toContain(cause);
+  expect(code).toBe(1);
+});
+
+test('actionlint passes the workflows', async () => {
+  const { code, stdout, stderr } = await attempt([join(tools, 'actionlint'), '-verbose'], { cwd: repository });
+  expect({ code, stdout }).toEqual({ code: 0, stdout: '' });
+  expect(stderr).toContain('Found 0 errors in 2 files');
+});

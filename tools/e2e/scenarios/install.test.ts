@@ -1,0 +1,180 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { canaryServices, cephKeysName, isFinal, OsdOperation, osdNodeName, serviceNamespace } from '@spirula/api';
+import { Bus, type SpirulaEvent } from '@spirula/bus';
+import { Pod, Secret } from '@spirula/kube';
+import { helmUpgrade, loadSpirulaImage, until } from '@spirula/lab';
+import { attempt, run, type RunResult } from '@spirula/runtime/exec';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
+import type { Client } from '../src/client.ts';
+import { sound, underLoad } from '../src/leftovers.ts';
+import { commandFrom } from '../src/packages.ts';
+import { copyAuditLog, fetchFrom, forwardTap, serviceOf, servicePods, system } from '../src/pods.ts';
+import {
+  boots,
+  cephCli,
+  cephOsd,
+  destroysOf,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  succeed,
+  untilPhase,
+  untilReady,
+} from '../src/world.ts';
+
+let client: Client;
+beforeAll(async () => {
+  client = await baseline();
+});
+
+test('one install runs every service as a pod, with the permissions that it needs', async () => {
+  const pods = await servicePods();
+  expect(pods.map(serviceOf).toSorted()).toEqual([...canaryServices, 'audit'].toSorted());
+  for (const pod of pods)
+    expect(await fetchFrom(pod.metadata.name, 8080, '/metrics')).toContain(`component="${serviceOf(pod)}"`);
+  expect(await succeed('doctor')).toMatch(/permissions/i);
+});
+
+test.each([
+  ['tarball', 'n1'],
+  ['git', 'n2'],
+])('the command from a %s plans, and replaces a disk on %s', async (source, node) => {
+  const command = (...args: string[]): Promise<string> => run([commandFrom(source), ...args], { cwd: '/tmp' });
+  const [spec, disks] = ['rook-cluster.yaml', 'lsblk.json'].map((name) => join(process.cwd(), 'examples', name));
+  const plan = ['plan', '-f', `${spec}`, '--disks', `node-1=${disks}`];
+  expect(await command(...plan)).toBe(await succeed(...plan));
+
+  const osd = await osdOn(node);
+  const destroys = destroysOf(osd.id);
+  const technician = async (): Promise<void> => {
+    const { metadata } = await until('the operation', async () =>
+      (await kube.list(OsdOperation, namespace)).find(({ status }) => !isFinal(status.phase)),
+    );
+    await untilPhase(metadata.name, 'ReadyForSwap');
+    await swapDisk(osd);
+  };
+  const replace = (): Promise<unknown> => Promise.all([command('replace', `osd.${osd.id}`, '--yes'), technician()]);
+  expect(await underLoad(client, replace)).toEqual(sound);
+  expect(destroysOf(osd.id) - destroys).toBe(1);
+  expect((await cephOsd(osd.id)).uuid).not.toBe(osd.uuid);
+
+  const { folder } = await copyAuditLog();
+  expect(await command('audit', 'verify', '-f', folder, '--key', join(folder, 'public.pem'))).toContain(
+    'Nothing was cut',
+  );
+  const trail = await command('audit', 'log', '-f', folder, '--osd', String(osd.id));
+  expect(trail).toMatch(/decision\.teardown +admin +teardown: destroy.*act\.ceph +admin +osd destroy/s);
+});
+
+async function cephAs(service: string, ...args: string[]): Promise<RunResult> {
+  const stored = must((await kube.get(Secret, namespace, cephKeysName(service)))?.data.main, 'key');
+  const { key } = JSON.parse(stored) as { key: string };
+  return attempt(['ceph', '--name', `client.spirula.${service}`, '--key', key, ...args]);
+}
+
+test("only the remover's key can destroy or purge", async () => {
+  // An id with no disk, which Ceph would destroy at once.
+  const id = await cephCli('osd', 'new', crypto.randomUUID());
+  onTestFinished(async () => void (await cephCli('osd', 'purge', id, '--force')));
+  const sure = '--yes-i-really-mean-it';
+  for (const service of ['provisioner', 'health-monitor', 'rescheduler']) {
+    expect((await cephAs(service, 'osd', 'dump')).code).toBe(0);
+    for (const verb of ['destroy', 'destroy-actual', 'purge', 'purge-actual'])
+      expect((await cephAs(service, 'osd', verb, id, sure)).stderr, `${service}: ${verb}`).toMatch(/denied/);
+  }
+  expect((await cephOsd(Number(id))).destroyed).toBe(false);
+  expect((await cephAs('remover', 'osd', 'destroy', id, sure)).code).toBe(0);
+  expect((await cephOsd(Number(id))).destroyed).toBe(true);
+});
+
+test.each([
+  ['remover', `get secrets/${cephKeysName('remover')}`, 'yes'],
+  ['remover', 'get secrets/rook-ceph-mon', 'no'],
+  ['health-monitor', `get secrets/${cephKeysName('remover')}`, 'no'],
+  ['health-monitor', 'create jobs', 'no'],
+  ['watcher', 'patch deployments', 'no'],
+  ['provisioner', 'create jobs', 'yes'],
+  ['provisioner', 'create jobs -n kube-system', 'no'],
+  ['audit', 'list pods', 'no'],
+])('may the %s %s? %s', async (service, what, answer) => {
+  const account = `--as=system:serviceaccount:${serviceNamespace}:spirula-${service}`;
+  expect((await attempt(['kubectl', 'auth', 'can-i', account, ...what.split(' ')])).stdout).toBe(`${answer}\n`);
+});
+
+test("an agent may write its own node's status and no other, and nobody may ask in another's name", async () => {
+  const pods = await kube.list(Pod, namespace, { app: 'spirula-agent' });
+  const pod = must(
+    pods.find(({ spec }) => spec.nodeName === 'n1'),
+    'agent on n1',
+  );
+  const bound = ['--bound-object-kind=Pod', `--bound-object-name=${pod.metadata.name}`];
+  const token = (await kubectl('create', 'token', 'spirula-agent', ...bound)).trim();
+  const patch = ['--subresource=status', '--type=merge', '-p', '{"status":{}}', '--dry-run=server'];
+  const write = (node: string): Promise<string> =>
+    kubectl(`--token=${token}`, 'patch', 'osdnode', osdNodeName('main', node), ...patch);
+  expect(await write('n1')).toContain('patched');
+  await expect(write('n2')).rejects.toThrow('only the status of the node that it runs on');
+
+  const metadata = { name: 'signed', namespace, annotations: { 'spirula.dev/requester': 'somebody-else' } };
+  const spec = { cluster: 'main', action: 'Replace', target: { osds: [99] } };
+  await expect(kube.create(OsdOperation, { metadata, spec })).rejects.toThrow('set to your own name');
+});
+
+test('a tap replays events, and can publish neither an event nor a hint', async () => {
+  using tap = await forwardTap();
+  const example = spawn('node', ['examples/tap.mjs'], { env: { ...process.env, ...tap.env } });
+  onTestFinished(() => void example.kill());
+  let printed = '';
+  example.stdout.on('data', (text) => (printed += String(text)));
+  await expect.poll(() => printed, { timeout: 60_000 }).toContain('dev.spirula.decision.node');
+
+  for (const [name, value] of Object.entries(tap.env)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const bus = await Bus.connect(must(tap.env.SPIRULA_NATS_URL, 'address'), 'tap', { patient: false });
+  onTestFinished(() => bus.close());
+  const replay = async (): Promise<SpirulaEvent[]> => {
+    const events = [];
+    for await (const event of bus.tap({ since: new Date(0), follow: false })) events.push(event);
+    return events;
+  };
+  const first = must((await replay())[0], 'event');
+  await expect(bus.publish({ ...first, id: 'from-a-tap' })).rejects.toThrow(/Permissions Violation/i);
+  await expect(bus.hint('remover', { kind: 'cluster', namespace, name: 'main' })).rejects.toThrow(
+    /Permissions Violation/i,
+  );
+  expect((await replay()).map(({ id }) => id)).not.toContain('from-a-tap');
+});
+
+const osdPods = async (): Promise<string[]> =>
+  (await kube.list(Pod, namespace, { app: 'spirula-osd' })).map(({ metadata }) => metadata.uid).toSorted();
+
+test('an upgrade to another image replaces every service and restarts no OSD', async () => {
+  const before = { boots: await boots(), pods: await osdPods() };
+  expect(before.pods).toHaveLength(6);
+  const image = await loadSpirulaImage({ 'apps/audit/src/copy.ts': ["'signed'", "'signed a checkpoint'"] });
+  await helmUpgrade({ image });
+  await until('the agents to run it', async () =>
+    (await kubectl('get', 'daemonsets', '-o', 'jsonpath={..containers[*].image}')).includes(image),
+  );
+  for (const name of (await kubectl('get', 'daemonsets', '-o', 'name')).trim().split('\n'))
+    await kubectl('rollout', 'status', name, '--timeout=5m');
+  await untilReady('main', 6);
+  const images = await system('get', 'deployments', '-o', 'jsonpath={..containers[*].image}');
+  expect(new Set(images.split(' '))).toEqual(new Set([image]));
+  expect({ boots: await boots(), pods: await osdPods() }).toEqual(before);
+});
+
+test('an uninstall leaves the OSDs running, and the next install goes on with the same audit log', async () => {
+  const before = { boots: await boots(), pods: await osdPods() };
+  const { events } = await copyAuditLog();
+  await run(['helm', 'uninstall', 'spirula', '-n', serviceNamespace, '--wait', '--cascade=foreground']);
+  expect(await servicePods()).toEqual([]);
+  await client.write(5);
+  await helmUpgrade();
+  await untilReady('main', 6);
+  expect({ boots: await boots(), pods: await osdPods() }).toEqual(before);
+  expect((await copyAuditLog()).events.slice(0, events.length)).toEqual(events);
+});
