@@ -48,7 +48,6 @@ const more: Partial<Record<Service, string[]>> = {
 const watcher = [
   ...common('watcher'),
   'spirula.work.*.stable.>',
-  `${api}.INFO`,
   ...[workStream, eventStream, ...Object.values(buckets).map((bucket) => `KV_${bucket}`)].flatMap((stream) =>
     ['INFO', 'CREATE', 'UPDATE'].map((verb) => `${api}.STREAM.${verb}.${stream}`),
   ),
@@ -64,8 +63,9 @@ const tap = [
   ...['CREATE', 'INFO', 'MSG.NEXT', 'DELETE'].map((verb) => `${api}.CONSUMER.${verb}.${eventStream}.>`),
 ];
 
+/** Clients ask whether JetStream is there before they use it. */
 function user(name: string, publish: string[], subscribe: string[] = []): [string, Permissions] {
-  return [name, { publish, subscribe: [`${inboxOf(name)}.>`, ...subscribe] }];
+  return [name, { publish: [`${api}.INFO`, ...publish], subscribe: [`${inboxOf(name)}.>`, ...subscribe] }];
 }
 
 /** What each NATS user may do, by its name. The chart's NATS is configured from this. */

@@ -1,6 +1,7 @@
 import {
   AckPolicy,
   type JetStreamManager,
+  type JetStreamManagerOptions,
   type KV,
   nanos,
   type NatsConnection,
@@ -34,12 +35,15 @@ const streams: Record<string, Partial<StreamConfig>> = {
   },
 };
 
+/** Saves a round trip at each use. */
+const unchecked: JetStreamManagerOptions = { checkAPI: false };
+
 export const managerOf = (connection: NatsConnection): Promise<JetStreamManager> =>
-  connection.jetstreamManager({ checkAPI: false });
+  connection.jetstreamManager(unchecked);
 
 /** Reads go to the bucket's leader, so they are never stale. */
 export const openBucket = (connection: NatsConnection, name: string): Promise<KV> =>
-  connection.jetstream().views.kv(name, { bindOnly: true, allow_direct: false });
+  connection.jetstream(unchecked).views.kv(name, { bindOnly: true, allow_direct: false });
 
 /**
  * Creates the streams, buckets and consumers that are missing, with at least so many copies.

@@ -84,8 +84,14 @@ test('a canary that never starts is rolled back', async () => {
   const start = ['canary', 'start', 'remover', '--image', 'lab.local/spirula:missing'];
   const { result } = await withTraffic(() => spirula(...start));
   expect(result).toMatchObject({ code: 1, stdout: expect.stringContaining('cannot be pulled') });
-  const made = async (): Promise<string> => (await canaryOf('remover')).metadata.creationTimestamp;
-  expect(await expectRolledBack('remover', made)).toBe('NeverStarted');
+  const failures = [
+    '--field-selector=reason=Failed',
+    '-o',
+    'jsonpath={.items[?(@.message=="Error: ErrImagePull")].firstTimestamp}',
+  ];
+  const pullFailed = async (): Promise<string | undefined> =>
+    (await system('get', 'events', ...failures)).split(' ').toSorted().at(-1);
+  expect(await expectRolledBack('remover', pullFailed)).toBe('NeverStarted');
 });
 
 test('a remover that fails and a provisioner that crashes are rolled back, and the replacement that they had finishes', async () => {

@@ -1,8 +1,9 @@
 import { spawn } from 'node:child_process';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { canaryServices, cephKeysName, isFinal, OsdOperation, osdNodeName, serviceNamespace } from '@spirula/api';
+import { canaryServices, cephKeysName, isFinal, OsdNode, OsdOperation, serviceNamespace } from '@spirula/api';
 import { Bus, type SpirulaEvent } from '@spirula/bus';
-import { Pod, Secret } from '@spirula/kube';
+import { Kube, Pod, Secret } from '@spirula/kube';
 import { helmUpgrade, loadSpirulaImage, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
@@ -20,6 +21,7 @@ import {
   kubectl,
   must,
   namespace,
+  osdNode,
   succeed,
   untilPhase,
   untilReady,
@@ -35,7 +37,7 @@ test('one install runs every service as a pod, with the permissions that it need
   expect(pods.map(serviceOf).toSorted()).toEqual([...canaryServices, 'audit'].toSorted());
   for (const pod of pods)
     expect(await fetchFrom(pod.metadata.name, 8080, '/metrics')).toContain(`component="${serviceOf(pod)}"`);
-  expect(await succeed('doctor')).toMatch(/permissions/i);
+  expect(await succeed('doctor')).toContain('Every service may do its job');
 });
 
 test.each([
@@ -92,7 +94,7 @@ test("only the remover's key can destroy or purge", async () => {
 
 test.each([
   ['remover', `get secrets/${cephKeysName('remover')}`, 'yes'],
-  ['remover', 'get secrets/rook-ceph-mon', 'no'],
+  ['health-monitor', 'get secrets/rook-ceph-mon', 'no'],
   ['health-monitor', `get secrets/${cephKeysName('remover')}`, 'no'],
   ['health-monitor', 'create jobs', 'no'],
   ['watcher', 'patch deployments', 'no'],
@@ -112,10 +114,15 @@ test("an agent may write its own node's status and no other, and nobody may ask 
   );
   const bound = ['--bound-object-kind=Pod', `--bound-object-name=${pod.metadata.name}`];
   const token = (await kubectl('create', 'token', 'spirula-agent', ...bound)).trim();
-  const patch = ['--subresource=status', '--type=merge', '-p', '{"status":{}}', '--dry-run=server'];
-  const write = (node: string): Promise<string> =>
-    kubectl(`--token=${token}`, 'patch', 'osdnode', osdNodeName('main', node), ...patch);
-  expect(await write('n1')).toContain('patched');
+  const config = '/tmp/agent-kubeconfig';
+  await writeFile(config, await kubectl('config', 'view', '--raw'));
+  await kubectl('--kubeconfig', config, 'config', 'set-credentials', 'lab', '--token', token);
+  vi.stubEnv('KUBECONFIG', config);
+  const agent = Kube.fromEnvironment();
+  vi.unstubAllEnvs();
+  const write = async (node: string): Promise<OsdNode> =>
+    agent.setStatus(OsdNode, await osdNode('main', node), { observedGeneration: 0 });
+  expect((await write('n1')).spec.node).toBe('n1');
   await expect(write('n2')).rejects.toThrow('only the status of the node that it runs on');
 
   const metadata = { name: 'signed', namespace, annotations: { 'spirula.dev/requester': 'somebody-else' } };
