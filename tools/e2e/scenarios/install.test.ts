@@ -80,7 +80,9 @@ async function cephAs(service: string, ...args: string[]): Promise<RunResult> {
 test("only the remover's key can destroy or purge", async () => {
   // An id with no disk, which Ceph would destroy at once.
   const id = await cephCli('osd', 'new', crypto.randomUUID());
-  onTestFinished(async () => void (await cephCli('osd', 'purge', id, '--force')));
+  onTestFinished(async () => {
+    await cephCli('osd', 'purge', id, '--force');
+  });
   const sure = '--yes-i-really-mean-it';
   for (const service of ['provisioner', 'health-monitor', 'rescheduler']) {
     expect((await cephAs(service, 'osd', 'dump')).code).toBe(0);
