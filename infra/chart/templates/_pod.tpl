@@ -38,11 +38,18 @@ spec:
   containers:
     - name: {{ $name }}
       image: {{ $s.image | default (include "spirula.image" $) | quote }}
-      # V8's default young generation alone grows to 48 MiB.
-      command: [/opt/spirula/node, --max-semi-space-size=2, /opt/spirula/services/{{ $name }}/main.mjs]
+      {{- /* V8's default young generation grows to 48 MiB, and glibc would keep 25 MiB that its last compiler has freed. */}}
+      command:
+        - /opt/spirula/node
+        - --max-semi-space-size=2
+        - --max-opt=2
+        - --liftoff-only
+        - /opt/spirula/services/{{ $name }}/main.mjs
       ports:
         - { name: http, containerPort: 8080 }
       env:
+        - { name: MALLOC_ARENA_MAX, value: '1' }
+        - { name: MALLOC_MMAP_THRESHOLD_, value: '32768' }
         - { name: SPIRULA_PROBE_PORT, value: '8080' }
         - { name: SPIRULA_LOG_LEVEL, value: {{ $s.logLevel | quote }} }
         - name: SPIRULA_NATS_URL
