@@ -2,6 +2,7 @@ import { serviceNamespace } from '@spirula/api';
 import { version } from '@spirula/runtime';
 import { Command, Option } from 'commander';
 import { parseCount } from './arguments.ts';
+import { addBackupCommands } from './backups/commands.ts';
 import { approve } from './commands/approve.ts';
 import { disks } from './commands/disks.ts';
 import { doctor } from './commands/doctor.ts';
@@ -18,6 +19,7 @@ import { reuse } from './commands/reuse.ts';
 import { status } from './commands/status.ts';
 import { why } from './commands/why.ts';
 import { type AddCommand, addServiceCommands, dryRun } from './service-commands.ts';
+import { addStackCommands } from './stack/commands.ts';
 
 export function createProgram(): Command {
   const program = new Command('spirula')
@@ -199,6 +201,8 @@ export function createProgram(): Command {
   }
 
   addServiceCommands(command);
+  addStackCommands(command);
+  addBackupCommands(command);
 
   command(
     'plan',

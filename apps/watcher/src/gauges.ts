@@ -1,5 +1,7 @@
 import { type CommonStatus, isFinal, type Resource, standingOf, troubleConditions } from '@spirula/api';
+import { entriesIn, ledgerName } from '@spirula/backup/ledger';
 import { services } from '@spirula/bus';
+import type { ConfigMap } from '@spirula/kube';
 import type { Context } from '@spirula/service';
 import { Gauge } from 'prom-client';
 import type { World } from './routes.ts';
@@ -30,7 +32,11 @@ function standings(world: World): { labels: Record<string, string>; status: Comm
 }
 
 /** The state of every resource, as metrics. Only the stable watcher on duty reports it, so nothing counts twice. */
-export function exportState(world: World, { bus, track }: Context, duty: { active: boolean }): void {
+export function exportState(
+  world: World & { configMaps(): ConfigMap[] },
+  { bus, track }: Context,
+  duty: { active: boolean },
+): void {
   const gauge = (name: string, help: string, labelNames: string[], read: () => Sample[] | Promise<Sample[]>): Gauge =>
     new Gauge({
       name: `spirula_${name}`,
@@ -85,6 +91,13 @@ export function exportState(world: World, { bus, track }: Context, duty: { activ
       waiting ? [[labels, Date.parse(waiting.since) / 1000]] : [],
     ),
   );
+  gauge('backup_age_seconds', "The age of each claim's last good backup. Infinite if it has none.", placed, () => {
+    const entries = world.configMaps().flatMap((map) => (map.metadata.name === ledgerName ? entriesIn(map) : []));
+    return entries.map(({ claim, lastGood }): Sample => {
+      const [namespace = '', name = ''] = claim.split('/');
+      return [{ object_namespace: namespace, name }, lastGood ? (Date.now() - Date.parse(lastGood)) / 1000 : Infinity];
+    });
+  });
   gauge('backlog', 'Hints that no worker has taken.', ['consumer'], () =>
     Promise.all(
       services.map(async (consumer): Promise<Sample> => [{ consumer }, await bus.canaries.backlog(consumer, 'stable')]),

@@ -75,6 +75,7 @@ await runService('watcher', async (context) => {
   world.placements = await follow(WorkloadPlacement, routes.forPlacement, { gist: generation });
   world.evacuations = await follow(NodeEvacuation, routes.forEvacuation, { gist: generation });
   world.canaries = await follow(ServiceCanary, routes.forCanary, { gist: generation });
+  const configMaps = await follow(ConfigMap, routes.forGuard, own);
   await Promise.all([
     follow(Node, routes.forNode, {
       gist: ({ metadata, spec, status }) => [
@@ -84,12 +85,12 @@ await runService('watcher', async (context) => {
       ],
     }),
     ...[Deployment, DaemonSet, Job, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
-    ...[DisruptionBudget, ConfigMap].map((kind: Kind) => follow(kind, routes.forGuard, own)),
+    follow(DisruptionBudget, routes.forGuard, own),
     follow(ConfigMap, routes.forRook, { name: rookDrains.name }),
     follow(CephCluster, routes.forRook, { gist: generation }),
     follow(ConfigMap, routes.forRook, { name: rookEndpoints }),
   ]);
 
-  exportState(world, context, duty);
+  exportState({ ...world, configMaps }, context, duty);
   await duty.keep(world);
 });

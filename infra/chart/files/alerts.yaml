@@ -55,3 +55,10 @@ groups:
         annotations:
           summary: Events are missing from the audit log.
           runbook_url: docs/monitoring.md#spirulaauditgap
+      - alert: SpirulaBackupOld
+        expr: max by (object_namespace, name) (spirula_backup_age_seconds) > 2 * 86400
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: The claim {{ $labels.object_namespace }}/{{ $labels.name }} has no backup from the last two days.
+          runbook_url: docs/monitoring.md#spirulabackupold

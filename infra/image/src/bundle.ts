@@ -25,6 +25,11 @@ export async function bundleAgent(home: string): Promise<void> {
   await build({ ...common, entryPoints: [mainOf('agent')], outdir: join(home, 'agent') });
 }
 
+/** For the backup Job. */
+export async function bundleCommand(home: string): Promise<void> {
+  await build({ ...common, entryPoints: [mainOf('cli')], outdir: join(home, 'cli') });
+}
+
 /** Each service becomes services/NAME/main.mjs. Only koffi, which is native, stays a package. */
 export async function bundleServices(home: string, plugins: Plugin[] = []): Promise<void> {
   await rm(join(home, 'services'), { recursive: true, force: true });

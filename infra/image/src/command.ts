@@ -1,7 +1,8 @@
-// Bundles the command for the npm package, which then has no dependencies.
+// Builds the npm package: the command as one bundle, and the stack library, whose types alone need zod.
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import ts from 'typescript';
 import { common, repository } from './bundle.ts';
 
 const outdir = join(repository, 'dist/cli');
@@ -11,3 +12,12 @@ const entryPoints = {
   'older-node': join(import.meta.dirname, 'older-node.ts'),
 };
 await build({ ...common, entryPoints, outdir, target: 'node20' });
+
+const [source, stack] = [join(repository, 'infra/stack/src'), join(repository, 'dist/stack')];
+const library = join(source, 'library.ts');
+await rm(stack, { recursive: true, force: true });
+await build({ ...common, entryPoints: [library], outdir: stack, target: 'node20', banner: {} });
+const settings = { declaration: true, emitDeclarationOnly: true, allowImportingTsExtensions: true, strict: true };
+const program = ts.createProgram([library], { ...settings, module: ts.ModuleKind.NodeNext, types: [] });
+for (const file of program.getSourceFiles().filter(({ fileName }) => fileName.startsWith(source)))
+  program.emit(file, (path, text) => ts.sys.writeFile(join(stack, basename(path)), text));

@@ -1,1 +1,1 @@
-export { bundleAgent, bundleServices } from './bundle.ts';
+export { bundleAgent, bundleCommand, bundleServices } from './bundle.ts';

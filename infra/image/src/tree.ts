@@ -1,7 +1,8 @@
-// Builds what goes into /opt/spirula of the image, apart from Node itself.
+// Builds what goes into /opt/spirula of the image, apart from Node.
 import { join } from 'node:path';
-import { bundleAgent, bundleServices, repository } from './bundle.ts';
+import { bundleAgent, bundleCommand, bundleServices, repository } from './bundle.ts';
 
 const home = join(repository, 'dist/image');
 await bundleAgent(home);
+await bundleCommand(home);
 await bundleServices(home);

@@ -1,10 +1,11 @@
 import { crdOf, definitions } from '@spirula/api';
 import { asyncApi, busUsers } from '@spirula/bus';
+import { ChartValues } from '@spirula/stack';
 import { stringify } from 'yaml';
+import { z } from 'zod';
 import { access, chartAccess } from './access.ts';
 import { dashboard } from './dashboard.ts';
 import { referencePage } from './reference.ts';
-import { valuesSchema } from './values.ts';
 
 export { accountOf, serviceGrants, serviceNamespace } from './access.ts';
 
@@ -20,7 +21,7 @@ export function generatedFiles(): Record<string, string> {
   return {
     'infra/manifests/crds.yaml': yamlOf(definitions.map(crdOf)),
     'infra/manifests/access.yaml': yamlOf(access('rook-ceph')),
-    'infra/chart/values.schema.json': jsonOf(valuesSchema()),
+    'infra/chart/values.schema.json': jsonOf(z.toJSONSchema(ChartValues, { target: 'draft-7' })),
     // On one line: crds.yaml is the copy to read.
     'infra/chart/files/crds.json': `${JSON.stringify(definitions.map(crdOf))}\n`,
     'infra/chart/files/access.json': jsonOf(chartAccess()),

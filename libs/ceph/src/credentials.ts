@@ -30,19 +30,27 @@ export async function monitorsFor(kube: Reader, namespace: string, source: CephS
   );
 }
 
+/** The key in a Secret that has userID and userKey, with these monitors or else Rook's. */
+export async function credentialsIn(
+  kube: Reader,
+  namespace: string,
+  secret: string,
+  monitors?: string[],
+): Promise<Credentials> {
+  const monHost = await monitorsFor(kube, namespace, { monitors });
+  const value = await read(kube, Secret, namespace, secret);
+  return { monHost, user: clientName(value('userID')), key: value('userKey') };
+}
+
 /** Finds the monitors and a key, in a Rook cluster's own objects or where the spec says. */
 export async function credentialsFor(kube: Reader, namespace: string, source: CephSource): Promise<Credentials> {
-  const userIn = async (secret: string): Promise<Omit<Credentials, 'monHost'>> => {
-    const value = await read(kube, Secret, namespace, secret);
-    return { user: clientName(value('userID')), key: value('userKey') };
-  };
-  const monHost = await monitorsFor(kube, namespace, source);
-  if (source.monitors) return { monHost, ...(await userIn(source.secretName ?? '')) };
+  if (source.monitors) return credentialsIn(kube, namespace, source.secretName ?? '', source.monitors);
 
+  const monHost = await monitorsFor(kube, namespace, source);
   const secret = await read(kube, Secret, namespace, 'rook-ceph-mon');
   const key = secret('ceph-secret', 'admin-secret');
   // Rook's mark for an external cluster, whose real key is kept elsewhere.
-  if (key === 'admin-secret') return { monHost, ...(await userIn('rook-ceph-operator-creds')) };
+  if (key === 'admin-secret') return credentialsIn(kube, namespace, 'rook-ceph-operator-creds');
   try {
     return { monHost, user: clientName(secret('ceph-username')), key };
   } catch {

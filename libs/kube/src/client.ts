@@ -95,6 +95,45 @@ export class Kube {
     return kind.schema.parse(await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body));
   }
 
+  /** Throws if the server would refuse to create it. */
+  async mayCreate(kind: Kind, manifest: Manifest): Promise<void> {
+    const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...manifest };
+    await this.#transport.send(
+      'POST',
+      `${pathOf(kind, manifest.metadata.namespace ?? '')}?dryRun=All&fieldValidation=Strict`,
+      body,
+    );
+  }
+
+  /** A server-side apply, which refuses unknown fields, and those of other managers unless it is forced. */
+  async apply<T extends Resource>(
+    kind: Kind<T>,
+    manifest: Manifest,
+    fieldManager: string,
+    { dryRun = false, force = false } = {},
+  ): Promise<T> {
+    const query = new URLSearchParams({
+      fieldManager,
+      fieldValidation: 'Strict',
+      force: String(force),
+      ...(dryRun && { dryRun: 'All' }),
+    });
+    const path = pathOf(kind, manifest.metadata.namespace ?? '', manifest.metadata.name);
+    return kind.schema.parse(await this.#transport.send('PATCH', `${path}?${query.toString()}`, manifest));
+  }
+
+  /** The plural of each kind that the server has in an API version. */
+  async pluralsIn(apiVersion: string): Promise<Map<string, string>> {
+    const Served = z.object({ resources: z.array(z.object({ name: z.string(), kind: z.string() })) });
+    const reply = await this.#transport.send('GET', rootOf(apiVersion)).catch((error: unknown) => {
+      if (isNotFound(error)) return { resources: [] };
+      throw error;
+    });
+    return new Map(
+      Served.parse(reply).resources.flatMap(({ name, kind }) => (name.includes('/') ? [] : [[kind, name]])),
+    );
+  }
+
   /** Creates an object whose name says what it is, so that one already there is as good. */
   async ensure(kind: Kind, manifest: Manifest): Promise<void> {
     await this.create(kind, manifest).catch((error: unknown) => {
@@ -184,10 +223,12 @@ export class Kube {
   }
 }
 
+const rootOf = (apiVersion: string): string => `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}`;
+
 export function pathOf({ apiVersion, plural }: Kind, namespace: string, name?: string): string {
   const scope = namespace === '' ? '' : `/namespaces/${encodeURIComponent(namespace)}`;
   const item = name === undefined ? '' : `/${encodeURIComponent(name)}`;
-  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${scope}/${plural}${item}`;
+  return `${rootOf(apiVersion)}${scope}/${plural}${item}`;
 }
 
 export function selectorOf(labels: StringMap): string {

@@ -91,8 +91,9 @@ export class Transport {
     request.setSignal(AbortSignal.timeout(timeoutMs));
     request.setHeaderParam('User-Agent', 'spirula');
     if (body) {
-      const patchType = `application/${Array.isArray(body) ? 'json' : 'merge'}-patch+json`;
-      request.setHeaderParam('Content-Type', method === 'PATCH' ? patchType : 'application/json');
+      const patch = Array.isArray(body) ? 'json-patch+json' : 'merge-patch+json';
+      const patchType = path.includes('?fieldManager=') ? 'apply-patch+yaml' : patch;
+      request.setHeaderParam('Content-Type', `application/${method === 'PATCH' ? patchType : 'json'}`);
       request.setBody(JSON.stringify(body));
     }
     return request;

@@ -6,6 +6,7 @@ interface Benchmark {
   /** The nodes of its lab, if it needs one. */
   nodes?: number;
   chart?: boolean;
+  backups?: boolean;
   load(): Promise<{ measure(): Promise<Record<string, number>> }>;
 }
 
@@ -13,6 +14,7 @@ const benchmarks: Record<string, Benchmark> = {
   replace: { nodes: 3, load: () => import('./replace.ts') },
   forecast: { nodes: 4, load: () => import('./forecast.ts') },
   footprint: { nodes: 3, chart: true, load: () => import('./footprint.ts') },
+  backup: { nodes: 0, backups: true, load: () => import('./backup.ts') },
   plan: { load: () => import('./plan.ts') },
 };
 
@@ -26,7 +28,7 @@ async function main(): Promise<number> {
   if (benchmark.nodes !== undefined && !isInside) {
     const lines: string[] = [];
     const again = (): Promise<number> => exec(['node', 'tools/bench/src/main.ts', ...process.argv.slice(2)], lines);
-    const code = await withLab({ nodes: benchmark.nodes, chart: benchmark.chart, keep: values.keep }, again);
+    const code = await withLab({ ...benchmark, keep: values.keep }, again);
     // After the lab's own last words, so that the figures are the last line.
     process.stdout.write(lines.join(''));
     return code;

@@ -35,6 +35,7 @@ const healthy = {
   spirula_audit_lag: '3x60',
   'spirula_audit_records_total{type="gap"}': '0x60',
   spirula_events_dropped_total: '0x60',
+  spirula_backup_age_seconds: '86400+60x60',
 };
 
 const cases: [string, Partial<typeof healthy>][] = [
@@ -48,6 +49,7 @@ const cases: [string, Partial<typeof healthy>][] = [
   ['SpirulaAuditBehind', { spirula_audit_lag: '0x10' }],
   ['SpirulaAuditGap', { 'spirula_audit_records_total{type="gap"}': '0x20 1x40' }],
   ['SpirulaAuditGap', { spirula_events_dropped_total: '0x20 7x40' }],
+  ['SpirulaBackupOld', { spirula_backup_age_seconds: '172800+60x60' }],
 ];
 
 test.each([['nothing', {}], ...cases])('%s fires for %j', async (alert, series) => {

@@ -8,10 +8,11 @@ import { installPackages } from './packages.ts';
 const suffix = '.test.ts';
 const scenarios = readdirSync(join(import.meta.dirname, '../scenarios')).map((file) => file.slice(0, -suffix.length));
 
-/** Those that need a lab of their own: one whose Ceph begins as Reef, and one where Helm installs Spirula. */
+/** Those that need a lab of their own: one without nodes, one whose Ceph begins as Reef, and one where Helm installs Spirula. */
 const apart = [
+  { names: ['backups', 'stack'], lab: { nodes: 0, backups: true } },
   { names: ['upgrade'], lab: { reef: true } },
-  { names: ['install', 'canaries', 'replicas'], lab: { chart: true } },
+  { names: ['install', 'canaries', 'replicas', 'backup-job'], lab: { chart: true, backups: true } },
 ];
 
 async function runScenarios(names: string[]): Promise<number> {

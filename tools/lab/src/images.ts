@@ -1,11 +1,11 @@
 import { copyFile, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { bundleAgent, bundleServices } from '@spirula/image';
+import { bundleAgent, bundleCommand, bundleServices } from '@spirula/image';
 import type { Plugin } from 'esbuild';
 import { z } from 'zod';
 import { Layer, packLayer, writeArchive } from './build/oci.ts';
 import { describe, runOnNode } from './control.ts';
-import { inside, repository, share } from './paths.ts';
+import { inside, repository, share, state } from './paths.ts';
 
 // Each of these gives every node an image, and returns its name.
 
@@ -32,11 +32,20 @@ function editing(edits: Edits): Plugin {
   };
 }
 
-/** The file tree of infra/image/Dockerfile. With edits, it stands for another release. */
+/** The services' part of infra/image/Dockerfile's file tree. With edits, it stands for another release. */
 export function loadSpirulaImage(edits: Edits = {}): Promise<string> {
   return loadImage('spirula', 2, async (root) => {
     await bundleAgent(join(root, home));
     await bundleServices(join(root, home), [editing(edits)]);
+  });
+}
+
+/** The part of that tree which the backup Job uses. It needs a lab that has the backup tools. */
+export function loadBackupImage(): Promise<string> {
+  return loadImage('backup', 2, async (root) => {
+    await bundleCommand(join(root, home));
+    await mkdir(join(root, 'usr/bin'), { recursive: true });
+    await copyFile(join(state, 'bin/restic'), join(root, 'usr/bin/restic'));
   });
 }
 

@@ -5,11 +5,13 @@ export { ask, describe as describeLab, diskLink, failDisk, plugDisk, pullDisk, r
 export { chartTools } from './build/tools.ts';
 export { helmUpgrade } from './chart.ts';
 export { apply, deploy, serviceNames } from './deploy.ts';
-export { loadCephImageWith, loadSpirulaImage } from './images.ts';
+export { loadBackupImage, loadCephImageWith, loadSpirulaImage } from './images.ts';
 export { labNamespace } from './kubeconfig.ts';
 export { down, exec, isUp, withLab } from './lifecycle.ts';
 export { isInside, logs, repository, share, state } from './paths.ts';
+export { addPlainOsds } from './plain-osds.ts';
 export { step } from './progress.ts';
+export { s3, startS3 } from './s3.ts';
 export { diskFile } from './supervisor/disks.ts';
 export { until } from './until.ts';
 export { addStorageClass, addVolume, growClaim } from './volumes.ts';

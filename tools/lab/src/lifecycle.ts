@@ -6,7 +6,7 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { buildParts, type Parts, versions } from './build/parts.ts';
-import { chartTools } from './build/tools.ts';
+import { backupTools, chartTools } from './build/tools.ts';
 import { chrootArgs } from './enter.ts';
 import { controlSocket, kubeconfig, logs, share, state } from './paths.ts';
 import { preflight } from './preflight.ts';
@@ -42,7 +42,7 @@ function mustBeRunning(): Running {
 
 export const isUp = (): boolean => running() !== undefined && existsSync(controlSocket);
 
-export async function up(nodes = 3, { reef = false, chart = false } = {}): Promise<void> {
+export async function up(nodes = 3, { reef = false, chart = false, backups = false } = {}): Promise<void> {
   if (isUp()) return;
   await preflight();
   const parts = await buildParts({ reef });
@@ -50,6 +50,7 @@ export async function up(nodes = 3, { reef = false, chart = false } = {}): Promi
   await rm(state, { recursive: true, force: true });
   await mkdir(logs, { recursive: true, mode: 0o700 });
   if (chart) await cp(await chartTools(), join(state, 'bin'), { recursive: true });
+  if (backups) await cp(await backupTools(), join(state, 'bin'), { recursive: true });
   try {
     await step(`Start Kubernetes, NATS, Ceph and ${nodes} nodes`, () => launch(parts, nodes, chart));
   } catch (error) {
@@ -109,7 +110,7 @@ export async function down(): Promise<void> {
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
 export async function withLab(
-  options: { nodes?: number; keep?: boolean; reef?: boolean; chart?: boolean },
+  options: { nodes?: number; keep?: boolean; reef?: boolean; chart?: boolean; backups?: boolean },
   work: () => Promise<number>,
 ): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));

@@ -1,6 +1,15 @@
 import { type OsdRecord, osdNames, rookDeploymentName, someOf } from '@spirula/api';
 import { knowsNewCipher, parseVersion } from '@spirula/ceph/version';
-import { dig, entryFor, type Host, hostnameOf, pinsOldCipher, rookClaims, type Settings } from '@spirula/disks';
+import {
+  dig,
+  entryFor,
+  type Host,
+  hostnameOf,
+  pinsOldCipher,
+  rookClaims,
+  rookHazards,
+  type Settings,
+} from '@spirula/disks';
 import { type Check, passed, problem, warning } from './check.ts';
 
 export interface Coexistence {
@@ -13,15 +22,6 @@ export interface Coexistence {
   /** Those that OSDs run. */
   versions: string[];
 }
-
-/** Settings under which Rook acts on OSDs that are not its own: the path, what it would do, and the safe value. */
-const switches = [
-  ['removeOSDsIfOutAndSafeToRemove', 'delete the Deployments of OSDs that are out', 'false'],
-  ['storage.allowOsdCrushWeightUpdate', "reweight Spirula's OSDs, which undoes a drain", 'false'],
-  ['storage.migration.confirmation', 'make OSDs anew', '""'],
-  ['storage.store.updateStore', 'make OSDs anew', '""'],
-  ['cleanupPolicy.confirmation', "wipe Spirula's OSDs too, if the CephCluster is deleted", '""'],
-] as const;
 
 const setting = (path: string, value: string): string =>
   `In the CephCluster, and in Helm or Git, set spec.${path}: ${value}`;
@@ -78,7 +78,7 @@ export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coe
         'Rook takes every blank disk of any node that is released to it.',
         `${setting('storage.useAllDevices', 'false')}, and list its devices.`,
       ),
-    ...switches.map(
+    ...rookHazards.map(
       ([path, harm, safe]) => Boolean(at(path)) && fault(path, `Rook would ${harm}.`, `${setting(path, safe)}.`),
     ),
     at('security.keyRotation.enabled') === true &&

@@ -96,12 +96,16 @@ export function readList<T>(
   return raw.flatMap((item: unknown, index) => (item === null ? [] : (read(item, `${path}[${index}]`) ?? [])));
 }
 
-function unknownKey(key: string, known: string[]): string {
-  const gap = (other: string): number => distance(key.toLowerCase(), other.toLowerCase());
+/** The known word that this one is likely a misspelling of. */
+export function nearestOf(word: string, known: string[]): string | undefined {
+  const gap = (other: string): number => distance(word.toLowerCase(), other.toLowerCase());
   const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));
-  const fix =
-    nearest !== undefined && gap(nearest) <= Math.max(2, key.length / 3) ? `Did you mean ${nearest}?` : 'Remove it.';
-  return `Unknown key, ignored. ${fix}`;
+  return nearest !== undefined && gap(nearest) <= Math.max(2, word.length / 3) ? nearest : undefined;
+}
+
+function unknownKey(key: string, known: string[]): string {
+  const nearest = nearestOf(key, known);
+  return `Unknown key, ignored. ${nearest === undefined ? 'Remove it.' : `Did you mean ${nearest}?`}`;
 }
 
 function shown(value: unknown): string {

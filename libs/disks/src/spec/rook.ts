@@ -48,3 +48,12 @@ export const rookDeviceSets = (rook: Spec | undefined): Set<string> =>
 
 /** Whether Rook has been told to keep the cipher that every release knows. */
 export const pinsOldCipher = (rook: Spec): boolean => dig(rook, 'security', 'cephx', 'daemon', 'keyType') === 'aes';
+
+/** Settings under which Rook acts on OSDs that are not its own: the path, what it would do, and the safe value. */
+export const rookHazards = [
+  ['removeOSDsIfOutAndSafeToRemove', 'delete the Deployments of OSDs that are out', 'false'],
+  ['storage.allowOsdCrushWeightUpdate', "reweight Spirula's OSDs, which undoes a drain", 'false'],
+  ['storage.migration.confirmation', 'make OSDs anew', '""'],
+  ['storage.store.updateStore', 'make OSDs anew', '""'],
+  ['cleanupPolicy.confirmation', "wipe Spirula's OSDs too, if the CephCluster is deleted", '""'],
+] as const;

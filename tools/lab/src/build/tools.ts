@@ -5,37 +5,40 @@ import { unpack } from './debian.ts';
 import { part } from './part.ts';
 import { lockCache } from './parts.ts';
 
-const fromConda = { helm: 'kubernetes-helm=4.2.0', actionlint: 'actionlint=1.7.12', coredns: 'coredns=1.8.4' };
-
-/** A folder with helm, actionlint, coredns and promtool. Each is one file. */
-export async function chartTools(): Promise<string> {
-  await using _lock = await lockCache();
-  return await part('tools', 'helm and the other tools for the chart', fromConda, async (folder) => {
-    const scratch = join(folder, 'scratch');
-    for (const [program, spec] of Object.entries(fromConda)) {
-      const prefix = join(scratch, program);
-      const create = [
-        'create',
-        '-y',
-        '-q',
-        '--no-deps',
-        '--override-channels',
-        '-c',
-        'conda-forge',
-        '-p',
-        prefix,
-        spec,
-      ];
-      await run(['micromamba', ...create]).catch((cause: NodeJS.ErrnoException) => {
+/** Each program is one file, from the conda-forge package beside its name. */
+async function fetchFromConda(programs: Record<string, string>, folder: string): Promise<void> {
+  for (const [program, spec] of Object.entries(programs)) {
+    const prefix = join(folder, 'scratch');
+    const channel = ['--override-channels', '-c', 'conda-forge'];
+    await run(['micromamba', 'create', '-y', '-q', '--no-deps', ...channel, '-p', prefix, spec]).catch(
+      (cause: NodeJS.ErrnoException) => {
         throw cause.code === 'ENOENT'
           ? new Error(`Install micromamba, with which ${program} is fetched from conda-forge`)
           : cause;
-      });
-      await copyFile(join(prefix, 'bin', program), join(folder, program));
-    }
+      },
+    );
+    await copyFile(join(prefix, 'bin', program), join(folder, program));
+    await rm(prefix, { recursive: true });
+  }
+}
+
+/** A folder with helm, actionlint, coredns and promtool. */
+export async function chartTools(): Promise<string> {
+  const programs = { helm: 'kubernetes-helm=4.2.0', actionlint: 'actionlint=1.7.12', coredns: 'coredns=1.8.4' };
+  await using _lock = await lockCache();
+  return await part('tools', 'helm and the other tools for the chart', programs, async (folder) => {
+    await fetchFromConda(programs, folder);
+    const scratch = join(folder, 'scratch');
     // Before Debian 13, promtool is part of the package prometheus.
     await unpack(['promtool'], scratch).catch(() => unpack(['prometheus'], scratch));
     await copyFile(join(scratch, 'tree/usr/bin/promtool'), join(folder, 'promtool'));
     await rm(scratch, { recursive: true });
   });
+}
+
+/** A folder with restic, and weed, which is an S3 server. */
+export async function backupTools(): Promise<string> {
+  const programs = { restic: 'restic=0.18.1', weed: 'seaweedfs=4.18' };
+  await using _lock = await lockCache();
+  return await part('backup', 'restic and SeaweedFS', programs, (folder) => fetchFromConda(programs, folder));
 }

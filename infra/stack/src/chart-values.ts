@@ -2,7 +2,11 @@ import { canaryServices, StringMap } from '@spirula/api';
 import { z } from 'zod';
 
 // Strict throughout, so that Helm refuses a misspelt key instead of ignoring it.
-const some = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType => z.strictObject(shape).partial();
+type Some<Shape extends z.ZodRawShape> = z.ZodObject<
+  { -readonly [Key in keyof Shape]: z.ZodOptional<Shape[Key]> },
+  z.core.$strict
+>;
+const some = <Shape extends z.ZodRawShape>(shape: Shape): Some<Shape> => z.strictObject(shape).partial();
 
 const text = z.string();
 const flag = z.boolean();
@@ -37,7 +41,8 @@ const service = some({
   env: objects,
 });
 
-const Values = some({
+/** The values of Spirula's own chart. */
+export const ChartValues = some({
   // Helm passes it to a chart that is part of another.
   global: object,
   image: text.regex(/^\S*$/),
@@ -73,5 +78,3 @@ const Values = some({
     otlpEndpoint: text.regex(/^(https?:\/\/\S+)?$/),
   }),
 });
-
-export const valuesSchema = (): object => z.toJSONSchema(Values, { target: 'draft-7' });

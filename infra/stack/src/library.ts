@@ -1,0 +1,3 @@
+// What users import as "spirula/stack".
+export * from './builders.ts';
+export type { Written as Part } from './parts.ts';

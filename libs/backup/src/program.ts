@@ -1,0 +1,31 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { Argv } from '@spirula/runtime/exec';
+
+const maxKept = 8000;
+
+export interface Started {
+  child: ChildProcessWithoutNullStreams;
+  /** Never rejects. A program that is not installed ends with 127, and one that is killed with 128. */
+  ended: Promise<{ code: number; stderr: string }>;
+}
+
+/** Starts a program whose input or output is too large to hold. */
+export function start([program, ...args]: Argv, env: Record<string, string>, cwd?: string): Started {
+  const child = spawn(program, args, { env: { ...process.env, ...env }, cwd });
+  let stderr = '';
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-maxKept)));
+  child.stdin.on('error', () => {});
+  const ended = new Promise<{ code: number; stderr: string }>((resolve) => {
+    child.on('error', () =>
+      resolve({ code: 127, stderr: `${program} cannot be run. Install it, or use Spirula's image.` }),
+    );
+    child.on('close', (code) => resolve({ code: code ?? 128, stderr }));
+  });
+  return { child, ended };
+}
+
+/** What a program said last, on one line. */
+export function lastWords(stderr: string, count = 3): string {
+  const lines = new Set(stderr.split(/[\r\n]+/).map((line) => line.trim()));
+  return [...lines].filter(Boolean).slice(-count).join(' ').slice(0, 1000) || 'it was killed';
+}

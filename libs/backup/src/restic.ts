@@ -1,0 +1,93 @@
+import { text } from 'node:stream/consumers';
+import { z } from 'zod';
+import { lastWords, start, type Started } from './program.ts';
+
+export interface Repository {
+  /** As restic takes it: a path, or s3:https://HOST/BUCKET. */
+  location: string;
+  /** Without it, restic reads RESTIC_PASSWORD_FILE or RESTIC_PASSWORD. */
+  passwordFile?: string;
+}
+
+export class NoRepositoryError extends Error {}
+
+const Reported = z.union([
+  z.object({ message: z.string() }).transform(({ message }) => message),
+  z.object({ error: z.object({ message: z.string() }) }).transform(({ error }) => error.message),
+]);
+
+/** Under --json, some of its errors are JSON too. */
+function plain(stderr: string): string {
+  return stderr.replaceAll(/^\{.*\}$/gm, (line) => {
+    try {
+      return Reported.parse(JSON.parse(line));
+    } catch {
+      return line;
+    }
+  });
+}
+
+/** The restic program, on one repository. Its address and password reach it through the environment. */
+export class Restic {
+  readonly location: string;
+  /** The location without any password that it holds. */
+  readonly name: string;
+  readonly #env: Record<string, string>;
+
+  constructor({ location, passwordFile }: Repository) {
+    this.location = location;
+    this.name = location.replace(/\/\/[^/]*@/, '//');
+    this.#env = { RESTIC_REPOSITORY: location, TZ: 'UTC', ...(passwordFile && { RESTIC_PASSWORD_FILE: passwordFile }) };
+  }
+
+  start(args: string[], { cwd, env }: { cwd?: string; env?: Record<string, string> } = {}): Started {
+    const started = start(['restic', '--retry-lock=10m', ...args], { ...this.#env, ...env }, cwd);
+    started.child.stdin.end();
+    return started;
+  }
+
+  /** Returns what it printed. With `giveUpAt`, it is stopped once it has said that. */
+  async run(
+    args: string[],
+    { giveUpAt, ...options }: { cwd?: string; env?: Record<string, string>; giveUpAt?: RegExp } = {},
+  ): Promise<string> {
+    const started = this.start(args, options);
+    let said = '';
+    if (giveUpAt)
+      started.child.stderr.on('data', (more: string) => {
+        said = (said + more).slice(-8000);
+        if (giveUpAt.test(said)) started.child.kill('SIGINT');
+      });
+    const [output] = await Promise.all([text(started.child.stdout), this.finish(started, args[0] ?? '')]);
+    return output;
+  }
+
+  /** Throws unless it succeeds, with the cause and the fix. */
+  async finish({ ended }: Started, verb: string): Promise<void> {
+    const { code, stderr } = await ended;
+    if (code === 0) return;
+    const said = plain(stderr).replaceAll(/^.*signal interrupt.*$|^.*context canceled.*$/gm, '');
+    const words = lastWords(said);
+    if (code === 127) throw new Error(words);
+    if (/unknown flag/.test(said)) throw new Error('This restic is too old. Install 0.17.1 or later.');
+    if (code === 12 || /wrong password/.test(said))
+      throw new Error(`The password does not open the repository ${this.name}. Give the one that it was made with.`);
+    if (code === 10) throw new NoRepositoryError(`There is no repository at ${this.name}. Check its address.`);
+    if (code === 11)
+      throw new Error(
+        `Another process has locked ${this.name}. Try again later; a dead one's lock expires in 30 minutes.`,
+      );
+    if (/dial tcp|connection (refused|reset)|i\/o timeout|x509|tls:|Access Denied|Access Key|signature/i.test(said))
+      throw new Error(
+        `The repository ${this.name} cannot be reached. Check its address and its S3 keys. restic said: ${lastWords(said, 1)}`,
+      );
+    if (
+      /repository (contains errors|is damaged)|ciphertext verification|invalid data returned|damaged pack/.test(said)
+    ) {
+      const pack = /pack ([0-9a-f]{8})/.exec(said)?.[1];
+      const fix = 'Run "restic check --read-data" and make the repairs that it names, then "spirula backup run --full"';
+      throw new Error(`The repository ${this.name} is damaged${pack ? `, in the pack ${pack}` : ''}. ${fix}.`);
+    }
+    throw new Error(`restic ${verb} failed: ${words}`);
+  }
+}
