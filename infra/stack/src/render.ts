@@ -26,21 +26,9 @@ export const dataKinds = [
 /** Other objects cannot be made without these. */
 export const foundationKinds = ['CustomResourceDefinition', 'Namespace'];
 
-const order = [
-  ...foundationKinds,
-  ...[
-    'ServiceAccount',
-    'ClusterRole',
-    'Role',
-    'ClusterRoleBinding',
-    'RoleBinding',
-    'ConfigMap',
-    'any other',
-    'Deployment',
-  ],
-  ...dataKinds,
-  ...['StorageClass', 'CephClient', 'Gateway', 'HTTPRoute', 'Ingress', 'CronJob'],
-];
+const access = ['ServiceAccount', 'ClusterRole', 'Role', 'ClusterRoleBinding', 'RoleBinding'];
+const users = ['StorageClass', 'CephClient', 'Gateway', 'HTTPRoute', 'Ingress', 'CronJob'];
+const order = [...foundationKinds, ...access, 'ConfigMap', 'any other', 'Deployment', ...dataKinds, ...users];
 
 const neverPruned = {
   'argocd.argoproj.io/sync-options': 'Prune=false,Delete=false',

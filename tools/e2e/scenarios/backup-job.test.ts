@@ -60,8 +60,7 @@ test("the stack's CronJob backs a claim up from a pod, and the watcher reports i
       timeoutMs: 300_000,
     });
     const log = await kubectl('logs', `job/${job}`);
-    expect(log).toContain(said);
-    expect(ended, log).toBe('Complete');
+    expect({ ended, log }).toEqual({ ended: 'Complete', log: expect.stringContaining(said) });
   }
   await run(['spirula', 'backup', 'restore', 'default/db', '--to-image', 'block/restored', '-r', repository], { env });
   expect(await checksumOf('block/restored')).toBe(await checksumOf(volume));

@@ -107,11 +107,11 @@ test('replicated and erasure-coded images restore byte for byte from each backup
     for (const [index, image] of Object.values(images).entries()) {
       const { id, readBytes } = must(volumes[index], 'result');
       checksums.set(id, await checksumOf(image));
-      if (round === 1) expect(readBytes).toBeLessThan(MiB);
+      expect(readBytes).toBeLessThan(round === 1 ? MiB : 50 * MiB);
       expect(await snapshotsOf(image)).toHaveLength(1);
     }
   }
-  for (const [id, checksum] of checksums) expect(await restoredChecksum(env, id), id).toBe(checksum);
+  for (const [id, checksum] of checksums) expect(await restoredChecksum(env, id)).toBe(checksum);
 
   // The first backups go, which are the ones that read the whole images.
   expect(await json(env, 'prune', '--keep', 'latest4', '--dry-run')).toMatchObject({ kept: 8 });
@@ -121,7 +121,7 @@ test('replicated and erasure-coded images restore byte for byte from each backup
   const kept = await listed(env);
   expect(kept.map(({ layers }) => layers)).toEqual([5, 6, 7, 8, 5, 6, 7, 8]);
   for (const { id, claim } of kept)
-    expect(await restoredChecksum(env, id), id).toBe(
+    expect(await restoredChecksum(env, id)).toBe(
       checksums.get(id) ?? (await checksumOf(images[claim as keyof typeof images])),
     );
   expect((await backup(env, 'verify')).stdout).toContain('Every part of 8 backups is there');
