@@ -1,4 +1,5 @@
 import { type OsdOperation, wantsCancel } from '@spirula/api';
+import type { Ceph } from '@spirula/ceph';
 import type { CephFacts } from './facts.ts';
 import { backfillFlag, isOnHold } from './pause.ts';
 import type { Step } from './steps.ts';
@@ -29,3 +30,6 @@ export function workBrakes(operation: OsdOperation, { map, balancing }: CephFact
     work('holdsBalancer', draining && pacing, balancing === false)
   );
 }
+
+export const setBrake = (ceph: Ceph, brake: Brake, on: boolean): Promise<void> =>
+  brake === 'holdsBackfill' ? ceph.setFlag(backfillFlag, on) : ceph.setBalancer(!on);

@@ -76,6 +76,9 @@ export function jsonAnnotation<T>({ metadata }: Resource, key: string, schema: z
   }
 }
 
+const records = new WeakMap<Resource, OsdRecord | undefined>();
+
 export function recordOf(object: Resource): OsdRecord | undefined {
-  return jsonAnnotation(object, annotations.osd, OsdRecord);
+  if (!records.has(object)) records.set(object, jsonAnnotation(object, annotations.osd, OsdRecord));
+  return records.get(object);
 }

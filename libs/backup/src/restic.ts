@@ -72,7 +72,8 @@ export class Restic {
     if (/unknown flag/.test(said)) throw new Error('This restic is too old. Install 0.17.1 or later.');
     if (code === 12 || /wrong password/.test(said))
       throw new Error(`The password does not open the repository ${this.name}. Give the one that it was made with.`);
-    if (code === 10) throw new NoRepositoryError(`There is no repository at ${this.name}. Check its address.`);
+    if (code === 10 || /specified bucket does not exist/.test(said))
+      throw new NoRepositoryError(`There is no repository at ${this.name}. Check its address.`);
     if (code === 11)
       throw new Error(
         `Another process has locked ${this.name}. Try again later; a dead one's lock expires in 30 minutes.`,

@@ -16,6 +16,6 @@ export {
   typePrefix,
 } from './catalogue.ts';
 export { busUsers } from './permissions.ts';
-export { routeLifeMs } from './topology.ts';
+export { leaseMs, routeLifeMs } from './topology.ts';
 export type { Outcome } from './worker.ts';
 export { asyncApi } from './asyncapi.ts';

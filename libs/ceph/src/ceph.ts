@@ -17,6 +17,7 @@ import {
   OsdDf,
   OsdMetadata,
   OsdMap,
+  OsdStat,
   OsdTree,
   parseReply,
   PgDump,
@@ -41,6 +42,8 @@ export interface Usage {
 /** The questions and commands that Spirula has for Ceph. */
 export class Ceph {
   readonly #commands: Commands;
+  /** It is of that epoch or a later one. */
+  #map?: { epoch: number; answer: Promise<OsdMap> };
 
   constructor(commands: Commands) {
     this.#commands = commands;
@@ -56,8 +59,16 @@ export class Ceph {
     if (complaint !== undefined) throw new Error(complaint);
   }
 
-  osdMap(): Promise<OsdMap> {
-    return this.#ask('mon', OsdMap, { prefix: 'osd dump' });
+  /** The whole map is fetched only if its epoch has moved, and then once for all who ask. */
+  async osdMap(): Promise<OsdMap> {
+    const { epoch } = await this.#ask('mon', OsdStat, { prefix: 'osd stat' });
+    if (this.#map?.epoch === epoch) return this.#map.answer;
+    const own = { epoch, answer: this.#ask('mon', OsdMap, { prefix: 'osd dump' }) };
+    this.#map = own;
+    return own.answer.catch((error: unknown) => {
+      if (this.#map === own) this.#map = undefined;
+      throw error;
+    });
   }
 
   /** Undefined once the monitors have dropped it. */

@@ -11,7 +11,7 @@ const questions = new Set([
   'config-key get',
   'auth get',
   'auth get-key',
-  ...['dump', 'getmap', 'tree', 'crush rule dump', 'df', 'metadata', 'safe-to-destroy', 'ok-to-stop'].map(
+  ...['stat', 'dump', 'getmap', 'tree', 'crush rule dump', 'df', 'metadata', 'safe-to-destroy', 'ok-to-stop'].map(
     (rest) => `osd ${rest}`,
   ),
 ]);

@@ -10,27 +10,30 @@ export interface Blocker {
 
 /**
  * The PGs that forbid giving up these OSDs without a drain. Each must be active, miss no object, and have min_size
- * complete copies or shards on other OSDs that are up, by a report no older than `since`.
+ * complete copies or shards on other OSDs that are up, by a report no older than `since` or than their boots.
  */
 export function blockersOf(map: OsdMap, { pg_stats }: PgDump, without: number[], since = 0): Blocker[] {
   const poolOf = poolsOf(map);
-  const others = new Set(map.osds.filter(({ id, up }) => up && !without.includes(id)).map(({ id }) => id));
+  const leaving = new Set(without);
+  const others = new Map(map.osds.filter(({ id, up }) => up && !leaving.has(id)).map(({ id, upFrom }) => [id, upFrom]));
   return pg_stats.flatMap((pg): Blocker[] => {
     const { pgid } = pg;
     const pool = poolOf(pgid);
     if (!pool) return [];
     if (hasState(pg, 'peering', 'activating', 'creating')) return [{ pgid, why: `is ${pg.state}`, passing: true }];
-    const why = shortcomingOf(pg, pool, others, without);
+    const why = shortcomingOf(pg, pool, others, leaving);
     if (why !== undefined) return [{ pgid, why, passing: false }];
-    return pg.reported_epoch < since ? [{ pgid, why: 'has not reported lately', passing: true }] : [];
+    // An OSD that has restarted since the report has missed writes.
+    const isOld = pg.reported_epoch < Math.max(since, ...pg.acting.map((osd) => others.get(osd) ?? 0));
+    return isOld ? [{ pgid, why: 'has not reported lately', passing: true }] : [];
   });
 }
 
-function shortcomingOf(pg: Pg, pool: Pool, others: Set<number>, without: number[]): string | undefined {
+function shortcomingOf(pg: Pg, pool: Pool, others: Map<number, number>, without: Set<number>): string | undefined {
   if (!hasState(pg, 'active') || hasState(pg, 'stale')) return `is ${pg.state}`;
   if (pg.stat_sum.num_objects_unfound > 0 || hasState(pg, 'recovery_unfound', 'backfill_unfound'))
     return 'has unfound objects';
-  if (hasState(pg, 'inconsistent') && pg.acting.some((osd) => without.includes(osd)))
+  if (hasState(pg, 'inconsistent') && pg.acting.some((osd) => without.has(osd)))
     return 'is inconsistent, so the good copy may be the one to go';
 
   // An OSD joins the acting set before recovery has filled it.

@@ -225,9 +225,15 @@ export const DeviceList = z.array(
 );
 export type CephDevice = z.infer<typeof DeviceList>[number];
 
-/** Ceph prints some floats as nan or inf, which is not JSON. */
+export const OsdStat = z.object({ epoch: z.number() });
+
 export function parseReply<T>(schema: z.ZodType<T>, text: string): T {
-  return schema.parse(
-    JSON.parse(text.replaceAll(/"(?:[^"\\]|\\.)*"|-?\b(nan|inf)\b/g, (all, bad) => (bad ? 'null' : all))),
-  );
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    // Ceph prints some floats as nan or inf, which is not JSON.
+    value = JSON.parse(text.replaceAll(/"(?:[^"\\]|\\.)*"|-?\b(nan|inf)\b/g, (all, bad) => (bad ? 'null' : all)));
+  }
+  return schema.parse(value);
 }

@@ -2,7 +2,7 @@ import { KubeConfig } from '@kubernetes/client-node';
 import type { Kind, Resource, StringMap } from '@spirula/api';
 import { z } from 'zod';
 import { mergePatch } from './merge-patch.ts';
-import { isConflict, isNotFound, Transport } from './transport.ts';
+import { isConflict, isNotFound, type Sender, Transport } from './transport.ts';
 
 export interface Manifest {
   metadata: { name?: string; generateName?: string; namespace?: string; [field: string]: unknown };
@@ -25,11 +25,11 @@ export class NoKubeconfigError extends Error {}
 /** Reads are never cached. Every write to an existing object is a compare-and-set on the version that was read. */
 export class Kube {
   readonly config: KubeConfig;
-  readonly #transport: Transport;
+  readonly #transport: Sender;
 
-  constructor(config: KubeConfig) {
+  constructor(config: KubeConfig, transport: Sender = new Transport(config)) {
     this.config = config;
-    this.#transport = new Transport(config);
+    this.#transport = transport;
   }
 
   /** Connects as kubectl would, or as the pod's ServiceAccount. */

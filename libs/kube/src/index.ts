@@ -4,6 +4,16 @@ export * from './kinds.ts';
 export * from './osd-job.ts';
 export * from './register.ts';
 export * from './workloads.ts';
-export { isConflict, isForbidden, isNotFound, isOutage, isRejection } from './transport.ts';
+export {
+  isConflict,
+  isForbidden,
+  isNotFound,
+  isOutage,
+  isRejection,
+  KubeError,
+  NoAnswerError,
+  type Sender,
+  Transport,
+} from './transport.ts';
 export * from './variables.ts';
 export * from './rook-osd.ts';

@@ -1,5 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
-
 type Json = Record<string, unknown>;
 
 const isObject = (value: unknown): value is Json =>
@@ -7,17 +5,22 @@ const isObject = (value: unknown): value is Json =>
 
 /** The JSON merge patch that turns one object into another, or undefined if they are the same. */
 export function mergePatch(from: object, to: object): Json | undefined {
-  // The round trip drops undefined values, which the server never sees.
-  const patch = difference(JSON.parse(JSON.stringify(from)) as Json, JSON.parse(JSON.stringify(to)) as Json);
-  return Object.keys(patch).length > 0 ? patch : undefined;
-}
-
-function difference(from: Json, to: Json): Json {
-  const patch: Json = {};
-  for (const key of new Set([...Object.keys(from), ...Object.keys(to)])) {
-    const [before, after] = [from[key], to[key]];
-    if (isDeepStrictEqual(before, after)) continue;
-    patch[key] = isObject(before) && isObject(after) ? difference(before, after) : (after ?? null);
+  let patch: Json | undefined;
+  for (const key in { ...from, ...to }) {
+    const [before, after] = [(from as Json)[key], (to as Json)[key]];
+    if (isSame(before, after)) continue;
+    (patch ??= {})[key] = isObject(before) && isObject(after) ? mergePatch(before, after) : (after ?? null);
   }
   return patch;
+}
+
+/** As JSON, in which a key that is undefined is absent. */
+function isSame(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => isSame(item, b[index]));
+  if (!isObject(a) || !isObject(b)) return false;
+  for (const key in a) if (!isSame(a[key], b[key])) return false;
+  for (const key in b) if (a[key] === undefined && b[key] !== undefined) return false;
+  return true;
 }

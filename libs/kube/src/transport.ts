@@ -16,7 +16,7 @@ const attemptsWhenThrottled = 4;
 const connectionLifeMs = 600_000;
 
 /** An answer from the API server that is not a success. */
-class KubeError extends Error {
+export class KubeError extends Error {
   readonly code: number;
 
   constructor(code: number, message: string) {
@@ -25,7 +25,7 @@ class KubeError extends Error {
   }
 }
 
-class NoAnswerError extends Error {}
+export class NoAnswerError extends Error {}
 
 /** Kubernetes is away or overloaded, whatever was asked of it. */
 export const isOutage = (error: unknown): boolean =>
@@ -38,6 +38,8 @@ export const isForbidden = (error: unknown): boolean => error instanceof KubeErr
 /** The server, or a webhook, has looked at the request and will not have it. */
 export const isRejection = (error: unknown): boolean =>
   error instanceof KubeError && [400, 403, 422].includes(error.code);
+
+export type Sender = Pick<Transport, 'send'>;
 
 /** JSON over one shared connection. The library's typed clients drop unknown fields and open a connection a call. */
 export class Transport {

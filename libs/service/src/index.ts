@@ -1,6 +1,7 @@
 export * from './announce.ts';
 export * from './decider.ts';
 export * from './disruptions.ts';
+export * from './late.ts';
 export * from './operation-status.ts';
 export { concerning } from './pass.ts';
 export { trackFor } from './routing.ts';

@@ -2,6 +2,9 @@ import type { OsdCluster } from '@spirula/api';
 import { readSettings, type Settings } from '@spirula/disks';
 import { CephCluster, type Kube } from '@spirula/kube';
 
+/** By the cluster's uid. A spec that lists hundreds of nodes takes longer to read than the rest of a pass. */
+const known = new WeakMap<Kube, Map<string, { version: string; settings: Settings }>>();
+
 /** A cluster's settings, with the Rook cluster that it names, if there is one. */
 export async function loadSettings(
   kube: Kube,
@@ -9,5 +12,10 @@ export async function loadSettings(
 ): Promise<{ settings: Settings; rook?: CephCluster }> {
   const { rookCluster } = spec.ceph;
   const rook = rookCluster === undefined ? undefined : await kube.get(CephCluster, metadata.namespace, rookCluster);
-  return { settings: readSettings(spec, { rook: rook?.spec }), rook };
+  const version = [metadata.generation, rook?.metadata.uid, rook?.metadata.generation].join();
+  const own = known.get(kube) ?? new Map<string, { version: string; settings: Settings }>();
+  const last = own.get(metadata.uid);
+  const settings = last?.version === version ? last.settings : readSettings(spec, { rook: rook?.spec });
+  known.set(kube, own.set(metadata.uid, { version, settings }));
+  return { settings: { ...settings, errors: [...settings.errors] }, rook };
 }

@@ -17,7 +17,7 @@ import { digestOfPlaces, holdsNoout, type Place } from './disruptions.ts';
 export interface Evictions {
   budget?: DisruptionBudget;
   pods: Pod[];
-  /** The OSDs whose pods are on their way out, or whose eviction has been granted. */
+  /** The OSDs whose pods are on their way out or in, or whose eviction has been granted. */
   leaving: number[];
 }
 
@@ -28,7 +28,11 @@ export async function observeEvictions(kube: Kube, namespace: string, cluster: s
   const budget = await kube.get(DisruptionBudget, namespace, budgetName(cluster));
   const pods = await kube.list(Pod, namespace, ownLabels(cluster, apps.osd));
   const evicted = budget?.status.disruptedPods ?? {};
-  const going = pods.filter(({ metadata }) => metadata.deletionTimestamp !== undefined || metadata.name in evicted);
+  // A pod that has yet to start shows that the last one is gone, while Ceph may still take its OSD for up.
+  const going = pods.filter(
+    ({ metadata, status }) =>
+      metadata.deletionTimestamp !== undefined || metadata.name in evicted || status.phase === 'Pending',
+  );
   return { budget, pods, leaving: going.map(osdOfPod) };
 }
 

@@ -52,3 +52,9 @@ export async function applyNoout(
   if (set.length > 0) await ceph.setNoout(set, true);
   return set.length + forget.length > 0;
 }
+
+/** After a `set` that came late: another worker may have forgotten these flags already, and nobody would clear them. */
+export async function clearForgotten(ceph: Ceph, flags: Register<Flag>, set: number[]): Promise<void> {
+  const forgotten = set.filter((id) => !flags.entries.values().some((flag) => flag.id === id));
+  if (forgotten.length > 0) await ceph.setNoout(forgotten, false);
+}

@@ -3,13 +3,13 @@ import type { Key, Outcome } from '@spirula/bus';
 import { type Ceph, type Connections, hasEveryCopy, isFragile, type OsdMap, poolsOf } from '@spirula/ceph';
 import { ConfigMap, isConflict } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { type Context, readDisruptions } from '@spirula/service';
+import { type Context, readDisruptions, isLate } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
 import { objectionTo, observeEvictions } from '@spirula/service/stopping';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { type BudgetFacts, closedBecause, exempt } from './decide.ts';
 import { putBudget } from './manifest.ts';
-import { applyNoout, planNoout, readFlags } from './noout.ts';
+import { applyNoout, clearForgotten, planNoout, readFlags } from './noout.ts';
 import { decidePlaces } from './places.ts';
 import { budgetStatus, reportBudget } from './report.ts';
 
@@ -70,7 +70,11 @@ export async function reconcileBudget(
     const open = closedBecause(facts) === undefined;
     const wanted = guarding ? { open, exempt: exempt(facts), places } : undefined;
     const rewritten = await putBudget(kube, cluster, budget, wanted);
-    if (await applyNoout(ceph, flags, planNoout([...flags.entries.values()], places, map, facts.now))) return again;
+    const noout = planNoout([...flags.entries.values()], places, map, facts.now);
+    const flagged = await applyNoout(ceph, flags, noout).finally(async () => {
+      if (isLate(facts.now)) await clearForgotten(ceph, await readFlags(kube, namespace, name), noout.set);
+    });
+    if (flagged) return again;
     // What follows relies on the budget having been like this before the evictions were read.
     if (rewritten) return again;
 

@@ -2,14 +2,24 @@ import { OsdOperation, reconciling } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
-import { enterPhase, setStanding } from '@spirula/service';
+import { enterPhase, isLate, setStanding } from '@spirula/service';
+import { setBrake } from '../brakes.ts';
 import { known, type Observation } from '../observe/observe.ts';
-import { backfillFlag } from '../pause.ts';
-
 import { type CephStep, enter } from '../steps.ts';
+import { takeBack } from './take-back.ts';
 
-/** Returns an outcome if the pass ends with this step. Commands sent together mostly land in one epoch. */
+/** Returns an outcome if the pass ends with this step. */
 export async function actOnCeph(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
+  const { now, operation, ceph: before } = observation.facts;
+  try {
+    return await send(kube, observation, step);
+  } finally {
+    if (isLate(now) && 'map' in before) await takeBack(kube, known(observation.ceph), operation, before, step);
+  }
+}
+
+/** Commands sent together mostly land in one epoch. */
+async function send(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
   const ceph = known(observation.ceph);
   const { operation } = observation.facts;
   switch (step.kind) {
@@ -31,7 +41,7 @@ export async function actOnCeph(kube: Kube, observation: Observation, step: Ceph
       await Promise.all(step.pgids.slice(0, 32).map((pgid) => ceph.unpin(pgid)));
       break;
     case 'brake':
-      await (step.brake === 'holdsBackfill' ? ceph.setFlag(backfillFlag, step.on) : ceph.setBalancer(!step.on));
+      await setBrake(ceph, step.brake, step.on);
       break;
     case 'removeHost':
       await ceph.removeBucket(step.host);

@@ -33,8 +33,7 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     readDisruptions(kube, namespace, spec.cluster),
   ]);
   const admitting = cluster && !status.osds && !isFinal(status.phase);
-  // What Rook claims bears only on whether it may begin.
-  const settings = admitting ? (await loadSettings(kube, cluster)).settings : readSettings(cluster?.spec);
+  const settings = cluster ? (await loadSettings(kube, cluster)).settings : readSettings(undefined);
   const aim: Aim | Refusal | undefined = admitting
     ? await observeAim(kube, operation, settings, async () => (await connections.to(cluster)).ceph.crush())
     : undefined;

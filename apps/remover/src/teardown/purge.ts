@@ -27,7 +27,7 @@ function forget({ operation: { spec } }: Held, member: Member): Step | undefined
   return claims?.uuid === subject.uuid ? { kind: 'keepClaims', id } : undefined;
 }
 
-function wipeRemark({ id, wipe, wipeBegun, disk, node, claims }: Subject): string {
+export function wipeRemark({ id, wipe, wipeBegun, disk, node, claims }: Subject): string {
   if (wipe?.message !== undefined) return `NOT WIPED: osd.${id}, because ${wipe.message}.`;
   return wipeBegun ? `Wiped ${describePlace({ disk, node, claims })}.` : `osd.${id} had no claim left to wipe.`;
 }

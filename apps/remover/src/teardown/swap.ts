@@ -2,6 +2,7 @@ import { describeDisk, osdNames, type OsdRecord } from '@spirula/api';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { enter, foremost, stall, type Step, wait } from '../steps.ts';
 import { newcomerFor } from './newcomer.ts';
+import { wipeRemark } from './purge.ts';
 
 /** Where one id stands. With no phase, its step is taken whatever the phase is. With no step, it is back. */
 interface Stage {
@@ -108,7 +109,7 @@ function complete({ members }: Held): Step {
     newUuid: workload?.record.uuid,
     newDisk: workload?.record.disk,
   }));
-  return enter('Completed', `${said.join(' ')} Ceph is moving ${members.length > 1 ? 'their' : 'its'} data back.`, {
-    osds,
-  });
+  const back = `Ceph is moving ${members.length > 1 ? 'their' : 'its'} data back.`;
+  const unwiped = members.flatMap(({ subject }) => (subject.wipe?.message === undefined ? [] : wipeRemark(subject)));
+  return enter('Completed', [...said, back, ...unwiped].join(' '), { osds });
 }

@@ -13,7 +13,7 @@ import {
 import type { Key, Outcome } from '@spirula/bus';
 import type { Ceph, Connections } from '@spirula/ceph';
 import { isConflict, type Kube } from '@spirula/kube';
-import { type Context, retrying } from '@spirula/service';
+import { type Context, retrying, isLate } from '@spirula/service';
 import { publish, record, setFinalizer } from '@spirula/service/journal';
 import { Attachment, Lease, Node, Pod } from '../kinds.ts';
 import { deciders } from '../deciders.ts';
@@ -105,7 +105,16 @@ async function forEach<T>(items: T[], work: (item: T) => Promise<void>): Promise
   if (failure) throw failure.reason;
 }
 
-async function act(kube: Kube, ceph: Ceph, { evacuation, osds }: Facts, step: Step): Promise<Outcome> {
+/** After a `block` that came late: the fence may have been lifted meanwhile, and the node be healthy. */
+async function unblockUnwanted(kube: Kube, ceph: Ceph, namespace: string, addresses: string[]): Promise<void> {
+  const fences = (await kube.list(NodeEvacuation, namespace)).filter(
+    (one) => holdsFence(one) && one.status.phase !== 'Restoring',
+  );
+  const unwanted = addresses.filter((address) => !fences.some(({ status }) => status.addresses?.includes(address)));
+  await forEach(unwanted, (address) => ceph.unblock(address));
+}
+
+async function act(kube: Kube, ceph: Ceph, { now, evacuation, osds }: Facts, step: Step): Promise<Outcome> {
   const { metadata, spec } = evacuation;
   switch (step.kind) {
     case 'record':
@@ -122,7 +131,9 @@ async function act(kube: Kube, ceph: Ceph, { evacuation, osds }: Facts, step: St
       await kube.patch(Node, step.node, { spec: { taints: step.taints } });
       break;
     case 'block':
-      await forEach(step.addresses, (address) => ceph.block(address, fenceSeconds));
+      await forEach(step.addresses, (address) => ceph.block(address, fenceSeconds)).finally(async () => {
+        if (isLate(now)) await unblockUnwanted(kube, ceph, metadata.namespace, step.addresses);
+      });
       break;
     case 'unblock':
       await forEach(step.addresses, (address) => ceph.unblock(address));

@@ -1,0 +1,38 @@
+import { isFinal, OsdOperation } from '@spirula/api';
+import type { Ceph } from '@spirula/ceph';
+import type { Kube } from '@spirula/kube';
+import { setBrake } from '../brakes.ts';
+import { type CephFacts, idsOf } from '../facts.ts';
+import type { CephStep } from '../steps.ts';
+
+/** Undoes a step that came late, if its operation has moved on. One that still runs mends the rest by itself. */
+export async function takeBack(
+  kube: Kube,
+  ceph: Ceph,
+  { metadata }: OsdOperation,
+  before: CephFacts,
+  step: CephStep,
+): Promise<void> {
+  const found = await kube.get(OsdOperation, metadata.namespace, metadata.name);
+  const status = found?.metadata.uid === metadata.uid ? found.status : undefined;
+  const isOver = !status || isFinal(status.phase);
+  if (step.kind === 'pin')
+    await Promise.all(
+      step.pins.filter(({ pgid }) => !status?.pinned?.includes(pgid)).map(({ pgid }) => ceph.unpin(pgid)),
+    );
+  if (step.kind === 'brake' && step.on && !status?.[step.brake]) await setBrake(ceph, step.brake, false);
+  if (!isOver) return;
+
+  const { osds } = await ceph.osdMap();
+  if (step.kind === 'mark' && step.state === 'out') {
+    const out = osds.filter((osd) => step.ids.includes(osd.id) && !osd.in && !osd.destroyed);
+    if (out.length > 0) await ceph.mark(idsOf(out), 'in');
+  }
+  for (const { id } of step.kind === 'weigh' ? step.weights.filter(({ weight }) => weight === 0) : []) {
+    if ((await ceph.crushWeight(id)) !== 0) continue;
+    const isSame = osds.some((osd) => osd.id === id && before.map.osds.some(({ uuid }) => uuid === osd.uuid));
+    // Ceph weighs a new OSD by its size in TiB.
+    const weight = isSame ? before.crush?.weightOf(id) : ((await ceph.sizeOf(id)) ?? 0) / 2 ** 40;
+    if (weight) await ceph.setCrushWeight(id, weight);
+  }
+}

@@ -1,0 +1,165 @@
+import { services } from '@spirula/bus';
+import { osdsOf } from './models/cluster.ts';
+import type { Random } from './random.ts';
+import { namespace, sleep, type Stage } from './stage.ts';
+
+/** Each lasts for a while, and touches every process. */
+const weathers = ['lost hints', 'late hints', 'repeated hints', 'slow replies', 'no Kubernetes', 'no manager'] as const;
+export type Weather = (typeof weathers)[number];
+
+export const writeFaults = ['crash before', 'crash after', 'timeout', 'freeze'] as const;
+export interface WriteFault {
+  kind: (typeof writeFaults)[number];
+  /** Which write of the run it strikes. */
+  write: number;
+  ms: number;
+}
+
+interface TimedFault {
+  kind: Weather | keyof typeof mishaps;
+  atMs: number;
+  ms: number;
+  /** Chooses the node, OSD or service. */
+  which: number;
+}
+export type Fault = WriteFault | TimedFault;
+
+const nth = <T>(items: T[], { which }: TimedFault): T | undefined => items[which % items.length];
+const runningOperation = (stage: Stage, fault: TimedFault): string =>
+  nth(
+    [...stage.operations.keys()].filter((name) => !stage.hasEnded(name)),
+    fault,
+  ) ?? 'none';
+
+/** Each resolves when it is over. */
+const mishaps = {
+  async 'emptied bus'({ world }: Stage): Promise<void> {
+    world.bus.empty();
+    world.blurFor(2000);
+  },
+  async 'stale statistics'({ world }: Stage, { ms }: TimedFault): Promise<void> {
+    world.ceph.deafUntil = Date.now() + Math.min(ms, 5000);
+    world.blurFor(Math.min(ms, 5000));
+    await sleep(ms);
+  },
+  async 'rash safe-to-destroy'({ world }: Stage): Promise<void> {
+    world.commands.rashUntil = Infinity;
+    world.ceph.joinsEarly = true;
+  },
+  async canary({ world }: Stage, fault: TimedFault): Promise<void> {
+    const service = nth([...services], fault) ?? '';
+    world.start(service, 'canary');
+    const weights = [50, 100].map((percent, step) => ({
+      percent,
+      since: new Date(Date.now() + step * fault.ms - 3000).toISOString(),
+    }));
+    for (const steps of [1, 2]) {
+      world.bus.routes.set(service, { canary: String(fault.which), shadow: false, weights: weights.slice(0, steps) });
+      await sleep(fault.ms);
+    }
+    world.bus.routes.delete(service);
+  },
+  async 'node down'(stage: Stage, fault: TimedFault): Promise<void> {
+    const machine = nth(
+      [...stage.world.hardware.state.machines.values()].filter(({ up }) => up),
+      fault,
+    );
+    if (!machine) return;
+    stage.setPower(machine, false);
+    await sleep(fault.ms);
+    // Its disks come back under each other's names.
+    const plain = machine.disks.filter(({ name }) => name.startsWith('sd'));
+    const names = plain.map(({ name }) => name);
+    for (const disk of plain) disk.name = names.pop() ?? '';
+    stage.setPower(machine, true);
+  },
+  async 'disk offline'(stage: Stage, fault: TimedFault): Promise<void> {
+    const all = [...stage.world.hardware.state.machines.values()].flatMap((machine) =>
+      machine.disks.map((disk) => ({ machine, disk })),
+    );
+    const { machine, disk } =
+      nth(
+        all.filter((one) => !one.disk.offline),
+        fault,
+      ) ?? {};
+    if (!machine || !disk) return;
+    stage.setOffline(machine, disk, true);
+    await sleep(fault.ms);
+    stage.setOffline(machine, disk, false);
+  },
+  async cancel(stage: Stage, fault: TimedFault): Promise<void> {
+    stage.change('osdoperations', runningOperation(stage, fault), { spec: { cancel: true } });
+  },
+  async 'delete operation'(stage: Stage, fault: TimedFault): Promise<void> {
+    stage.change('osdoperations', runningOperation(stage, fault), 'delete');
+  },
+  async 'pause operation'(stage: Stage, fault: TimedFault): Promise<void> {
+    const name = runningOperation(stage, fault);
+    stage.change('osdoperations', name, { spec: { paused: true } });
+    await sleep(fault.ms);
+    stage.change('osdoperations', name, { spec: { paused: null } });
+  },
+  async 'suspend cluster'(stage: Stage, { ms }: TimedFault): Promise<void> {
+    await stage.editCluster({ suspend: true });
+    await sleep(ms);
+    await stage.editCluster({ suspend: null });
+  },
+  async 'delete cluster'(stage: Stage, { ms }: TimedFault): Promise<void> {
+    if (!stage.world.kube.find('osdclusters', namespace, 'main')) return;
+    stage.change('osdclusters', 'main', 'delete');
+    await sleep(ms);
+    stage.create('osdclusters', 'main', { spec: stage.spec });
+  },
+  async 'delete Deployment'(stage: Stage, fault: TimedFault): Promise<void> {
+    const own = stage.world.kube.all('deployments').filter(({ metadata }) => metadata.name.startsWith('spirula-'));
+    stage.harmedAt = Date.now();
+    stage.change('deployments', nth(own, fault)?.metadata.name ?? 'none', 'delete');
+  },
+  async 'delete Job'(stage: Stage, fault: TimedFault): Promise<void> {
+    stage.change('jobs', nth(stage.world.kube.all('jobs'), fault)?.metadata.name ?? 'none', 'delete');
+  },
+  async 'mark in'({ world }: Stage, fault: TimedFault): Promise<void> {
+    const osd = nth(
+      osdsOf(world.ceph.state).filter((one) => one.up && !one.in),
+      fault,
+    );
+    if (osd) world.commands.run({ prefix: 'osd in', ids: [String(osd.id)] });
+  },
+};
+
+/** Resolves when all that last a while are over. */
+export async function inject(stage: Stage, faults: Fault[]): Promise<void> {
+  const { world } = stage;
+  const happen = async (fault: TimedFault): Promise<void> => {
+    await sleep(fault.atMs);
+    world.note('fault', fault.kind);
+    if (fault.kind in mishaps) return mishaps[fault.kind as keyof typeof mishaps](stage, fault);
+    world.weather.add(fault.kind as Weather);
+    world.blurFor(fault.ms + (fault.kind === 'late hints' ? 20_000 : 0));
+    await sleep(fault.ms);
+    world.weather.delete(fault.kind as Weather);
+  };
+  for (const fault of faults) if ('write' in fault) world.writeFaults.set(fault.write, fault);
+  await Promise.all(faults.flatMap((fault) => ('write' in fault ? [] : happen(fault))));
+}
+
+/** One to four faults, within the writes and the time of the clean run. At most one takes OSDs down. */
+export function faultsFor(random: Random, clean: { writes: number; ms: number }): Fault[] {
+  const timed = [...weathers, ...Object.keys(mishaps)] as TimedFault['kind'][];
+  const faults = Array.from({ length: random.between(1, 4) }, (): Fault => {
+    if (random.next() < 0.35)
+      return {
+        kind: random.pick(writeFaults),
+        write: random.between(1, clean.writes),
+        ms: random.between(6500, 20_000),
+      };
+    return {
+      kind: random.pick(timed),
+      atMs: random.between(0, clean.ms),
+      ms: random.between(500, 8000),
+      which: random.between(0, 99),
+    };
+  });
+  const harms = faults.filter(({ kind }) => ['node down', 'disk offline', 'delete Deployment'].includes(kind));
+  return faults.filter((fault) => harms.indexOf(fault) < 1);
+}

@@ -1,0 +1,156 @@
+import { constants } from 'node:os';
+import { CephError, type Change, type Placement } from '@spirula/ceph';
+import { replies } from './ceph-replies.ts';
+import type { CephModel } from './ceph.ts';
+import { type Cluster, minSize, type Osd, pgId, place } from './cluster.ts';
+
+export interface Command {
+  prefix: string;
+  id?: number | number[];
+  ids?: string[];
+  who?: string | string[];
+  epoch?: number;
+  force?: boolean;
+  [argument: string]: unknown;
+}
+
+const questions = /^(config get|config-key get|auth get.*|osd (getmap|safe-to-destroy|ok-to-stop))$/;
+export const isQuestion = ({ prefix }: Command): boolean => prefix in replies || questions.test(prefix);
+
+/** Ceph's monitors and manager, as a client sees them. */
+export class CephCommands {
+  /** Until then, safe-to-destroy says yes to any OSD that is out. */
+  rashUntil = 0;
+  readonly #model: CephModel;
+  readonly #kept = new Map<string, { version: number; text: string }>();
+
+  constructor(model: CephModel) {
+    this.#model = model;
+  }
+
+  /** Throws as librados does. */
+  run(command: Command): string {
+    const { prefix } = command;
+    const { state, version } = this.#model;
+    const reply = replies[prefix];
+    if (!reply || command.id !== undefined || (command.epoch ?? state.epoch) !== state.epoch) {
+      if (isQuestion(command)) return this.#answer(command);
+      this.#change(command);
+      return '';
+    }
+    const known = this.#kept.get(prefix);
+    if (known?.version === version) return known.text;
+    const text = JSON.stringify(reply(state));
+    this.#kept.set(prefix, { version, text });
+    return text;
+  }
+
+  #answer({ prefix, ids = [], key, entity }: Command): string {
+    const { state } = this.#model;
+    const osds = ids.map(Number);
+    switch (prefix) {
+      case 'osd getmap':
+        return JSON.stringify({ osds: state.osds, pins: [...state.pins], domain: state.domain, pgs: state.pgs.length });
+      case 'osd metadata':
+        return JSON.stringify({ bluestore_bdev_size: 2 ** 40 });
+      case 'osd safe-to-destroy':
+        return JSON.stringify({ safe_to_destroy: osds.filter((id) => !this.#objection(id)) });
+      case 'osd ok-to-stop': {
+        // As Ceph 20.2.4, it overlooks a PG unless one of them is last in its acting set.
+        const looked = state.pgs.filter(({ report }) => osds.includes(report.acting.at(-1) ?? -1));
+        if (looked.some(({ report }) => report.complete.filter((id) => !osds.includes(id)).length < minSize))
+          refuse(prefix, 'EBUSY');
+        return JSON.stringify({ ok_to_stop: true });
+      }
+      case 'config get':
+        return key === 'public_network' ? '' : String(state.balancer);
+      case 'config-key get':
+        return this.#model.withUuid(String(key).split('/')[2] ?? '')
+          ? `the key at ${String(key)}`
+          : refuse(prefix, 'ENOENT');
+      case 'auth get-or-create-key':
+        state.keys.add(String(entity));
+        return JSON.stringify({ key: 'key' });
+      case 'auth get-key':
+        return state.keys.has(String(entity)) ? JSON.stringify({ key: 'key' }) : refuse(prefix, 'ENOENT');
+      default:
+        // It keeps no old maps.
+        return refuse(prefix, 'ENOENT');
+    }
+  }
+
+  /** By what the manager has heard. */
+  #objection(id: number): 'EBUSY' | 'EAGAIN' | undefined {
+    const { osds, pgs } = this.#model.state;
+    if (!osds[id] || (Date.now() < this.rashUntil && !osds[id].in)) return undefined;
+    if (pgs.some(({ report }) => report.up.includes(id) || report.acting.includes(id))) return 'EBUSY';
+    return !osds[id].up && pgs.some(({ report }) => !report.state.includes('active+clean')) ? 'EAGAIN' : undefined;
+  }
+
+  #change(command: Command): void {
+    const model = this.#model;
+    const { state } = model;
+    const { prefix, ids, who, id, name, pgid = '', key, addr } = command;
+    const named = [ids ?? who ?? name ?? id]
+      .flat()
+      .flatMap((one) => state.osds[Number(String(one).replace('osd.', ''))] ?? []);
+    const set = (fields: Partial<Osd>): void => {
+      for (const osd of named) Object.assign(osd, fields);
+    };
+    const take = (then: 'keep' | 'free'): void => {
+      for (const osd of named) {
+        const objection = osd.up
+          ? 'EBUSY'
+          : command.force || prefix === 'osd purge-new'
+            ? undefined
+            : this.#objection(osd.id);
+        if (objection) refuse(prefix, objection);
+        if (prefix === 'osd purge-new' && !osd.fresh) refuse(prefix, 'EPERM');
+        model.destroy(osd);
+        if (then === 'free') state.osds[osd.id] = undefined;
+      }
+    };
+    const changes: Record<string, () => unknown> = {
+      'osd in': () => set({ in: true, autoOut: false }),
+      'osd out': () => set({ in: false, autoOut: false }),
+      'osd down': () => named.map((osd) => model.markDown(osd)),
+      'osd set-group': () => set({ noout: true }),
+      'osd unset-group': () => set({ noout: false }),
+      'osd crush reweight': () => set({ weight: Number(JSON.stringify(command.weight)) }),
+      'osd destroy': () => take('keep'),
+      'osd purge': () => take('free'),
+      'osd purge-new': () => take('free'),
+      'osd crush rm': () =>
+        state.osds.some((osd) => osd?.host === name) ? refuse(prefix, 'ENOTEMPTY') : state.hosts.delete(String(name)),
+      'osd set': () => state.flags.add(String(key)),
+      'osd unset': () => state.flags.delete(String(key)),
+      'osd pg-upmap': () => state.pins.set(String(pgid), [id ?? []].flat()),
+      'osd rm-pg-upmap': () => state.pins.delete(String(pgid)),
+      'osd blocklist': () =>
+        command.blocklistop === 'add'
+          ? state.blocklist.set(String(addr), Date.now() + 1000 * Number(JSON.stringify(command.expire)))
+          : state.blocklist.delete(String(addr)),
+      'config set': () => (state.balancer = command.value === 'true'),
+      'auth rm': () => state.keys.delete(String(command.entity)),
+    };
+    (changes[prefix] ?? (() => refuse(prefix, 'EINVAL')))();
+    model.changed();
+  }
+}
+
+function refuse(what: string, code: keyof typeof constants.errno): never {
+  throw new CephError(`"${what}"`, -constants.errno[code]);
+}
+
+/** In place of osdmaptool, on what this model gives for "osd getmap". */
+export async function placementAfter(encoded: Buffer, { out, weightless }: Change): Promise<Placement> {
+  const map = JSON.parse(encoded.toString()) as Pick<Cluster, 'osds' | 'domain'> & {
+    pins: [string, number[]][];
+    pgs: number;
+  };
+  const osds = map.osds.map((osd) =>
+    osd ? { ...osd, in: osd.in && !out.includes(osd.id) && !weightless.includes(osd.id) } : undefined,
+  );
+  const after = { osds, domain: map.domain, pins: new Map(map.pins) };
+  return new Map(Array.from({ length: map.pgs }, (_, index) => [pgId(index), place(after, index)]));
+}

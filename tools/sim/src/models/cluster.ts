@@ -1,0 +1,105 @@
+// The state of a Ceph cluster with one replicated pool, as plain data, and where it places PGs.
+
+export interface Osd {
+  id: number;
+  uuid: string;
+  up: boolean;
+  in: boolean;
+  /** Ceph marked it out by itself, and marks it in again when it boots. */
+  autoOut: boolean;
+  fresh: boolean;
+  destroyed: boolean;
+  noout: boolean;
+  upFrom: number;
+  downAt: number;
+  downSince?: number;
+  /** Its place in CRUSH, which it gets when it first boots. */
+  host?: string;
+  rack?: string;
+  weight: number;
+  boot?: { version: string; hostname: string; pod: string; namespace: string; container?: string };
+}
+
+export interface PgReport {
+  state: string;
+  up: number[];
+  acting: number[];
+  complete: number[];
+  epoch: number;
+}
+
+export interface Pg {
+  id: string;
+  /** The truth: the uuids of the OSDs that have every acknowledged write. */
+  holders: string[];
+  /** When each copy that is being made will be whole. */
+  filling: Record<string, number>;
+  /** What the manager last heard. */
+  report: PgReport;
+}
+
+export interface Cluster {
+  fsid: string;
+  epoch: number;
+  /** By id. */
+  osds: (Osd | undefined)[];
+  /** With the rack of each. */
+  hosts: Map<string, string | undefined>;
+  pgs: Pg[];
+  pins: Map<string, number[]>;
+  flags: Set<string>;
+  blocklist: Map<string, number>;
+  keys: Set<string>;
+  balancer: boolean;
+  domain: 'host' | 'rack';
+}
+
+export const [size, minSize] = [3, 2];
+export const noUuid = '00000000-0000-0000-0000-000000000000';
+
+export const osdsOf = ({ osds }: Pick<Cluster, 'osds'>): Osd[] => osds.filter((osd) => osd !== undefined);
+
+function straw(pg: number, osd: number): number {
+  let mixed = Math.imul(pg + 1, 0x9e3779b1) ^ Math.imul(osd + 1, 0x85ebca6b);
+  mixed = Math.imul(mixed ^ (mixed >>> 15), 0x2c1b3c6d);
+  mixed = Math.imul(mixed ^ (mixed >>> 13), 0x297a2d39);
+  return (mixed ^ (mixed >>> 16)) >>> 0;
+}
+
+/** Like CRUSH, it moves only the PGs of an OSD that goes. `raw` has those that are down too. */
+export function place(
+  { osds, pins, domain }: Pick<Cluster, 'osds' | 'pins' | 'domain'>,
+  index: number,
+): { raw: number[]; up: number[] } {
+  const isUsable = (osd?: Osd): osd is Osd => osd?.host !== undefined && osd.in && osd.weight > 0;
+  const best = new Map<string | undefined, { id: number; length: number }>();
+  for (const osd of osds) {
+    if (!isUsable(osd)) continue;
+    const length = straw(index, osd.id);
+    if (length > (best.get(osd[domain])?.length ?? -1)) best.set(osd[domain], { id: osd.id, length });
+  }
+  const raw = [...best.values()]
+    .sort((a, b) => b.length - a.length)
+    .slice(0, size)
+    .map(({ id }) => id);
+  const pin = pins.get(pgId(index));
+  return { raw, up: (pin?.every((id) => isUsable(osds[id])) ? pin : raw).filter((id) => osds[id]?.up) };
+}
+
+export const pgId = (index: number): string => `1.${index.toString(16)}`;
+
+export function newCluster(fsid: string, domain: Cluster['domain'] = 'host'): Cluster {
+  return {
+    fsid,
+    epoch: 1,
+    osds: [],
+    hosts: new Map(),
+    pgs: [],
+    pins: new Map(),
+    flags: new Set(),
+    blocklist: new Map(),
+    keys: new Set(),
+    balancer: true,
+    domain,
+  };
+}

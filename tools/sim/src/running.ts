@@ -1,0 +1,190 @@
+import { KubeConfig } from '@kubernetes/client-node';
+import type { Kind, Resource, StringMap } from '@spirula/api';
+import type { Bus, Key, Outcome, Service, Track } from '@spirula/bus';
+import { CephError, type Rados } from '@spirula/ceph';
+import { type InformerOptions, Kube, NoAnswerError } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import type { Actor } from './clock.ts';
+import { type Command, isQuestion } from './models/ceph-commands.ts';
+import type { Container } from './models/kubelets.ts';
+import type { World } from './world.ts';
+
+const config = new KubeConfig();
+const kinds = new WeakMap<Kind, Kind>();
+
+/** The model never changes an object, so each is parsed once. */
+function remembering<T extends Resource>(kind: Kind<T>): Kind<T> {
+  if (!kinds.has(kind)) {
+    const parsed = new WeakMap<object, T>();
+    const parse = (raw: object): T => parsed.get(raw) ?? (parsed.set(raw, kind.schema.parse(raw)).get(raw) as T);
+    kinds.set(kind, { ...kind, schema: { parse } as unknown as Kind['schema'] });
+  }
+  return kinds.get(kind) as Kind<T>;
+}
+
+class RememberingKube extends Kube {
+  override get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
+    return super.get(remembering(kind), namespace, name);
+  }
+
+  override list<T extends Resource>(kind: Kind<T>, namespace: string, labels?: StringMap): Promise<T[]> {
+    return super.list(remembering(kind), namespace, labels);
+  }
+}
+
+/** One process of the product, with its ways to the outside. Every fault of a process is made here. */
+export class Running implements Actor {
+  readonly name: string;
+  readonly track: Track;
+  readonly world: World;
+  /** For the agent. */
+  readonly container?: Container;
+  frozenUntil = 0;
+  #killed = false;
+
+  constructor(world: World, name: string, track: Track = 'stable', container?: Container) {
+    this.world = world;
+    this.name = name;
+    this.track = track;
+    this.container = container;
+  }
+
+  get dead(): boolean {
+    return this.#killed || this.container?.dead === true;
+  }
+
+  kill(): void {
+    this.#killed = true;
+    if (this.container) this.container.crash();
+    else this.world.restartSoon(this);
+  }
+
+  /** Reaches a model after a moment, and gives its answer after another. */
+  call<T>(
+    what: string,
+    writes: boolean,
+    effect: () => T,
+    timeout: () => Error = () => new Error(`${what} timed out`),
+  ): Promise<T> {
+    const { clock, weather } = this.world;
+    const fault = writes ? this.world.nextWrite(this, what) : undefined;
+    return new Promise((resolve, reject) => {
+      if (fault?.kind === 'crash before') return this.kill();
+      if (fault?.kind === 'freeze') this.world.freeze(this, fault.ms);
+      const arrive = (): void => {
+        let settle: () => void;
+        try {
+          const result = effect();
+          settle = fault?.kind === 'timeout' ? () => reject(timeout()) : () => resolve(result);
+        } catch (error) {
+          settle = () => reject(error as Error);
+        }
+        if (fault?.kind === 'crash after') this.kill();
+        else if (weather.has('slow replies')) clock.after(clock.random.between(0, 1000), this, settle);
+        else settle();
+      };
+      clock.after(clock.random.between(1, writes ? 20 : 8), this, arrive);
+    });
+  }
+
+  kube(): Kube {
+    const { kube, weather } = this.world;
+    const silence = (): Error => new NoAnswerError('Kubernetes does not answer');
+    return new RememberingKube(config, {
+      send: (method, path, body) =>
+        this.call(
+          `${method} ${path}`,
+          method !== 'GET',
+          () => {
+            if (weather.has('no Kubernetes')) throw silence();
+            return kube.handle(method, path, body);
+          },
+          silence,
+        ),
+    });
+  }
+
+  rados(): Rados {
+    const { commands, weather } = this.world;
+    const send = (to: 'mon' | 'mgr', command: Command): Promise<string> => {
+      const silence = (): Error => new CephError(command.prefix, -110);
+      const effect = (): string => {
+        if (to === 'mgr' && weather.has('no manager')) throw silence();
+        return commands.run(command);
+      };
+      const asks = isQuestion(command);
+      return this.call(asks ? command.prefix : JSON.stringify(command), !asks, effect, silence);
+    };
+    const rados = {
+      send,
+      sendForBytes: async (to: 'mon' | 'mgr', command: Command) => Buffer.from(await send(to, command)),
+      closed: false,
+      async close() {},
+    };
+    return rados as unknown as Rados;
+  }
+
+  inform<T extends Resource>(kind: Kind<T>, options: InformerOptions<T>): () => T[] {
+    const { kube, clock, weather } = this.world;
+    const labels = Object.entries(options.labels ?? {});
+    const seen = new Map<string, T>();
+    let last = 0;
+    kube.watch(kind.plural, (raw, deleted) => {
+      const { name, uid, labels: own } = raw.metadata;
+      if (this.dead || (options.name ?? name) !== name || !labels.every(([key, value]) => own?.[key] === value)) return;
+      last = Math.max(last, clock.now + clock.random.between(1, weather.has('slow replies') ? 3000 : 20));
+      clock.after(last - clock.now, this, () => {
+        const object = remembering(kind).schema.parse(raw);
+        if (deleted) seen.delete(uid);
+        else seen.set(uid, object);
+        options.onChange(object, deleted);
+      });
+    });
+    return () => [...seen.values()];
+  }
+
+  bus(): Bus {
+    const { bus, clock, weather } = this.world;
+    const hint = async (service: Service, key: Key, track?: Track): Promise<void> => {
+      const roll = clock.random.next();
+      const later = (): void =>
+        void clock.after(clock.random.between(1, 20_000), undefined, () => bus.hint(service, key, track));
+      if (weather.has('lost hints') && roll < 0.7) return;
+      if (weather.has('late hints') || weather.has('repeated hints')) later();
+      if (!weather.has('late hints')) bus.hint(service, key, track);
+    };
+    const work: Bus['work'] = (options) => {
+      const failures = new Map<string, number>();
+      const handle = async (key: Key): Promise<Outcome> => {
+        const count = (failures.get(key.kind + key.name) ?? 0) + 1;
+        failures.delete(key.kind + key.name);
+        return options.handle(key).catch((error: unknown) => {
+          this.world.note(this, `failed on ${key.kind} ${key.name}: ${messageOf(error)}`);
+          failures.set(key.kind + key.name, count);
+          return { againInMs: Math.min(100 * 2 ** count, 30_000) };
+        });
+      };
+      bus.join(options.service, options.track, {
+        isAlive: () => !this.dead && this.frozenUntil <= clock.now,
+        take: (key) => new Promise((resolve) => clock.after(0, this, () => resolve(handle(key)))),
+      });
+      return new Promise(() => {});
+    };
+    const canaries = {
+      route: async (service: string) => bus.routes.get(service),
+      reclaim: async (resend: (service: Service, key: Key) => void) => bus.reclaim(resend),
+      async report() {},
+    };
+    const holder = clock.random.uuid();
+    const own = {
+      hint,
+      work,
+      canaries,
+      ensure: async () => String(bus.mark),
+      // A container that restarts keeps its name, and so its lease.
+      lease: async (name: string, host: string) => bus.lease(name, this.world.isSpare(this) ? holder : host),
+      publish: () => this.call('publish', false, () => {}),
+    };
+    return own as unknown as Bus;
+  }
+}

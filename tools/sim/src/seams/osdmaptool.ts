@@ -1,0 +1,1 @@
+export { placementAfter } from '../models/ceph-commands.ts';

@@ -1,0 +1,45 @@
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { run } from '@spirula/runtime/exec';
+import type { BootOptions } from './boot.ts';
+import type { Case } from './simulator.ts';
+
+export interface Job extends BootOptions {
+  /** Strikes every write of these workflows, or of all, in each way. */
+  sweep?: string[] | 'all';
+  cases?: Case[];
+  seeds?: { from: number; count: number };
+  /** For each process. */
+  stopAfter?: number;
+  /** Keeps that of the last run. */
+  trace?: boolean;
+}
+
+export interface Failure {
+  seed: number;
+  violation: string;
+  /** With only the faults that it needs. */
+  least: Case;
+}
+
+export interface Tally {
+  runs: number;
+  failures: Failure[];
+  trace?: string[];
+}
+
+/** A simulation takes over its process's clock, so each has a process of its own. */
+export async function search(job: Job, shares = availableParallelism()): Promise<Tally> {
+  const node = [process.execPath, '--max-semi-space-size=64', join(import.meta.dirname, 'worker.ts')] as const;
+  const work = async (share: number): Promise<Tally> =>
+    JSON.parse(await run([...node, JSON.stringify({ job, share, shares })])) as Tally;
+  const tallies = await Promise.all(Array.from({ length: shares }, (_, share) => work(share)));
+  return {
+    runs: tallies.reduce((sum, { runs }) => sum + runs, 0),
+    failures: tallies.flatMap(({ failures }) => failures).toSorted((a, b) => a.seed - b.seed),
+    trace: tallies[0]?.trace,
+  };
+}
+
+export const describeFailure = ({ seed, violation, least }: Failure): string =>
+  `Seed ${seed}, ${least.workflow}: ${violation}\n  npm run sim -- replay '${JSON.stringify(least)}'`;

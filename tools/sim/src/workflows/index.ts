@@ -1,0 +1,229 @@
+import { annotations, deploymentName, type OsdOperationSpec } from '@spirula/api';
+import { osdsOf } from '../models/cluster.ts';
+import { type Disk, newDisk } from '../models/disks.ts';
+import { isReady, pathTo, type Pod, type Stored } from '../models/objects.ts';
+import { namespace, sleep, type Stage } from '../stage.ts';
+import { deviceSet, image, sites } from './sites.ts';
+
+export interface Workflow {
+  site: keyof typeof sites;
+  /** What the person does. A request that has been cancelled or refused is made again, so the end is always the same. */
+  run(stage: Stage): Promise<void>;
+}
+
+type Request = Omit<OsdOperationSpec, 'cluster'>;
+
+/** Asks until the teardown has begun. The names tell the requests of one workflow apart. */
+async function insist(stage: Stage, name: string, request: Request, hasBegun: () => boolean): Promise<void> {
+  for (let attempt = 1; !hasBegun(); attempt++) {
+    if (attempt > 1)
+      await stage.until(
+        'PGs to be clean',
+        () =>
+          stage.world.ceph.isClean || request.acceptDegraded || !stage.world.ceph.state.osds.every((osd) => osd?.up),
+      );
+    await stage.request(`${name}-${attempt}`, request);
+    await stage.until(`${name}-${attempt}`, () => stage.hasEnded(`${name}-${attempt}`) || hasBegun());
+    if (!hasBegun()) await sleep(3000);
+  }
+}
+
+function isOffered(stage: Stage, id: number): boolean {
+  return (
+    stage.world.kube.find('deployments', namespace, deploymentName('main', id))?.metadata.annotations?.[
+      annotations.readyForSwap
+    ] !== undefined
+  );
+}
+
+/** `newcomers` are the disks that are put in, one after the other, each once the one before has been tried. */
+async function replace(
+  stage: Stage,
+  host: string,
+  options: Partial<Request> = {},
+  newcomers: Partial<Disk>[] = [{}],
+): Promise<void> {
+  const { id, uuid } = stage.osdOn(host);
+  const { machine, disk } = stage.diskOf(uuid);
+  await insist(
+    stage,
+    `replace-${id}`,
+    { action: 'Replace', target: { osds: [id], uuids: [uuid] }, ...options },
+    () => !stage.world.ceph.withUuid(uuid),
+  );
+  await stage.until(`osd.${id} to be ready for its swap`, () => isOffered(stage, id));
+  let last = disk;
+  for (const more of newcomers) {
+    const { serial } = (last = stage.swap(machine, last, more));
+    const status = (): string =>
+      JSON.stringify(
+        stage.world.kube.find<Stored<unknown, { failures?: unknown }>>('osdnodes', namespace, `main.${host}`)?.status
+          .failures ?? [],
+      );
+    await stage.until(
+      `${serial} to be tried`,
+      () => status().includes(`"${serial}"`) || stage.world.ceph.state.osds[id]?.up,
+    );
+  }
+  await stage.until(`osd.${id} to be back`, () => stage.world.ceph.state.osds[id]?.up);
+}
+
+async function remove(stage: Stage, host: string, options: Partial<Request> = {}): Promise<void> {
+  const { id, uuid } = stage.osdOn(host);
+  await insist(
+    stage,
+    `remove-${id}`,
+    { action: 'Remove', target: { osds: [id], uuids: [uuid] }, ...options },
+    () => !stage.world.ceph.withUuid(uuid),
+  );
+}
+
+async function upgrade(stage: Stage, version: string): Promise<void> {
+  await stage.editCluster({ image: `ceph:v${version}` });
+  await stage.until(`Ceph ${version}`, () =>
+    osdsOf(stage.world.ceph.state).every(({ boot, up }) => up && boot?.version === version),
+  );
+}
+
+function setRookNodes(stage: Stage, nodes: object[]): void {
+  const { kube } = stage.world;
+  stage.change('cephclusters', 'rook', { spec: { cephVersion: { image }, storage: { nodes } } });
+  const status = { observedGeneration: kube.find('cephclusters', namespace, 'rook')?.metadata.generation };
+  kube.handle('PATCH', `${pathTo('cephclusters', namespace, 'rook')}/status`, { status });
+}
+
+const statusOf = (stage: Stage, plural: string, name: string): { phase?: string } | undefined =>
+  stage.world.kube.find<Stored<unknown, { phase?: string } | undefined>>(plural, namespace, name)?.status;
+
+export const workflows: Record<string, Workflow> = {
+  replace: { site: 'four', run: (stage) => replace(stage, 'n1') },
+  'replace degraded': { site: 'three', run: (stage) => replace(stage, 'n1', { acceptDegraded: true }) },
+  'replace beside others': { site: 'shared', run: (stage) => replace(stage, 'n1') },
+  'replace with bad disks': {
+    site: 'four',
+    run: (stage) => replace(stage, 'n2', {}, [{ foreign: true }, { faulty: true }, {}]),
+  },
+  'replace a dead disk': {
+    site: 'four',
+    async run(stage) {
+      const { machine, disk } = stage.diskOf(stage.osdOn('n2').uuid);
+      stage.setOffline(machine, disk, true);
+      await replace(stage, 'n2');
+    },
+  },
+  'replace a claim': {
+    site: 'claims',
+    async run(stage) {
+      const { id, uuid } = stage.osdOn('main-set-data-0');
+      await insist(
+        stage,
+        'replace',
+        { action: 'Replace', target: { osds: [id], uuids: [uuid] } },
+        () => !stage.world.ceph.withUuid(uuid),
+      );
+    },
+  },
+  remove: { site: 'four', run: (stage) => remove(stage, 'n2') },
+  'remove slowly, keeping the data': { site: 'four', run: (stage) => remove(stage, 'n1', { pace: 3, keepData: true }) },
+  'remove a claim': {
+    site: 'claims',
+    async run(stage) {
+      await stage.editCluster({ storage: { storageClassDeviceSets: [deviceSet(0)] } });
+      await remove(stage, 'main-set-data-0');
+    },
+  },
+  'remove, then add under the same id': {
+    site: 'four',
+    async run(stage) {
+      const { ceph, hardware } = stage.world;
+      const { id } = stage.osdOn('n2');
+      await remove(stage, 'n2');
+      await stage.until('the purge', () => !ceph.state.osds[id]);
+      hardware.machine('n3').disks.push(newDisk('extra', 'sdb'));
+      hardware.changed(hardware.machine('n3'));
+      await stage.until('the new OSD', () => ceph.state.osds[id]?.up);
+    },
+  },
+  provision: {
+    site: 'three',
+    async run(stage) {
+      await stage.world.hardware.addMachine('n4', [
+        newDisk('a', 'sda'),
+        newDisk('b', 'sdb', { foreign: true }),
+        newDisk('c', 'sdc'),
+      ]);
+      await stage.until('the new OSDs', () => osdsOf(stage.world.ceph.state).filter(({ up }) => up).length === 5);
+    },
+  },
+  upgrade: { site: 'three', run: (stage) => upgrade(stage, '20.2.5') },
+  'two drains': {
+    site: 'three',
+    async run(stage) {
+      await Promise.all([stage.drain('n1'), stage.drain('n2')]);
+    },
+  },
+  'upgrade, drain and replace at once': {
+    site: 'four',
+    async run(stage) {
+      await Promise.all([upgrade(stage, '20.2.5'), stage.drain('n3'), replace(stage, 'n2', { acceptDegraded: true })]);
+    },
+  },
+  'release and adopt': {
+    site: 'three',
+    async run(stage) {
+      const { kube } = stage.world;
+      const { id } = stage.osdOn('n1');
+      const has = (name: string): boolean => kube.find('deployments', namespace, name) !== undefined;
+      const [own, rooks] = [deploymentName('main', id), `rook-ceph-osd-${id}`];
+      setRookNodes(stage, []);
+      await insist(stage, 'release', { action: 'Release', target: { node: 'n1' } }, () => has(rooks) && !has(own));
+      setRookNodes(stage, [{ name: 'n1' }]);
+      await stage.until('the release', () => [...stage.operations.keys()].every((name) => stage.hasEnded(name)));
+      setRookNodes(stage, []);
+      await insist(stage, 'adopt', { action: 'Adopt', target: { node: 'n1' } }, () => !has(rooks));
+    },
+  },
+  evacuate: {
+    site: 'three',
+    async run(stage) {
+      const machine = stage.world.hardware.machine('n3');
+      stage.setPower(machine, false);
+      await sleep(4500);
+      stage.create('nodeevacuations', 'n3', { spec: { cluster: 'main', node: 'n3' } });
+      await stage.until('the fence', () =>
+        ['Fenced', 'Refused', 'Restored'].includes(statusOf(stage, 'nodeevacuations', 'n3')?.phase ?? ''),
+      );
+      stage.setPower(machine, false);
+      stage.setPower(machine, true);
+      stage.change('nodeevacuations', 'n3', 'delete');
+      await stage.until('the fence to be lifted', () => !stage.world.kube.find('nodeevacuations', namespace, 'n3'));
+    },
+  },
+  'move a workload': {
+    site: 'three',
+    async run(stage) {
+      const labels = { app: 'web' };
+      const template = { metadata: { labels }, spec: { containers: [{ name: 'web', image: 'web' }] } };
+      const runsOn = (test: (node?: string) => boolean): boolean =>
+        stage.world.kube
+          .all<Pod>('pods')
+          .some((pod) => pod.metadata.labels?.app === 'web' && isReady(pod) && test(pod.spec.nodeName));
+      stage.create('deployments', 'web', {
+        kind: 'Deployment',
+        spec: { replicas: 1, selector: { matchLabels: labels }, template },
+      });
+      await stage.until('the workload', () => runsOn(() => true));
+      stage.create('workloadplacements', 'web', {
+        spec: { rules: [{ workloads: [{ names: ['web'] }], to: { labels: { pool: 'large' } } }] },
+      });
+      await stage.until(
+        'the move',
+        () => statusOf(stage, 'workloadplacements', 'web')?.phase === 'Placed' && runsOn((node) => node !== 'n1'),
+      );
+      stage.change('workloadplacements', 'web', 'delete');
+      await stage.until('the undo', () => !stage.world.kube.find('workloadplacements', namespace, 'web'));
+      if (JSON.stringify(stage.world.kube.find('deployments', namespace, 'web')?.spec).includes('large'))
+        throw new Error('The workload kept its placement');
+    },
+  },
+};
