@@ -8,6 +8,7 @@ import {
   isOnRecord,
   placesFor,
   publishSteps,
+  requireUnchanged,
   retrying,
   setStanding,
   vacate,
@@ -18,7 +19,7 @@ import { deciders } from './deciders.ts';
 import { idsOf } from './facts.ts';
 import { foresee } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
-import { cannotBeUndone, type Step, unreachable, wait } from './steps.ts';
+import { cannotBeUndone, guardsItself, type Step, unreachable, wait } from './steps.ts';
 
 const stepsPerPass = 50;
 
@@ -32,6 +33,7 @@ export async function reconcile(context: Context, connections: Connections, key:
       const step = await decideWithOutlook(observation);
       if (cannotBeUndone(step) && !(await isOnRecord())) continue;
       if (step.kind !== 'wait' && step.kind !== 'done') log.info({ operation: key.name, step }, 'acting');
+      if (!guardsItself(step)) await requireUnchanged(kube, OsdOperation, operation);
       const outcome = await act(context, observation, step);
       if (outcome) return outcome;
     } catch (error) {

@@ -62,6 +62,10 @@ export interface WaitStep {
 export const cannotBeUndone = ({ kind }: Step): boolean =>
   ['destroy', 'purge', 'createWipeJob', 'dropKey', 'deleteClaims'].includes(kind);
 
+/** Those that begin with a compare-and-set on the operation, or do nothing. */
+export const guardsItself = ({ kind }: Step): boolean =>
+  ['wait', 'done', 'enter', 'record', 'admit', 'pin', 'dropFinalizer'].includes(kind);
+
 /** Hints end most waits at once. The timer is for a hint that was lost. */
 export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
   return { kind: 'wait', standing: reconciling(reason, message, next), retryMs };

@@ -15,6 +15,8 @@ const benchmarks: Record<string, Benchmark> = {
   forecast: { nodes: 4, load: () => import('./forecast.ts') },
   footprint: { nodes: 3, chart: true, load: () => import('./footprint.ts') },
   backup: { nodes: 0, backups: true, load: () => import('./backup.ts') },
+  thrash: { nodes: 3, load: () => import('./thrash.ts') },
+  faults: { load: () => import('./faults.ts') },
   plan: { load: () => import('./plan.ts') },
 };
 

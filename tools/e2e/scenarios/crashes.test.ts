@@ -1,11 +1,10 @@
 import { spawn } from 'node:child_process';
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { OsdOperation } from '@spirula/api';
 import { inform } from '@spirula/kube';
-import { ask, describeLab, runOnNode, serviceNames, state, until } from '@spirula/lab';
+import { runOnNode, serviceNames } from '@spirula/lab';
 import { expect, onTestFinished, test } from 'vitest';
 import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { emptyTheBus, kill, pidOf } from '../src/kills.ts';
 import { pgsAtStop } from '../src/witness.ts';
 import {
   cephOsd,
@@ -19,23 +18,6 @@ import {
   untilWaiting,
   withoutRecovery,
 } from '../src/world.ts';
-
-function pidOf(name: string): Promise<number> {
-  return until(
-    `${name} to run`,
-    async () => (await describeLab()).processes.find((process) => process.name === name)?.pid,
-  );
-}
-
-async function kill(...names: string[]): Promise<void> {
-  for (const name of names) process.kill(await pidOf(name), 'SIGKILL');
-}
-
-async function emptyTheBus(): Promise<void> {
-  await ask({ do: 'stop', name: 'nats' });
-  await rm(join(state, 'nats'), { recursive: true });
-  await ask({ do: 'resume', name: 'nats' });
-}
 
 test('finishes with one destroy although every service is killed and the bus loses its store', async () => {
   const client = await baseline();

@@ -48,6 +48,10 @@ export class Client {
     return new Client(contexts.flat());
   }
 
+  get acknowledged(): number {
+    return this.#acknowledged.size;
+  }
+
   async write(count: number): Promise<void> {
     for (let index = 0; index < count; index++) {
       const [name, data] = [randomUUID(), randomBytes(objectBytes)];

@@ -3,14 +3,16 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { down, exec, logs, state, step, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
+import { simulateIfNoLab } from './fallback.ts';
 import { installPackages } from './packages.ts';
 
 const suffix = '.test.ts';
 const scenarios = readdirSync(join(import.meta.dirname, '../scenarios')).map((file) => file.slice(0, -suffix.length));
 
-/** Those that need a lab of their own: one without nodes, one whose Ceph begins as Reef, and one where Helm installs Spirula. */
+/** Those that need a lab of their own: two without OSDs on nodes, one whose Ceph begins as Reef, and one where Helm installs Spirula. */
 const apart = [
   { names: ['backups', 'stack'], lab: { nodes: 0, backups: true } },
+  { names: ['contracts'], lab: { nodes: 1 } },
   { names: ['upgrade'], lab: { reef: true } },
   { names: ['install', 'canaries', 'replicas', 'backup-job'], lab: { chart: true, backups: true } },
 ];
@@ -25,9 +27,14 @@ async function runScenarios(names: string[]): Promise<number> {
 }
 
 try {
-  const { values, positionals } = parseArgs({ options: { keep: { type: 'boolean' } }, allowPositionals: true });
+  const { values, positionals } = parseArgs({
+    options: { keep: { type: 'boolean' }, 'or-simulate': { type: 'boolean' } },
+    allowPositionals: true,
+  });
   const unknown = positionals.find((name) => !scenarios.includes(name));
   if (unknown !== undefined) throw new Error(`There is no scenario "${unknown}". There are: ${scenarios.join(', ')}.`);
+  const simulated = values['or-simulate'] ? await simulateIfNoLab() : undefined;
+  if (simulated !== undefined) process.exit(simulated);
   const chosen = positionals.length > 0 ? positionals : scenarios;
   const shared = chosen.filter((name) => !apart.some(({ names }) => names.includes(name)));
   // Scenarios that make OSDs of their own do so on a fourth node, which the core one has no use for.

@@ -1,5 +1,6 @@
 import { exec, isInside, isUp, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
+import { simulateIfNoLab } from './fallback.ts';
 
 async function showTour(): Promise<number> {
   const { tour, problemsWith } = await import('./tour.ts');
@@ -17,6 +18,8 @@ ${objects.intact} of ${objects.acknowledged} acknowledged objects read back with
 async function inNewLab(): Promise<number> {
   if (isUp())
     throw new Error('A lab is already running, and this needs a new one. Stop it with "npm run lab -- down".');
+  const simulated = await simulateIfNoLab();
+  if (simulated !== undefined) return simulated;
   return withLab({ keep: process.argv.includes('--keep') }, () => exec(['node', 'tools/e2e/src/start.ts']));
 }
 

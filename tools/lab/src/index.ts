@@ -9,7 +9,8 @@ export { loadBackupImage, loadCephImageWith, loadSpirulaImage } from './images.t
 export { labNamespace } from './kubeconfig.ts';
 export { down, exec, isUp, withLab } from './lifecycle.ts';
 export { isInside, logs, repository, share, state } from './paths.ts';
-export { addPlainOsds } from './plain-osds.ts';
+export { addPlainOsd, addPlainOsds } from './plain-osds.ts';
+export { missingHere } from './preflight.ts';
 export { step } from './progress.ts';
 export { s3, startS3 } from './s3.ts';
 export { diskFile } from './supervisor/disks.ts';

@@ -5,6 +5,7 @@ import { ask, attemptOnNode, describe, failDisk, plugDisk, pullDisk } from './co
 import { deploy } from './deploy.ts';
 import { down, exec, hostEnv, up } from './lifecycle.ts';
 import { isInside, logs } from './paths.ts';
+import { preflight } from './preflight.ts';
 import { step } from './progress.ts';
 import { addVolume, growClaim } from './volumes.ts';
 
@@ -31,6 +32,8 @@ lab
     await up(Number(nodes), { chart });
     console.error(`The lab is up. Logs: ${logs}`);
   });
+
+lab.command('check').description('fail, with the reasons, unless the lab can run here').action(preflight);
 
 lab.command('down').description('stop the lab and delete all of its state but the logs').action(down);
 

@@ -7,32 +7,33 @@ import { cephData } from './ceph-daemons.ts';
 import { ask, describe } from './control.ts';
 import { until } from './until.ts';
 
-const count = 3;
 const bytes = 40 * 2 ** 30;
 // Debian's default is a relative path, and without these an OSD cannot serve RBD.
 const classes = '--osd-class-dir=/usr/lib/x86_64-linux-gnu/rados-classes';
 
 /**
- * Three BlueStore OSDs on sparse files, as processes, each under a host of its own. For work that needs Ceph's
- * throughput and no disks: a guest's OSD is many times slower. It must run inside the lab, and does nothing twice.
+ * A BlueStore OSD on a sparse file, as a process that has the name of its CRUSH host. For work that needs Ceph's
+ * throughput and no disks: a guest's OSD is many times slower. It must run inside the lab. Returns its id.
  */
+export async function addPlainOsd(name: string): Promise<number> {
+  const [folder, uuid] = [join(cephData, name), randomUUID()];
+  await mkdir(folder);
+  await writeFile(join(folder, 'block'), '');
+  await truncate(join(folder, 'block'), bytes);
+  const id = (await run(['ceph', 'osd', 'new', uuid])).trim();
+  const caps = ['mon', 'allow profile osd', 'mgr', 'allow profile osd', 'osd', 'allow *'];
+  await run(['ceph', 'auth', 'get-or-create', `osd.${id}`, ...caps, '-o', join(folder, 'keyring')]);
+  const osd = ['ceph-osd', '-i', id, '--osd-data', folder, '--osd-memory-target=1G', classes] as const;
+  await run([...osd, '--mkfs', '--osd-uuid', uuid]);
+  const place = [`--public-addr=${gateway}`, `--crush-location=root=default host=${name}`, '--osd-op-queue=wpq'];
+  await ask({ do: 'start', name, argv: [...osd, '-f', ...place], env: {} });
+  return Number(id);
+}
+
+/** Three of them, unless they are there. */
 export async function addPlainOsds(): Promise<void> {
   const { processes } = await describe();
-  const add = async (index: number): Promise<void> => {
-    const name = `plain-osd-${index}`;
-    if (processes.some((process) => process.name === name)) return;
-    const [folder, uuid] = [join(cephData, name), randomUUID()];
-    await mkdir(folder);
-    await writeFile(join(folder, 'block'), '');
-    await truncate(join(folder, 'block'), bytes);
-    const id = (await run(['ceph', 'osd', 'new', uuid])).trim();
-    const caps = ['mon', 'allow profile osd', 'mgr', 'allow profile osd', 'osd', 'allow *'];
-    await run(['ceph', 'auth', 'get-or-create', `osd.${id}`, ...caps, '-o', join(folder, 'keyring')]);
-    const osd = ['ceph-osd', '-i', id, '--osd-data', folder, '--osd-memory-target=1G', classes] as const;
-    await run([...osd, '--mkfs', '--osd-uuid', uuid]);
-    const place = [`--public-addr=${gateway}`, `--crush-location=root=default host=${name}`, '--osd-op-queue=wpq'];
-    await ask({ do: 'start', name, argv: [...osd, '-f', ...place], env: {} });
-  };
-  await Promise.all(Array.from({ length: count }, (_, index) => add(index)));
-  await until('the OSDs', async () => (await run(['ceph', 'osd', 'stat'])).includes(`${count} up`));
+  const names = ['plain-a', 'plain-b', 'plain-c'];
+  await Promise.all(names.filter((name) => !processes.some((process) => process.name === name)).map(addPlainOsd));
+  await until('the OSDs', async () => (await run(['ceph', 'osd', 'stat'])).includes(`${names.length} up`));
 }

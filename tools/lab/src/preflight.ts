@@ -57,10 +57,10 @@ export function onPath(program: string): boolean {
   return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
 }
 
-export async function preflight(): Promise<void> {
+export async function missingHere(): Promise<string[]> {
   mkdirSync(cache, { recursive: true });
   const disk = statfsSync(cache);
-  const missing = missingOn({
+  return missingOn({
     platform: process.platform,
     arch: process.arch,
     root: process.getuid?.() === 0,
@@ -70,6 +70,10 @@ export async function preflight(): Promise<void> {
     freeBytes: disk.bavail * disk.bsize,
     hasProgram: onPath,
   });
+}
+
+export async function preflight(): Promise<void> {
+  const missing = await missingHere();
   if (missing.length > 0) {
     const list = missing.map((need) => `  - ${need}`).join('\n');
     throw new Error(`The lab cannot run here. It needs:\n${list}\n"npm run test:unit" runs without the lab.`);

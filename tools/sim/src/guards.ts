@@ -1,7 +1,62 @@
 import type { Patch } from './hooks.ts';
 import { type Failure, search } from './search.ts';
 
-export const guards: Record<string, Patch[]> = {};
+const remover = (file: string, from: string, to: string): Patch[] => [[`/apps/remover/src/${file}.ts`, from, to]];
+
+/** Each takes one of the product's safety guards out, as its source is loaded. A search that misses that is too weak. */
+export const guards: Record<string, Patch[]> = {
+  'every PG clean, not only safe-to-destroy': remover(
+    'teardown/safety',
+    'if (example !== undefined) {',
+    'if (false) {',
+  ),
+  'min_size copies before a forced destroy': remover(
+    'teardown/safety',
+    'const short = untilEnoughCopies(held, pgs);',
+    'const short = undefined;',
+  ),
+  'a place before an undrained stop': remover(
+    'teardown/teardown',
+    'gate.forced ? takePlaces(held) : undefined',
+    'undefined',
+  ),
+  'Destroying is recorded first': remover(
+    'teardown/teardown',
+    "if (status.phase === 'Destroying') return { kind: 'destroy'",
+    "if (true) return { kind: 'destroy'",
+  ),
+  'the wipe comes after the destroy': remover(
+    'teardown/teardown',
+    'destroy(held, gate, live) ??',
+    'clearAway(held) ?? destroy(held, gate, live) ??',
+  ),
+  'mappings are closed': remover('teardown/teardown', 'close(held) ??', ''),
+  'a kept disk keeps its key': remover('teardown/teardown', 'if (unsaved) return', 'if (false) return'),
+  'a disk is retired before it turns blank': remover('teardown/wipe', '= unretired ?', '= false ?'),
+  'no cancel after the destroy': remover(
+    'decide',
+    'const committed =',
+    'const committed = false as boolean; const _committed =',
+  ),
+  'a finalizer makes a deletion a cancel': remover('reconcile', '[...others, operationFinalizer]', 'others'),
+  'a late command is taken back': remover('act/on-ceph', 'if (isLate(now)', 'if (false'),
+  'a stalled worker looks at its request again': [
+    ['/libs/service/src/late.ts', 'if (now?.metadata', 'if (false && now?.metadata'],
+  ],
+  'copies are counted, not only ok-to-stop': [['/libs/service/src/stopping.ts', 'short.length === 0 &&', '']],
+  'the budget closes': [['/apps/health-monitor/src/budget/manifest.ts', 'budget.open ? 1 : 0', '1']],
+  'noout is cleared': [['/apps/health-monitor/src/budget/noout.ts', 'if (unset.length > 0)', 'if (false)']],
+  'a held OSD is left alone': [
+    ['/apps/provisioner/src/running.ts', 'heldBy === undefined && deployment.spec', 'deployment.spec'],
+  ],
+  'writes are compare-and-set': [
+    ['/libs/kube/src/client.ts', '...patch.metadata, resourceVersion: metadata.resourceVersion', '...patch.metadata'],
+  ],
+  'a prepare reads the disk itself': [['/apps/agent/src/prepare/on-node.ts', 'await requireFreeForData(data);', '']],
+  'everything is hinted again': [
+    ['/apps/watcher/src/duty.ts', ' || mark !== last.mark || Date.now() - last.at > resyncMs', ''],
+  ],
+};
 
 /** The first violation that the ordinary seeds find. */
 export async function searchWithout(name: string): Promise<Failure | undefined> {

@@ -27,7 +27,11 @@ export class Stage {
   constructor(world: World) {
     this.world = world;
     world.kube.watch('osdoperations', (operation, deleted) => {
-      this.operations.set(operation.metadata.name, operation as Operation);
+      const { name } = operation.metadata;
+      const { phase, message } = (operation as Operation).status?.steps?.at(-1) ?? {};
+      if (phase !== undefined && phase !== this.phaseOf(name))
+        world.note('operation', `${name} is ${phase}. ${message}`);
+      this.operations.set(name, operation as Operation);
       if (deleted) this.#gone.add(operation.metadata.name);
       else this.#gone.delete(operation.metadata.name);
     });
@@ -73,6 +77,10 @@ export class Stage {
 
   hasEnded(name: string): boolean {
     return this.#gone.has(name) || ['Completed', 'Cancelled', 'Refused', 'Failed'].includes(this.phaseOf(name) ?? '');
+  }
+
+  get isIdle(): boolean {
+    return this.operations.keys().every((name) => this.hasEnded(name));
   }
 
   /** The first OSD that Ceph has under a host. */

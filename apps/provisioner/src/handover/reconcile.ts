@@ -14,7 +14,15 @@ import {
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { isConflict } from '@spirula/kube';
-import { enterPhase, type EnterStep, publishSteps, retrying, setStanding, vacate } from '@spirula/service';
+import {
+  enterPhase,
+  type EnterStep,
+  publishSteps,
+  requireUnchanged,
+  retrying,
+  setStanding,
+  vacate,
+} from '@spirula/service';
 import { stepsPerPass } from '../deploy.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { putConnection } from '../shared-objects.ts';
@@ -122,6 +130,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
   if (step.kind === 'wait') return step.standing;
   if (step.kind === 'enter') return step;
 
+  await requireUnchanged(kube, OsdOperation, operation);
   const stage = { ...disruptions, scope, view };
   const hands = new Hands(kube, scope, operation);
   const ids = step.movers.map(({ id }) => id);

@@ -13,7 +13,7 @@ import {
 import type { Key, Outcome } from '@spirula/bus';
 import type { Ceph, Connections } from '@spirula/ceph';
 import { isConflict, type Kube } from '@spirula/kube';
-import { type Context, retrying, isLate } from '@spirula/service';
+import { type Context, isLate, requireUnchanged, retrying } from '@spirula/service';
 import { publish, record, setFinalizer } from '@spirula/service/journal';
 import { Attachment, Lease, Node, Pod } from '../kinds.ts';
 import { deciders } from '../deciders.ts';
@@ -116,6 +116,7 @@ async function unblockUnwanted(kube: Kube, ceph: Ceph, namespace: string, addres
 
 async function act(kube: Kube, ceph: Ceph, { now, evacuation, osds }: Facts, step: Step): Promise<Outcome> {
   const { metadata, spec } = evacuation;
+  if (step.kind !== 'record') await requireUnchanged(kube, NodeEvacuation, evacuation);
   switch (step.kind) {
     case 'record':
       await record(kube, NodeEvacuation, evacuation, step);

@@ -2,7 +2,7 @@ import { placementFinalizer, WorkloadPlacement } from '@spirula/api';
 import { type Key, noCluster, type Outcome } from '@spirula/bus';
 import { isConflict, isRejection, type Kube, retryOnConflict } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { type Context, retrying } from '@spirula/service';
+import { type Context, requireUnchanged, retrying } from '@spirula/service';
 import { publish, record, setFinalizer } from '@spirula/service/journal';
 import { deciders } from '../deciders.ts';
 import { Pod } from '../kinds.ts';
@@ -46,6 +46,7 @@ export async function reconcilePlacement(context: Context, { namespace, name }: 
 
 async function act(kube: Kube, facts: Facts, step: Step): Promise<Outcome> {
   const { placement } = facts;
+  if (step.kind !== 'record') await requireUnchanged(kube, WorkloadPlacement, placement);
   switch (step.kind) {
     case 'record':
       await record(kube, WorkloadPlacement, placement, step);

@@ -9,6 +9,7 @@ export interface Command {
   id?: number | number[];
   ids?: string[];
   who?: string | string[];
+  name?: string;
   epoch?: number;
   force?: boolean;
   [argument: string]: unknown;

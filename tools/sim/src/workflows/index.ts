@@ -60,12 +60,19 @@ async function replace(
         stage.world.kube.find<Stored<unknown, { failures?: unknown }>>('osdnodes', namespace, `main.${host}`)?.status
           .failures ?? [],
       );
-    await stage.until(
-      `${serial} to be tried`,
-      () => status().includes(`"${serial}"`) || stage.world.ceph.state.osds[id]?.up,
-    );
+    await untilBack(stage, id, () => status().includes(`"${serial}"`));
   }
-  await stage.until(`osd.${id} to be back`, () => stage.world.ceph.state.osds[id]?.up);
+  await untilBack(stage, id);
+}
+
+/** Only an operation frees a kept id from a failed prepare, so the person makes another if they have deleted the first. */
+async function untilBack(stage: Stage, id: number, orElse = (): boolean => false): Promise<void> {
+  const isDone = (): boolean => stage.world.ceph.state.osds[id]?.up === true || orElse();
+  while (!isDone()) {
+    const since = Date.now();
+    await stage.until(`osd.${id} to be back`, () => isDone() || Date.now() > since + 60_000);
+    if (!isDone() && stage.isIdle) await stage.request(`again-${since}`, { action: 'Replace', target: { osds: [id] } });
+  }
 }
 
 async function remove(stage: Stage, host: string, options: Partial<Request> = {}): Promise<void> {
@@ -121,6 +128,7 @@ export const workflows: Record<string, Workflow> = {
         { action: 'Replace', target: { osds: [id], uuids: [uuid] } },
         () => !stage.world.ceph.withUuid(uuid),
       );
+      await untilBack(stage, id);
     },
   },
   remove: { site: 'four', run: (stage) => remove(stage, 'n2') },
@@ -178,7 +186,7 @@ export const workflows: Record<string, Workflow> = {
       setRookNodes(stage, []);
       await insist(stage, 'release', { action: 'Release', target: { node: 'n1' } }, () => has(rooks) && !has(own));
       setRookNodes(stage, [{ name: 'n1' }]);
-      await stage.until('the release', () => [...stage.operations.keys()].every((name) => stage.hasEnded(name)));
+      await stage.until('the release', () => stage.isIdle);
       setRookNodes(stage, []);
       await insist(stage, 'adopt', { action: 'Adopt', target: { node: 'n1' } }, () => !has(rooks));
     },

@@ -1,0 +1,30 @@
+import { expect, test } from 'vitest';
+import { guards } from '../src/guards.ts';
+import { describeFailure, search } from '../src/search.ts';
+
+const slow = 600_000;
+
+test('the first seeds, and a crash at every write of a replacement, break nothing', { timeout: slow }, async () => {
+  const { runs, failures } = await search({ sweep: ['replace'], seeds: { from: 1, count: 200 } });
+  expect(failures.map(describeFailure)).toEqual([]);
+  expect(runs).toBeGreaterThan(400);
+});
+
+test(
+  'a failure shrinks, and replays exactly in another process, whatever ran before it',
+  { timeout: slow },
+  async () => {
+    const patches = guards['a finalizer makes a deletion a cancel'];
+    const faults = [
+      { kind: 'emptied bus', atMs: 5000, ms: 0, which: 0 },
+      { kind: 'delete operation', atMs: 500, ms: 0, which: 0 },
+    ] as const;
+    const one = { workflow: 'remove', seed: 7, faults: [...faults] };
+    const [alone, afterAnother] = await Promise.all([
+      search({ patches, cases: [one], trace: true }, 1),
+      search({ patches, cases: [{ workflow: 'replace', seed: 1, faults: [] }, one], trace: true }, 1),
+    ]);
+    expect(alone.failures).toMatchObject([{ least: { faults: [faults[1]] } }]);
+    expect(afterAnother.trace).toEqual(alone.trace);
+  },
+);
