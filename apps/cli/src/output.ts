@@ -1,3 +1,4 @@
+import { styleText } from 'node:util';
 import type { Finding, Wait } from '@spirula/api';
 
 /** Disk models, serials and logs come from outside, and must not be able to drive the terminal. */
@@ -5,8 +6,27 @@ export function printable(text: string): string {
   return text.replaceAll(/[^\P{Cc}\n]/gu, '?');
 }
 
+const colours = {
+  Stalled: 'red',
+  HEALTH_ERR: 'red',
+  FAILED: 'red',
+  HEALTH_WARN: 'yellow',
+  Reconciling: 'cyan',
+  Ready: 'green',
+  HEALTH_OK: 'green',
+} as const;
+const coloured = new RegExp(`\\b(${Object.keys(colours).join('|')})\\b`, 'g');
+
+/** On a terminal, and without NO_COLOR, the words that say how things stand get a colour. */
+export function painted(text: string, stream: { isTTY?: boolean } = process.stdout, env = process.env): string {
+  if (!stream.isTTY || env.NO_COLOR || env.TERM === 'dumb') return text;
+  return text.replaceAll(coloured, (word) =>
+    styleText(colours[word as keyof typeof colours], word, { validateStream: false }),
+  );
+}
+
 export function say(...lines: string[]): void {
-  process.stdout.write(`${printable(lines.join('\n'))}\n`);
+  process.stdout.write(`${painted(printable(lines.join('\n')))}\n`);
 }
 
 /** For what is not the command's result, so that the result can be piped. */

@@ -1,9 +1,10 @@
 import { serviceNamespace } from '@spirula/api';
 import { version } from '@spirula/runtime';
-import { Command, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { parseCount } from './arguments.ts';
 import { addBackupCommands } from './backups/commands.ts';
 import { approve } from './commands/approve.ts';
+import { completionsOf, scripts } from './commands/completion.ts';
 import { disks } from './commands/disks.ts';
 import { doctor } from './commands/doctor.ts';
 import { handOver } from './commands/hand-over.ts';
@@ -18,8 +19,11 @@ import { reschedule } from './commands/reschedule.ts';
 import { reuse } from './commands/reuse.ts';
 import { status } from './commands/status.ts';
 import { why } from './commands/why.ts';
-import { type AddCommand, addServiceCommands, dryRun } from './service-commands.ts';
+import { examplesOf } from './examples.ts';
+import { say } from './output.ts';
+import { type AddCommand, addServiceCommands, dryRun, nats } from './service-commands.ts';
 import { addStackCommands } from './stack/commands.ts';
+import { commandsUnder } from './tree.ts';
 
 export function createProgram(): Command {
   const program = new Command('spirula')
@@ -31,25 +35,29 @@ export function createProgram(): Command {
     .addOption(new Option('-o, --output <format>', 'the form of the result').choices(['text', 'json']))
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
-  const command: AddCommand = (usage, description, example) =>
-    program.command(usage).description(description).addHelpText('after', `\nExample:\n  spirula ${example}`);
+  const command: AddCommand = (usage, description) => program.command(usage).description(description);
   const file = [
     '-f, --filename <file>',
     'an OsdCluster, a CephCluster, Helm values or a HelmRelease; - for standard input',
   ] as const;
 
-  command('status', 'show the cluster, its nodes, and what Spirula is waiting for', 'status -n rook-ceph').action(
-    (_, self: Command) => status(self.optsWithGlobals()),
-  );
+  command('status', 'show the cluster, its nodes, and what Spirula is waiting for')
+    .option('-w, --watch', 'keep it current')
+    .action((_, self: Command) => status(self.optsWithGlobals()));
 
-  command('disks [node]', 'list every disk, with its use or the reason it is not used', 'disks node-3')
+  command('ui', 'serve a live, read-only page of the cluster on this machine')
+    .option('--port <number>', 'on 127.0.0.1 (default: any free one)', parseCount)
+    .addOption(nats())
+    .action(async (_, self: Command) => (await import('./ui/command.ts')).uiCommand(self.optsWithGlobals()));
+
+  command('disks [node]', 'list every disk, with its use or the reason it is not used')
     .action((node: string | undefined, _, self: Command) => disks(node, self.optsWithGlobals()))
     .command('reuse <NODE:DISK>')
     .description('let a removed or replaced disk be taken again')
     .option(...dryRun)
     .action((disk: string, _, self: Command) => reuse(disk, self.optsWithGlobals()));
 
-  command('why <subject>', 'explain a NODE, a NODE:DISK, a device set or an osd.N', 'why node-3:sdb').action(
+  command('why <subject>', 'explain a NODE, a NODE:DISK, a device set or an osd.N').action(
     (subject: string, _, self: Command) => why(subject, self.optsWithGlobals()),
   );
 
@@ -78,37 +86,30 @@ export function createProgram(): Command {
     command(
       'replace <target...>',
       'swap the disk of OSDs (osd.3), or a disk (NODE:DISK), keeping ids and CRUSH places',
-      'replace osd.3 --yes --wait swap',
     ),
   )
     .addOption(until('done', 'swap', 'none'))
     .action((names: string[], _, self: Command) => operate('Replace', names, self.optsWithGlobals()));
 
-  teardown(
-    command(
-      'remove [target...]',
-      'remove OSDs (osd.3), a disk (NODE:DISK), a node or a surplus for good',
-      'remove --node node-3 --dry-run',
-    ),
-  )
+  teardown(command('remove [target...]', 'remove OSDs (osd.3), a disk (NODE:DISK), a node or a surplus for good'))
     .option('--node <name>', 'every OSD on this node')
     .option('--device-set <name>', 'the OSDs that this set has beyond its count')
     .option('--keep-data', 'wipe and delete no disk or claim, and save dm-crypt keys to Secrets')
     .addOption(until('done', 'none'))
     .action((names: string[], _, self: Command) => operate('Remove', names, self.optsWithGlobals()));
 
-  command('approve [proposal]', 'let a proposed removal or replacement begin', 'approve node-3')
+  command('approve [proposal]', 'let a proposed removal or replacement begin')
     .option(...yes)
     .addOption(until('done', 'swap', 'none'))
     .option(...dryRun)
     .action((name: string | undefined, _, self: Command) => approve(name, self.optsWithGlobals()));
 
-  command('locate <osd>', "give the serial, slot and path of an OSD's disk, and light its LED", 'locate osd.3')
+  command('locate <osd>', "give the serial, slot and path of an OSD's disk, and light its LED")
     .option('--off', 'put the LED out')
     .option(...dryRun)
     .action((osd: string, _, self: Command) => locate(osd, self.optsWithGlobals()));
 
-  const maintenance = command('maintenance', 'take a node down safely, and bring it back', 'maintenance enter node-3');
+  const maintenance = command('maintenance', 'take a node down safely, and bring it back');
   for (const [verb, description, run] of [
     ['enter', 'check that its OSDs can stop, keep other nodes from going, and set noout', enterMaintenance],
     ['exit', 'undo that', exitMaintenance],
@@ -123,7 +124,6 @@ export function createProgram(): Command {
   command(
     'reschedule [what...]',
     'move workloads (KIND/NAME), or those of the preset cnv or rook, through their owners',
-    'reschedule deployment/web --to worker --dry-run',
   )
     .option('--to <nodes>', 'control-plane, worker, or node labels as KEY=VALUE,...')
     .option('-l, --selector <labels>', 'the workloads with these labels, as KEY=VALUE,...')
@@ -135,7 +135,7 @@ export function createProgram(): Command {
     .option('--dry-run', 'check, print a diff for each owner, and change nothing')
     .action((names: string[], _, self: Command) => reschedule(names, self.optsWithGlobals()));
 
-  const node = command('node', 'recover the workloads of a dead node, and take the node back', 'node evacuate node-3');
+  const node = command('node', 'recover the workloads of a dead node, and take the node back');
   node
     .command('evacuate <node>')
     .description('fence it in Ceph, then move its RBD workloads')
@@ -153,7 +153,7 @@ export function createProgram(): Command {
     .option(...dryRun)
     .action((name: string, _, self: Command) => restore(name, self.optsWithGlobals()));
 
-  command('doctor', "check the connection, permissions and Rook's settings, and print each fix", 'doctor')
+  command('doctor', "check the connection, permissions and Rook's settings, and print each fix")
     .option('--system-namespace <name>', 'the namespace of the services', serviceNamespace)
     .action((_, self: Command) => doctor(self.optsWithGlobals()));
 
@@ -161,7 +161,7 @@ export function createProgram(): Command {
     ['Adopt', 'take OSDs over from Rook, without moving data'],
     ['Release', 'hand OSDs back to Rook, without moving data'],
   ] as const) {
-    command(action.toLowerCase(), description, `${action.toLowerCase()} --node node-3 --dry-run`)
+    command(action.toLowerCase(), description)
       .option('--node <name>', "the OSDs on this node's own disks")
       .option('--device-set <name>', 'the OSDs of this set')
       .option('--all', 'every node and device set, in turn')
@@ -172,11 +172,7 @@ export function createProgram(): Command {
       .action((_, self: Command) => handOver(action, self.optsWithGlobals()));
   }
 
-  const keys = command(
-    'keys',
-    'save or restore the LUKS keys that are kept in Secrets',
-    'keys export -f keys.age --passphrase-file pass',
-  );
+  const keys = command('keys', 'save or restore the LUKS keys that are kept in Secrets');
   for (const [verb, description] of [
     ['export', 'write them to a new, encrypted file'],
     ['import', 'make the Secrets that are missing from such a file'],
@@ -195,7 +191,7 @@ export function createProgram(): Command {
     ['pause', 'stop all automation, that for one OSD, or one operation and its backfill'],
     ['resume', 'undo a pause'],
   ]) {
-    command(`${verb} [osd|operation]`, description ?? '', `${verb} osd.3`)
+    command(`${verb} [osd|operation]`, description ?? '')
       .option(...dryRun)
       .action((osd: string | undefined, _, self: Command) => setPaused(verb === 'pause', osd, self.optsWithGlobals()));
   }
@@ -204,19 +200,30 @@ export function createProgram(): Command {
   addStackCommands(command);
   addBackupCommands(command);
 
-  command(
-    'plan',
-    'say what a spec would do with each disk; needs no cluster',
-    'plan -f cluster.yaml --disks node-1=lsblk.json',
-  )
+  command('plan', 'say what a spec would do with each disk; needs no cluster')
     .requiredOption(...file)
     .option('--disks <NODE=FILE...>', 'the output of "lsblk --json --output-all" on a node (default: ask the cluster)')
     .option('--offline', 'do not ask a cluster for disks')
     .action((_, self: Command) => plan(self.optsWithGlobals()));
 
-  command('import', "print the OsdCluster that is equivalent to a Rook cluster's storage", 'import -f values.yaml')
+  command('import', "print the OsdCluster that is equivalent to a Rook cluster's storage")
     .requiredOption(...file)
     .action((_, self: Command) => importSpec(self.optsWithGlobals()));
 
+  command('report', 'write a support bundle, with no secrets')
+    .option('-f, --filename <file>', 'a new .tar.gz file (default: named after the cluster and the time)')
+    .option('--system-namespace <name>', 'the namespace of the services', serviceNamespace)
+    .action(async (_, self: Command) => (await import('./commands/report.ts')).reportCommand(self.optsWithGlobals()));
+
+  command('completion', 'print what makes a shell complete commands, nodes and OSDs')
+    .addArgument(new Argument('<shell>').choices(Object.keys(scripts)))
+    .action((shell: keyof typeof scripts) => say(scripts[shell]));
+  program.command('complete [words...]', { hidden: true }).action(async (words: string[]) => {
+    for (const word of await completionsOf(program, words)) say(word);
+  });
+
+  for (const { words, command: one } of commandsUnder(program))
+    one.addHelpText('after', ['\nExample:', ...examplesOf(words)].join('\n  '));
+  program.addHelpText('after', ['\nExample:', ...['status', 'replace'].flatMap(examplesOf)].join('\n  '));
   return program;
 }

@@ -14,7 +14,7 @@ export class Progress {
     this.#stream.write(`${printable(text)}\n`);
   }
 
-  wait(reason: string, text: string, waitedMs: number): void {
+  wait(reason: string, text: string, waitedMs: number, bar?: string): void {
     const last = this.#lastWait;
     const fits = this.#stream.isTTY && text.length + 24 < this.#stream.columns;
     if (fits) {
@@ -24,6 +24,9 @@ export class Progress {
       this.line(`${''.padEnd(6)}  ${'waiting'.padEnd(12)}  ${text}`);
       this.#lastWait = { reason, text, at: Date.now() };
     }
+    if (fits || !this.#stream.isTTY || bar === undefined) return;
+    this.clear();
+    this.#stream.write(`${duration(waitedMs).padStart(6)}  ${bar}`.slice(0, this.#stream.columns - 1));
   }
 
   clear(): void {

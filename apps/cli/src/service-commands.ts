@@ -4,29 +4,21 @@ import { auditLog, auditVerify } from './commands/audit.ts';
 import { canaryStatus, endCanary, startCanary } from './commands/canary.ts';
 import { events } from './commands/events.ts';
 
-export type AddCommand = (usage: string, description: string, example: string) => Command;
+export type AddCommand = (usage: string, description: string) => Command;
 
 export const dryRun = ['--dry-run', 'say what would be done, and change nothing'] as const;
-const nats = (): Option => new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL');
+export const nats = (): Option => new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL');
 
 /** The commands that are about Spirula itself: what it did, and which version runs. */
 export function addServiceCommands(command: AddCommand): void {
-  command(
-    'events',
-    'print what Spirula decided and did; with -o json, one CloudEvent a line',
-    'events --follow --since 10m',
-  )
+  command('events', 'print what Spirula decided and did; with -o json, one CloudEvent a line')
     .option('-f, --follow', 'keep printing new events')
     .option('--since <duration>', 'how far back to begin', '1h')
     .option('--all', 'also each single decision and write')
     .addOption(nats())
     .action((_, self: Command) => events(self.optsWithGlobals()));
 
-  const audit = command(
-    'audit',
-    'search the audit trail, or check a log',
-    'audit log -f audit.jsonl --osd 3 --since 7d',
-  );
+  const audit = command('audit', 'search the audit trail, or check a log');
   const log = ['-f, --filename <file>', 'an audit log, or its folder; - for standard input'] as const;
   audit
     .command('log')
@@ -47,11 +39,7 @@ export function addServiceCommands(command: AddCommand): void {
     .option('--checkpoint <file>', 'a checkpoint that the log must reach (default: checkpoint.json beside it)')
     .action((_, self: Command) => auditVerify(self.optsWithGlobals()));
 
-  const canary = command(
-    'canary',
-    "try a service's new image on part of its work; -n defaults to spirula-system",
-    'canary start remover --image example.com/spirula:next --shadow',
-  );
+  const canary = command('canary', "try a service's new image on part of its work; -n defaults to spirula-system");
   canary
     .command('start <service>')
     .description('start one; it is promoted or rolled back by itself')

@@ -18,3 +18,4 @@ export * from './node-evacuation.ts';
 export * from './scheduling.ts';
 export * from './workload-placement.ts';
 export * from './service-canary.ts';
+export * from './fullness.ts';

@@ -26,3 +26,4 @@ export { droppedNodes, isInSpec } from './dropped.ts';
 export { findDisk, osdsOn } from './find.ts';
 export type { Policy } from './spec/policy.ts';
 export { pattern } from './spec/scalars.ts';
+export { isSecretName, secretTexts } from './spec/secrets.ts';

@@ -206,6 +206,13 @@ export class Kube {
     return Review.parse(await this.#transport.send('POST', path, { spec })).status.allowed;
   }
 
+  /** The end of the log of a pod's one container. */
+  async logOf({ metadata: { namespace, name } }: Resource, lines: number): Promise<string> {
+    return String(
+      await this.#transport.send('GET', `/api/v1/namespaces/${namespace}/pods/${name}/log?tailLines=${lines}`),
+    );
+  }
+
   /** The name of this user. Undefined if the server does not say. */
   async whoAmI(): Promise<string | undefined> {
     const Review = z.object({ status: z.object({ userInfo: z.object({ username: z.string() }) }) });

@@ -6,6 +6,8 @@ import { isNotFound } from './transport.ts';
 export interface InformerOptions<T> {
   labels?: StringMap;
   name?: string;
+  /** By default, all. */
+  namespace?: string;
   /** Called with an object's new state, or its last one if it was deleted. */
   onChange(object: T, deleted: boolean): void;
   onError(error: unknown): void;
@@ -15,17 +17,25 @@ const retryMs = 2000;
 /** A kind that is not served, such as Rook's on a cluster without Rook, is looked for less often. */
 const absentRetryMs = 30_000;
 
-/** Follows a kind in all namespaces for as long as the process lives. Returns a view of what it has seen. */
+/** Follows a kind for as long as the process lives. Returns a view of what it has seen. */
 export async function inform<T extends Resource>(
   kube: Kube,
   kind: Kind<T>,
   options: InformerOptions<T>,
 ): Promise<() => T[]> {
+  const { namespace = '' } = options;
   const labelSelector = selectorOf(options.labels ?? {});
   const fieldSelector = options.name === undefined ? '' : `metadata.name=${options.name}`;
   const list = async (): Promise<KubernetesListObject<KubernetesObject>> =>
-    (await kube.listRaw(kind, '', { labelSelector, fieldSelector })) as KubernetesListObject<KubernetesObject>;
-  const informer = new ListWatch(pathOf(kind, ''), new Watch(kube.config), list, false, labelSelector, fieldSelector);
+    (await kube.listRaw(kind, namespace, { labelSelector, fieldSelector })) as KubernetesListObject<KubernetesObject>;
+  const informer = new ListWatch(
+    pathOf(kind, namespace),
+    new Watch(kube.config),
+    list,
+    false,
+    labelSelector,
+    fieldSelector,
+  );
   const seen = new Map<string, T>();
 
   const handler =

@@ -75,7 +75,7 @@ export class Transport {
           throw new NoAnswerError(`Kubernetes at ${this.#server} does not answer`, { cause });
         });
       const text = await response.body.text();
-      if (response.httpStatusCode < 300) return JSON.parse(text);
+      if (response.httpStatusCode < 300) return path.includes('/log?') ? text : JSON.parse(text);
       if (response.httpStatusCode !== 429 || attempt === attemptsWhenThrottled) {
         throw new KubeError(response.httpStatusCode, messageIn(text));
       }

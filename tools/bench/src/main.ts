@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { exec, isInside, withLab } from '@spirula/lab';
+import { exec, hostEnv, isInside, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 
 interface Benchmark {
@@ -7,6 +7,8 @@ interface Benchmark {
   nodes?: number;
   chart?: boolean;
   backups?: boolean;
+  /** It reaches the lab from outside. */
+  onHost?: boolean;
   load(): Promise<{ measure(): Promise<Record<string, number>> }>;
 }
 
@@ -17,8 +19,20 @@ const benchmarks: Record<string, Benchmark> = {
   backup: { nodes: 0, backups: true, load: () => import('./backup.ts') },
   thrash: { nodes: 3, load: () => import('./thrash.ts') },
   faults: { load: () => import('./faults.ts') },
+  ui: { nodes: 0, onHost: true, load: () => import('./ui.ts') },
   plan: { load: () => import('./plan.ts') },
 };
+
+async function figuresOf(benchmark: Benchmark, json = false): Promise<string> {
+  const figures = await (await benchmark.load()).measure();
+  return `${
+    json
+      ? JSON.stringify(figures)
+      : Object.entries(figures)
+          .map((pair) => pair.join(': '))
+          .join('\n')
+  }\n`;
+}
 
 async function main(): Promise<number> {
   const { values, positionals } = parseArgs({
@@ -29,20 +43,18 @@ async function main(): Promise<number> {
   if (!benchmark) throw new Error(`Usage: npm run bench -- ${Object.keys(benchmarks).join('|')} [--json]`);
   if (benchmark.nodes !== undefined && !isInside) {
     const lines: string[] = [];
-    const again = (): Promise<number> => exec(['node', 'tools/bench/src/main.ts', ...process.argv.slice(2)], lines);
+    const again = async (): Promise<number> => {
+      if (!benchmark.onHost) return exec(['node', 'tools/bench/src/main.ts', ...process.argv.slice(2)], lines);
+      Object.assign(process.env, hostEnv());
+      lines.push(await figuresOf(benchmark, values.json));
+      return 0;
+    };
     const code = await withLab({ ...benchmark, keep: values.keep }, again);
     // After the lab's own last words, so that the figures are the last line.
     process.stdout.write(lines.join(''));
     return code;
   }
-  const figures = await (await benchmark.load()).measure();
-  console.log(
-    values.json
-      ? JSON.stringify(figures)
-      : Object.entries(figures)
-          .map((pair) => pair.join(': '))
-          .join('\n'),
-  );
+  process.stdout.write(await figuresOf(benchmark, values.json));
   return 0;
 }
 

@@ -1,13 +1,17 @@
+import { spawnSync } from 'node:child_process';
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { down, exec, logs, state, step, withLab } from '@spirula/lab';
+import { down, exec, hostEnv, logs, state, step, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 import { simulateIfNoLab } from './fallback.ts';
 import { installPackages } from './packages.ts';
 
 const suffix = '.test.ts';
-const scenarios = readdirSync(join(import.meta.dirname, '../scenarios')).map((file) => file.slice(0, -suffix.length));
+const testsIn = (folder: string): string[] =>
+  readdirSync(join(import.meta.dirname, '..', folder)).map((file) => file.slice(0, -suffix.length));
+const inBrowser = testsIn('browser');
+const scenarios = [...testsIn('scenarios'), ...inBrowser];
 
 /** Those that need a lab of their own: two without OSDs on nodes, one whose Ceph begins as Reef, and one where Helm installs Spirula. */
 const apart = [
@@ -22,8 +26,13 @@ async function runScenarios(names: string[]): Promise<number> {
   // The lab cannot see the corpus.
   const corpus = process.env.SPIRULA_CORPUS;
   if (corpus !== undefined) cpSync(join(corpus, 'crds'), join(state, 'crds'), { recursive: true });
-  const files = names.map((name) => `scenarios/${name}${suffix}`);
-  return exec(['vitest', 'run', '--project=lab', '--reporter=verbose', '--bail=1', ...files]);
+  const flags = ['--reporter=verbose', '--bail=1'];
+  if (names.some((name) => inBrowser.includes(name))) {
+    const env = { ...process.env, ...hostEnv() };
+    if (spawnSync('vitest', ['run', '--project=browser', ...flags], { stdio: 'inherit', env }).status !== 0) return 1;
+  }
+  const files = names.filter((name) => !inBrowser.includes(name)).map((name) => `scenarios/${name}${suffix}`);
+  return files.length > 0 ? exec(['vitest', 'run', '--project=lab', ...flags, ...files]) : 0;
 }
 
 try {

@@ -1,5 +1,5 @@
 import type { Patch } from './hooks.ts';
-import { type Failure, search } from './search.ts';
+import { describeFailure, type Failure, search } from './search.ts';
 
 const remover = (file: string, from: string, to: string): Patch[] => [[`/apps/remover/src/${file}.ts`, from, to]];
 
@@ -62,5 +62,8 @@ export const guards: Record<string, Patch[]> = {
 export async function searchWithout(name: string): Promise<Failure | undefined> {
   const patches = guards[name];
   if (!patches) throw new Error(`There is no guard "${name}". There are: ${Object.keys(guards).join(', ')}.`);
-  return (await search({ patches, seeds: { from: 1, count: 2000 }, stopAfter: 1 }, 1)).failures[0];
+  const [failure] = (await search({ patches, seeds: { from: 1, count: 3000 }, stopAfter: 1 }, 1)).failures;
+  const [anyway] = failure ? (await search({ cases: [failure.least] }, 1)).failures : [];
+  if (anyway) throw new Error(`This fails with every guard in place. ${describeFailure(anyway)}`);
+  return failure;
 }

@@ -9,11 +9,7 @@ function parsePercent(text: string): number {
 }
 
 export function addBackupCommands(command: AddCommand): void {
-  const backup = command(
-    'backup',
-    'back up and restore RBD volumes, with rbd and restic',
-    'backup restore shop/db --to-claim shop/db-restored',
-  );
+  const backup = command('backup', 'back up and restore RBD volumes, with rbd and restic');
   const onRepository = (usage: string, description: string): Command =>
     backup
       .command(usage)

@@ -3,6 +3,7 @@ import { operationView, progressLine } from '../operations/follow.ts';
 import { duration, findingLines, show, table, waitLine } from '../output.ts';
 import { homeOf, rookOsds } from '../rook-osds.ts';
 import { type GlobalOptions, Session } from '../session.ts';
+import { keepShowing, type Screen } from '../watch.ts';
 import { fencesOf } from './node.ts';
 
 export function stateView(status: CommonStatus): {
@@ -20,7 +21,14 @@ export function stateView(status: CommonStatus): {
   return { state, reason, message, waiting: status.waiting };
 }
 
-export async function status(options: GlobalOptions): Promise<void> {
+export async function status(options: GlobalOptions & { watch?: boolean }): Promise<void> {
+  const first = await look(options);
+  if (options.watch) return keepShowing(options, first, () => look(options));
+  show(options, first.view, first.lines);
+  if (first.view.reason === 'InvalidSpec') process.exitCode = 1;
+}
+
+async function look(options: GlobalOptions): Promise<Screen & { view: { reason: string } }> {
   const session = await Session.open(options);
   const [nodes, operations, rooks, fences] = await Promise.all([
     session.nodes(),
@@ -79,7 +87,7 @@ export async function status(options: GlobalOptions): Promise<void> {
       ]),
     );
   const pgs = view.ceph?.pgsClean === undefined ? '' : view.ceph.pgsClean ? ', all PGs clean' : ', some PGs not clean';
-  show(options, view, () => [
+  const lines = (): string[] => [
     `${view.namespace}/${view.name}: ${view.state} (${view.reason}). ${view.message}`,
     ...(view.waiting ? [waitLine(view.waiting)] : []),
     `${plural(view.osds.total, 'OSD')}: ${view.osds.up} up, ${view.osds.in} in. Ceph: ${view.ceph?.health ?? 'Unknown'}${pgs}.`,
@@ -125,6 +133,6 @@ export async function status(options: GlobalOptions): Promise<void> {
       ]),
     ),
     ...(view.warnings.length > 0 ? ['', ...findingLines('warning', view.warnings)] : []),
-  ]);
-  if (view.reason === 'InvalidSpec') process.exitCode = 1;
+  ];
+  return { view, lines };
 }

@@ -55,7 +55,9 @@ export function operationView(operation: OsdOperation): OperationView {
 export function progressLine(left: Left | undefined): string | undefined {
   if (!left?.bytesLeft) return undefined;
   const ms = left.finishAt === undefined ? 0 : Date.parse(left.finishAt) - Date.now();
-  return `${formatBytes(left.bytesLeft)} left${ms > 0 ? `, about ${duration(ms)}` : ''}.`;
+  const share = 1 - left.bytesLeft / (left.bytesTotal ?? left.bytesLeft);
+  const bar = `[${'#'.repeat(Math.floor(share * 10)).padEnd(10, '-')}] ${Math.floor(share * 100)}%`;
+  return `${bar}, ${formatBytes(left.bytesLeft)} left${ms > 0 ? `, about ${duration(ms)}` : ''}.`;
 }
 
 /** Shows an operation's progress until it ends or `enough` says so. Interrupting this leaves the operation running. */
@@ -88,6 +90,7 @@ export async function follow(
         waiting.reason,
         [said ? undefined : waiting.message, progressLine(left), waiting.next].filter(Boolean).join(' '),
         Date.now() - Date.parse(waiting.since),
+        progressLine(left),
       );
     } else if (phase === undefined && Date.now() - started > unseenAfterMs) {
       progress.wait(

@@ -2,11 +2,7 @@ import type { Command } from 'commander';
 import { type AddCommand, dryRun } from '../service-commands.ts';
 
 export function addStackCommands(command: AddCommand): void {
-  const stack = command(
-    'stack',
-    'deploy Rook, clusters, pools, S3 and backups from one TypeScript or YAML file',
-    'stack diff examples/stack/home.yaml',
-  );
+  const stack = command('stack', 'deploy Rook, clusters, pools, S3 and backups from one TypeScript or YAML file');
   const force = ['--force-conflicts', 'take over fields that another tool has set'] as const;
   stack
     .command('render <file>')

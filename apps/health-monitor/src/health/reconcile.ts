@@ -8,6 +8,7 @@ import { loadSettings } from '@spirula/service/settings';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { withHealth } from './conditions.ts';
 import type { Falls } from './falls.ts';
+import { recordFullness } from './fullness.ts';
 import { deciders } from '../deciders.ts';
 import { casualtiesOf, dueAt, outlookFor, type Proposals } from './replacements.ts';
 import { type HealthFacts, troublesOf } from './troubles.ts';
@@ -76,6 +77,10 @@ export async function reconcileHealth(
     const proposed = operations.filter(({ spec }) => spec.proposed && spec.action === 'Replace');
     await propose(context, cluster, deciders.replacements(casualties, proposed, policy, facts.now));
   }
+  await connections
+    .to(cluster)
+    .then(async ({ ceph }) => recordFullness(kube, cluster, await ceph.usage()))
+    .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not record fullness'));
   const waits = casualties.map((casualty) => dueAt(casualty, policy) - facts.now).filter((ms) => ms > 0);
   return { againInMs: Math.min(everyMs, ...waits) };
 }

@@ -1,14 +1,5 @@
 import type { Finding } from '@spirula/api';
-import { isMap } from '@spirula/disks';
-
-const secretKey = /(password|passphrase|token|(secret|access|user|private|api)[-_]?key([-_]?id)?)$/i;
-const secretValues = [
-  // A URL's password, a Ceph key, an AWS key and a PEM key.
-  /:\/\/[^/\s@]*:[^/\s@]+@/,
-  /\bAQ[A-Za-z0-9+/]{36}==/,
-  /\b(AKIA|ASIA)[A-Z0-9]{16}\b/,
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----/,
-];
+import { isMap, isSecretName, secretTexts } from '@spirula/disks';
 
 /** Whatever is in a stack ends up in Git and in objects that many may read. The message never repeats the value. */
 export function inlineSecrets(part: unknown, at: string): Finding[] {
@@ -23,7 +14,7 @@ export function inlineSecrets(part: unknown, at: string): Finding[] {
         ),
       );
     const text = typeof value === 'string' || typeof value === 'number' ? String(value) : '';
-    return text !== '' && (secretKey.test(name) || secretValues.some((pattern) => pattern.test(text))) ? [path] : [];
+    return text !== '' && (isSecretName(name) || secretTexts.some((pattern) => pattern.test(text))) ? [path] : [];
   };
   const message = 'This is a secret, written inline. Put it in a Secret and name that here.';
   return paths(part, '', '').map((path) => ({ path: `${at}: ${path}`, message }));

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Ceph, type CephOsd, isRefusal, type placementAfter } from '@spirula/ceph';
-import { beforeAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { expectSoon } from './soon.ts';
 
 interface Rig {
@@ -31,12 +31,16 @@ export function cephContract({ ceph, ...rig }: Rig): void {
   };
   const slow = 600_000;
 
-  beforeAll(async () => {
-    for (const host of ['h0', 'h1', 'h2', 'h3']) await rig.add(host);
-    await expectSoon(async () => (await ceph.osdMap()).osds.filter(({ up }) => up)).toHaveLength(4);
-    await rig.createPool();
-    await expectSoon(states).toEqual(['active+clean']);
-  }, slow);
+  test(
+    'OSDs that boot are up, and a new pool turns clean',
+    async () => {
+      for (const host of ['h0', 'h1', 'h2', 'h3']) await rig.add(host);
+      await expectSoon(async () => (await ceph.osdMap()).osds.filter(({ up }) => up)).toHaveLength(4);
+      await rig.createPool();
+      await expectSoon(states).toEqual(['active+clean']);
+    },
+    slow,
+  );
 
   test(
     'a new OSD takes the lowest free id, and only one that has never booted can be purged as new',

@@ -1,0 +1,90 @@
+import { digestOf } from '@spirula/api';
+import { type Html, html } from './html.ts';
+import { attention, summary } from './parts/attention.ts';
+import { detail, legend, rack } from './parts/map.ts';
+import { canaries, operations, trail } from './parts/operations.ts';
+import { shelvesOf } from './shelves.ts';
+import type { Sight } from './sight.ts';
+
+/** The pieces of the page that change, by the id of the element that each fills. One comes before those inside it. */
+export function piecesOf(sight: Sight, query: URLSearchParams): Map<string, Html> {
+  const shelves = shelvesOf(sight);
+  const racks = [...Map.groupBy(shelves, (shelf) => shelf.rack)].map(
+    ([name, own]) => [`rack-${digestOf(name)}`, rack(name, own)] as const,
+  );
+  return new Map([
+    ['summary', summary(sight)],
+    ['attention', attention(sight, shelves)],
+    ['operations', operations(sight)],
+    ['detail', detail(shelves, query)],
+    ['racks', html`${racks.map(([id]) => html`<div id="${id}"></div>`)}`],
+    ...racks,
+    ['canaries', canaries(sight)],
+    ['trail', trail(sight)],
+  ]);
+}
+
+export function pageOf(sight: Sight, query: URLSearchParams): Html {
+  const pieces = piecesOf(sight, query);
+  const piece = (id: string): Html => html`<div id="${id}">${pieces.get(id)}</div>`;
+  const racks = [...pieces.keys()].filter((id) => id.startsWith('rack-'));
+  return html`<!doctype html>
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>${sight.cluster.metadata.name} · Spirula</title>
+        <link rel="stylesheet" href="style.css" />
+        <script type="module" src="script.js"></script>
+      </head>
+      <body>
+        <header>
+          <nav aria-label="Sections">
+            <b>Spirula</b> <a href="#doing">Operations</a> <a href="#map">Map</a> <a href="#canary">Canaries</a>
+            <a href="#audit">Audit trail</a>
+            <span id="link" role="status">Connecting</span>
+          </nav>
+          ${piece('summary')}
+        </header>
+        <main>
+          <section>
+            <h2>Needs you</h2>
+            <div id="attention" aria-live="polite">${pieces.get('attention')}</div>
+          </section>
+          <section>
+            <h2 id="doing">Operations</h2>
+            ${piece('operations')}
+          </section>
+          <section class="wide">
+            <h2>Disks</h2>
+            <form role="search" action="#detail">
+              <label
+                >Serial, node or osd.N <input name="find" type="search" value="${query.get('find') ?? ''}"
+              /></label>
+              <button>Find</button>
+            </form>
+            <div id="detail" class="scroll" tabindex="0" role="group" aria-label="The chosen disks">
+              ${pieces.get('detail')}
+            </div>
+          </section>
+          <section class="wide">
+            <h2 id="map">Map</h2>
+            ${legend}
+            <div id="racks">${racks.map(piece)}</div>
+          </section>
+          <section class="wide">
+            <h2 id="canary">Canaries</h2>
+            <div id="canaries" class="scroll" tabindex="0" role="group" aria-labelledby="canary">
+              ${pieces.get('canaries')}
+            </div>
+          </section>
+          <section class="wide">
+            <h2 id="audit">Audit trail</h2>
+            <div id="trail" class="scroll short" tabindex="0" role="group" aria-labelledby="audit">
+              ${pieces.get('trail')}
+            </div>
+          </section>
+        </main>
+      </body>
+    </html>`;
+}

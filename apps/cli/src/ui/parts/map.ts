@@ -1,0 +1,83 @@
+import { formatBytes, osdNames, plural } from '@spirula/api';
+import { type Content, type Html, html, tableOf, withCommands } from '../html.ts';
+import { type Cell, needsAttention, type Shelf, type State, states, worstOf } from '../shelves.ts';
+import { standing } from './standing.ts';
+
+const mostFound = 100;
+const addressOf = (name: string): string => `?node=${encodeURIComponent(name)}#detail`;
+export const linkTo = (name: string): Html => html`<a href="${addressOf(name)}">${name}</a>`;
+
+/** It fills from the bottom, in tenths. */
+const icon = (state: State, percent = 0, title = ''): Html =>
+  html`<i class="${state} f${Math.ceil(percent / 10)}" title="${title}">${states[state].sign}</i>`;
+const nameOf = ({ serial, path }: Cell): string => `${path}${serial === undefined ? '' : ` (${serial})`}`;
+
+export const legend = html`<ul class="legend">
+  ${(Object.keys(states) as State[]).map((state) => html`<li><span aria-hidden="true">${icon(state, state === 'up' ? 50 : 0)}</span> ${states[state].words}${state === 'up' && ', and how full'}</li>`)}
+</ul>`;
+
+/** One stop of the Tab key for each node. Its disks are in the table that it leads to. */
+export function rack(name: string, shelves: Shelf[]): Html {
+  const card = ({ name: own, cells }: Shelf): Html => {
+    const worst = worstOf(cells.map(({ state }) => state));
+    const told = [...Map.groupBy(cells, ({ state }) => state)].map(
+      ([state, some]) => `${states[state].words}: ${some.length}`,
+    );
+    const icons = cells.map((cell) =>
+      icon(cell.state, cell.percent, `${nameOf(cell)} ${cell.osds.length > 0 ? osdNames(cell.osds) : ''}`),
+    );
+    return html`<li>
+      <a id="node-${own}" class="node ${needsAttention(worst) && worst}" href="${addressOf(own)}"
+        ><b>${own}</b><span class="disks" role="img" aria-label="${told.join(', ') || 'No disks'}">${icons}</span></a
+      >
+    </li>`;
+  };
+  return html`<h3>${name}</h3>
+    <ul class="nodes">
+      ${shelves.map(card)}
+    </ul>`;
+}
+
+function disks(caption: string, rows: { shelf: Shelf; cell: Cell }[]): Html {
+  const row = ({
+    shelf,
+    cell: { path, serial, slot, sizeBytes, osds, state, percent, reason },
+  }: (typeof rows)[number]): Content[] => [
+    linkTo(shelf.name),
+    html`<span aria-hidden="true">${icon(state, percent)}</span> ${states[state].words}`,
+    path,
+    serial && html`<code>${serial}</code>`,
+    slot,
+    sizeBytes === undefined ? '' : formatBytes(sizeBytes),
+    osds.length > 0 && osdNames(osds),
+    percent === undefined ? '' : `${percent}%`,
+    withCommands(reason),
+  ];
+  return tableOf(
+    caption,
+    ['Where', 'State', 'Device', 'Serial', 'Slot', 'Size', 'OSDs', 'Full', 'Reason'],
+    rows.map(row),
+  );
+}
+
+/** The disks of the chosen node, or those that a search finds. */
+export function detail(shelves: Shelf[], query: URLSearchParams): Html {
+  const [node, find] = [query.get('node'), query.get('find')?.trim().toLowerCase()];
+  const all = shelves.flatMap((shelf) =>
+    node === null || shelf.name === node ? shelf.cells.map((cell) => ({ shelf, cell })) : [],
+  );
+  if (node !== null) {
+    const shelf = shelves.find(({ name }) => name === node);
+    return html`<h3>${node}</h3>
+      ${shelf ? [standing(shelf.status), disks(`The disks of ${node}`, all)] : html`<p>It is not a storage node.</p>`}`;
+  }
+  if (!find) return html`<p class="soft">Choose a node on the map, or search.</p>`;
+  const id = /^osd\.(\d+)$/.exec(find)?.[1];
+  const found = all.filter(({ shelf, cell }) =>
+    id === undefined
+      ? [shelf.name, cell.serial, cell.path].some((text) => text?.toLowerCase().includes(find))
+      : cell.osds.includes(Number(id)),
+  );
+  return html`<h3>${plural(found.length, 'disk')} found${found.length > mostFound && `; the first ${mostFound}`}</h3>
+    ${found.length > 0 && disks('The disks that were found', found.slice(0, mostFound))}`;
+}

@@ -1,0 +1,119 @@
+import { type CommonStatus, isRemoved, type NodeOsd, type OsdNode, recordOf } from '@spirula/api';
+import type { Sight } from './sight.ts';
+
+/** From the one that most needs a person. Each has a sign of its own, so that nothing rests on colour. */
+export const states = {
+  pull: { sign: '⏏', words: 'Pull this disk' },
+  down: { sign: '✕', words: 'Down or missing' },
+  warning: { sign: '!', words: 'Failing, flapping or nearly full' },
+  busy: { sign: '↻', words: 'Being worked on' },
+  out: { sign: '○', words: 'Out' },
+  unknown: { sign: '?', words: 'Not known' },
+  up: { sign: '', words: 'Up' },
+  metadata: { sign: 'm', words: 'Metadata device' },
+  unused: { sign: '–', words: 'Not used' },
+} as const;
+export type State = keyof typeof states;
+
+/** A disk, or the claim of an OSD. */
+export interface Cell {
+  path: string;
+  serial?: string;
+  slot?: string;
+  sizeBytes?: number;
+  osds: number[];
+  state: State;
+  percent?: number;
+  reason: string;
+}
+
+/** A node, or a device set. */
+export interface Shelf {
+  name: string;
+  rack: string;
+  status: CommonStatus;
+  cells: Cell[];
+}
+
+const order = Object.keys(states) as State[];
+export const worstOf = (some: State[]): State => order.find((state) => some.includes(state)) ?? 'unused';
+export const needsAttention = (state: State): boolean => order.indexOf(state) <= order.indexOf('warning');
+
+function stateOf({ state, heldBy, fate, ...osd }: NodeOsd, troubled: boolean): State {
+  if (state === 'Destroyed') return fate === 'SwapData' ? 'pull' : 'busy';
+  if (heldBy !== undefined || state === 'Starting') return 'busy';
+  if (state !== 'Up') return 'down';
+  return troubled ? 'warning' : osd.in ? 'up' : 'out';
+}
+
+function shelfOf({ spec, status }: OsdNode, { cluster, fullness }: Sight): Shelf {
+  const { disks = [], osds = [], inventory = [], retired = [] } = status;
+  const troubles = cluster.status.troubles ?? [];
+  const absent = osds.flatMap(({ disk }) =>
+    disk && !disks.some(({ id }) => id === disk.id)
+      ? [{ ...disk, use: 'gone', reason: 'It is not there.', sizeBytes: undefined }]
+      : [],
+  );
+  const cells = [...disks, ...new Map(absent.map((disk) => [disk.id, disk])).values()].map(
+    ({ id, path, serial, sizeBytes, use, reason }): Cell => {
+      const own = osds.filter(({ disk }) => disk?.id === id);
+      const served = osds.filter(({ metadataDisk }) => metadataDisk?.id === id);
+      const said = troubles.filter(({ osd }) => own.some((one) => one.id === osd));
+      const found = own.map((osd) => stateOf(osd, said.length > 0));
+      const isSwapped =
+        served.some((osd) => osd.fate === 'SwapMetadata' && osd.state === 'Destroyed') &&
+        retired.some((disk) => disk.id === id);
+      const idle = isSwapped ? 'pull' : use === 'metadata' ? 'metadata' : use === 'data' ? 'busy' : 'unused';
+      const state = own.length > 0 ? worstOf(found) : idle;
+      const percents = own.flatMap((osd) => (osd.state === 'Up' ? (fullness.get(osd.id) ?? 0) : []));
+      return {
+        path,
+        serial,
+        sizeBytes,
+        slot: inventory.find((device) => device.id === id)?.slot ?? own[0]?.bay?.slot,
+        osds: [...own, ...served].map((osd) => osd.id),
+        state: use === 'gone' && state === 'pull' ? 'busy' : state,
+        percent: percents.length > 0 ? Math.max(...percents) : undefined,
+        reason:
+          [...said.map(({ message }) => message), ...own.flatMap(({ message }) => message ?? [])].join(' ') || reason,
+      };
+    },
+  );
+  const location = osds[0]?.location ?? '';
+  const rack = ['rack', 'row', 'room', 'datacenter', 'zone']
+    .map((type) => new RegExp(`\\b${type}=\\S+`).exec(location)?.[0])
+    .find(Boolean);
+  return { name: spec.node, rack: rack?.replace('=', ' ') ?? 'Nodes', status, cells };
+}
+
+function setsOf({ cluster: { status }, claims, fullness }: Sight): Shelf[] {
+  const records = claims.flatMap((claim) => (isRemoved(claim) ? [] : (recordOf(claim) ?? [])));
+  const { down, out } = status.ceph ?? {};
+  return (status.deviceSets ?? []).map((set) => ({
+    name: set.name,
+    rack: 'Device sets',
+    status: set,
+    cells: records
+      .filter(({ deviceSet }) => deviceSet === set.name)
+      .map(({ id, claims: own }): Cell => {
+        const said = status.troubles?.filter(({ osd }) => osd === id) ?? [];
+        // The status lists only the first 50 that are down.
+        const calm = !down || (down.length >= 50 && set.up < set.osds) ? 'unknown' : out?.includes(id) ? 'out' : 'up';
+        const state = down?.includes(id) ? 'down' : said.length > 0 ? 'warning' : calm;
+        return {
+          path: own?.data ?? '',
+          osds: [id],
+          state,
+          percent: fullness.get(id) ?? 0,
+          reason: said.map(({ message }) => message).join(' '),
+        };
+      }),
+  }));
+}
+
+const { compare } = new Intl.Collator('en', { numeric: true });
+
+export function shelvesOf(sight: Sight): Shelf[] {
+  const nodes = sight.nodes.map((node) => shelfOf(node, sight));
+  return [...nodes.sort((a, b) => compare(a.rack, b.rack) || compare(a.name, b.name)), ...setsOf(sight)];
+}

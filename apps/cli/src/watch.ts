@@ -1,0 +1,50 @@
+import { messageOf, pause } from '@spirula/runtime';
+import { remark, say } from './output.ts';
+
+export interface Screen {
+  view: object;
+  lines: () => string[];
+}
+
+const everyMs = 2000;
+
+/** A terminal is redrawn. Anything else gets the result again whenever it has changed; under -o json, on one line. */
+export async function keepShowing(
+  { output }: { output?: string },
+  first: Screen,
+  look: () => Promise<Screen>,
+): Promise<never> {
+  const { stdout } = process;
+  const redraws = stdout.isTTY && output !== 'json';
+  let last = '';
+  const draw = ({ view, lines }: Screen): void => {
+    const text = JSON.stringify(view);
+    if (redraws) {
+      stdout.write('\u001B[H\u001B[J');
+      say(...fitted(lines(), stdout.rows - 1, stdout.columns));
+    } else if (text !== last) {
+      if (output === 'json') stdout.write(`${text}\n`);
+      else say(...lines(), '');
+    }
+    last = text;
+  };
+  for (draw(first); ;) {
+    await pause(everyMs);
+    await look().then(draw, (error: unknown) => remark(`This is out of date: ${messageOf(error)}`));
+  }
+}
+
+/** Rows that are Ready give way first, so that what is wrong stays on the screen. */
+export function fitted(lines: string[], rows: number, columns: number): string[] {
+  const heightOf = (line: string): number => Math.ceil(line.length / columns) || 1;
+  let excess = lines.reduce((sum, line) => sum + heightOf(line), 0) - rows;
+  if (!(excess > 0)) return lines;
+  const dropped = new Set<number>();
+  const fromLast = [...lines.entries()].slice(1).reverse();
+  for (const [index, line] of [...fromLast.filter(([, one]) => / {2}Ready {2}/.test(one)), ...fromLast]) {
+    if (excess < 0 || dropped.has(index)) continue;
+    dropped.add(index);
+    excess -= heightOf(line);
+  }
+  return [...lines.filter((_, index) => !dropped.has(index)), `(${dropped.size} more lines)`];
+}

@@ -1,0 +1,86 @@
+import { once } from 'node:events';
+import { type IncomingMessage, request } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { OsdCluster, OsdNode, OsdOperation } from '@spirula/api';
+import { expect, onTestFinished, test } from 'vitest';
+import { pageOf } from '../src/ui/page.ts';
+import { PageServer } from '../src/ui/server.ts';
+import { shelvesOf } from '../src/ui/shelves.ts';
+import type { Sight } from '../src/ui/sight.ts';
+
+const metadata = {
+  name: 'main',
+  namespace: 'ceph',
+  uid: 'u',
+  resourceVersion: '1',
+  creationTimestamp: '2026-01-01T00:00:00Z',
+};
+
+function sightOf(osd: object, serial = 'S1', present = true): Sight {
+  const disk = { id: 'd', path: '/dev/sda', serial };
+  const record = {
+    id: 3,
+    uuid: 'u',
+    fsid: 'f',
+    mode: 'raw',
+    encrypted: false,
+    location: 'root=default host=n1 rack=r1',
+    disk,
+    state: 'Up',
+    in: true,
+  };
+  const status = {
+    osds: [{ ...record, ...osd }],
+    disks: present ? [{ ...disk, use: 'data', reason: serial, osdIds: [3] }] : [],
+  };
+  const proposal = { cluster: 'main', action: 'Replace', target: { node: serial }, proposed: true };
+  return {
+    cluster: OsdCluster.schema.parse({ metadata, spec: { ceph: {} } }),
+    nodes: [OsdNode.schema.parse({ metadata, spec: { cluster: 'main', node: 'n1' }, status })],
+    operations: [OsdOperation.schema.parse({ metadata: { ...metadata, name: 'replace-3' }, spec: proposal })],
+    claims: [],
+    canaries: [],
+    fullness: new Map([[3, 42]]),
+    trail: [{ time: serial, what: serial, message: `Run "spirula ${serial}"` }],
+    audited: false,
+    problems: [serial],
+  };
+}
+
+test.each([
+  [{}, true, { state: 'up', percent: 42 }],
+  [{ in: false }, true, { state: 'out' }],
+  [{ state: 'Down' }, false, { state: 'down', serial: 'S1' }],
+  [{ heldBy: 'replace-3', fate: 'SwapData' }, true, { state: 'busy' }],
+  [{ state: 'Destroyed', fate: 'SwapData' }, true, { state: 'pull' }],
+  [{ state: 'Destroyed', fate: 'SwapData' }, false, { state: 'busy' }],
+  [{ state: 'Destroyed', fate: 'SwapMetadata' }, true, { state: 'busy' }],
+  [{ state: 'Destroyed', fate: 'Remove' }, true, { state: 'busy' }],
+])('the disk of %j, present: %s', (osd, present, cell) => {
+  expect(shelvesOf(sightOf(osd, 'S1', present))).toMatchObject([{ rack: 'rack r1', cells: [cell] }]);
+});
+
+test('names from the cluster and the address stay text, and a proposal comes with its command', () => {
+  const markup = `"'><img src=x>`;
+  for (const query of [{ node: 'n1' }, { find: markup }, { node: markup }] as Record<string, string>[]) {
+    const page = pageOf(sightOf({ state: 'Destroyed', fate: 'SwapData' }, markup), new URLSearchParams(query)).text;
+    expect(page).not.toContain('<img');
+    expect(page).toContain('&#60;img');
+    expect(page).toContain('<code>spirula approve replace-3 -n ceph --cluster main</code>');
+  }
+});
+
+test('it answers only to localhost, under its own path, and only reads', async () => {
+  const server = new PageServer();
+  onTestFinished(() => server.close());
+  const url = await server.listen(0, () => sightOf({}));
+  const ask = async (address: string, options = {}): Promise<[number | undefined, boolean]> => {
+    const [response] = (await once(request(address, options).end(), 'response')) as [IncomingMessage];
+    return [response.statusCode, (await text(response)).includes('ceph/main')];
+  };
+  expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/);
+  expect(await ask(url)).toEqual([200, true]);
+  expect(await ask(url, { headers: { host: 'localhost.example.com' } })).toEqual([403, false]);
+  expect(await ask(url, { method: 'POST' })).toEqual([405, false]);
+  expect(await ask(new URL('/', url).href)).toEqual([404, false]);
+});
