@@ -78,9 +78,13 @@ export class Restic {
       throw new Error(
         `Another process has locked ${this.name}. Try again later; a dead one's lock expires in 30 minutes.`,
       );
-    if (/dial tcp|connection (refused|reset)|i\/o timeout|x509|tls:|Access Denied|Access Key|signature/i.test(said))
+    const [cause] =
+      /^.*(dial tcp|connection (refused|reset)|i\/o timeout|x509|tls:|Access Denied|Access Key|signature).*$/im.exec(
+        said,
+      ) ?? [];
+    if (cause !== undefined)
       throw new Error(
-        `The repository ${this.name} cannot be reached. Check its address and its S3 keys. restic said: ${lastWords(said, 1)}`,
+        `The repository ${this.name} cannot be reached. Check its address and its S3 keys. restic said: ${lastWords(cause)}`,
       );
     if (
       /repository (contains errors|is damaged)|ciphertext verification|invalid data returned|damaged pack/.test(said)

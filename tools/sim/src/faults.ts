@@ -1,5 +1,7 @@
+import { annotations } from '@spirula/api';
 import { services } from '@spirula/bus';
 import { osdsOf } from './models/cluster.ts';
+import type { Stored } from './models/objects.ts';
 import type { Random } from './random.ts';
 import { namespace, sleep, type Stage } from './stage.ts';
 
@@ -111,7 +113,10 @@ const mishaps = {
     stage.create('osdclusters', 'main', { spec: stage.spec });
   },
   async 'delete Deployment'(stage: Stage, fault: TimedFault): Promise<void> {
-    const own = stage.world.kube.all('deployments').filter(({ metadata }) => metadata.name.startsWith('spirula-'));
+    // Deleting that of a destroyed OSD gives up its id, and so rightly leads to another end.
+    const isOfLiveOsd = ({ metadata }: Stored): boolean =>
+      osdsOf(stage.world.ceph.state).some(({ uuid }) => metadata.annotations?.[annotations.osd]?.includes(uuid));
+    const own = stage.world.kube.all('deployments').filter(isOfLiveOsd);
     stage.harmedAt = Date.now();
     stage.change('deployments', nth(own, fault)?.metadata.name ?? 'none', 'delete');
   },

@@ -22,6 +22,7 @@ export async function reconcileBudget(
   { namespace, name }: Key,
 ): Promise<Outcome> {
   const { kube } = context;
+  const began = Date.now();
   const cluster = await kube.get(OsdCluster, namespace, name);
   if (!cluster) return 'done';
   const evictions = await observeEvictions(kube, namespace, name);
@@ -72,7 +73,7 @@ export async function reconcileBudget(
     const rewritten = await putBudget(kube, cluster, budget, wanted);
     const noout = planNoout([...flags.entries.values()], places, map, facts.now);
     const flagged = await applyNoout(ceph, flags, noout).finally(async () => {
-      if (isLate(facts.now)) await clearForgotten(ceph, await readFlags(kube, namespace, name), noout.set);
+      if (isLate(began)) await clearForgotten(ceph, await readFlags(kube, namespace, name), noout.set);
     });
     if (flagged) return again;
     // What follows relies on the budget having been like this before the evictions were read.

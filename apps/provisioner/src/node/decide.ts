@@ -126,11 +126,11 @@ function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | u
   return { kind: 'record', fields: finishPrepare(node, prepare, cause, now) };
 }
 
-/** A kept id is the remover's to free: purging it would lose its place in CRUSH. */
-function freeLeakedId({ scope, node, map }: NodeFacts): NodeStep | undefined {
+/** An id that is still kept is the remover's to free: purging it would lose its place in CRUSH. */
+function freeLeakedId({ scope, node, map, osds }: NodeFacts): NodeStep | undefined {
   const attempts = (node.status.failures ?? [])
     .flatMap(({ osds }) => osds)
-    .filter(({ keptId }) => keptId === undefined);
+    .filter(({ keptId }) => !osds.some((osd) => osd.record.id === keptId && !isForgotten(osd)));
   const leaked = map.osds.find(
     ({ uuid, fresh, up }) => fresh && !up && attempts.some((attempt) => attempt.uuid === uuid),
   );
