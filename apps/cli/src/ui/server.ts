@@ -39,7 +39,8 @@ export class PageServer {
   }
 
   changed(): void {
-    this.#due ??= setTimeout(() => {
+    if (this.#due) return;
+    this.#due = setTimeout(() => {
       this.#due = undefined;
       for (const update of this.#viewers) update();
     }, gatherMs);
