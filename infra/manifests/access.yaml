@@ -170,6 +170,7 @@ rules:
     verbs:
       - get
       - list
+      - watch
       - create
       - patch
       - delete
@@ -214,12 +215,14 @@ rules:
     verbs:
       - get
       - list
+      - watch
   - apiGroups:
       - ""
     resources:
       - pods
     verbs:
       - list
+      - watch
   - apiGroups:
       - ""
     resources:
@@ -245,6 +248,7 @@ rules:
     verbs:
       - get
       - list
+      - watch
       - create
       - patch
   - apiGroups:
@@ -254,6 +258,7 @@ rules:
     verbs:
       - get
       - list
+      - watch
       - create
       - update
       - patch
@@ -351,6 +356,7 @@ rules:
       - osdnodes
     verbs:
       - list
+      - watch
   - apiGroups:
       - spirula.dev
     resources:
@@ -366,18 +372,21 @@ rules:
       - nodes
     verbs:
       - list
+      - watch
   - apiGroups:
       - ""
     resources:
       - pods
     verbs:
       - list
+      - watch
   - apiGroups:
       - apps
     resources:
       - deployments
     verbs:
       - list
+      - watch
   - apiGroups:
       - policy
     resources:
@@ -487,6 +496,7 @@ rules:
       - pods
     verbs:
       - list
+      - watch
   - apiGroups:
       - ""
     resources:
@@ -503,6 +513,7 @@ rules:
     verbs:
       - get
       - list
+      - watch
       - patch
       - delete
   - apiGroups:

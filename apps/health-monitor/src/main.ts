@@ -1,4 +1,4 @@
-import { runWorker } from '@spirula/service';
+import { paced, runWorker } from '@spirula/service';
 import { connectionsFor } from '@spirula/service/connections';
 import { deciders } from './deciders.ts';
 import { reconcileBudget } from './budget/reconcile.ts';
@@ -12,9 +12,10 @@ await runWorker(
     const connections = connectionsFor(context, 'health-monitor');
     const monitor = new Monitor(context, connections);
     const falls = new Falls();
+    const judge = paced((own: typeof context, key) => reconcileHealth(own, connections, falls, key));
     return (key) => {
       if (key.kind === 'budget') return reconcileBudget(context, connections, key);
-      return key.kind === 'health' ? reconcileHealth(context, connections, falls, key) : monitor.poll(key);
+      return key.kind === 'health' ? judge(context, key) : monitor.poll(key);
     };
   },
   deciders,

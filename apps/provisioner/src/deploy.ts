@@ -6,6 +6,8 @@ import type { OsdStep } from './running.ts';
 import type { CephView, Provisioner, Scope } from './scope.ts';
 import { overrideFor, putConnection } from './shared-objects.ts';
 
+type Deploy = Extract<OsdStep, { kind: 'deploy' }>;
+
 export async function actOnOsd(
   context: Provisioner,
   scope: Scope,
@@ -13,17 +15,35 @@ export async function actOnOsd(
   step: OsdStep,
   claimSizes?: string,
 ): Promise<void> {
+  if (step.kind === 'deploy') return deployAll(context, scope, view, [step], claimSizes);
+  await context.kube.patch(Deployment, step.deployment, { spec: { replicas: step.replicas } });
+}
+
+/** For OSDs of one host. */
+export async function deployAll(
+  context: Provisioner,
+  scope: Scope,
+  view: CephView,
+  steps: Deploy[],
+  claimSizes?: string,
+): Promise<void> {
+  await putConnection(context.kube, scope, view);
+  const override = await overrideFor(context.kube, scope.namespace, steps[0]?.osd.record.hostname);
+  for (const step of steps) await deploy(context, scope, view, step, { override, claimSizes });
+}
+
+async function deploy(
+  context: Provisioner,
+  scope: Scope,
+  view: CephView,
+  step: Deploy,
+  { override, claimSizes }: { override: string; claimSizes?: string },
+): Promise<void> {
   const { kube } = context;
-  if (step.kind === 'scale') {
-    await kube.patch(Deployment, step.deployment, { spec: { replicas: step.replicas } });
-    return;
-  }
   const { record, deployment, heldBy, ceph } = step.osd;
-  await putConnection(kube, scope, view);
   // Only before its first start: after that, the value is the admin's to change.
   if (ceph?.fresh && record.primaryAffinity !== undefined)
     await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
-  const override = await overrideFor(kube, scope.namespace, record.hostname);
   // A Deployment that is written over gets a new OSD, which has no fate.
   const fate = deployment ? undefined : step.osd.fate;
   const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes });

@@ -1,5 +1,5 @@
 import { readEnv } from '@spirula/runtime';
-import { dispatch, runWorker } from '@spirula/service';
+import { dispatch, paced, runWorker } from '@spirula/service';
 import { connectionsFor } from '@spirula/service/connections';
 import { deciders } from './deciders.ts';
 import { z } from 'zod';
@@ -22,7 +22,7 @@ await runWorker(
       agentImage: SPIRULA_AGENT_IMAGE,
     };
     const handlers = {
-      cluster: reconcileCluster,
+      cluster: paced(reconcileCluster),
       node: reconcileNode,
       sets: reconcileSets,
       update: reconcileUpdate,

@@ -1,7 +1,10 @@
 import { KubeConfig } from '@kubernetes/client-node';
 import type { Kind, Resource, StringMap } from '@spirula/api';
 import { z } from 'zod';
+import { LongList } from './long-list.ts';
 import { mergePatch } from './merge-patch.ts';
+import { type Listed, pageSize, readPages } from './pages.ts';
+import { sharer } from './sharing.ts';
 import { isConflict, isNotFound, type Sender, Transport } from './transport.ts';
 
 export interface Manifest {
@@ -15,17 +18,13 @@ export interface PatchOperation {
   value?: unknown;
 }
 
-const Page = z.object({
-  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
-  items: z.array(z.unknown()),
-});
-
 export class NoKubeconfigError extends Error {}
 
-/** Reads are never cached. Every write to an existing object is a compare-and-set on the version that was read. */
+/** No read is ever stale. Every write to an existing object is a compare-and-set on the version that was read. */
 export class Kube {
   readonly config: KubeConfig;
   readonly #transport: Sender;
+  readonly #longLists = new WeakMap<Kind, Map<string, LongList<Resource>>>();
 
   constructor(config: KubeConfig, transport: Sender = new Transport(config)) {
     this.config = config;
@@ -73,21 +72,31 @@ export class Kube {
     }
   }
 
-  /** An empty namespace stands for all of them. */
+  /** An empty namespace stands for all of them. The objects may be shared, and must not be changed. */
   async list<T extends Resource>(kind: Kind<T>, namespace: string, labels: StringMap = {}): Promise<T[]> {
-    const { items } = await this.listRaw(kind, namespace, { labelSelector: selectorOf(labels) });
-    return items.map((item) => kind.schema.parse(item));
+    const [path, labelSelector] = [pathOf(kind, namespace), selectorOf(labels)];
+    const key = `${path}?${labelSelector}`;
+    const long = this.#longLists.get(kind)?.get(key) as LongList<T> | undefined;
+    if (long) return long.read();
+    const [transport, share] = [this.#transport, sharer()];
+    let count = 0;
+    const parse = (raw: unknown): T => (++count > pageSize ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
+    const list = await readPages(transport, path, { labelSelector }, parse);
+    if (count >= pageSize) {
+      const made = new LongList({ config: this.config, transport, kind, path, labelSelector }, list);
+      this.#longLists.set(kind, new Map(this.#longLists.get(kind)).set(key, made));
+    }
+    return list.items;
   }
 
-  async listRaw(kind: Kind, namespace: string, query: StringMap): Promise<z.infer<typeof Page>> {
-    const items = [];
-    for (let next = ''; ;) {
-      const search = new URLSearchParams({ ...query, limit: '500', continue: next });
-      const page = Page.parse(await this.#transport.send('GET', `${pathOf(kind, namespace)}?${search.toString()}`));
-      items.push(...page.items);
-      next = page.metadata.continue ?? '';
-      if (next === '') return { metadata: page.metadata, items };
-    }
+  /** With the objects as the server has them, or as `read` makes them. */
+  listRaw(
+    kind: Kind,
+    namespace: string,
+    query: StringMap,
+    read = (raw: unknown): unknown => raw,
+  ): Promise<Listed<unknown>> {
+    return readPages(this.#transport, pathOf(kind, namespace), query, read);
   }
 
   async create<T extends Resource>(kind: Kind<T>, manifest: Manifest): Promise<T> {

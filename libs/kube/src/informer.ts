@@ -1,6 +1,7 @@
 import { type KubernetesListObject, type KubernetesObject, ListWatch, Watch } from '@kubernetes/client-node';
 import type { Kind, Resource, StringMap } from '@spirula/api';
 import { type Kube, pathOf, selectorOf } from './client.ts';
+import { sharer } from './sharing.ts';
 import { isNotFound } from './transport.ts';
 
 export interface InformerOptions<T> {
@@ -26,27 +27,40 @@ export async function inform<T extends Resource>(
   const { namespace = '' } = options;
   const labelSelector = selectorOf(options.labels ?? {});
   const fieldSelector = options.name === undefined ? '' : `metadata.name=${options.name}`;
-  const list = async (): Promise<KubernetesListObject<KubernetesObject>> =>
-    (await kube.listRaw(kind, namespace, { labelSelector, fieldSelector })) as KubernetesListObject<KubernetesObject>;
-  const informer = new ListWatch(
-    pathOf(kind, namespace),
-    new Watch(kube.config),
-    list,
-    false,
-    labelSelector,
-    fieldSelector,
-  );
+  const share = sharer();
+  // The library keeps what it is given, so it is given only the part of each object that is read.
+  const parse = (raw: unknown): T | undefined => {
+    const { data, error } = kind.schema.safeParse(raw);
+    // One bad object must not hold up the others.
+    if (error) options.onError(error);
+    return data && share(data);
+  };
+  const list = async (): Promise<KubernetesListObject<KubernetesObject>> => {
+    const { metadata, items } = await kube.listRaw(kind, namespace, { labelSelector, fieldSelector }, parse);
+    return { metadata, items: items.filter(Boolean) as KubernetesObject[] };
+  };
+  const watch = new (class extends Watch {
+    override watch(...[path, query, onEvent, onEnd]: Parameters<Watch['watch']>): Promise<AbortController> {
+      const parsing = (type: string, raw: unknown): void => {
+        const object = type === 'ERROR' || type === 'BOOKMARK' ? raw : parse(raw);
+        if (object) onEvent(type, object);
+      };
+      // Bookmarks keep the version of a quiet kind from expiring, after which it would be listed again.
+      return super.watch(path, { ...query, allowWatchBookmarks: true }, parsing, onEnd);
+    }
+  })(kube.config);
+  const informer = new ListWatch(pathOf(kind, namespace), watch, list, false, labelSelector, fieldSelector);
   const seen = new Map<string, T>();
 
   const handler =
     (deleted: boolean) =>
-    (raw: KubernetesObject): void => {
-      // An exception here would end the process, and one bad object must not hold up the others.
+    (parsed: KubernetesObject): void => {
+      const object = parsed as unknown as T;
+      const key = `${object.metadata.namespace}/${object.metadata.name}`;
+      if (deleted) seen.delete(key);
+      else seen.set(key, object);
+      // An exception here would end the process.
       try {
-        const object = kind.schema.parse(raw);
-        const key = `${object.metadata.namespace}/${object.metadata.name}`;
-        if (deleted) seen.delete(key);
-        else seen.set(key, object);
         options.onChange(object, deleted);
       } catch (error) {
         options.onError(error);

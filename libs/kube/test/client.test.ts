@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { KubeConfig } from '@kubernetes/client-node';
 import { OsdOperation } from '@spirula/api';
 import { metadata, operation } from '@spirula/api/fixtures';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { ConfigMap, Kube } from '../src/index.ts';
 
 /** A client of a server on loopback that gives these answers in turn. */
@@ -65,5 +65,52 @@ test('a status write is a compare-and-set of only what changed, and is left out 
   expect(JSON.parse(requests[0]?.body ?? '')).toEqual({
     metadata: { resourceVersion: '1' },
     status: { progress: null, cryptClose: { state: 'Closed', failures: null } },
+  });
+});
+
+describe('a long list', () => {
+  const map = (name: string, resourceVersion: string): object => ({ metadata: { ...metadata(name), resourceVersion } });
+  const page = (resourceVersion: string, ...items: object[]): [number, object] => [
+    200,
+    { metadata: { resourceVersion }, items },
+  ];
+  const events = (...all: [string, object][]): [number, string] => [
+    200,
+    all.map(([type, object]) => JSON.stringify({ type, object })).join('\n'),
+  ];
+  const first = page('10', ...Array.from({ length: 500 }, (_, index) => map(`old-${index}`, '5')));
+
+  async function secondRead(...answers: [number, unknown][]): Promise<string[]> {
+    const { kube } = await serving(first, ...answers);
+    await kube.list(ConfigMap, 'ns');
+    return (await kube.list(ConfigMap, 'ns')).map((item) => item.metadata.name);
+  }
+
+  test('is watched until it is past the current version, over as many watches as that takes', async () => {
+    const names = await secondRead(
+      page('20'),
+      events(['ADDED', map('a', '11')], ['BOOKMARK', { metadata: { resourceVersion: '12' } }]),
+      events(['DELETED', map('old-0', '19')], ['BOOKMARK', { metadata: { resourceVersion: '20' } }]),
+    );
+    expect(names).toHaveLength(500);
+    expect(names.slice(0, 2)).toEqual(['a', 'old-1']);
+  });
+
+  test.each<[string, [number, unknown][]]>([
+    ['its version has expired', [page('20'), events(['ERROR', { metadata: {}, code: 410 }])]],
+    ['it may not be watched', [page('20'), [403, 'forbidden']]],
+    ['the watch ends short of the current version', [page('20'), events(['ADDED', map('a', '11')]), events()]],
+    [
+      'an object cannot be read',
+      [page('20'), events(['ADDED', { metadata: { resourceVersion: '11' } }], ['ADDED', map('a', '20')])],
+    ],
+    ['etcd was restored to an earlier version', [page('7')]],
+    ['versions are not numbers', [page('x')]],
+  ])('is read whole if %s', async (_, answers) => {
+    expect(await secondRead(...answers, page('21', map('whole', '21')))).toEqual(['whole']);
+  });
+
+  test('fails, and is never stale, if it cannot be read at all', async () => {
+    await expect(secondRead(page('20'), [500, 'no'], [500, 'still no'])).rejects.toThrow('still no');
   });
 });

@@ -21,24 +21,38 @@ export interface News extends Omit<EventData, 'namespace' | 'version'> {
 /** Every other kind is a request, with a trace and a requester of its own. */
 const states = ['OsdCluster', 'OsdNode'];
 
+const eventsPerMinute = 60;
+const tallies = new WeakMap<object, Map<string, { minute: number; count: number }>>();
+
+/** When thousands of OSDs start, an Event for each would only fill etcd. The log and the bus get them all. */
+function isFlood(kube: object, { subject, reason }: News): boolean {
+  if (subject !== 'osd') return false;
+  const own = tallies.get(kube) ?? new Map<string, { minute: number; count: number }>();
+  const [minute, last] = [Math.floor(Date.now() / 60_000), own.get(reason)];
+  const count = last?.minute === minute ? last.count + 1 : 1;
+  tallies.set(kube, own.set(reason, { minute, count }));
+  return count > eventsPerMinute;
+}
+
 /** Tells the log, Kubernetes and the bus. Throws if the bus did not store it. */
 export async function announceSurely({ name, track, kube, bus, log }: Context, news: News): Promise<void> {
   const { on, subject, reason, warning, id = randomUUID(), time = new Date().toISOString(), ...facts } = news;
   const [{ apiVersion, kind }, { metadata }] = on;
   log.info({ reason, ...facts }, 'announced');
-  await kube
-    .ensure(Event, {
-      metadata: { name: `${fitName(metadata.name, 200)}.${digestOf(id)}`, namespace: metadata.namespace },
-      involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
-      type: warning ? 'Warning' : 'Normal',
-      reason,
-      message: facts.message,
-      source: { component: `spirula-${name}` },
-      firstTimestamp: time,
-      lastTimestamp: time,
-      count: 1,
-    })
-    .catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not write an Event'));
+  if (!isFlood(kube, news))
+    await kube
+      .ensure(Event, {
+        metadata: { name: `${fitName(metadata.name, 200)}.${digestOf(id)}`, namespace: metadata.namespace },
+        involvedObject: { apiVersion, kind, name: metadata.name, namespace: metadata.namespace, uid: metadata.uid },
+        type: warning ? 'Warning' : 'Normal',
+        reason,
+        message: facts.message,
+        source: { component: `spirula-${name}` },
+        firstTimestamp: time,
+        lastTimestamp: time,
+        count: 1,
+      })
+      .catch((error: unknown) => log.warn({ error: messageOf(error) }, 'could not write an Event'));
   const { traceparent, requester } = provenance(states.includes(kind) ? undefined : on[1]);
   const verb = reason.replaceAll(/(?<=.)[A-Z]/g, '-$&').toLowerCase();
   await bus.publish({

@@ -3,6 +3,7 @@ export * from './decider.ts';
 export * from './disruptions.ts';
 export * from './late.ts';
 export * from './operation-status.ts';
+export { paced } from './pace.ts';
 export { concerning } from './pass.ts';
 export { trackFor } from './routing.ts';
 export * from './service.ts';

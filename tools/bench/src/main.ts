@@ -20,6 +20,7 @@ const benchmarks: Record<string, Benchmark> = {
   thrash: { nodes: 3, load: () => import('./thrash.ts') },
   faults: { load: () => import('./faults.ts') },
   ui: { nodes: 0, onHost: true, load: () => import('./ui.ts') },
+  scale: { load: () => import('./scale/main.ts') },
   plan: { load: () => import('./plan.ts') },
 };
 

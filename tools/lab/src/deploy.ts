@@ -19,7 +19,7 @@ export async function apply(...objects: object[]): Promise<void> {
 }
 
 /** Runs the checkout's services as processes, which start fast and are easy to kill, or replaces those that run. It must itself run inside the lab. */
-export async function deploy(): Promise<void> {
+export async function deploy(nodeFlags: string[] = []): Promise<void> {
   const [agentImage] = await Promise.all([loadAgentImage(), installResources()]);
   const certificate = await readFile(join(state, certificateFile));
   for (const service of serviceNames) {
@@ -39,7 +39,7 @@ export async function deploy(): Promise<void> {
       SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
       SPIRULA_AGENT_IMAGE: agentImage,
     };
-    await ask({ do: 'start', name: service, argv: ['node', `apps/${service}/src/main.ts`], env });
+    await ask({ do: 'start', name: service, argv: ['node', ...nodeFlags, `apps/${service}/src/main.ts`], env });
   }
 }
 

@@ -14,10 +14,10 @@ test(
   'a failure shrinks, and replays exactly in another process, whatever ran before it',
   { timeout: slow },
   async () => {
-    const patches = guards['a finalizer makes a deletion a cancel'];
+    const patches = guards['every PG clean, not only safe-to-destroy'];
     const faults = [
       { kind: 'emptied bus', atMs: 5000, ms: 0, which: 0 },
-      { kind: 'delete operation', atMs: 500, ms: 0, which: 0 },
+      { kind: 'rash safe-to-destroy', atMs: 0, ms: 0, which: 0 },
     ] as const;
     const one = { workflow: 'remove', seed: 7, faults: [...faults] };
     const [alone, afterAnother] = await Promise.all([

@@ -82,6 +82,15 @@ export function decideNode(facts: NodeFacts): NodeStep {
   return { kind: 'settle', ...report({ ...facts, osds }, ledger, plan, { barred, reserved }) };
 }
 
+/** The other OSDs that have never run and need a Deployment. They get theirs in the same step, without a look between. */
+export function newcomersBeside({ scope, osds }: NodeFacts, first: OsdFacts): Extract<OsdStep, { kind: 'deploy' }>[] {
+  return osds
+    .filter((osd) => osd !== first && osd.record.hostname === first.record.hostname && !isForgotten(osd))
+    .filter(({ deployment, heldBy, ceph }) => !deployment && heldBy === undefined && ceph?.fresh)
+    .map((osd) => decideOsd(scope, osd, true))
+    .filter((step) => step?.kind === 'deploy');
+}
+
 function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOsd[]): Claimant[] {
   const waiting = osds.filter(
     (osd) =>

@@ -27,12 +27,12 @@ import {
 } from '@spirula/kube';
 import { announce, type News, retrying } from '@spirula/service';
 import { deciders } from '../deciders.ts';
-import { actOnOsd, stepsPerPass } from '../deploy.ts';
+import { actOnOsd, deployAll, stepsPerPass } from '../deploy.ts';
 import { nodePrepareJob } from '../manifests/prepare.ts';
 import { recoverNode } from '../recovery/on-node.ts';
 import { type CephView, loadScope, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { overrideFor, putBootstrapKey, putConnection } from '../shared-objects.ts';
-import type { NodeFacts } from './decide.ts';
+import { newcomersBeside, type NodeFacts } from './decide.ts';
 import { followLocate } from './locate.ts';
 import { holdOn, recordsOf } from './ledger.ts';
 
@@ -137,6 +137,8 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
       await setStanding(kube, scope, node, step.standing, step.fields);
       return step.retryMs === undefined ? 'done' : { againInMs: step.retryMs };
     case 'deploy':
+      await deployAll(context, scope, view, [step, ...newcomersBeside(facts, step.osd)]);
+      break;
     case 'scale':
       await actOnOsd(context, scope, view, step);
       break;

@@ -62,12 +62,10 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
       const { id } = record;
       const pods = podsOf.get(id) ?? [];
       const host = hosts.get(record.node ?? '');
-      const stamped = jsonAnnotation(deployment, annotations.settings, StringMap);
-      const live = traitsOfPod(deployment.spec.template.spec);
+      const { image, changes, unstamped } = compare(wanted, deployment, record);
       const onlyImage = record.claims
         ? !scope.settings.storage.deviceSets.some(({ name }) => name === record.deviceSet)
         : host !== undefined && !entryFor(scope.settings, host);
-      const changes = changedTraits({ ...(stamped ?? live), image: live.image ?? '' }, traitsFor(wanted, record));
       const holder = deployment.metadata.annotations[annotations.heldBy];
       return [
         {
@@ -75,10 +73,10 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
           record,
           deployment,
           osd,
-          image: live.image,
+          image,
           changes: changes.filter((trait) => !onlyImage || trait === 'image'),
           onlyImage,
-          unstamped: !stamped,
+          unstamped,
           offLimits: holder !== undefined || isPaused(scope.cluster, id),
           excuse: excuseOf(scope, record, host, holder, sights.rooks.has(record.uuid)),
           pod: settledPod(deployment, pods),
@@ -87,6 +85,22 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
       ];
     })
     .toSorted((a, b) => a.id - b.id);
+}
+
+type Comparison = Pick<Candidate, 'image' | 'changes' | 'unstamped'>;
+const compared = new WeakMap<Deployment, { storage: object; wantedImage?: string; result: Comparison }>();
+
+/** It is costly, so it is kept while the Deployment and the spec, of which `storage` is a part, are the same objects. */
+function compare(wanted: Scope, deployment: Deployment, record: OsdRecord): Comparison {
+  const { settings, wantedImage } = wanted;
+  const known = compared.get(deployment);
+  if (known?.storage === settings.storage && known.wantedImage === wantedImage) return known.result;
+  const stamped = jsonAnnotation(deployment, annotations.settings, StringMap);
+  const live = traitsOfPod(deployment.spec.template.spec);
+  const changes = changedTraits({ ...(stamped ?? live), image: live.image ?? '' }, traitsFor(wanted, record));
+  const result = { image: live.image, changes, unstamped: !stamped };
+  compared.set(deployment, { storage: settings.storage, wantedImage, result });
+  return result;
 }
 
 function settledPod({ metadata, spec, status }: Deployment, [pod, second]: Pod[]): string | undefined {

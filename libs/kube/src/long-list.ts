@@ -1,0 +1,112 @@
+import { type KubeConfig, Watch } from '@kubernetes/client-node';
+import type { Kind, Resource } from '@spirula/api';
+import { z } from 'zod';
+import { type Listed, readPage, readPages } from './pages.ts';
+import { sharer } from './sharing.ts';
+import type { Sender } from './transport.ts';
+
+/** The API server sends a bookmark two seconds before a watch ends, and none on a shorter one. */
+const watchSeconds = 3;
+
+const Versioned = z.object({ metadata: z.object({ resourceVersion: z.string().regex(/^\d+$/) }) });
+const versionOf = (raw: unknown): bigint => BigInt(Versioned.parse(raw).metadata.resourceVersion);
+const keyOf = ({ metadata }: Resource): string => `${metadata.namespace}/${metadata.name}`;
+
+export interface Source<T extends Resource> {
+  config: KubeConfig;
+  transport: Sender;
+  kind: Kind<T>;
+  path: string;
+  labelSelector: string;
+}
+
+/**
+ * A list that is read again by fetching what has changed. It is as fresh as one read whole: the server is asked for
+ * its current version, and a watch runs until it is past that. If anything goes wrong, the list is read whole.
+ */
+export class LongList<T extends Resource> {
+  readonly #source: Source<T>;
+  readonly #share = sharer();
+  #objects = new Map<string, T>();
+  #version = 0n;
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(source: Source<T>, first: Listed<T>) {
+    this.#source = source;
+    this.#take({ ...first, items: first.items.map((item) => this.#share(item)) });
+  }
+
+  async read(): Promise<T[]> {
+    const { transport, path, labelSelector } = this.#source;
+    const known = this.#version;
+    const now = Versioned.safeParse(await readPage(transport, path, { limit: '1' })).data;
+    // Versions go back when etcd is restored.
+    const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
+    const own = this.#turn.then(async () => {
+      if (goal === undefined || !(await this.#catchUp(goal)))
+        this.#take(await readPages(transport, path, { labelSelector }, (raw) => this.#parse(raw)));
+      return [...this.#objects].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
+    });
+    this.#turn = own.catch(() => {});
+    return own;
+  }
+
+  #parse(raw: unknown): T {
+    return this.#share(this.#source.kind.schema.parse(raw));
+  }
+
+  #take(list: Listed<T>): void {
+    this.#objects = new Map(list.items.map((object) => [keyOf(object), object]));
+    this.#version = Versioned.safeParse(list).success ? versionOf(list) : 0n;
+  }
+
+  /** False if a watch brings it no closer. */
+  async #catchUp(goal: bigint): Promise<boolean> {
+    while (this.#version < goal) {
+      const before = this.#version;
+      // From version 0 a watch would begin anywhere.
+      if (before > 0n) await this.#watch(goal);
+      if (this.#version === before) return false;
+    }
+    return true;
+  }
+
+  /** It waits for the bookmark even among a flood of changes, which keeps passes over a large cluster a second apart. */
+  async #watch(goal: bigint): Promise<void> {
+    const { config, path, labelSelector } = this.#source;
+    const { promise: ended, resolve } = Promise.withResolvers<void>();
+    let open = true;
+    const end = (): void => {
+      open = false;
+      resolve();
+    };
+    const onEvent = (type: string, raw: unknown): void => {
+      try {
+        if (open) this.#apply(type, raw);
+        if (type === 'BOOKMARK' && this.#version >= goal) end();
+      } catch {
+        // An expired version, or an object that cannot be read. No later event may count.
+        end();
+      }
+    };
+    const query = {
+      labelSelector,
+      resourceVersion: String(this.#version),
+      allowWatchBookmarks: true,
+      timeoutSeconds: watchSeconds,
+    };
+    const request = await new Watch(config).watch(path, query, onEvent, end);
+    await ended;
+    request.abort();
+  }
+
+  #apply(type: string, raw: unknown): void {
+    const version = versionOf(raw);
+    if (type !== 'BOOKMARK') {
+      const object = this.#parse(raw);
+      if (type === 'DELETED') this.#objects.delete(keyOf(object));
+      else this.#objects.set(keyOf(object), object);
+    }
+    if (version > this.#version) this.#version = version;
+  }
+}

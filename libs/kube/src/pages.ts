@@ -1,0 +1,35 @@
+import type { StringMap } from '@spirula/api';
+import { z } from 'zod';
+import type { Sender } from './transport.ts';
+
+export const pageSize = 500;
+
+const Page = z.object({
+  metadata: z.object({ resourceVersion: z.string(), continue: z.string().optional() }),
+  items: z.array(z.unknown()),
+});
+
+export interface Listed<T> {
+  metadata: { resourceVersion: string };
+  items: T[];
+}
+
+export async function readPage(transport: Sender, path: string, query: StringMap): Promise<z.infer<typeof Page>> {
+  return Page.parse(await transport.send('GET', `${path}?${new URLSearchParams(query).toString()}`));
+}
+
+/** A whole list. `read` takes each page's objects as they come, so that no more than a page is held unread. */
+export async function readPages<T>(
+  transport: Sender,
+  path: string,
+  query: StringMap,
+  read: (raw: unknown) => T,
+): Promise<Listed<T>> {
+  const items = [];
+  for (let next = ''; ;) {
+    const page = await readPage(transport, path, { ...query, limit: String(pageSize), continue: next });
+    items.push(...page.items.map((raw) => read(raw)));
+    next = page.metadata.continue ?? '';
+    if (next === '') return { metadata: page.metadata, items };
+  }
+}

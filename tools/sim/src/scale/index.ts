@@ -1,0 +1,2 @@
+export { serviceFlags, SimulatedSite } from './site.ts';
+export { recordedWrites, type Write } from './writes.ts';

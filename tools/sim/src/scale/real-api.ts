@@ -1,0 +1,60 @@
+import { type KubeConfig, Watch } from '@kubernetes/client-node';
+import { Transport } from '@spirula/kube';
+import pLimit from 'p-limit';
+import { type Api, pathTo, type Stored } from '../models/objects.ts';
+
+type Watcher = Parameters<Api['watch']>[1];
+
+/** As many as a service has under way. */
+const concurrency = 16;
+
+/** The real API server, for the models of controllers and nodes. They must begin to watch before anything is there. */
+export class RealApi implements Api {
+  readonly #config: KubeConfig;
+  readonly #transport: Transport;
+  readonly #limit = pLimit(concurrency);
+  readonly #requests = new Map<string, Promise<AbortController>>();
+  readonly #watchers = new Map<string, Watcher[]>();
+
+  constructor(config: KubeConfig) {
+    this.#config = config;
+    this.#transport = new Transport(config);
+  }
+
+  send(...request: Parameters<Api['send']>): Promise<unknown> {
+    return this.#limit(() => this.#transport.send(...request));
+  }
+
+  watch(plural: string, onChange: Watcher): void {
+    const others = this.#watchers.get(plural);
+    this.#watchers.set(plural, [...(others ?? []), onChange]);
+    if (!others) this.#follow(plural);
+  }
+
+  stop(): void {
+    this.#watchers.clear();
+    for (const request of this.#requests.values()) void request.then((one) => one.abort());
+  }
+
+  #follow(plural: string, from?: string): void {
+    if (!this.#watchers.has(plural)) return;
+    let resourceVersion = from;
+    const onEvent = (type: string, object: Stored & { metadata: { managedFields?: unknown } }): void => {
+      resourceVersion = object.metadata.resourceVersion;
+      object.metadata.managedFields = undefined;
+      // The library would swallow an exception.
+      queueMicrotask(() => {
+        if (type === 'ERROR') throw new Error(`The watch of ${plural} has failed: ${JSON.stringify(object)}`);
+        if (type === 'BOOKMARK') return;
+        for (const watcher of this.#watchers.get(plural) ?? []) watcher(object, type === 'DELETED');
+      });
+    };
+    const request = new Watch(this.#config).watch(
+      pathTo(plural),
+      { resourceVersion, allowWatchBookmarks: true },
+      onEvent,
+      () => setTimeout(() => this.#follow(plural, resourceVersion), 100),
+    );
+    this.#requests.set(plural, request);
+  }
+}
