@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { provision } from '../src/baseline.ts';
 import { addClaim, addPoolKey, change, checksumOf, createRbdPool, filling, MiB } from '../src/images.ts';
 import { fetchFrom, serviceOf, servicePods } from '../src/pods.ts';
-import { cephCli, kubectl, must, namespace } from '../src/world.ts';
+import { kubectl, must, namespace, removePools } from '../src/world.ts';
 
 interface Rendered {
   kind: string;
@@ -33,9 +33,7 @@ test("the stack's CronJob backs a claim up from a pod, and the watcher reports i
 
   // What Rook and Ceph-CSI would make of the pool, the CephClient and a claim.
   await createRbdPool('block');
-  onTestFinished(async () => {
-    await cephCli('osd', 'pool', 'rm', 'block', 'block', '--yes-i-really-really-mean-it');
-  });
+  onTestFinished(() => removePools('block'));
   const client = must(
     own.find(({ kind }) => kind === 'CephClient'),
     'CephClient',

@@ -17,6 +17,7 @@ import {
   untilWaiting,
   whileDown,
   withoutRecovery,
+  removePools,
 } from '../src/world.ts';
 
 // One OSD on each of three hosts gets a class of its own, so that pools of that class are the commonest small cluster.
@@ -42,8 +43,7 @@ beforeAll(async () => {
   await cephCli('osd', 'crush', 'rule', 'create-replicated', 'small', 'default', 'host', 'only');
 });
 afterAll(async () => {
-  await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
-  for (const pool of pools) await cephCli('osd', 'pool', 'rm', pool, pool, '--yes-i-really-really-mean-it');
+  await removePools(...pools);
   for (const rule of pools) await cephCli('osd', 'crush', 'rule', 'rm', rule);
   await cephCli('osd', 'erasure-code-profile', 'rm', pools[1]);
   await setClass('hdd');

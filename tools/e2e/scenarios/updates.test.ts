@@ -21,6 +21,7 @@ import {
   untilClean,
   untilReady,
   untilUpdate,
+  removePools,
 } from '../src/world.ts';
 
 let client: Client;
@@ -105,7 +106,6 @@ test('an OSD under a pool with no copy to spare is named, and goes last, by an o
     tolerations,
     containers: [{ resources: { requests: { cpu: '10m' } } }],
   });
-  await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
-  await cephCli('osd', 'pool', 'rm', 'lone', 'lone', '--yes-i-really-really-mean-it');
+  await removePools('lone');
   await changeMain({ policy: null });
 });

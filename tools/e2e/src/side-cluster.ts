@@ -3,7 +3,7 @@ import { Deployment } from '@spirula/kube';
 import { apply, cephImage, describeLab, monitor, pullDisk, until } from '@spirula/lab';
 import { Client } from './client.ts';
 import { shell } from './disks.ts';
-import { adminKey, ceph, cephCli, kube, kubectl, namespace, succeed, untilClean } from './world.ts';
+import { adminKey, ceph, cephCli, kube, kubectl, namespace, succeed, untilClean, removePools } from './world.ts';
 
 // A second OsdCluster, on the fourth node and under a CRUSH root of its own, so that the main one is not disturbed.
 // The main one must exist, or the manager's own pool has no OSDs and is never clean.
@@ -75,8 +75,7 @@ export async function removeSide(): Promise<void> {
   await kubectl('delete', 'osdcluster', side, '--ignore-not-found');
   const own = `${labels.cluster}=${side},${labels.managedBy}=${manager}`;
   await kubectl('delete', 'osdoperations,deployments,jobs,pods,osdnodes,pvc,configmaps,secrets', '--selector', own);
-  await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
-  await cephCli('osd', 'pool', 'rm', side, side, '--yes-i-really-really-mean-it');
+  await removePools(side);
   for (const id of ids) {
     await ceph.mark(id, 'down');
     await until(`osd.${id} to be purged`, () => cephCli('osd', 'purge', String(id), '--force'));

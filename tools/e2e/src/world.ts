@@ -30,6 +30,11 @@ export const spirula = (...args: string[]): Promise<RunResult> => attempt(['spir
 export const kubectl = (...args: string[]): Promise<string> => run(['kubectl', ...args]);
 export const cephCli = async (...args: string[]): Promise<string> => (await run(['ceph', ...args])).trim();
 
+export async function removePools(...pools: string[]): Promise<void> {
+  await cephCli('config', 'set', 'mon', 'mon_allow_pool_delete', 'true');
+  for (const pool of pools) await cephCli('osd', 'pool', 'rm', pool, pool, '--yes-i-really-really-mean-it');
+}
+
 export function must<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw new Error(`The lab has no ${what}`);
   return value;
