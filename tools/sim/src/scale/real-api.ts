@@ -1,5 +1,5 @@
 import { type KubeConfig, Watch } from '@kubernetes/client-node';
-import { Transport } from '@spirula/kube';
+import { isOutage, Transport } from '@spirula/kube';
 import pLimit from 'p-limit';
 import { type Api, pathTo, type Stored } from '../models/objects.ts';
 
@@ -21,8 +21,15 @@ export class RealApi implements Api {
     this.#transport = new Transport(config);
   }
 
-  send(...request: Parameters<Api['send']>): Promise<unknown> {
-    return this.#limit(() => this.#transport.send(...request));
+  /** Like Kubernetes' own controllers, it outlasts an overload. */
+  async send(...request: Parameters<Api['send']>): Promise<unknown> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#limit(() => this.#transport.send(...request));
+      } catch (error) {
+        if (!isOutage(error) || attempt === 10) throw error;
+      }
+    }
   }
 
   watch(plural: string, onChange: Watcher): void {
