@@ -15,8 +15,12 @@ export interface Disruptions {
 }
 
 /** Read this before the OSD map. */
-export async function observeDisruptions(kube: Kube, { namespace, name }: Scope): Promise<Disruptions> {
-  const record = await readDisruptions(kube, namespace, name);
+export async function observeDisruptions(
+  kube: Kube,
+  { namespace, name }: Scope,
+  known?: Register<Place>,
+): Promise<Disruptions> {
+  const record = known ?? (await readDisruptions(kube, namespace, name));
   return { record, places: [...record.entries.values()], evictions: await observeEvictions(kube, namespace, name) };
 }
 

@@ -15,7 +15,7 @@ import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
 import { describeFindings, hostOf } from '@spirula/disks';
 import { Deployment, isConflict, listRookOsds, Node } from '@spirula/kube';
-import { announce, type News, retrying, updating, vacate } from '@spirula/service';
+import { announce, type News, readDisruptions, retrying, updating, vacate } from '@spirula/service';
 import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
@@ -88,12 +88,14 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     await kube.setStatus(OsdCluster, cluster, { update: { ...status, ...fields } });
     return undefined;
   };
+  // First, so that no wave can be formed from Deployments that another worker has updated since they were read.
+  const places = await readDisruptions(kube, namespace, name);
   const [deployments, nodes, rooks] = await Promise.all([
     kube.list(Deployment, namespace, ownLabels(name, apps.osd)),
     kube.list(Node, ''),
     listRookOsds(kube, namespace),
   ]);
-  const disruptions = await observeDisruptions(kube, scope);
+  const disruptions = await observeDisruptions(kube, scope, places);
   const view = await viewCeph(
     context,
     scope,
