@@ -132,7 +132,14 @@ export const workflows: Record<string, Workflow> = {
     },
   },
   remove: { site: 'four', run: (stage) => remove(stage, 'n2') },
-  'remove slowly, keeping the data': { site: 'four', run: (stage) => remove(stage, 'n1', { pace: 3, keepData: true }) },
+  'remove slowly, keeping the data': {
+    site: 'four',
+    async run(stage) {
+      await remove(stage, 'n1', { pace: 3, keepData: true });
+      if (!stage.world.kube.all('secrets').some(({ metadata }) => metadata.name.startsWith('spirula-luks')))
+        throw new Error('The key of the kept disk was not saved before the destroy');
+    },
+  },
   'remove a claim': {
     site: 'claims',
     async run(stage) {
