@@ -19,6 +19,7 @@ import type { Session } from '../session.ts';
 import type { Sight, TrailEntry } from './sight.ts';
 
 const trailLength = 100;
+const newestFirst = (a: TrailEntry, b: TrailEntry): number => b.time.localeCompare(a.time);
 /** A watch that fails is tried again every two seconds. */
 const problemMs = 5000;
 
@@ -73,7 +74,9 @@ export async function followCluster(
           tapped = [
             { time, what: type.slice(typePrefix.length), who: data.requester, message: data.message },
             ...tapped,
-          ].slice(0, trailLength);
+          ]
+            .sort(newestFirst)
+            .slice(0, trailLength);
           onChange();
         }
       } catch (error) {
@@ -92,7 +95,7 @@ export async function followCluster(
         message,
       }))
       .reverse()
-      .sort((a, b) => b.time.localeCompare(a.time))
+      .sort(newestFirst)
       .slice(0, trailLength);
   return () => ({
     cluster: clusters()[0] ?? session.cluster,
