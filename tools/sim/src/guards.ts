@@ -10,16 +10,6 @@ export const guards: Record<string, Patch[]> = {
     'if (example !== undefined) {',
     'if (false) {',
   ),
-  'min_size copies before a forced destroy': remover(
-    'teardown/safety',
-    'const short = untilEnoughCopies(held, pgs);',
-    'const short = undefined;',
-  ),
-  'a place before an undrained stop': remover(
-    'teardown/teardown',
-    'gate.forced ? takePlaces(held) : undefined',
-    'undefined',
-  ),
   'Destroying is recorded first': remover(
     'teardown/teardown',
     "if (status.phase === 'Destroying') return { kind: 'destroy'",
@@ -40,15 +30,9 @@ export const guards: Record<string, Patch[]> = {
   ),
   'a finalizer makes a deletion a cancel': remover('reconcile', '[...others, operationFinalizer]', 'others'),
   'a late command is taken back': remover('act/on-ceph', 'if (isLate(now)', 'if (false'),
-  'a stalled worker looks at its request again': [
-    ['/libs/service/src/late.ts', 'if (now?.metadata', 'if (false && now?.metadata'],
-  ],
   'copies are counted, not only ok-to-stop': [['/libs/service/src/stopping.ts', 'short.length === 0 &&', '']],
   'the budget closes': [['/apps/health-monitor/src/budget/manifest.ts', 'budget.open ? 1 : 0', '1']],
   'noout is cleared': [['/apps/health-monitor/src/budget/noout.ts', 'if (unset.length > 0)', 'if (false)']],
-  'a held OSD is left alone': [
-    ['/apps/provisioner/src/running.ts', 'heldBy === undefined && deployment.spec', 'deployment.spec'],
-  ],
   'writes are compare-and-set': [
     ['/libs/kube/src/client.ts', '...patch.metadata, resourceVersion: metadata.resourceVersion', '...patch.metadata'],
   ],

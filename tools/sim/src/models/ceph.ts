@@ -79,7 +79,7 @@ export class CephModel {
       id,
       uuid,
       up: false,
-      in: true,
+      in: kept?.in ?? true,
       autoOut: false,
       fresh: true,
       destroyed: false,

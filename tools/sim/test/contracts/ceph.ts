@@ -113,7 +113,7 @@ export function cephContract({ ceph, ...rig }: Rig): void {
     'a kept id is given only to who asks for it, and is free once it is purged',
     async () => {
       expect([await rig.reserve(randomUUID()), await rig.reserve(randomUUID(), 3)]).toEqual([4, 3]);
-      expect(await osd(3)).toMatchObject({ destroyed: false, fresh: true, in: true });
+      expect(await osd(3)).toMatchObject({ destroyed: false, fresh: true, in: false });
       await expect(rig.reserve(randomUUID(), 3)).rejects.toThrow(/3/);
       for (const id of [3, 4]) await ceph.purge(id, true);
       await ceph.removeBucket('h3');
