@@ -79,9 +79,9 @@ export async function measure(): Promise<Record<string, number>> {
     await using page = await browser.newPage();
     const began = performance.now();
     await page.goto(ui.url);
-    await page.waitForFunction(
-      `document.getElementById('link').textContent === 'Live' && document.querySelectorAll('#racks i').length === ${osds}`,
-    );
+    await page.locator('#link', { hasText: /^Live$/ }).waitFor();
+    const drawn = await page.evaluate("document.querySelectorAll('#racks i').length");
+    if (drawn !== osds) throw new Error(`The page shows ${String(drawn)} of ${osds} disks`);
     await page.locator('input').fill('osd.9999');
     const ready = performance.now();
     await page.keyboard.press('Enter');
