@@ -4,13 +4,17 @@ import pMap from 'p-map';
 
 const concurrency = 16;
 
+interface Versioned {
+  metadata: { resourceVersion?: string };
+}
+
 /** The object that a write is to. */
 function targetOf({ method, path, body }: Write): string {
   const bare = path.replace(/\?.*/, '').replace(/\/status$/, '');
   return method === 'POST' ? `${bare}/${(body as { metadata: { name: string } }).metadata.name}` : bare;
 }
 
-/** How long these writes take in another namespace, with no reads and no conditions, each object's in their order. */
+/** How long these writes take in another namespace, with no reads, each object's in their order. */
 export async function replayMs(kube: Kube, writes: Write[], from: string, to: string): Promise<number> {
   const transport = new Transport(kube.config);
   const moved = writes.map((write): Write => {
@@ -33,7 +37,12 @@ export async function replayMs(kube: Kube, writes: Write[], from: string, to: st
   await pMap(
     byObject.values(),
     async (own) => {
-      for (const { method, path, body } of own) await transport.send(method, path, body);
+      let last: Versioned | undefined;
+      for (const { method, path, body } of own) {
+        // Some kinds cannot be replaced without their version.
+        if (method === 'PUT') (body as Versioned).metadata.resourceVersion = last?.metadata.resourceVersion;
+        last = (await transport.send(method, path, body)) as Versioned;
+      }
     },
     { concurrency },
   );
