@@ -980,6 +980,9 @@ spec:
                           undone:
                             description: The Job removed what it had written.
                             type: boolean
+                          passing:
+                            description: It was refused for a cause that can end without udev examining the disk.
+                            type: boolean
                         required:
                           - disk
                           - mode
@@ -1029,9 +1032,12 @@ spec:
                       count:
                         type: integer
                       probedAt:
-                        description: A refused disk is tried again once udev has examined it anew.
+                        description: A disk that was refused for what it holds is tried again once udev has examined it anew.
                         type: string
                         format: date-time
+                      passing:
+                        description: It was refused for another cause, and is tried again like one that failed.
+                        type: boolean
                       osds:
                         type: array
                         items:

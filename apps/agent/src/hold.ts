@@ -3,7 +3,7 @@ import { describeDisk, type Device, type DiskRef } from '@spirula/api';
 import { Inventory } from '@spirula/disks';
 import { messageOf } from '@spirula/runtime/errors';
 import { scanDevices } from './devices.ts';
-import { Refusal } from './prepare/free.ts';
+import { PassingRefusal } from './prepare/free.ts';
 
 /** Finds a disk by its identity and keeps it open, because the kernel does not give an open disk's name to another. */
 export async function hold(disk: DiskRef, held: AsyncDisposableStack): Promise<Device> {
@@ -11,16 +11,18 @@ export async function hold(disk: DiskRef, held: AsyncDisposableStack): Promise<D
     const inventory = new Inventory(await scanDevices());
     const device = inventory.withId(disk.id);
     const obstacle = device ? inventory.unfit(device) : 'it is no longer there';
-    if (!device || obstacle !== undefined) throw new Refusal(`${describeDisk(disk)} cannot be used: ${obstacle}`);
+    if (!device || obstacle !== undefined)
+      throw new PassingRefusal(`${describeDisk(disk)} cannot be used: ${obstacle}`);
     return device;
   };
   const { path } = await find();
   held.use(
     await open(path, 'r').catch((error: unknown) => {
-      throw new Refusal(`${path} cannot be opened (${messageOf(error)})`);
+      throw new PassingRefusal(`${path} cannot be opened (${messageOf(error)})`);
     }),
   );
   const device = await find();
-  if (device.path !== path) throw new Refusal(`${describeDisk(disk)} changed its name while it was being checked`);
+  if (device.path !== path)
+    throw new PassingRefusal(`${describeDisk(disk)} changed its name while it was being checked`);
   return device;
 }

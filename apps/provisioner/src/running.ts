@@ -89,7 +89,7 @@ export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts):
       return stalled(
         'OsdDestroyed',
         `${name} was destroyed outside Spirula.`,
-        `Run "spirula replace ${name}" to put a new disk under its id.`,
+        `Run "spirula replace ${name}" to put a new disk under its id, or "spirula remove ${name}".`,
       );
     case 'Orphaned': {
       const next = deployment

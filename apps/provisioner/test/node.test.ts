@@ -93,6 +93,15 @@ describe('preparing', () => {
     expect(itemsOf(stepFor(status))).toHaveLength(1);
   });
 
+  test('tries a disk again by the clock if what it was refused for can pass unseen', () => {
+    const refused = { kind: 'Refused', passing: true, dirty: false, osds: [] } satisfies Partial<Failure>;
+    expect(stepFor({ failures: [failure({ ...refused, at: now.toISOString() })] })).toMatchObject({
+      standing: { reason: 'PrepareFailed' },
+      retryMs: 10_000,
+    });
+    expect(itemsOf(stepFor({ failures: [failure(refused)] }))).toHaveLength(1);
+  });
+
   test('withdraws a disk that has not been touched when the spec changes', () => {
     expect(
       itemsOf(stepFor({ prepare: { ...prepare('Pending'), generation: 0 } }, { job: { state: 'Active', job } })),

@@ -128,6 +128,9 @@ function letGo(facts: Facts): Step {
   if (placed.length > 0) return { kind: 'leavePlaces', ids: idsOf(placed) };
   const holding = osds.filter(({ workload }) => workload?.holder?.name === metadata.name);
   if (holding.length > 0) return { kind: 'release', ids: idsOf(holding) };
+  // A worker that had stalled can make one after another worker has finished.
+  const late = osds.find(({ wipeJob }) => wipeJob.state === 'Ended');
+  if (late) return { kind: 'deleteWipeJob', id: late.id };
   if (booked) return { kind: 'unbook' };
   return { kind: metadata.finalizers.includes(operationFinalizer) ? 'dropFinalizer' : 'done' };
 }

@@ -46,6 +46,7 @@ await runService('watcher', async (context) => {
     placements: () => [],
     evacuations: () => [],
     canaries: () => [],
+    jobs: () => [],
   };
 
   const follow = <T extends Resource>(
@@ -75,6 +76,11 @@ await runService('watcher', async (context) => {
   world.placements = await follow(WorkloadPlacement, routes.forPlacement, { gist: generation });
   world.evacuations = await follow(NodeEvacuation, routes.forEvacuation, { gist: generation });
   world.canaries = await follow(ServiceCanary, routes.forCanary, { gist: generation });
+  world.jobs = await follow(
+    Job,
+    (job) => [...routes.forWorkload(job, world), ...routes.forJobsOperation(job, world)],
+    own,
+  );
   const configMaps = await follow(ConfigMap, routes.forGuard, own);
   await Promise.all([
     follow(Node, routes.forNode, {
@@ -84,7 +90,7 @@ await runService('watcher', async (context) => {
         status.conditions.find(({ type }) => type === 'Ready')?.status,
       ],
     }),
-    ...[Deployment, DaemonSet, Job, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
+    ...[Deployment, DaemonSet, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
     follow(DisruptionBudget, routes.forGuard, own),
     follow(ConfigMap, routes.forRook, { name: rookDrains.name }),
     follow(CephCluster, routes.forRook, { gist: generation }),

@@ -2,6 +2,7 @@ import {
   annotations,
   apps,
   budgetName,
+  closeJobName,
   isFinal,
   isHandover,
   labels,
@@ -11,6 +12,7 @@ import {
   type OsdOperation,
   type Resource,
   rookAnnotations,
+  wipeJobName,
 } from '@spirula/api';
 import type { Key, Service } from '@spirula/bus';
 
@@ -24,6 +26,7 @@ export interface World {
   placements(): Resource[];
   evacuations(): NodeEvacuation[];
   canaries(): Resource[];
+  jobs(): Resource[];
 }
 
 const keyOf = (kind: Key['kind'], { metadata }: Resource, name = metadata.name): Key => ({
@@ -153,6 +156,14 @@ export function forWorkload(object: Resource, world: World): Hint[] {
   return [...ofOsd, ...provisioner, ...remover, ...runningOperations(world, object, cluster)];
 }
 
+/** The operation that a Job is for, even if that has ended: a worker that had stalled can make a Job after the end. */
+export function forJobsOperation({ metadata: job }: Resource, world: World): Hint[] {
+  if (![apps.cryptClose, apps.wipe].some((app) => app === job.labels[labels.app])) return [];
+  const owns = ({ metadata: { uid }, status: { osds = [] } }: OsdOperation): boolean =>
+    osds.some(({ id }) => [closeJobName(id, uid), wipeJobName(id, uid)].includes(job.name));
+  return world.operations().filter(owns).flatMap(operationHints);
+}
+
 /** For the disruption budget, and the record of disruptions that it follows. */
 export function forGuard(object: Resource): Hint[] {
   const { name, labels: own } = object.metadata;
@@ -175,6 +186,7 @@ export function forEverything(world: World): Hint[] {
     ...world.placements().flatMap(forPlacement),
     ...world.evacuations().flatMap(forEvacuation),
     ...world.canaries().flatMap(forCanary),
+    ...world.jobs().flatMap((job) => forJobsOperation(job, world)),
     ...world
       .operations()
       .filter(({ metadata, status }) => !isFinal(status.phase) || metadata.finalizers.length > 0)

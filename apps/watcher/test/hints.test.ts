@@ -1,4 +1,4 @@
-import { annotations, apps, labels, ownLabels, rookAnnotations } from '@spirula/api';
+import { annotations, apps, labels, ownLabels, rookAnnotations, wipeJobName } from '@spirula/api';
 import { cluster, metadata, operation, osdNode } from '@spirula/api/fixtures';
 import { type Key, keyText } from '@spirula/bus';
 import { expect, test } from 'vitest';
@@ -12,6 +12,7 @@ const world: World = {
   placements: () => [],
   evacuations: () => [],
   canaries: () => [],
+  jobs: () => [],
 };
 const texts = (hints: Hint[]): string[] => [...new Set(hints.map(([service, key]) => `${service} ${keyText(key)}`))];
 
@@ -42,6 +43,18 @@ test("Rook's annotation reaches the remover, and so does its withdrawal", () => 
     true,
     false,
   ]);
+});
+
+test('a resync covers an operation that has ended and has a Job', () => {
+  const osds = [{ id: 3, uuid: 'old', encrypted: false, before: { up: true, in: true, replicas: 1 } }];
+  const ended = operation({ phase: 'Completed', osds });
+  const reaches = (uid: string): boolean => {
+    const job = { metadata: metadata(wipeJobName(3, uid), { labels: ownLabels('main', apps.wipe) }) };
+    return texts(forEverything({ ...world, operations: () => [ended], jobs: () => [job] })).includes(
+      'remover operation.ns.op',
+    );
+  };
+  expect([ended.metadata.uid, 'another'].map(reaches)).toEqual([true, false]);
 });
 
 test('a resync covers an operation that has ended but still has to let go', () => {

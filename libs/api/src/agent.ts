@@ -45,6 +45,7 @@ export const PrepareOutcome = z.object({
   message: z.string().optional(),
   log: z.string().optional(),
   undone: z.boolean().optional(),
+  passing: z.boolean().optional(),
 });
 export type PrepareOutcome = z.infer<typeof PrepareOutcome>;
 

@@ -119,6 +119,7 @@ export function jobName(
 
 /** crypt-close makes this Job, and a cancel waits for it to go. */
 export const closeJobName = (osd: number, operationUid: string): string => jobName('close', `osd-${osd}`, operationUid);
+export const wipeJobName = (osd: number, operationUid: string): string => jobName('wipe', `osd-${osd}`, operationUid);
 
 export function osdSelector(cluster: string, osd: number): Record<string, string> {
   return { [labels.app]: apps.osd, [labels.cluster]: cluster, [labels.osd]: String(osd) };

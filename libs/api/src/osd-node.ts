@@ -63,6 +63,7 @@ export const PrepareItem = z.object({
   message: z.string().optional(),
   log: z.string().optional().describe("The end of ceph-volume's output, if it failed."),
   undone: z.boolean().optional().describe('The Job removed what it had written.'),
+  passing: z.boolean().optional().describe('It was refused for a cause that can end without udev examining the disk.'),
 });
 export type PrepareItem = z.infer<typeof PrepareItem>;
 
@@ -84,7 +85,13 @@ export const Failure = z.object({
   log: z.string().optional(),
   at: Time,
   count: z.int(),
-  probedAt: Time.optional().describe('A refused disk is tried again once udev has examined it anew.'),
+  probedAt: Time.optional().describe(
+    'A disk that was refused for what it holds is tried again once udev has examined it anew.',
+  ),
+  passing: z
+    .boolean()
+    .optional()
+    .describe('It was refused for another cause, and is tried again like one that failed.'),
   osds: PrepareItem.shape.osds.describe('Attempts that never ran, and may have left something in Ceph or on the disk.'),
   dirty: z.boolean().describe('Something of those attempts may still be on the disk.'),
 });

@@ -20,6 +20,8 @@ export function retryAt({ at, count }: Pick<Failure, 'at' | 'count'>): number {
   return Date.parse(at) + Math.min(10_000 * 3 ** (count - 1), 3_600_000);
 }
 
+export const isRetried = ({ kind, passing }: Failure): boolean => kind === 'Failed' || passing === true;
+
 export function historyOf(status: OsdNodeStatus, now: number): History {
   const { osds = [], failures = [], retired = [], inventory = [] } = status;
   const barred = new Map<string, string>();
@@ -45,7 +47,7 @@ export function historyOf(status: OsdNodeStatus, now: number): History {
 }
 
 function stillBarred(failure: Failure, device: Device, now: number): string | undefined {
-  if (failure.kind === 'Refused')
+  if (!isRetried(failure))
     return failure.probedAt === device.probedAt ? `the prepare Job refused it: ${failure.message}` : undefined;
   const at = retryAt(failure);
   return now < at

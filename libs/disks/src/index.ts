@@ -1,4 +1,4 @@
-export { type History, historyOf, noHistory, retryAt } from './history.ts';
+export { type History, historyOf, isRetried, noHistory, retryAt } from './history.ts';
 export { cephVolumeOf, describeSignature, Inventory, isVirtual, refOf } from './inventory.ts';
 export { lsblkColumns, namesHardware, parseLsblk } from './lsblk.ts';
 export {

@@ -109,6 +109,11 @@ export function leftovers({ world: { kube, ceph, hardware }, operations }: Stage
     ...osds.flatMap((osd) =>
       osd.up && osd.in && !osd.noout && osd.weight > 0 ? [] : `osd.${osd.id} is not up, in, weighted and without noout`,
     ),
+    ...osds.flatMap(({ id }) =>
+      kube.all('deployments').some(({ metadata }) => metadata.name.endsWith(`-osd-${id}`))
+        ? []
+        : `osd.${id} without a Deployment`,
+    ),
     ...flags,
     ...[...pins.keys()].map((pg) => `the upmap of ${pg}`),
     ...(balancer ? [] : ['the balancer is off']),

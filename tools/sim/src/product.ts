@@ -25,7 +25,7 @@ export async function loadProduct(checkout: string): Promise<Product> {
     connect: async () => running().rados(),
   });
   for (const name of ['watcher', ...services]) await load(`apps/${name}/src/main.ts`);
-  agent.Refusal = (await load<typeof agent>('apps/agent/src/prepare/free.ts')).Refusal;
+  Object.assign(agent, await load<typeof agent>('apps/agent/src/prepare/free.ts'));
   const { main } = await load<{ main(this: void): Promise<void> }>('apps/agent/src/prepare/on-node.ts');
   return { services: new Map(mains), prepare: main };
 }

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { guards } from '../src/guards.ts';
 import { describeFailure, search } from '../src/search.ts';
+import type { Case } from '../src/simulator.ts';
 
 const slow = 600_000;
 
@@ -8,6 +9,49 @@ test('the first seeds, and a crash at every write of a replacement, break nothin
   const { runs, failures } = await search({ sweep: ['replace'], seeds: { from: 1, count: 200 } });
   expect(failures.map(describeFailure)).toEqual([]);
   expect(runs).toBeGreaterThan(400);
+});
+
+/** Each once showed a fault of its own kind. */
+const found: Case[] = [
+  // The metadata device is away when the new disk is checked.
+  {
+    workflow: 'replace beside others',
+    seed: 9182,
+    faults: [{ kind: 'disk offline', atMs: 4261, ms: 1986, which: 26 }],
+  },
+  // A worker wakes and makes a Job after the end.
+  { workflow: 'replace', seed: 3740, faults: [{ kind: 'freeze', write: 25, ms: 12_161 }] },
+  {
+    workflow: 'remove, then add under the same id',
+    seed: 2168,
+    faults: [
+      { kind: 'freeze', write: 40, ms: 7710 },
+      { kind: 'disk offline', atMs: 2969, ms: 1736, which: 46 },
+    ],
+  },
+  // A Deployment is made again from an OsdNode that still has the old fate, or the old hold.
+  {
+    workflow: 'replace degraded',
+    seed: 6257,
+    faults: [
+      { kind: 'delete Deployment', atMs: 3863, ms: 1537, which: 16 },
+      { kind: 'delete operation', atMs: 2211, ms: 906, which: 27 },
+    ],
+  },
+  {
+    workflow: 'replace a dead disk',
+    seed: 9456,
+    faults: [
+      { kind: 'delete Deployment', atMs: 3851, ms: 1295, which: 45 },
+      { kind: 'crash after', write: 65, ms: 12_290 },
+    ],
+  },
+];
+
+test('what the search has found stays mended', { timeout: slow }, async () => {
+  const { runs, failures } = await search({ cases: found });
+  expect(failures.map(describeFailure)).toEqual([]);
+  expect(runs).toBe(found.length);
 });
 
 test(

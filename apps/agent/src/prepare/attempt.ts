@@ -2,7 +2,7 @@ import type { PrepareOutcome } from '@spirula/api';
 import { messageOf } from '@spirula/runtime/errors';
 import { CommandError } from '@spirula/runtime/exec';
 import { causeIn } from '../ceph-volume.ts';
-import { Refusal } from './free.ts';
+import { PassingRefusal, Refusal } from './free.ts';
 
 export interface Attempt {
   /** Removes what earlier attempts left, and throws a Refusal unless the disks are free. */
@@ -16,7 +16,8 @@ export async function runAttempt(attempt: Attempt): Promise<PrepareOutcome> {
   try {
     await attempt.check();
   } catch (error) {
-    return error instanceof Refusal ? { state: 'Refused', message: error.message } : failure(error, false);
+    if (!(error instanceof Refusal)) return failure(error, false);
+    return { state: 'Refused', message: error.message, passing: error instanceof PassingRefusal || undefined };
   }
   try {
     await attempt.write();

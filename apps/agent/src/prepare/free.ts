@@ -11,6 +11,9 @@ import { bluestoreLabels } from '../label.ts';
 /** The disk is not provably free, and nothing was written to it. */
 export class Refusal extends Error {}
 
+/** One whose cause is not what the data disk holds, and so can end with no udev event for that disk. */
+export class PassingRefusal extends Refusal {}
+
 const Signatures = z.object({ signatures: z.array(z.object({ type: z.string(), uuid: z.string().nullable() })) });
 export type Signature = z.infer<typeof Signatures>['signatures'][number];
 
@@ -22,7 +25,10 @@ export async function signaturesOn(path: string): Promise<Signature[]> {
 
 /** Reads the device itself, whatever udev says, and throws a Refusal unless it is blank and unused. */
 export async function requireFree(path: string): Promise<void> {
-  const obstacle = await findObstacle(path).catch((error: unknown) => `cannot be read (${messageOf(error)})`);
+  const obstacle = await findObstacle(path).catch((error: unknown) => {
+    const busy = (error as NodeJS.ErrnoException).code === 'EBUSY';
+    throw new PassingRefusal(busy ? `${path} is in use` : `${path} cannot be read (${messageOf(error)})`);
+  });
   if (obstacle !== undefined) throw new Refusal(`${path} ${obstacle}`);
 }
 
@@ -44,12 +50,7 @@ async function findObstacle(path: string): Promise<string | undefined> {
     if ((await bluestoreLabels(disk)).some(({ offset }) => offset === 0))
       return `lies inside ${disk}, which holds a Ceph OSD`;
   }
-  try {
-    // The kernel refuses this while anything has the device mounted, mapped or claimed.
-    await (await open(path, constants.O_RDONLY | constants.O_EXCL)).close();
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EBUSY') return 'is in use';
-    throw error;
-  }
+  // The kernel refuses this while anything has the device mounted, mapped or claimed.
+  await (await open(path, constants.O_RDONLY | constants.O_EXCL)).close();
   return undefined;
 }

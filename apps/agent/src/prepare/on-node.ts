@@ -8,6 +8,7 @@ import { hold } from '../hold.ts';
 import { readOwnNode } from '../own-node.ts';
 import { setUpTools } from '../setup.ts';
 import { classFlag, idFlag, runAttempt } from './attempt.ts';
+import { PassingRefusal, Refusal } from './free.ts';
 import { layOutData, layOutDatabases, requireFreeForData, requireFreeForDatabases } from './layout.ts';
 
 /** Works through the items that the provisioner recorded for this Job, and records each outcome as it comes. */
@@ -55,7 +56,11 @@ async function prepareItem(item: PrepareItem, { undo: earlier, fsid }: Prepare):
       metadata = item.metadataDisk && (await hold(item.metadataDisk, held));
       await undoBoth(earlier);
       await requireFreeForData(data);
-      group = metadata && (await requireFreeForDatabases(metadata, fsid));
+      group =
+        metadata &&
+        (await requireFreeForDatabases(metadata, fsid).catch((error: unknown) => {
+          throw error instanceof Refusal ? new PassingRefusal(error.message) : error;
+        }));
     },
     async write() {
       const targets = await layOutData(data, item);

@@ -49,8 +49,9 @@ export function holdOn(
   deployment: Deployment | undefined,
 ): { heldBy?: string; fate?: Fate } {
   if (deployment) return { heldBy: deployment.metadata.annotations[annotations.heldBy], fate: fateOf(deployment) };
-  const { heldBy, fate } = node.status.osds?.find(({ id }) => id === record.id) ?? {};
-  return { heldBy, fate };
+  const { heldBy, fate, uuid } = node.status.osds?.find(({ id }) => id === record.id) ?? {};
+  // The OSD that has taken a kept id inherits the hold, but not the fate.
+  return { heldBy, fate: uuid === record.uuid ? fate : undefined };
 }
 
 /** An OSD that is gone from Ceph is forgotten once its Deployment is gone too. */
@@ -114,6 +115,7 @@ export function finishPrepare(
       kind,
       message,
       log: item.log,
+      passing: item.passing,
       at: now.toISOString(),
       count: (earlier?.count ?? 0) + 1,
       probedAt: status.inventory?.find(({ id }) => id === disk.id)?.probedAt,

@@ -3,10 +3,12 @@ import {
   apps,
   deploymentName,
   describeDisk,
+  isFinal,
   labels,
   labelValue,
   OsdNode,
   type OsdNodeStatus,
+  OsdOperation,
   ownLabels,
   recordOf,
   type Standing,
@@ -94,11 +96,14 @@ async function observe(
         deployments.find(({ metadata }) => metadata.name === wanted) ?? (await kube.get(Deployment, namespace, wanted));
       // It was released to Rook, or its adoption was undone.
       if (!deployment && (await isRunByRook(kube, namespace, record))) return [];
+      const hold = holdOn(node, record, deployment);
+      // The OsdNode can still name an operation that has let go since.
+      const lapsed = !deployment && hold.heldBy !== undefined && !(await isUnderWay(kube, namespace, hold.heldBy));
       return {
         record,
         deployment,
         ceph: map.osds.find(({ id }) => id === record.id),
-        ...holdOn(node, record, deployment),
+        ...(!lapsed && hold),
         podTrouble: deploymentTrouble(
           deployment,
           pods.filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id)),
@@ -107,6 +112,11 @@ async function observe(
     }),
   );
   return { facts: { now: new Date(), scope, node, host, map, osds: osds.flat(), job, newUuid: randomUUID }, view };
+}
+
+async function isUnderWay(kube: Kube, namespace: string, name: string): Promise<boolean> {
+  const operation = await kube.get(OsdOperation, namespace, name);
+  return operation !== undefined && !isFinal(operation.status.phase);
 }
 
 /** Returns an outcome if the pass ends with this step. */

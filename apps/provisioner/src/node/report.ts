@@ -8,7 +8,7 @@ import {
   plural,
   type Standing,
 } from '@spirula/api';
-import { type NodePlan, refOf, retryAt } from '@spirula/disks';
+import { isRetried, type NodePlan, refOf, retryAt } from '@spirula/disks';
 import { osdStanding } from '../running.ts';
 import { pausedStanding, worst } from '../scope.ts';
 import type { NodeFacts } from './decide.ts';
@@ -54,7 +54,7 @@ export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, { barre
   });
 
   const isBarred = (id: string): boolean => barred.has(id) && plan.disks.some(({ device }) => device.id === id);
-  const failed = ledger.failures.filter(({ kind, disk }) => kind === 'Failed' && isBarred(disk.id));
+  const failed = ledger.failures.filter((failure) => isRetried(failure) && isBarred(failure.disk.id));
   const standings = [
     isPaused(scope.cluster) ? pausedStanding : undefined,
     ...(underWay.length > 0 ? [preparing(facts, underWay.length)] : failed.map(prepareFailed)),

@@ -13,11 +13,12 @@ import {
   rookKeyName,
   type Subject,
   type WipeTask,
+  wipeJobName,
 } from '@spirula/api';
 import { Claim, DaemonSet, Deployment, Job, type Kube, type Manifest, osdJob, Secret, variables } from '@spirula/kube';
 import { fateFor } from '../facts.ts';
 import { known, type Observation } from '../observe/observe.ts';
-import { type SeenOsd, wipeJobName } from '../observe/osd.ts';
+import type { SeenOsd } from '../observe/osd.ts';
 import { amend, type KubeStep } from '../steps.ts';
 
 export async function actOnKube(kube: Kube, observation: Observation, step: KubeStep): Promise<void> {
@@ -89,7 +90,7 @@ async function createWipeJob(kube: Kube, { facts }: Observation, seen: SeenOsd, 
   // The OSD's own pod may name an agent from before there was a wipe.
   const agents = await kube.get(DaemonSet, metadata.namespace, agentSetName(spec.cluster));
   const manifest = osdJob(operation, known(seen.deployment), {
-    name: wipeJobName(id, operation),
+    name: wipeJobName(id, metadata.uid),
     app: apps.wipe,
     container: {
       name: 'wipe',

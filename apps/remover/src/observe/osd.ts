@@ -10,12 +10,12 @@ import {
   isIrreversible,
   isRemoval,
   isRemoved,
-  jobName,
   OsdNode,
   osdNodeName,
   OsdOperation,
   osdSelector,
   recordOf,
+  wipeJobName,
 } from '@spirula/api';
 import {
   Claim,
@@ -29,9 +29,6 @@ import {
   podsLeft,
 } from '@spirula/kube';
 import type { ClaimFacts, OsdFacts, Workload } from '../facts.ts';
-
-export const wipeJobName = (osd: number, { metadata }: OsdOperation): string =>
-  jobName('wipe', `osd-${osd}`, metadata.uid);
 
 /** The facts about one OSD, with the versions of the objects that they were read from. */
 export interface SeenOsd {
@@ -54,7 +51,9 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
     name === undefined ? undefined : kube.get(OsdNode, namespace, osdNodeName(spec.cluster, name)),
     name !== undefined && isRemoval(spec) ? kube.get(Node, '', name) : 'not asked',
     status.phase === 'Cancelling' ? observeJob(kube, namespace, closeJobName(id, metadata.uid)) : absent,
-    isIrreversible(status.phase) ? observeJob(kube, namespace, wipeJobName(id, operation)) : absent,
+    isIrreversible(status.phase) || (subject && isFinal(status.phase))
+      ? observeJob(kube, namespace, wipeJobName(id, metadata.uid))
+      : absent,
     ...claimRoles.map(async (role) =>
       names?.[role] === undefined ? undefined : kube.get(Claim, namespace, names[role]),
     ),

@@ -6,7 +6,10 @@ import type { Running } from '../running.ts';
 
 // What the agent's prepare does to devices. The order of its steps, and its records in the OsdNode, are the real ones.
 
-export const agent = { Refusal: Error as new (message: string) => Error };
+export const agent: Record<'Refusal' | 'PassingRefusal', new (message: string) => Error> = {
+  Refusal: Error,
+  PassingRefusal: Error,
+};
 
 const here = (): Running & { container: Container } => current.clock.actor as Running & { container: Container };
 const diskAt = (id = ''): Disk | undefined =>
@@ -21,7 +24,7 @@ function present({ id }: Pick<Device, 'id'>): Disk {
 export async function setUpTools(): Promise<void> {}
 
 export async function hold(disk: DiskRef): Promise<DiskRef> {
-  if (!diskAt(disk.id)) throw new agent.Refusal(`${disk.path} is no longer there`);
+  if (!diskAt(disk.id)) throw new agent.PassingRefusal(`${disk.path} is no longer there`);
   return disk;
 }
 

@@ -83,6 +83,10 @@ async function remove(stage: Stage, host: string, options: Partial<Request> = {}
     { action: 'Remove', target: { osds: [id], uuids: [uuid] }, ...options },
     () => !stage.world.ceph.withUuid(uuid),
   );
+  // One that is deleted while its OsdCluster is gone lets go wherever it is, and the status then says to ask again.
+  const isPurged = (): boolean => stage.world.ceph.state.osds[id]?.destroyed !== true;
+  await stage.until(`the purge of osd.${id}`, () => isPurged() || stage.isIdle);
+  await insist(stage, `purge-${id}`, { action: 'Remove', target: { osds: [id] }, ...options }, isPurged);
 }
 
 async function upgrade(stage: Stage, version: string): Promise<void> {
