@@ -1,7 +1,7 @@
 import { osdNames, reconciling, type Standing } from '@spirula/api';
 import { hasState } from '@spirula/ceph';
 import type { Kube, Register } from '@spirula/kube';
-import { type Place, placesFor, readDisruptions, standingPlaces, vacate } from '@spirula/service';
+import { type Place, placesFor, standingPlaces, vacate } from '@spirula/service';
 import { type Evictions, objectionTo, observeEvictions, type StopQuestion, unguarded } from '@spirula/service/stopping';
 import { type CephView, type Scope, worst } from './scope.ts';
 
@@ -14,13 +14,15 @@ export interface Disruptions {
   evictions: Evictions;
 }
 
-/** Read this before the OSD map. */
+/**
+ * Read the record before anything else, so that no wave is formed from Deployments that another worker has changed
+ * since they were read. Read this before the OSD map.
+ */
 export async function observeDisruptions(
   kube: Kube,
   { namespace, name }: Scope,
-  known?: Register<Place>,
+  record: Register<Place>,
 ): Promise<Disruptions> {
-  const record = known ?? (await readDisruptions(kube, namespace, name));
   return { record, places: [...record.entries.values()], evictions: await observeEvictions(kube, namespace, name) };
 }
 

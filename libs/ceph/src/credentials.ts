@@ -46,11 +46,11 @@ export async function credentialsIn(
 export async function credentialsFor(kube: Reader, namespace: string, source: CephSource): Promise<Credentials> {
   if (source.monitors) return credentialsIn(kube, namespace, source.secretName ?? '', source.monitors);
 
-  const monHost = await monitorsFor(kube, namespace, source);
   const secret = await read(kube, Secret, namespace, 'rook-ceph-mon');
   const key = secret('ceph-secret', 'admin-secret');
   // Rook's mark for an external cluster, whose real key is kept elsewhere.
   if (key === 'admin-secret') return credentialsIn(kube, namespace, 'rook-ceph-operator-creds');
+  const monHost = await monitorsFor(kube, namespace, source);
   try {
     return { monHost, user: clientName(secret('ceph-username')), key };
   } catch {

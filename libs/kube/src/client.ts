@@ -83,7 +83,7 @@ export class Kube {
     const parse = (raw: unknown): T => (++count > pageSize ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
     const list = await readPages(transport, path, { labelSelector }, parse);
     if (count >= pageSize) {
-      const made = new LongList({ config: this.config, transport, kind, path, labelSelector }, list);
+      const made = new LongList({ config: this.config, transport, path, labelSelector, parse }, list);
       this.#longLists.set(kind, new Map(this.#longLists.get(kind)).set(key, made));
     }
     return list.items;

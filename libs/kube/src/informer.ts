@@ -50,18 +50,13 @@ export async function inform<T extends Resource>(
     }
   })(kube.config);
   const informer = new ListWatch(pathOf(kind, namespace), watch, list, false, labelSelector, fieldSelector);
-  const seen = new Map<string, T>();
 
   const handler =
     (deleted: boolean) =>
     (parsed: KubernetesObject): void => {
-      const object = parsed as unknown as T;
-      const key = `${object.metadata.namespace}/${object.metadata.name}`;
-      if (deleted) seen.delete(key);
-      else seen.set(key, object);
       // An exception here would end the process.
       try {
-        options.onChange(object, deleted);
+        options.onChange(parsed as unknown as T, deleted);
       } catch (error) {
         options.onError(error);
       }
@@ -79,5 +74,5 @@ export async function inform<T extends Resource>(
   };
   informer.on('error', failed);
   await informer.start().catch(failed);
-  return () => [...seen.values()];
+  return () => informer.list() as unknown as T[];
 }

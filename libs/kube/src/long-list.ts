@@ -1,8 +1,7 @@
 import { type KubeConfig, Watch } from '@kubernetes/client-node';
-import type { Kind, Resource } from '@spirula/api';
+import type { Resource } from '@spirula/api';
 import { z } from 'zod';
 import { type Listed, readPage, readPages } from './pages.ts';
-import { sharer } from './sharing.ts';
 import type { Sender } from './transport.ts';
 
 /** The API server sends a bookmark two seconds before a watch ends, and none on a shorter one. */
@@ -15,9 +14,9 @@ const keyOf = ({ metadata }: Resource): string => `${metadata.namespace}/${metad
 export interface Source<T extends Resource> {
   config: KubeConfig;
   transport: Sender;
-  kind: Kind<T>;
   path: string;
   labelSelector: string;
+  parse(raw: unknown): T;
 }
 
 /**
@@ -26,14 +25,13 @@ export interface Source<T extends Resource> {
  */
 export class LongList<T extends Resource> {
   readonly #source: Source<T>;
-  readonly #share = sharer();
   #objects = new Map<string, T>();
   #version = 0n;
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(source: Source<T>, first: Listed<T>) {
     this.#source = source;
-    this.#take({ ...first, items: first.items.map((item) => this.#share(item)) });
+    this.#take(first);
   }
 
   async read(): Promise<T[]> {
@@ -44,15 +42,11 @@ export class LongList<T extends Resource> {
     const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
     const own = this.#turn.then(async () => {
       if (goal === undefined || !(await this.#catchUp(goal)))
-        this.#take(await readPages(transport, path, { labelSelector }, (raw) => this.#parse(raw)));
+        this.#take(await readPages(transport, path, { labelSelector }, (raw) => this.#source.parse(raw)));
       return [...this.#objects].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
     });
     this.#turn = own.catch(() => {});
     return own;
-  }
-
-  #parse(raw: unknown): T {
-    return this.#share(this.#source.kind.schema.parse(raw));
   }
 
   #take(list: Listed<T>): void {
@@ -103,7 +97,7 @@ export class LongList<T extends Resource> {
   #apply(type: string, raw: unknown): void {
     const version = versionOf(raw);
     if (type !== 'BOOKMARK') {
-      const object = this.#parse(raw);
+      const object = this.#source.parse(raw);
       if (type === 'DELETED') this.#objects.delete(keyOf(object));
       else this.#objects.set(keyOf(object), object);
     }

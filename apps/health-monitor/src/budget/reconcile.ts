@@ -73,7 +73,8 @@ export async function reconcileBudget(
     const rewritten = await putBudget(kube, cluster, budget, wanted);
     const noout = planNoout([...flags.entries.values()], places, map, facts.now);
     const flagged = await applyNoout(ceph, flags, noout).finally(async () => {
-      if (isLate(began)) await clearForgotten(ceph, await readFlags(kube, namespace, name), noout.set);
+      if (noout.set.length > 0 && isLate(began))
+        await clearForgotten(ceph, await readFlags(kube, namespace, name), noout.set);
     });
     if (flagged) return again;
     // What follows relies on the budget having been like this before the evictions were read.

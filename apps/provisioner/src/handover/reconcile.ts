@@ -18,6 +18,7 @@ import {
   enterPhase,
   type EnterStep,
   publishSteps,
+  readDisruptions,
   requireUnchanged,
   retrying,
   setStanding,
@@ -107,8 +108,9 @@ async function begin(context: Provisioner, scope: Scope, operation: OsdOperation
 async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperation, moves: Move[]): Promise<Result> {
   const { kube } = context;
   const { name } = operation.metadata;
+  const record = await readDisruptions(kube, scope.namespace, scope.name);
   const sides = await Promise.all(moves.map((move) => observeSides(kube, operation, move)));
-  const disruptions = await observeDisruptions(kube, scope);
+  const disruptions = await observeDisruptions(kube, scope, record);
   const view = await viewCeph(context, scope, moves);
   if ('state' in view) return view;
   const movers = sides.map((side): Mover => ({

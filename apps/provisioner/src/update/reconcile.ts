@@ -88,7 +88,6 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     await kube.setStatus(OsdCluster, cluster, { update: { ...status, ...fields } });
     return undefined;
   };
-  // First, so that no wave can be formed from Deployments that another worker has updated since they were read.
   const places = await readDisruptions(kube, namespace, name);
   const [deployments, nodes, rooks] = await Promise.all([
     kube.list(Deployment, namespace, ownLabels(name, apps.osd)),
