@@ -27,6 +27,7 @@ async function work(service: Service, context: Context, handler: Handler): Promi
   const { bus, track, log, signal } = context;
   const recorder = new Recorder(context);
   recorder.followActs();
+  const clusters = new Map<string, Key>();
   await bus.work({
     service,
     track,
@@ -36,6 +37,7 @@ async function work(service: Service, context: Context, handler: Handler): Promi
     async handle(key) {
       const other = await otherTrack(context, key);
       if (other) return bus.hint(service, key, other).then(() => 'done');
+      if (key.kind === 'cluster') clusters.set(keyText(key), key);
       return takePass(context, newPass(key, recorder, shadowingFor(context)), handler);
     },
     onParked(key, error, first) {
@@ -44,7 +46,9 @@ async function work(service: Service, context: Context, handler: Handler): Promi
       if (first) void recorder.tell(newPass(key, recorder), 'service.parked', { message: message.slice(0, 1000) });
     },
   });
-  await Promise.race([recorder.flush(), pause(5000)]);
+  // In an upgrade this worker may have taken the new watcher's hints, and its successor has new agents to roll out.
+  const handedOn = clusters.values().map((key) => bus.hint(service, key));
+  await Promise.race([Promise.allSettled([recorder.flush(), ...handedOn]), pause(5000)]);
 }
 
 /** The track that a key belongs to, unless that is this one. */

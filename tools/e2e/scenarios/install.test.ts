@@ -165,9 +165,10 @@ test('an upgrade to another image replaces every service and restarts no OSD', a
   expect(before.pods).toHaveLength(6);
   const image = await loadSpirulaImage({ 'apps/audit/src/copy.ts': ["'signed'", "'signed a checkpoint'"] });
   await helmUpgrade({ image });
-  await until('the agents to run it', async () =>
-    (await kubectl('get', 'daemonsets', '-o', 'jsonpath={..containers[*].image}')).includes(image),
-  );
+  const agentsRunIt = async (): Promise<boolean> =>
+    (await kubectl('get', 'daemonsets', '-o', 'jsonpath={..containers[*].image}')).includes(image);
+  // Well before the watcher's resync would see to it.
+  await until('the agents to run it', agentsRunIt, { timeoutMs: 120_000 });
   for (const name of (await kubectl('get', 'daemonsets', '-o', 'name')).trim().split('\n'))
     await kubectl('rollout', 'status', name, '--timeout=5m');
   await untilReady('main', 6);
