@@ -134,7 +134,7 @@ test("noout follows the places and expires, and a person's flag is left alone", 
   const places = [place(0), place(1), place(2, { nooutUntil: now.toISOString() })];
   const flags = [2, 4].map((id) => ({ id, uuid: `u${id}` }));
   expect(planNoout(flags, places, map, now.getTime())).toEqual({
-    record: [{ id: 0, uuid: 'u0' }],
+    record: [{ id: 0, uuid: 'u0', at: now.getTime() }],
     set: [0],
     unset: [2, 4],
     forget: flags,

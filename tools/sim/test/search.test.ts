@@ -19,6 +19,15 @@ const found: Case[] = [
     seed: 9182,
     faults: [{ kind: 'disk offline', atMs: 4261, ms: 1986, which: 26 }],
   },
+  // A health monitor wakes and forgets a noout that has been set again.
+  {
+    workflow: 'release and adopt',
+    seed: 3023,
+    faults: [
+      { kind: 'canary', atMs: 93, ms: 3134, which: 30 },
+      { kind: 'freeze', write: 36, ms: 6873 },
+    ],
+  },
   // A worker wakes and makes a Job after the end.
   { workflow: 'replace', seed: 3740, faults: [{ kind: 'freeze', write: 25, ms: 12_161 }] },
   {

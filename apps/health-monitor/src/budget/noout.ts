@@ -3,7 +3,7 @@ import { type Kube, Register } from '@spirula/kube';
 import { holdsNoout, type Place } from '@spirula/service';
 import { z } from 'zod';
 
-const Flag = z.object({ id: z.number(), uuid: z.string() });
+const Flag = z.object({ id: z.number(), uuid: z.string(), at: z.number().optional() });
 type Flag = z.infer<typeof Flag>;
 
 /** The OSDs on which Spirula has set noout. A flag that a person set is not in it, and so is never cleared. */
@@ -28,7 +28,8 @@ export function planNoout(flags: Flag[], places: Place[], { osds }: OsdMap, now:
       osd.noout && forget.some(({ id, uuid }) => id === osd.id && (uuid === osd.uuid || osd.destroyed || osd.fresh)),
   );
   return {
-    record: bare.filter((osd) => !flags.some(({ uuid }) => uuid === osd.uuid)).map(({ id, uuid }) => ({ id, uuid })),
+    // Even one that is there is written anew, or a stalled worker could still forget it after it has been set.
+    record: bare.map(({ id, uuid }) => ({ id, uuid, at: now })),
     set: bare.map(({ id }) => id),
     unset: flagged.map(({ id }) => id),
     forget,
