@@ -129,14 +129,20 @@ test.each<[string, Change, boolean, Record<string, string>]>([
 test("noout follows the places and expires, and a person's flag is left alone", () => {
   const flagged = { noout: true };
   const { map } = factsWith({
-    states: { 1: flagged, 2: flagged, 3: flagged, 4: { ...flagged, uuid: 'none', destroyed: true } },
+    states: {
+      1: flagged,
+      2: flagged,
+      3: flagged,
+      4: { ...flagged, uuid: 'none', destroyed: true },
+      5: { ...flagged, uuid: 'successor' },
+    },
   });
   const places = [place(0), place(1), place(2, { nooutUntil: now.toISOString() })];
-  const flags = [2, 4].map((id) => ({ id, uuid: `u${id}` }));
+  const flags = [2, 4, 5].map((id) => ({ id, uuid: `u${id}` }));
   expect(planNoout(flags, places, map, now.getTime())).toEqual({
     record: [{ id: 0, uuid: 'u0', at: now.getTime() }],
     set: [0],
-    unset: [2, 4],
+    unset: [2, 4, 5],
     forget: flags,
   });
 });

@@ -28,6 +28,16 @@ const found: Case[] = [
       { kind: 'freeze', write: 36, ms: 6873 },
     ],
   },
+  // A worker wakes and destroys the OSD that is being prepared under the kept id.
+  {
+    workflow: 'replace degraded',
+    seed: 8790,
+    faults: [
+      { kind: 'delete cluster', atMs: 1396, ms: 5061, which: 90 },
+      { kind: 'pause operation', atMs: 3778, ms: 5984, which: 11 },
+      { kind: 'freeze', write: 47, ms: 7266 },
+    ],
+  },
   // A worker wakes and makes a Job after the end.
   { workflow: 'replace', seed: 3740, faults: [{ kind: 'freeze', write: 25, ms: 12_161 }] },
   {

@@ -22,11 +22,8 @@ export function planNoout(flags: Flag[], places: Place[], { osds }: OsdMap, now:
   const wanted = osds.filter(({ uuid }) => places.some((place) => place.uuid === uuid && holdsNoout(place, now)));
   const bare = wanted.filter(({ noout }) => !noout);
   const forget = flags.filter((flag) => !wanted.some(({ uuid }) => uuid === flag.uuid));
-  // The flag belongs to the id, and outlives a destroy.
-  const flagged = osds.filter(
-    (osd) =>
-      osd.noout && forget.some(({ id, uuid }) => id === osd.id && (uuid === osd.uuid || osd.destroyed || osd.fresh)),
-  );
+  // The flag belongs to the id: it outlives a destroy, and the next OSD of that id inherits it.
+  const flagged = osds.filter((osd) => osd.noout && forget.some(({ id }) => id === osd.id));
   return {
     // Even one that is there is written anew, or a stalled worker could still forget it after it has been set.
     record: bare.map(({ id, uuid }) => ({ id, uuid, at: now })),

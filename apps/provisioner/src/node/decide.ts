@@ -1,4 +1,12 @@
-import { isPaused, jobName, type NodeOsd, type OsdNode, type OsdNodeStatus, type Prepare } from '@spirula/api';
+import {
+  isPaused,
+  jobName,
+  type NodeOsd,
+  type OsdNode,
+  type OsdNodeStatus,
+  type Prepare,
+  type PrepareItem,
+} from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import { historyOf, type Host, planNode } from '@spirula/disks';
 import { type JobRun, removable } from '@spirula/kube';
@@ -114,7 +122,7 @@ function reuse({ spec, status: { retired = [] } }: OsdNode): NodeStep | undefine
   return kept.length < retired.length ? { kind: 'record', fields: { retired: kept } } : { kind: 'clearReuse' };
 }
 
-function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | undefined {
+function followPrepare({ scope, node, host, job, now, osds }: NodeFacts): NodeStep | undefined {
   const { prepare } = node.status;
   if (!prepare) return undefined;
   const has = (...states: string[]): boolean => prepare.items.some(({ state }) => states.includes(state));
@@ -132,7 +140,19 @@ function followPrepare({ scope, node, host, job, now }: NodeFacts): NodeStep | u
   if (job.state === 'Absent' && has('Pending') && !has('Writing')) return { kind: 'createJob', prepare };
   if (job.state === 'Active' && has('Pending', 'Writing')) return undefined;
   const cause = job.state === 'Ended' ? job.message || 'it gave no reason' : 'it was deleted';
-  return { kind: 'record', fields: finishPrepare(node, prepare, cause, now) };
+  const items = prepare.items.map((item) => failIfDestroyed(item, osds));
+  return { kind: 'record', fields: finishPrepare(node, { ...prepare, items }, cause, now) };
+}
+
+/** A destroy that comes late can hit the OSD that has just taken a kept id. With the old Deployment still there, it never ran. */
+function failIfDestroyed(item: PrepareItem, osds: OsdFacts[]): PrepareItem {
+  const isLost = ({ keptId, uuid }: PrepareItem['osds'][number]): boolean =>
+    osds.some(
+      (osd) => osd.record.id === keptId && osd.record.uuid !== uuid && isReadyForSwap(osd) && osd.ceph?.destroyed,
+    );
+  return item.state === 'Prepared' && item.osds.every(isLost)
+    ? { ...item, state: 'Failed', message: 'its new OSD was destroyed in Ceph before it had run' }
+    : item;
 }
 
 /** An id that is still kept is the remover's to free: purging it would lose its place in CRUSH. */
