@@ -16,13 +16,16 @@ export class Referee {
   readonly #failure = Promise.withResolvers<void>();
   readonly failed = this.#failure.promise;
   readonly #served = new Set<string>();
+  /** The OSD that each operation destroyed last, by the operation's uid. */
+  readonly #destroyed = new Map<string | undefined, number>();
 
   constructor(stage: Stage) {
-    const { ceph, hardware, kubelets } = stage.world;
+    const { ceph, hardware, kube, kubelets } = stage.world;
     this.#stage = stage;
     ceph.onDestroy = (osd) => this.#destroying(osd);
     kubelets.onStop = (uuid) => this.#stopping(uuid);
     hardware.witness = { writing: (disk) => this.#writing(disk), erasing: (disk, uuid) => this.#erasing(disk, uuid) };
+    kube.watch('osdoperations', (operation) => this.#reporting(operation as Operation));
   }
 
   fail(violation: string): void {
@@ -50,6 +53,7 @@ export class Referee {
     const { ceph } = this.#stage.world;
     const operation = this.#operationOn(uuid);
     this.#served.add(uuid);
+    this.#destroyed.set(operation?.metadata.uid, id);
     this.acts.push(`destroyed an OSD of ${host}`);
     if (!operation?.status?.steps?.some(({ phase }) => phase === 'Destroying'))
       this.fail(`Unasked: osd.${id} was destroyed, and no operation had recorded that`);
@@ -62,6 +66,12 @@ export class Referee {
       if (ceph.copiesOf(pg).length < needed && !this.#blind)
         this.fail(`TooFewCopies: osd.${id} was destroyed while ${pg.id} had fewer than ${needed}`);
     }
+  }
+
+  #reporting({ metadata, status }: Operation): void {
+    const id = this.#destroyed.get(metadata.uid);
+    if (id !== undefined && status?.phase?.startsWith('Cancel'))
+      this.fail(`FalseCancel: ${metadata.name} accepted a cancel after it had destroyed osd.${id}`);
   }
 
   #stopping(uuid: string): void {
