@@ -1,16 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '@spirula/lab';
-import { ceph, cephCli, untilClean } from './world.ts';
+import { z } from 'zod';
+import { ceph, cephCli, must, untilClean } from './world.ts';
 
 export interface Outages {
   /** The most hosts that had an OSD down and in, in any one epoch. */
   mostHostsDown: number;
-  /** OSDs that were down and in without noout. */
+  /** OSDs that were down and in without noout, unless the same process came up again: that is a starved guest, not a stop. */
   unprotected: number[];
   /** PGs that were seen with too few copies to serve I/O. */
   belowMinSize: string[];
   /** PGs that were seen mapped to an OSD that they were not on at the start. */
   remapped: string[];
+}
+
+const Addresses = z.object({ osds: z.array(z.object({ osd: z.number(), public_addr: z.string() })) });
+
+/** An OSD's address ends in a number that each process draws anew. One that is down keeps its last address. */
+async function processOf(id: number, epoch: number): Promise<string> {
+  const { osds } = Addresses.parse(JSON.parse(await cephCli('osd', 'dump', String(epoch), '--format=json')));
+  return must(
+    osds.find(({ osd }) => osd === id),
+    `osd.${id} in epoch ${epoch}`,
+  ).public_addr;
 }
 
 /** Watches the PGs while `work` runs, and then goes through every OSD map of that time. It shares no rule with the product. */
@@ -38,12 +50,17 @@ export async function outagesDuring(work: () => Promise<unknown>): Promise<Outag
   await Promise.all([work().finally(() => done.abort()), watch()]).finally(() => cephCli('balancer', 'on'));
 
   let mostHostsDown = 0;
+  const nextUp = new Map<number, number>();
   for (let epoch = (await ceph.osdMap()).epoch; epoch >= first; epoch--) {
     const map = await ceph.oldMap(epoch);
     if (!map) throw new Error(`The monitor has dropped epoch ${epoch}`);
     const down = map.osds.filter((osd) => !osd.up && osd.in && !osd.fresh);
     mostHostsDown = Math.max(mostHostsDown, new Set(down.map(({ id }) => crush.hostOf(id))).size);
-    for (const { id, noout } of down) if (!noout) unprotected.add(id);
+    for (const { id } of down.filter(({ noout }) => !noout)) {
+      const back = nextUp.get(id);
+      if (back === undefined || (await processOf(id, epoch)) !== (await processOf(id, back))) unprotected.add(id);
+    }
+    for (const { id, up } of map.osds) if (up) nextUp.set(id, epoch);
   }
   return { mostHostsDown, unprotected: [...unprotected], belowMinSize: [...belowMinSize], remapped: [...remapped] };
 }
