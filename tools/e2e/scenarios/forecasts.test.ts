@@ -61,7 +61,8 @@ test('removing one of three hosts under a three-copy rule is refused', async () 
 });
 
 test('a removal that does not fit is refused', async () => {
-  await run(['rados', '-p', 'data', 'bench', '60', 'write', '-b', '1M', '--max-objects', '60', '--no-cleanup']);
+  // Enough that the fullest OSD grows by more than the forecast's rounding, however a host's PGs are split.
+  await run(['rados', '-p', 'data', 'bench', '120', 'write', '-b', '1M', '--max-objects', '150', '--no-cleanup']);
   const { id } = await osdOn('n2');
   const ends = await until('the statistics to show it', async () => {
     const { forecast } = JSON.parse(await succeed('remove', `osd.${id}`, '--dry-run', '-o', 'json')) as {
