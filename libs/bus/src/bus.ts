@@ -1,5 +1,5 @@
 import { pause } from '@spirula/runtime';
-import { DeliverPolicy, headers, type NatsConnection, NatsError } from 'nats';
+import { type Consumer, DeliverPolicy, headers, type NatsConnection, NatsError } from 'nats';
 import { Canaries } from './canaries.ts';
 import {
   decode,
@@ -13,6 +13,7 @@ import {
   workPrefix,
 } from './catalogue.ts';
 import { type ConnectOptions, connectTo } from './connect.ts';
+import { read } from './read.ts';
 import { buckets, ensureTopology, eventStream, managerOf, openBucket } from './topology.ts';
 import { work, type WorkOptions } from './worker.ts';
 
@@ -86,21 +87,15 @@ export class Bus {
 
   /** Reads events without taking them from anyone. Throws if the stream goes away. */
   async *tap({ cluster = '*', since, follow }: TapOptions): AsyncGenerator<SpirulaEvent> {
-    const consumer = await this.#connection.jetstream().consumers.get(eventStream, {
-      filterSubjects: (cluster === '*' ? [cluster] : [cluster, noCluster]).map((name) => `spirula.events.${name}.>`),
-      deliver_policy: DeliverPolicy.StartTime,
-      opt_start_time: since.toISOString(),
-    });
-    if (!follow && (await consumer.info()).num_pending === 0) return;
-    const messages = await consumer.consume({ abort_on_missing_resource: true });
-    try {
-      for await (const message of messages) {
-        const event = decode(SpirulaEvent, message.data);
-        if (event) yield event;
-        if (!follow && message.info.pending === 0) return;
-      }
-    } finally {
-      messages.stop();
+    const open = (): Promise<Consumer> =>
+      this.#connection.jetstream().consumers.get(eventStream, {
+        filterSubjects: (cluster === '*' ? [cluster] : [cluster, noCluster]).map((name) => `spirula.events.${name}.>`),
+        deliver_policy: DeliverPolicy.StartTime,
+        opt_start_time: since.toISOString(),
+      });
+    for await (const message of read(open, { follow })) {
+      const event = decode(SpirulaEvent, message.data);
+      if (event) yield event;
     }
   }
 
@@ -116,17 +111,9 @@ export class Bus {
     signal: AbortSignal,
     take: (sequence: number, text: string) => Promise<void>,
   ): Promise<void> {
-    const consumer = await this.#connection.jetstream().consumers.get(eventStream, { opt_start_seq: from });
-    const messages = await consumer.consume({ abort_on_missing_resource: true });
-    const stop = (): void => messages.stop();
-    signal.addEventListener('abort', stop);
-    if (signal.aborted) stop();
-    try {
-      for await (const message of messages) await take(message.seq, message.string());
-    } finally {
-      signal.removeEventListener('abort', stop);
-      stop();
-    }
+    const open = (): Promise<Consumer> =>
+      this.#connection.jetstream().consumers.get(eventStream, { opt_start_seq: from });
+    for await (const message of read(open, { follow: true, signal })) await take(message.seq, message.string());
   }
 
   /** Sends the last acknowledgements first, unless the server is away. */
