@@ -1,6 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
+import { realpath, writeFile } from 'node:fs/promises';
+import { basename } from 'node:path';
 import type { Device } from '@spirula/api';
 import { isVirtual, lsblkColumns, parseLsblk } from '@spirula/disks';
+import { messageOf } from '@spirula/runtime/errors';
 import { run } from '@spirula/runtime/exec';
 import { slotOf } from './enclosures.ts';
 
@@ -20,6 +23,15 @@ export async function scanDevices(): Promise<Device[]> {
       // These would be this container's mounts, not the node's. A mounted device has a signature anyway.
       .map((device) => ({ ...device, mountpoint: undefined, slot: slotOf(device.name) }))
   );
+}
+
+/** Has udev examine a device anew. By itself, it misses a write that comes while it is examining the one before. */
+export async function reprobe(path: string): Promise<void> {
+  try {
+    await writeFile(`/sys/class/block/${basename(await realpath(path))}/uevent`, 'change');
+  } catch (error) {
+    console.error(`Could not have udev examine ${path} anew: ${messageOf(error)}`);
+  }
 }
 
 function udevEntry(number: string): { links: string[]; probedAt?: string } {

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import type { Device } from '@spirula/api';
 import { run } from '@spirula/runtime/exec';
 import { cephVolume } from './ceph-volume.ts';
+import { reprobe } from './devices.ts';
 import { bluestoreLabels } from './label.ts';
 import { physicalVolume, type Volume, volumeAt, volumes } from './lvm.ts';
 import { closeCrypt } from './mappings.ts';
@@ -22,7 +23,11 @@ export async function erase({ path, type }: Pick<Device, 'path' | 'type'>, uuids
     if (uuid !== undefined && uuids.includes(uuid)) await eraseVolume(volume, uuid, 'keep');
     return;
   }
+  await eraseDisk(path, uuids);
+  await reprobe(path);
+}
 
+async function eraseDisk(path: string, uuids: string[]): Promise<void> {
   const signatures = await signaturesOn(path);
   const member = signatures.find((signature) => signature.type === 'LVM2_member');
   if (member) return eraseVolumes(path, member.uuid?.replaceAll('-', ''), uuids);

@@ -2,6 +2,7 @@ import { readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { agentPaths, describeDisk, type Device, type DiskRef, WipeTask } from '@spirula/api';
 import { claimDevice, opensWithKey } from './claims.ts';
+import { reprobe } from './devices.ts';
 import { erase, eraseLuks } from './erase.ts';
 import { hold } from './hold.ts';
 import { bluestoreLabels } from './label.ts';
@@ -23,7 +24,10 @@ export async function main(): Promise<void> {
     const path = await claimDevice(role);
     await wipe({ path, type: 'disk' }, uuid);
     // A header that Rook wrote does not name the OSD, but only its key opens it.
-    if (osd.encrypted && (await opensWithKey(path))) await eraseLuks(path);
+    if (osd.encrypted && (await opensWithKey(path))) {
+      await eraseLuks(path);
+      await reprobe(path);
+    }
   }
   await dropVolumes(uuid, ['block', 'db']);
   const directory = `/var/lib/ceph/osd/ceph-${id}`;

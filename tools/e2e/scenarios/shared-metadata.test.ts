@@ -3,7 +3,7 @@ import { failDisk, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bothPools } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
-import { plug, shell, type TestDisk, tracesOn } from '../src/disks.ts';
+import { hideWrites, plug, shell, type TestDisk, tracesOn } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { follow } from '../src/runbook.ts';
 import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
@@ -68,6 +68,7 @@ test('the metadata device fails, and its OSDs come back on their own data disks'
     (await sideOsds()).map(({ id, disk }) => ({ id, serial: disk?.serial }));
   const [before, osds] = await Promise.all([places(), sideOsds()]);
   const name = `${sideNode}:${fast.serial}`;
+  await hideWrites(sideNode, must(data[0], 'data disk'));
   const outcome = await underLoad(client, async () => {
     await failDisk(fast.serial);
     // An OSD can run on for minutes with a dead database device, but does not start again.

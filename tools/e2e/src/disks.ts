@@ -30,11 +30,19 @@ export async function plugInBay(
   options: Parameters<typeof plugDisk>[2] = {},
 ): Promise<TestDisk> {
   const serial = newSerial();
-  const rule = `ENV{DEVTYPE}=="disk", ENV{ID_SCSI_SERIAL}=="${serial}", SYMLINK+="${bayLink(bay).slice('/dev/'.length)}"`;
-  const script =
-    'mkdir -p /run/udev/rules.d; echo "$1" > "/run/udev/rules.d/99-bay-$2.rules"; udevadm control --reload';
-  await shell(node, script, rule, String(bay));
+  await addRule(node, `bay-${bay}`, serial, `SYMLINK+="${bayLink(bay).slice('/dev/'.length)}"`);
   return plug(node, options, serial);
+}
+
+/** Makes udev miss every write to a disk, as it otherwise does only now and then. */
+export async function hideWrites(node: string, { serial, link }: TestDisk): Promise<void> {
+  await addRule(node, `unwatched-${serial}`, serial, 'OPTIONS:="nowatch"');
+  await shell(node, 'udevadm trigger --settle "$1"', link);
+}
+
+async function addRule(node: string, name: string, serial: string, action: string): Promise<void> {
+  const script = 'mkdir -p /run/udev/rules.d; echo "$1" > "/run/udev/rules.d/99-$2.rules"; udevadm control --reload';
+  await shell(node, script, `ENV{DEVTYPE}=="disk", ENV{ID_SCSI_SERIAL}=="${serial}", ${action}`, name);
 }
 
 export const bayLink = (bay: number): string => `/dev/disk/by-path/lab-bay-${bay}`;
