@@ -17,8 +17,8 @@ export default defineConfig({
           include: ['tools/e2e/scenarios/*.test.ts'],
           fileParallelism: false,
           disableConsoleIntercept: true,
-          // Most polls start the CLI, which would otherwise take a core from the lab.
-          expect: { poll: { interval: 2000 } },
+          // Most polls start a command, which takes seconds and would otherwise take a core from the lab.
+          expect: { poll: { interval: 2000, timeout: 30_000 } },
           testTimeout: 900_000,
           hookTimeout: 900_000,
         },

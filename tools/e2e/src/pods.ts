@@ -56,6 +56,12 @@ export async function copyAuditLog(replica = 0): Promise<{ folder: string; event
     text = await system('exec', `spirula-audit-${replica}`, '--', 'cat', `/audit/${file}`);
     await writeFile(join(folder, file), text);
   }
-  const records = text.split('\n').map((line) => parseRecord(line));
-  return { folder, events: records.flatMap((one) => (one?.type === 'event' ? [SpirulaEvent.parse(one.event)] : [])) };
+  const events = text.split('\n').flatMap((line) => {
+    const record = parseRecord(line);
+    if (record?.type !== 'event') return [];
+    const { data } = SpirulaEvent.safeParse(record.event);
+    if (!data) throw new Error(`The log of spirula-audit-${replica} holds a message that is no event: ${line}`);
+    return [data];
+  });
+  return { folder, events };
 }
