@@ -1,4 +1,5 @@
-import type { CephOsd } from '@spirula/ceph';
+import { isDeepStrictEqual } from 'node:util';
+import { type CephOsd, lookUp } from '@spirula/ceph';
 
 export interface Change {
   osd: CephOsd;
@@ -7,9 +8,10 @@ export interface Change {
 
 /** What happened to OSDs between two maps. An id with another uuid is another OSD, which began down and out. */
 export function changesBetween(before: CephOsd[], after: CephOsd[]): Change[] {
-  const earlier = new Map(before.map((osd) => [`${osd.id}/${osd.uuid}`, osd]));
+  const { byId } = lookUp({ osds: before });
   return after.flatMap((osd) => {
-    const was = earlier.get(`${osd.id}/${osd.uuid}`) ?? { up: false, in: false };
+    const earlier = byId.get(osd.id);
+    const was = earlier?.uuid === osd.uuid ? earlier : { up: false, in: false };
     const changes: Change[] = [];
     if (osd.up !== was.up) changes.push({ osd, reason: osd.up ? 'Up' : 'Down' });
     if (osd.in !== was.in) changes.push({ osd, reason: osd.in ? 'In' : 'Out' });
@@ -19,6 +21,7 @@ export function changesBetween(before: CephOsd[], after: CephOsd[]): Change[] {
 
 /** The ids whose state differs in any way that a provisioner acts on. */
 export function changedIds(before: CephOsd[], after: CephOsd[]): Set<number> {
-  const [was, is] = [before, after].map((osds) => new Map(osds.map((osd) => [osd.id, JSON.stringify(osd)])));
-  return new Set([...before, ...after].map(({ id }) => id).filter((id) => was?.get(id) !== is?.get(id)));
+  const [was, is] = [before, after].map((osds) => lookUp({ osds }).byId);
+  const changed = after.filter((osd) => !isDeepStrictEqual(was?.get(osd.id), osd));
+  return new Set([...before.filter(({ id }) => !is?.has(id)), ...changed].map(({ id }) => id));
 }

@@ -3,10 +3,11 @@ import { type Key, keyText, type Outcome } from '@spirula/bus';
 import { type Ceph, type CephOsd, type Connections, hasEveryCopy, isClean } from '@spirula/ceph';
 import { messageOf } from '@spirula/runtime';
 import { announce, type Context } from '@spirula/service';
-import { changedIds, changesBetween } from './changes.ts';
+import { type Change, changedIds, changesBetween } from './changes.ts';
 
 const busyPollMs = 200;
 const idlePollMs = 2000;
+const toldAtOnce = 32;
 
 /** Waits that end in Kubernetes or with a person. The change of the operation then brings the next poll at once. */
 const otherWaits = [
@@ -99,8 +100,8 @@ export class Monitor {
       bus.hint('provisioner', key),
       bus.hint('health-monitor', { ...key, kind: 'health' }),
     ]);
-    for (const { osd, reason } of before && now ? changesBetween(before.osds, now.osds) : []) {
-      await announce(this.#context, {
+    const tell = ({ osd, reason }: Change): Promise<void> =>
+      announce(this.#context, {
         on: [OsdCluster, cluster],
         id: `${cluster.metadata.uid}/${osd.uuid}/${now?.epoch}/${reason}`,
         subject: 'osd',
@@ -111,7 +112,9 @@ export class Monitor {
         uuid: osd.uuid,
         message: `osd.${osd.id} is ${reason.toLowerCase()} as of epoch ${now?.epoch}.`,
       });
-    }
+    const changes = before && now ? changesBetween(before.osds, now.osds) : [];
+    for (let at = 0; at < changes.length; at += toldAtOnce)
+      await Promise.all(changes.slice(at, at + toldAtOnce).map(tell));
   }
 }
 

@@ -1,7 +1,7 @@
 import { annotations, apps, type OsdRecord, ownLabels, recordOf } from '@spirula/api';
-import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { type Host, hostOf } from '@spirula/disks';
-import { Deployment, type Kube, Node, type Pod } from '@spirula/kube';
+import { BareDeployment, type Kube, Node, type Pod } from '@spirula/kube';
 import { osdOfPod } from '@spirula/service/stopping';
 
 /** One of the cluster's own OSDs, as both Kubernetes and Ceph have it. */
@@ -15,20 +15,20 @@ export interface OwnOsd {
 }
 
 export interface Workloads {
-  deployments: Deployment[];
+  deployments: BareDeployment[];
   hosts: Host[];
 }
 
 export async function observeWorkloads(kube: Kube, namespace: string, cluster: string): Promise<Workloads> {
   const [deployments, nodes] = await Promise.all([
-    kube.list(Deployment, namespace, ownLabels(cluster, apps.osd)),
+    kube.list(BareDeployment, namespace, ownLabels(cluster, apps.osd)),
     kube.list(Node, ''),
   ]);
   return { deployments, hosts: nodes.map(hostOf) };
 }
 
-export function ownOsds(deployments: Deployment[], allPods: Pod[], map: OsdMap): OwnOsd[] {
-  const inCeph = new Map(map.osds.map((osd) => [osd.uuid, osd]));
+export function ownOsds(deployments: BareDeployment[], allPods: Pod[], map: OsdMap): OwnOsd[] {
+  const inCeph = lookUp(map).byUuid;
   const podsOf = Map.groupBy(allPods, osdOfPod);
   return deployments
     .flatMap((deployment): OwnOsd[] => {

@@ -15,8 +15,8 @@ export async function actOnOsd(
   step: OsdStep,
   claimSizes?: string,
 ): Promise<void> {
-  if (step.kind === 'deploy') return deployAll(context, scope, view, [step], claimSizes);
-  await context.kube.patch(Deployment, step.deployment, { spec: { replicas: step.replicas } });
+  if (step.kind === 'deploy') await deployAll(context, scope, view, [step], claimSizes);
+  else await context.kube.patch(Deployment, step.deployment, { spec: { replicas: step.replicas } });
 }
 
 /** For OSDs of one host. */
@@ -26,10 +26,12 @@ export async function deployAll(
   view: CephView,
   steps: Deploy[],
   claimSizes?: string,
-): Promise<void> {
+): Promise<Deployment[]> {
   await putConnection(context.kube, scope, view);
   const override = await overrideFor(context.kube, scope.namespace, steps[0]?.osd.record.hostname);
-  for (const step of steps) await deploy(context, scope, view, step, { override, claimSizes });
+  const made = [];
+  for (const step of steps) made.push(await deploy(context, scope, view, step, { override, claimSizes }));
+  return made;
 }
 
 async function deploy(
@@ -38,7 +40,7 @@ async function deploy(
   view: CephView,
   step: Deploy,
   { override, claimSizes }: { override: string; claimSizes?: string },
-): Promise<void> {
+): Promise<Deployment> {
   const { kube } = context;
   const { record, deployment, heldBy, ceph } = step.osd;
   // Only before its first start: after that, the value is the admin's to change.
@@ -47,7 +49,7 @@ async function deploy(
   // A Deployment that is written over gets a new OSD, which has no fate.
   const fate = deployment ? undefined : step.osd.fate;
   const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes });
-  await (deployment ? kube.replace(Deployment, deployment, manifest) : kube.create(Deployment, manifest));
+  const made = await (deployment ? kube.replace(Deployment, deployment, manifest) : kube.create(Deployment, manifest));
   await announce(context, {
     on: [OsdCluster, scope.cluster],
     subject: 'osd',
@@ -58,6 +60,7 @@ async function deploy(
     uuid: record.uuid,
     node: record.node,
   });
+  return made;
 }
 
 export const stepsPerPass = 100;

@@ -10,7 +10,7 @@ import {
   rookAnnotations,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { Deployment } from '@spirula/kube';
+import { BareDeployment } from '@spirula/kube';
 import { announce, type Context } from '@spirula/service';
 
 // Rook's annotation on a Deployment stands for an OsdOperation: setting it makes one, and taking it off deletes that.
@@ -18,11 +18,11 @@ import { announce, type Context } from '@spirula/service';
 export type RookStep =
   | { kind: 'create'; name: string; record: OsdRecord }
   | { kind: 'withdraw'; operation: OsdOperation }
-  | { kind: 'complain'; deployment: Deployment; record: OsdRecord; value: string };
+  | { kind: 'complain'; deployment: BareDeployment; record: OsdRecord; value: string };
 
 const confirmation = (id: number): string => `yes-really-replace-osd-${id}`;
 
-export function decideRequest(deployment: Deployment, operations: OsdOperation[]): RookStep | undefined {
+export function decideRequest(deployment: BareDeployment, operations: OsdOperation[]): RookStep | undefined {
   const record = recordOf(deployment);
   if (!record) return undefined;
   const name = `annotated-osd-${record.id}-${record.uuid.slice(0, 8)}`;
@@ -40,7 +40,7 @@ export async function reconcileRookRequests(context: Context, { namespace, name:
   // The operations first, so that none is judged by a Deployment from before it was asked for.
   const operations = await kube.list(OsdOperation, namespace, { [labels.cluster]: cluster });
   const failures: unknown[] = [];
-  for (const deployment of await kube.list(Deployment, namespace, ownLabels(cluster, apps.osd))) {
+  for (const deployment of await kube.list(BareDeployment, namespace, ownLabels(cluster, apps.osd))) {
     try {
       const step = decideRequest(deployment, operations);
       if (step) await act(context, namespace, cluster, step);
@@ -63,7 +63,7 @@ async function act(context: Context, namespace: string, cluster: string, step: R
     });
   }
   return announce(context, {
-    on: [Deployment, step.deployment],
+    on: [BareDeployment, step.deployment],
     id: `${uuid}/${digestOf(step.value)}`,
     subject: 'osd',
     reason: 'RequestIgnored',

@@ -4,6 +4,7 @@ import { messageOf, pause, readEnv } from '@spirula/runtime';
 import { type Context, trackFor } from '@spirula/service';
 import { z } from 'zod';
 import { Outbox } from './outbox.ts';
+import { Pacer } from './pacer.ts';
 import { forEverything, type Hint, type World } from './routes.ts';
 
 const resyncMs = 300_000;
@@ -12,12 +13,13 @@ const busCheckMs = 2000;
 /** One watcher of each track sends hints. The others watch too, so that they can take over at once. */
 export class Duty {
   readonly #context: Context;
-  readonly #outbox: Outbox;
+  readonly #pacer: Pacer;
   #active = false;
 
   constructor(context: Context) {
     this.#context = context;
-    this.#outbox = new Outbox({ hint: (service, key) => this.#hint(service, key) }, context.log);
+    const outbox = new Outbox({ hint: (service, key) => this.#hint(service, key) }, context.log);
+    this.#pacer = new Pacer((hints) => outbox.add(hints));
   }
 
   get active(): boolean {
@@ -28,7 +30,7 @@ export class Duty {
   send(hints: Hint[]): void {
     const { track, router } = this.#context;
     if (this.#active)
-      this.#outbox.add(hints.filter(([, key]) => track === 'stable' || trackFor(router.route, key) === track));
+      this.#pacer.add(hints.filter(([, key]) => track === 'stable' || trackFor(router.route, key) === track));
   }
 
   /** Keeps the bus set up, and holds the lease or waits for it, until shutdown. */

@@ -1,4 +1,6 @@
 import {
+  apps,
+  digestOf,
   type Kind,
   labels,
   manager,
@@ -13,17 +15,19 @@ import {
   WorkloadPlacement,
 } from '@spirula/api';
 import {
+  BareDeployment,
   CephCluster,
   Claim,
   ConfigMap,
   DaemonSet,
-  Deployment,
+  deploymentTrouble,
   DisruptionBudget,
   inform,
   type InformerOptions,
   Job,
   Node,
   Pod,
+  podTrouble,
 } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { runService } from '@spirula/service';
@@ -34,6 +38,15 @@ import * as routes from './routes.ts';
 interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {
   /** The part of an object whose changes matter. By default, all of it. */
   gist?(object: T): unknown;
+  /** The part that matters to its node's pass, which is costly. Undefined is as if the object were not there. */
+  nodeGist?(object: T): string | undefined;
+}
+
+function isNews(last: Map<string, string>, uid: string, gist: string | undefined): boolean {
+  const before = last.get(uid);
+  if (gist === undefined) last.delete(uid);
+  else last.set(uid, gist);
+  return gist !== before;
 }
 
 await runService('watcher', async (context) => {
@@ -54,16 +67,16 @@ await runService('watcher', async (context) => {
     route: (object: T, world: routes.World) => routes.Hint[],
     options: Following<T> = {},
   ): Promise<() => T[]> => {
-    const gists = new Map<string, string>();
+    const [gists, nodeGists] = [new Map<string, string>(), new Map<string, string>()];
     return inform(kube, kind, {
       ...options,
       onError: (error) => log.warn({ kind: kind.kind, error: messageOf(error) }, 'watch failed'),
       onChange(object, deleted) {
         const { uid, resourceVersion } = object.metadata;
         const gist = JSON.stringify(options.gist?.(object) ?? resourceVersion);
-        if (deleted || gists.get(uid) !== gist) duty.send(route(object, world));
-        if (deleted) gists.delete(uid);
-        else gists.set(uid, gist);
+        if (!isNews(gists, uid, deleted ? undefined : gist) && !deleted) return;
+        const toNode = !options.nodeGist || isNews(nodeGists, uid, deleted ? undefined : options.nodeGist(object));
+        duty.send(route(object, world).filter(([, key]) => toNode || key.kind !== 'node'));
       },
     });
   };
@@ -90,7 +103,18 @@ await runService('watcher', async (context) => {
         status.conditions.find(({ type }) => type === 'Ready')?.status,
       ],
     }),
-    ...[Deployment, DaemonSet, Pod, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
+    follow(BareDeployment, routes.forWorkload, {
+      ...own,
+      nodeGist: (deployment) =>
+        digestOf(JSON.stringify([{ ...deployment.metadata, resourceVersion: '' }, deploymentTrouble(deployment, [])])),
+    }),
+    follow(Pod, routes.forWorkload, {
+      ...own,
+      // Whether an OSD is up is Ceph's to say.
+      nodeGist: (pod) =>
+        pod.metadata.labels[labels.app] === apps.osd ? podTrouble(pod) : pod.metadata.resourceVersion,
+    }),
+    ...[DaemonSet, Claim].map((kind: Kind) => follow(kind, routes.forWorkload, own)),
     follow(DisruptionBudget, routes.forGuard, own),
     follow(ConfigMap, routes.forRook, { name: rookDrains.name }),
     follow(CephCluster, routes.forRook, { gist: generation }),

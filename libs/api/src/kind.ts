@@ -30,6 +30,8 @@ export interface Kind<T extends Resource = Resource> {
   kind: string;
   plural: string;
   schema: z.ZodType<T>;
+  /** For a kind of large objects: from so many on, a list costs more to read again than to follow. */
+  longFrom?: number;
 }
 
 /** Marks a value that the API server must store as written, so that mistakes in it can be reported. */

@@ -141,4 +141,4 @@ export type OsdNodeStatus = z.infer<typeof OsdNodeStatus>;
 
 const schema = z.object({ metadata: Metadata, spec: OsdNodeSpec, status: OsdNodeStatus.default({}) });
 export type OsdNode = z.infer<typeof schema>;
-export const OsdNode: Kind<OsdNode> = { apiVersion, kind: 'OsdNode', plural: 'osdnodes', schema };
+export const OsdNode: Kind<OsdNode> = { apiVersion, kind: 'OsdNode', plural: 'osdnodes', schema, longFrom: 40 };

@@ -76,9 +76,10 @@ export function jsonAnnotation<T>({ metadata }: Resource, key: string, schema: z
   }
 }
 
-const records = new WeakMap<Resource, OsdRecord | undefined>();
+const records = new WeakMap<object, OsdRecord | undefined>();
 
 export function recordOf(object: Resource): OsdRecord | undefined {
-  if (!records.has(object)) records.set(object, jsonAnnotation(object, annotations.osd, OsdRecord));
-  return records.get(object);
+  const notes = object.metadata.annotations;
+  if (!records.has(notes)) records.set(notes, jsonAnnotation(object, annotations.osd, OsdRecord));
+  return records.get(notes);
 }

@@ -2,6 +2,7 @@ export { Ceph, isRefusal, type Usage } from './ceph.ts';
 export { type Connection, Connections } from './connections.ts';
 export { type Blocker, blockersOf } from './copies.ts';
 export { Crush } from './crush.ts';
+export { lookUp } from './lookup.ts';
 export { type Change, type Placement, placementAfter } from './osdmaptool.ts';
 export {
   arrivals,

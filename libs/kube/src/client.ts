@@ -6,6 +6,7 @@ import { mergePatch } from './merge-patch.ts';
 import { type Listed, pageSize, readPages } from './pages.ts';
 import { sharer } from './sharing.ts';
 import { isConflict, isNotFound, type Sender, Transport } from './transport.ts';
+import { Watches } from './watch.ts';
 
 export interface Manifest {
   metadata: { name?: string; generateName?: string; namespace?: string; [field: string]: unknown };
@@ -17,6 +18,9 @@ export interface PatchOperation {
   path: string;
   value?: unknown;
 }
+
+/** Each label must have this value, or one of these. */
+export type Selector = Record<string, string | string[]>;
 
 export class NoKubeconfigError extends Error {}
 
@@ -73,17 +77,18 @@ export class Kube {
   }
 
   /** An empty namespace stands for all of them. The objects may be shared, and must not be changed. */
-  async list<T extends Resource>(kind: Kind<T>, namespace: string, labels: StringMap = {}): Promise<T[]> {
+  async list<T extends Resource>(kind: Kind<T>, namespace: string, labels: Selector = {}): Promise<T[]> {
     const [path, labelSelector] = [pathOf(kind, namespace), selectorOf(labels)];
     const key = `${path}?${labelSelector}`;
     const long = this.#longLists.get(kind)?.get(key) as LongList<T> | undefined;
     if (long) return long.read();
     const [transport, share] = [this.#transport, sharer()];
+    const { longFrom = pageSize } = kind;
     let count = 0;
-    const parse = (raw: unknown): T => (++count > pageSize ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
+    const parse = (raw: unknown): T => (++count > longFrom ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
     const list = await readPages(transport, path, { labelSelector }, parse);
-    if (count >= pageSize) {
-      const made = new LongList({ config: this.config, transport, path, labelSelector, parse }, list);
+    if (count >= longFrom) {
+      const made = new LongList({ watches: new Watches(this.config), transport, path, labelSelector, parse }, list);
       this.#longLists.set(kind, new Map(this.#longLists.get(kind)).set(key, made));
     }
     return list.items;
@@ -247,9 +252,9 @@ export function pathOf({ apiVersion, plural }: Kind, namespace: string, name?: s
   return `${rootOf(apiVersion)}${scope}/${plural}${item}`;
 }
 
-export function selectorOf(labels: StringMap): string {
+export function selectorOf(labels: Selector): string {
   return Object.entries(labels)
-    .map(([key, value]) => `${key}=${value}`)
+    .map(([key, value]) => (Array.isArray(value) ? `${key} in (${value.join()})` : `${key}=${value}`))
     .join(',');
 }
 

@@ -16,4 +16,5 @@ export {
   Transport,
 } from './transport.ts';
 export * from './variables.ts';
+export { Watches } from './watch.ts';
 export * from './rook-osd.ts';

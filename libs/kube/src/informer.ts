@@ -1,8 +1,9 @@
-import { type KubernetesListObject, type KubernetesObject, ListWatch, Watch } from '@kubernetes/client-node';
+import { type KubernetesListObject, type KubernetesObject, ListWatch, type Watch } from '@kubernetes/client-node';
 import type { Kind, Resource, StringMap } from '@spirula/api';
 import { type Kube, pathOf, selectorOf } from './client.ts';
 import { sharer } from './sharing.ts';
 import { isNotFound } from './transport.ts';
+import { Watches, type WatchQuery } from './watch.ts';
 
 export interface InformerOptions<T> {
   labels?: StringMap;
@@ -39,17 +40,18 @@ export async function inform<T extends Resource>(
     const { metadata, items } = await kube.listRaw(kind, namespace, { labelSelector, fieldSelector }, parse);
     return { metadata, items: items.filter(Boolean) as KubernetesObject[] };
   };
-  const watch = new (class extends Watch {
-    override watch(...[path, query, onEvent, onEnd]: Parameters<Watch['watch']>): Promise<AbortController> {
+  const watches = new Watches(kube.config);
+  const watch: Pick<Watch, 'watch'> = {
+    watch(path, query: WatchQuery, onEvent, onEnd) {
       const parsing = (type: string, raw: unknown): void => {
         const object = type === 'ERROR' || type === 'BOOKMARK' ? raw : parse(raw);
         if (object) onEvent(type, object);
       };
       // Bookmarks keep the version of a quiet kind from expiring, after which it would be listed again.
-      return super.watch(path, { ...query, allowWatchBookmarks: true }, parsing, onEnd);
-    }
-  })(kube.config);
-  const informer = new ListWatch(pathOf(kind, namespace), watch, list, false, labelSelector, fieldSelector);
+      return watches.watch(path, { ...query, allowWatchBookmarks: true }, parsing, onEnd);
+    },
+  };
+  const informer = new ListWatch(pathOf(kind, namespace), watch as Watch, list, false, labelSelector, fieldSelector);
 
   const handler =
     (deleted: boolean) =>

@@ -7,7 +7,10 @@ export function kind<Shape extends z.ZodRawShape>(
   name: string,
   shape: Shape,
 ): Kind<Resource & z.output<z.ZodObject<Shape>>> {
-  const schema = z.object({ metadata: Metadata }).and(z.object(shape));
+  const [common, own] = [z.object({ metadata: Metadata }), z.object(shape)];
+  type Schema = z.ZodType<Resource & z.output<typeof own>>;
+  // An intersection takes twice as long.
+  const schema: Schema = 'metadata' in shape ? common.and(own) : (common.extend(shape) as unknown as Schema);
   return { apiVersion, kind: name, plural: `${name.toLowerCase()}s`, schema };
 }
 
@@ -71,6 +74,10 @@ export const Deployment = kind('apps/v1', 'Deployment', {
   status: z.object({ observedGeneration: z.number().default(0), replicas: z.number().default(0), conditions }),
 });
 export type Deployment = Of<typeof Deployment>;
+
+/** For whoever reads thousands of them, and not what they run. */
+export const BareDeployment = kind('apps/v1', 'Deployment', { status: z.object({ conditions }) });
+export type BareDeployment = Of<typeof BareDeployment>;
 
 export const DisruptionBudget = kind('policy/v1', 'PodDisruptionBudget', {
   status: z.object({ disruptedPods: StringMap.default({}) }).prefault({}),

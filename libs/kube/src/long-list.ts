@@ -1,18 +1,22 @@
-import { type KubeConfig, Watch } from '@kubernetes/client-node';
 import type { Resource } from '@spirula/api';
 import { z } from 'zod';
 import { type Listed, readPage, readPages } from './pages.ts';
 import type { Sender } from './transport.ts';
+import type { Watches } from './watch.ts';
+import { sharing } from './sharing.ts';
 
 /** The API server sends a bookmark two seconds before a watch ends, and none on a shorter one. */
 const watchSeconds = 3;
+
+/** No object has this name, so the server gives its version without going through any. */
+const nothing = { fieldSelector: 'metadata.name=-' };
 
 const Versioned = z.object({ metadata: z.object({ resourceVersion: z.string().regex(/^\d+$/) }) });
 const versionOf = (raw: unknown): bigint => BigInt(Versioned.parse(raw).metadata.resourceVersion);
 const keyOf = ({ metadata }: Resource): string => `${metadata.namespace}/${metadata.name}`;
 
 export interface Source<T extends Resource> {
-  config: KubeConfig;
+  watches: Watches;
   transport: Sender;
   path: string;
   labelSelector: string;
@@ -26,6 +30,8 @@ export interface Source<T extends Resource> {
 export class LongList<T extends Resource> {
   readonly #source: Source<T>;
   #objects = new Map<string, T>();
+  /** Unless one has come or gone since, the keys in order. */
+  #order?: string[];
   #version = 0n;
   #turn: Promise<unknown> = Promise.resolve();
 
@@ -37,13 +43,14 @@ export class LongList<T extends Resource> {
   async read(): Promise<T[]> {
     const { transport, path, labelSelector } = this.#source;
     const known = this.#version;
-    const now = Versioned.safeParse(await readPage(transport, path, { limit: '1' })).data;
+    const now = Versioned.safeParse(await readPage(transport, path, nothing)).data;
     // Versions go back when etcd is restored.
     const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
     const own = this.#turn.then(async () => {
       if (goal === undefined || !(await this.#catchUp(goal)))
         this.#take(await readPages(transport, path, { labelSelector }, (raw) => this.#source.parse(raw)));
-      return [...this.#objects].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, object]) => object);
+      this.#order ??= [...this.#objects.keys()].sort();
+      return this.#order.map((key) => this.#objects.get(key) as T);
     });
     this.#turn = own.catch(() => {});
     return own;
@@ -51,6 +58,7 @@ export class LongList<T extends Resource> {
 
   #take(list: Listed<T>): void {
     this.#objects = new Map(list.items.map((object) => [keyOf(object), object]));
+    this.#order = undefined;
     this.#version = Versioned.safeParse(list).success ? versionOf(list) : 0n;
   }
 
@@ -67,7 +75,7 @@ export class LongList<T extends Resource> {
 
   /** It waits for the bookmark even among a flood of changes, which keeps passes over a large cluster a second apart. */
   async #watch(goal: bigint): Promise<void> {
-    const { config, path, labelSelector } = this.#source;
+    const { watches, path, labelSelector } = this.#source;
     const { promise: ended, resolve } = Promise.withResolvers<void>();
     let open = true;
     const end = (): void => {
@@ -89,7 +97,7 @@ export class LongList<T extends Resource> {
       allowWatchBookmarks: true,
       timeoutSeconds: watchSeconds,
     };
-    const request = await new Watch(config).watch(path, query, onEvent, end);
+    const request = await watches.watch(path, query, onEvent, end);
     await ended;
     request.abort();
   }
@@ -98,8 +106,12 @@ export class LongList<T extends Resource> {
     const version = versionOf(raw);
     if (type !== 'BOOKMARK') {
       const object = this.#source.parse(raw);
-      if (type === 'DELETED') this.#objects.delete(keyOf(object));
-      else this.#objects.set(keyOf(object), object);
+      const key = keyOf(object);
+      const before = this.#objects.get(key);
+      if (type === 'DELETED' || !before) this.#order = undefined;
+      if (type === 'DELETED') this.#objects.delete(key);
+      // What has not changed stays the same object, so that whatever was worked out from it still holds.
+      else this.#objects.set(key, sharing(object, before));
     }
     if (version > this.#version) this.#version = version;
   }

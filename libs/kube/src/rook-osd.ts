@@ -49,8 +49,12 @@ export function rookOsdOf(deployment: Deployment): RookOsd {
   };
 }
 
-export async function listRookOsds(kube: Kube, namespace: string): Promise<RookOsd[]> {
-  const deployments = await kube.list(Deployment, namespace, { [labels.app]: rookApps.osd });
+/** All of them, or those with these ids. */
+export async function listRookOsds(kube: Kube, namespace: string, ids?: number[]): Promise<RookOsd[]> {
+  const deployments = await kube.list(Deployment, namespace, {
+    [labels.app]: rookApps.osd,
+    ...(ids && { [rookLabels.osd]: ids.map(String) }),
+  });
   return deployments.map(rookOsdOf).toSorted((a, b) => a.id - b.id);
 }
 

@@ -1,19 +1,11 @@
 import { channel } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  type Configuration,
-  createConfiguration,
-  HttpMethod,
-  type KubeConfig,
-  type RequestContext,
-  ServerConfiguration,
-} from '@kubernetes/client-node';
+import type { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
+import { type Call, Endpoint } from './endpoint.ts';
 
 const timeoutMs = 15_000;
 const attemptsWhenThrottled = 4;
-/** Connections are made anew this often, so that a rotated client certificate is picked up. */
-const connectionLifeMs = 600_000;
 
 /** An answer from the API server that is not a success. */
 export class KubeError extends Error {
@@ -41,20 +33,15 @@ export const isRejection = (error: unknown): boolean =>
 
 export type Sender = Pick<Transport, 'send'>;
 
-/** JSON over one shared connection. The library's typed clients drop unknown fields and open a connection a call. */
+/** JSON to and from the API server. The library's typed clients drop unknown fields. */
 export class Transport {
-  readonly #kubeconfig: KubeConfig;
-  readonly #http: Configuration;
-  readonly #server: string;
-  #shared?: { dispatcher: ReturnType<RequestContext['getDispatcher']>; until: number };
+  readonly #endpoint: Endpoint;
 
   constructor(kubeconfig: KubeConfig) {
-    this.#kubeconfig = kubeconfig;
-    this.#server = kubeconfig.getCurrentCluster()?.server ?? '';
-    this.#http = createConfiguration({ baseServer: new ServerConfiguration(this.#server, {}) });
+    this.#endpoint = new Endpoint(kubeconfig);
   }
 
-  async send(method: keyof typeof HttpMethod, path: string, body?: object): Promise<unknown> {
+  async send(method: Call['method'], path: string, body?: object): Promise<unknown> {
     try {
       const reply = await this.#send(method, path, body);
       noteAct(method, path, reply);
@@ -65,41 +52,36 @@ export class Transport {
     }
   }
 
-  async #send(method: keyof typeof HttpMethod, path: string, body?: object): Promise<unknown> {
+  async #send(method: Call['method'], path: string, body?: object): Promise<unknown> {
+    const content = body && { type: contentType(method, path, body), text: JSON.stringify(body) };
     for (let attempt = 1; ; attempt++) {
-      const request = await this.#request(method, path, body);
-      const response = await this.#http.httpApi
-        .send(request)
-        .toPromise()
-        .catch((cause: unknown) => {
-          throw new NoAnswerError(`Kubernetes at ${this.#server} does not answer`, { cause });
-        });
-      const text = await response.body.text();
-      if (response.httpStatusCode < 300) return path.includes('/log?') ? text : JSON.parse(text);
-      if (response.httpStatusCode !== 429 || attempt === attemptsWhenThrottled) {
-        throw new KubeError(response.httpStatusCode, messageIn(text));
-      }
-      await sleep(1000 * Math.min(Number(response.headers['retry-after']) || 1, 10));
+      const { code, text, retryAfter } = await this.#exchange({ method, path, body: content });
+      if (code < 300) return path.includes('/log?') ? text : JSON.parse(text);
+      if (code !== 429 || attempt === attemptsWhenThrottled) throw new KubeError(code, messageIn(text));
+      await sleep(1000 * Math.min(retryAfter || 1, 10));
     }
   }
 
-  async #request(method: keyof typeof HttpMethod, path: string, body?: object): Promise<RequestContext> {
-    const request = this.#http.baseServer.makeRequestContext(path, HttpMethod[method]);
-    await this.#kubeconfig.applySecurityAuthentication(request);
-    if (!this.#shared || this.#shared.until < Date.now()) {
-      this.#shared = { dispatcher: request.getDispatcher(), until: Date.now() + connectionLifeMs };
+  async #exchange(request: Omit<Call, 'signal'>): Promise<{ code: number; text: string; retryAfter: number }> {
+    const call = await this.#endpoint.open();
+    // AbortSignal.timeout would hold on to each answer until its time is up.
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(new Error(`No answer in ${timeoutMs / 1000} s`)), timeoutMs);
+    try {
+      const { statusCode, headers, body } = await call({ ...request, signal: patience.signal });
+      return { code: statusCode, text: await body.text(), retryAfter: Number(headers['retry-after']) };
+    } catch (cause) {
+      throw new NoAnswerError(`Kubernetes at ${this.#endpoint.server} does not answer`, { cause });
+    } finally {
+      clearTimeout(timer);
     }
-    if (this.#shared.dispatcher) request.setDispatcher(this.#shared.dispatcher);
-    request.setSignal(AbortSignal.timeout(timeoutMs));
-    request.setHeaderParam('User-Agent', 'spirula');
-    if (body) {
-      const patch = Array.isArray(body) ? 'json-patch+json' : 'merge-patch+json';
-      const patchType = path.includes('?fieldManager=') ? 'apply-patch+yaml' : patch;
-      request.setHeaderParam('Content-Type', `application/${method === 'PATCH' ? patchType : 'json'}`);
-      request.setBody(JSON.stringify(body));
-    }
-    return request;
   }
+}
+
+function contentType(method: string, path: string, body: object): string {
+  if (method !== 'PATCH') return 'application/json';
+  if (path.includes('?fieldManager=')) return 'application/apply-patch+yaml';
+  return Array.isArray(body) ? 'application/json-patch+json' : 'application/merge-patch+json';
 }
 
 const acts = channel('spirula.act');
@@ -114,7 +96,7 @@ function noteAct(method: string, path: string, object: unknown, error?: unknown)
   acts.publish({ on: 'kubernetes', what: `${method} ${target.split('/').slice(-2).join('/')}`, act, error });
 }
 
-function messageIn(body: string): string {
+export function messageIn(body: string): string {
   try {
     return z.object({ message: z.string() }).parse(JSON.parse(body)).message;
   } catch {

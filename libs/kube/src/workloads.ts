@@ -1,5 +1,5 @@
 import type { Kube } from './client.ts';
-import { type Deployment, Job, Pod } from './kinds.ts';
+import { type BareDeployment, type Deployment, Job, Pod } from './kinds.ts';
 
 /** Why a pod is not running, in Kubernetes' words. Undefined if nothing is known to be wrong. */
 export function podTrouble({ status }: Pod): string | undefined {
@@ -19,7 +19,10 @@ export function podTrouble({ status }: Pod): string | undefined {
 }
 
 /** The same for a Deployment, whose pod may also have been refused, as it is by a strict Pod Security level. */
-export function deploymentTrouble(deployment: Pick<Deployment, 'status'> | undefined, pods: Pod[]): string | undefined {
+export function deploymentTrouble(
+  deployment: Pick<BareDeployment, 'status'> | undefined,
+  pods: Pod[],
+): string | undefined {
   const refused = deployment?.status.conditions.find(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );

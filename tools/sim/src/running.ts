@@ -1,8 +1,8 @@
 import { KubeConfig } from '@kubernetes/client-node';
-import type { Kind, Resource, StringMap } from '@spirula/api';
+import type { Kind, Resource } from '@spirula/api';
 import type { Bus, Key, Outcome, Service, Track } from '@spirula/bus';
 import { CephError, type Rados } from '@spirula/ceph';
-import { type InformerOptions, Kube, NoAnswerError } from '@spirula/kube';
+import { type InformerOptions, Kube, NoAnswerError, type Selector } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Actor } from './clock.ts';
 import { type Command, isQuestion } from './models/ceph-commands.ts';
@@ -27,7 +27,7 @@ class RememberingKube extends Kube {
     return super.get(remembering(kind), namespace, name);
   }
 
-  override list<T extends Resource>(kind: Kind<T>, namespace: string, labels?: StringMap): Promise<T[]> {
+  override list<T extends Resource>(kind: Kind<T>, namespace: string, labels?: Selector): Promise<T[]> {
     return super.list(remembering(kind), namespace, labels);
   }
 }

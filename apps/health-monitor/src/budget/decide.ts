@@ -35,7 +35,8 @@ const isDown = ({ up, fresh, destroyed }: CephOsd): boolean => !up && !fresh && 
 
 /** Whoever runs them. One that is also out has been recovered from, or is being, which `whole` tells. */
 function missing({ map, leaving }: BudgetFacts): CephOsd[] {
-  return map.osds.filter((osd) => osd.in && (isDown(osd) || (osd.up && leaving.includes(osd.id))));
+  const going = new Set(leaving);
+  return map.osds.filter((osd) => osd.in && (isDown(osd) || (osd.up && going.has(osd.id))));
 }
 
 function inTheWay(facts: BudgetFacts, isElsewhere: (osd: number) => boolean): string | undefined {
@@ -110,7 +111,8 @@ export function drainSteps(facts: BudgetFacts): DrainStep[] {
 
 /** The OSDs that the budget leaves out, so that their pods can be evicted. */
 export function exempt({ now, osds, places }: BudgetFacts): number[] {
+  const granted = places.filter((place) => place.granted);
   const mayGo = ({ uuid, noout }: CephOsd): boolean =>
-    places.some((place) => place.uuid === uuid && place.granted && (noout || !holdsNoout(place, now)));
+    granted.some((place) => place.uuid === uuid && (noout || !holdsNoout(place, now)));
   return osds.filter(({ osd }) => !osd.up || mayGo(osd)).map(({ osd }) => osd.id);
 }

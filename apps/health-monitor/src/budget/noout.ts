@@ -19,7 +19,8 @@ export interface NooutPlan {
 }
 
 export function planNoout(flags: Flag[], places: Place[], { osds }: OsdMap, now: number): NooutPlan {
-  const wanted = osds.filter(({ uuid }) => places.some((place) => place.uuid === uuid && holdsNoout(place, now)));
+  const holding = new Set(places.filter((place) => holdsNoout(place, now)).map(({ uuid }) => uuid));
+  const wanted = osds.filter(({ uuid }) => holding.has(uuid));
   const bare = wanted.filter(({ noout }) => !noout);
   const forget = flags.filter((flag) => !wanted.some(({ uuid }) => uuid === flag.uuid));
   // The flag belongs to the id: it outlives a destroy, and the next OSD of that id inherits it.

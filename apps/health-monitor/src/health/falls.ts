@@ -1,4 +1,4 @@
-import type { Ceph, CephOsd } from '@spirula/ceph';
+import { type Ceph, type CephOsd, lookUp } from '@spirula/ceph';
 
 /** An OSD flaps if it has gone down this often within this time. */
 export const flapping = { falls: 3, withinMs: 300_000 };
@@ -14,21 +14,20 @@ export class Falls {
     for (const osd of osds) {
       let count = 0;
       for (let state: CephOsd | undefined = osd; isRecent(state) && ++count < flapping.falls;)
-        state = await this.#earlier(ceph, state);
+        state = await this.#earlier(ceph, state, osds);
       if (count >= flapping.falls) ids.push(osd.id);
     }
     return ids;
   }
 
-  async #earlier(ceph: Pick<Ceph, 'oldMap'>, { uuid, downAt }: CephOsd): Promise<CephOsd | undefined> {
-    const key = `${uuid}/${downAt}`;
-    if (!this.#before.has(key)) {
+  /** A rack's OSDs fall in one epoch, whose map is fetched once for all of them. */
+  async #earlier(ceph: Pick<Ceph, 'oldMap'>, osd: CephOsd, all: CephOsd[]): Promise<CephOsd | undefined> {
+    const { downAt } = osd;
+    if (!this.#before.has(`${osd.uuid}/${downAt}`)) {
       const map = downAt > 1 ? await ceph.oldMap(downAt - 1) : undefined;
-      this.#before.set(
-        key,
-        map?.osds.find((osd) => osd.uuid === uuid),
-      );
+      for (const { uuid } of [osd, ...all.filter((other) => other.downAt === downAt)])
+        this.#before.set(`${uuid}/${downAt}`, map && lookUp(map).byUuid.get(uuid));
     }
-    return this.#before.get(key);
+    return this.#before.get(`${osd.uuid}/${downAt}`);
   }
 }

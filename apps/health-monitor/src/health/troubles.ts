@@ -33,9 +33,22 @@ export const isNodeUp = ({ hosts }: Pick<HealthFacts, 'hosts'>, { node }: OwnOsd
 
 /** What is the matter with the cluster's own OSDs. What an operation, an update or a drain does on purpose is not. */
 export function troublesOf(facts: HealthFacts): Finding[] {
-  return facts.osds.filter(({ held }) => !held).flatMap((own) => troublesOfOsd(facts, own));
+  const { now } = facts;
+  const hosts = Map.groupBy(facts.hosts, ({ name }) => name);
+  const nodes = Map.groupBy(facts.nodes, ({ spec }) => spec.node);
+  const places = Map.groupBy(facts.places, ({ uuid }) => uuid);
+  const devices = facts.devices.filter(({ failsBy = Infinity }) => failsBy < now + failingWithinMs);
+  const factsFor = ({ node = '', osd }: OwnOsd): HealthFacts => ({
+    ...facts,
+    hosts: hosts.get(node) ?? [],
+    nodes: nodes.get(node) ?? [],
+    places: places.get(osd.uuid) ?? [],
+    devices,
+  });
+  return facts.osds.filter(({ held }) => !held).flatMap((own) => troublesOfOsd(factsFor(own), own));
 }
 
+/** The facts are cut down to this OSD's, and the devices to those that are failing. */
 function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
   const { now, places, before } = facts;
   const { record, osd, pods, node } = own;
@@ -86,9 +99,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
   );
   if (gone)
     add('DiskMissing', `${describeDisk(gone)} of ${name} is offline or gone from ${node}.`, replace(gone), gone);
-  const doomed = facts.devices.find(
-    ({ osds, failsBy = Infinity }) => osds.includes(id) && failsBy < now + failingWithinMs,
-  );
+  const doomed = facts.devices.find(({ osds }) => osds.includes(id));
   if (doomed) {
     const disk = disks.find(({ serial }) => serial !== undefined && doomed.name.endsWith(serial.replaceAll(' ', '_')));
     const day = new Date(doomed.failsBy ?? now).toISOString().slice(0, 10);

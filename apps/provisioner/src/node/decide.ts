@@ -7,7 +7,7 @@ import {
   type Prepare,
   type PrepareItem,
 } from '@spirula/api';
-import type { OsdMap } from '@spirula/ceph';
+import { lookUp, type OsdMap } from '@spirula/ceph';
 import { historyOf, type Host, planNode } from '@spirula/disks';
 import { type JobRun, removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
@@ -48,7 +48,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
     reuse(node);
   if (step) return step;
 
-  const inCeph = new Set(map.osds.map(({ uuid }) => uuid));
+  const inCeph = lookUp(map).byUuid;
   const entries = osds.map((osd) => entryOf(osd, osdStanding(scope, osd), node.status));
   const { inventory, prepare } = node.status;
   const ledger = {
@@ -160,9 +160,10 @@ function freeLeakedId({ scope, node, map, osds }: NodeFacts): NodeStep | undefin
   const attempts = (node.status.failures ?? [])
     .flatMap(({ osds }) => osds)
     .filter(({ keptId }) => !osds.some((osd) => osd.record.id === keptId && !isForgotten(osd)));
-  const leaked = map.osds.find(
-    ({ uuid, fresh, up }) => fresh && !up && attempts.some((attempt) => attempt.uuid === uuid),
-  );
+  const [leaked] = attempts
+    .flatMap(({ uuid }) => lookUp(map).byUuid.get(uuid) ?? [])
+    .filter(({ fresh, up }) => fresh && !up)
+    .toSorted((a, b) => a.id - b.id);
   return leaked && !isPaused(scope.cluster, leaked.id)
     ? { kind: 'purgeNew', id: leaked.id, uuid: leaked.uuid }
     : undefined;

@@ -13,7 +13,7 @@ import {
   type Retired,
   type Standing,
 } from '@spirula/api';
-import type { OsdMap } from '@spirula/ceph';
+import { lookUp, type OsdMap } from '@spirula/ceph';
 import { namesHardware } from '@spirula/disks';
 import type { Deployment } from '@spirula/kube';
 import { type OsdFacts, stateOf } from '../running.ts';
@@ -22,14 +22,14 @@ import { bayOf } from './assign.ts';
 /** A node's OSDs, from its last prepare and those that its Deployments and its OsdNode know. Each can restore the others. */
 export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], map: OsdMap): OsdRecord[] {
   const { prepare } = node.status;
-  const ids = new Map(map.osds.map(({ uuid, id }) => [uuid, id]));
+  const { byUuid } = lookUp(map);
   const prepared = (prepare?.items ?? [])
     .filter(({ state }) => state === 'Prepared')
     .flatMap((item) =>
       item.osds.map(({ uuid }) => ({
         ...item,
         uuid,
-        id: ids.get(uuid),
+        id: byUuid.get(uuid)?.id,
         fsid: map.fsid,
         node: node.spec.node,
         hostname,
@@ -39,7 +39,7 @@ export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], m
   const all = [...known, ...prepared].map((one) => OsdRecord.parse(one));
   // Where several have had one id, Ceph says which of them has it now.
   return [...Map.groupBy(all, ({ id }) => id).values()]
-    .flatMap((rivals) => rivals.find(({ id, uuid }) => ids.get(uuid) === id) ?? rivals[0] ?? [])
+    .flatMap((rivals) => rivals.find(({ id, uuid }) => byUuid.get(uuid)?.id === id) ?? rivals[0] ?? [])
     .toSorted((a, b) => a.id - b.id);
 }
 

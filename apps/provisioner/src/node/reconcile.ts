@@ -1,42 +1,17 @@
-import { randomUUID } from 'node:crypto';
-import {
-  apps,
-  deploymentName,
-  describeDisk,
-  isFinal,
-  labels,
-  labelValue,
-  OsdNode,
-  type OsdNodeStatus,
-  OsdOperation,
-  ownLabels,
-  recordOf,
-  type Standing,
-  statusFor,
-} from '@spirula/api';
+import { describeDisk, OsdNode, type OsdNodeStatus, type Standing, statusFor } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { hostnameOf, hostOf } from '@spirula/disks';
-import {
-  Deployment,
-  deploymentTrouble,
-  isConflict,
-  isRunByRook,
-  Job,
-  type Kube,
-  Node,
-  observeJob,
-  Pod,
-} from '@spirula/kube';
-import { announce, type News, retrying } from '@spirula/service';
+import { hostnameOf } from '@spirula/disks';
+import { isConflict, Job, type Kube } from '@spirula/kube';
+import { announce, isLate, type News, retrying } from '@spirula/service';
 import { deciders } from '../deciders.ts';
 import { actOnOsd, deployAll, stepsPerPass } from '../deploy.ts';
 import { nodePrepareJob } from '../manifests/prepare.ts';
 import { recoverNode } from '../recovery/on-node.ts';
-import { type CephView, loadScope, type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import { loadScope, type Provisioner, type Scope } from '../scope.ts';
 import { overrideFor, putBootstrapKey, putConnection } from '../shared-objects.ts';
-import { newcomersBeside, type NodeFacts } from './decide.ts';
+import { newcomersBeside } from './decide.ts';
 import { followLocate } from './locate.ts';
-import { holdOn, recordsOf } from './ledger.ts';
+import { look, observe, type Sight } from './observe.ts';
 
 export async function reconcileNode(context: Provisioner, key: Key): Promise<Outcome> {
   const { kube } = context;
@@ -44,11 +19,15 @@ export async function reconcileNode(context: Provisioner, key: Key): Promise<Out
     const node = await kube.get(OsdNode, key.namespace, key.name);
     const scope = node && (await loadScope(context, key.namespace, node.spec.cluster));
     if (!node || !scope) return 'done';
+    let sight: Sight | undefined;
     try {
-      const outcome = await takeStep(context, scope, node);
-      if (outcome) return outcome;
+      const began = Date.now();
+      sight = await look(kube, scope, node);
+      let result = await takeStep(context, sight);
+      while (result === 'go on' && !isLate(began) && ++count < stepsPerPass) result = await takeStep(context, sight);
+      if (result !== 'go on' && result !== 'look again') return result;
     } catch (error) {
-      if (!isConflict(error)) await setStanding(kube, scope, node, retrying(error)).catch(() => {});
+      if (!isConflict(error)) await setStanding(kube, scope, sight?.node ?? node, retrying(error)).catch(() => {});
       throw error;
     }
   }
@@ -66,63 +45,14 @@ function setStanding(
   return kube.setStatus(OsdNode, node, { ...fields, ...common, clusterGeneration: cluster.metadata.generation });
 }
 
-async function observe(
-  context: Provisioner,
-  scope: Scope,
-  node: OsdNode,
-): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
+/**
+ * Returns an outcome if the pass ends with this step. After a step whose result it has put in the sight, the pass goes
+ * on with that. It is then as safe as a slow pass: each write to the OsdNode fails if anyone else has made one.
+ */
+async function takeStep(context: Provisioner, sight: Sight): Promise<Outcome | 'go on' | 'look again'> {
   const { kube } = context;
-  const { name, namespace } = scope;
-  const { prepare } = node.status;
-  const own = { ...ownLabels(name, apps.osd), [labels.node]: labelValue(node.spec.node) };
-  const [object, deployments, pods, job] = await Promise.all([
-    kube.get(Node, '', node.spec.node),
-    kube.list(Deployment, namespace, own),
-    kube.list(Pod, namespace, own),
-    prepare ? observeJob(kube, namespace, prepare.job) : ({ state: 'Absent' } as const),
-  ]);
-  const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
-  const view = await viewCeph(context, scope, known);
-  if ('state' in view) return view;
-  const { map } = view;
-  const host = object && hostOf(object);
-  const records = recordsOf(node, host ? hostnameOf(host) : node.spec.node, known, map);
-
-  const osds = await Promise.all(
-    records.map(async (record) => {
-      const wanted = deploymentName(name, record.id);
-      // An id that was freed by hand and taken again may still have a Deployment on another node.
-      const deployment =
-        deployments.find(({ metadata }) => metadata.name === wanted) ?? (await kube.get(Deployment, namespace, wanted));
-      // It was released to Rook, or its adoption was undone.
-      if (!deployment && (await isRunByRook(kube, namespace, record))) return [];
-      const hold = holdOn(node, record, deployment);
-      // The OsdNode can still name an operation that has let go since.
-      const lapsed = !deployment && hold.heldBy !== undefined && !(await isUnderWay(kube, namespace, hold.heldBy));
-      return {
-        record,
-        deployment,
-        ceph: map.osds.find(({ id }) => id === record.id),
-        ...(!lapsed && hold),
-        podTrouble: deploymentTrouble(
-          deployment,
-          pods.filter(({ metadata }) => metadata.labels[labels.osd] === String(record.id)),
-        ),
-      };
-    }),
-  );
-  return { facts: { now: new Date(), scope, node, host, map, osds: osds.flat(), job, newUuid: randomUUID }, view };
-}
-
-async function isUnderWay(kube: Kube, namespace: string, name: string): Promise<boolean> {
-  const operation = await kube.get(OsdOperation, namespace, name);
-  return operation !== undefined && !isFinal(operation.status.phase);
-}
-
-/** Returns an outcome if the pass ends with this step. */
-async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Promise<Outcome | undefined> {
-  const { kube } = context;
-  const seen = await observe(context, scope, node);
+  const { scope, node } = sight;
+  const seen = await observe(context, sight);
   if ('state' in seen) {
     await setStanding(kube, scope, node, seen);
     return { againInMs: 10_000 };
@@ -136,8 +66,8 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
   const preparesNext =
     step.kind === 'record' && step.fields.prepare && step.fields.prepare.job !== node.status.prepare?.job;
   const recovery = step.kind === 'settle' || preparesNext ? await recoverNode(context, scope, view, facts) : undefined;
-  if (recovery === 'changed') return undefined;
-  if (step.kind === 'settle' && facts.host && (await followLocate(kube, scope, node, hostname))) return undefined;
+  if (recovery === 'changed') return 'look again';
+  if (step.kind === 'settle' && facts.host && (await followLocate(kube, scope, node, hostname))) return 'look again';
   if (recovery) {
     await setStanding(kube, scope, node, recovery, step.kind === 'settle' ? step.fields : {});
     return { againInMs: 10_000 };
@@ -146,20 +76,23 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
     case 'settle':
       await setStanding(kube, scope, node, step.standing, step.fields);
       return step.retryMs === undefined ? 'done' : { againInMs: step.retryMs };
-    case 'deploy':
-      await deployAll(context, scope, view, [step, ...newcomersBeside(facts, step.osd)]);
-      break;
+    case 'deploy': {
+      const made = await deployAll(context, scope, view, [step, ...newcomersBeside(facts, step.osd)]);
+      if (step.osd.deployment) break;
+      sight.deployments = [...sight.deployments, ...made];
+      return 'go on';
+    }
     case 'scale':
       await actOnOsd(context, scope, view, step);
       break;
     case 'record': {
-      await kube.setStatus(OsdNode, node, step.fields);
+      sight.node = await kube.setStatus(OsdNode, node, step.fields);
       const { prepare } = step.fields;
       for (const { state, disk, message } of prepare?.finishedAt === undefined ? [] : prepare.items) {
         if (message !== undefined)
           await tell({ reason: `Prepare${state}`, warning: true, message: `${describeDisk(disk)}: ${message}` });
       }
-      break;
+      return 'go on';
     }
     case 'createJob': {
       const [override] = await Promise.all([
@@ -172,14 +105,14 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
         reason: 'Preparing',
         message: `Preparing ${step.prepare.items.map(({ disk }) => describeDisk(disk)).join(', ')}.`,
       });
-      break;
+      return 'go on';
     }
     case 'clearReuse':
       await kube.patch(OsdNode, node, { spec: { reuse: null } });
       break;
     case 'deleteJob':
       if (facts.job.job) await kube.remove(Job, facts.job.job, 'Background');
-      break;
+      return 'go on';
     case 'purgeNew':
       await view.ceph.purgeNew(step.id);
       await tell({
@@ -189,5 +122,5 @@ async function takeStep(context: Provisioner, scope: Scope, node: OsdNode): Prom
         uuid: step.uuid,
       });
   }
-  return undefined;
+  return 'look again';
 }

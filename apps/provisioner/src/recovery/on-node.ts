@@ -54,6 +54,9 @@ export async function recoverNode(
   if (!host || isPaused(scope.cluster) || scope.settings.errors.length > 0) return undefined;
   const hostname = hostnameOf(host);
   const known = new Set(osds.flatMap(({ record }) => [record.uuid, record.disk?.id, record.metadataDisk?.id]));
+  const { prepare } = node.status;
+  // Those that a prepare is writing were explained before it began.
+  for (const { disk } of prepare && prepare.finishedAt === undefined ? prepare.items : []) known.add(disk.id);
   const unexplained = node.status.inventory?.some(
     ({ id, signature }) => !known.has(id) && (signature === 'ceph_bluestore' || signature === 'LVM2_member'),
   );

@@ -10,7 +10,7 @@ import {
   type Standing,
   StringMap,
 } from '@spirula/api';
-import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
 import { type Deployment, deploymentTrouble, type Pod } from '@spirula/kube';
 import { osdOfPod } from '@spirula/service/stopping';
@@ -51,7 +51,7 @@ export interface Sights {
 
 export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sights): Candidate[] {
   const wanted = withImage(scope, scope.wantedImage);
-  const inCeph = new Map(map.osds.map((osd) => [osd.uuid, osd]));
+  const inCeph = lookUp(map).byUuid;
   const podsOf = Map.groupBy(sights.pods, osdOfPod);
   const hosts = new Map(sights.hosts.map((host) => [host.name, host]));
   return deployments
@@ -88,18 +88,19 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
 }
 
 type Comparison = Pick<Candidate, 'image' | 'changes' | 'unstamped'>;
-const compared = new WeakMap<Deployment, { storage: object; wantedImage?: string; result: Comparison }>();
+const compared = new WeakMap<OsdRecord, { spec: object; storage: object; wantedImage?: string; result: Comparison }>();
 
-/** It is costly, so it is kept while the Deployment and the spec, of which `storage` is a part, are the same objects. */
+/** It is costly, so it is kept while the Deployment's annotations and spec, and the cluster's, are the same objects. */
 function compare(wanted: Scope, deployment: Deployment, record: OsdRecord): Comparison {
   const { settings, wantedImage } = wanted;
-  const known = compared.get(deployment);
-  if (known?.storage === settings.storage && known.wantedImage === wantedImage) return known.result;
+  const known = compared.get(record);
+  if (known?.spec === deployment.spec && known.storage === settings.storage && known.wantedImage === wantedImage)
+    return known.result;
   const stamped = jsonAnnotation(deployment, annotations.settings, StringMap);
   const live = traitsOfPod(deployment.spec.template.spec);
   const changes = changedTraits({ ...(stamped ?? live), image: live.image ?? '' }, traitsFor(wanted, record));
   const result = { image: live.image, changes, unstamped: !stamped };
-  compared.set(deployment, { storage: settings.storage, wantedImage, result });
+  compared.set(record, { spec: deployment.spec, storage: settings.storage, wantedImage, result });
   return result;
 }
 

@@ -27,6 +27,8 @@ export class CephModel {
   version = 0;
   readonly #time: Time;
   readonly #running = new Set<string>();
+  /** Where each uuid was last found. */
+  readonly #ids = new Map<string, number>();
   #placed?: { epoch: number; ups: number[][] };
   #due = false;
 
@@ -37,7 +39,10 @@ export class CephModel {
   }
 
   withUuid(uuid: string): Osd | undefined {
-    return this.state.osds.find((osd) => osd?.uuid === uuid);
+    const guess = this.state.osds[this.#ids.get(uuid) ?? -1];
+    const found = guess?.uuid === uuid ? guess : this.state.osds.find((osd) => osd?.uuid === uuid);
+    if (found) this.#ids.set(uuid, found.id);
+    return found;
   }
 
   /** Those of a PG's holders that could be read now. */
@@ -85,6 +90,7 @@ export class CephModel {
       destroyed: false,
     };
     osds[id] = osd;
+    this.#ids.set(uuid, id);
     keys.add(`osd.${id}`);
     this.changed();
     return osd;

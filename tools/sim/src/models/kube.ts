@@ -39,11 +39,13 @@ function routeOf(path: string): Route {
     ) ?? [];
   const query = new URLSearchParams(search);
   const pairs = (key: string): string[][] =>
-    (query.get(key) ?? '').split(',').flatMap((pair) => (pair ? [pair.split('=')] : []));
+    (query.get(key) ?? '')
+      .split(/,(?![^(]*\))/)
+      .flatMap((term) => (term ? [term.replace(')', '').split(/=| in \(|,/)] : []));
   const [labels, fields] = [pairs('labelSelector'), pairs('fieldSelector')];
   const matches = (object: Stored): boolean =>
     (namespace === '' || object.metadata.namespace === namespace) &&
-    labels.every(([key = '', value]) => object.metadata.labels?.[key] === value) &&
+    labels.every((term) => term.includes(object.metadata.labels?.[term[0] ?? ''] as string, 1)) &&
     fields.every(
       ([key, value]) => (key === 'metadata.name' ? object.metadata.name : (object as Pod).spec.nodeName) === value,
     );

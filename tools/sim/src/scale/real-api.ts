@@ -1,5 +1,5 @@
-import { type KubeConfig, Watch } from '@kubernetes/client-node';
-import { isOutage, Transport } from '@spirula/kube';
+import type { KubeConfig } from '@kubernetes/client-node';
+import { isOutage, Transport, Watches } from '@spirula/kube';
 import pLimit from 'p-limit';
 import { type Api, pathTo, type Stored } from '../models/objects.ts';
 
@@ -10,14 +10,14 @@ const concurrency = 16;
 
 /** The real API server, for the models of controllers and nodes. They must begin to watch before anything is there. */
 export class RealApi implements Api {
-  readonly #config: KubeConfig;
+  readonly #watches: Watches;
   readonly #transport: Transport;
   readonly #limit = pLimit(concurrency);
   readonly #requests = new Map<string, Promise<AbortController>>();
   readonly #watchers = new Map<string, Watcher[]>();
 
   constructor(config: KubeConfig) {
-    this.#config = config;
+    this.#watches = new Watches(config);
     this.#transport = new Transport(config);
   }
 
@@ -46,21 +46,19 @@ export class RealApi implements Api {
   #follow(plural: string, from?: string): void {
     if (!this.#watchers.has(plural)) return;
     let resourceVersion = from;
-    const onEvent = (type: string, object: Stored & { metadata: { managedFields?: unknown } }): void => {
+    const onEvent = (type: string, raw: unknown): void => {
+      const object = raw as Stored & { metadata: { managedFields?: unknown } };
       resourceVersion = object.metadata.resourceVersion;
       object.metadata.managedFields = undefined;
-      // The library would swallow an exception.
+      // An exception here must end the run, not only the watch.
       queueMicrotask(() => {
         if (type === 'ERROR') throw new Error(`The watch of ${plural} has failed: ${JSON.stringify(object)}`);
         if (type === 'BOOKMARK') return;
         for (const watcher of this.#watchers.get(plural) ?? []) watcher(object, type === 'DELETED');
       });
     };
-    const request = new Watch(this.#config).watch(
-      pathTo(plural),
-      { resourceVersion, allowWatchBookmarks: true },
-      onEvent,
-      () => setTimeout(() => this.#follow(plural, resourceVersion), 100),
+    const request = this.#watches.watch(pathTo(plural), { resourceVersion, allowWatchBookmarks: true }, onEvent, () =>
+      setTimeout(() => this.#follow(plural, resourceVersion), 100),
     );
     this.#requests.set(plural, request);
   }

@@ -64,6 +64,8 @@ export function kubeContract(kube: Kube, namespace: string): void {
       await create('list-a', { labels: { list: 'x' } }),
     ];
     expect(await kube.list(ConfigMap, namespace, { list: 'x' })).toEqual([early, late]);
+    const other = await create('list-c', { labels: { list: 'y', also: '1' } });
+    expect(await kube.list(ConfigMap, namespace, { list: ['y', 'z'], also: '1' })).toEqual([other]);
     expect((await kube.create(Secret, { metadata: { name: 'text', namespace }, stringData: { a: 'é' } })).data).toEqual(
       { a: 'é' },
     );

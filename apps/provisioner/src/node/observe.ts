@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import {
+  apps,
+  deploymentName,
+  isFinal,
+  labels,
+  labelValue,
+  type OsdNode,
+  OsdOperation,
+  type OsdRecord,
+  ownLabels,
+  recordOf,
+  type Standing,
+  type StringMap,
+} from '@spirula/api';
+import { lookUp } from '@spirula/ceph';
+import { type Host, hostnameOf, hostOf } from '@spirula/disks';
+import {
+  Deployment,
+  deploymentTrouble,
+  isRunByRook,
+  type Kube,
+  listRookOsds,
+  Node,
+  observeJob,
+  Pod,
+} from '@spirula/kube';
+import { type OsdFacts, stateOf } from '../running.ts';
+import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import type { NodeFacts } from './decide.ts';
+import { holdOn, recordsOf } from './ledger.ts';
+
+/** What a pass has read of a node, in this order, with its own writes since. */
+export interface Sight {
+  node: OsdNode;
+  scope: Scope;
+  host?: Host;
+  deployments: Deployment[];
+  /** They are read only to say why an OSD is not up. */
+  pods?: Pod[];
+}
+
+const selectorFor = ({ name }: Scope, { spec }: OsdNode): StringMap => ({
+  ...ownLabels(name, apps.osd),
+  [labels.node]: labelValue(spec.node),
+});
+
+export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<Sight> {
+  const [object, deployments] = await Promise.all([
+    kube.get(Node, '', node.spec.node),
+    kube.list(Deployment, scope.namespace, selectorFor(scope, node)),
+  ]);
+  return { node, scope, host: object && hostOf(object), deployments, ...(deployments.length === 0 && { pods: [] }) };
+}
+
+/** Adds what is read anew before every step: the prepare Job, and then Ceph. */
+export async function observe(
+  context: Provisioner,
+  sight: Sight,
+): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
+  const { kube } = context;
+  const { node, scope, host, deployments } = sight;
+  const { prepare } = node.status;
+  const job = prepare ? await observeJob(kube, scope.namespace, prepare.job) : ({ state: 'Absent' } as const);
+  const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
+  const view = await viewCeph(context, scope, known);
+  if ('state' in view) return view;
+  const { map } = view;
+  const records = recordsOf(node, host ? hostnameOf(host) : node.spec.node, known, map);
+  const { runBy, rooks } = await findDeployments(kube, sight, records);
+
+  const osds = await Promise.all(
+    records
+      // It was released to Rook, or its adoption was undone.
+      .filter((record) => !rooks.includes(record))
+      .map(async (record): Promise<OsdFacts> => {
+        const deployment = runBy.get(deploymentName(scope.name, record.id));
+        const hold = holdOn(node, record, deployment);
+        // The OsdNode can still name an operation that has let go since.
+        const lapsed =
+          !deployment && hold.heldBy !== undefined && !(await isUnderWay(kube, scope.namespace, hold.heldBy));
+        return { record, deployment, ceph: lookUp(map).byId.get(record.id), ...(!lapsed && hold) };
+      }),
+  );
+  if (osds.some((osd) => stateOf(osd) !== 'Up'))
+    sight.pods ??= await kube.list(Pod, scope.namespace, selectorFor(scope, node));
+  for (const osd of osds) {
+    const pods = sight.pods?.filter(({ metadata }) => metadata.labels[labels.osd] === String(osd.record.id));
+    osd.podTrouble = deploymentTrouble(osd.deployment, pods ?? []);
+  }
+  return { facts: { now: new Date(), scope, node, host, map, osds, job, newUuid: randomUUID }, view };
+}
+
+/**
+ * The Deployments by name, and the OSDs that have none but Rook's. An id that was freed by hand and taken again may
+ * still have a Deployment on another node. The first that is missing, which is the next to be made, is looked for by
+ * name, and the others together by their labels.
+ */
+async function findDeployments(
+  kube: Kube,
+  { scope: { name, namespace }, deployments }: Sight,
+  records: OsdRecord[],
+): Promise<{ runBy: Map<string, Deployment>; rooks: OsdRecord[] }> {
+  const runBy = new Map(deployments.map((deployment) => [deployment.metadata.name, deployment]));
+  const isMissing = ({ id }: OsdRecord): boolean => !runBy.has(deploymentName(name, id));
+  const [first, ...others] = records.filter(isMissing);
+  if (!first) return { runBy, rooks: [] };
+  const ids = others.map(({ id }) => id);
+  const found = await Promise.all([
+    kube.get(Deployment, namespace, deploymentName(name, first.id)),
+    ids.length > 0
+      ? kube.list(Deployment, namespace, { ...ownLabels(name, apps.osd), [labels.osd]: ids.map(String) })
+      : [],
+  ]);
+  for (const deployment of found.flat()) if (deployment) runBy.set(deployment.metadata.name, deployment);
+  const [hasFirst, theirs] = await Promise.all([
+    isMissing(first) && isRunByRook(kube, namespace, first),
+    ids.length > 0 ? listRookOsds(kube, namespace, ids) : [],
+  ]);
+  const rooks = others.filter((record) => isMissing(record) && theirs.some(({ uuid }) => uuid === record.uuid));
+  return { runBy, rooks: hasFirst ? [first, ...rooks] : rooks };
+}
+
+async function isUnderWay(kube: Kube, namespace: string, name: string): Promise<boolean> {
+  const operation = await kube.get(OsdOperation, namespace, name);
+  return operation !== undefined && !isFinal(operation.status.phase);
+}
