@@ -97,7 +97,8 @@ export class Monitor {
       ...nodes.map(({ metadata }) => bus.hint('provisioner', { ...key, kind: 'node', name: metadata.name })),
       bus.hint('provisioner', { ...key, kind: 'sets' }),
       bus.hint('provisioner', { ...key, kind: 'update' }),
-      bus.hint('provisioner', key),
+      // Otherwise the sum changes only with the status of a node or a set.
+      changed ?? bus.hint('provisioner', key),
       bus.hint('health-monitor', { ...key, kind: 'health' }),
     ]);
     const tell = ({ osd, reason }: Change): Promise<void> =>

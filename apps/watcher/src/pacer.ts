@@ -38,7 +38,18 @@ class Lane {
   }
 }
 
-const ofWholeCluster = new Set(['cluster', 'sets', 'update', 'budget', 'health']);
+type Pace = [burst: number, gapMs: number];
+
+const everyNode: Pace = [50, 100];
+const brisk: Pace = [20, 250];
+
+/** Undefined unless the key is of a whole cluster. A pass that only sums up can wait longest. */
+function paceOf([service, { kind }]: Hint): Pace | undefined {
+  if (kind === 'health') return [1, 1000];
+  if (kind === 'cluster' && service === 'provisioner') return [2, 500];
+  if (kind === 'update') return [2, 250];
+  return kind === 'cluster' || kind === 'sets' || kind === 'budget' ? brisk : undefined;
+}
 
 /**
  * Keeps a large cluster's hints from crowding out the one that a person waits for. It drops none. Every change to an
@@ -51,21 +62,24 @@ export class Pacer {
 
   constructor(send: Send) {
     this.#send = send;
-    this.#everyNode = new Lane(send, 50, 100);
+    this.#everyNode = new Lane(send, ...everyNode);
   }
 
   add(hints: Hint[]): void {
     const fansOut = hints.filter(([, { kind }]) => kind === 'node').length > 1;
     for (const hint of hints) {
-      const [service, { kind }] = hint;
-      if (kind === 'node' && fansOut) this.#everyNode.add(hint);
-      else if (ofWholeCluster.has(kind)) this.#laneFor(`${service} ${kind}`).add(hint);
+      const pace = paceOf(hint);
+      if (pace) this.#laneFor(hint, pace).add(hint);
+      else if (fansOut && hint[1].kind === 'node') this.#everyNode.add(hint);
       else this.#send([hint]);
     }
   }
 
-  #laneFor(name: string): Lane {
-    const lane = this.#lanes.get(name) ?? new Lane(this.#send, 20, 250);
+  #laneFor([service, key]: Hint, pace: Pace): Lane {
+    // Anyone can label a pod with another cluster's name. A lane that is forgotten still sends what it holds.
+    if (this.#lanes.size > 10_000) this.#lanes.clear();
+    const name = `${service} ${keyText(key)}`;
+    const lane = this.#lanes.get(name) ?? new Lane(this.#send, ...pace);
     this.#lanes.set(name, lane);
     return lane;
   }

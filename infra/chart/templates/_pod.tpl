@@ -39,11 +39,13 @@ spec:
     - name: {{ $name }}
       image: {{ $s.image | default (include "spirula.image" $) | quote }}
       {{- /* V8's default young generation grows to 48 MiB, and glibc would keep 25 MiB that its last compiler has freed. */}}
+      {{- /* On a node with much memory, the heap would grow to four times what is in use. */}}
       command:
         - /opt/spirula/node
         - --max-semi-space-size=2
         - --max-opt=2
         - --liftoff-only
+        - --heap-growing-percent=60
         - /opt/spirula/services/{{ $name }}/main.mjs
       ports:
         - { name: http, containerPort: 8080 }

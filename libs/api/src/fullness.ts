@@ -5,9 +5,11 @@ import { z } from 'zod';
 
 export const fullnessName = (cluster: string): string => `spirula-${cluster}-fullness`;
 
+const Percents = z.array(z.tuple([z.number(), z.number()]));
+
 export function fullnessIn(data: Record<string, string> = {}): Map<number, number> {
   try {
-    return new Map(z.array(z.tuple([z.number(), z.number()])).parse(JSON.parse(data.percent ?? '')));
+    return new Map(Percents.parse(JSON.parse(data.percent ?? '[]')));
   } catch {
     return new Map();
   }

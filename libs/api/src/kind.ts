@@ -30,8 +30,8 @@ export interface Kind<T extends Resource = Resource> {
   kind: string;
   plural: string;
   schema: z.ZodType<T>;
-  /** For a kind of large objects: from so many on, a list costs more to read again than to follow. */
-  longFrom?: number;
+  /** For a kind of large objects: how many are read at once. A list that fills a page is followed from then on. */
+  pageSize?: number;
 }
 
 /** Marks a value that the API server must store as written, so that mistakes in it can be reported. */

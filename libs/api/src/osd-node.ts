@@ -141,4 +141,12 @@ export type OsdNodeStatus = z.infer<typeof OsdNodeStatus>;
 
 const schema = z.object({ metadata: Metadata, spec: OsdNodeSpec, status: OsdNodeStatus.default({}) });
 export type OsdNode = z.infer<typeof schema>;
-export const OsdNode: Kind<OsdNode> = { apiVersion, kind: 'OsdNode', plural: 'osdnodes', schema, longFrom: 40 };
+export const OsdNode: Kind<OsdNode> = { apiVersion, kind: 'OsdNode', plural: 'osdnodes', schema, pageSize: 50 };
+
+const Summary = z.object({
+  metadata: Metadata,
+  spec: OsdNodeSpec,
+  status: z.object({ ...commonStatus, osds: z.array(NodeOsd.pick({ state: true })).optional() }).default({}),
+});
+/** An OsdNode without its disks, which are most of it. */
+export const NodeSummary: Kind<z.infer<typeof Summary>> = { ...OsdNode, schema: Summary };

@@ -32,6 +32,7 @@ export function isRefusal(error: unknown): error is CephError {
   return error instanceof CephError && ['EBUSY', 'EAGAIN'].includes(error.code);
 }
 
+const longestKept = 4_000_000;
 const balancerSwitch = 'mgr/balancer/active';
 
 export interface Usage {
@@ -39,18 +40,19 @@ export interface Usage {
   used: number;
 }
 
-/** The questions and commands that Spirula has for Ceph. */
+/** The questions and commands that Spirula has for Ceph. Answers may be shared, and must not be changed. */
 export class Ceph {
   readonly #commands: Commands;
   /** It is of that epoch or a later one. */
   #map?: { epoch: number; answer: Promise<OsdMap> };
+  readonly #replies = new Map<z.ZodType, { text: string; value: unknown }>();
 
   constructor(commands: Commands) {
     this.#commands = commands;
   }
 
   status(): Promise<Status> {
-    return this.#ask('mon', Status, { prefix: 'status' });
+    return this.#poll('mon', Status, { prefix: 'status' });
   }
 
   /** Throws for a release whose replies Spirula would misread. */
@@ -61,7 +63,7 @@ export class Ceph {
 
   /** The whole map is fetched only if its epoch has moved, and then once for all who ask. */
   async osdMap(): Promise<OsdMap> {
-    const { epoch } = await this.#ask('mon', OsdStat, { prefix: 'osd stat' });
+    const { epoch } = await this.#poll('mon', OsdStat, { prefix: 'osd stat' });
     if (this.#map?.epoch === epoch) return this.#map.answer;
     const own = { epoch, answer: this.#ask('mon', OsdMap, { prefix: 'osd dump' }) };
     this.#map = own;
@@ -84,15 +86,15 @@ export class Ceph {
 
   async crush(): Promise<Crush> {
     const [tree, rules] = await Promise.all([
-      this.#ask('mon', OsdTree, { prefix: 'osd tree' }),
-      this.#ask('mon', CrushRules, { prefix: 'osd crush rule dump' }),
+      this.#poll('mon', OsdTree, { prefix: 'osd tree' }),
+      this.#poll('mon', CrushRules, { prefix: 'osd crush rule dump' }),
     ]);
     return new Crush(tree, rules);
   }
 
   /** By id. Ceph knows nothing of an OSD that is down or out. */
   async usage(): Promise<Map<number, Usage>> {
-    const { nodes } = await this.#ask('mgr', OsdDf, { prefix: 'osd df' });
+    const { nodes } = await this.#poll('mgr', OsdDf, { prefix: 'osd df' });
     return new Map(
       nodes.filter(({ kb }) => kb > 0).map(({ id, kb, kb_used }) => [id, { total: kb * 1024, used: kb_used * 1024 }]),
     );
@@ -105,13 +107,13 @@ export class Ceph {
   }
 
   async osdVersions(): Promise<string[]> {
-    const { osd } = await this.#ask('mon', Versions, { prefix: 'versions' });
+    const { osd } = await this.#poll('mon', Versions, { prefix: 'versions' });
     return [...new Set(Object.keys(osd).map((text) => text.split(' ')[2] ?? text))].toSorted();
   }
 
   /** Those that the monitors and managers run. One that cannot be read counts as the oldest there is. */
   async controlVersions(): Promise<{ mon: Version[]; mgr: Version[] }> {
-    const { mon, mgr } = await this.#ask('mon', Versions, { prefix: 'versions' });
+    const { mon, mgr } = await this.#poll('mon', Versions, { prefix: 'versions' });
     const read = (counts: object): Version[] => Object.keys(counts).map((text) => parseVersion(text) ?? [0, 0, 0]);
     return { mon: read(mon), mgr: read(mgr) };
   }
@@ -122,7 +124,7 @@ export class Ceph {
   }
 
   devices(): Promise<CephDevice[]> {
-    return this.#ask('mgr', DeviceList, { prefix: 'device ls' });
+    return this.#poll('mgr', DeviceList, { prefix: 'device ls' });
   }
 
   /** It cannot be undone. Ceph refuses while an OSD that is up is older. */
@@ -137,7 +139,7 @@ export class Ceph {
 
   /** Throws while the manager is starting, when its list is empty or partial. */
   async pgs(): Promise<PgDump> {
-    const dump = await this.#ask('mgr', PgDump, { prefix: 'pg dump', dumpcontents: ['pgs'] });
+    const dump = await this.#poll('mgr', PgDump, { prefix: 'pg dump', dumpcontents: ['pgs'] });
     if (!dump.pg_ready) throw new Error('The Ceph manager has no complete PG statistics yet');
     return dump;
   }
@@ -276,6 +278,16 @@ export class Ceph {
 
   async #keyOf(entity: string): Promise<string | undefined> {
     return (await unlessAbsent(this.#ask('mon', AuthKey, { prefix: 'auth get-key', entity })))?.key;
+  }
+
+  /** For a question that is asked again and again. A reply that is word for word the last one is not parsed again. */
+  async #poll<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
+    const text = await this.#commands.send(to, command);
+    const last = this.#replies.get(schema);
+    if (last?.text === text) return last.value as T;
+    const value = parseReply(schema, text);
+    if (text.length <= longestKept) this.#replies.set(schema, { text, value });
+    return value;
   }
 
   async #ask<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {

@@ -9,10 +9,13 @@ const lookups = new WeakMap<CephOsd[], Lookup>();
 
 /** A map is shared by every pass of its epoch, and so is this. */
 export function lookUp({ osds }: Pick<OsdMap, 'osds'>): Lookup {
-  const lookup = lookups.get(osds) ?? {
-    byId: new Map(osds.map((osd) => [osd.id, osd])),
-    byUuid: new Map(osds.map((osd) => [osd.uuid, osd])),
-  };
+  const known = lookups.get(osds);
+  if (known) return known;
+  const lookup = { byId: new Map<number, CephOsd>(), byUuid: new Map<string, CephOsd>() };
+  for (const osd of osds) {
+    lookup.byId.set(osd.id, osd);
+    lookup.byUuid.set(osd.uuid, osd);
+  }
   lookups.set(osds, lookup);
   return lookup;
 }

@@ -1,13 +1,12 @@
 import { z } from 'zod';
 import { majorOf, parseVersion, releaseOf, supportedMajors } from './version.ts';
 
-const flag = z.number().transform((value) => value === 1);
-
 /** Ceph writes 0.000000 for never. */
+const msOf = (text = ''): number | undefined => (/^\d{4}-/.test(text) ? Date.parse(text) : undefined);
 const time = z
   .string()
   .optional()
-  .transform((text = '') => (/^\d{4}-/.test(text) ? Date.parse(text) : undefined));
+  .transform((text) => msOf(text));
 
 const Pool = z.object({
   pool: z.number(),
@@ -21,37 +20,57 @@ const Pool = z.object({
 });
 const erasureCoded = 3;
 
-const CephOsd = z
-  .object({
-    osd: z.number(),
-    uuid: z.string(),
-    up: flag,
-    in: flag,
-    up_from: z.number(),
-    down_at: z.number(),
-    state: z.array(z.string()),
-  })
-  .transform(({ osd, state, up_from, down_at, ...rest }) => ({
-    id: osd,
-    ...rest,
-    /** The epoch in which it last came up. */
-    upFrom: up_from,
-    /** The epoch in which it last went down. */
-    downAt: down_at,
-    destroyed: state.includes('destroyed'),
-    /** Created, but it has never booted. */
-    fresh: state.includes('new'),
-    ...(state.includes('noout') && { noout: true }),
-    ...(state.some((one) => one.endsWith('full')) && { fullness: state.find((one) => one.endsWith('full')) }),
-  }));
-export type CephOsd = z.infer<typeof CephOsd> & {
+const OsdEntry = z.object({
+  osd: z.number(),
+  uuid: z.string(),
+  up: z.number(),
+  in: z.number(),
+  up_from: z.number(),
+  down_at: z.number(),
+  state: z.array(z.string()),
+});
+
+export interface CephOsd {
+  id: number;
+  uuid: string;
+  up: boolean;
+  in: boolean;
+  /** The epoch in which it last came up. */
+  upFrom: number;
+  /** The epoch in which it last went down. */
+  downAt: number;
+  destroyed: boolean;
+  /** Created, but it has never booted. */
+  fresh: boolean;
+  noout?: boolean;
+  fullness?: string;
   /** When it last went down, in milliseconds. */
   downSince?: number;
-};
+}
 
-function withDownTimes(osds: CephOsd[], more: { osd: number; down_stamp?: number }[]): CephOsd[] {
-  const times = new Map(more.map(({ osd, down_stamp }) => [osd, down_stamp]));
-  return osds.map((osd) => (times.get(osd.id) === undefined ? osd : { ...osd, downSince: times.get(osd.id) }));
+/** It runs for every OSD in every epoch. Spreads, or a transform in the schema, would take several times as long. */
+function osdsFrom(entries: z.infer<typeof OsdEntry>[], more: { osd: number; down_stamp?: string }[]): CephOsd[] {
+  const stamps: (string | undefined)[] = [];
+  for (const { osd, down_stamp } of more) stamps[osd] = down_stamp;
+  return entries.map((entry) => {
+    const { osd: id, state } = entry;
+    const osd: CephOsd = {
+      id,
+      uuid: entry.uuid,
+      up: entry.up === 1,
+      in: entry.in === 1,
+      upFrom: entry.up_from,
+      downAt: entry.down_at,
+      destroyed: state.includes('destroyed'),
+      fresh: state.includes('new'),
+    };
+    const fullness = state.find((one) => one.endsWith('full'));
+    const downSince = msOf(stamps[id]);
+    if (state.includes('noout')) osd.noout = true;
+    if (fullness !== undefined) osd.fullness = fullness;
+    if (downSince !== undefined) osd.downSince = downSince;
+    return osd;
+  });
 }
 
 export const OsdMap = z
@@ -62,9 +81,9 @@ export const OsdMap = z
     backfillfull_ratio: z.number(),
     require_min_compat_client: z.string(),
     require_osd_release: z.string().optional(),
-    osd_xinfo: z.array(z.object({ osd: z.number(), down_stamp: time })).default([]),
+    osd_xinfo: z.array(z.object({ osd: z.number(), down_stamp: z.string().optional() })).default([]),
     pools: z.array(Pool),
-    osds: z.array(CephOsd),
+    osds: z.array(OsdEntry),
     pg_upmap: z.array(z.object({ pgid: z.string(), osds: z.array(z.number()) })),
     pg_upmap_items: z.array(z.object({ pgid: z.string(), mappings: z.array(z.object({ to: z.number() })) })),
     erasure_code_profiles: z.record(z.string(), z.object({ k: z.coerce.number().optional() })),
@@ -72,7 +91,7 @@ export const OsdMap = z
   .transform((map) => ({
     epoch: map.epoch,
     fsid: map.fsid,
-    osds: withDownTimes(map.osds, map.osd_xinfo),
+    osds: osdsFrom(map.osds, map.osd_xinfo),
     ...(map.require_osd_release !== undefined && { requiredRelease: map.require_osd_release }),
     flags: map.flags_set,
     backfillfull: map.backfillfull_ratio,

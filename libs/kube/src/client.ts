@@ -83,12 +83,13 @@ export class Kube {
     const long = this.#longLists.get(kind)?.get(key) as LongList<T> | undefined;
     if (long) return long.read();
     const [transport, share] = [this.#transport, sharer()];
-    const { longFrom = pageSize } = kind;
+    const limit = kind.pageSize ?? pageSize;
+    const query = { labelSelector, limit: String(limit) };
     let count = 0;
-    const parse = (raw: unknown): T => (++count > longFrom ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
-    const list = await readPages(transport, path, { labelSelector }, parse);
-    if (count >= longFrom) {
-      const made = new LongList({ watches: new Watches(this.config), transport, path, labelSelector, parse }, list);
+    const parse = (raw: unknown): T => (++count > limit ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
+    const list = await readPages(transport, path, query, parse);
+    if (count >= limit) {
+      const made = new LongList({ watches: new Watches(this.config), transport, path, query, parse }, list);
       this.#longLists.set(kind, new Map(this.#longLists.get(kind)).set(key, made));
     }
     return list.items;
@@ -101,7 +102,12 @@ export class Kube {
     query: StringMap,
     read = (raw: unknown): unknown => raw,
   ): Promise<Listed<unknown>> {
-    return readPages(this.#transport, pathOf(kind, namespace), query, read);
+    return readPages(
+      this.#transport,
+      pathOf(kind, namespace),
+      { limit: String(kind.pageSize ?? pageSize), ...query },
+      read,
+    );
   }
 
   async create<T extends Resource>(kind: Kind<T>, manifest: Manifest): Promise<T> {

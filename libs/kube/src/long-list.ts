@@ -19,7 +19,7 @@ export interface Source<T extends Resource> {
   watches: Watches;
   transport: Sender;
   path: string;
-  labelSelector: string;
+  query: { labelSelector: string; limit: string };
   parse(raw: unknown): T;
 }
 
@@ -41,14 +41,14 @@ export class LongList<T extends Resource> {
   }
 
   async read(): Promise<T[]> {
-    const { transport, path, labelSelector } = this.#source;
+    const { transport, path, query } = this.#source;
     const known = this.#version;
     const now = Versioned.safeParse(await readPage(transport, path, nothing)).data;
     // Versions go back when etcd is restored.
     const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
     const own = this.#turn.then(async () => {
       if (goal === undefined || !(await this.#catchUp(goal)))
-        this.#take(await readPages(transport, path, { labelSelector }, (raw) => this.#source.parse(raw)));
+        this.#take(await readPages(transport, path, query, (raw) => this.#source.parse(raw)));
       this.#order ??= [...this.#objects.keys()].sort();
       return this.#order.map((key) => this.#objects.get(key) as T);
     });
@@ -75,7 +75,7 @@ export class LongList<T extends Resource> {
 
   /** It waits for the bookmark even among a flood of changes, which keeps passes over a large cluster a second apart. */
   async #watch(goal: bigint): Promise<void> {
-    const { watches, path, labelSelector } = this.#source;
+    const { watches, path } = this.#source;
     const { promise: ended, resolve } = Promise.withResolvers<void>();
     let open = true;
     const end = (): void => {
@@ -92,7 +92,7 @@ export class LongList<T extends Resource> {
       }
     };
     const query = {
-      labelSelector,
+      labelSelector: this.#source.query.labelSelector,
       resourceVersion: String(this.#version),
       allowWatchBookmarks: true,
       timeoutSeconds: watchSeconds,

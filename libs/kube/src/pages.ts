@@ -15,19 +15,21 @@ export interface Listed<T> {
 }
 
 export async function readPage(transport: Sender, path: string, query: StringMap): Promise<z.infer<typeof Page>> {
-  return Page.parse(await transport.send('GET', `${path}?${new URLSearchParams(query).toString()}`));
+  let search = '';
+  for (const [name, value] of Object.entries(query)) if (value) search += `&${name}=${encodeURIComponent(value)}`;
+  return Page.parse(await transport.send('GET', `${path}?${search.slice(1)}`));
 }
 
 /** A whole list. `read` takes each page's objects as they come, so that no more than a page is held unread. */
 export async function readPages<T>(
   transport: Sender,
   path: string,
-  query: StringMap,
+  query: StringMap & { limit: string },
   read: (raw: unknown) => T,
 ): Promise<Listed<T>> {
   const items = [];
   for (let next = ''; ;) {
-    const page = await readPage(transport, path, { ...query, limit: String(pageSize), continue: next });
+    const page = await readPage(transport, path, { ...query, continue: next });
     items.push(...page.items.map((raw) => read(raw)));
     next = page.metadata.continue ?? '';
     if (next === '') return { metadata: page.metadata, items };

@@ -54,16 +54,17 @@ export class Clock {
     work()
       .finally(() => (over = true))
       .then(() => resolve('ended'), reject);
+    const [settled, onward] = [Promise.resolve(), (): void => process.nextTick(step)];
     const step = (): void => {
       if (over) return;
       const timer = this.#next();
       if (!timer || timer.at > limit) return resolve('late');
       [this.now, this.actor] = [timer.at, timer.actor];
       // Node runs the promises first that are ready, and only then the next tick.
-      queueMicrotask(() => process.nextTick(step));
+      void settled.then(onward);
       timer.run?.();
     };
-    queueMicrotask(() => process.nextTick(step));
+    void settled.then(onward);
     return promise;
   }
 
@@ -100,8 +101,11 @@ export function takeOverTime(): void {
       after(resolve, ms);
     });
   Object.assign(timers, { setTimeout: sleep });
-  const randomBytes = (length: number): Buffer =>
-    Buffer.allocUnsafe(length).fill(String(current.clock.random.next()).slice(2));
+  const randomBytes = (length: number): Buffer => {
+    const bytes = Buffer.allocUnsafe(length);
+    for (let at = 0; at < length; at++) bytes[at] = current.clock.random.between(0, 255);
+    return bytes;
+  };
   Object.assign(crypto, { randomUUID: () => current.clock.random.uuid(), randomBytes });
   // Each service would stay subscribed after its run.
   Object.assign(channels, { subscribe() {} });

@@ -2,7 +2,7 @@ import { KubeConfig } from '@kubernetes/client-node';
 import type { Kind, Resource } from '@spirula/api';
 import type { Bus, Key, Outcome, Service, Track } from '@spirula/bus';
 import { CephError, type Rados } from '@spirula/ceph';
-import { type InformerOptions, Kube, NoAnswerError, type Selector } from '@spirula/kube';
+import { type InformerOptions, Kube, NoAnswerError } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Actor } from './clock.ts';
 import { type Command, isQuestion } from './models/ceph-commands.ts';
@@ -22,14 +22,15 @@ function remembering<T extends Resource>(kind: Kind<T>): Kind<T> {
   return kinds.get(kind) as Kind<T>;
 }
 
-class RememberingKube extends Kube {
-  override get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
-    return super.get(remembering(kind), namespace, name);
-  }
-
-  override list<T extends Resource>(kind: Kind<T>, namespace: string, labels?: Selector): Promise<T[]> {
-    return super.list(remembering(kind), namespace, labels);
-  }
+class RememberingKube extends Kube {}
+for (const name of ['get', 'list', 'create', 'replace', 'patch', 'setStatus'] as const) {
+  // oxlint-disable-next-line unbound-method
+  const plain = Kube.prototype[name] as (this: Kube, kind: Kind, ...rest: unknown[]) => unknown;
+  Object.assign(RememberingKube.prototype, {
+    [name](this: Kube, kind: Kind, ...rest: unknown[]): unknown {
+      return plain.call(this, remembering(kind), ...rest);
+    },
+  });
 }
 
 /** One process of the product, with its ways to the outside. Every fault of a process is made here. */

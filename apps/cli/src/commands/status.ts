@@ -1,4 +1,4 @@
-import { type CommonStatus, osdNames, plural, standingOf } from '@spirula/api';
+import { type CommonStatus, NodeSummary, osdNames, ownLabels, plural, standingOf } from '@spirula/api';
 import { operationView, progressLine } from '../operations/follow.ts';
 import { duration, findingLines, show, table, waitLine } from '../output.ts';
 import { homeOf, rookOsds } from '../rook-osds.ts';
@@ -31,7 +31,7 @@ export async function status(options: GlobalOptions & { watch?: boolean }): Prom
 async function look(options: GlobalOptions): Promise<Screen & { view: { reason: string } }> {
   const session = await Session.open(options);
   const [nodes, operations, rooks, fences] = await Promise.all([
-    session.nodes(),
+    session.kube.list(NodeSummary, session.namespace, ownLabels(session.name)),
     session.runningOperations(),
     rookOsds(session),
     fencesOf(session),

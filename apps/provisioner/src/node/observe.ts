@@ -19,6 +19,8 @@ import {
   Deployment,
   deploymentTrouble,
   isRunByRook,
+  Job,
+  type JobRun,
   type Kube,
   listRookOsds,
   Node,
@@ -60,8 +62,7 @@ export async function observe(
 ): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
   const { kube } = context;
   const { node, scope, host, deployments } = sight;
-  const { prepare } = node.status;
-  const job = prepare ? await observeJob(kube, scope.namespace, prepare.job) : ({ state: 'Absent' } as const);
+  const job = await observePrepare(kube, node);
   const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
   const view = await viewCeph(context, scope, known);
   if ('state' in view) return view;
@@ -119,6 +120,12 @@ async function findDeployments(
   ]);
   const rooks = others.filter((record) => isMissing(record) && theirs.some(({ uuid }) => uuid === record.uuid));
   return { runBy, rooks: hasFirst ? [first, ...rooks] : rooks };
+}
+
+async function observePrepare(kube: Kube, { metadata: { namespace }, status: { prepare } }: OsdNode): Promise<JobRun> {
+  // Once it has finished, only the Job is left to be cleared away. A search for its pods would go through every pod.
+  const isOver = !prepare || (prepare.finishedAt !== undefined && !(await kube.get(Job, namespace, prepare.job)));
+  return isOver ? { state: 'Absent' } : observeJob(kube, namespace, prepare.job);
 }
 
 async function isUnderWay(kube: Kube, namespace: string, name: string): Promise<boolean> {

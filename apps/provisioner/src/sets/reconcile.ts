@@ -29,6 +29,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   const claims = await kube.list(Claim, key.namespace, ownLabels(key.name));
   const deployments =
     deviceSets.length > 0 ? await kube.list(Deployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
+  if (deviceSets.length === 0 && claims.length === 0 && !scope.cluster.status.deviceSets) return 'done';
   const kept = deployments.flatMap((deployment) => (fateOf(deployment) === 'SwapData' && recordOf(deployment)) || []);
   for (const member of await vetNewcomers(context, scope, membersOf(scope, claims, kept), claims)) {
     const state = await retryOnConflict(() => reconcileMember(context, scope, member)).catch((error: unknown) => {

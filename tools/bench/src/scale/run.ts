@@ -14,7 +14,7 @@ const osds = Number(process.argv[2]);
 const [perNode, racks, pgs, idleMs] = [20, 10, 1024, 65_000];
 const patiently = { timeoutMs: 3_600_000, everyMs: 250 };
 /** As the chart has them. */
-const chartFlags = ['--max-semi-space-size=2', '--max-opt=2', '--liftoff-only'];
+const chartFlags = ['--max-semi-space-size=2', '--max-opt=2', '--liftoff-only', '--heap-growing-percent=60'];
 const chartEnv = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '32768' };
 
 const kube = Kube.fromEnvironment();
@@ -43,7 +43,9 @@ async function setUp(): Promise<void> {
 }
 
 async function untilSettled(version: string): Promise<void> {
-  const runs = (): boolean => site.osds.filter(({ up, boot }) => up && boot?.version === version).length === osds;
+  const runs = (): boolean =>
+    site.ceph.state.osds.length === osds &&
+    site.ceph.state.osds.every((osd) => osd?.up && osd.boot?.version === version);
   await until(`Ceph ${version}`, runs, patiently);
   await until(
     'the OsdCluster to be Ready',
@@ -156,10 +158,16 @@ async function take(title: string, work: () => Promise<Record<string, number>>):
   Object.assign(figures, own);
 }
 
+function finish(): Promise<never> {
+  return new Promise(() => process.stdout.write(`${JSON.stringify(figures)}\n`, () => process.exit(0)));
+}
+
 await step(`Add ${osds / perNode} nodes`, setUp);
 const { from, to } = await step(`Provision ${osds} OSDs`, provision);
+figures.provisionMs = to - from;
+if (process.argv.includes('--provision-only')) await finish();
 site.ceph.createPool(pgs);
-await take('Stay idle', async () => ({ provisionMs: to - from, idleWrites: await idleWrites() }));
+await take('Stay idle', async () => ({ idleWrites: await idleWrites() }));
 await take('Ask for the status', async () => ({ statusMs: await middleOf(3, statusMs) }));
 const used = [...new Set(site.ceph.state.pgs.flatMap(({ report }) => report.up))];
 await take('Request replacements', async () => ({
@@ -175,4 +183,4 @@ await take('Make the same writes with a plain client', async () => {
   const plainMs = await replayMs(kube, writes, namespace, 'plain');
   return { writes: writes.length, plainMs, provisionRatio: Number(((to - from) / plainMs).toFixed(2)) };
 });
-process.stdout.write(`${JSON.stringify(figures)}\n`, () => process.exit(0));
+await finish();

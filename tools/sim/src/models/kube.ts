@@ -62,6 +62,8 @@ export class KubeModel implements Api {
   readonly state: { version: number; kinds: Map<string, Map<string, Stored>> };
   readonly #time: Time;
   readonly #watchers = new Map<string, Watcher[]>();
+  /** By plural, until one of that kind changes. */
+  readonly #lists = new Map<string, Map<Route, Stored[]>>();
 
   constructor(time: Time, from?: KubeModel['state']) {
     this.#time = time;
@@ -94,13 +96,8 @@ export class KubeModel implements Api {
     if (!route.served) throw new KubeError(404, 'the server could not find the requested resource');
     const body: unknown = sent && JSON.parse(JSON.stringify(sent));
     if (method === 'POST') return this.#create(route, body as Stored);
-    if (name === undefined) {
-      const items = this.all(plural).filter((object) => route.matches(object));
-      return {
-        metadata: { resourceVersion: String(this.state.version) },
-        items: items.sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
-      };
-    }
+    if (name === undefined)
+      return { metadata: { resourceVersion: String(this.state.version) }, items: this.#list(route) };
     const old = this.find(plural, namespace, name);
     if (!old) throw new KubeError(404, `${plural} "${name}" not found`);
     if (method === 'GET') return old;
@@ -114,6 +111,17 @@ export class KubeModel implements Api {
       throw new KubeError(422, 'the server rejected our request due to an error in our request');
     }
     return this.#update(route, old, patched);
+  }
+
+  #list(route: Route): Stored[] {
+    const lists = this.#lists.get(route.plural) ?? new Map<Route, Stored[]>();
+    const items =
+      lists.get(route) ??
+      this.all(route.plural)
+        .filter((object) => route.matches(object))
+        .sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
+    this.#lists.set(route.plural, lists.set(route, items));
+    return items;
   }
 
   #kind(plural: string): Map<string, Stored> {
@@ -196,6 +204,7 @@ export class KubeModel implements Api {
   #store(plural: string, object: Stored, deleted = false): Stored {
     const stored = { ...object, metadata: { ...object.metadata, resourceVersion: String(++this.state.version) } };
     const key = `${stored.metadata.namespace ?? ''}/${stored.metadata.name}`;
+    this.#lists.delete(plural);
     if (deleted) {
       this.#kind(plural).delete(key);
       this.#collectSoon();

@@ -1,7 +1,7 @@
 import { OsdNode, type PrepareItem } from '@spirula/api';
 import { Kube, retryOnConflict } from '@spirula/kube';
 import { CephModel } from '../models/ceph.ts';
-import { newCluster, type Osd, osdsOf } from '../models/cluster.ts';
+import { newCluster } from '../models/cluster.ts';
 import { Controllers } from '../models/controllers.ts';
 import { diskId, newDisk } from '../models/disks.ts';
 import { Hardware } from '../models/hardware.ts';
@@ -32,10 +32,6 @@ export class SimulatedSite {
     const program = agentProgram(api, time, this.#hardware, (container) => this.#prepare(container));
     new Kubelets(api, time, this.ceph, this.#hardware, program);
     new Controllers(api, time);
-  }
-
-  get osds(): Osd[] {
-    return osdsOf(this.ceph.state);
   }
 
   listen(): Promise<void> {
