@@ -151,6 +151,14 @@ test('three falls in five minutes are a flap', async () => {
   expect([await flappers(1, 2, 4), await flappers(1, 2, 6), await flappers(1)]).toEqual([[3], [], []]);
 });
 
+test('OSDs that fell together cost one old map', async () => {
+  const osds = [1, 2, 3].map((id) => cephOsd({ id, uuid: `u${id}`, downAt: 100, downSince: time }));
+  const asked: number[] = [];
+  const oldMap = async (epoch: number): Promise<OsdMap> => (asked.push(epoch), osdMap({ osds: [] }));
+  expect(await new Falls().flappers({ oldMap }, osds, time)).toEqual([]);
+  expect(asked).toEqual([99]);
+});
+
 test("the two writers of a cluster's conditions keep each other's", () => {
   const standing = { state: 'Ready', reason: 'Settled', message: '' } as const;
   const conditions = withHealth(

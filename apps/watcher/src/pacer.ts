@@ -40,7 +40,7 @@ class Lane {
 
 type Pace = [burst: number, gapMs: number];
 
-const everyNode: Pace = [50, 100];
+const everyNode: Pace = [8, 100];
 const brisk: Pace = [20, 250];
 
 /** Undefined unless the key is of a whole cluster. A pass that only sums up can wait longest. */

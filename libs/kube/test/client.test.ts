@@ -96,6 +96,13 @@ describe('a long list', () => {
     expect(names.slice(0, 2)).toEqual(['a', 'old-1']);
   });
 
+  test('keeps the parts of an object that a change has left alone', async () => {
+    const { kube } = await serving(first, page('11'), events(['MODIFIED', map('old-0', '11')]));
+    const [[before], [after]] = [await kube.list(ConfigMap, 'ns'), await kube.list(ConfigMap, 'ns')];
+    expect(after?.metadata.resourceVersion).toBe('11');
+    expect(after?.metadata.annotations).toBe(before?.metadata.annotations);
+  });
+
   test.each<[string, [number, unknown][]]>([
     ['its version has expired', [page('20'), events(['ERROR', { metadata: {}, code: 410 }])]],
     ['it may not be watched', [page('20'), [403, 'forbidden']]],

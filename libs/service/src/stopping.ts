@@ -10,7 +10,7 @@ import {
   stalled,
   type Standing,
 } from '@spirula/api';
-import { blockersOf, type Ceph, isFragile, type OsdMap, type PgDump, poolsOf } from '@spirula/ceph';
+import { blockersOf, type Ceph, isFragile, lookUp, type OsdMap, type PgDump, poolsOf } from '@spirula/ceph';
 import { DisruptionBudget, type Kube, Pod } from '@spirula/kube';
 import { digestOfPlaces, holdsNoout, type Place } from './disruptions.ts';
 
@@ -39,9 +39,9 @@ export async function observeEvictions(kube: Kube, namespace: string, cluster: s
 /** What the health monitor has yet to do for these places: close the budget to evictions, and set noout. */
 export function unguarded(places: Place[], { budget }: Evictions, map: OsdMap, now = Date.now()): Standing | undefined {
   const open = budget !== undefined && budget.metadata.annotations[annotations.guards] !== digestOfPlaces(places);
-  const bare = places.some(
-    (place) => holdsNoout(place, now) && map.osds.some(({ uuid, noout }) => uuid === place.uuid && !noout),
-  );
+  const { byUuid } = lookUp(map);
+  const isBare = ({ uuid }: Place): boolean => byUuid.has(uuid) && !byUuid.get(uuid)?.noout;
+  const bare = places.some((place) => holdsNoout(place, now) && isBare(place));
   if (!open && !bare) return undefined;
   const message = `Waiting for ${open ? 'the disruption budget to close' : 'noout to be set'}.`;
   return reconciling('WaitingForGuard', message, 'It takes a second if the health monitor is running.');
@@ -65,9 +65,9 @@ export interface StopQuestion {
  */
 export async function objectionTo(ids: number[], question: StopQuestion): Promise<Standing | undefined> {
   const { ceph, map, places, leaving, stopAnyway = [] } = question;
+  const [going, placed] = [new Set(leaving), new Set(places.map(({ uuid }) => uuid))];
   const others = map.osds.filter(
-    ({ id, uuid, up, fresh, ...osd }) =>
-      !fresh && ((!up && osd.in) || leaving.includes(id) || places.some((place) => place.uuid === uuid)),
+    (osd) => !osd.fresh && ((!osd.up && osd.in) || going.has(osd.id) || placed.has(osd.uuid)),
   );
   const all = [...new Set([...ids, ...others.map(({ id }) => id)])];
   const [agreed, pgs] = await Promise.all([ceph.okToStop(all), question.pgs ?? ceph.pgs()]);

@@ -72,8 +72,9 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
 }
 
 function followWave({ now, policy, status, objection, osds, wave, pgs }: UpdateFacts): UpdateStep {
+  const byUuid = new Map(osds.map((osd) => [osd.record.uuid, osd]));
   const members = wave.flatMap((place) => {
-    const osd = osds.find(({ record }) => record.uuid === place.uuid);
+    const osd = byUuid.get(place.uuid);
     return osd ? [{ ...osd, place }] : [];
   });
   const kept = members.filter(({ offLimits, excuse, osd, place, changes }) => {
@@ -139,9 +140,8 @@ export function provenImage({
   provenImage: before,
   objection,
 }: UpdateFacts): string | undefined {
-  const running = osds.filter(
-    ({ osd, pod }) => osd.up && pod && !wave.some(({ uuid, upFrom }) => uuid === osd.uuid && upFrom === osd.upFrom),
-  );
+  const lastBoots = new Map(wave.map(({ uuid, upFrom }) => [uuid, upFrom]));
+  const running = osds.filter(({ osd, pod }) => osd.up && pod && lastBoots.get(osd.uuid) !== osd.upFrom);
   if (!objection && running.some(({ image }) => image === wantedImage)) return wantedImage;
   return before ?? running[0]?.image;
 }

@@ -37,9 +37,10 @@ export async function judgeImage(
   const target = parseVersion(checked?.version ?? '');
   if (!target)
     return { checked, objection: stalled('ImageCheckFailed', `${image} names no Ceph version.`, 'Use a Ceph image.') };
+  const own = new Set(ids);
   const booted = await boots.of(
     ceph,
-    map.osds.filter(({ id, fresh }) => ids.includes(id) && !fresh),
+    map.osds.filter(({ id, fresh }) => own.has(id) && !fresh),
   );
   const objection = judgeUpgrade({
     image,

@@ -23,7 +23,7 @@ import { lastObjection, observeDisruptions, type Stage, takeWave } from '../wave
 import { type Candidate, candidatesOf } from './candidates.ts';
 import { isOutdated, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
-import { restart, stamp } from './restart.ts';
+import { restartAll, stamp } from './restart.ts';
 import { releaseToRequire } from './upgrade.ts';
 
 /** Keeps the running OSDs on the settings and the Ceph release that the spec asks for. */
@@ -137,8 +137,8 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
   }
 
   const outdated = osds.filter(isOutdated).length;
-  const restartAll = async (some: Candidate[]): Promise<undefined> => {
-    for (const osd of some) await restart(kube, scope, osd);
+  const restart = async (some: Candidate[]): Promise<undefined> => {
+    await restartAll(kube, scope, some);
     const ids = some.map(({ id }) => id);
     await tell(context, scope, {
       reason: 'Restarting',
@@ -163,17 +163,17 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
       for (const osd of step.osds) await stamp(kube, scope, osd);
       return undefined;
     case 'restart':
-      return restartAll(step.osds);
+      return restart(step.osds);
     case 'stop': {
       const standing = await lastObjection(
         stage,
         step.osds.map(({ id }) => id),
       );
-      return standing ? { standing, outdated } : restartAll(step.osds);
+      return standing ? { standing, outdated } : restart(step.osds);
     }
     case 'formWave': {
       const standing = await takeWave(stage, step.osds, updating);
-      if (standing?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restartAll(step.otherwise);
+      if (standing?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restart(step.otherwise);
       return standing && { standing, outdated };
     }
   }

@@ -6,8 +6,28 @@ import { type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
 import type { Candidate } from './candidates.ts';
 
+const atOnce = 20;
+
+/** A node's OSDs go together, so that its status follows in few passes. The first failure ends it. */
+export async function restartAll(kube: Kube, scope: Scope, osds: Candidate[]): Promise<void> {
+  for (const [hostname, own] of Map.groupBy(osds, ({ record }) => record.hostname)) {
+    const override = await overrideFor(kube, scope.namespace, hostname);
+    for (let at = 0; at < own.length; at += atOnce) {
+      const writes = own.slice(at, at + atOnce).map((osd) => restart(kube, scope, osd, override));
+      // None may still be on its way when the pass looks again.
+      await Promise.allSettled(writes);
+      await Promise.all(writes);
+    }
+  }
+}
+
 /** Gives a Deployment the wanted settings, by compare-and-set, so it fails if an operation has taken hold since. */
-export async function restart(kube: Kube, scope: Scope, { record, deployment, onlyImage }: Candidate): Promise<void> {
+async function restart(
+  kube: Kube,
+  scope: Scope,
+  { record, deployment, onlyImage }: Candidate,
+  override: string,
+): Promise<void> {
   const { metadata, spec } = deployment;
   const image = scope.wantedImage;
   if (onlyImage) {
@@ -20,7 +40,7 @@ export async function restart(kube: Kube, scope: Scope, { record, deployment, on
   }
   const manifest = osdDeployment(withImage(scope, image), record, {
     replicas: spec.replicas,
-    override: await overrideFor(kube, scope.namespace, record.hostname),
+    override,
     claimSizes: spec.template.metadata.annotations[annotations.claimSizes],
   });
   // What others have put on the Deployment stays.

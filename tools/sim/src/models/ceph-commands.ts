@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { CephError, type Change, type Placement } from '@spirula/ceph';
 import { replies } from './ceph-replies.ts';
 import type { CephModel } from './ceph.ts';
-import { type Cluster, minSize, type Osd, pgId, place } from './cluster.ts';
+import { type Cluster, minSize, type Osd, pgId, place, type Placed } from './cluster.ts';
 
 export interface Command {
   prefix: string;
@@ -51,7 +51,12 @@ export class CephCommands {
     const osds = ids.map(Number);
     switch (prefix) {
       case 'osd getmap':
-        return JSON.stringify({ osds: state.osds, pins: [...state.pins], domain: state.domain, pgs: state.pgs.length });
+        return JSON.stringify({
+          osds: state.osds.map((osd) => osd && [osd.up, osd.in, osd.weight, osd.host, osd.rack]),
+          pins: [...state.pins],
+          domain: state.domain,
+          pgs: state.pgs.length,
+        });
       case 'osd metadata':
         return JSON.stringify({ bluestore_bdev_size: 2 ** 40 });
       case 'osd safe-to-destroy':
@@ -145,13 +150,17 @@ function refuse(what: string, code: keyof typeof constants.errno): never {
 
 /** In place of osdmaptool, on what this model gives for "osd getmap". */
 export async function placementAfter(encoded: Buffer, { out, weightless }: Change): Promise<Placement> {
-  const map = JSON.parse(encoded.toString()) as Pick<Cluster, 'osds' | 'domain'> & {
+  const map = JSON.parse(encoded.toString()) as Pick<Cluster, 'domain'> & {
+    osds: ([up: boolean, isIn: boolean, weight: number, host: string | null, rack: string | null] | null)[];
     pins: [string, number[]][];
     pgs: number;
   };
-  const osds = map.osds.map((osd) =>
-    osd ? { ...osd, in: osd.in && !out.includes(osd.id) && !weightless.includes(osd.id) } : undefined,
-  );
+  const osds = map.osds.map((osd, id): Placed | undefined => {
+    if (!osd) return undefined;
+    const [up, isIn, weight, host, rack] = osd;
+    const stays = !out.includes(id) && !weightless.includes(id);
+    return { id, up, in: isIn && stays, weight, host: host ?? undefined, rack: rack ?? undefined };
+  });
   const after = { osds, domain: map.domain, pins: new Map(map.pins) };
   return new Map(Array.from({ length: map.pgs }, (_, index) => [pgId(index), place(after, index)]));
 }

@@ -66,14 +66,19 @@ function straw(pg: number, osd: number): number {
   return (mixed ^ (mixed >>> 16)) >>> 0;
 }
 
+export type Placed = Pick<Osd, 'id' | 'up' | 'in' | 'weight' | 'host' | 'rack'>;
+
 /** Like CRUSH, it moves only the PGs of an OSD that goes. `raw` has those that are down too. */
 export function place(
-  { osds, pins, domain }: Pick<Cluster, 'osds' | 'pins' | 'domain'>,
+  { osds, pins, domain }: Pick<Cluster, 'pins' | 'domain'> & { osds: (Placed | undefined)[] },
   index: number,
 ): { raw: number[]; up: number[] } {
-  const isUsable = (osd?: Osd): osd is Osd => osd?.host !== undefined && osd.in && osd.weight > 0;
+  const isUsable = (osd?: Placed): osd is Placed => osd?.host !== undefined && osd.in && osd.weight > 0;
   const best = new Map<string | undefined, { id: number; length: number }>();
-  for (const osd of osds) {
+  // As in CRUSH, the work for one PG hardly grows with the cluster: in a large one, it draws from a share of the OSDs.
+  const stride = Math.ceil(osds.length / 256) || 1;
+  for (let id = index % stride; id < osds.length; id += stride) {
+    const osd = osds[id];
     if (!isUsable(osd)) continue;
     const length = straw(index, osd.id);
     if (length > (best.get(osd[domain])?.length ?? -1)) best.set(osd[domain], { id: osd.id, length });
