@@ -22,6 +22,6 @@ export function changesBetween(before: CephOsd[], after: CephOsd[]): Change[] {
 /** The ids whose state differs in any way that a provisioner acts on. */
 export function changedIds(before: CephOsd[], after: CephOsd[]): Set<number> {
   const [was, is] = [before, after].map((osds) => lookUp({ osds }).byId);
-  const changed = after.filter((osd) => !isDeepStrictEqual(was?.get(osd.id), osd));
-  return new Set([...before.filter(({ id }) => !is?.has(id)), ...changed].map(({ id }) => id));
+  const ids = new Set([...before, ...after].map(({ id }) => id));
+  return new Set(ids.values().filter((id) => !isDeepStrictEqual(was?.get(id), is?.get(id))));
 }
