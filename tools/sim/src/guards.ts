@@ -42,11 +42,28 @@ export const guards: Record<string, Patch[]> = {
   ],
 };
 
-/** The first violation that the ordinary seeds find. */
+const teardowns = ['replace', 'remove', 'remove slowly, keeping the data'];
+const stops = ['two drains', 'upgrade', 'upgrade, drain and replace at once'];
+
+/** Where a guard acts, if it is not everywhere. It only saves the time of the seeds that never come past it. */
+const actsIn: Record<string, string[]> = {
+  'every PG clean, not only safe-to-destroy': teardowns,
+  'Destroying is recorded first': teardowns,
+  'the wipe comes after the destroy': teardowns,
+  'no cancel after the destroy': teardowns,
+  'a finalizer makes a deletion a cancel': teardowns,
+  'a late command is taken back': teardowns,
+  'copies are counted, not only ok-to-stop': stops,
+  'the budget closes': stops,
+};
+
+/** The first violation that the benchmark's seeds find. */
 export async function searchWithout(name: string): Promise<Failure | undefined> {
   const patches = guards[name];
   if (!patches) throw new Error(`There is no guard "${name}". There are: ${Object.keys(guards).join(', ')}.`);
-  const [failure] = (await search({ patches, seeds: { from: 1, count: 3000 }, stopAfter: 1 }, 1)).failures;
+  const [failure] = (
+    await search({ patches, seeds: { from: 1, count: 10_000, workflows: actsIn[name] }, stopAfter: 1 }, 1)
+  ).failures;
   const [anyway] = failure ? (await search({ cases: [failure.least] }, 1)).failures : [];
   if (anyway) throw new Error(`This fails with every guard in place. ${describeFailure(anyway)}`);
   return failure;

@@ -1,5 +1,7 @@
+import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { messageOf } from '@spirula/runtime';
+import pLimit from 'p-limit';
 import { guards, searchWithout } from './guards.ts';
 import { describeFailure, type Job, search } from './search.ts';
 import type { Case } from './simulator.ts';
@@ -17,7 +19,7 @@ async function report(job: Job, shares?: number): Promise<boolean> {
 
 async function tryGuards(names: string[]): Promise<boolean> {
   let caught = 0;
-  for (const name of names) {
+  const tryOne = async (name: string): Promise<void> => {
     const failure = await searchWithout(name);
     console.log(
       failure
@@ -25,7 +27,8 @@ async function tryGuards(names: string[]): Promise<boolean> {
         : `✘ Without "${name}", nothing was found`,
     );
     caught += Number(failure !== undefined);
-  }
+  };
+  await pLimit(availableParallelism()).map(names, tryOne);
   console.log(`${caught} of ${names.length} caught`);
   return caught === names.length;
 }

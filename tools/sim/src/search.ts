@@ -8,7 +8,8 @@ export interface Job extends BootOptions {
   /** Strikes every write of these workflows, or of all, in each way. */
   sweep?: string[] | 'all';
   cases?: Case[];
-  seeds?: { from: number; count: number };
+  /** With `workflows`, the seeds of all others are passed over. */
+  seeds?: { from: number; count: number; workflows?: string[] };
   /** For each process. */
   stopAfter?: number;
   /** Keeps that of the last run. */

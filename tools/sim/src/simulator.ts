@@ -44,10 +44,14 @@ export class Simulator {
     return result;
   }
 
+  workflowOf(seed: number): string {
+    const names = Object.keys(workflows);
+    return names[seed % names.length] ?? '';
+  }
+
   /** The workflow and the faults that a seed stands for. */
   async caseOf(seed: number): Promise<Case> {
-    const names = Object.keys(workflows);
-    const workflow = names[seed % names.length] ?? '';
+    const workflow = this.workflowOf(seed);
     return { workflow, seed, faults: faultsFor(new Random(seed), await this.clean(workflow)) };
   }
 

@@ -10,8 +10,9 @@ const tally: Tally = { runs: 0, failures: [] };
 async function* cases(): AsyncGenerator<Case> {
   if (job.sweep) yield* simulator.sweep(job.sweep);
   yield* job.cases ?? [];
-  const { from = 0, count = 0 } = job.seeds ?? {};
-  for (let seed = from; seed < from + count; seed++) yield await simulator.caseOf(seed);
+  const { from = 0, count = 0, workflows } = job.seeds ?? {};
+  for (let seed = from; seed < from + count; seed++)
+    if (workflows?.includes(simulator.workflowOf(seed)) ?? true) yield await simulator.caseOf(seed);
 }
 
 let index = 0;
