@@ -50,6 +50,7 @@ const actsIn: Record<string, string[]> = {
   'every PG clean, not only safe-to-destroy': teardowns,
   'Destroying is recorded first': teardowns,
   'the wipe comes after the destroy': teardowns,
+  'a disk is retired before it turns blank': ['remove', 'remove, then add under the same id'],
   'no cancel after the destroy': teardowns,
   'a finalizer makes a deletion a cancel': teardowns,
   'a late command is taken back': teardowns,
