@@ -1,5 +1,5 @@
 import { describePlace, OsdCluster } from '@spirula/api';
-import { Deployment } from '@spirula/kube';
+import { BareDeployment } from '@spirula/kube';
 import { announce } from '@spirula/service';
 import { osdDeployment } from './manifests/osd.ts';
 import type { OsdStep } from './running.ts';
@@ -16,7 +16,7 @@ export async function actOnOsd(
   claimSizes?: string,
 ): Promise<void> {
   if (step.kind === 'deploy') await deployAll(context, scope, view, [step], claimSizes);
-  else await context.kube.patch(Deployment, step.deployment, { spec: { replicas: step.replicas } });
+  else await context.kube.patch(BareDeployment, step.deployment, { spec: { replicas: step.replicas } });
 }
 
 /** For OSDs of one host. */
@@ -26,7 +26,7 @@ export async function deployAll(
   view: CephView,
   steps: Deploy[],
   claimSizes?: string,
-): Promise<Deployment[]> {
+): Promise<BareDeployment[]> {
   await putConnection(context.kube, scope, view);
   const override = await overrideFor(context.kube, scope.namespace, steps[0]?.osd.record.hostname);
   const made = [];
@@ -40,7 +40,7 @@ async function deploy(
   view: CephView,
   step: Deploy,
   { override, claimSizes }: { override: string; claimSizes?: string },
-): Promise<Deployment> {
+): Promise<BareDeployment> {
   const { kube } = context;
   const { record, deployment, heldBy, ceph } = step.osd;
   // Only before its first start: after that, the value is the admin's to change.
@@ -49,7 +49,9 @@ async function deploy(
   // A Deployment that is written over gets a new OSD, which has no fate.
   const fate = deployment ? undefined : step.osd.fate;
   const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes });
-  const made = await (deployment ? kube.replace(Deployment, deployment, manifest) : kube.create(Deployment, manifest));
+  const made = await (deployment
+    ? kube.replace(BareDeployment, deployment, manifest)
+    : kube.create(BareDeployment, manifest));
   await announce(context, {
     on: [OsdCluster, scope.cluster],
     subject: 'osd',

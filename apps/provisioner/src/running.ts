@@ -10,7 +10,7 @@ import {
   type Standing,
 } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
-import type { Deployment } from '@spirula/kube';
+import type { BareDeployment } from '@spirula/kube';
 import type { Scope } from './scope.ts';
 
 // What it takes to keep one OSD running, whether it is on a node's disk or on claims.
@@ -20,7 +20,7 @@ export interface OsdFacts {
   /** What Ceph has under its id, which may be another OSD. */
   ceph?: CephOsd;
   /** The Deployment under its id, which may be another OSD's. */
-  deployment?: Deployment;
+  deployment?: BareDeployment;
   heldBy?: string;
   fate?: Fate;
   podTrouble?: string;
@@ -28,7 +28,7 @@ export interface OsdFacts {
 
 export type OsdStep =
   | { kind: 'deploy'; osd: OsdFacts; replicas: number }
-  | { kind: 'scale'; deployment: Deployment; replicas: number };
+  | { kind: 'scale'; deployment: BareDeployment; replicas: number };
 
 export function isReadyForSwap({ record, deployment, fate }: OsdFacts): boolean {
   return (

@@ -3,6 +3,8 @@ import type { Kind, Resource, StringMap } from '@spirula/api';
 import { z } from 'zod';
 import { LongList } from './long-list.ts';
 import { mergePatch } from './merge-patch.ts';
+import { messages } from './messages.ts';
+import type { Message } from './protobuf.ts';
 import { type Listed, pageSize, readPages } from './pages.ts';
 import { sharer } from './sharing.ts';
 import { isConflict, isNotFound, type Sender, Transport } from './transport.ts';
@@ -69,7 +71,9 @@ export class Kube {
   /** Undefined means that the server said there is none. Any other failure throws. */
   async get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
     try {
-      return kind.schema.parse(await this.#transport.send('GET', pathOf(kind, namespace, name)));
+      return kind.schema.parse(
+        await this.#transport.send('GET', pathOf(kind, namespace, name), undefined, messages.get(kind)),
+      );
     } catch (error) {
       if (isNotFound(error)) return undefined;
       throw error;
@@ -82,37 +86,41 @@ export class Kube {
     const key = `${path}?${labelSelector}`;
     const long = this.#longLists.get(kind)?.get(key) as LongList<T> | undefined;
     if (long) return long.read();
-    const [transport, share] = [this.#transport, sharer()];
+    const [transport, share, fields] = [this.#transport, sharer(), messages.get(kind)];
     const limit = kind.pageSize ?? pageSize;
     const query = { labelSelector, limit: String(limit) };
     let count = 0;
     const parse = (raw: unknown): T => (++count > limit ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
-    const list = await readPages(transport, path, query, parse);
+    const list = await readPages(transport, path, query, parse, fields);
     if (count >= limit) {
-      const made = new LongList({ watches: new Watches(this.config), transport, path, query, parse }, list);
+      const made = new LongList({ watches: new Watches(this.config), transport, path, query, fields, parse }, list);
       this.#longLists.set(kind, new Map(this.#longLists.get(kind)).set(key, made));
     }
     return list.items;
   }
 
-  /** With the objects as the server has them, or as `read` makes them. */
+  /** With the objects as the server has them, or as `read` makes them from these fields. */
   listRaw(
     kind: Kind,
     namespace: string,
     query: StringMap,
     read = (raw: unknown): unknown => raw,
+    fields?: Message,
   ): Promise<Listed<unknown>> {
     return readPages(
       this.#transport,
       pathOf(kind, namespace),
       { limit: String(kind.pageSize ?? pageSize), ...query },
       read,
+      fields,
     );
   }
 
   async create<T extends Resource>(kind: Kind<T>, manifest: Manifest): Promise<T> {
     const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...manifest };
-    return kind.schema.parse(await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body));
+    return kind.schema.parse(
+      await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body, messages.get(kind)),
+    );
   }
 
   /** Throws if the server would refuse to create it. */
@@ -168,7 +176,9 @@ export class Kube {
       ...manifest,
       metadata: { ...manifest.metadata, resourceVersion: metadata.resourceVersion },
     };
-    return kind.schema.parse(await this.#transport.send('PUT', pathOf(kind, metadata.namespace, metadata.name), body));
+    return kind.schema.parse(
+      await this.#transport.send('PUT', pathOf(kind, metadata.namespace, metadata.name), body, messages.get(kind)),
+    );
   }
 
   /** Sends a JSON merge patch, in which null removes a key. */

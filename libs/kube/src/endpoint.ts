@@ -1,5 +1,6 @@
 import { HttpMethod, type KubeConfig, RequestContext } from '@kubernetes/client-node';
 import { type Dispatcher, request } from 'undici';
+import { protobufType } from './protobuf.ts';
 
 /** Connections are made anew this often, so that a rotated client certificate is picked up. */
 const connectionLifeMs = 600_000;
@@ -10,6 +11,8 @@ export interface Call {
   method: keyof typeof HttpMethod;
   path: string;
   signal: AbortSignal;
+  /** Whether the answer may be protobuf. */
+  binary?: boolean;
   body?: { type: string; text: string };
 }
 
@@ -36,12 +39,16 @@ export class Endpoint {
         this.#connections = { dispatcher: context.getDispatcher(), until: Date.now() + connectionLifeMs };
     }
     const { headers } = this.#credentials;
-    return ({ method, path, signal, body }) =>
+    return ({ method, path, signal, binary, body }) =>
       request(this.server + path, {
         method,
         signal,
         dispatcher: this.#connections?.dispatcher,
-        headers: body ? { ...headers, 'Content-Type': body.type } : headers,
+        headers: {
+          ...headers,
+          ...(binary && { Accept: `${protobufType}, application/json` }),
+          ...(body && { 'Content-Type': body.type }),
+        },
         body: body?.text,
       });
   }

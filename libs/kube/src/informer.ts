@@ -1,6 +1,7 @@
 import { type KubernetesListObject, type KubernetesObject, ListWatch, type Watch } from '@kubernetes/client-node';
 import type { Kind, Resource, StringMap } from '@spirula/api';
 import { type Kube, pathOf, selectorOf } from './client.ts';
+import { messages } from './messages.ts';
 import { sharer } from './sharing.ts';
 import { isNotFound } from './transport.ts';
 import { Watches, type WatchQuery } from './watch.ts';
@@ -37,7 +38,13 @@ export async function inform<T extends Resource>(
     return data && share(data);
   };
   const list = async (): Promise<KubernetesListObject<KubernetesObject>> => {
-    const { metadata, items } = await kube.listRaw(kind, namespace, { labelSelector, fieldSelector }, parse);
+    const { metadata, items } = await kube.listRaw(
+      kind,
+      namespace,
+      { labelSelector, fieldSelector },
+      parse,
+      messages.get(kind),
+    );
     return { metadata, items: items.filter(Boolean) as KubernetesObject[] };
   };
   const watches = new Watches(kube.config);
@@ -48,7 +55,7 @@ export async function inform<T extends Resource>(
         if (object) onEvent(type, object);
       };
       // Bookmarks keep the version of a quiet kind from expiring, after which it would be listed again.
-      return watches.watch(path, { ...query, allowWatchBookmarks: true }, parsing, onEnd);
+      return watches.watch(path, { ...query, allowWatchBookmarks: true }, parsing, onEnd, messages.get(kind));
     },
   };
   const informer = new ListWatch(pathOf(kind, namespace), watch as Watch, list, false, labelSelector, fieldSelector);

@@ -57,11 +57,18 @@ const Container = z.looseObject({
   env: z.array(z.unknown()).default([]),
 });
 
+const deploymentStatus = z.object({
+  observedGeneration: z.number().default(0),
+  replicas: z.number().default(0),
+  conditions,
+});
+const templateMetadata = z.object({ annotations: StringMap.default({}) });
+
 export const Deployment = kind('apps/v1', 'Deployment', {
   spec: z.object({
     replicas: z.number(),
     template: z.object({
-      metadata: z.object({ annotations: StringMap.default({}) }),
+      metadata: templateMetadata,
       spec: z.looseObject({
         containers: z.tuple([Container], z.unknown()),
         initContainers: z.array(Container).default([]),
@@ -71,12 +78,21 @@ export const Deployment = kind('apps/v1', 'Deployment', {
       }),
     }),
   }),
-  status: z.object({ observedGeneration: z.number().default(0), replicas: z.number().default(0), conditions }),
+  status: deploymentStatus,
 });
 export type Deployment = Of<typeof Deployment>;
 
-/** For whoever reads thousands of them, and not what they run. */
-export const BareDeployment = kind('apps/v1', 'Deployment', { status: z.object({ conditions }) });
+/** For whoever reads thousands of them, and of their pods only the images. */
+export const BareDeployment = kind('apps/v1', 'Deployment', {
+  spec: z.object({
+    replicas: z.number(),
+    template: z.object({
+      metadata: templateMetadata,
+      spec: z.object({ containers: z.tuple([z.object({ image: z.string().optional() })], z.unknown()) }),
+    }),
+  }),
+  status: deploymentStatus,
+});
 export type BareDeployment = Of<typeof BareDeployment>;
 
 export const DisruptionBudget = kind('policy/v1', 'PodDisruptionBudget', {

@@ -1,6 +1,7 @@
 import type { Resource } from '@spirula/api';
 import { z } from 'zod';
 import { type Listed, readPage, readPages } from './pages.ts';
+import type { Message } from './protobuf.ts';
 import type { Sender } from './transport.ts';
 import type { Watches } from './watch.ts';
 import { sharing } from './sharing.ts';
@@ -20,6 +21,7 @@ export interface Source<T extends Resource> {
   transport: Sender;
   path: string;
   query: { labelSelector: string; limit: string };
+  fields?: Message;
   parse(raw: unknown): T;
 }
 
@@ -41,14 +43,14 @@ export class LongList<T extends Resource> {
   }
 
   async read(): Promise<T[]> {
-    const { transport, path, query } = this.#source;
+    const { transport, path, query, fields } = this.#source;
     const known = this.#version;
     const now = Versioned.safeParse(await readPage(transport, path, nothing)).data;
     // Versions go back when etcd is restored.
     const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
     const own = this.#turn.then(async () => {
       if (goal === undefined || !(await this.#catchUp(goal)))
-        this.#take(await readPages(transport, path, query, (raw) => this.#source.parse(raw)));
+        this.#take(await readPages(transport, path, query, (raw) => this.#source.parse(raw), fields));
       this.#order ??= [...this.#objects.keys()].sort();
       return this.#order.map((key) => this.#objects.get(key) as T);
     });
@@ -75,7 +77,7 @@ export class LongList<T extends Resource> {
 
   /** It waits for the bookmark even among a flood of changes, which keeps passes over a large cluster a second apart. */
   async #watch(goal: bigint): Promise<void> {
-    const { watches, path } = this.#source;
+    const { watches, path, fields } = this.#source;
     const { promise: ended, resolve } = Promise.withResolvers<void>();
     let open = true;
     const end = (): void => {
@@ -97,7 +99,7 @@ export class LongList<T extends Resource> {
       allowWatchBookmarks: true,
       timeoutSeconds: watchSeconds,
     };
-    const request = await watches.watch(path, query, onEvent, end);
+    const request = await watches.watch(path, query, onEvent, end, fields);
     await ended;
     request.abort();
   }

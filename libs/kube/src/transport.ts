@@ -1,8 +1,10 @@
 import { channel } from 'node:diagnostics_channel';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { KubeConfig } from '@kubernetes/client-node';
+import type { Dispatcher } from 'undici';
 import { z } from 'zod';
 import { type Call, Endpoint } from './endpoint.ts';
+import { decodeReply, isProtobuf, type Message } from './protobuf.ts';
 
 const timeoutMs = 15_000;
 const attemptsWhenThrottled = 4;
@@ -41,9 +43,10 @@ export class Transport {
     this.#endpoint = new Endpoint(kubeconfig);
   }
 
-  async send(method: Call['method'], path: string, body?: object): Promise<unknown> {
+  /** With `fields`, the reply may hold only those. */
+  async send(method: Call['method'], path: string, body?: object, fields?: Message): Promise<unknown> {
     try {
-      const reply = await this.#send(method, path, body);
+      const reply = await this.#send(method, path, body, fields);
       noteAct(method, path, reply);
       return reply;
     } catch (error) {
@@ -52,24 +55,34 @@ export class Transport {
     }
   }
 
-  async #send(method: Call['method'], path: string, body?: object): Promise<unknown> {
+  async #send(method: Call['method'], path: string, body?: object, fields?: Message): Promise<unknown> {
     const content = body && { type: contentType(method, path, body), text: JSON.stringify(body) };
     for (let attempt = 1; ; attempt++) {
-      const { code, text, retryAfter } = await this.#exchange({ method, path, body: content });
-      if (code < 300) return path.includes('/log?') ? text : JSON.parse(text);
-      if (code !== 429 || attempt === attemptsWhenThrottled) throw new KubeError(code, messageIn(text));
+      const { code, reply, retryAfter } = await this.#exchange({
+        method,
+        path,
+        body: content,
+        binary: fields !== undefined,
+      });
+      if (code < 300 && typeof reply !== 'string') return decodeReply(reply, fields ?? {});
+      if (code < 300) return path.includes('/log?') ? reply : JSON.parse(String(reply));
+      if (code !== 429 || attempt === attemptsWhenThrottled) throw new KubeError(code, messageIn(reply));
       await sleep(1000 * Math.min(retryAfter || 1, 10));
     }
   }
 
-  async #exchange(request: Omit<Call, 'signal'>): Promise<{ code: number; text: string; retryAfter: number }> {
+  async #exchange(request: Omit<Call, 'signal'>): Promise<{ code: number; reply: Body; retryAfter: number }> {
     const call = await this.#endpoint.open();
     // AbortSignal.timeout would hold on to each answer until its time is up.
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(new Error(`No answer in ${timeoutMs / 1000} s`)), timeoutMs);
     try {
-      const { statusCode, headers, body } = await call({ ...request, signal: patience.signal });
-      return { code: statusCode, text: await body.text(), retryAfter: Number(headers['retry-after']) };
+      const response = await call({ ...request, signal: patience.signal });
+      return {
+        code: response.statusCode,
+        reply: await bodyOf(response),
+        retryAfter: Number(response.headers['retry-after']),
+      };
     } catch (cause) {
       throw new NoAnswerError(`Kubernetes at ${this.#endpoint.server} does not answer`, { cause });
     } finally {
@@ -96,10 +109,18 @@ function noteAct(method: string, path: string, object: unknown, error?: unknown)
   acts.publish({ on: 'kubernetes', what: `${method} ${target.split('/').slice(-2).join('/')}`, act, error });
 }
 
-export function messageIn(body: string): string {
+/** Protobuf, or text. */
+type Body = Buffer | string;
+
+export async function bodyOf({ headers, body }: Dispatcher.ResponseData): Promise<Body> {
+  return isProtobuf(headers['content-type']) ? Buffer.from(await body.arrayBuffer()) : body.text();
+}
+
+export function messageIn(body: Body): string {
   try {
-    return z.object({ message: z.string() }).parse(JSON.parse(body)).message;
+    return z.object({ message: z.string() }).parse(typeof body === 'string' ? JSON.parse(body) : decodeReply(body, {}))
+      .message;
   } catch {
-    return body.trim().slice(0, 500);
+    return String(body).trim().slice(0, 500);
   }
 }

@@ -1,13 +1,29 @@
 import type { KubeConfig } from '@kubernetes/client-node';
 import { z } from 'zod';
 import { Endpoint } from './endpoint.ts';
-import { KubeError, messageIn } from './transport.ts';
+import { decodeEvent, isProtobuf, type Message } from './protobuf.ts';
+import { bodyOf, KubeError, messageIn } from './transport.ts';
 
 /** A watch that has been silent for so long may be on a dead connection. */
 const silenceMs = 30_000;
 const WatchEvent = z.object({ type: z.string(), object: z.unknown() });
 
 export type WatchQuery = Record<string, string | number | boolean | undefined>;
+
+/** These two return what is left of the bytes after the last whole event. */
+function takeLines(bytes: Buffer, take: (event: unknown) => void): Buffer {
+  let start = 0;
+  for (let end; (end = bytes.indexOf('\n', start)) >= 0; start = end + 1)
+    if (end > start) take(JSON.parse(bytes.toString('utf8', start, end)));
+  return bytes.subarray(start);
+}
+
+function takeFrames(bytes: Buffer, fields: Message, take: (event: unknown) => void): Buffer {
+  let start = 0;
+  for (let end; start + 4 <= bytes.length && (end = start + 4 + bytes.readUInt32BE(start)) <= bytes.length; start = end)
+    take(decodeEvent(bytes.subarray(start + 4, end), fields));
+  return bytes.subarray(start);
+}
 
 /** Opens watches. It can stand in for the library's Watch, which makes a connection for each and reads more slowly. */
 export class Watches {
@@ -23,30 +39,37 @@ export class Watches {
     query: WatchQuery,
     onEvent: (type: string, object: unknown) => void,
     onEnd: (error: unknown) => void,
+    fields?: Message,
   ): Promise<AbortController> {
     const pairs = Object.entries({ ...query, watch: true }).filter(([, value]) => value !== undefined);
     const search = new URLSearchParams(pairs.map(([name, value]) => [name, String(value)] as [string, string]));
     const controller = new AbortController();
     const silence = setTimeout(() => controller.abort(new DOMException('It is silent', 'TimeoutError')), silenceMs);
     silence.unref();
-    const take = (line: string): void => {
-      if (line === '' || controller.signal.aborted) return;
-      const { type, object } = WatchEvent.parse(JSON.parse(line));
+    const take = (event: unknown): void => {
+      if (controller.signal.aborted) return;
+      const { type, object } = WatchEvent.parse(event);
       onEvent(type, object);
     };
     const follow = async (): Promise<null> => {
       const call = await this.#endpoint.open();
       const { signal } = controller;
-      const { statusCode, body } = await call({ method: 'GET', path: `${path}?${search.toString()}`, signal });
-      if (statusCode !== 200) throw new KubeError(statusCode, messageIn(await body.text()));
-      let rest = Buffer.alloc(0);
-      for await (const chunk of body as AsyncIterable<Buffer>) {
+      const response = await call({
+        method: 'GET',
+        path: `${path}?${search.toString()}`,
+        signal,
+        binary: fields !== undefined,
+      });
+      if (response.statusCode !== 200) throw new KubeError(response.statusCode, messageIn(await bodyOf(response)));
+      const binary = isProtobuf(response.headers['content-type']);
+      let rest: Buffer = Buffer.alloc(0);
+      for await (const chunk of response.body as AsyncIterable<Buffer>) {
         silence.refresh();
-        rest = Buffer.concat([rest, chunk]);
-        for (let end; (end = rest.indexOf('\n')) >= 0; rest = rest.subarray(end + 1))
-          take(rest.toString('utf8', 0, end));
+        rest = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
+        rest = binary ? takeFrames(rest, fields ?? {}, take) : takeLines(rest, take);
       }
-      take(rest.toString());
+      if (binary && rest.length > 0) throw new SyntaxError('The watch has ended inside an event');
+      if (rest.length > 0) take(JSON.parse(rest.toString()));
       return null;
     };
     void follow()

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { OsdNode } from '@spirula/api';
+import { type Kind, OsdNode } from '@spirula/api';
 import { Bus } from '@spirula/bus';
 import { placementAfter } from '@spirula/ceph';
-import { ConfigMap, Kube } from '@spirula/kube';
+import { BareDeployment, ConfigMap, inform, Kube, Pod, Transport } from '@spirula/kube';
 import { addPlainOsd, apply, ask, cephImage, diskLink, failDisk, pullDisk, serviceNames, until } from '@spirula/lab';
 import { attempt } from '@spirula/runtime/exec';
 import { busContract, cephContract, diskContract, kubeContract, workloadContract } from '@spirula/sim/contracts';
@@ -12,6 +12,11 @@ import { Client } from '../src/client.ts';
 import { makeForeignOsd, plug, shell } from '../src/disks.ts';
 import { emptyTheBus } from '../src/kills.ts';
 import { ceph, cephCli, kube, must, namespace } from '../src/world.ts';
+
+async function withoutControllers(work: () => Promise<void>): Promise<void> {
+  await ask({ do: 'stop', name: 'kube-controller-manager' });
+  await work().finally(() => ask({ do: 'resume', name: 'kube-controller-manager' }));
+}
 
 describe('the API server', () => {
   kubeContract(kube, namespace);
@@ -35,6 +40,52 @@ describe('the API server', () => {
     expect(again).toHaveLength(509);
     // It was not read whole.
     expect(again[1]).toBe(untouched);
+  });
+
+  test('pods and Deployments are the same in protobuf as in JSON', async () => {
+    const labels = { wire: 'both', empty: '' };
+    const notes = { labels, annotations: { note: 'é\n' } };
+    const metadata = { name: 'wire', namespace, finalizers: ['spirula.dev/test'], ...notes };
+    const spec = { initContainers: [{ name: 'first', image: 'a' }], containers: [{ name: 'main', image: 'b' }] };
+    const conditions = [{ type: 'Tested', status: 'False', reason: 'Why', message: 'words' }];
+    const container = (name: string, exitCode: number): object => ({
+      name,
+      restartCount: 3,
+      state: { waiting: { reason: 'Waits', message: 'for this' } },
+      lastState: { terminated: { exitCode, signal: 9, reason: 'Ended', message: 'of that' } },
+    });
+    const podStatus = {
+      message: 'about the pod',
+      conditions,
+      initContainerStatuses: [container('first', 0)],
+      containerStatuses: [container('main', -1)],
+    };
+    const deploymentSpec = { replicas: 4, selector: { matchLabels: labels }, template: { metadata: notes, spec } };
+    // Nothing else may write to them meanwhile.
+    await withoutControllers(async () => {
+      const cases: [Kind, string, object, object][] = [
+        [BareDeployment, 'apis/apps/v1', deploymentSpec, { observedGeneration: 1, replicas: 2, conditions }],
+        [Pod, 'api/v1', { ...spec, nodeName: 'elsewhere' }, podStatus],
+      ];
+      for (const [kind, root, own, status] of cases) {
+        // A copy of a kind has no protobuf message.
+        const inJson = (): ReturnType<typeof kube.get> => kube.get({ ...kind }, namespace, 'wire');
+        const errors: unknown[] = [];
+        const watched = await inform(kube, kind, { labels, onChange() {}, onError: (error) => errors.push(error) });
+        expect(await kube.create(kind, { metadata, spec: own })).toEqual(await inJson());
+        const path = `/${root}/namespaces/${namespace}/${kind.plural}/wire`;
+        await new Transport(kube.config).send('PATCH', `${path}/status`, { status });
+        await kube.remove(kind, must(await inJson(), 'object'), 'Background', 0);
+        const expected = must(await inJson(), 'object');
+        expect(expected.metadata.deletionTimestamp).toBeDefined();
+        expect(await kube.get(kind, namespace, 'wire')).toEqual(expected);
+        expect(await kube.list(kind, namespace, labels)).toEqual([expected]);
+        await expect.poll(watched, { timeout: 30_000 }).toEqual([expected]);
+        expect(errors).toEqual([]);
+        await expect(kube.create(kind, { metadata, spec: own })).rejects.toThrow('already exists');
+        await kube.patch(kind, expected, { metadata: { finalizers: null } });
+      }
+    });
   });
 });
 

@@ -15,7 +15,7 @@ import {
 } from '@spirula/api';
 import { lookUp, type OsdMap } from '@spirula/ceph';
 import { namesHardware } from '@spirula/disks';
-import type { Deployment } from '@spirula/kube';
+import type { BareDeployment } from '@spirula/kube';
 import { type OsdFacts, stateOf } from '../running.ts';
 import { bayOf } from './assign.ts';
 
@@ -46,7 +46,7 @@ export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], m
 export function holdOn(
   node: OsdNode,
   record: OsdRecord,
-  deployment: Deployment | undefined,
+  deployment: BareDeployment | undefined,
 ): { heldBy?: string; fate?: Fate } {
   if (deployment) return { heldBy: deployment.metadata.annotations[annotations.heldBy], fate: fateOf(deployment) };
   const { heldBy, fate, uuid } = node.status.osds?.find(({ id }) => id === record.id) ?? {};

@@ -16,7 +16,7 @@ import {
 import { lookUp } from '@spirula/ceph';
 import { type Host, hostnameOf, hostOf } from '@spirula/disks';
 import {
-  Deployment,
+  BareDeployment,
   deploymentTrouble,
   isRunByRook,
   Job,
@@ -37,7 +37,7 @@ export interface Sight {
   node: OsdNode;
   scope: Scope;
   host?: Host;
-  deployments: Deployment[];
+  deployments: BareDeployment[];
   /** They are read only to say why an OSD is not up. */
   pods?: Pod[];
 }
@@ -50,7 +50,7 @@ const selectorFor = ({ name }: Scope, { spec }: OsdNode): StringMap => ({
 export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<Sight> {
   const [object, deployments] = await Promise.all([
     kube.get(Node, '', node.spec.node),
-    kube.list(Deployment, scope.namespace, selectorFor(scope, node)),
+    kube.list(BareDeployment, scope.namespace, selectorFor(scope, node)),
   ]);
   return { node, scope, host: object && hostOf(object), deployments, ...(deployments.length === 0 && { pods: [] }) };
 }
@@ -101,16 +101,16 @@ async function findDeployments(
   kube: Kube,
   { scope: { name, namespace }, deployments }: Sight,
   records: OsdRecord[],
-): Promise<{ runBy: Map<string, Deployment>; rooks: OsdRecord[] }> {
+): Promise<{ runBy: Map<string, BareDeployment>; rooks: OsdRecord[] }> {
   const runBy = new Map(deployments.map((deployment) => [deployment.metadata.name, deployment]));
   const isMissing = ({ id }: OsdRecord): boolean => !runBy.has(deploymentName(name, id));
   const [first, ...others] = records.filter(isMissing);
   if (!first) return { runBy, rooks: [] };
   const ids = others.map(({ id }) => id);
   const found = await Promise.all([
-    kube.get(Deployment, namespace, deploymentName(name, first.id)),
+    kube.get(BareDeployment, namespace, deploymentName(name, first.id)),
     ids.length > 0
-      ? kube.list(Deployment, namespace, { ...ownLabels(name, apps.osd), [labels.osd]: ids.map(String) })
+      ? kube.list(BareDeployment, namespace, { ...ownLabels(name, apps.osd), [labels.osd]: ids.map(String) })
       : [],
   ]);
   for (const deployment of found.flat()) if (deployment) runBy.set(deployment.metadata.name, deployment);

@@ -1,6 +1,6 @@
 import { deploymentName, type OsdRecord, recordOf } from '@spirula/api';
 import type { Boot, CephOsd } from '@spirula/ceph';
-import { Deployment, isRunByRook } from '@spirula/kube';
+import { BareDeployment, isRunByRook } from '@spirula/kube';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 
 /** An OSD that this cluster ran last, and that Kubernetes has no trace of. */
@@ -25,7 +25,7 @@ export async function lostAmong(
   const lost = [];
   for (const boot of (await boots.of(ceph, booted)).filter((one) => ranIn(scope, one) && isHere(one))) {
     const osd = { id: boot.id, uuid: booted.find(({ id }) => id === boot.id)?.uuid ?? '', fsid: map.fsid, boot };
-    const deployment = await kube.get(Deployment, namespace, deploymentName(name, osd.id));
+    const deployment = await kube.get(BareDeployment, namespace, deploymentName(name, osd.id));
     if ((deployment && recordOf(deployment))?.uuid !== osd.uuid && !(await isRunByRook(kube, namespace, osd)))
       lost.push(osd);
   }

@@ -1,7 +1,7 @@
 import { annotations, isPaused, osdNames, reconciling, type Standing } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import { parseQuantity } from '@spirula/disks';
-import { Deployment } from '@spirula/kube';
+import { BareDeployment } from '@spirula/kube';
 import { type Place, placesFor, readDisruptions, standingPlaces } from '@spirula/service';
 import { objectionTo, observeEvictions, unguarded } from '@spirula/service/stopping';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
@@ -98,7 +98,7 @@ export async function grow(
       await disruptions.write({ [osd.uuid]: null });
       break;
     case 'restart':
-      await kube.patch(Deployment, deployment, {
+      await kube.patch(BareDeployment, deployment, {
         spec: { template: { metadata: { annotations: { [annotations.claimSizes]: sizes } } } },
       });
   }

@@ -17,7 +17,7 @@ import {
   type Standing,
 } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
-import { Claim, Deployment, deploymentTrouble, Job, Node, observeJob, Pod, Secret } from '@spirula/kube';
+import { Claim, BareDeployment, deploymentTrouble, Job, Node, observeJob, Pod, Secret } from '@spirula/kube';
 import { actOnOsd, stepsPerPass } from '../deploy.ts';
 import { claimPrepareJob } from '../manifests/prepare.ts';
 import type { OsdFacts } from '../running.ts';
@@ -73,7 +73,7 @@ async function observe(
   const [job, node, deployment, pods] = await Promise.all([
     attempt ? observeJob(kube, namespace, attempt.job) : ({ state: 'Absent' } as const),
     ranOn === undefined ? undefined : kube.get(Node, '', ranOn),
-    id === undefined ? undefined : kube.get(Deployment, namespace, deploymentName(name, id)),
+    id === undefined ? undefined : kube.get(BareDeployment, namespace, deploymentName(name, id)),
     record ? kube.list(Pod, namespace, osdSelector(name, record.id)) : [],
   ]);
   const view = await viewCeph(context, scope, record ? [record] : []);

@@ -10,7 +10,7 @@ import {
   statusFor,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { Claim, Deployment, isConflict, retryOnConflict } from '@spirula/kube';
+import { Claim, BareDeployment, isConflict, retryOnConflict } from '@spirula/kube';
 import { retrying } from '@spirula/service';
 import { stateOf } from '../running.ts';
 import { loadScope, type Provisioner, worst } from '../scope.ts';
@@ -28,7 +28,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   // The claims first: one that is missing here was deleted after its Deployment was given a fate.
   const claims = await kube.list(Claim, key.namespace, ownLabels(key.name));
   const deployments =
-    deviceSets.length > 0 ? await kube.list(Deployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
+    deviceSets.length > 0 ? await kube.list(BareDeployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
   if (deviceSets.length === 0 && claims.length === 0 && !scope.cluster.status.deviceSets) return 'done';
   const kept = deployments.flatMap((deployment) => (fateOf(deployment) === 'SwapData' && recordOf(deployment)) || []);
   for (const member of await vetNewcomers(context, scope, membersOf(scope, claims, kept), claims)) {

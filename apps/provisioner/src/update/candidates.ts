@@ -12,7 +12,7 @@ import {
 } from '@spirula/api';
 import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
-import { type Deployment, deploymentTrouble, type Pod } from '@spirula/kube';
+import { type BareDeployment, deploymentTrouble, type Pod } from '@spirula/kube';
 import { osdOfPod } from '@spirula/service/stopping';
 import { traitsFor } from '../manifests/osd.ts';
 import { changedTraits, traitsOfPod } from '../manifests/traits.ts';
@@ -22,7 +22,7 @@ import { type Scope, withImage } from '../scope.ts';
 export interface Candidate {
   id: number;
   record: OsdRecord;
-  deployment: Deployment;
+  deployment: BareDeployment;
   osd: CephOsd;
   image?: string;
   /** The names of the traits in which it differs from the spec. */
@@ -41,7 +41,8 @@ export interface Candidate {
 }
 
 export interface Sights {
-  deployments: Deployment[];
+  /** Any that has no record of its traits must be whole. */
+  deployments: BareDeployment[];
   pods: Pod[];
   hosts: Host[];
   /** The uuids of the OSDs that Rook has Deployments for. */
@@ -87,24 +88,34 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
     .toSorted((a, b) => a.id - b.id);
 }
 
+const stamps = new WeakMap<StringMap, StringMap | undefined>();
+
+/** The traits that were recorded when it was deployed. */
+export function stampOf(deployment: BareDeployment): StringMap | undefined {
+  const notes = deployment.metadata.annotations;
+  if (!stamps.has(notes)) stamps.set(notes, jsonAnnotation(deployment, annotations.settings, StringMap));
+  return stamps.get(notes);
+}
+
 type Comparison = Pick<Candidate, 'image' | 'changes' | 'unstamped'>;
 const compared = new WeakMap<OsdRecord, { spec: object; storage: object; wantedImage?: string; result: Comparison }>();
 
 /** It is costly, so it is kept while the Deployment's annotations and spec, and the cluster's, are the same objects. */
-function compare(wanted: Scope, deployment: Deployment, record: OsdRecord): Comparison {
+function compare(wanted: Scope, deployment: BareDeployment, record: OsdRecord): Comparison {
   const { settings, wantedImage } = wanted;
   const known = compared.get(record);
   if (known?.spec === deployment.spec && known.storage === settings.storage && known.wantedImage === wantedImage)
     return known.result;
-  const stamped = jsonAnnotation(deployment, annotations.settings, StringMap);
-  const live = traitsOfPod(deployment.spec.template.spec);
-  const changes = changedTraits({ ...(stamped ?? live), image: live.image ?? '' }, traitsFor(wanted, record));
-  const result = { image: live.image, changes, unstamped: !stamped };
+  const stamped = stampOf(deployment);
+  const pod = deployment.spec.template.spec;
+  const { image = '' } = pod.containers[0];
+  const changes = changedTraits({ ...(stamped ?? traitsOfPod(pod)), image }, traitsFor(wanted, record));
+  const result = { image, changes, unstamped: !stamped };
   compared.set(record, { spec: deployment.spec, storage: settings.storage, wantedImage, result });
   return result;
 }
 
-function settledPod({ metadata, spec, status }: Deployment, [pod, second]: Pod[]): string | undefined {
+function settledPod({ metadata, spec, status }: BareDeployment, [pod, second]: Pod[]): string | undefined {
   const settled =
     pod &&
     !second &&

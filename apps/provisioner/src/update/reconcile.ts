@@ -14,13 +14,13 @@ import {
 import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
 import { describeFindings, hostOf } from '@spirula/disks';
-import { Deployment, isConflict, listRookOsds, Node } from '@spirula/kube';
+import { BareDeployment, Deployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
 import { announce, type News, readDisruptions, retrying, updating, vacate } from '@spirula/service';
 import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { lastObjection, observeDisruptions, type Stage, takeWave } from '../waves.ts';
-import { type Candidate, candidatesOf } from './candidates.ts';
+import { type Candidate, candidatesOf, stampOf } from './candidates.ts';
 import { isOutdated, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
 import { restartAll, stamp } from './restart.ts';
@@ -79,6 +79,13 @@ function brakeOn({ cluster, settings }: Scope): Standing | undefined {
   );
 }
 
+/** They are read whole only if one has no record of its traits, which its pod must then tell. */
+async function listDeployments(kube: Kube, { name, namespace }: Scope): Promise<BareDeployment[]> {
+  const selector = ownLabels(name, apps.osd);
+  const bare = await kube.list(BareDeployment, namespace, selector);
+  return bare.every((deployment) => stampOf(deployment)) ? bare : kube.list(Deployment, namespace, selector);
+}
+
 /** Returns a result if the pass ends with this step. */
 async function takeStep(context: Provisioner, scope: Scope): Promise<Result | undefined> {
   const { kube } = context;
@@ -90,7 +97,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
   };
   const places = await readDisruptions(kube, namespace, name);
   const [deployments, nodes, rooks] = await Promise.all([
-    kube.list(Deployment, namespace, ownLabels(name, apps.osd)),
+    listDeployments(kube, scope),
     kube.list(Node, ''),
     listRookOsds(kube, namespace),
   ]);

@@ -1,10 +1,10 @@
-import { annotations, jsonAnnotation, StringMap } from '@spirula/api';
-import { Deployment, type Kube } from '@spirula/kube';
+import { annotations } from '@spirula/api';
+import { BareDeployment, Deployment, type Kube } from '@spirula/kube';
 import { osdDeployment, traitsFor } from '../manifests/osd.ts';
 import { traitsOfPod } from '../manifests/traits.ts';
 import { type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
-import type { Candidate } from './candidates.ts';
+import { type Candidate, stampOf } from './candidates.ts';
 
 const atOnce = 20;
 
@@ -31,11 +31,14 @@ async function restart(
   const { metadata, spec } = deployment;
   const image = scope.wantedImage;
   if (onlyImage) {
-    const traits = jsonAnnotation(deployment, annotations.settings, StringMap) ?? traitsOfPod(spec.template.spec);
+    const traits = stampOf(deployment) ?? traitsOfPod(spec.template.spec);
     const stamp = { annotations: { [annotations.settings]: JSON.stringify({ ...traits, image }) } };
-    const [osd, ...others] = spec.template.spec.containers;
+    // A merge patch replaces a list whole. If this is newer than what was judged, the patch fails.
+    const whole = await kube.get(Deployment, metadata.namespace, metadata.name);
+    if (!whole) return;
+    const [osd, ...others] = whole.spec.template.spec.containers;
     const template = { metadata: stamp, spec: { containers: [{ ...osd, image }, ...others] } };
-    await kube.patch(Deployment, deployment, { metadata: stamp, spec: { template } });
+    await kube.patch(BareDeployment, deployment, { metadata: stamp, spec: { template } });
     return;
   }
   const manifest = osdDeployment(withImage(scope, image), record, {
@@ -49,11 +52,11 @@ async function restart(
     ...(manifest.metadata[field] as object),
   });
   const kept = { labels: merged('labels'), annotations: merged('annotations'), finalizers: metadata.finalizers };
-  await kube.replace(Deployment, deployment, { ...manifest, metadata: { ...manifest.metadata, ...kept } });
+  await kube.replace(BareDeployment, deployment, { ...manifest, metadata: { ...manifest.metadata, ...kept } });
 }
 
 /** Records the traits of a Deployment from before they were recorded. Its pod is not touched. */
 export async function stamp(kube: Kube, scope: Scope, { record, deployment, image }: Candidate): Promise<void> {
   const traits = JSON.stringify(traitsFor(withImage(scope, image), record));
-  await kube.patch(Deployment, deployment, { metadata: { annotations: { [annotations.settings]: traits } } });
+  await kube.patch(BareDeployment, deployment, { metadata: { annotations: { [annotations.settings]: traits } } });
 }

@@ -19,9 +19,9 @@ export function recordWrites(by: Write['by']): void {
   const file = openSync(writesFile, 'a');
   // oxlint-disable-next-line unbound-method
   const { send } = Transport.prototype;
-  Transport.prototype.send = async function (this: Transport, method, path, body): Promise<unknown> {
+  Transport.prototype.send = async function (this: Transport, method, path, body, fields): Promise<unknown> {
     const at = Date.now();
-    const reply = await send.call(this, method, path, body);
+    const reply = await send.call(this, method, path, body, fields);
     const version = Number((reply as { metadata?: { resourceVersion?: string } }).metadata?.resourceVersion ?? 2 ** 52);
     if (method !== 'GET') writeSync(file, `${JSON.stringify({ by, at, version, method, path, body })}\n`);
     return reply;
