@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { OsdOperation } from '@spirula/api';
 import { KubeError } from '@spirula/kube';
 import jsonPatch, { type Operation } from 'fast-json-patch';
 import { type Api, applyMergePatch, type Pod, type Stored } from './objects.ts';
@@ -56,7 +57,7 @@ function routeOf(path: string): Route {
   return route;
 }
 
-/** An API server with its garbage collector: versions, status, finalizers and owners. It validates no schema. */
+/** An API server with its garbage collector: versions, status, finalizers and owners. It validates only an operation's status. */
 export class KubeModel implements Api {
   /** By plural, and then by namespace and name. */
   readonly state: { version: number; kinds: Map<string, Map<string, Stored>> };
@@ -152,6 +153,8 @@ export class KubeModel implements Api {
         409,
         `Operation cannot be fulfilled on ${plural} "${old.metadata.name}": the object has been modified`,
       );
+    if (status && plural === OsdOperation.plural && !OsdOperation.schema.safeParse(body).success)
+      throw new KubeError(422, `OsdOperation "${old.metadata.name}" is invalid`);
     if (status)
       return isDeepStrictEqual(old.status, body.status) ? old : this.#store(plural, { ...old, status: body.status });
     const isNew =

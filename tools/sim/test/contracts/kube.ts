@@ -1,5 +1,14 @@
-import { OsdNode } from '@spirula/api';
-import { ConfigMap, isConflict, isNotFound, isRejection, type Kube, ownerReference, Secret } from '@spirula/kube';
+import { OsdNode, OsdOperation } from '@spirula/api';
+import {
+  ConfigMap,
+  isConflict,
+  isNotFound,
+  isRejection,
+  type Kube,
+  ownerReference,
+  retryOnConflict,
+  Secret,
+} from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { expectSoon } from './soon.ts';
 
@@ -37,6 +46,18 @@ export function kubeContract(kube: Kube, namespace: string): void {
       [2, 2],
     ]);
     expect(made.metadata.creationTimestamp).toMatch(/:\d\dZ$/);
+  });
+
+  test("an operation's status that lacks a required field is refused", async () => {
+    const spec = { cluster: 'none', action: 'Replace', target: { osds: [0] } };
+    await kube.create(OsdOperation, { metadata: { name: 'invalid', namespace }, spec });
+    const write = async (): Promise<unknown> => {
+      const operation = (await kube.get(OsdOperation, namespace, 'invalid')) as OsdOperation;
+      return kube.setStatus(OsdOperation, operation, {
+        progress: { bytesLeft: 1 } as OsdOperation['status']['progress'],
+      });
+    };
+    await expect(retryOnConflict(write)).rejects.toSatisfy(isRejection);
   });
 
   test('a finalizer holds a deleted object, and what it owns goes after it', async () => {
