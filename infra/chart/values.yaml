@@ -23,6 +23,8 @@ serviceDefaults:
   replicas: 1
   image: ''
   logLevel: info
+  # What Node is set to save. For thousands of OSDs choose speed, and request more memory.
+  tuning: memory
   resources:
     requests: { cpu: 50m, memory: 160Mi }
   probes:

@@ -4,6 +4,7 @@
 {{- $name := index . 1 -}}
 {{- $s := include "spirula.settings" . | fromJson -}}
 {{- $audit := eq $name "audit" -}}
+{{- $frugal := ne (toString $s.tuning) "speed" -}}
 {{- $users := include "spirula.usersSecret" $ -}}
 {{- $tls := include "spirula.tlsSecret" $ -}}
 metadata:
@@ -42,16 +43,22 @@ spec:
       {{- /* On a node with much memory, the heap would grow to four times what is in use. */}}
       command:
         - /opt/spirula/node
+        {{- if $frugal }}
         - --max-semi-space-size=2
         - --max-opt=2
         - --liftoff-only
+        {{- else }}
+        - --max-semi-space-size=16
+        {{- end }}
         - --heap-growing-percent=60
         - /opt/spirula/services/{{ $name }}/main.mjs
       ports:
         - { name: http, containerPort: 8080 }
       env:
+        {{- if $frugal }}
         - { name: MALLOC_ARENA_MAX, value: '1' }
         - { name: MALLOC_MMAP_THRESHOLD_, value: '32768' }
+        {{- end }}
         - { name: SPIRULA_PROBE_PORT, value: '8080' }
         - { name: SPIRULA_LOG_LEVEL, value: {{ $s.logLevel | quote }} }
         - name: SPIRULA_NATS_URL

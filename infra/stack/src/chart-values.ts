@@ -27,6 +27,7 @@ const service = some({
   replicas: z.int().min(0),
   image: text,
   logLevel: z.enum(['debug', 'info', 'warn', 'error']),
+  tuning: z.enum(['memory', 'speed']),
   probes: some({ startup: probe, readiness: probe, liveness: probe }),
   budget: some({ enabled: flag, maxUnavailable: z.union([z.int().min(0), text.regex(/^\d+%$/)]) }),
   networkPolicy: some({ enabled: flag, egress: objects }),

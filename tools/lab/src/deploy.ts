@@ -19,7 +19,7 @@ export async function apply(...objects: object[]): Promise<void> {
 }
 
 /** Runs the checkout's services as processes, which start fast and are easy to kill, or replaces those that run. It must itself run inside the lab. */
-export async function deploy(nodeFlags: string[] = [], more: Record<string, string> = {}): Promise<void> {
+export async function deploy(nodeFlags: string[] = []): Promise<void> {
   const [agentImage] = await Promise.all([loadAgentImage(), installResources()]);
   const certificate = await readFile(join(state, certificateFile));
   for (const service of serviceNames) {
@@ -35,7 +35,6 @@ export async function deploy(nodeFlags: string[] = [], more: Record<string, stri
     const kubeconfig = join(state, `kube/${service}.json`);
     await writeFile(kubeconfig, kubeconfigFor(`${gateway}:${apiServerPort}`, certificate, token.trim()));
     const env = {
-      ...more,
       KUBECONFIG: kubeconfig,
       SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
       SPIRULA_AGENT_IMAGE: agentImage,

@@ -13,9 +13,8 @@ import { replayMs } from './replay.ts';
 const osds = Number(process.argv[2]);
 const [perNode, racks, pgs, idleMs] = [20, 10, 1024, 65_000];
 const patiently = { timeoutMs: 3_600_000, everyMs: 250 };
-/** As the chart has them. */
-const chartFlags = ['--max-semi-space-size=2', '--max-opt=2', '--liftoff-only', '--heap-growing-percent=60'];
-const chartEnv = { MALLOC_ARENA_MAX: '1', MALLOC_MMAP_THRESHOLD_: '32768' };
+/** As the chart has them under `tuning: speed`. */
+const chartFlags = ['--max-semi-space-size=16', '--heap-growing-percent=60'];
 
 const kube = Kube.fromEnvironment();
 const site = new SimulatedSite(kube);
@@ -33,7 +32,7 @@ async function setUp(): Promise<void> {
     ...['default', agentAccount].map(account),
   );
   await site.listen();
-  await deploy([...chartFlags, ...serviceFlags], chartEnv);
+  await deploy([...chartFlags, ...serviceFlags]);
   const indexes = Array.from({ length: osds / perNode }).keys();
   await pMap(indexes, (index) => site.addNode(`node-${index}`, `r${index % racks}`, perNode), { concurrency: 8 });
   const sinceStart = (): string => readFileSync('/lab/logs/watcher.log', 'utf8').split('"starting"').at(-1) ?? '';
