@@ -1,4 +1,4 @@
-import { isFinal, isHandover, OsdCluster, OsdNode, OsdOperation, type OsdClusterStatus } from '@spirula/api';
+import { isFinal, isHandover, OsdCluster, OsdNode, OsdOperation, type OsdClusterStatus, ownLabels } from '@spirula/api';
 import { type Key, keyText, type Outcome } from '@spirula/bus';
 import { type Ceph, type CephOsd, type Connections, hasEveryCopy, isClean } from '@spirula/ceph';
 import { messageOf } from '@spirula/runtime';
@@ -90,8 +90,8 @@ export class Monitor {
     const { kube, bus } = this.#context;
     const changed = before && now && changedIds(before.osds, now.osds);
     if (changed?.size === 0) return;
-    const nodes = (await kube.list(OsdNode, key.namespace)).filter(
-      ({ spec, status }) => spec.cluster === key.name && (!changed || status.osds?.some(({ id }) => changed.has(id))),
+    const nodes = (await kube.list(OsdNode, key.namespace, ownLabels(key.name))).filter(
+      ({ status }) => !changed || status.osds?.some(({ id }) => changed.has(id)),
     );
     await Promise.all([
       ...nodes.map(({ metadata }) => bus.hint('provisioner', { ...key, kind: 'node', name: metadata.name })),

@@ -25,7 +25,8 @@ await runWorker(
       cluster: paced(reconcileCluster),
       node: reconcileNode,
       sets: reconcileSets,
-      update: reconcileUpdate,
+      // An update that is under way never rests.
+      update: paced(reconcileUpdate, (outcome) => outcome === 'done'),
       operation: reconcileHandover,
       canary: reconcileCanary,
     };

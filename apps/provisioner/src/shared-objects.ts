@@ -1,15 +1,21 @@
-import { annotations, digestOf, type Kind, ownLabels } from '@spirula/api';
+import { annotations, digestOf, type Kind, ownLabels, type Resource } from '@spirula/api';
 import { ConfigMap, type Kube, type Manifest, retryOnConflict, Secret } from '@spirula/kube';
 import { bootstrapName, clusterOverride, connectionName } from './manifests/pod.ts';
 import type { CephView, Scope } from './scope.ts';
 
-/** Creates or replaces an object that Spirula owns whole, and writes nothing if it is already as wanted. */
-export function put(kube: Kube, kind: Kind, manifest: Manifest): Promise<void> {
+/** Creates or replaces an object that Spirula owns whole, and writes nothing if it is already as wanted. `check` may throw. */
+export function put<T extends Resource>(
+  kube: Kube,
+  kind: Kind<T>,
+  manifest: Manifest,
+  check?: (existing: T) => void,
+): Promise<void> {
   const { name = '', namespace = '' } = manifest.metadata;
   const digest = digestOf(JSON.stringify(manifest));
   const stamped = { ...manifest, metadata: { ...manifest.metadata, annotations: { [annotations.digest]: digest } } };
   return retryOnConflict(async () => {
     const existing = await kube.get(kind, namespace, name);
+    if (existing) check?.(existing);
     if (!existing) await kube.create(kind, stamped);
     else if (existing.metadata.annotations[annotations.digest] !== digest) await kube.replace(kind, existing, stamped);
   });
@@ -19,14 +25,14 @@ export function put(kube: Kube, kind: Kind, manifest: Manifest): Promise<void> {
 export async function putConnection(kube: Kube, { name, namespace }: Scope, { map, monHost }: CephView): Promise<void> {
   const metadata = { name: connectionName(name), namespace, labels: ownLabels(name) };
   const fsidLine = `fsid = ${map.fsid}\n`;
-  const existing = (await kube.get(ConfigMap, namespace, metadata.name))?.data['ceph.conf'];
-  if (existing !== undefined && !existing.includes(fsidLine)) {
+  const data = { 'ceph.conf': `[global]\n${fsidLine}mon_host = ${monHost}\n` };
+  await put(kube, ConfigMap, { metadata, data }, (existing) => {
+    if (existing.data['ceph.conf']?.includes(fsidLine) ?? true) return;
     const fix = `Restore spec.ceph, or, if those OSDs are gone, delete the ConfigMap ${metadata.name}.`;
     throw new Error(
       `spec.ceph leads to the Ceph cluster ${map.fsid}, which is not the one that ${name} was set up for. ${fix}`,
     );
-  }
-  await put(kube, ConfigMap, { metadata, data: { 'ceph.conf': `[global]\n${fsidLine}mon_host = ${monHost}\n` } });
+  });
 }
 
 export async function putBootstrapKey(kube: Kube, { name, namespace }: Scope, { asAdmin }: CephView): Promise<void> {

@@ -43,17 +43,18 @@ type Pace = [burst: number, gapMs: number];
 const everyNode: Pace = [8, 100];
 const brisk: Pace = [20, 250];
 
-/** Undefined unless the key is of a whole cluster. A pass that only sums up can wait longest. */
+/** Undefined unless the key is of a whole cluster or node. A pass that only sums up can wait longest. */
 function paceOf([service, { kind }]: Hint): Pace | undefined {
   if (kind === 'health') return [1, 1000];
   if (kind === 'cluster' && service === 'provisioner') return [2, 500];
+  if (kind === 'node') return [4, 250];
   if (kind === 'update') return [2, 250];
   return kind === 'cluster' || kind === 'sets' || kind === 'budget' ? brisk : undefined;
 }
 
 /**
  * Keeps a large cluster's hints from crowding out the one that a person waits for. It drops none. Every change to an
- * OSD hints the keys of its whole cluster, and a resync hints every node.
+ * OSD hints the keys of its node and its whole cluster, and a resync hints every node.
  */
 export class Pacer {
   readonly #send: Send;
@@ -69,8 +70,8 @@ export class Pacer {
     const fansOut = hints.filter(([, { kind }]) => kind === 'node').length > 1;
     for (const hint of hints) {
       const pace = paceOf(hint);
-      if (pace) this.#laneFor(hint, pace).add(hint);
-      else if (fansOut && hint[1].kind === 'node') this.#everyNode.add(hint);
+      if (fansOut && hint[1].kind === 'node') this.#everyNode.add(hint);
+      else if (pace) this.#laneFor(hint, pace).add(hint);
       else this.#send([hint]);
     }
   }

@@ -1,6 +1,7 @@
 export * from './client.ts';
 export * from './informer.ts';
 export * from './kinds.ts';
+export { messages } from './messages.ts';
 export * from './osd-job.ts';
 export * from './register.ts';
 export * from './workloads.ts';

@@ -46,9 +46,12 @@ export function removable({ job }: JobRun): Job | undefined {
   return job?.metadata.deletionTimestamp === undefined ? job : undefined;
 }
 
+export const podsOfJob = (kube: Kube, namespace: string, name: string): Promise<Pod[]> =>
+  kube.list(Pod, namespace, { 'batch.kubernetes.io/job-name': name });
+
 export async function observeJob(kube: Kube, namespace: string, name: string): Promise<JobRun> {
   const job = await kube.get(Job, namespace, name);
-  return jobRunOf(job, await kube.list(Pod, namespace, { 'batch.kubernetes.io/job-name': name }));
+  return jobRunOf(job, await podsOfJob(kube, namespace, name));
 }
 
 export function jobRunOf(job: Job | undefined, pods: Pod[], now = Date.now()): JobRun {

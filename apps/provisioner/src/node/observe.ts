@@ -21,11 +21,12 @@ import {
   isRunByRook,
   Job,
   type JobRun,
+  jobRunOf,
   type Kube,
   listRookOsds,
   Node,
-  observeJob,
   Pod,
+  podsOfJob,
 } from '@spirula/kube';
 import { type OsdFacts, stateOf } from '../running.ts';
 import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
@@ -123,9 +124,11 @@ async function findDeployments(
 }
 
 async function observePrepare(kube: Kube, { metadata: { namespace }, status: { prepare } }: OsdNode): Promise<JobRun> {
+  if (!prepare) return { state: 'Absent' };
+  const job = await kube.get(Job, namespace, prepare.job);
   // Once it has finished, only the Job is left to be cleared away. A search for its pods would go through every pod.
-  const isOver = !prepare || (prepare.finishedAt !== undefined && !(await kube.get(Job, namespace, prepare.job)));
-  return isOver ? { state: 'Absent' } : observeJob(kube, namespace, prepare.job);
+  if (!job && prepare.finishedAt !== undefined) return { state: 'Absent' };
+  return jobRunOf(job, await podsOfJob(kube, namespace, prepare.job));
 }
 
 async function isUnderWay(kube: Kube, namespace: string, name: string): Promise<boolean> {
