@@ -1,19 +1,16 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { KubeConfig } from '@kubernetes/client-node';
 import { OsdOperation } from '@spirula/api';
 import { metadata, operation } from '@spirula/api/fixtures';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { ConfigMap, Kube } from '../src/index.ts';
+import { configFor } from './server.ts';
 
 /** A client of a server on loopback that gives these answers in turn. */
 async function serving(
   ...answers: [number, unknown][]
 ): Promise<{ kube: Kube; requests: { url?: string; body: string }[] }> {
   const requests: { url?: string; body: string }[] = [];
-  const server = createServer((request, response) => {
+  const config = await configFor((request, response) => {
     void text(request).then((body) => {
       const [code, answer] = answers[requests.push({ url: request.url, body }) - 1] ?? [500, 'unexpected'];
       response
@@ -21,13 +18,6 @@ async function serving(
         .end(typeof answer === 'string' ? answer : JSON.stringify(answer));
     });
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { name: 'test', server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, skipTLSVerify: true },
-    { name: 'test' },
-  );
   return { kube: new Kube(config), requests };
 }
 

@@ -1,22 +1,13 @@
-import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KubeConfig } from '@kubernetes/client-node';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { isNotFound, Watches } from '../src/index.ts';
+import { configFor } from './server.ts';
 import { envelope, field, frame } from './wire.ts';
 
 /** Watches a server on loopback to the end. */
 async function watching(answer: (response: ServerResponse) => unknown): Promise<{ seen: unknown[]; end: unknown }> {
-  const server = createServer((_, response) => void answer(response));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    { name: 'test', server: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, skipTLSVerify: true },
-    { name: 'test' },
-  );
+  const config = await configFor((_, response) => void answer(response));
   const seen: unknown[] = [];
   const { promise, resolve } = Promise.withResolvers<unknown>();
   await new Watches(config).watch('/api/v1/pods', {}, (_, object) => seen.push(object), resolve, {
