@@ -99,6 +99,16 @@ export class Kube {
     return list.items;
   }
 
+  /**
+   * For a few objects among thousands. The server tries a selector's labels on every object in the order of the alphabet,
+   * so it is sent only those that are rare.
+   */
+  async listFew<T extends Resource>(kind: Kind<T>, namespace: string, rare: Selector, common: StringMap): Promise<T[]> {
+    return (await this.list(kind, namespace, rare)).filter(({ metadata }) =>
+      Object.entries(common).every(([key, value]) => metadata.labels[key] === value),
+    );
+  }
+
   /** With the objects as the server has them, or as `read` makes them from these fields. */
   listRaw(
     kind: Kind,

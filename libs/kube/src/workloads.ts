@@ -1,5 +1,6 @@
-import type { Kube } from './client.ts';
+import { type Kube, type Selector, selectorOf } from './client.ts';
 import { type BareDeployment, type Deployment, Job, Pod } from './kinds.ts';
+import { messages } from './messages.ts';
 
 /** Why a pod is not running, in Kubernetes' words. Undefined if nothing is known to be wrong. */
 export function podTrouble({ status }: Pod): string | undefined {
@@ -46,8 +47,24 @@ export function removable({ job }: JobRun): Job | undefined {
   return job?.metadata.deletionTimestamp === undefined ? job : undefined;
 }
 
-export const podsOfJob = (kube: Kube, namespace: string, name: string): Promise<Pod[]> =>
-  kube.list(Pod, namespace, { 'batch.kubernetes.io/job-name': name });
+/** Pods that are pinned to a node. The server has an index for that, where labels alone take it through every pod. */
+export async function pinnedPods(kube: Kube, namespace: string, node: string, labels: Selector): Promise<Pod[]> {
+  const pods = new Map<string, Pod>();
+  // The unscheduled ones first, so that none slips between the two.
+  for (const name of ['', node]) {
+    const query = { fieldSelector: `spec.nodeName=${name}`, labelSelector: selectorOf(labels) };
+    const { items } = await kube.listRaw(Pod, namespace, query, undefined, messages.get(Pod));
+    for (const pod of items.map((raw) => Pod.schema.parse(raw))) pods.set(pod.metadata.uid, pod);
+  }
+  return [...pods.values()];
+}
+
+/** Given the node that they are pinned to, they are looked for elsewhere only if it has none. */
+export async function podsOfJob(kube: Kube, namespace: string, name: string, node?: string): Promise<Pod[]> {
+  const selector = { 'batch.kubernetes.io/job-name': name };
+  const pinned = node === undefined ? [] : await pinnedPods(kube, namespace, node, selector);
+  return pinned.length > 0 ? pinned : kube.list(Pod, namespace, selector);
+}
 
 export async function observeJob(kube: Kube, namespace: string, name: string): Promise<JobRun> {
   const job = await kube.get(Job, namespace, name);

@@ -25,6 +25,7 @@ import {
   type Kube,
   listRookOsds,
   Node,
+  pinnedPods,
   Pod,
   podsOfJob,
 } from '@spirula/kube';
@@ -41,17 +42,16 @@ export interface Sight {
   deployments: BareDeployment[];
   /** They are read only to say why an OSD is not up. */
   pods?: Pod[];
+  /** For the one step after the Job was made. */
+  job?: JobRun;
 }
 
-const selectorFor = ({ name }: Scope, { spec }: OsdNode): StringMap => ({
-  ...ownLabels(name, apps.osd),
-  [labels.node]: labelValue(spec.node),
-});
+const labelOf = ({ spec }: OsdNode): StringMap => ({ [labels.node]: labelValue(spec.node) });
 
 export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<Sight> {
   const [object, deployments] = await Promise.all([
     kube.get(Node, '', node.spec.node),
-    kube.list(BareDeployment, scope.namespace, selectorFor(scope, node)),
+    kube.listFew(BareDeployment, scope.namespace, labelOf(node), ownLabels(scope.name, apps.osd)),
   ]);
   return { node, scope, host: object && hostOf(object), deployments, ...(deployments.length === 0 && { pods: [] }) };
 }
@@ -63,7 +63,8 @@ export async function observe(
 ): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
   const { kube } = context;
   const { node, scope, host, deployments } = sight;
-  const job = await observePrepare(kube, node);
+  const job = sight.job ?? (await observePrepare(kube, node));
+  sight.job = undefined;
   const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
   const view = await viewCeph(context, scope, known);
   if ('state' in view) return view;
@@ -84,8 +85,7 @@ export async function observe(
         return { record, deployment, ceph: lookUp(map).byId.get(record.id), ...(!lapsed && hold) };
       }),
   );
-  if (osds.some((osd) => stateOf(osd) !== 'Up'))
-    sight.pods ??= await kube.list(Pod, scope.namespace, selectorFor(scope, node));
+  if (osds.some((osd) => stateOf(osd) !== 'Up')) sight.pods ??= await podsOf(kube, sight, records);
   for (const osd of osds) {
     const pods = sight.pods?.filter(({ metadata }) => metadata.labels[labels.osd] === String(osd.record.id));
     osd.podTrouble = deploymentTrouble(osd.deployment, pods ?? []);
@@ -111,7 +111,7 @@ async function findDeployments(
   const found = await Promise.all([
     kube.get(BareDeployment, namespace, deploymentName(name, first.id)),
     ids.length > 0
-      ? kube.list(BareDeployment, namespace, { ...ownLabels(name, apps.osd), [labels.osd]: ids.map(String) })
+      ? kube.listFew(BareDeployment, namespace, { [labels.osd]: ids.map(String) }, ownLabels(name, apps.osd))
       : [],
   ]);
   for (const deployment of found.flat()) if (deployment) runBy.set(deployment.metadata.name, deployment);
@@ -123,12 +123,23 @@ async function findDeployments(
   return { runBy, rooks: hasFirst ? [first, ...rooks] : rooks };
 }
 
-async function observePrepare(kube: Kube, { metadata: { namespace }, status: { prepare } }: OsdNode): Promise<JobRun> {
+/** An OSD's pod is pinned by hostname. While this Node has that name, the pod is on it or has yet to be scheduled. */
+async function podsOf(kube: Kube, { scope, node, host }: Sight, records: OsdRecord[]): Promise<Pod[]> {
+  const selector = { ...ownLabels(scope.name, apps.osd), ...labelOf(node) };
+  if (!host || records.some(({ hostname }) => hostname !== hostnameOf(host)))
+    return kube.list(Pod, scope.namespace, selector);
+  return pinnedPods(kube, scope.namespace, host.name, selector);
+}
+
+async function observePrepare(
+  kube: Kube,
+  { metadata: { namespace }, spec, status: { prepare } }: OsdNode,
+): Promise<JobRun> {
   if (!prepare) return { state: 'Absent' };
   const job = await kube.get(Job, namespace, prepare.job);
   // Once it has finished, only the Job is left to be cleared away. A search for its pods would go through every pod.
   if (!job && prepare.finishedAt !== undefined) return { state: 'Absent' };
-  return jobRunOf(job, await podsOfJob(kube, namespace, prepare.job));
+  return jobRunOf(job, await podsOfJob(kube, namespace, prepare.job, job && spec.node));
 }
 
 async function isUnderWay(kube: Kube, namespace: string, name: string): Promise<boolean> {

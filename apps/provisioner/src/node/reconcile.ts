@@ -101,6 +101,7 @@ async function takeStep(context: Provisioner, sight: Sight): Promise<Outcome | '
         putBootstrapKey(kube, scope, view),
       ]);
       await kube.ensure(Job, nodePrepareJob(scope, step.prepare.job, node, hostname, override));
+      sight.job = { state: 'Active' };
       await tell({
         reason: 'Preparing',
         message: `Preparing ${step.prepare.items.map(({ disk }) => describeDisk(disk)).join(', ')}.`,

@@ -48,7 +48,8 @@ function routeOf(path: string): Route {
     (namespace === '' || object.metadata.namespace === namespace) &&
     labels.every((term) => term.includes(object.metadata.labels?.[term[0] ?? ''] as string, 1)) &&
     fields.every(
-      ([key, value]) => (key === 'metadata.name' ? object.metadata.name : (object as Pod).spec.nodeName) === value,
+      ([key, value]) =>
+        (key === 'metadata.name' ? object.metadata.name : ((object as Pod).spec.nodeName ?? '')) === value,
     );
   const served = /^(|apps|batch|policy|spirula\.dev|ceph\.rook\.io|.*\.k8s\.io)$/.test(group);
   const route = { plural, namespace, name, status: part === 'status', dryRun: query.has('dryRun'), served, matches };

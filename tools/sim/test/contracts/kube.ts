@@ -6,6 +6,9 @@ import {
   isRejection,
   type Kube,
   ownerReference,
+  pinnedPods,
+  Pod,
+  podsOfJob,
   retryOnConflict,
   Secret,
 } from '@spirula/kube';
@@ -79,6 +82,21 @@ export function kubeContract(kube: Kube, namespace: string): void {
     await expectSoon(() => read('first')).toBeUndefined();
   });
 
+  test("a node's pods are found with the unscheduled ones, and a Job's also where it was not expected", async () => {
+    const containers = [{ name: 'main', image: 'none' }];
+    const make = (name: string, job: string, nodeName?: string): Promise<Pod> =>
+      kube.create(Pod, {
+        metadata: { name, namespace, labels: { pinned: 'yes', 'batch.kubernetes.io/job-name': job } },
+        spec: { containers, nodeName, schedulerName: 'none' },
+      });
+    const names = (pods: Pod[]): string[] => pods.map(({ metadata }) => metadata.name);
+    await Promise.all([make('waits', 'one'), make('is-here', 'one', 'here'), make('is-there', 'two', 'there')]);
+    expect(names(await pinnedPods(kube, namespace, 'here', { pinned: 'yes' }))).toEqual(['waits', 'is-here']);
+    expect(names(await podsOfJob(kube, namespace, 'one', 'here'))).toEqual(['waits', 'is-here']);
+    expect(names(await podsOfJob(kube, namespace, 'two', 'here'))).toEqual(['is-there']);
+    for (const pod of await kube.list(Pod, namespace, { pinned: 'yes' })) await kube.remove(Pod, pod, 'Background', 0);
+  });
+
   test('lists are by label and in order, Secrets are encoded, and a failed test or a dry run stores nothing', async () => {
     const [late, early] = [
       await create('list-b', { labels: { list: 'x' } }),
@@ -87,6 +105,7 @@ export function kubeContract(kube: Kube, namespace: string): void {
     expect(await kube.list(ConfigMap, namespace, { list: 'x' })).toEqual([early, late]);
     const other = await create('list-c', { labels: { list: 'y', also: '1' } });
     expect(await kube.list(ConfigMap, namespace, { list: ['y', 'z'], also: '1' })).toEqual([other]);
+    expect(await kube.listFew(ConfigMap, namespace, { list: ['x', 'y'] }, { also: '1' })).toEqual([other]);
     expect((await kube.create(Secret, { metadata: { name: 'text', namespace }, stringData: { a: 'é' } })).data).toEqual(
       { a: 'é' },
     );
