@@ -27,10 +27,10 @@ export class Duty {
   }
 
   /** A canary sends the hints of its share. Stable sends them as well, since nobody would notice one that is missing. */
-  send(hints: Hint[]): void {
+  send(hints: Hint[], isRoutine = false): void {
     const { track, router } = this.#context;
-    if (this.#active)
-      this.#pacer.add(hints.filter(([, key]) => track === 'stable' || trackFor(router.route, key) === track));
+    const isOwn = ([, key]: Hint): boolean => track === 'stable' || trackFor(router.route, key) === track;
+    if (this.#active) this.#pacer.add(hints.filter(isOwn), isRoutine);
   }
 
   /** Keeps the bus set up, and holds the lease or waits for it, until shutdown. */
@@ -48,10 +48,10 @@ export class Duty {
         const active = await bus.lease(...lease);
         if (active !== this.#active) log.info(active ? 'on duty' : 'standing by');
         // An emptied bus has lost every hint and timer, and so may a watcher that died.
-        const resync = !this.#active || mark !== last.mark || Date.now() - last.at > resyncMs;
+        const lost = !this.#active || mark !== last.mark;
         this.#active = active;
-        if (resync) {
-          this.send(forEverything(world));
+        if (lost || Date.now() - last.at > resyncMs) {
+          this.send(forEverything(world), !lost);
           last = { mark, at: Date.now() };
         }
         if (active && track === 'stable') await bus.canaries.reclaim((...hint) => this.send([hint]));

@@ -41,6 +41,7 @@ class Lane {
 type Pace = [burst: number, gapMs: number];
 
 const everyNode: Pace = [8, 100];
+const routine: Pace = [8, 400];
 const brisk: Pace = [20, 250];
 
 /** Undefined unless the key is of a whole cluster or node. A pass that only sums up can wait longest. */
@@ -59,18 +60,21 @@ function paceOf([service, { kind }]: Hint): Pace | undefined {
 export class Pacer {
   readonly #send: Send;
   readonly #everyNode: Lane;
+  readonly #routine: Lane;
   readonly #lanes = new Map<string, Lane>();
 
   constructor(send: Send) {
     this.#send = send;
     this.#everyNode = new Lane(send, ...everyNode);
+    this.#routine = new Lane(send, ...routine);
   }
 
-  add(hints: Hint[]): void {
+  /** Nobody waits for a routine resync, so it is spread over minutes. */
+  add(hints: Hint[], isRoutine = false): void {
     const fansOut = hints.filter(([, { kind }]) => kind === 'node').length > 1;
     for (const hint of hints) {
       const pace = paceOf(hint);
-      if (fansOut && hint[1].kind === 'node') this.#everyNode.add(hint);
+      if (fansOut && hint[1].kind === 'node') (isRoutine ? this.#routine : this.#everyNode).add(hint);
       else if (pace) this.#laneFor(hint, pace).add(hint);
       else this.#send([hint]);
     }

@@ -20,6 +20,18 @@ test('a resync reaches every node, and a change to one node or an operation over
   await expect.poll(() => sent.filter((name) => name.startsWith('n')), { timeout: 30_000 }).toEqual(names);
 });
 
+test('a routine resync reaches every node, and one that somebody waits for overtakes it', async () => {
+  const { pacer, sent } = pacing();
+  const [routine = [], urgent = []] = ['r', 'u'].map((mark) => Array.from({ length: 12 }, (_, at) => mark + at));
+  pacer.add(
+    routine.map((name) => hint('node', name)),
+    true,
+  );
+  pacer.add(urgent.map((name) => hint('node', name)));
+  await expect.poll(() => sent.toSorted(), { timeout: 30_000 }).toEqual([...routine, ...urgent].toSorted());
+  expect(sent.indexOf('u0')).toBeLessThan(sent.indexOf('r11'));
+});
+
 test("a flood of one cluster's hints ends with a last one, and does not hold up another cluster's", async () => {
   const { pacer, sent } = pacing();
   for (let count = 0; count < 1000; count++) pacer.add([hint('cluster', 'busy')]);

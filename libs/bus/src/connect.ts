@@ -34,6 +34,8 @@ export async function connectTo(
         // With an authority named, a server that offers no TLS is refused.
         ...(env.SPIRULA_NATS_CA !== undefined && { tls: { caFile: env.SPIRULA_NATS_CA } }),
         ignoreAuthErrorAbort: true,
+        // It would capture a stack for every request.
+        noAsyncTraces: true,
         maxReconnectAttempts: -1,
         reconnectTimeWait: 500,
         pingInterval: 5000,
