@@ -9,6 +9,7 @@ import { recordedWrites, serviceFlags, SimulatedSite } from '@spirula/sim/scale'
 import pMap from 'p-map';
 import { median } from '../median.ts';
 import { replayMs } from './replay.ts';
+import { gaugeSlowness } from './speed.ts';
 
 const osds = Number(process.argv[2]);
 const [perNode, racks, pgs, idleMs] = [20, 10, 1024, 65_000];
@@ -99,12 +100,14 @@ async function requestToOutMs(id: number): Promise<number> {
 }
 
 /** A change to the monitors' ConfigMap sends the hints of a resync. */
-async function duringResync(id: number): Promise<number> {
+async function resync(): Promise<void> {
   const endpoints = await kube.get(ConfigMap, namespace, 'rook-ceph-mon-endpoints');
-  const touch = pause(1900).then(
-    () => endpoints && kube.patch(ConfigMap, endpoints, { metadata: { annotations: { touched: String(id) } } }),
-  );
-  return (await Promise.all([requestToOutMs(id), touch]))[0];
+  if (!endpoints) throw new Error("The monitors' ConfigMap is gone");
+  await kube.patch(ConfigMap, endpoints, { metadata: { annotations: { touched: String(Date.now()) } } });
+}
+
+async function duringResync(id: number): Promise<number> {
+  return (await Promise.all([requestToOutMs(id), pause(1900).then(resync)]))[0];
 }
 
 async function statusMs(): Promise<number> {
@@ -162,7 +165,9 @@ function finish(): Promise<never> {
 }
 
 await step(`Add ${osds / perNode} nodes`, setUp);
+const gauge = gaugeSlowness();
 const { from, to } = await step(`Provision ${osds} OSDs`, provision);
+const slowness = gauge();
 figures.provisionMs = to - from;
 if (process.argv.includes('--provision-only')) await finish();
 site.ceph.createPool(pgs);
@@ -173,13 +178,18 @@ await take('Request replacements', async () => ({
   requestToOutMs: await middleOf(3, (index) => requestToOutMs(used[index] ?? 0)),
   requestToOutInResyncMs: await middleOf(3, (index) => duringResync(used[3 + index] ?? 0)),
 }));
+await take('Ask for the status in a resync', async () => ({
+  statusInResyncMs: await resync().then(() => middleOf(3, statusMs)),
+}));
 await take('Upgrade', upgrade);
 await take('Read the peaks of memory', peaks);
 for (const name of serviceNames) await ask({ do: 'stop', name });
 site.stop();
 await take('Make the same writes with a plain client', async () => {
   const writes = await recordedWrites(from, to);
+  const later = gaugeSlowness();
   const plainMs = await replayMs(kube, writes, namespace, 'plain');
-  return { writes: writes.length, plainMs, provisionRatio: Number(((to - from) / plainMs).toFixed(2)) };
+  const ratio = (a: number, b: number): number => Number((a / b).toFixed(2));
+  return { writes: writes.length, plainMs, provisionRatio: ratio(to - from, plainMs), drift: ratio(later(), slowness) };
 });
 await finish();
