@@ -17,7 +17,7 @@ import {
   until,
 } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { bothPools, newSerial, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
@@ -124,6 +124,9 @@ test('after etcd is wiped, the OSDs come back with their data, and nothing is pr
   const storage = {
     storageClassDeviceSets: [{ name: 'kept', count: 1, encrypted: true, volumeClaimTemplates: [{ spec }] }],
   };
+  // It would remap PGs of its own accord.
+  await cephCli('balancer', 'off');
+  onTestFinished(async () => void (await cephCli('balancer', 'on')));
   await addVolume(sideNode, 'kept', 'kept', 6);
   const volume = JSON.parse(await kubectl('get', 'pv', 'kept', '-o=json')) as { spec: object };
   await applySide(storage);
