@@ -55,6 +55,8 @@ export const annotations = {
   guards: `${group}/guards`,
   /** On an operator's Deployment, written as it is scaled to 0: which placement did that, and the earlier count. */
   stopped: `${group}/stopped`,
+  /** On an OsdOperation: when a worker that had stalled last acted for it. */
+  lateAct: `${group}/late-act`,
   /** On a dry run: the WorkloadPlacement whose new spec it tries. */
   previewOf: `${group}/preview-of`,
   /** On a request: the Kubernetes user who made or approved it. An admission policy keeps it true. */

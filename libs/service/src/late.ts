@@ -1,6 +1,6 @@
-import type { Kind, Resource } from '@spirula/api';
+import { annotations, isFinal, type Kind, OsdOperation, type Resource } from '@spirula/api';
 import { leaseMs } from '@spirula/bus';
-import { type Kube, KubeError } from '@spirula/kube';
+import { type Kube, KubeError, retryOnConflict } from '@spirula/kube';
 
 /**
  * Whether another worker may have taken the key since facts of this time were read. Ceph has no compare-and-set, so a
@@ -16,4 +16,17 @@ export async function requireUnchanged(kube: Kube, kind: Kind, { metadata }: Res
   const now = await kube.get(kind, metadata.namespace, metadata.name);
   if (now?.metadata.resourceVersion !== metadata.resourceVersion)
     throw new KubeError(409, `${metadata.name} has changed`);
+}
+
+/**
+ * The operation as it is after an act that came late, unless it is gone. One that still runs is written to, so that no
+ * worker can end it on facts from before that act.
+ */
+export function afterLateAct(kube: Kube, { metadata }: OsdOperation): Promise<OsdOperation | undefined> {
+  return retryOnConflict(async () => {
+    const found = await kube.get(OsdOperation, metadata.namespace, metadata.name);
+    if (found?.metadata.uid !== metadata.uid) return undefined;
+    const note = { annotations: { [annotations.lateAct]: new Date().toISOString() } };
+    return isFinal(found.status.phase) ? found : kube.patch(OsdOperation, found, { metadata: note });
+  });
 }

@@ -48,6 +48,24 @@ const found: Case[] = [
       { kind: 'disk offline', atMs: 2969, ms: 1736, which: 46 },
     ],
   },
+  // A worker wakes and marks an OSD out, just as another is ending the operation.
+  {
+    workflow: 'replace a dead disk',
+    seed: 4849,
+    faults: [
+      { kind: 'pause operation', atMs: 145, ms: 4272, which: 3 },
+      { kind: 'freeze', write: 11, ms: 10_652 },
+    ],
+  },
+  // A worker wakes and makes Rook's Deployment for an OSD that has been adopted again.
+  {
+    workflow: 'release and adopt',
+    seed: 6406,
+    faults: [
+      { kind: 'crash before', write: 8, ms: 14_036 },
+      { kind: 'freeze', write: 19, ms: 19_802 },
+    ],
+  },
   // A Deployment is made again from an OsdNode that still has the old fate, or the old hold.
   {
     workflow: 'replace degraded',

@@ -1,5 +1,5 @@
 import type { Ceph, OsdMap } from '@spirula/ceph';
-import { type Kube, Register } from '@spirula/kube';
+import { type Kube, Register, retryOnConflict } from '@spirula/kube';
 import { holdsNoout, type Place } from '@spirula/service';
 import { z } from 'zod';
 
@@ -52,8 +52,18 @@ export async function applyNoout(
   return set.length + forget.length > 0;
 }
 
-/** After a `set` that came late: another worker may have forgotten these flags already, and nobody would clear them. */
-export async function clearForgotten(ceph: Ceph, flags: Register<Flag>, set: number[]): Promise<void> {
-  const forgotten = set.filter((id) => !flags.entries.values().some((flag) => flag.id === id));
+/**
+ * After a `set` that came late: another worker may have forgotten these flags already, and nobody would clear them.
+ * Those that are still recorded are written anew, in case it is just about to.
+ */
+export async function clearForgotten(ceph: Ceph, read: () => Promise<Register<Flag>>, set: number[]): Promise<void> {
+  const recorded = await retryOnConflict(async () => {
+    const flags = await read();
+    const own = [...flags.entries.values()].filter(({ id }) => set.includes(id));
+    if (own.length > 0)
+      await flags.write(Object.fromEntries(own.map((flag) => [flag.uuid, { ...flag, at: Date.now() }])));
+    return own;
+  });
+  const forgotten = set.filter((id) => !recorded.some((flag) => flag.id === id));
   if (forgotten.length > 0) await ceph.setNoout(forgotten, false);
 }

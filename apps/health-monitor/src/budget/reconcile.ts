@@ -74,7 +74,7 @@ export async function reconcileBudget(
     const noout = planNoout([...flags.entries.values()], places, map, facts.now);
     const flagged = await applyNoout(ceph, flags, noout).finally(async () => {
       if (noout.set.length > 0 && isLate(began))
-        await clearForgotten(ceph, await readFlags(kube, namespace, name), noout.set);
+        await clearForgotten(ceph, () => readFlags(kube, namespace, name), noout.set);
     });
     if (flagged) return again;
     // What follows relies on the budget having been like this before the evictions were read.

@@ -43,7 +43,7 @@ export class Hands {
     await this.#patch(from.deployment, { spec: { replicas } });
   }
 
-  async start({ move }: Mover): Promise<void> {
+  async start({ move }: Mover): Promise<Deployment> {
     const kube = this.#kube;
     // It keeps its image, so that a handover is never an upgrade as well.
     const scope = withImage(this.#scope, move.image);
@@ -56,7 +56,7 @@ export class Hands {
     const manifest = this.#adopting
       ? osdDeployment(scope, record, { replicas: 1, override, heldBy: this.#operation })
       : rookDeployment(scope, record, override, node?.status.inventory ?? []);
-    await kube.create(Deployment, manifest);
+    return kube.create(Deployment, manifest);
   }
 
   async undoStart({ to: { deployment } }: Mover): Promise<void> {

@@ -17,6 +17,7 @@ import { isConflict } from '@spirula/kube';
 import {
   enterPhase,
   type EnterStep,
+  isLate,
   publishSteps,
   readDisruptions,
   requireUnchanged,
@@ -33,6 +34,7 @@ import { admit, claimedByRook, type Move } from './admit.ts';
 import { deciders } from '../deciders.ts';
 import type { Mover } from './decide.ts';
 import { observeSides } from './observe.ts';
+import { takeBackStart } from './take-back.ts';
 
 /** Runs an operation that adopts OSDs from Rook, or releases them to it. */
 export async function reconcileHandover(context: Provisioner, key: Key): Promise<Outcome> {
@@ -108,6 +110,7 @@ async function begin(context: Provisioner, scope: Scope, operation: OsdOperation
 async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperation, moves: Move[]): Promise<Result> {
   const { kube } = context;
   const { name } = operation.metadata;
+  const began = Date.now();
   const record = await readDisruptions(kube, scope.namespace, scope.name);
   const sides = await Promise.all(moves.map((move) => observeSides(kube, operation, move)));
   const disruptions = await observeDisruptions(kube, scope, record);
@@ -156,7 +159,10 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
       await view.ceph.mark(ids, 'down');
       return undefined;
     case 'start':
-      return each((mover) => hands.start(mover));
+      return each(async (mover) => {
+        const made = await hands.start(mover);
+        if (isLate(began)) await takeBackStart(kube, operation, mover.move, made);
+      });
     case 'undoStart':
       return each((mover) => hands.undoStart(mover));
     case 'finish':

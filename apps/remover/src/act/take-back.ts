@@ -1,6 +1,7 @@
-import { isFinal, OsdOperation } from '@spirula/api';
+import { isFinal, type OsdOperation } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
+import { afterLateAct } from '@spirula/service';
 import { setBrake } from '../brakes.ts';
 import { type CephFacts, idsOf } from '../facts.ts';
 import type { CephStep } from '../steps.ts';
@@ -9,12 +10,11 @@ import type { CephStep } from '../steps.ts';
 export async function takeBack(
   kube: Kube,
   ceph: Ceph,
-  { metadata }: OsdOperation,
+  operation: OsdOperation,
   before: CephFacts,
   step: CephStep,
 ): Promise<void> {
-  const found = await kube.get(OsdOperation, metadata.namespace, metadata.name);
-  const status = found?.metadata.uid === metadata.uid ? found.status : undefined;
+  const status = (await afterLateAct(kube, operation))?.status;
   const isOver = !status || isFinal(status.phase);
   if (step.kind === 'pin')
     await Promise.all(

@@ -1,0 +1,17 @@
+import { isFinal, type OsdOperation } from '@spirula/api';
+import { Deployment, type Kube, retryOnConflict } from '@spirula/kube';
+import { afterLateAct } from '@spirula/service';
+import type { Move } from './admit.ts';
+import { observeSides } from './observe.ts';
+
+/** Deletes a Deployment that was made late, if its handover is over and the other tool runs the OSD. */
+export async function takeBackStart(kube: Kube, operation: OsdOperation, move: Move, made: Deployment): Promise<void> {
+  const found = await afterLateAct(kube, operation);
+  if (found && !isFinal(found.status.phase)) return;
+  await retryOnConflict(async () => {
+    const { from, to } = await observeSides(kube, operation, move);
+    const own = to.deployment?.metadata.uid === made.metadata.uid ? to.deployment : undefined;
+    // One that has been stopped belongs to a later handover.
+    if (own?.spec.replicas && from.deployment) await kube.remove(Deployment, own, 'Background');
+  });
+}
