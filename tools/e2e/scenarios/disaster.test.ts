@@ -126,7 +126,9 @@ test('after etcd is wiped, the OSDs come back with their data, and nothing is pr
   };
   // It would remap PGs of its own accord.
   await cephCli('balancer', 'off');
-  onTestFinished(async () => void (await cephCli('balancer', 'on')));
+  onTestFinished(async () => {
+    await cephCli('balancer', 'on');
+  });
   await addVolume(sideNode, 'kept', 'kept', 6);
   const volume = JSON.parse(await kubectl('get', 'pv', 'kept', '-o=json')) as { spec: object };
   await applySide(storage);
