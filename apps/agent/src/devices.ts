@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { realpath, writeFile } from 'node:fs/promises';
+import { readdir, realpath, writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import type { Device } from '@spirula/api';
 import { isVirtual, lsblkColumns, parseLsblk } from '@spirula/disks';
@@ -9,10 +9,21 @@ import { slotOf } from './enclosures.ts';
 
 export const udevData = '/run/udev/data';
 
+/** A disk that udev finishes with while lsblk runs is listed without its WWN, under another identity. It then runs again. */
+async function listDevices(examined: Set<string>): Promise<Device[]> {
+  const before = examined.size;
+  const output = await run(['lsblk', '--json', '--bytes', '--output', lsblkColumns], { timeoutMs: 30_000 });
+  const all = parseLsblk(JSON.parse(output || '{"blockdevices":[]}'), (number) => {
+    const entry = udevEntry(number);
+    if (entry.probedAt !== undefined) examined.add(`b${number}`);
+    return entry;
+  });
+  return examined.size === before ? all : listDevices(examined);
+}
+
 /** The node's local block devices, from sysfs and udev's database. No device is opened. */
 export async function scanDevices(): Promise<Device[]> {
-  const output = await run(['lsblk', '--json', '--bytes', '--output', lsblkColumns], { timeoutMs: 30_000 });
-  const all = parseLsblk(JSON.parse(output || '{"blockdevices":[]}'), udevEntry);
+  const all = await listDevices(new Set(await readdir(udevData).catch(() => [])));
   const byName = new Map(all.map((device) => [device.name, device]));
   const isLocal = (device: Device | undefined): boolean =>
     device !== undefined && !isVirtual(device) && device.parents.every((name) => isLocal(byName.get(name)));
