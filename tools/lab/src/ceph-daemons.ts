@@ -7,3 +7,17 @@ export const cephDaemons = {
   'ceph-mon': ['ceph-mon', '-d', '-i', 'a', '--mon-data', `${cephData}/mon`],
   'ceph-mgr': ['ceph-mgr', '-d', '-i', 'a', '--mgr-data', `${cephData}/mgr`],
 } satisfies Record<string, [string, ...string[]]>;
+
+/** Kept in the monitor's database, so that they reach the OSDs too. */
+export const cephSettings = {
+  osd_pool_default_pg_autoscale_mode: 'off',
+  auth_allow_insecure_global_id_reclaim: 'false',
+  mon_data_avail_warn: '1',
+  // The benchmark costs each OSD 15 s at its first start.
+  osd_mclock_skip_benchmark: 'true',
+  osd_mclock_profile: 'high_recovery_ops',
+  // Without the benchmark, Ceph would hold recovery to what a spinning disk can do: about 30 objects a second.
+  osd_mclock_max_capacity_iops_hdd: '5000',
+  // Every wait for clean PGs lasts at least this long. The default is 5.
+  mgr_stats_period: '2',
+};

@@ -3,12 +3,13 @@ import { join } from 'node:path';
 import { accountOf, serviceGrants, serviceNamespace } from '@spirula/manifests';
 import { run } from '@spirula/runtime/exec';
 import { apiServerPort, gateway } from './addresses.ts';
+import { cephClusterCrd, rookObjects } from './cluster-objects.ts';
 import { ask } from './control.ts';
 import { insideEnv } from './enter.ts';
 import { loadAgentImage } from './images.ts';
 import { certificateFile, kubeconfigFor, labNamespace } from './kubeconfig.ts';
 import { repository, state } from './paths.ts';
-import { cephClusterCrd, rookObjects } from './rook.ts';
+import { hasRook } from './rook/manifests.ts';
 
 export const serviceNames = Object.keys(serviceGrants);
 
@@ -50,8 +51,9 @@ async function installResources(): Promise<void> {
   await run(['kubectl', 'wait', '--for=condition=Established', 'crd', '--all']);
 }
 
-/** What is there before Spirula is. */
+/** What is there before Spirula is. In a lab that has Rook, Rook makes it. */
 export async function installRookObjects(): Promise<void> {
+  if (hasRook()) return;
   await apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: labNamespace } }, cephClusterCrd);
   await run(['kubectl', 'wait', '--for=condition=Established', 'crd', '--all']);
   const [fsid, key] = await Promise.all([run(['ceph', 'fsid']), run(['ceph', 'auth', 'get-key', 'client.admin'])]);

@@ -71,7 +71,7 @@ async function loadImage(name: string, baseLayers: number, fill: (root: string) 
   const layer = await packLayer(join(scratch, 'layer'), join(scratch, 'layer.tar'));
   const base = z.array(Layer).parse(JSON.parse(await readFile(join(inside.parts, 'layers.json'), 'utf8')));
   const image = `lab.local/${name}:${layer.digest.slice(-12)}`;
-  await writeArchive({ [image]: [...base.slice(0, baseLayers), layer] }, join(share, `${name}.tar`));
+  await writeArchive({ [image]: { layers: [...base.slice(0, baseLayers), layer] } }, join(share, `${name}.tar`));
   await rm(scratch, { recursive: true });
   const { nodes } = await describe();
   const load = ['ctr', '-n', 'k8s.io', 'images', 'import', '--local', `/share/${name}.tar`] as const;

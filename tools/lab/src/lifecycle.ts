@@ -6,11 +6,13 @@ import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { buildParts, type Parts, versions } from './build/parts.ts';
-import { backupTools, chartTools } from './build/tools.ts';
+import { rookFolder } from './build/rook.ts';
+import { backupTools, chartTools, vaultTools } from './build/tools.ts';
 import { chrootArgs } from './enter.ts';
 import { controlSocket, kubeconfig, logs, share, state } from './paths.ts';
 import { preflight } from './preflight.ts';
 import { step } from './progress.ts';
+import { rookCopy } from './rook/manifests.ts';
 import { until } from './until.ts';
 
 const recordFile = join(state, 'lab.json');
@@ -42,17 +44,37 @@ function mustBeRunning(): Running {
 
 export const isUp = (): boolean => running() !== undefined && existsSync(controlSocket);
 
-export async function up(nodes = 3, { reef = false, chart = false, backups = false } = {}): Promise<void> {
+export interface LabOptions {
+  nodes?: number;
+  /** Ceph begins as Reef. */
+  reef?: boolean;
+  /** It has DNS and helm, and operators run as pods. */
+  chart?: boolean;
+  backups?: boolean;
+  /** Rook runs the monitor and the manager, beside Ceph-CSI. With 'csi-only', installing Rook is left to the caller. */
+  rook?: boolean | 'csi-only';
+}
+
+export async function up({ reef, chart = false, backups, rook, nodes = rook ? 4 : 3 }: LabOptions): Promise<void> {
   if (isUp()) return;
+  const programs = rook ? rookFolder() : undefined;
   await preflight();
-  const parts = await buildParts({ reef });
+  const parts = await buildParts({ reef, rook: programs });
   await down();
   await rm(state, { recursive: true, force: true });
   await mkdir(logs, { recursive: true, mode: 0o700 });
   if (chart) await cp(await chartTools(), join(state, 'bin'), { recursive: true });
   if (backups) await cp(await backupTools(), join(state, 'bin'), { recursive: true });
+  if (programs !== undefined) {
+    await cp(programs, rookCopy, { recursive: true, dereference: true });
+    await cp(await vaultTools(), join(state, 'bin'), { recursive: true });
+  }
   try {
-    await step(`Start Kubernetes, NATS, Ceph and ${nodes} nodes`, () => launch(parts, nodes, chart));
+    const title = `Start Kubernetes, NATS${rook ? '' : ', Ceph'} and ${nodes} nodes`;
+    await step(title, () => launch({ parts, nodes, dns: chart, rook: Boolean(rook) }));
+    const flags = [...(rook === 'csi-only' ? ['--csi-only'] : []), ...(chart ? ['--as-pod'] : [])];
+    if (rook && (await exec(['node', 'tools/lab/src/main.ts', 'install-rook', ...flags])) !== 0)
+      throw new Error(`Rook or Ceph-CSI did not start. The lab's logs are in ${logs}.`);
   } catch (error) {
     await down();
     throw error;
@@ -60,12 +82,12 @@ export async function up(nodes = 3, { reef = false, chart = false, backups = fal
   console.error(`  ${await versions(parts)}`);
 }
 
-async function launch(parts: Parts, nodes: number, dns: boolean): Promise<void> {
+async function launch(lab: { parts: Parts; nodes: number; dns: boolean; rook: boolean }): Promise<void> {
   const relays = { api: await loopbackListener(), nats: await loopbackListener() };
   const logFile = join(logs, 'supervisor.log');
   const log = openSync(logFile, 'a');
   const supervisor = join(import.meta.dirname, 'supervisor/main.ts');
-  const options = JSON.stringify({ parts, nodes, dns, apiRelayPort: portOf(relays.api) });
+  const options = JSON.stringify({ ...lab, apiRelayPort: portOf(relays.api) });
   const child = spawn('unshare', ['-nmpf', '--mount-proc', '--kill-child', process.execPath, supervisor, options], {
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
@@ -110,13 +132,13 @@ export async function down(): Promise<void> {
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
 export async function withLab(
-  options: { nodes?: number; keep?: boolean; reef?: boolean; chart?: boolean; backups?: boolean },
+  options: LabOptions & { keep?: boolean },
   work: () => Promise<number>,
 ): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
   if (!options.keep) await down();
-  await up(options.nodes, options);
+  await up(options);
   try {
     return (
       (await exec(['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])])) || (await work())

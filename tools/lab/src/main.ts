@@ -1,5 +1,6 @@
 import { messageOf } from '@spirula/runtime';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { rookVariable } from './build/rook.ts';
 import { deployChart } from './chart.ts';
 import { ask, attemptOnNode, describe, failDisk, plugDisk, pullDisk } from './control.ts';
 import { deploy } from './deploy.ts';
@@ -7,6 +8,7 @@ import { down, exec, hostEnv, up } from './lifecycle.ts';
 import { isInside, logs } from './paths.ts';
 import { preflight } from './preflight.ts';
 import { step } from './progress.ts';
+import { installRook } from './rook/install.ts';
 import { addVolume, growClaim } from './volumes.ts';
 
 function positive(text: string): number {
@@ -26,12 +28,20 @@ lab.enablePositionalOptions();
 lab
   .command('up')
   .description('build what is missing, and start the lab')
-  .addOption(new Option('--nodes <count>', 'how many nodes').choices(['3', '4']).default('3'))
+  .addOption(new Option('--nodes <count>', 'how many nodes; the default is 3').choices(['3', '4']).conflicts('rook'))
   .option('--chart', 'with DNS and helm, for "deploy --chart"')
-  .action(async ({ nodes, chart }: { nodes: string; chart?: boolean }) => {
-    await up(Number(nodes), { chart });
+  .option('--rook', `with four nodes, and the real Rook and Ceph-CSI from the folder that ${rookVariable} names`)
+  .action(async ({ nodes, chart, rook }: { nodes?: string; chart?: boolean; rook?: boolean }) => {
+    await up({ nodes: nodes === undefined ? undefined : Number(nodes), chart, rook });
     console.error(`The lab is up. Logs: ${logs}`);
   });
+
+lab
+  .command('install-rook', { hidden: true })
+  .description('the part of "up --rook" that runs inside the lab')
+  .option('--csi-only')
+  .option('--as-pod')
+  .action(installRook);
 
 lab.command('check').description('fail, with the reasons, unless the lab can run here').action(preflight);
 

@@ -38,12 +38,12 @@ async function hostMirror(tools: string): Promise<string> {
   return uris.split('\n')[0] || 'http://deb.debian.org/debian';
 }
 
-/** Makes a Debian system in `target`: a folder, or an archive if the name ends in .tar. */
+/** Makes a Debian system in `target`: a folder, or an archive if the name ends in .tar. `script` runs in it at the end. */
 export async function bootstrap(
   { tools, mirror }: Bootstrapper,
   packages: string[],
   target: string,
-  from = suite,
+  { from = suite, script }: { from?: string; script?: string } = {},
 ): Promise<void> {
   await run([
     ...contained,
@@ -56,7 +56,7 @@ export async function bootstrap(
     '--aptopt=Acquire::Check-Valid-Until "false"',
     '--aptopt=Acquire::Retries "3"',
     '--dpkgopt=force-unsafe-io',
-
+    ...(script === undefined ? [] : [`--customize-hook=chroot "$1" sh -ec '${script}'`]),
     `--include=${packages.join(',')}`,
     from,
     target,

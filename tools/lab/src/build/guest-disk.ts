@@ -2,7 +2,7 @@ import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
 import { guestInit, umlCommand } from '../guest/boot.ts';
-import { type Layer, layerOf, packLayer, writeArchive } from './oci.ts';
+import { type Image, type Layer, packLayer, writeArchive } from './oci.ts';
 import { contained, part } from './part.ts';
 
 export const cephImage = 'lab.local/ceph:1';
@@ -13,15 +13,15 @@ export const reefImage = 'lab.local/ceph:reef';
  * Builds base.img, which every guest boots from through a copy-on-write file, with the container images loaded.
  * layers.json describes the layers that Spirula's image is put on top of.
  */
-export function guestDisk(root: string, cephLayer: string, reefLayer?: string): Promise<string> {
+export function guestDisk(root: string, ceph: Image, others: Record<string, Image> = {}): Promise<string> {
   return part(
     'guest',
     "the guests' disk, with its images",
-    [root, cephLayer, reefLayer].filter(Boolean),
+    [root, ceph, others],
     async (folder) => {
       const share = join(folder, 'share');
       await mkdir(share);
-      await packImages(folder, root, cephLayer, reefLayer);
+      await packImages(folder, root, ceph, others);
       await copyFile(guestInit, join(share, 'init.sh'));
 
       const inRoot = (argv: string[]): Promise<string> =>
@@ -46,7 +46,7 @@ mount -t proc proc "$root/proc"
 mount -t tmpfs -o size=4G shm "$root/dev/shm"
 exec chroot "$root" "$@"`;
 
-async function packImages(folder: string, root: string, cephLayer: string, reefLayer?: string): Promise<void> {
+async function packImages(folder: string, root: string, ceph: Image, others: Record<string, Image>): Promise<void> {
   const scratch = join(folder, 'layers');
   const oneFileLayer = async (name: string, source: string, directory: string): Promise<Layer> => {
     await mkdir(join(scratch, name, directory), { recursive: true });
@@ -54,13 +54,13 @@ async function packImages(folder: string, root: string, cephLayer: string, reefL
     return packLayer(join(scratch, name), join(scratch, `${name}.tar`));
   };
   const pause = await oneFileLayer('sleep', 'usr/bin/busybox', 'bin');
-  const base = [await layerOf(cephLayer), await oneFileLayer('node', 'usr/local/bin/node', 'opt/spirula')];
+  const base = [...ceph.layers, await oneFileLayer('node', 'usr/local/bin/node', 'opt/spirula')];
   await writeArchive(
     {
-      'lab.local/pause:1': [pause],
-      [cephImage]: base.slice(0, 1),
-      'lab.local/spirula-base:1': base,
-      ...(reefLayer !== undefined && { [reefImage]: [await layerOf(reefLayer)] }),
+      'lab.local/pause:1': { layers: [pause] },
+      [cephImage]: ceph,
+      'lab.local/spirula-base:1': { layers: base },
+      ...others,
     },
     join(folder, 'share/images.tar'),
   );

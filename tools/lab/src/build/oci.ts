@@ -10,6 +10,14 @@ export const Layer = z.object({ digest: z.string(), size: z.number(), file: z.st
 /** A layer without a file is one that the importing runtime already has. */
 export type Layer = z.infer<typeof Layer>;
 
+export interface Image {
+  layers: Layer[];
+  /** Variables, each as NAME=value. */
+  env?: string[];
+  /** Without one, the image sleeps. */
+  entrypoint?: string;
+}
+
 export async function layerOf(file: string): Promise<Layer> {
   const hash = createHash('sha256');
   await pipeline(createReadStream(file), hash);
@@ -23,7 +31,7 @@ export async function packLayer(folder: string, file: string): Promise<Layer> {
 }
 
 /** Writes images, by name, as one OCI archive that `ctr images import` reads. */
-export async function writeArchive(images: Record<string, Layer[]>, archive: string): Promise<void> {
+export async function writeArchive(images: Record<string, Image>, archive: string): Promise<void> {
   const layout = await mkdtemp(`${archive}.`);
   await mkdir(join(layout, 'blobs/sha256'), { recursive: true });
   const pathOf = (digest: string): string => join(layout, 'blobs', digest.replace(':', '/'));
@@ -34,15 +42,17 @@ export async function writeArchive(images: Record<string, Layer[]>, archive: str
     return { mediaType: mediaType(`${kind}.v1+json`), digest, size: text.length };
   };
 
-  for (const { digest, file } of new Set(Object.values(images).flat())) {
-    if (file) await symlink(file, pathOf(digest));
-  }
+  const files = new Map(Object.values(images).flatMap(({ layers }) => layers.map(({ digest, file }) => [digest, file])));
+  for (const [digest, file] of files) if (file) await symlink(file, pathOf(digest));
   const manifests = [];
-  for (const [name, layers] of Object.entries(images)) {
+  for (const [name, { layers, env = [], entrypoint }] of Object.entries(images)) {
     const config = await addJson('config', {
       architecture: 'amd64',
       os: 'linux',
-      config: { Env: ['PATH=/usr/sbin:/usr/bin:/bin'], Cmd: ['/bin/sleep', 'infinity'] },
+      config: {
+        Env: ['PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin', ...env],
+        ...(entrypoint === undefined ? { Cmd: ['/bin/sleep', 'infinity'] } : { Entrypoint: [entrypoint] }),
+      },
       rootfs: { type: 'layers', diff_ids: layers.map((layer) => layer.digest) },
     });
     const manifest = await addJson('manifest', {

@@ -6,9 +6,11 @@ import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
 import { cache, inside } from '../paths.ts';
 import { type Bootstrapper, bootstrap, bootstrapper, reefSuite, suite } from './debian.ts';
-import { guestDisk } from './guest-disk.ts';
+import { guestDisk, reefImage } from './guest-disk.ts';
 import { kubernetes, kubernetesVersion } from './kubernetes.ts';
+import { layerOf } from './oci.ts';
 import { part } from './part.ts';
+import { rookCephLayer, rookImages } from './rook.ts';
 
 const imagePackages = ['ceph-osd', 'ceph-volume', 'cryptsetup-bin', 'lvm2', 'udev'];
 const rootPackages = [
@@ -20,26 +22,39 @@ const rootPackages = [
 export const Parts = z.object({ root: z.string(), guest: z.string(), reef: z.string().optional() });
 export type Parts = z.infer<typeof Parts>;
 
-/** Builds whatever the cache lacks. With `reef`, also Ceph 18's daemons and image. */
-export async function buildParts({ reef = false } = {}): Promise<Parts> {
+/**
+ * Builds whatever the cache lacks. With `reef`, also Ceph 18's daemons and image. `rook` is the folder with Rook's and
+ * Ceph-CSI's programs, of which the guests then have images.
+ */
+export async function buildParts({ reef = false, rook }: { reef?: boolean; rook?: string } = {}): Promise<Parts> {
   await using _lock = await lockCache();
   const debian = await bootstrapper();
-  const [root, image] = await Promise.all([
+  const [root, cephLayer] = await Promise.all([
     rootTree(debian),
-    part('ceph-image', 'the Ceph image', [suite, imagePackages], (folder) =>
-      bootstrap(debian, imagePackages, join(folder, 'layer.tar')),
-    ),
+    rook === undefined ? osdLayer(debian) : rookCephLayer(debian, imagePackages),
   ]);
+  if (rook !== undefined) {
+    const { ceph, others } = await rookImages(rook, cephLayer);
+    return { root, guest: await guestDisk(root, ceph, others) };
+  }
   const old = reef ? await reefParts(debian) : undefined;
-  const guest = await guestDisk(root, join(image, 'layer.tar'), old && join(old, 'layer.tar'));
+  const others = old === undefined ? undefined : { [reefImage]: { layers: [await layerOf(join(old, 'layer.tar'))] } };
+  const guest = await guestDisk(root, { layers: [await layerOf(cephLayer)] }, others);
   return { root, guest, reef: old && join(old, 'root') };
+}
+
+async function osdLayer(debian: Bootstrapper): Promise<string> {
+  const folder = await part('ceph-image', 'the Ceph image', [suite, imagePackages], (target) =>
+    bootstrap(debian, imagePackages, join(target, 'layer.tar')),
+  );
+  return join(folder, 'layer.tar');
 }
 
 function reefParts(debian: Bootstrapper): Promise<string> {
   const daemons = ['ceph-base', 'ceph-mon', 'ceph-mgr'];
   return part('reef', 'Ceph 18', [reefSuite, imagePackages, daemons], async (folder) => {
-    await bootstrap(debian, imagePackages, join(folder, 'layer.tar'), reefSuite);
-    await bootstrap(debian, daemons, join(folder, 'root'), reefSuite);
+    await bootstrap(debian, imagePackages, join(folder, 'layer.tar'), { from: reefSuite });
+    await bootstrap(debian, daemons, join(folder, 'root'), { from: reefSuite });
     await mkdir(join(folder, 'root', inside.state));
   });
 }

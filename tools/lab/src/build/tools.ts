@@ -50,3 +50,10 @@ export async function backupTools(): Promise<string> {
   await using _lock = await lockCache();
   return await part('backup', 'restic and SeaweedFS', programs, (folder) => fetchFromConda(programs, folder));
 }
+
+/** A folder with vault. */
+export async function vaultTools(): Promise<string> {
+  const programs = { vault: 'vault=1.21.4' };
+  await using _lock = await lockCache();
+  return await part('vault', 'Vault', programs, (folder) => fetchFromConda(programs, folder));
+}

@@ -2,24 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { monitor } from '../addresses.ts';
-import { cephDaemons, cephData } from '../ceph-daemons.ts';
+import { cephDaemons, cephData, cephSettings } from '../ceph-daemons.ts';
 import { reefRoot, state } from '../paths.ts';
 import { until } from '../until.ts';
 import { inRoot, type Processes } from './processes.ts';
-
-/** Kept in the monitor's database, so that they reach the OSDs too. */
-const settings = {
-  osd_pool_default_pg_autoscale_mode: 'off',
-  auth_allow_insecure_global_id_reclaim: 'false',
-  mon_data_avail_warn: '1',
-  // The benchmark costs each OSD 15 s at its first start.
-  osd_mclock_skip_benchmark: 'true',
-  osd_mclock_profile: 'high_recovery_ops',
-  // Without the benchmark, Ceph would hold recovery to what a spinning disk can do: about 30 objects a second.
-  osd_mclock_max_capacity_iops_hdd: '5000',
-  // Every wait for clean PGs lasts at least this long. The default is 5.
-  mgr_stats_period: '2',
-};
 
 export async function startCeph(processes: Processes, reef: boolean): Promise<void> {
   const release = reef ? ['chroot', reefRoot] : [];
@@ -34,7 +20,7 @@ export async function startCeph(processes: Processes, reef: boolean): Promise<vo
     // Each manager module is a Python interpreter, and the lab needs none of the optional ones.
     ini({ fsid, mon_host: `[v2:${monitor}]`, mgr_initial_modules: '' }),
   );
-  await writeFile(join(state, 'ceph/settings.conf'), ini(settings));
+  await writeFile(join(state, 'ceph/settings.conf'), ini(cephSettings));
   await mkdir(join(state, 'ceph/mgr'));
 
   const everything = ['mon', 'osd', 'mgr'].flatMap((daemon) => ['--cap', daemon, 'allow *']);

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
-import { gateway } from '../addresses.ts';
+import { gateway, serviceRange } from '../addresses.ts';
 import type { Parts } from '../build/parts.ts';
 import { rootMount } from '../enter.ts';
 import { inside, reefRoot, repository, state } from '../paths.ts';
@@ -34,5 +34,6 @@ export async function prepareNamespace(parts: Parts): Promise<void> {
   await inRoot('ip', 'link', 'add', 'br0', 'address', '02:00:00:00:00:01', 'type', 'bridge');
   await inRoot('ip', 'address', 'add', `${gateway}/24`, 'dev', 'br0');
   await inRoot('ip', 'link', 'set', 'br0', 'up');
+  await inRoot('ip', 'route', 'add', serviceRange, 'dev', 'br0');
   await writeFile('/proc/sys/net/ipv4/ip_forward', '1');
 }

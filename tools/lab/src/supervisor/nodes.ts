@@ -53,6 +53,8 @@ export class Nodes {
     const index = this.#indexOf(name);
     await inRoot('ip', 'tuntap', 'add', name, 'mode', 'tap');
     await inRoot('ip', 'link', 'set', name, 'master', 'br0', 'up');
+    // A pod's packets to a Service come back through the same port if the Service's pod is on its own node.
+    await inRoot('bridge', 'link', 'set', 'dev', name, 'hairpin', 'on');
     await inRoot('ip', 'route', 'add', podRange(index), 'via', nodeAddress(index));
     const command = umlCommand(index, [
       'mem=3G',

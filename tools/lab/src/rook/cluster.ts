@@ -1,0 +1,58 @@
+import { run } from '@spirula/runtime/exec';
+import { z } from 'zod';
+import { cephImage } from '../build/guest-disk.ts';
+import { cephSettings } from '../ceph-daemons.ts';
+import { labNamespace } from '../kubeconfig.ts';
+import { until } from '../until.ts';
+import { applyOnServer } from './manifests.ts';
+import { controlNode } from './operator.ts';
+
+export const rookCluster = 'rook-ceph';
+
+const nodeSelectorTerms = [
+  { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [controlNode] }] },
+];
+const onControlNode = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+
+// Each of Rook's probes starts Python, and by default has 5 s for that.
+const noProbes = { mon: { disabled: true }, mgr: { disabled: true }, osd: { disabled: true } };
+
+/** A CephCluster with one monitor, one manager and no OSDs. */
+const spec = {
+  cephVersion: { image: cephImage },
+  dataDirHostPath: '/var/lib/rook',
+  mon: { count: 1, allowMultiplePerNode: true },
+  mgr: { count: 1 },
+  placement: { mon: onControlNode, mgr: onControlNode },
+  // Debian has neither the dashboard nor ceph-exporter.
+  dashboard: { enabled: false },
+  monitoring: { enabled: false, metricsDisabled: true },
+  crashCollector: { disable: true },
+  logCollector: { enabled: true, periodicity: 'daily', maxLogSize: '500M' },
+  disruptionManagement: { managePodBudgets: true },
+  healthCheck: { livenessProbe: noProbes, startupProbe: noProbes },
+  cephConfig: { global: cephSettings, osd: { osd_memory_target: '939524096' } },
+  storage: { useAllNodes: false, useAllDevices: false },
+};
+
+export async function createCephCluster(): Promise<void> {
+  const metadata = { name: rookCluster, namespace: labNamespace };
+  await applyOnServer([{ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata, spec }]);
+  await untilReconciled();
+}
+
+const Progress = z.object({
+  metadata: z.object({ generation: z.number() }),
+  status: z.object({ observedGeneration: z.number().optional(), phase: z.string(), message: z.string().default('') }),
+});
+
+/** Waits until Rook's operator has finished with the CephCluster as it is now, and calls it Ready. */
+export async function untilReconciled(name = rookCluster, namespace = labNamespace): Promise<void> {
+  const probe = async (): Promise<true> => {
+    const text = await run(['kubectl', 'get', 'cephcluster', name, '-n', namespace, '-o=json']);
+    const { metadata, status } = Progress.parse(JSON.parse(text));
+    if (status.observedGeneration === metadata.generation && status.phase === 'Ready') return true;
+    throw new Error(`it is ${status.phase}: ${status.message}`);
+  };
+  await until("Rook's reconcile", probe, { timeoutMs: 1_800_000, everyMs: 3000 });
+}

@@ -1,0 +1,35 @@
+// A process of a lab that has Rook. Rook moves monitors and rotates the admin's key, and this passes both on: to
+// /etc/ceph for the lab's own commands, and to Ceph-CSI's ConfigMap, which Ceph-CSI's operator would otherwise write.
+import { rename, writeFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ConfigMap, kind, Kube, Secret } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import { z } from 'zod';
+import { labNamespace } from '../kubeconfig.ts';
+
+const CephConnection = kind('csi.ceph.io/v1', 'CephConnection', { spec: z.object({ monitors: z.array(z.string()) }) });
+const kube = Kube.fromEnvironment();
+
+async function replaceFile(path: string, text: string): Promise<void> {
+  await writeFile(`${path}.new`, text, { mode: 0o600 });
+  await rename(`${path}.new`, path);
+}
+
+async function follow(): Promise<void> {
+  // Rook names each connection after its cluster's namespace, which is also the clusterID of its StorageClasses.
+  const connections = await kube.list(CephConnection, labNamespace);
+  const clusters = connections.map(({ metadata, spec }) => ({ clusterID: metadata.name, monitors: spec.monitors }));
+  const data = { 'config.json': JSON.stringify(clusters) };
+  await kube.apply(ConfigMap, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'ceph-csi-config', namespace: labNamespace }, data }, 'lab');
+
+  const namespace = clusters[0]?.clusterID ?? labNamespace;
+  const [config, mon] = await Promise.all(['rook-ceph-config', 'rook-ceph-mon'].map((name) => kube.get(Secret, namespace, name)));
+  if (!config || !mon) return;
+  await replaceFile('/etc/ceph/ceph.conf', `[global]\nfsid = ${mon.data.fsid}\nmon_host = ${config.data.mon_host}\n`);
+  await replaceFile('/etc/ceph/ceph.client.admin.keyring', `[client.admin]\nkey = ${mon.data['ceph-secret']}\n`);
+}
+
+for (;;) {
+  await follow().catch((error: unknown) => console.error(messageOf(error)));
+  await sleep(2000);
+}
