@@ -256,12 +256,29 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - serviceaccounts
+    verbs:
+      - list
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - networkpolicies
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - ""
+    resources:
       - secrets
     verbs:
       - get
       - create
       - update
       - patch
+      - delete
   - apiGroups:
       - ""
     resources:

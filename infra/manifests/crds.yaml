@@ -73,6 +73,9 @@ spec:
                 image:
                   description: The Ceph image of the OSDs. Defaults to the Rook cluster's.
                   type: string
+                imagePullPolicy:
+                  description: The pull policy of that image. Defaults to the Rook cluster's.
+                  type: string
                 dataDirHostPath:
                   description: Where nodes keep OSD directories, sockets and crash reports. Defaults to the Rook cluster's, or /var/lib/rook.
                   type: string
@@ -103,6 +106,18 @@ spec:
                 priorityClassName:
                   description: The priority class of OSD pods. Defaults to the Rook cluster's.
                   type: string
+                healthCheck:
+                  type: object
+                  description: Rook's livenessProbe and startupProbe, under the key osd. Defaults to the Rook cluster's.
+                  x-kubernetes-preserve-unknown-fields: true
+                logCollector:
+                  type: object
+                  description: Rook's rotation of log files, and the resources of its container. Defaults to the Rook cluster's.
+                  x-kubernetes-preserve-unknown-fields: true
+                security:
+                  type: object
+                  description: Rook's cephx, kms and keyRotation. Each defaults to the Rook cluster's.
+                  x-kubernetes-preserve-unknown-fields: true
                 policy:
                   type: object
                   description: Limits and automation. The manual lists its keys under Policy.
@@ -369,6 +384,9 @@ spec:
                     lastWaveAt:
                       type: string
                       format: date-time
+                    keyGeneration:
+                      description: The last generation of cephx keys that every OSD and Spirula's services have reached.
+                      type: integer
                     checked:
                       description: The Ceph version in the image that was last tried.
                       type: object
@@ -800,6 +818,23 @@ spec:
                           - path
                       databaseBytes:
                         type: integer
+                      walDisk:
+                        description: The device of its WAL, if another tool gave it one apart from its database.
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                          sizeBytes:
+                            type: integer
+                        required:
+                          - id
+                          - path
                       volumes:
                         description: The mappings of its logical volumes, if another tool named them.
                         type: array
@@ -820,6 +855,9 @@ spec:
                             type: string
                         required:
                           - data
+                      vaultKey:
+                        description: The name in Vault of the LUKS key of its claims, if no Secret holds it.
+                        type: string
                       topology:
                         description: The domain a portable OSD stays in.
                         type: object
@@ -1203,6 +1241,23 @@ spec:
                               - path
                           databaseBytes:
                             type: integer
+                          walDisk:
+                            description: The device of its WAL, if another tool gave it one apart from its database.
+                            type: object
+                            properties:
+                              id:
+                                type: string
+                                description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                              path:
+                                type: string
+                                description: Its /dev name when it was last seen.
+                              serial:
+                                type: string
+                              sizeBytes:
+                                type: integer
+                            required:
+                              - id
+                              - path
                           volumes:
                             description: The mappings of its logical volumes, if another tool named them.
                             type: array
@@ -1598,6 +1653,25 @@ spec:
                         required:
                           - id
                           - path
+                      walDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                          sizeBytes:
+                            type: integer
+                        required:
+                          - id
+                          - path
+                      vaultKey:
+                        description: The name in Vault of the LUKS key of its claims, if no Secret holds it.
+                        type: string
                       claims:
                         type: object
                         properties:
@@ -1758,6 +1832,25 @@ spec:
                         required:
                           - id
                           - path
+                      walDisk:
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                          sizeBytes:
+                            type: integer
+                        required:
+                          - id
+                          - path
+                      vaultKey:
+                        description: The name in Vault of the LUKS key of its claims, if no Secret holds it.
+                        type: string
                       claims:
                         type: object
                         properties:
@@ -1942,6 +2035,23 @@ spec:
                           - path
                       databaseBytes:
                         type: integer
+                      walDisk:
+                        description: The device of its WAL, if another tool gave it one apart from its database.
+                        type: object
+                        properties:
+                          id:
+                            type: string
+                            description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                          path:
+                            type: string
+                            description: Its /dev name when it was last seen.
+                          serial:
+                            type: string
+                          sizeBytes:
+                            type: integer
+                        required:
+                          - id
+                          - path
                       volumes:
                         description: The mappings of its logical volumes, if another tool named them.
                         type: array
@@ -1962,6 +2072,9 @@ spec:
                             type: string
                         required:
                           - data
+                      vaultKey:
+                        description: The name in Vault of the LUKS key of its claims, if no Secret holds it.
+                        type: string
                       topology:
                         description: The domain a portable OSD stays in.
                         type: object

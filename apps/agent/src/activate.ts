@@ -1,12 +1,15 @@
 import { mkdir, rm, symlink } from 'node:fs/promises';
-import { type ClaimRole, claimRoles, identifyDisk, type OsdRecord } from '@spirula/api';
+import { type ClaimRole, claimRoles, identifyDisk, lockboxEntity, type OsdRecord } from '@spirula/api';
 import { Inventory } from '@spirula/disks';
 import { CommandError, run } from '@spirula/runtime/exec';
 import { causeIn, cephVolume } from './ceph-volume.ts';
+import { writeKeyring } from './cephx.ts';
 import { claimDevice, openClaim } from './claims.ts';
 import { scanDevices } from './devices.ts';
-import { bluestoreLabels, findLabelled } from './label.ts';
+import { bluestoreLabels, findLabelled, hasGrown } from './label.ts';
+import { claimKeys } from './luks.ts';
 import { volumes } from './lvm.ts';
+import { closingWith, linkToMappings } from './portable.ts';
 import { ownRecord, setUpTools } from './setup.ts';
 
 type Devices = Partial<Record<ClaimRole, string>> & { data: string };
@@ -19,18 +22,22 @@ export async function main(command: string[]): Promise<void> {
   const directory = `/var/lib/ceph/osd/ceph-${osd.id}`;
   await setUpTools();
   await mkdir('/var/lib/ceph/crash/posted', { recursive: true });
-  if (osd.claims) {
-    await prime(directory, await findOnClaims(osd));
-    await run(['ceph-bluestore-tool', 'bluefs-bdev-expand', '--path', directory]);
-  } else if (osd.mode === 'raw') {
-    await prime(directory, { data: await findRaw(osd) });
-  } else {
+  const isPortable = osd.node === undefined;
+  if (osd.mode === 'lvm') {
+    await writeKeyring('lockbox', lockboxEntity(osd.uuid), `${directory}/lockbox.keyring`);
     await activateVolumes(osd);
+  } else {
+    await prime(directory, osd.claims ? await findOnClaims(osd) : { data: await findRaw(osd) });
   }
+  if ((osd.claims && osd.mode === 'raw') || (await hasGrown(`${directory}/block`)))
+    await run(['ceph-bluestore-tool', 'bluefs-bdev-expand', '--path', directory]);
+  await writeKeyring('osd', `osd.${osd.id}`, `${directory}/keyring`);
+  const links = Object.values(linkNames).map((name) => `${directory}/${name}`);
+  const held = isPortable ? await linkToMappings(links, osd) : [];
   await run(['chown', 'ceph:ceph', '/var/lib/ceph/crash', '/var/lib/ceph/crash/posted']);
   await run(['chown', '--recursive', '--no-dereference', 'ceph:ceph', directory]);
   if (!process.execve) throw new Error('This Node cannot replace itself with another program');
-  process.execve('/usr/bin/env', ['env', ...command]);
+  process.execve('/usr/bin/env', ['env', ...closingWith(held), ...command]);
 }
 
 function notFound({ id, uuid, disk }: OsdRecord): Error {
@@ -52,7 +59,7 @@ async function findOnClaims(osd: OsdRecord): Promise<Devices> {
   const devices: Devices = { data: '' };
   for (const role of claimRoles.filter((one) => osd.claims?.[one])) {
     const device = await claimDevice(role);
-    const path = osd.encrypted ? await openClaim(device, osd.uuid, role) : device;
+    const path = osd.encrypted ? await openClaim(device, osd.uuid, role, () => claimKeys(osd.vaultKey)) : device;
     if (!(await holds(path, osd.uuid)))
       throw new Error(`The claim ${osd.claims?.[role]} does not hold osd.${osd.id} (uuid ${osd.uuid})`);
     devices[role] = path;

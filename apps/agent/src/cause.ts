@@ -46,3 +46,6 @@ export function explain({ program, result }: CommandError, own: string[]): { mes
   const said = relevant.length > 0 ? `said: ${causeIn(relevant)}` : `exited with ${result.code} and gave no reason`;
   return { message: `${program} ${said}`, lines };
 }
+
+/** The image is sound, but Vault does not give an OSD's key. The agent has an exit code of its own for that. */
+export class KeyUnavailableError extends Error {}

@@ -2,15 +2,18 @@ import { accessSync, constants } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { messageOf } from '@spirula/runtime/errors';
 import { run } from '@spirula/runtime/exec';
+import { KeyUnavailableError } from './cause.ts';
 import { scanDevices } from './devices.ts';
+import { keyInVault } from './luks.ts';
+import { Vault } from './vault.ts';
 
 type Storage = 'claims' | 'disks';
 
 /** What the agent runs to prepare, start and wipe an OSD. */
 export function neededPrograms(storage: Storage): string[] {
-  const always = ['ceph-osd', 'ceph-bluestore-tool', 'python3', 'env', 'chown', 'wipefs', 'cryptsetup'];
+  const always = ['ceph-osd', 'ceph-bluestore-tool', 'python3', 'env', 'chown', 'wipefs', 'cryptsetup', 'dmsetup'];
   const lvm = ['lvs', 'lvchange', 'lvcreate', 'lvremove', 'pvs', 'pvcreate', 'pvremove', 'vgcreate', 'vgremove'];
-  return storage === 'claims' ? always : [...always, 'lsblk', 'flock', 'losetup', 'dmsetup', ...lvm];
+  return storage === 'claims' ? always : [...always, 'lsblk', 'flock', 'losetup', ...lvm];
 }
 
 function isOnPath(program: string): boolean {
@@ -35,8 +38,15 @@ export async function requireTools(storage: Storage): Promise<void> {
 }
 
 /** Shows that an OSD could start in this image on this node, before the one that runs is stopped for it. */
-export async function main([storage]: string[]): Promise<void> {
+export async function main([storage, ...vaultKeys]: string[]): Promise<void> {
   await requireTools(storage === 'claims' ? 'claims' : 'disks');
   // A build for a later CPU or kernel is there, and does not run.
   await Promise.all([run(['ceph-osd', '--version']), run(['python3', '-c', 'import ceph_volume'])]);
+  if (vaultKeys.length === 0) return;
+  try {
+    const vault = Vault.fromEnvironment();
+    for (const name of vaultKeys) await keyInVault(vault, name);
+  } catch (error) {
+    throw new KeyUnavailableError(messageOf(error));
+  }
 }

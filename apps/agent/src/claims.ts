@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { readFile, realpath, stat, writeFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { agentPaths, type ClaimRole, claimRoles, luksKeyField, StringMap } from '@spirula/api';
-import { attempt, run } from '@spirula/runtime/exec';
+import { agentPaths, type ClaimRole, claimRoles, StringMap } from '@spirula/api';
+import { run } from '@spirula/runtime/exec';
+import { keyThatOpens } from './luks.ts';
 import { mappings } from './mappings.ts';
 
 // A privileged container is given the node's devices instead of its claims. So an unprivileged one
@@ -27,26 +28,25 @@ export async function claimDevice(role: ClaimRole): Promise<string> {
   return `/dev/${basename(await realpath(`/sys/dev/block/${await readFile(noteOf(role), 'utf8')}`))}`;
 }
 
-export const keyFile = ['--key-file', `${agentPaths.luksKey}/${luksKeyField}`] as const;
-
-export async function opensWithKey(device: string): Promise<boolean> {
-  return (await attempt(['cryptsetup', 'open', '--test-passphrase', ...keyFile, device])).code === 0;
-}
-
-/** Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. */
-export async function openClaim(device: string, uuid: string, role: ClaimRole): Promise<string> {
+/**
+ * Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. That needs no key, so
+ * such an OSD restarts even while Vault is sealed.
+ */
+export async function openClaim(device: string, uuid: string, role: ClaimRole, keys: () => Promise<string[]>): Promise<string> {
   // An OSD that is being adopted or released must leave the mappings that Rook will look for.
   const name = StringMap.parse(JSON.parse(process.env.SPIRULA_MAPPINGS ?? '{}'))[role] ?? `spirula-${uuid}-${role}`;
   const all = await mappings();
   const open = all.find((mapping) => mapping.name === name);
   if (open?.below.includes(basename(device))) {
-    await run(['cryptsetup', 'resize', ...keyFile, name]);
+    await run(['cryptsetup', 'resize', name]);
   } else {
+    const key = await keyThatOpens(device, await keys());
+    if (key === undefined) throw new Error(`The stored LUKS key does not open the ${role} claim`);
     if (open) await run(['dmsetup', 'remove', '--force', name]);
     // The other tool's. This fails while any process has it open.
     const other = all.find(({ crypt, below }) => crypt && below.includes(basename(device)));
     if (other) await run(['cryptsetup', 'close', other.name]);
-    await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', ...keyFile, device, name]);
+    await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', '--key-file=-', device, name], { input: key });
   }
   return `/dev/mapper/${name}`;
 }

@@ -1,10 +1,13 @@
 import { closeCrypt, dropVolumes, mappings, mappingsOf, namedVolumes } from './mappings.ts';
 import { ownRecord } from './setup.ts';
+import { Vault } from './vault.ts';
 
 /** Closes a stopped OSD's mappings and confirms that they are gone. It writes to no disk. */
 export async function main(): Promise<void> {
   const osd = ownRecord();
   const { id, uuid } = osd;
+  // The destroy comes next. After it the old key must leave Vault and a new one go in, so Vault must answer now.
+  if (osd.vaultKey !== undefined) await Vault.fromEnvironment().read(osd.vaultKey);
   const volumes = namedVolumes(osd);
   await closeCrypt(uuid, volumes, osd.claims);
   await dropVolumes(uuid, ['block']);

@@ -81,7 +81,7 @@ async function eraseVolumes(path: string, physical: string | undefined, uuids: s
   let erased = false;
   for (const volume of group === '' ? [] : await volumes(group)) {
     // ceph-volume's own names do not all hold the OSD's uuid, but its tags do.
-    const tagged = /^osd-(block|data|db)-/.test(volume.name) ? volume.tags.get('ceph.osd_fsid') : undefined;
+    const tagged = /^osd-(block|data|db|wal)-/.test(volume.name) ? volume.tags.get('ceph.osd_fsid') : undefined;
     const uuid = uuids.find((one) => one === tagged || [`osd-block-${one}`, `osd-db-${one}`].includes(volume.name));
     if (uuid === undefined) others++;
     else await eraseVolume(volume, uuid, 'remove');

@@ -17,6 +17,18 @@ export async function bluestoreLabels(path: string): Promise<{ uuid: string; off
   return labels;
 }
 
+/** The size in a label follows its text, six bytes of versions and length, and the uuid. */
+const sizeOffset = 60 + 6 + 16;
+
+/** Whether a device is at least a MiB larger than its label says, as a virtual disk is once it has been enlarged. */
+export async function hasGrown(path: string): Promise<boolean> {
+  await using file = await open(path, 'r');
+  const { buffer } = await file.read(Buffer.alloc(sizeOffset + 8), 0, sizeOffset + 8, 0);
+  if (!buffer.toString('latin1').startsWith('bluestore block device')) return false;
+  const { bytesRead } = await file.read(Buffer.alloc(1), 0, 1, buffer.readBigUInt64LE(sizeOffset) + 2n ** 20n - 1n);
+  return bytesRead > 0;
+}
+
 /** The device that has the label of a raw OSD, whatever it is called and whichever id it has by now. */
 export async function findLabelled(
   inventory: Inventory,

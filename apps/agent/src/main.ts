@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
-import { agentPaths } from '@spirula/api';
+import { agentPaths, keyUnavailableCode } from '@spirula/api';
 import { messageOf } from '@spirula/runtime/errors';
 import { CommandError } from '@spirula/runtime/exec';
-import { explain } from './cause.ts';
+import { explain, KeyUnavailableError } from './cause.ts';
 
 type Verb = (args: string[]) => Promise<void>;
 
@@ -18,6 +18,7 @@ const verbs: Record<string, () => Promise<{ main: Verb }>> = {
   'prepare-claims': () => requireTools('claims').then(() => import('./prepare/on-claims.ts')),
   activate: () => import('./activate.ts'),
   close: () => import('./close.ts'),
+  'rotate-key': () => import('./rotate-key.ts'),
   wipe: () => import('./wipe.ts'),
   survey: () => import('./survey.ts'),
   locate: () => import('./locate.ts'),
@@ -40,5 +41,5 @@ try {
   console.error(messageOf(error));
   const cause = error instanceof CommandError ? explain(error, []).message : messageOf(error);
   writeFileSync(agentPaths.lastWords, cause.replaceAll(/\s+/g, ' ').slice(0, 1000));
-  process.exit(1);
+  process.exit(error instanceof KeyUnavailableError ? keyUnavailableCode : 1);
 }

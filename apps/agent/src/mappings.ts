@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { type Claims, type OsdRecord, rookMappings } from '@spirula/api';
-import { cephVolumeOf } from '@spirula/disks';
+import { cephVolumeOf, disksOf } from '@spirula/disks';
 import { run } from '@spirula/runtime/exec';
 
 export interface Mapping {
@@ -32,13 +32,13 @@ export async function mappings(): Promise<Mapping[]> {
 }
 
 /** An OSD's volumes may be the user's, or another tool's, and not have its uuid in their names. */
-export function namedVolumes({ disk, metadataDisk, volumes = [] }: OsdRecord): string[] {
-  return [...[disk ?? [], metadataDisk ?? []].flat().map(({ path }) => basename(path)), ...volumes];
+export function namedVolumes(osd: OsdRecord): string[] {
+  return [...disksOf(osd).map(({ path }) => basename(path)), ...(osd.volumes ?? [])];
 }
 
 /**
  * An OSD's mappings, in the order in which they can be removed. `volumes` names further ones that are its own.
- * The claims of an adopted OSD may be open under Rook's names.
+ * The claims of an adopted OSD may be open under Rook's names, and a plain partition is open under its uuid.
  */
 export function mappingsOf(
   all: Mapping[],
@@ -51,7 +51,7 @@ export function mappingsOf(
   const isOnClaim = ({ name }: Mapping): boolean =>
     name.startsWith(`spirula-${uuid}-`) || Object.values(rookMappings(claims)).includes(name);
   return {
-    crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || isOnClaim(mapping))),
+    crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || isOnClaim(mapping) || own.includes(mapping))),
     block: own.filter(({ name }) => cephVolumeOf({ path: name })?.role === 'block'),
   };
 }

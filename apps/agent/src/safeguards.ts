@@ -142,6 +142,9 @@ start_process = subprocess.Popen.__init__
 def checked_start(self, args, *rest, **options):
     argv = [os.fsdecode(arg) for arg in (args if isinstance(args, (list, tuple)) else [args])]
     check_command(['sh', '-c'] + argv if options.get('shell') else argv)
+    if 'SPIRULA_BOOTSTRAP_USER' in os.environ and os.path.basename(argv[0]) == 'ceph':
+        # ceph-volume has this name written in, and Rook deletes that key at the end of each reconcile.
+        args = [os.environ['SPIRULA_BOOTSTRAP_USER'] if arg == 'client.bootstrap-osd' else arg for arg in argv]
     start_process(self, args, *rest, **options)
 
 def check_event(event, args):

@@ -30,7 +30,11 @@ export async function setUpTools(): Promise<void> {
   ];
   await writeFile('/etc/ceph/ceph.conf', mergeIni(parts));
   const keyring = await optional(`${agentPaths.bootstrapKey}/keyring`);
-  if (keyring !== '') await writeFile('/var/lib/ceph/bootstrap-osd/ceph.keyring', keyring, { mode: 0o600 });
+  const user = /^\[(.+)\]/.exec(keyring)?.[1];
+  if (user === undefined) return;
+  await writeFile('/var/lib/ceph/bootstrap-osd/ceph.keyring', keyring, { mode: 0o600 });
+  // The safeguards make ceph-volume use this name.
+  process.env.SPIRULA_BOOTSTRAP_USER = user;
 }
 
 /** Joins Ceph config files, later keys winning. ceph-volume's parser refuses a repeated section or key. */

@@ -53,32 +53,42 @@ function onVolumes(inventory: Inventory, uuid: string, own: Extent[]): FoundOsd 
   // A volume that ceph-volume made stands for the disk under it. One that the user made is the disk itself.
   const diskOf = (extent: Extent | undefined): DiskRef | undefined => {
     const device =
-      extent && inventory.named(/^osd-(block|data|db)-[0-9a-f-]{36}$/.test(extent.name) ? extent.on : extent.path);
+      extent && inventory.named(/^osd-(block|data|db|wal)-[0-9a-f-]{36}$/.test(extent.name) ? extent.on : extent.path);
     return device && refOf(device);
   };
   const [[block], [database]] = [inRole('block'), inRole('db')];
-  const [disk, metadataDisk] = [diskOf(block), diskOf(database)];
-  const isSet = (tag: string): boolean => Boolean(block?.tags.get(tag));
+  const tag = (name: string): string => block?.tags.get(`ceph.${name}`) ?? '';
+  // Old releases of ceph-volume used a partition as it was, and noted its uuid in the tags of the data volume.
+  const partitionOf = (role: 'db' | 'wal'): Device | undefined =>
+    inRole(role).length === 0 ? inventory.named(`/dev/disk/by-partuuid/${tag(`${role}_uuid`)}`) : undefined;
+  const [metadataDisk, walDisk] = (['db', 'wal'] as const).map((role) => {
+    const partition = partitionOf(role);
+    return partition ? refOf(partition) : diskOf(inRole(role)[0]);
+  });
+  const disk = diskOf(block);
+  const encrypted = tag('encrypted') === '1';
   const reasons: [boolean, string][] = [
     [!disk, 'the disk under its data volume is not there'],
-    [isSet('ceph.wal_device'), 'it has a separate WAL device'],
-    [isSet('ceph.db_device') && !metadataDisk, 'its database is not on a logical volume that is there'],
+    [tag('db_device') !== '' && !metadataDisk, `its database, which was on ${tag('db_device')}, is not there`],
+    [tag('wal_device') !== '' && !walDisk, `its WAL, which was on ${tag('wal_device')}, is not there`],
     [
-      ['block', 'db'].some((role) => new Set(inRole(role).map((extent) => diskOf(extent)?.id)).size > 1),
+      ['block', 'db', 'wal'].some((role) => new Set(inRole(role).map((extent) => diskOf(extent)?.id)).size > 1),
       'one of its volumes spans several disks',
     ],
   ];
-  const named = [
-    ...new Set(own.filter((extent) => cephVolumeOf(extent)?.uuid !== uuid).map(({ path }) => basename(path))),
-  ];
+  const named = new Set([
+    ...own.filter((extent) => cephVolumeOf(extent)?.uuid !== uuid).map(({ path }) => basename(path)),
+    ...(['db', 'wal'] as const).filter((role) => encrypted && partitionOf(role)).map((role) => tag(`${role}_uuid`)),
+  ]);
   return {
     uuid,
     mode: 'lvm',
-    encrypted: block?.tags.get('ceph.encrypted') === '1',
+    encrypted,
     disk,
     metadataDisk,
-    databaseBytes: database?.sizeBytes,
-    volumes: named.length > 0 ? named : undefined,
+    databaseBytes: database?.sizeBytes ?? partitionOf('db')?.sizeBytes,
+    walDisk,
+    volumes: named.size > 0 ? [...named] : undefined,
     unsupported: reasons.find(([applies]) => applies)?.[1],
   };
 }

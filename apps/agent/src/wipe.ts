@@ -1,14 +1,17 @@
 import { readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { agentPaths, describeDisk, type Device, type DiskRef, WipeTask } from '@spirula/api';
-import { claimDevice, opensWithKey } from './claims.ts';
+import { agentPaths, describeDisk, type Device, type DiskRef, type OsdRecord, WipeTask } from '@spirula/api';
+import { claimDevice } from './claims.ts';
 import { reprobe } from './devices.ts';
 import { erase, eraseLuks } from './erase.ts';
 import { hold } from './hold.ts';
 import { bluestoreLabels } from './label.ts';
+import { claimKeys, keyThatOpens } from './luks.ts';
 import { closeCrypt, dropVolumes, namedVolumes } from './mappings.ts';
-import { Refusal } from './prepare/free.ts';
+import { Refusal, signaturesOn } from './prepare/free.ts';
+import { pendingRotation } from './rotate-key.ts';
 import { ownRecord, setUpTools } from './setup.ts';
+import { Vault } from './vault.ts';
 
 /** Removes what a destroyed OSD has left on its node. Disks that were out of reach are the termination message. */
 export async function main(): Promise<void> {
@@ -19,26 +22,40 @@ export async function main(): Promise<void> {
   await closeCrypt(uuid, namedVolumes(osd), osd.claims);
 
   const missed: string[] = [];
-  for (const one of task.disks) missed.push(...(await wipeDisk(one, uuid)));
+  for (const one of task.disks) missed.push(...(await wipeDisk(one, osd)));
   for (const role of task.claims) {
     const path = await claimDevice(role);
     await wipe({ path, type: 'disk' }, uuid);
     // A header that Rook wrote does not name the OSD, but only its key opens it.
-    if (osd.encrypted && (await opensWithKey(path))) {
+    if (osd.encrypted && (await isLuks(path)) && (await keyThatOpens(path, await claimKeys(osd.vaultKey)))) {
       await eraseLuks(path);
       await reprobe(path);
     }
   }
-  await dropVolumes(uuid, ['block', 'db']);
+  if (task.vaultKey !== undefined) {
+    const vault = Vault.fromEnvironment();
+    for (const name of [pendingRotation(task.vaultKey), task.vaultKey]) await vault.destroy(name);
+  }
+  await dropVolumes(uuid, ['block', 'db', 'wal']);
   const directory = `/var/lib/ceph/osd/ceph-${id}`;
   for (const name of await readdir(directory)) await rm(join(directory, name), { recursive: true });
   await writeFile(agentPaths.lastWords, missed.join('; '));
 }
 
-async function wipeDisk(disk: DiskRef, uuid: string): Promise<string[]> {
+const isLuks = async (path: string): Promise<boolean> =>
+  (await signaturesOn(path)).some(({ type }) => type === 'crypto_LUKS');
+
+async function wipeDisk(disk: DiskRef, { uuid, volumes = [] }: OsdRecord): Promise<string[]> {
   await using held = new AsyncDisposableStack();
   try {
-    await wipe(await hold(disk, held, uuid), uuid);
+    const device = await hold(disk, held, uuid);
+    await wipe(device, uuid);
+    // The header on a plain partition does not name the OSD, but the OSD's tags named the partition by this uuid.
+    const isOwnPartition = volumes.some((name) => device.links.includes(`/dev/disk/by-partuuid/${name}`));
+    if (isOwnPartition && (await isLuks(device.path))) {
+      await eraseLuks(device.path);
+      await reprobe(device.path);
+    }
     console.log(`${describeDisk(disk)} holds nothing of ${uuid}`);
     return [];
   } catch (error) {

@@ -15,11 +15,13 @@ import { allErrors, describeFindings, entryFor, type Host, hostOf, unknownNodes 
 import { DaemonSet, isConflict, Node } from '@spirula/kube';
 import { announce, retrying } from '@spirula/service';
 import { agentDaemonSet } from './manifests/agent.ts';
+import { putNetworkPolicies } from './network-policies.ts';
 import { proposeRemovals } from './proposals.ts';
 import { putRelay } from './relay.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
 import { put, putConnection } from './shared-objects.ts';
 import { removeStrayKeys } from './stray-keys.ts';
+import { enterStretchMode } from './stretch.ts';
 
 const maxWarnings = 50;
 
@@ -90,10 +92,11 @@ async function setUp(
     // Retired disks are remembered, in case the node comes back. That needs no agent.
     else if (!node.status.retired?.length) await kube.remove(OsdNode, node);
   }
+  await putNetworkPolicies(kube, scope);
   await put(kube, DaemonSet, agentDaemonSet(scope, [...wanted].toSorted()));
   await proposeRemovals(context, scope, hosts, nodes);
   await putRelay(kube, scope, view, [...wanted]);
-  return undefined;
+  return enterStretchMode(context, scope, view);
 }
 
 function hasWork({ status: { osds = [], failures = [], prepare } }: OsdNode): boolean {

@@ -1,9 +1,10 @@
 import { describePlace, OsdCluster } from '@spirula/api';
 import { BareDeployment } from '@spirula/kube';
 import { announce } from '@spirula/service';
+import { storeKeys } from './cephx-keys.ts';
 import { osdDeployment } from './manifests/osd.ts';
 import type { OsdStep } from './running.ts';
-import type { CephView, Provisioner, Scope } from './scope.ts';
+import { type CephView, keyGenerationNow, type Provisioner, type Scope } from './scope.ts';
 import { overrideFor, putConnection } from './shared-objects.ts';
 
 type Deploy = Extract<OsdStep, { kind: 'deploy' }>;
@@ -48,7 +49,10 @@ async function deploy(
     await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
   // A Deployment that is written over gets a new OSD, which has no fate.
   const fate = deployment ? undefined : step.osd.fate;
-  const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes });
+  // The keys of an OSD that has run before may have been rotated since its disk was written.
+  if (ceph?.uuid === record.uuid && !ceph.fresh) await storeKeys(kube, scope, view.ceph, record);
+  const keyGeneration = ceph?.fresh ? Math.max(1, keyGenerationNow(scope)) : undefined;
+  const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes, keyGeneration });
   const made = await (deployment
     ? kube.replace(BareDeployment, deployment, manifest)
     : kube.create(BareDeployment, manifest));

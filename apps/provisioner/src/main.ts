@@ -7,6 +7,7 @@ import { reconcileCanary } from './canary/reconcile.ts';
 import { reconcileCluster } from './cluster.ts';
 import { reconcileHandover } from './handover/reconcile.ts';
 import { reconcileNode } from './node/reconcile.ts';
+import { PodAccessCache } from './pod-access.ts';
 import { Setbacks } from './preflight/setbacks.ts';
 import { BootCache } from './recovery/boots.ts';
 import { reconcileSets } from './sets/reconcile.ts';
@@ -20,6 +21,7 @@ await runWorker(
       ...context,
       connections: connectionsFor(context, 'provisioner'),
       boots: new BootCache(),
+      podAccess: new PodAccessCache(),
       setbacks: new Setbacks(),
       agentImage: SPIRULA_AGENT_IMAGE,
     };

@@ -1,10 +1,11 @@
 import { OsdCluster, type OsdRecord, type Standing } from '@spirula/api';
 import type { Connection, Connections, OsdMap } from '@spirula/ceph';
-import type { Settings } from '@spirula/disks';
+import { dig, type Settings } from '@spirula/disks';
 import type { CephCluster } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Context } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
+import type { PodAccess, PodAccessCache } from './pod-access.ts';
 import type { Setbacks } from './preflight/setbacks.ts';
 import type { BootCache } from './recovery/boots.ts';
 
@@ -12,6 +13,7 @@ export interface Provisioner extends Context {
   connections: Connections;
   boots: BootCache;
   setbacks: Setbacks;
+  podAccess: PodAccessCache;
   /** Spirula's own image, which carries the agent. */
   agentImage: string;
 }
@@ -26,6 +28,7 @@ export interface Scope {
   /** The image that the spec asks for. */
   wantedImage?: string;
   rook?: CephCluster;
+  podAccess?: PodAccess;
   agentImage: string;
 }
 
@@ -35,7 +38,7 @@ export const withImage = (scope: Scope, image: string | undefined): Scope => ({
 });
 
 export async function loadScope(
-  { kube, agentImage }: Provisioner,
+  { kube, agentImage, podAccess: accounts }: Provisioner,
   namespace: string,
   name: string,
 ): Promise<Scope | undefined> {
@@ -51,8 +54,19 @@ export async function loadScope(
   } else if (settings.image === undefined) {
     settings.errors.push({ path: 'spec.image', message: 'Name the Ceph image that the cluster runs.' });
   }
-  const scope = { cluster, name, namespace, settings, wantedImage: settings.image, rook, agentImage };
+  const podAccess = rook && (await accounts.of(kube, namespace));
+  const scope = { cluster, name, namespace, settings, wantedImage: settings.image, rook, podAccess, agentImage };
   return withImage(scope, cluster.status.image ?? settings.image);
+}
+
+/**
+ * The generation to which cephx keys may be rotated now. One that comes from the CephCluster counts once Rook has rotated
+ * its managers' keys. By then it has set the cipher of new keys, restarted the monitors, and found the rotation safe.
+ */
+export function keyGenerationNow({ cluster, rook, settings }: Pick<Scope, 'cluster' | 'rook' | 'settings'>): number {
+  const wanted = settings.security.keyGeneration;
+  const followsRook = rook && dig(cluster.spec.security, 'cephx') === undefined && dig(rook.spec, 'external', 'enable') !== true;
+  return followsRook ? Math.min(wanted, rook.status?.cephx?.mgr?.keyGeneration ?? 0) : wanted;
 }
 
 export interface CephView extends Connection {

@@ -1,4 +1,4 @@
-import { annotations, digestOf, type Kind, ownLabels, type Resource } from '@spirula/api';
+import { annotations, digestOf, type Kind, luksKeyField, luksKeyName, ownLabels, type Resource } from '@spirula/api';
 import { ConfigMap, type Kube, type Manifest, retryOnConflict, Secret } from '@spirula/kube';
 import { bootstrapName, clusterOverride, connectionName } from './manifests/pod.ts';
 import type { CephView, Scope } from './scope.ts';
@@ -35,13 +35,36 @@ export async function putConnection(kube: Kube, { name, namespace }: Scope, { ma
   });
 }
 
-export async function putBootstrapKey(kube: Kube, { name, namespace }: Scope, { asAdmin }: CephView): Promise<void> {
-  const keyring = `[client.bootstrap-osd]\nkey = ${await asAdmin((ceph) => ceph.bootstrapKey())}\n`;
+/** Rook deletes client.bootstrap-osd at the end of each reconcile, which may be in the middle of a prepare. */
+export const ownBootstrapEntity = 'client.spirula.bootstrap-osd';
+
+export async function putBootstrapKey(kube: Kube, { name, namespace, rook }: Scope, { asAdmin }: CephView): Promise<void> {
+  const entity = rook ? ownBootstrapEntity : 'client.bootstrap-osd';
+  const key = await asAdmin((ceph) => ceph.keyFor(entity, ['mon', 'allow profile bootstrap-osd']));
+  const keyring = `[${entity}]\nkey = ${key}\n`;
   await put(kube, Secret, {
     metadata: { name: bootstrapName(name), namespace, labels: ownLabels(name) },
     stringData: { keyring },
   });
 }
+
+/**
+ * Makes the Secret of a data claim hold this key, which must also be stored elsewhere: the Secret is immutable, so one
+ * with another key is deleted first. With `keepOld`, that other key stays in the new Secret. It has no owner reference,
+ * because the data is lost without it.
+ */
+export async function putLuksKey(kube: Kube, { name, namespace }: Scope, dataClaim: string, key: string, keepOld = false): Promise<void> {
+  const metadata = { name: luksKeyName(dataClaim), namespace, labels: ownLabels(name) };
+  const existing = await kube.get(Secret, namespace, metadata.name);
+  const old = existing?.data[luksKeyField];
+  if (old === key) return;
+  if (existing) await kube.remove(Secret, existing, 'Background');
+  const stringData = { [luksKeyField]: key, ...(keepOld && old && { [previousKeyField]: old }) };
+  await kube.create(Secret, { metadata, immutable: true, stringData });
+}
+
+/** Where a handover keeps a key that it has written over. */
+export const previousKeyField = 'previous-key';
 
 /** The ConfigMap that overrides Ceph's settings on a node: Rook's for that node if there is one, else the cluster's. */
 export async function overrideFor(kube: Kube, namespace: string, hostname: string | undefined): Promise<string> {

@@ -13,6 +13,9 @@ export const agentPaths = {
   override: '/etc/spirula/override',
   bootstrapKey: '/etc/spirula/bootstrap',
   luksKey: '/etc/spirula/luks',
+  luksRotation: '/etc/spirula/luks-rotation',
+  cephxKeys: '/etc/spirula/cephx',
+  vault: '/etc/spirula/vault',
   claims: '/claims',
   /** The node's root, for following the paths of its PersistentVolumes. ceph-volume would take /rootfs as its own. */
   nodeRoot: '/node',
@@ -23,6 +26,9 @@ export const agentPaths = {
   /** Not under /dev, as is usual, because that is the node's own. */
   lastWords: '/termination-log',
 } as const;
+
+/** The exit code of a check that found the image sound, but could not read a key from Vault. */
+export const keyUnavailableCode = 3;
 
 /** That of Ceph's own exporter. */
 export const metricsPort = 9926;
@@ -37,6 +43,7 @@ export const ClaimTask = z.object({
   undo: z.array(z.string()),
   roles: z.array(z.enum(claimRoles)),
   keptId: OsdId.optional(),
+  vaultKey: z.string().optional(),
   ...OsdTraits.pick({ encrypted: true, deviceClass: true }).shape,
 });
 export type ClaimTask = z.infer<typeof ClaimTask>;
@@ -77,5 +84,10 @@ export function attemptOf(claim: Resource): Attempt | undefined {
 }
 
 /** What a wipe Job erases of its OSD. With nothing to erase, it only drops the OSD's mappings and directory. */
-export const WipeTask = z.object({ disks: z.array(DiskRef), claims: z.array(z.enum(claimRoles)) });
+export const WipeTask = z.object({
+  disks: z.array(DiskRef),
+  claims: z.array(z.enum(claimRoles)),
+  /** The key to delete from Vault. */
+  vaultKey: z.string().optional(),
+});
 export type WipeTask = z.infer<typeof WipeTask>;

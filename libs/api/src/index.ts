@@ -19,3 +19,4 @@ export * from './scheduling.ts';
 export * from './workload-placement.ts';
 export * from './service-canary.ts';
 export * from './fullness.ts';
+export * from './vault.ts';

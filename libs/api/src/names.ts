@@ -32,6 +32,7 @@ export const apps = {
   relay: 'spirula-relay',
   imageCheck: 'spirula-image-check',
   errand: 'spirula-errand',
+  keyRotation: 'spirula-key-rotation',
 } as const;
 
 export const annotations = {
@@ -49,6 +50,8 @@ export const annotations = {
   removed: `${group}/removed`,
   /** On a data claim: the running or last prepare attempt, as JSON. */
   prepare: `${group}/prepare`,
+  /** On a data claim: when its LUKS key was last rotated. */
+  keyRotatedAt: `${group}/key-rotated-at`,
   /** On an OSD's pod: the sizes of its claims when it was started. */
   claimSizes: `${group}/claim-sizes`,
   /** On a Deployment and its pod: the settings that the pod was made from. Only a change in them restarts it. */
@@ -109,13 +112,20 @@ export const agentSetName = (cluster: string): string => `spirula-${cluster}-age
 
 /** The Secret with the dm-crypt key of a data claim, by its name, or of a disk that a removal kept, by its OSD's uuid. */
 export const luksKeyName = (owner: string): string => fitName(`spirula-luks.${owner}`, 253);
+/** The Secret through which the key of a data claim is rotated. It has the old key only while a rotation is under way. */
+export const luksRotationName = (dataClaim: string): string => fitName(`spirula-luks-rotation.${dataClaim}`, 253);
+export const luksRotationFields = { old: 'old-key', new: 'new-key' } as const;
+/** The Secret with an OSD's cephx keys, as `osd` and `lockbox`. An OSD that has none starts with the keys on its disk. */
+export const cephxKeysName = (uuid: string): string => fitName(`spirula-cephx.${uuid}`, 253);
+/** The name in Ceph of the key with which ceph-volume fetches an OSD's LUKS key from the monitors. */
+export const lockboxEntity = (uuid: string): string => `client.osd-lockbox.${uuid}`;
 /** The Secret with a service's own Ceph keys. */
 export const cephKeysName = (service: string): string => `spirula-ceph-${service}`;
 export const luksKeyField = 'dmcrypt-key';
 
 /** Jobs are named after a uuid, so that creating one twice is harmless and two attempts never share a name. */
 export function jobName(
-  purpose: 'prepare' | 'close' | 'wipe' | 'check' | 'survey' | 'locate',
+  purpose: 'prepare' | 'close' | 'wipe' | 'check' | 'survey' | 'locate' | 'rotate',
   about: string,
   uuid: string,
 ): string {

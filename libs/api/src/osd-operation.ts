@@ -116,6 +116,8 @@ export const Subject = z.object({
   node: z.string().optional().describe('For a portable OSD, where it last ran.'),
   disk: DiskRef.optional(),
   metadataDisk: DiskRef.optional(),
+  walDisk: DiskRef.optional(),
+  vaultKey: OsdRecord.shape.vaultKey,
   claims: Claims.optional(),
   encrypted: z.boolean(),
   fate: Fate.optional().describe('Absent means SwapData.'),

@@ -41,10 +41,12 @@ export const OsdRecord = z.object({
   disk: DiskRef.optional(),
   metadataDisk: DiskRef.optional(),
   databaseBytes: z.int().optional(),
+  walDisk: DiskRef.optional().describe('The device of its WAL, if another tool gave it one apart from its database.'),
   volumes: z.array(z.string()).optional().describe('The mappings of its logical volumes, if another tool named them.'),
   deviceSet: z.string().optional(),
   setIndex: z.int().optional(),
   claims: Claims.optional(),
+  vaultKey: z.string().optional().describe('The name in Vault of the LUKS key of its claims, if no Secret holds it.'),
   topology: z.object({ key: z.string(), value: z.string() }).optional().describe('The domain a portable OSD stays in.'),
 });
 export type OsdRecord = z.infer<typeof OsdRecord>;
@@ -57,6 +59,7 @@ export const FoundOsd = OsdRecord.pick({
   disk: true,
   metadataDisk: true,
   databaseBytes: true,
+  walDisk: true,
   volumes: true,
 }).extend({ unsupported: z.string().optional().describe('Why Spirula could not look after it.') });
 export type FoundOsd = z.infer<typeof FoundOsd>;

@@ -5,6 +5,7 @@ import { type ClaimRole, claimRoles, type Claims } from './osd.ts';
 export const rookApps = {
   osd: 'rook-ceph-osd',
   prepare: 'rook-ceph-osd-prepare',
+  keyRotation: 'rook-ceph-osd-key-rotation',
   crashCollector: 'rook-ceph-crashcollector',
   exporter: 'rook-ceph-exporter',
 } as const;
@@ -18,6 +19,15 @@ export const rookLabels = {
   setIndex: 'ceph.rook.io/setIndex',
   claimId: 'ceph.rook.io/DeviceSetPVCId',
 } as const;
+
+/** On the pod of an OSD: the generation of its cephx key, as JSON. */
+export const rookCephxStatus = 'cephx-status';
+
+/** The service account of Rook's OSDs. Users give it pull secrets, a role in Vault and the right to be privileged. */
+export const rookOsdAccount = 'rook-ceph-osd';
+
+/** The ConfigMap whose entries become variables of OSDs and prepare Jobs. */
+export const rookEnvOverride = 'rook-ceph-osd-env-override';
 
 export const rookDeploymentName = (osd: number): string => `${rookApps.osd}-${osd}`;
 

@@ -252,11 +252,6 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'osd purge-new', id: osd, yes_i_really_mean_it: true });
   }
 
-  /** The key that ceph-volume needs. Rook deletes it after each reconcile, so ask just before each use. */
-  bootstrapKey(): Promise<string> {
-    return this.keyFor('client.bootstrap-osd', ['mon', 'allow profile bootstrap-osd']);
-  }
-
   /** Makes the key if there is none. */
   async keyFor(entity: string, caps: string[]): Promise<string> {
     const create = { prefix: 'auth get-or-create-key', entity, caps };
@@ -271,6 +266,36 @@ export class Ceph {
     if (!known) return this.keyFor(entity, caps);
     if (!isDeepStrictEqual(known.caps, wanted)) await this.#commands.send('mon', { prefix: 'auth caps', entity, caps });
     return known.key;
+  }
+
+  /** The key that a daemon should start with: the pending one if there is one. Undefined if Ceph has no such entity. */
+  async newestKey(entity: string): Promise<string | undefined> {
+    const [known] = (await unlessAbsent(this.#ask('mon', AuthEntries, { prefix: 'auth get', entity }))) ?? [];
+    return known?.pending_key ?? known?.key;
+  }
+
+  /**
+   * Gives an entity a second key, unless it has one. Ceph accepts both, and drops the old one once the new one has been
+   * used, so whoever holds either key is never locked out. It does nothing if Ceph has no such entity.
+   */
+  async addPendingKey(entity: string): Promise<void> {
+    await unlessAbsent(this.#commands.send('mon', { prefix: 'auth get-or-create-pending', entity }));
+  }
+
+  /** Replaces an entity's key at once. Its open sessions go on. It does nothing if Ceph has no such entity. */
+  async replaceKey(entity: string): Promise<void> {
+    await this.addPendingKey(entity);
+    await unlessAbsent(this.#commands.send('mon', { prefix: 'auth commit-pending', entity }));
+  }
+
+  async isInStretchMode(): Promise<boolean> {
+    return (await this.#ask('mon', z.object({ stretch_mode: z.boolean() }), { prefix: 'mon dump' })).stretch_mode;
+  }
+
+  /** Ceph refuses unless the rule exists and exactly two buckets of this type have about the same weight. */
+  async enableStretchMode(tiebreaker: string, rule: string, bucketType: string): Promise<void> {
+    const command = { tiebreaker_mon: tiebreaker, new_crush_rule: rule, dividing_bucket: bucketType };
+    await this.#commands.send('mon', { prefix: 'mon enable_stretch_mode', ...command });
   }
 
   async hasKey(osd: number): Promise<boolean> {

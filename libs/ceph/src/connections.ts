@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { OsdCluster } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
 import { Ceph } from './ceph.ts';
+import { cephServices, entityOf } from './commands.ts';
 import { credentialsFor } from './credentials.ts';
 import type { Keyring } from './keyring.ts';
 import { type Credentials, Rados } from './rados.ts';
@@ -86,6 +87,18 @@ export class Connections {
       () => (entry.until = 0),
       () => {},
     );
+  }
+
+  /** Replaces the key of each service, if services have their own, and stores the new ones. Only the provisioner can. */
+  async replaceServiceKeys(cluster: OsdCluster): Promise<void> {
+    const keyring = this.#keyring;
+    if (!keyring) return;
+    await keyring
+      .asAdmin(cluster, async (ceph) => {
+        for (const service of cephServices) await ceph.replaceKey(entityOf(service));
+      })
+      .finally(() => keyring.doubtAll());
+    await keyring.credentialsFor(cluster);
   }
 
   /** Drops the connection of a cluster that no longer exists. */

@@ -46,6 +46,11 @@ export class Keyring {
     this.#verified.delete(metadata.uid);
   }
 
+  /** After the services' keys have been replaced. Other OsdClusters on the same Ceph have the same keys. */
+  doubtAll(): void {
+    this.#verified.clear();
+  }
+
   /** Handling keys needs more than any service's own key may do. The connection lasts only as long as `work`. */
   async asAdmin<T>({ metadata, spec }: OsdCluster, work: (ceph: Ceph) => Promise<T>): Promise<T> {
     const rados = await Rados.connect(await credentialsFor(this.#kube, metadata.namespace, spec.ceph));

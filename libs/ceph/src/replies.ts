@@ -205,7 +205,9 @@ export const OkToStop = z.object({ ok_to_stop: z.boolean() });
 export const SafeToDestroy = z.object({ safe_to_destroy: z.array(z.number()) });
 const versionCounts = z.record(z.string(), z.number()).default({});
 export const Versions = z.object({ mon: versionCounts, mgr: versionCounts, osd: versionCounts });
-export const AuthEntries = z.array(z.object({ key: z.string(), caps: z.record(z.string(), z.string()) }));
+export const AuthEntries = z.array(
+  z.object({ key: z.string(), pending_key: z.string().optional(), caps: z.record(z.string(), z.string()) }),
+);
 export const AuthKey = z.object({ key: z.string() });
 export const OsdTree = z.object({
   nodes: z.array(

@@ -9,8 +9,9 @@ import {
 } from '@spirula/api';
 import { Inventory, refOf } from './inventory.ts';
 
-/** An OSD's data disk and its metadata device, as far as it has them. */
-export const disksOf = ({ disk, metadataDisk }: OsdRecord): DiskRef[] => [disk ?? [], metadataDisk ?? []].flat();
+/** An OSD's data disk, its metadata device and its WAL device, as far as it has them. */
+export const disksOf = ({ disk, metadataDisk, walDisk }: OsdRecord): DiskRef[] =>
+  [disk ?? [], metadataDisk ?? [], walDisk ?? []].flat();
 
 /** The ids that a node's status holds, which the agent needs in order to give the same ones again. */
 export function knownIds({ inventory = [], osds = [], retired = [] }: OsdNodeStatus): string[] {

@@ -27,6 +27,9 @@ export { meetsAffinity, mergePlacements, osdResources, requiring, untolerated } 
 export { type NodePlan, type PlannedDisk, planNode } from './plan.ts';
 export { GiB, parseQuantity } from './quantity.ts';
 export type { DeviceSet, Template } from './spec/device-sets.ts';
+export type { LogCollector } from './spec/log-collector.ts';
+export { Attachment, attachmentsOf, multusAnnotation } from './spec/network.ts';
+export { nextRotation, type Vault } from './spec/security.ts';
 export type { Placement, Resources } from './spec/pods.ts';
 export type { Selection } from './spec/selection.ts';
 export { isMap, nearestOf } from './spec/reader.ts';

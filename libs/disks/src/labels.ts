@@ -36,6 +36,8 @@ export function relabelled(status: OsdNodeStatus, records: OsdRecord[], found: F
     // Where two disks have its label, one is a copy, and nothing says which.
     if (!seen || (seen.mode === 'raw' && seen.unsupported !== undefined)) return [];
     const [disk, metadataDisk] = [current(record.disk, seen.disk), current(record.metadataDisk, seen.metadataDisk)];
-    return disk === record.disk && metadataDisk === record.metadataDisk ? [] : [{ ...record, disk, metadataDisk }];
+    const walDisk = current(record.walDisk, seen.walDisk);
+    const isSame = disk === record.disk && metadataDisk === record.metadataDisk && walDisk === record.walDisk;
+    return isSame ? [] : [{ ...record, disk, metadataDisk, walDisk }];
   });
 }

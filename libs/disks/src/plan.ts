@@ -69,17 +69,16 @@ class Planner {
 
   keepExisting(): void {
     const unconfirmed: { id: string; names: string }[] = [];
-    for (const [key, use] of [
-      ['disk', 'data'],
-      ['metadataDisk', 'metadata'],
+    for (const [key, use, holds] of [
+      ['disk', 'data', 'holds'],
+      ['metadataDisk', 'metadata', 'holds the database of'],
+      ['walDisk', 'metadata', 'holds the WAL of'],
     ] as const) {
       for (const [id, existing] of Map.groupBy(this.#history.osds, (osd) => osd[key]?.id)) {
         const device = id === undefined ? undefined : this.#inventory.withId(id);
         const names = osdNames(existing.map((osd) => osd.id));
-        if (device) {
-          const reason = use === 'data' ? `holds ${names}` : `holds the database of ${names}`;
-          this.#keep(device, { use, reason, existing });
-        } else if (id !== undefined) unconfirmed.push({ id, names });
+        if (device) this.#keep(device, { use, reason: `${holds} ${names}`, existing });
+        else if (id !== undefined) unconfirmed.push({ id, names });
       }
     }
     for (const { id, names } of unconfirmed)

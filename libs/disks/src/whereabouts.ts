@@ -98,8 +98,8 @@ function isPartOfDisk({ name, type, parents }: Device, inventory: Device[]): boo
 /** A disk that has the serial of its slot shares its id with its successor, and a wiped disk may be used again. */
 function useOf(status: OsdNodeStatus, device: Device, destroyed: string[]): string | undefined {
   const { inventory = [], osds = [], prepare, retired = [] } = status;
-  const isOnIt = ({ disk, metadataDisk }: Pick<OsdRecord, 'disk' | 'metadataDisk'>): boolean =>
-    disk?.id === device.id || metadataDisk?.id === device.id;
+  const isOnIt = ({ disk, metadataDisk, walDisk }: Pick<OsdRecord, 'disk' | 'metadataDisk' | 'walDisk'>): boolean =>
+    [disk, metadataDisk, walDisk].some((one) => one?.id === device.id);
 
   // The last prepare stays on record, and its OSDs may have been removed since.
   const isNew = ({ uuid, keptId }: { uuid: string; keptId?: number }): boolean =>

@@ -120,11 +120,36 @@ export type Secret = Of<typeof Secret>;
 export const DaemonSet = kind('apps/v1', 'DaemonSet', {
   spec: z.object({ template: z.object({ spec: z.object({ containers: z.array(z.object({ image: z.string() })) }) }) }),
 });
+export const ServiceAccount = kind('v1', 'ServiceAccount', {
+  imagePullSecrets: z.array(z.object({ name: z.string().optional() })).default([]),
+});
+export type ServiceAccount = Of<typeof ServiceAccount>;
+
+const PodSelector = z.looseObject({ matchLabels: StringMap.optional(), matchExpressions: z.array(z.unknown()).optional() });
+export const NetworkPolicy = {
+  ...kind('networking.k8s.io/v1', 'NetworkPolicy', {
+    spec: z.object({
+      podSelector: PodSelector.default({}),
+      policyTypes: z.array(z.enum(['Ingress', 'Egress'])),
+      ingress: z.array(z.unknown()).optional(),
+      egress: z.array(z.unknown()).optional(),
+    }),
+  }),
+  plural: 'networkpolicies',
+};
+export type NetworkPolicy = Of<typeof NetworkPolicy>;
+
 export const Namespace = kind('v1', 'Namespace', {});
 export const Event = kind('v1', 'Event', {});
 
 export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', {
   spec: z.record(z.string(), z.unknown()).default({}),
-  status: z.object({ observedGeneration: z.number().optional() }).optional(),
+  status: z
+    .object({
+      observedGeneration: z.number().optional(),
+      phase: z.string().optional(),
+      cephx: z.object({ mgr: z.object({ keyGeneration: z.number().optional() }).optional() }).optional(),
+    })
+    .optional(),
 });
 export type CephCluster = Of<typeof CephCluster>;

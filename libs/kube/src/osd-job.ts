@@ -16,6 +16,8 @@ export interface OsdJob {
   image?: string;
 }
 
+const noProbes = { livenessProbe: undefined, startupProbe: undefined };
+
 /** A stopped OSD's own pod with another command: the same node, Ceph image and view of the disks. */
 export function osdJob(operation: OsdOperation, deployment: Deployment, job: OsdJob): Manifest {
   const labels = ownLabels(operation.spec.cluster, job.app);
@@ -42,7 +44,7 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
             resources: {},
             ...(!job.withClaims && { volumeDevices: [] }),
           })),
-          containers: [{ ...osd, ...job.container, image: job.image ?? osd.image, env, args: [], resources: {} }],
+          containers: [{ ...osd, ...job.container, image: job.image ?? osd.image, env, args: [], resources: {}, ...noProbes }],
           volumes: spec.volumes.filter(({ persistentVolumeClaim }) => job.withClaims || !persistentVolumeClaim),
           restartPolicy: 'Never',
           affinity: spec.nodeSelector || job.node === undefined ? undefined : onNode(job.node),

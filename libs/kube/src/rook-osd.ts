@@ -13,11 +13,13 @@ export interface RookOsd {
   deviceSet?: string;
   image?: string;
   env: StringMap;
+  resources: { requests: StringMap; limits: StringMap };
   /** Those of ceph-osd, whether the pod has them as its command or its arguments. */
   words: string[];
 }
 
 const words = z.array(z.string()).default([]);
+const Amounts = z.object({ requests: StringMap.default({}), limits: StringMap.default({}) }).prefault({});
 const Template = z.object({
   nodeSelector: StringMap.default({}),
   containers: z.array(
@@ -26,6 +28,7 @@ const Template = z.object({
       image: z.string().optional(),
       command: words,
       args: words,
+      resources: Amounts,
       env: z.array(z.object({ name: z.string(), value: z.string().default('') })).default([]),
     }),
   ),
@@ -45,6 +48,7 @@ export function rookOsdOf(deployment: Deployment): RookOsd {
     deviceSet: own[rookLabels.deviceSet],
     image: osd?.image,
     env,
+    resources: osd?.resources ?? { requests: {}, limits: {} },
     words: [...(osd?.command ?? []), ...(osd?.args ?? [])],
   };
 }

@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { exec, hostEnv, isInside, withLab } from '@spirula/lab';
+import { exec, hostEnv, isInside, rookVariable, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 
 interface Benchmark {
@@ -7,6 +7,7 @@ interface Benchmark {
   nodes?: number;
   chart?: boolean;
   backups?: boolean;
+  rook?: boolean;
   /** It reaches the lab from outside. */
   onHost?: boolean;
   load(): Promise<{ measure(): Promise<Record<string, number>> }>;
@@ -14,6 +15,7 @@ interface Benchmark {
 
 const benchmarks: Record<string, Benchmark> = {
   replace: { nodes: 3, load: () => import('./replace.ts') },
+  rook: { nodes: 4, chart: true, rook: true, load: () => import('./rook.ts') },
   forecast: { nodes: 4, load: () => import('./forecast.ts') },
   footprint: { nodes: 3, chart: true, load: () => import('./footprint.ts') },
   backup: { nodes: 0, backups: true, load: () => import('./backup.ts') },
@@ -42,6 +44,10 @@ async function main(): Promise<number> {
   });
   const benchmark = benchmarks[positionals.join()];
   if (!benchmark) throw new Error(`Usage: npm run bench -- ${Object.keys(benchmarks).join('|')} [--json]`);
+  if (benchmark.rook && !isInside && !process.env[rookVariable]) {
+    console.error(`Skipped, because this benchmark needs the real Rook. Set ${rookVariable}: see docs/lab.md.`);
+    return 0;
+  }
   if (benchmark.nodes !== undefined && !isInside) {
     const lines: string[] = [];
     const again = async (): Promise<number> => {

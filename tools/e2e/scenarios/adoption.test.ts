@@ -1,244 +1,219 @@
-import { existsSync } from 'node:fs';
+import { writeFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { apiVersion, OsdOperation, rookLabels } from '@spirula/api';
-import { listRookOsds } from '@spirula/kube';
-import { addVolume, apply, ask, cephImage, runOnNode, state, until } from '@spirula/lab';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { bothPools } from '../src/baseline.ts';
-import type { Client } from '../src/client.ts';
-import { plug, type TestDisk, tracesOn } from '../src/disks.ts';
-import { sound, underLoad } from '../src/leftovers.ts';
-import { loadImageWithOldLsblk } from '../src/old-lsblk.ts';
+import { apps, deploymentName, luksKeyField, luksKeyName, OsdOperation, ownLabels, rookKeyName, rookLabels } from '@spirula/api';
+import { BareDeployment, listRookOsds, Secret } from '@spirula/kube';
+import { addVolume, apply, applyOnServer, objectsIn, restartRookOperator, rookCluster, runOnNode, state, until, untilReconciled } from '@spirula/lab';
+import { expect, test, vi } from 'vitest';
+import { osdOn, swapDisk } from '../src/baseline.ts';
+import { addBlockPool, lostBlocks, startWriter, untilWritten } from '../src/csi-writer.ts';
+import { plug, shell } from '../src/disks.ts';
+import { killingProvisioner } from '../src/kills.ts';
 import { outagesDuring, seamless } from '../src/outages.ts';
-import {
-  claimSpec,
-  deployAsRook,
-  prepareByHand,
-  prepareClaimByHand,
-  type RookMade,
-  rookName,
-  rookSet,
-  setRookStorage,
-  untilUp,
-} from '../src/rook-osds.ts';
-import { onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
-import {
-  boots,
-  kube,
-  kubectl,
-  must,
-  namespace,
-  patchSpec,
-  spirula,
-  untilClean,
-  untilPhase,
-  untilReady,
-} from '../src/world.ts';
+import { unexplainedDifferences } from '../src/rook-differences.ts';
+import { applyMain, cephxKeys, changeRook, encryptedSet, keyGeneration, notRotatedSince, patchRook, patiently, placement, rookIds, rookTimeoutMs, untilAllUp } from '../src/rook.ts';
+import { boots, cephCli, cephOsd, changeMain, clusterNamed, kube, kubectl, must, namespace, spirula, succeed, untilClean, untilPhase, untilReady } from '../src/world.ts';
 
-const crds = join(state, 'crds/rook.yaml');
+// The switch from the real Rook and the way back, as docs/rook.md tells them, while a pod writes through Ceph-CSI.
+
+vi.setConfig({ testTimeout: rookTimeoutMs });
+
+const set = 'set1';
 const storage = {
-  nodes: [{ name: sideNode }],
-  storageClassDeviceSets: [
-    {
-      name: rookSet,
-      count: 1,
-      encrypted: true,
-      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claimSpec }],
-    },
+  nodes: [
+    { name: 'n1', deviceFilter: '^sd', config: { encryptedDevice: 'true' } },
+    { name: 'n2', deviceFilter: '^sd' },
   ],
+  storageClassDeviceSets: [encryptedSet(set)],
 };
-const setOwnStorage = (own: object | null): Promise<string> => patchSpec('osdcluster', side, { storage: own });
-const rookIds = async (): Promise<number[]> => (await listRookOsds(kube, namespace)).map(({ id }) => id);
+const noStorage = { nodes: null, storageClassDeviceSets: null };
+const osds = 4;
+const resources = { osd: { requests: { cpu: '10m', memory: '900Mi' } } };
+// Rook's probes start Python, so here they are rare and patient.
+const probe = { osd: { disabled: false, probe: { timeoutSeconds: 120, periodSeconds: 3600 } } };
+const soon = { osd: { disabled: false, probe: { timeoutSeconds: 120, periodSeconds: 15 } } };
+
+/** Rook's Deployments as they were before the adoption. */
+const rooksFile = join(state, 'rook-deployments.json');
+
 const refusalOf = async (...args: string[]): Promise<string> => {
-  const { code, stderr } = await spirula(...args, '--cluster', side);
+  const { code, stderr } = await spirula(...args);
   return code === 1 ? stderr : `exit ${code}`;
 };
+const setOsd = async (): Promise<{ id: number; claim: string }> => {
+  const { id, deployment } = must((await listRookOsds(kube, namespace)).find(({ deviceSet }) => deviceSet === set), 'OSD of the set');
+  return { id, claim: must(deployment.metadata.labels[rookLabels.claim], 'claim') };
+};
 
-/** Kills the provisioner each time that a Deployment of the handover is made, scaled or deleted. */
-async function withKills(work: () => Promise<unknown>): Promise<number> {
-  let [kills, last, done] = [0, '', false];
-  const killer = until(
-    'the handover to end',
-    async () => {
-      const seen = await kubectl(
-        'get',
-        'deployments',
-        '-o=jsonpath={.items[*].metadata.name} {.items[*].spec.replicas}',
-      );
-      if (last !== '' && seen !== last) {
-        await ask({ do: 'stop', name: 'provisioner' });
-        await ask({ do: 'resume', name: 'provisioner' });
-        kills++;
-      }
-      last = seen;
-      return done;
-    },
-    { everyMs: 1000, timeoutMs: 800_000 },
-  );
-  await Promise.all([work().finally(() => (done = true)), killer]);
-  return kills;
+/** It changes each time that a Deployment of an OSD is made, scaled or deleted. */
+async function deployments(): Promise<string> {
+  const all = await kube.list(BareDeployment, namespace);
+  return all.filter(({ metadata }) => metadata.name.includes('-osd-')).map(({ metadata, spec }) => `${metadata.name}=${spec.replicas}`).join();
 }
 
-describe.skipIf(!existsSync(crds))("beside Rook's real CRD (needs SPIRULA_CORPUS)", () => {
-  let client: Client;
-  let made: RookMade[];
-  let encryptedDisk: TestDisk;
-  const ids = (): number[] => made.map(({ id }) => id).toSorted((a, b) => a - b);
+async function expectSeamless(look: () => Promise<string>, work: () => Promise<unknown>): Promise<void> {
+  let kills = 0;
+  expect(await outagesDuring(async () => (kills = await killingProvisioner(look, work)))).toEqual(seamless);
+  expect(kills).toBeGreaterThanOrEqual(3);
+  await untilWritten();
+}
 
-  beforeAll(async () => {
-    client = await bothPools();
-    await kubectl('apply', '--server-side', '--force-conflicts', '-f', crds);
-    await setRookStorage(storage);
-    const [raw, plain] = [await plug(sideNode), await plug(sideNode)];
-    encryptedDisk = await plug(sideNode);
-    const nameOf = async ({ link }: TestDisk): Promise<string> =>
-      (await runOnNode(sideNode, ['realpath', link])).trim();
-    const onLvm = async (disk: TestDisk, ...flags: string[]): Promise<RookMade> => ({
-      ...(await prepareByHand('lvm', 'batch', '--prepare', '--bluestore', '--yes', ...flags, await nameOf(disk))),
-      mode: 'lvm',
-      path: await nameOf(disk),
-      encrypted: flags.length > 0,
-    });
-    made = [
-      {
-        ...(await prepareByHand('raw', 'prepare', '--bluestore', '--data', await nameOf(raw))),
-        mode: 'raw',
-        path: await nameOf(raw),
-        encrypted: false,
-      },
-      await onLvm(plain),
-      await onLvm(encryptedDisk, '--dmcrypt'),
-      await prepareClaimByHand(await addVolume(sideNode, 'rook0', rookSet, 6)),
-    ];
-    for (const osd of made) await deployAsRook(osd);
-    await untilUp(made);
-    await untilClean();
-    await apply({
-      apiVersion,
-      kind: 'OsdCluster',
-      metadata: { name: side, namespace },
-      spec: { ceph: { rookCluster: rookName } },
-    });
-  });
-  afterAll(async () => {
-    await kubectl('delete', 'cephcluster', rookName);
-    await removeSide();
-    await kubectl('delete', 'persistentvolumes', '--all');
-  });
+test('Rook makes plain, encrypted and device-set OSDs, and rotates their keys', async () => {
+  await Promise.all([plug('n1').then(() => plug('n1')), plug('n2'), addVolume('n3', 'rook0', set, 6)]);
+  await apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'rook-ceph-osd-env-override', namespace }, data: { FROM_OVERRIDE: 'yes' } });
+  await kubectl('patch', 'serviceaccount', 'rook-ceph-osd', '-p', JSON.stringify({ imagePullSecrets: [{ name: 'mirror' }] }));
+  await applyOnServer(await objectsIn('rook', 'networkpolicy'));
+  await changeRook({ storage, resources, healthCheck: { livenessProbe: probe, startupProbe: soon } });
+  await untilAllUp(osds);
+  await addBlockPool('block', namespace);
+  await startWriter('block', 'n4');
+  const before = await cephxKeys();
+  await changeRook(keyGeneration(2));
+  expect([...before.keys()].filter((entity) => entity.includes('lockbox'))).toHaveLength(3);
+  expect(await notRotatedSince(before)).toEqual([]);
+  await untilAllUp(osds);
+  await untilClean();
+  await writeFile(rooksFile, await kubectl('get', 'deployments', '--selector=app=rook-ceph-osd', '-o=json'));
+});
 
-  test('with no storage at all, status, why, doctor and forecasts work', async () => {
-    await untilReady(side, 0);
-    const { id } = must(made[0], 'OSD');
-    await expect.poll(() => onSide('status'), { timeout: 20_000 }).toMatch(/RUN BY ROOK.*\nn4 +3\/3 .*\nset1 +1\/1/);
-    expect(await onSide('why', `osd.${id}`)).toContain('is run by Rook and is up and in');
-    expect(await onSide('doctor')).toMatch(/ok +ceph:[^]*ok +accounts:[^]*ok +rook:/);
-    expect(await onSide('remove', `osd.${id}`, '--dry-run')).toMatch(/Moves: +\d+ PG/);
-  });
+test('with no storage at all, status, why, doctor and forecasts work', async () => {
+  await applyMain({});
+  await untilReady('main', 0);
+  await expect.poll(() => succeed('status')).toMatch(/RUN BY ROOK.*\nn1 +2\/2 .*\nn2 +1\/1 .*\nset1 +1\/1/);
+  expect(await succeed('why', 'osd.0')).toContain('is run by Rook and is up and in');
+  expect(await succeed('doctor')).toMatch(/ok +ceph:[^]*ok +accounts:[^]*ok +rook:/);
+  expect(await succeed('remove', 'osd.0', '--dry-run')).toMatch(/Moves: +\d+ PG/);
+});
 
-  test('what Rook also claims, or what cannot be reproduced, is refused', async () => {
-    await setOwnStorage(storage);
-    expect(await refusalOf('adopt', '--node', sideNode, '--yes')).toContain(`take ${sideNode} out of storage.nodes`);
-    expect(await spirula('doctor', '--cluster', side)).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining('Rook also claims n4'),
-    });
-    await setRookStorage({ useAllNodes: false });
-    await patchSpec('osdcluster', side, { network: { provider: 'host' } });
-    expect(await refusalOf('adopt', '--all', '--yes')).toContain('it is on the pod network');
-    await patchSpec('osdcluster', side, { network: null });
-    await expect.poll(() => onSide('status'), { timeout: 20_000 }).toContain(`spirula adopt --device-set ${rookSet}`);
-    expect(await kubectl('get', 'pvc', '-o=name')).toBe(`persistentvolumeclaim/${made[3]?.claim}\n`);
-    expect(await rookIds()).toEqual(ids());
-  });
+test('what Rook also claims, or what would be lost, is refused', async () => {
+  await applyMain({ storage, resources });
+  expect(await refusalOf('adopt', '--node', 'n1', '--yes')).toContain('take n1 out of storage.nodes');
+  expect(await spirula('doctor')).toMatchObject({ code: 1, stdout: expect.stringContaining('Rook also claims n1') });
+  await writeFile('/tmp/cluster.yaml', await kubectl('get', 'cephcluster', rookCluster, '-o=yaml'));
+  await patchRook({ storage: noStorage });
+  await applyMain({ storage, network: { provider: 'host' } });
+  expect(await refusalOf('adopt', '--all', '--yes')).toMatch(/on the pod network.*lose its requests.cpu, requests.memory.*spirula import/s);
+  const imported = JSON.parse(await succeed('import', '-f', '/tmp/cluster.yaml', '-o', 'json')) as { spec: object };
+  await applyMain(imported.spec);
+  await expect.poll(() => succeed('status')).toContain(`spirula adopt --device-set ${set}`);
+  expect(await kubectl('get', 'pvc', '-o=name')).toBe(`persistentvolumeclaim/${(await setOsd()).claim}\n`);
+  expect(await rookIds()).toHaveLength(osds);
+});
 
-  test('an image whose lsblk is too old is refused, with nothing stopped', async () => {
-    const { id } = must(made[0], 'OSD');
-    const runWith = async (image: string): Promise<void> => {
-      const last = (await boots()).get(id);
-      await kubectl('set', 'image', `deployment/rook-ceph-osd-${id}`, `osd=${image}`);
-      await until(`osd.${id} to boot`, async () => (await boots()).get(id) !== last, { timeoutMs: 300_000 });
-      await untilClean();
-    };
-    await runWith(await loadImageWithOldLsblk());
-    const before = await boots();
-    expect(await refusalOf('adopt', '--node', sideNode, '--yes')).toContain('unknown column');
-    expect(await boots()).toEqual(before);
-    await runWith(cephImage);
-  });
+test('a pod that would be refused is waited for, with nothing stopped', async () => {
+  const before = await boots();
+  await changeMain({ priorityClassName: 'absent' });
+  await succeed('adopt', '--device-set', set, '--yes', '--wait=none');
+  await expect.poll(() => succeed('status'), { timeout: 90_000 }).toContain('no PriorityClass with name absent');
+  await succeed('adopt', '--device-set', set, '--cancel');
+  await changeMain({ priorityClassName: null });
+  expect(await boots()).toEqual(before);
+});
 
-  test('a pod that would be refused is waited for, with nothing stopped', async () => {
-    const before = await boots();
-    await patchSpec('osdcluster', side, { priorityClassName: 'absent' });
-    await onSide('adopt', '--device-set', rookSet, '--yes', '--wait=none');
-    await expect.poll(() => onSide('status'), { timeout: 90_000 }).toContain('no PriorityClass with name absent');
-    await onSide('adopt', '--device-set', rookSet, '--cancel');
-    await patchSpec('osdcluster', side, { priorityClassName: null });
-    expect(await boots()).toEqual(before);
-  });
+test('a cancel starts an OSD that does not come up as before', async () => {
+  const override = (config: string): Promise<string> =>
+    kubectl('patch', 'configmap', 'rook-config-override', '--type=merge', '-p', JSON.stringify({ data: { config } }));
+  await override(`[osd.${(await setOsd()).id}]\nosd_data = /absent\n`);
+  await succeed('adopt', '--device-set', set, '--yes', '--wait=none');
+  await expect.poll(() => succeed('status'), { timeout: 300_000, interval: 5000 }).toContain('does not come up in its new pod');
+  await override('');
+  expect(await succeed('adopt', '--device-set', set, '--cancel')).toContain("is still Rook's");
+  await untilAllUp(osds);
+  await untilClean();
+  expect(await kube.list(BareDeployment, namespace, ownLabels('main', apps.osd))).toEqual([]);
+  expect(await kubectl('get', 'deployments', `--selector=${rookLabels.fence}`, '-o=name')).toBe('');
+});
 
-  test('a cancel starts an OSD that does not come up as before', async () => {
-    const config = `[osd.${made[3]?.id}]\nosd_data = /absent\n`;
-    await apply({
-      apiVersion: 'v1',
-      kind: 'ConfigMap',
-      metadata: { name: 'rook-config-override', namespace },
-      data: { config },
-    });
-    await onSide('adopt', '--device-set', rookSet, '--yes', '--wait=none');
-    await expect.poll(() => onSide('status'), { timeout: 180_000 }).toContain('does not come up in its new pod');
-    expect(await onSide('adopt', '--device-set', rookSet, '--cancel')).toContain("is still Rook's");
-    await kubectl('delete', 'configmap', 'rook-config-override');
-    await untilUp(made);
-    await untilClean();
-    expect(await sideOsds()).toEqual([]);
-    expect(await kubectl('get', 'deployments', `--selector=${rookLabels.fence}`, '-o=name')).toBe('');
-  });
+test('all are adopted with no PG remapped, though the provisioner is killed, and Rook ends Ready', async () => {
+  const keys = await cephxKeys();
+  await expectSeamless(deployments, () => patiently('adopt', '--all', '--yes'));
+  await untilReady('main', osds);
+  expect(await rookIds()).toEqual([]);
+  expect(await kubectl('get', 'pvc', '-o=jsonpath={.items[*].metadata.ownerReferences}')).toBe('');
+  // Rook's generation came along, so no OSD's key is rotated a second time.
+  expect(await notRotatedSince(keys)).toEqual(expect.arrayContaining([...keys.keys()].filter((entity) => entity.includes('osd'))));
+  await untilReconciled();
+});
 
-  const expectSeamless = async (work: () => Promise<unknown>): Promise<void> => {
-    const watched = async (): Promise<void> => expect(await outagesDuring(work)).toEqual(seamless);
-    // A handover copies a key, and never deletes one.
-    expect(await underLoad(client, watched, { kept: [`spirula-luks.${made[3]?.claim}`] })).toEqual(sound);
-  };
+test('an adopted OSD differs from what it was only in listed ways, and its log is rotated', async () => {
+  const own = await kubectl('get', 'deployments', `--selector=app=${apps.osd}`, '-o=json');
+  expect(unexplainedDifferences(JSON.parse(await readFile(rooksFile, 'utf8')), JSON.parse(own))).toEqual([]);
 
-  test('raw, LVM, encrypted and claim OSDs are adopted with no PG remapped, though the provisioner is killed', async () => {
-    await expectSeamless(async () =>
-      expect(await withKills(() => onSide('adopt', '--all', '--yes'))).toBeGreaterThanOrEqual(4),
-    );
-    await untilReady(side, 4);
-    expect(await rookIds()).toEqual([]);
-    const records = await sideOsds();
-    for (const { uuid, mode, encrypted } of made)
-      expect(records).toContainEqual(expect.objectContaining({ uuid, mode, encrypted }));
-    expect(records.find(({ uuid }) => uuid === made[2]?.uuid)?.disk?.serial).toBe(encryptedDisk.serial);
-    expect(await kubectl('get', 'pvc', '-o=jsonpath={.items[*].metadata.ownerReferences}')).toBe('');
-  });
+  const { id } = await osdOn('n2');
+  const inPod = (container: string, script: string): Promise<string> =>
+    kubectl('exec', `deployment/${deploymentName('main', id)}`, '-c', container, '--', 'sh', '-ec', script);
+  expect(await inPod('osd', 'echo "$FROM_OVERRIDE $POD_MEMORY_REQUEST"')).toBe(`yes ${900 * 2 ** 20}\n`);
+  await inPod('log-collector', 'logrotate --force --state /tmp/forced /tmp/logrotate.conf');
+  await cephCli('tell', `osd.${id}`, 'compact');
+  expect(await shell('n2', `cd /var/lib/rook/${namespace}/log; test -s ceph-osd.$1.log; ls ceph-osd.$1.*`, String(id))).toContain('.log.1.gz');
+  await kubectl('wait', '--for=condition=Ready', 'pods', `--selector=app=${apps.osd}`, '--timeout=120s');
+  expect(await kubectl('get', 'networkpolicy', 'spirula-egress.rook-ceph-mds', '-o=jsonpath={.spec.egress}')).toContain(apps.osd);
+});
 
-  test('they are released the same way, and unfenced once Rook has them in its spec', async () => {
-    await expectSeamless(async () =>
-      expect(await withKills(() => onSide('release', '--all', '--yes'))).toBeGreaterThanOrEqual(4),
-    );
-    await setOwnStorage(null);
-    await setRookStorage(storage);
-    const releases = (await kube.list(OsdOperation, namespace)).filter(({ spec }) => spec.action === 'Release');
-    for (const { metadata } of releases) await untilPhase(metadata.name, 'Completed');
-    await untilReady(side, 0);
-    const rooks = await listRookOsds(kube, namespace);
-    expect(rooks.map(({ uuid, env }) => [uuid, env.ROOK_CV_MODE])).toEqual(
-      made.toSorted((a, b) => a.id - b.id).map(({ uuid, mode }) => [uuid, mode]),
-    );
-    for (const { env, deployment } of rooks) {
-      await runOnNode(sideNode, ['test', '-b', env.ROOK_BLOCK_PATH ?? '']);
-      expect(
-        Object.keys(deployment.metadata.labels).filter((key) => key === rookLabels.fence || key.includes('spirula')),
-      ).toEqual([]);
-    }
-  });
+test('an encrypted one is replaced', async () => {
+  const old = await osdOn('n1');
+  await succeed('replace', `osd.${old.id}`, '--yes');
+  await swapDisk(old);
+  await until('it to be back', async () => (await cephOsd(old.id)).up && (await cephOsd(old.id)).uuid !== old.uuid, { everyMs: 1000 });
+  await untilReady('main', osds);
+  await untilClean();
+  expect(await kubectl('get', 'secrets', '-o=name')).not.toContain(old.uuid);
+});
 
-  test('an OSD that ceph-volume made is removed and wiped like any other, once it is adopted again', async () => {
-    await setRookStorage({ useAllNodes: false });
-    await setOwnStorage(storage);
-    await onSide('adopt', '--all', '--yes');
-    expect(await underLoad(client, () => onSide('remove', `osd.${made[2]?.id}`, '--yes'))).toEqual(sound);
-    expect(await tracesOn(sideNode, encryptedDisk)).toEqual([]);
+test('the keys are rotated again, in waves, though the provisioner is killed at each write', async () => {
+  const before = await cephxKeys();
+  const writes = async (): Promise<string> =>
+    [...(await kube.list(Secret, namespace, ownLabels('main'))).map(({ metadata }) => metadata.resourceVersion), ...(await kube.list(BareDeployment, namespace, ownLabels('main', apps.osd))).map(({ metadata }) => metadata.generation)].join();
+  const rotated = async (): Promise<boolean> => (await clusterNamed('main')).status.update?.keyGeneration === 3;
+  const homes = await placement();
+  const kills = await killingProvisioner(writes, async () => {
+    await patchRook(keyGeneration(3));
+    await until('the rotation', rotated, { timeoutMs: rookTimeoutMs, everyMs: 2000 });
   });
+  expect(kills).toBeGreaterThanOrEqual(3);
+  await expect.poll(() => notRotatedSince(before), { timeout: 60_000 }).toEqual([]);
+  expect((await clusterNamed('main')).status.update?.waves).toBe(3);
+  expect(await cephCli('health', 'detail')).not.toMatch(/AUTH_INSECURE_(SERVICE|CLIENT)_KEY_TYPE/);
+  await untilReady('main', osds);
+  await untilClean();
+  expect(await placement()).toEqual(homes);
+  await untilReconciled();
+});
+
+test('the LUKS key of the claim is rotated while its OSD runs', async () => {
+  const claim = await kubectl('get', 'pvc', '-o=jsonpath={.items[0].metadata.name}');
+  const keyOf = async (): Promise<string | undefined> => (await kube.get(Secret, namespace, luksKeyName(claim)))?.data[luksKeyField];
+  const opens = (key = ''): Promise<boolean> =>
+    runOnNode('n3', ['cryptsetup', 'open', '--test-passphrase', '--key-file=-', '/dev/volumes/rook0'], key).then(() => true, () => false);
+  const [old, before] = [await keyOf(), await boots()];
+  const minute = new Date(Date.now() - 60_000);
+  const schedule = `${minute.getUTCMinutes()} ${minute.getUTCHours()} * * *`;
+  await changeMain({ security: { keyRotation: { enabled: true, schedule } } });
+  await until('the rotation', async () => (await kubectl('get', 'events', '--field-selector=reason=KeyRotated', '-o=name')) !== '', { everyMs: 2000 });
+  expect([await opens(old), await opens(await keyOf())]).toEqual([false, true]);
+  expect(await boots()).toEqual(before);
+});
+
+test('all are released the same way, and Rook then updates them itself', async () => {
+  await expectSeamless(deployments, () => patiently('release', '--all', '--yes'));
+  const [homes, released, keys] = [await placement(), await boots(), await cephxKeys()];
+  await changeMain({ storage: null });
+  await patchRook({ storage });
+  const releases = (await kube.list(OsdOperation, namespace)).filter(({ spec }) => spec.action === 'Release');
+  for (const { metadata } of releases) await untilPhase(metadata.name, 'Completed');
+  await restartRookOperator();
+  await untilReconciled();
+  await untilAllUp(osds);
+  await untilClean();
+  await untilReady('main', 0);
+
+  const now = await boots();
+  expect([...released].filter(([id, upFrom]) => now.get(id) === upFrom)).toEqual([]);
+  const rooks = await listRookOsds(kube, namespace);
+  expect(rooks.map(({ words }) => words[0])).toEqual(Array.from({ length: osds }, () => 'ceph-osd'));
+  expect(await notRotatedSince(keys)).toEqual([...keys.keys()]);
+  expect(await placement()).toEqual(homes);
+  const { claim } = await setOsd();
+  const key = must((await kube.get(Secret, namespace, rookKeyName(claim)))?.data[luksKeyField], "key in Rook's Secret");
+  await runOnNode('n3', ['cryptsetup', 'open', '--test-passphrase', '--key-file=-', '/dev/volumes/rook0'], key);
+  expect(await lostBlocks()).toBe(0);
 });

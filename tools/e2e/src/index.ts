@@ -1,8 +1,9 @@
-export { baseline, bothPools, newSerial, osdOn, serialOf, swapDisk } from './baseline.ts';
+export { baseline, bothPools, fillPool, newSerial, osdOn, serialOf, swapDisk } from './baseline.ts';
 export { cryptMappingOf, plug, shell } from './disks.ts';
 export { emptyTheBus, kill } from './kills.ts';
 export { underLoad } from './leftovers.ts';
 export { fetchFrom, serviceOf, servicePods } from './pods.ts';
+export { applyMain, patchRook, rookTimeoutMs } from './rook.ts';
 export { needs } from './witness.ts';
 export {
   amend,
@@ -15,6 +16,7 @@ export {
   must,
   namespace,
   osdsOf,
+  removePools,
   requestRemove,
   requestReplace,
   succeed,

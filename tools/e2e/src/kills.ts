@@ -19,3 +19,20 @@ export async function emptyTheBus(): Promise<void> {
   await rm(join(state, 'nats'), { recursive: true });
   await ask({ do: 'resume', name: 'nats' });
 }
+
+/** Kills the provisioner each time that what `look` returns has changed while `work` runs. Returns how often. */
+export async function killingProvisioner(look: () => Promise<string>, work: () => Promise<unknown>): Promise<number> {
+  let [kills, last, done] = [0, await look(), false];
+  const watch = async (): Promise<boolean> => {
+    const seen = await look();
+    if (seen !== last) {
+      await ask({ do: 'stop', name: 'provisioner' });
+      await ask({ do: 'resume', name: 'provisioner' });
+      kills++;
+    }
+    last = seen;
+    return done;
+  };
+  await Promise.all([work().finally(() => (done = true)), until('the work to end', watch, { everyMs: 250, timeoutMs: 3_600_000 })]);
+  return kills;
+}

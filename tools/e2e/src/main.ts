@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { down, exec, hostEnv, logs, state, step, withLab } from '@spirula/lab';
+import { down, exec, hostEnv, type LabOptions, logs, rookVariable, state, step, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 import { simulateIfNoLab } from './fallback.ts';
 import { installPackages } from './packages.ts';
@@ -13,12 +13,17 @@ const testsIn = (folder: string): string[] =>
 const inBrowser = testsIn('browser');
 const scenarios = [...testsIn('scenarios'), ...inBrowser];
 
-/** Those that need a lab of their own: two without OSDs on nodes, one whose Ceph begins as Reef, and one where Helm installs Spirula. */
-const apart = [
+/** The scenarios that need a lab of their own, with the kind of lab. */
+const apart: { names: string[]; lab: LabOptions }[] = [
   { names: ['backups', 'stack'], lab: { nodes: 0, backups: true } },
   { names: ['contracts', 'librados'], lab: { nodes: 1 } },
   { names: ['upgrade'], lab: { reef: true } },
   { names: ['install', 'canaries', 'replicas', 'backup-job'], lab: { chart: true, backups: true } },
+  { names: ['adoption'], lab: { rook: true } },
+  { names: ['beside-rook'], lab: { rook: true } },
+  { names: ['vault'], lab: { rook: true } },
+  { names: ['stretch'], lab: { rook: true } },
+  { names: ['home-stack'], lab: { rook: 'csi-only', chart: true, backups: true } },
 ];
 
 async function runScenarios(names: string[]): Promise<number> {
@@ -52,6 +57,10 @@ try {
   for (const { names, lab } of apart) {
     const wanted = names.filter((name) => chosen.includes(name));
     if (process.exitCode !== 0 || wanted.length === 0) continue;
+    if (lab.rook && !process.env[rookVariable]) {
+      console.error(`Skipped ${wanted.join(', ')}, which needs the real Rook and Ceph-CSI. Set ${rookVariable}: see docs/lab.md.`);
+      continue;
+    }
     await down();
     process.exitCode = await withLab({ ...lab, keep: values.keep }, () => runScenarios(wanted));
   }

@@ -15,15 +15,16 @@ import {
 } from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
 import { Deployment, Kube, Pod } from '@spirula/kube';
-import { labNamespace as namespace, logs, monitor, until } from '@spirula/lab';
+import { hasRook, labNamespace as namespace, logs, monitor, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
+import { followingRook } from './admin-connection.ts';
 
 // The lab as a scenario sees it. Importing this connects to it, so it works only inside the lab.
 
 export { namespace };
 export const kube = Kube.fromEnvironment();
 export const adminKey = await run(['ceph', 'auth', 'get-key', 'client.admin']);
-const rados = await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
+const rados = hasRook() ? followingRook() : await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
 export const ceph = new Ceph(rados);
 
 export const spirula = (...args: string[]): Promise<RunResult> => attempt(['spirula', ...args], { timeoutMs: 600_000 });

@@ -51,7 +51,7 @@ export interface LabOptions {
   /** It has DNS and helm, and operators run as pods. */
   chart?: boolean;
   backups?: boolean;
-  /** Rook runs the monitor and the manager, beside Ceph-CSI. With 'csi-only', installing Rook is left to the caller. */
+  /** Rook runs the monitor and the manager, beside Ceph-CSI. With 'csi-only', installing Rook and Spirula is left to the caller. */
   rook?: boolean | 'csi-only';
 }
 
@@ -140,9 +140,8 @@ export async function withLab(
   if (!options.keep) await down();
   await up(options);
   try {
-    return (
-      (await exec(['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])])) || (await work())
-    );
+    const deploy = ['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])];
+    return (options.rook === 'csi-only' ? 0 : await exec(deploy)) || (await work());
   } finally {
     await stop();
   }

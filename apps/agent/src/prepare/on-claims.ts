@@ -2,10 +2,12 @@ import { writeFile } from 'node:fs/promises';
 import { agentPaths, type ClaimRole, ClaimTask } from '@spirula/api';
 import { run } from '@spirula/runtime/exec';
 import { cephVolume } from '../ceph-volume.ts';
-import { claimDevice, keyFile, openClaim } from '../claims.ts';
+import { claimDevice, openClaim } from '../claims.ts';
 import { erase } from '../erase.ts';
+import { claimKeys, newLuksKey, unstretched } from '../luks.ts';
 import { closeCrypt } from '../mappings.ts';
 import { setUpTools } from '../setup.ts';
+import { Vault } from '../vault.ts';
 import { classFlag, idFlag, runAttempt } from './attempt.ts';
 import { requireFree } from './free.ts';
 
@@ -28,11 +30,12 @@ export async function main(): Promise<void> {
     },
     async write() {
       const args = ['raw', 'prepare', '--bluestore', ...classFlag(task.deviceClass), ...idFlag(task.keptId)];
+      const key = task.encrypted ? await keyFor(task) : undefined;
       for (const { role, path } of claims) {
         // ceph-volume's --dmcrypt would copy the key to the monitors, and its header would not name the OSD.
-        if (task.encrypted)
-          await run(['cryptsetup', 'luksFormat', '--batch-mode', ...randomKey, '--uuid', task.uuid, ...keyFile, path]);
-        args.push(flags[role], task.encrypted ? await openClaim(path, task.uuid, role) : path);
+        const format = ['luksFormat', '--batch-mode', ...unstretched, '--uuid', task.uuid, '--key-file=-', path];
+        if (key !== undefined) await run(['cryptsetup', ...format], { input: key });
+        args.push(flags[role], key === undefined ? path : await openClaim(path, task.uuid, role, async () => [key]));
       }
       await cephVolume(args, task.uuid);
       // An open mapping would keep the volume from moving to the OSD's node.
@@ -43,5 +46,13 @@ export async function main(): Promise<void> {
   await writeFile(agentPaths.lastWords, JSON.stringify(outcome));
 }
 
-/** The key is 128 random bytes. Stretching it would add nothing but seconds and a gigabyte of memory to each start. */
-const randomKey = ['--pbkdf', 'pbkdf2', '--pbkdf-force-iterations', '1000'];
+/** A key that Vault already has is never replaced, since some volume may still need it. */
+async function keyFor({ vaultKey }: ClaimTask): Promise<string> {
+  if (vaultKey !== undefined) {
+    const vault = Vault.fromEnvironment();
+    if (!(await vault.read(vaultKey))) await vault.write(vaultKey, { [vaultKey]: newLuksKey() });
+  }
+  const [key] = await claimKeys(vaultKey);
+  if (!key) throw new Error("The Secret with this claim's LUKS key is empty");
+  return key;
+}

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { labels, luksKeyField, manager, ownLabels, plural, someOf } from '@spirula/api';
+import { labels, luksKeyField, luksRotationFields, manager, ownLabels, plural, someOf } from '@spirula/api';
 import { Kube, Secret } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { UsageError } from '../errors.ts';
@@ -47,6 +47,9 @@ export async function exportKeys(options: KeyOptions): Promise<void> {
     namespace,
     options.cluster === undefined ? { [labels.managedBy]: manager } : ownLabels(options.cluster),
   );
+  const rotating = secrets.find(({ data }) => luksRotationFields.old in data);
+  if (rotating)
+    throw new Error(`A key is being rotated through the Secret ${rotating.metadata.name}. Repeat this when "spirula status" no longer says so.`);
   const keys = secrets
     .filter(({ data }) => luksKeyField in data)
     .map(({ metadata, data }) =>

@@ -81,12 +81,6 @@ export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coe
     ...rookHazards.map(
       ([path, harm, safe]) => Boolean(at(path)) && fault(path, `Rook would ${harm}.`, `${setting(path, safe)}.`),
     ),
-    at('security.keyRotation.enabled') === true &&
-      warning(
-        'security.keyRotation.enabled',
-        'Rook could change a LUKS key while its device set is being moved.',
-        `${setting('security.keyRotation.enabled', 'false')} before you adopt or release one.`,
-      ),
     old.length > 0 &&
       !pinsOldCipher(rook) &&
       warning(

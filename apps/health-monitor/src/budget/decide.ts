@@ -54,7 +54,7 @@ const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
 const isDown = ({ up, fresh, destroyed }: CephOsd): boolean => !up && !fresh && !destroyed;
 
 /** Whoever runs them. One that is also out has been recovered from, or is being, which `whole` tells. */
-function missing({ map, leaving }: BudgetFacts): CephOsd[] {
+export function missing({ map, leaving }: BudgetFacts): CephOsd[] {
   const going = new Set(leaving);
   return map.osds.filter((osd) => osd.in && (isDown(osd) || (osd.up && going.has(osd.id))));
 }

@@ -10,7 +10,7 @@ import {
   type OsdMap,
   poolsOf,
 } from '@spirula/ceph';
-import { ConfigMap, isConflict, KubeError, type Pod } from '@spirula/kube';
+import { ConfigMap, DisruptionBudget, isConflict, KubeError, type Pod } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { type Context, readDisruptions, isLate } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
@@ -24,6 +24,7 @@ import { neighbourFacts } from './neighbours.ts';
 import { applyNoout, clearForgotten, planNoout, readFlags } from './noout.ts';
 import { decidePlaces } from './places.ts';
 import { budgetStatus, reportBudget } from './report.ts';
+import { putRooksBudget, rooksBudgetName, rooksExempt } from './rooks-osds.ts';
 import { decideEvictable, turnOf } from './turns.ts';
 
 const again = { againInMs: 1 };
@@ -51,7 +52,7 @@ export async function reconcileBudget(
     return await releaseDeletion(context, connections, cluster);
   }
   const evictions = await observeEvictions(kube, namespace, name);
-  const [{ settings }, { deployments, hosts }, record, flags, rookState] = await Promise.all([
+  const [{ settings, rook }, { deployments, hosts }, record, flags, rookState] = await Promise.all([
     loadSettings(kube, cluster),
     observeWorkloads(kube, namespace, name),
     readDisruptions(kube, namespace, name),
@@ -83,12 +84,15 @@ export async function reconcileBudget(
     const { ceph } = await connections.to(cluster);
     const cordoned = hosts.filter(isCordoned).map((host) => host.name);
     const { maintenance = [] } = cluster.spec;
-    const [{ pgStates, hasManager }, map, crush] = await Promise.all([
+    const [{ pgStates, hasManager }, map, rooksBudget] = await Promise.all([
       ceph.status(),
       ceph.osdMap(),
-      cordoned.length + maintenance.length > 0 ? ceph.crush() : undefined,
+      rook && kube.get(DisruptionBudget, namespace, rooksBudgetName(name)),
     ]);
     const osds = ownOsds(deployments, evictions.pods, map);
+    const besideRook = rook !== undefined && policy.disruptionBudget && map.osds.length > osds.length;
+    const mayBeAway = besideRook && (places.length + leaving.length > 0 || osds.some(({ osd }) => osd.in && !osd.up));
+    const crush = cordoned.length + maintenance.length > 0 || mayBeAway ? await ceph.crush() : undefined;
     const facts: BudgetFacts = {
       now: Date.now(),
       map,
@@ -113,6 +117,8 @@ export async function reconcileBudget(
       rookDrain: rookState?.data[rookDrains.key] || undefined,
       domainOf: (id) => crush?.failureDomainOf(id, map.pools) ?? '',
     };
+    // This comes first, because whoever waits to stop an OSD goes ahead once the main budget has closed.
+    await putRooksBudget(kube, cluster, rooksBudget, besideRook ? rooksExempt(facts, rooksBudget !== undefined) : undefined);
     const question = { ceph, map, places, leaving, stopAnyway: policy.stopAnyway };
     const ask = (ids: number[]): Promise<Standing | undefined> => objectionTo(ids, question);
     const turn = guarding ? turnOf(facts) : { osds: [] };

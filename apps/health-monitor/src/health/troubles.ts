@@ -86,7 +86,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
       `Bring the node back, or run "spirula node evacuate ${node}". The pod is not deleted by force, since it may still be running.`,
     );
 
-  const disks = [record.metadataDisk ?? [], record.disk ?? []].flat();
+  const disks = [record.metadataDisk ?? [], record.walDisk ?? [], record.disk ?? []].flat();
   const status = facts.nodes.find(({ spec }) => spec.node === node)?.status ?? {};
   // The OSD's own name is the plainest for a disk that has no serial, unless that disk is its metadata device.
   const replace = (disk: DiskRef | undefined): string => {

@@ -1,7 +1,9 @@
 import {
   annotations,
+  cephxKeysName,
   isAdoption,
   labels,
+  lockboxEntity,
   manager,
   OsdNode,
   osdNodeName,
@@ -11,15 +13,19 @@ import {
   rookApps,
   rookLabels,
 } from '@spirula/api';
-import { Deployment, type Kube, type Manifest } from '@spirula/kube';
+import { Deployment, type Kube, type Manifest, ownerReference, Secret } from '@spirula/kube';
+import { storeKeys } from '../cephx-keys.ts';
 import { osdDeployment } from '../manifests/osd.ts';
+import { keyGenerationIn } from '../manifests/traits.ts';
 import { templateOf } from '../preflight/kinds.ts';
 import { preflight, type Successor, type Verdict } from '../preflight/preflight.ts';
-import { type Scope, withImage } from '../scope.ts';
+import { type CephView, type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
+import { stampOf } from '../update/candidates.ts';
 import type { Move } from './admit.ts';
 import { copyKey, keyToPass, passClaims } from './claims.ts';
 import type { Mover } from './decide.ts';
+import { rooksKeyGeneration } from './from-rook.ts';
 import { rookDeployment, underRooksMappings } from './to-rook.ts';
 
 /** What the Jobs that try nodes for a handover are labelled with. */
@@ -69,12 +75,16 @@ export class Hands {
     return { ...verdict, waits: new Map([...verdict.waits, ...keyless]) };
   }
 
-  async start({ move }: Mover): Promise<Deployment> {
-    await copyKey(this.#kube, this.#scope, OsdRecord.parse(move), this.#adopting);
-    return this.#kube.create(Deployment, await this.#manifest(move));
+  async start({ move, from: { deployment } }: Mover, view: CephView): Promise<Deployment> {
+    const record = OsdRecord.parse(move);
+    await copyKey(this.#kube, this.#scope, record, this.#adopting);
+    await storeKeys(this.#kube, this.#scope, view.ceph, record);
+    if (!this.#adopting && record.claims && record.encrypted) await addLockboxKey(view, record);
+    const keyGeneration = deployment && (this.#adopting ? rooksKeyGeneration(deployment) : keyGenerationIn(stampOf(deployment)));
+    return this.#kube.create(Deployment, await this.#manifest(move, keyGeneration));
   }
 
-  async #manifest(move: Move): Promise<Manifest> {
+  async #manifest(move: Move, keyGeneration?: number): Promise<Manifest> {
     const kube = this.#kube;
     // It keeps its image, so that a handover is never an upgrade as well.
     const scope = withImage(this.#scope, move.image);
@@ -88,23 +98,40 @@ export class Hands {
           replicas: 1,
           override,
           heldBy: this.#operation,
+          keyGeneration,
           env: underRooksMappings(record),
         })
-      : rookDeployment(scope, record, override, node?.status.inventory ?? []);
+      : rookDeployment(scope, record, override, node?.status.inventory ?? [], keyGeneration);
   }
 
-  async undoStart({ to: { deployment } }: Mover): Promise<void> {
+  async undoStart({ move, from, to: { deployment } }: Mover): Promise<void> {
+    if (this.#adopting) await this.#passCephxKeys(move, from.deployment);
     if (deployment) await this.#kube.remove(Deployment, deployment);
   }
 
-  async finish({ move, from }: Mover): Promise<void> {
+  async finish({ move, from, to }: Mover): Promise<void> {
     await passClaims(this.#kube, this.#scope, OsdRecord.parse(move), this.#adopting);
-    // Without its owner reference, its going does not start a reconcile of Rook's.
-    const disowned = await this.#patch(from.deployment, { metadata: { ownerReferences: null } });
-    if (disowned) await this.#kube.remove(Deployment, disowned, 'Background');
+    await this.#passCephxKeys(move, this.#adopting ? undefined : to.deployment);
+    // Without its owner reference, its going does not start a reconcile of Rook's. A device set's should: Rook has been
+    // failing on that Deployment, and would not try again for up to a quarter of an hour.
+    const leaving = move.claims ? from.deployment : await this.#patch(from.deployment, { metadata: { ownerReferences: null } });
+    if (leaving) await this.#kube.remove(Deployment, leaving, 'Background');
+  }
+
+  /** While the OSD is Rook's, the Secret with its cephx keys belongs to Rook's Deployment, and goes with it. */
+  async #passCephxKeys({ uuid }: Move, rooks: Deployment | undefined): Promise<void> {
+    const secret = await this.#kube.get(Secret, this.#scope.namespace, cephxKeysName(uuid));
+    const ownerReferences = rooks ? [ownerReference(Deployment, rooks)] : null;
+    if (secret) await this.#kube.patch(Secret, secret, { metadata: { ownerReferences } });
   }
 
   async #patch(deployment: Deployment | undefined, patch: object): Promise<Deployment | undefined> {
     return deployment && this.#kube.patch(Deployment, deployment, { ...patch });
   }
+}
+
+/** Rook rotates the lockbox key of every encrypted OSD, and its reconcile fails if there is none. Spirula's claims have none. */
+async function addLockboxKey({ asAdmin }: CephView, { uuid }: OsdRecord): Promise<void> {
+  const caps = ['mon', `allow command "config-key get" with key="dm-crypt/osd/${uuid}/luks"`];
+  await asAdmin((ceph) => ceph.keyFor(lockboxEntity(uuid), caps));
 }

@@ -5,7 +5,6 @@ import {
   isAdoption,
   isFinal,
   isForecast,
-  labels,
   luksKeyField,
   osdIdsOf,
   OsdNode,
@@ -17,8 +16,6 @@ import {
   reconciling,
   recordOf,
   type Refusal,
-  rookApps,
-  rookDrains,
   rookKeyName,
   rookLabels,
   stalled,
@@ -26,11 +23,13 @@ import {
 } from '@spirula/api';
 import { blocksCleaning, isClean, neverClean } from '@spirula/ceph';
 import { describeFindings, dig, type Host, hostnameOf, hostOf, nodeObstacle, rookClaims } from '@spirula/disks';
-import { Claim, ConfigMap, Deployment, Job, type Kube, listRookOsds, Node, type RookOsd, Secret } from '@spirula/kube';
+import { Claim, Deployment, type Kube, listRookOsds, Node, type RookOsd, Secret } from '@spirula/kube';
 import { survey } from '../errands.ts';
 import { type CephView, type Scope, worst } from '../scope.ts';
 import { Hands } from './act.ts';
-import { differencesOf, recordFromRook } from './from-rook.ts';
+import { type Difference, differencesOf, letRookUpdate, makeAnew } from './differences.ts';
+import { recordFromRook } from './from-rook.ts';
+import { rookBusy } from '../rook-at-rest.ts';
 
 export type Move = NonNullable<OsdOperationStatus['moves']>[number];
 
@@ -43,6 +42,12 @@ interface Request {
 }
 
 const refusal = (reason: string, message: string): Refusal => ({ reason, message });
+function cannotAdopt(id: number, differences: Difference[]): Refusal {
+  const causes = differences.map(({ cause }) => cause).join(', and ');
+  const fixes = [...new Set(differences.map(({ fix }) => fix))].join(' ');
+  return refusal('CannotReproduce', `osd.${id} cannot be adopted, because ${causes}. ${fixes}`);
+}
+
 const wholeTarget = ({ spec }: OsdOperation): string => describeTarget(spec.target, 'the device set');
 
 /** Checks a request to adopt or release. Nothing of an OSD is changed until this has returned the moves. */
@@ -103,10 +108,9 @@ async function rooksOsds({ kube, scope, view: { map }, operation, hosts }: Reque
   const { namespace, settings } = scope;
   const { node, deviceSet } = operation.spec.target;
   const hostOfOsd = ({ hostname }: RookOsd): Host | undefined => hosts.find((host) => hostnameOf(host) === hostname);
-  const [all, claims, override] = await Promise.all([
+  const [all, claims] = await Promise.all([
     listRookOsds(kube, namespace),
     deviceSet === undefined ? [] : kube.list(Claim, namespace, { [rookLabels.deviceSet]: deviceSet }),
-    kube.get(ConfigMap, namespace, 'rook-ceph-osd-env-override'),
   ]);
   const rooks = all.filter(
     (osd) => osd.deviceSet === deviceSet && (node === undefined || hostOfOsd(osd)?.name === node),
@@ -117,26 +121,18 @@ async function rooksOsds({ kube, scope, view: { map }, operation, hosts }: Reque
       `Rook runs no OSD for ${wholeTarget(operation)}. "spirula status" lists those that it does.`,
     );
 
-  const set = settings.storage.deviceSets.find(({ name }) => name === deviceSet);
   const moves: Move[] = [];
   for (const rook of rooks) {
     const host = hostOfOsd(rook);
     const record = recordFromRook(rook, map.fsid, host, claims);
-    const key =
-      record?.claims && record.encrypted
-        ? await kube.get(Secret, namespace, rookKeyName(record.claims.data))
-        : undefined;
-    const differences = [
-      ...differencesOf(rook, settings, set),
-      ...(Object.keys(override?.data ?? {}).length > 0 ? ['it has the variables of rook-ceph-osd-env-override'] : []),
-      ...(record ? [] : ["its claims lack Rook's labels"]),
-      ...(rook.hostname !== undefined && !host ? [`no Node has its hostname, ${rook.hostname}`] : []),
-      ...(record?.claims && record.encrypted && !key?.data[luksKeyField]
-        ? [`its key is not in ${rookKeyName(record.claims.data)}`]
-        : []),
-    ];
-    if (!record || differences.length > 0)
-      return refusal('CannotReproduce', `osd.${rook.id} cannot be adopted, because ${differences.join(', and ')}.`);
+    if (!record) return cannotAdopt(rook.id, [{ cause: "its claims lack Rook's labels", fix: letRookUpdate }]);
+    const secret = record.claims && record.encrypted && record.vaultKey === undefined ? rookKeyName(record.claims.data) : undefined;
+    const differences = differencesOf(rook, settings, record);
+    if (rook.hostname !== undefined && !host)
+      differences.push({ cause: `no Node has its hostname, ${rook.hostname}`, fix: 'Bring that node back first.' });
+    if (secret !== undefined && !(await kube.get(Secret, namespace, secret))?.data[luksKeyField])
+      differences.push({ cause: `its key is not in ${secret}`, fix: 'Restore that Secret.' });
+    if (differences.length > 0) return cannotAdopt(rook.id, differences);
     if (!map.osds.some(({ id, uuid }) => id === record.id && uuid === record.uuid))
       return refusal(
         'UuidMismatch',
@@ -163,7 +159,7 @@ async function ownOsds({ kube, scope, operation }: Request): Promise<Move[] | Re
     if (record.claims?.data.includes('.'))
       return refusal(
         'CannotReproduce',
-        `Rook cannot run osd.${record.id}: it names volumes after claims, and ${record.claims.data} has a dot.`,
+        `Rook cannot run osd.${record.id}: it names volumes after claims, and ${record.claims.data} has a dot. Add a device set to the CephCluster, and then remove this one with "spirula remove --device-set".`,
       );
     const rookImage = String(dig(scope.rook?.spec, 'cephVersion', 'image'));
     if (image !== rookImage)
@@ -213,29 +209,15 @@ async function findDisks({ kube, scope, operation }: Request, moves: Move[]): Pr
       unsupported: `no disk of ${name} has its label`,
     };
     if (unsupported !== undefined)
-      return refusal('CannotReproduce', `osd.${move.id} cannot be adopted, because ${unsupported}.`);
+      return cannotAdopt(move.id, [{ cause: unsupported, fix: `If a disk is missing or was copied, put that right. ${makeAnew}` }]);
     complete.push({ ...move, ...disks });
   }
   return complete;
 }
 
-async function unrest(
-  { kube, scope: { namespace, rook }, view: { ceph, map } }: Request,
-  moves: Move[],
-): Promise<Standing | undefined> {
-  const [jobs, drains, { pgStates }] = await Promise.all([
-    kube.list(Job, namespace, { [labels.app]: rookApps.prepare }),
-    kube.get(ConfigMap, namespace, rookDrains.name),
-    ceph.status(),
-  ]);
-  const preparing = jobs.find(
-    ({ status }) => !status.conditions.some(({ type }) => type === 'Complete' || type === 'Failed'),
-  );
-  const busy = (message: string): Standing => reconciling('RookBusy', message, 'It begins when Rook has finished.');
-  if (rook && (rook.status?.observedGeneration ?? 0) < rook.metadata.generation)
-    return busy("Rook's operator has not finished with the last change to the CephCluster.");
-  if (preparing) return busy(`Rook's Job ${preparing.metadata.name} is running.`);
-  if (drains?.data[rookDrains.key]) return busy(`Rook is letting ${drains.data[rookDrains.key]} drain.`);
+async function unrest({ kube, scope, view: { ceph, map } }: Request, moves: Move[]): Promise<Standing | undefined> {
+  const [busy, { pgStates }] = await Promise.all([rookBusy(kube, scope), ceph.status()]);
+  if (busy) return busy;
   const unwell = moves.filter((move) => !map.osds.some((osd) => osd.uuid === move.uuid && osd.up && osd.in));
   if (unwell.length > 0)
     return stalled(

@@ -3,8 +3,10 @@ import {
   claimRoles,
   luksKeyField,
   luksKeyName,
+  luksRotationFields,
+  luksRotationName,
   type OsdRecord,
-  ownLabels,
+  reconciling,
   rookKeyName,
   rookLabels,
   stalled,
@@ -13,37 +15,43 @@ import {
 import { Claim, type Kube, Secret } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { claimLabels } from '../sets/members.ts';
+import { previousKeyField, putLuksKey } from '../shared-objects.ts';
+import { rooksKeyRotations } from '../rook-at-rest.ts';
 
-/** The key of an encrypted claim with the new owner's name for it, or why it cannot be passed on. */
+/** The key of an encrypted claim that a Secret holds, or why it cannot be passed on now. A key in Vault stays where it is. */
 export async function keyToPass(
   kube: Kube,
   { namespace }: Scope,
   osd: OsdRecord,
   adopting: boolean,
-): Promise<{ name: string; key: string; claim: string } | Standing | undefined> {
+): Promise<{ key: string; claim: string } | Standing | undefined> {
   if (!osd.claims || !osd.encrypted) return undefined;
   const { data: claim } = osd.claims;
-  const [from, name] = adopting ? [rookKeyName(claim), luksKeyName(claim)] : [luksKeyName(claim), rookKeyName(claim)];
+  const isRotating = adopting
+    ? (await rooksKeyRotations(kube, namespace, osd)).length > 0
+    : (await kube.get(Secret, namespace, luksRotationName(claim)))?.data[luksRotationFields.old] !== undefined;
+  if (isRotating) return reconciling('RotatingKey', `The LUKS key of osd.${osd.id} is being rotated.`, 'It moves after that.');
+  if (osd.vaultKey !== undefined) return undefined;
+  const from = (adopting ? rookKeyName : luksKeyName)(claim);
   const key = (await kube.get(Secret, namespace, from))?.data[luksKeyField];
-  if (!key) return stalled('PodRefused', `The Secret ${from}, with the key of osd.${osd.id}, is gone.`, 'Restore it.');
-  const copy = await kube.get(Secret, namespace, name);
-  return copy && copy.data[luksKeyField] !== key
-    ? stalled(
-        'PodRefused',
-        `The Secret ${name} holds another key than ${from}, which opens osd.${osd.id}.`,
-        'Delete it.',
-      )
-    : { name, key, claim };
+  return key ? { key, claim } : stalled('PodRefused', `The Secret ${from}, with the key of osd.${osd.id}, is gone.`, 'Restore it.');
 }
 
-/** Gives the new owner the key of an encrypted claim. The old Secret stays. */
+/**
+ * Gives the new owner the key of an encrypted claim. The old owner's Secret stays. If the new owner's has a key from
+ * before a rotation, that key is kept beside the new one.
+ */
 export async function copyKey(kube: Kube, scope: Scope, osd: OsdRecord, adopting: boolean): Promise<void> {
   const found = await keyToPass(kube, scope, osd, adopting);
   if (!found) return;
   if ('state' in found) throw new Error(`${found.message} ${found.next}`);
-  const { name, key, claim } = found;
-  const metadata = { name, namespace: scope.namespace, labels: adopting ? ownLabels(scope.name) : { pvc_name: claim } };
-  await kube.ensure(Secret, { metadata, immutable: adopting || undefined, stringData: { [luksKeyField]: key } });
+  const { key, claim } = found;
+  if (adopting) return putLuksKey(kube, scope, claim, key, true);
+  const metadata = { name: rookKeyName(claim), namespace: scope.namespace, labels: { pvc_name: claim } };
+  const existing = await kube.get(Secret, metadata.namespace, metadata.name);
+  const old = existing?.data[luksKeyField];
+  if (!existing) await kube.create(Secret, { metadata, type: 'kubernetes.io/rook', stringData: { [luksKeyField]: key } });
+  else if (old !== key) await kube.patch(Secret, existing, { stringData: { [luksKeyField]: key, [previousKeyField]: old } });
 }
 
 /** An adopted claim keeps Rook's labels for the way back, but must not go when the CephCluster does. */

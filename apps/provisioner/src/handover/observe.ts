@@ -14,6 +14,7 @@ import {
 import { Deployment, deploymentTrouble, type Kube, Pod, podsLeft, rookOsdOf } from '@spirula/kube';
 import type { Move } from './admit.ts';
 import type { Mover, Side } from './decide.ts';
+import { rooksKeyRotations } from '../rook-at-rest.ts';
 
 /** Both tools' Deployments and pods for an OSD. Throws if either has one under its id for another OSD. */
 export async function observeSides(
@@ -55,5 +56,7 @@ export async function observeSides(
     ),
     sideOf(own, osdSelector(spec.cluster, id), own?.metadata.annotations[annotations.heldBy], metadata.name),
   ]);
+  // The key is copied only when nothing of Rook's can change it any more.
+  if (isAdoption(spec)) rook.pods += (await rooksKeyRotations(kube, namespace, move)).length;
   return isAdoption(spec) ? { id, move, from: rook, to: spirula } : { id, move, from: spirula, to: rook };
 }

@@ -26,6 +26,7 @@ import {
   vacate,
 } from '@spirula/service';
 import { stepsPerPass } from '../deploy.ts';
+import { putNetworkPolicies } from '../network-policies.ts';
 import { removeTrials } from '../preflight/trial.ts';
 import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { putConnection } from '../shared-objects.ts';
@@ -91,6 +92,7 @@ async function begin(context: Provisioner, scope: Scope, operation: OsdOperation
   if ('state' in view) return view;
   if (!isForecast(spec) && !metadata.finalizers.includes(operationFinalizer)) {
     await putConnection(kube, scope, view);
+    await putNetworkPolicies(kube, scope);
     await kube.patch(OsdOperation, operation, {
       metadata: { finalizers: [...metadata.finalizers, operationFinalizer] },
     });
@@ -171,7 +173,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
       return undefined;
     case 'start':
       return each(async (mover) => {
-        const made = await hands.start(mover);
+        const made = await hands.start(mover, view);
         if (isLate(began)) await takeBackStart(kube, operation, mover.move, made);
       });
     case 'undoStart':

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import {
   type Device,
   labels,
@@ -5,6 +6,7 @@ import {
   manager,
   type OsdRecord,
   rookApps,
+  rookCephxStatus,
   rookDeploymentName,
   rookLabels,
   rookMappings,
@@ -24,22 +26,36 @@ export function underRooksMappings({ claims }: OsdRecord): StringMap {
   return claims ? { SPIRULA_MAPPINGS: JSON.stringify(rookMappings(claims)) } : {};
 }
 
-/** Where the OSD's data is now, as Rook writes it. */
+/** /dev/GROUP/VOLUME for a mapping, in whose name LVM doubles every dash but the one between the two. */
+function volumePath(mapping: string): string {
+  const [, group = '', volume = ''] = /^((?:[^-]|--)+)-(.+)$/.exec(basename(mapping)) ?? [];
+  return `/dev/${[group, volume].map((name) => name.replaceAll('--', '-')).join('/')}`;
+}
+
+/**
+ * Where the OSD's data is now, as Rook writes it. Rook takes the volume group from this path, so a logical volume must
+ * be named by its group, and not by its mapping. udev has no such link for a volume that a container activated.
+ */
 function blockPathOf(osd: OsdRecord, devices: Device[]): string {
+  if (osd.claims && osd.volumes?.[0] !== undefined) return volumePath(osd.volumes[0]);
   if (osd.claims) return osd.encrypted ? `/dev/mapper/${rookMappings(osd.claims).data}` : `/mnt/${osd.claims.data}`;
   const inventory = new Inventory(devices);
   const disk = inventory.withId(osd.disk?.id ?? '');
-  const isOwn = (volume: Device): boolean =>
-    cephVolumeOf(volume)?.uuid === osd.uuid || osd.volumes?.some((name) => volume.path.endsWith(`/${name}`)) === true;
-  const volume = disk && osd.mode === 'lvm' ? inventory.childrenOf(disk).find(isOwn) : undefined;
-  return volume?.links.find((link) => !link.startsWith('/dev/disk/')) ?? (volume ?? disk ?? osd.disk)?.path ?? '';
+  if (osd.mode === 'raw') return (disk ?? osd.disk)?.path ?? '';
+  const isOwn = (volume: Device): boolean => {
+    const named = cephVolumeOf(volume);
+    return named?.uuid === osd.uuid ? named.role === 'block' : osd.volumes?.includes(basename(volume.path)) === true;
+  };
+  const volume = disk?.type === 'lvm' ? disk : disk && inventory.childrenOf(disk).find(isOwn);
+  if (!volume) throw new Error(`The agent of ${osd.node} does not report the logical volume of osd.${osd.id}, which Rook must be given`);
+  return volumePath(volume.path);
 }
 
 /**
  * A fenced Deployment that has all that Rook reads back, and Spirula's way of starting the OSD.
  * Rook writes its own over it once the fence is lifted.
  */
-export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, devices: Device[]): Manifest {
+export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, devices: Device[], keyGeneration = 0): Manifest {
   const { namespace } = scope;
   const id = String(osd.id);
   const { claims, topology } = osd;
@@ -66,6 +82,7 @@ export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, d
     ROOK_NODE_NAME: osd.hostname ?? claims?.data ?? '',
     ROOK_OSD_DEVICE_CLASS: osd.deviceClass ?? '',
     ...(claims && { ROOK_PVC_BACKED_OSD: 'true' }),
+    ...(claims && osd.mode === 'lvm' && { ROOK_LV_BACKED_PV: String(osd.volumes === undefined) }),
     ...underRooksMappings(osd),
     ...(claims?.metadata !== undefined && { ROOK_METADATA_DEVICE: `/srv/${claims.metadata}` }),
     ...(claims?.wal !== undefined && { ROOK_WAL_DEVICE: `/wal/${claims.wal}` }),
@@ -77,7 +94,7 @@ export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, d
       replicas: 1,
       strategy: { type: 'Recreate' },
       selector: { matchLabels: selector },
-      template: { metadata: podMetadata(scope, 'osd', own, {}), spec: osdPod(scope, osd, override, env) },
+      template: { metadata: podMetadata(scope, 'osd', own, { [rookCephxStatus]: JSON.stringify({ keyGeneration }) }), spec: osdPod(scope, osd, override, env) },
     },
   };
 }

@@ -3,7 +3,8 @@ import { placementFor } from '@spirula/disks';
 import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { daemonSet } from './daemon-set.ts';
-import { fromField, nodeDevices, volumesOf } from './pod.ts';
+import { nodeDevices, volumesOf } from './mounts.ts';
+import { fromField } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
 /** Reports the disks of storage nodes. It is unprivileged and can open none of them. */

@@ -13,14 +13,16 @@ import {
 import { placementFor, requiring, type Resources } from '@spirula/disks';
 import { type Manifest, ownerReference, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { clusterOverride, diskPod, podMetadata } from './pod.ts';
+import { keysInVault, noKeys } from './keys.ts';
+import { volumesOf } from './mounts.ts';
+import { clusterOverride, diskPod, networksFor, podMetadata } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
 // Short Jobs that write to no disk.
 
 const unprivileged = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 
-function job(scope: Scope, name: string, metadata: object, pod: object, times: object = {}): Manifest {
+export function shortJob(scope: Scope, name: string, metadata: object, pod: object, times: object = {}): Manifest {
   const ownerReferences = [ownerReference(OsdCluster, scope.cluster)];
   return {
     metadata: { name, namespace: scope.namespace, ...metadata, ownerReferences },
@@ -44,12 +46,13 @@ export function imageCheckJob(scope: Scope, name: string, image: string, avoidin
   const container = {
     name: 'check',
     image,
+    imagePullPolicy: settings.imagePullPolicy,
     command: ['sh', '-c', 'ceph-osd --version > /dev/termination-log'],
     terminationMessagePolicy: 'FallbackToLogsOnError',
     securityContext: unprivileged,
   };
-  const pod = { containers: [container], affinity: { nodeAffinity }, tolerations, automountServiceAccountToken: false };
-  return job(scope, name, { labels: ownLabels(scope.name, apps.imageCheck) }, pod);
+  const pod = { containers: [container], affinity: { nodeAffinity }, tolerations, ...scope.podAccess, automountServiceAccountToken: false };
+  return shortJob(scope, name, { labels: ownLabels(scope.name, apps.imageCheck) }, pod);
 }
 
 /** What an OSD's next pod needs of a node, apart from room. */
@@ -60,6 +63,8 @@ export interface Trial {
   schedulerName: string;
   hostNetwork: boolean;
   onClaims: boolean;
+  /** The keys that must be readable in Vault. */
+  vaultKeys?: string[];
   resources: Resources;
 }
 
@@ -68,9 +73,11 @@ interface Template {
   spec: object;
 }
 
-/** Starts as an OSD's pod does, from the same two images, but has no disks and only checks the Ceph image's tools. */
+/** Starts as an OSD's pod does, from the same two images, but has no disks and only checks the Ceph image's tools and Vault. */
 export function trialPod(scope: Scope, trial: Trial): Template {
-  const { purpose, node, image, schedulerName, hostNetwork, onClaims, resources } = trial;
+  const { purpose, node, image, schedulerName, hostNetwork, onClaims, vaultKeys = [], resources } = trial;
+  const keys = vaultKeys.length > 0 ? keysInVault(scope.settings.security.vault) : noKeys;
+  const mounted = volumesOf(keys.mounts);
   const both = {
     resources,
     volumeMounts: [{ name: 'spirula', mountPath: agentPaths.copy }],
@@ -81,29 +88,33 @@ export function trialPod(scope: Scope, trial: Trial): Template {
   const check = {
     name: 'check',
     image,
-    command: agentCommand(agentPaths.copy, 'check', onClaims ? 'claims' : 'disks'),
+    imagePullPolicy: scope.settings.imagePullPolicy,
+    command: agentCommand(agentPaths.copy, 'check', onClaims ? 'claims' : 'disks', ...vaultKeys),
+    env: keys.env,
+    volumeMounts: [...both.volumeMounts, ...mounted.volumeMounts],
   };
   const own = { ...ownLabels(scope.name, apps.imageCheck), [labels.checkFor]: labelValue(purpose) };
   return {
-    metadata: podMetadata(scope, 'prepareosd', own, {}),
+    metadata: podMetadata(scope, 'prepareosd', own, networksFor(scope, 'osd')),
     spec: {
       initContainers: [{ ...both, ...install }],
       containers: [{ ...both, ...check, securityContext: { ...unprivileged, runAsUser: 0 } }],
-      volumes: [{ name: 'spirula', emptyDir: {} }],
+      volumes: [{ name: 'spirula', emptyDir: {} }, ...mounted.volumes],
       restartPolicy: 'Never',
       schedulerName,
       hostNetwork,
       affinity: { nodeAffinity: onNodes([node]).nodeAffinity },
       tolerations: [{ operator: 'Exists' }],
       enableServiceLinks: false,
-      automountServiceAccountToken: false,
+      ...scope.podAccess,
+      automountServiceAccountToken: keys.needsToken,
     },
   };
 }
 
 /** Its success counts for ten minutes, since the kubelet may remove an image that no pod uses. */
 export function trialJob(scope: Scope, name: string, { metadata, spec }: Template): Manifest {
-  return job(scope, name, metadata, spec, { ttlSecondsAfterFinished: 600, activeDeadlineSeconds: 3600 });
+  return shortJob(scope, name, metadata, spec, { ttlSecondsAfterFinished: 600, activeDeadlineSeconds: 3600 });
 }
 
 /** Runs a verb of the agent on a node, cordoned or not. */
@@ -122,5 +133,5 @@ export function errandJob(scope: Scope, name: string, node: OsdNode, hostname: s
     labels: ownLabels(scope.name, apps.errand),
     annotations: { [annotations.osdNode]: node.metadata.name },
   };
-  return job(scope, name, metadata, { ...pod, serviceAccountName: agentAccount, automountServiceAccountToken: true });
+  return shortJob(scope, name, metadata, { ...pod, serviceAccountName: agentAccount, automountServiceAccountToken: true });
 }

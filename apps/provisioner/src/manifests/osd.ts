@@ -2,6 +2,7 @@ import {
   agentCommand,
   agentPaths,
   annotations,
+  cephxKeysName,
   deploymentName,
   type Fate,
   labels,
@@ -16,15 +17,21 @@ import {
   type DeviceSet,
   entryFor,
   hostnameLabel,
+  isMap,
   osdResources,
   parseQuantity,
   placementFor,
   requiring,
+  type Resources,
+  type Settings,
 } from '@spirula/disks';
 import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { fingerprint, traitsOfPod } from './traits.ts';
-import { diskPod, fromField, hostFolder, podMetadata } from './pod.ts';
+import { logCollectorContainer, probesOf } from './daemon.ts';
+import { keyAccessFor, secretMount } from './keys.ts';
+import { hostFolder } from './mounts.ts';
+import { diskPod, type DiskPodSpec, fromField, podMetadata } from './pod.ts';
+import { fingerprint, traitsOfPod, withKeyGeneration } from './traits.ts';
 
 export interface OsdOptions {
   /** Further variables for the agent, which last until the OSD is next updated. */
@@ -34,6 +41,8 @@ export interface OsdOptions {
   heldBy?: string;
   fate?: Fate;
   claimSizes?: string;
+  /** The generation of its cephx keys, if that is known. */
+  keyGeneration?: number;
 }
 
 const tuning: Record<NonNullable<DeviceSet['tuning']>, string[]> = {
@@ -67,7 +76,7 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       : { [labels.deviceSet]: labelValue(osd.deviceSet) }),
   };
   const home = osd.deviceSet === undefined ? { [annotations.osdNode]: osdNodeName(cluster, osd.node ?? '') } : {};
-  const traits = { [annotations.settings]: JSON.stringify(traitsFor(scope, osd)) };
+  const traits = { [annotations.settings]: JSON.stringify(withKeyGeneration(traitsFor(scope, osd), options.keyGeneration)) };
   return {
     metadata: {
       name: deploymentName(cluster, osd.id),
@@ -94,12 +103,16 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
 }
 
 export function traitsFor(scope: Scope, osd: OsdRecord): StringMap {
-  const { network, storage } = scope.settings;
+  const { settings } = scope;
+  const { network, probes, logCollector, security } = settings;
   return {
-    ...traitsOfPod(osdPod(scope, osd, '')),
+    ...traitsOfPod(chosenPod(scope, osd, '', {})),
     metadata: fingerprint(podMetadata(scope, 'osd', {}, {})),
     network: fingerprint(network),
-    tuning: fingerprint(storage.deviceSets.find(({ name }) => name === osd.deviceSet)?.tuning),
+    tuning: fingerprint(setOf(settings, osd)?.tuning),
+    healthCheck: fingerprint(probes),
+    logCollector: fingerprint(logCollector),
+    ...(osd.vaultKey !== undefined && { kms: fingerprint(security.vault) }),
   };
 }
 
@@ -108,13 +121,36 @@ export const claimMark = (set: string, claim = ''): string => `${set}/${claim}`;
 
 export const tuningFlags = (set: DeviceSet | undefined): string[] => (set?.tuning ? tuning[set.tuning] : []);
 
-export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap = {}): object {
-  const { namespace, settings } = scope;
-  const set = settings.storage.deviceSets.find(({ name }) => name === osd.deviceSet);
+export const setOf = ({ storage }: Settings, osd: OsdRecord): DeviceSet | undefined =>
+  storage.deviceSets.find(({ name }) => name === osd.deviceSet);
+
+export function resourcesOf(settings: Settings, osd: OsdRecord): Resources {
   const entry = osd.claims
-    ? undefined
+    ? setOf(settings, osd)
     : entryFor(settings, { name: osd.node ?? '', labels: { [hostnameLabel]: osd.hostname ?? '' } });
-  const resources = osdResources(settings.resources, osd.deviceClass, (set ?? entry)?.resources);
+  return osdResources(settings.resources, osd.deviceClass, entry?.resources);
+}
+
+const unreachable = 'node.kubernetes.io/unreachable';
+
+/** Rook takes the value of this variable from an annotation of the same name. */
+const threadCache = 'TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES';
+
+export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap = {}): object {
+  const pod = chosenPod(scope, osd, override, env);
+  if (osd.node !== undefined || pod.tolerations.some(({ key }) => key === unreachable)) return pod;
+  // As under Rook, a portable OSD leaves a node that does not answer after five seconds and not five minutes.
+  const leaveSoon = { key: unreachable, operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 5 };
+  return { ...pod, tolerations: [...pod.tolerations, leaveSoon] };
+}
+
+/** The pod with no placement but what the user chose, which is what its traits are taken from. */
+function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap): DiskPodSpec {
+  const { namespace, settings } = scope;
+  const { logCollector, annotations: notes } = settings;
+  const set = setOf(settings, osd);
+  const resources = resourcesOf(settings, osd);
+  const cacheBytes = { ...notes.all, ...notes.osd }[threadCache];
   const memoryLimit = parseQuantity(resources.limits?.memory ?? '');
   const domain =
     osd.topology &&
@@ -122,6 +158,8 @@ export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: Stri
   // Rook's folders, so that its crash collector and exporter find these OSDs, and so that
   // ceph-osd's lock on its directory keeps a second pod, Rook's or Spirula's, from running it.
   const base = `${settings.dataDirHostPath}/${namespace}`;
+  const sockets = hostFolder('sockets', `${settings.dataDirHostPath}/exporter`, agentPaths.sockets);
+  const logs = hostFolder('logs', `${base}/log`, '/var/log/ceph');
   return diskPod(scope, {
     name: 'osd',
     command: agentCommand(agentPaths.copy, 'activate'),
@@ -138,33 +176,48 @@ export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: Stri
       ...settings.network.flags,
       '--default-log-to-stderr=true',
       '--default-err-to-stderr=true',
+      '--default-log-stderr-prefix=debug ',
       '--default-log-to-file=false',
     ],
     env: [
       ...variables({
         SPIRULA_OSD: JSON.stringify(osd),
         CEPH_USE_RANDOM_NONCE: 'true',
+        CONTAINER_IMAGE: settings.image ?? '',
+        ...(cacheBytes && { [threadCache]: cacheBytes }),
         ...(osd.deviceSet !== undefined && { CONTAINER_NAME: claimMark(osd.deviceSet, osd.claims?.data) }),
         ...env,
         // Ceph sets osd_memory_target to 80% of this.
         ...(memoryLimit !== undefined && { POD_MEMORY_LIMIT: String(Math.round(memoryLimit)) }),
       }),
+      // Ceph takes this as osd_memory_target, unless it is 0 or above that 80%.
+      { name: 'POD_MEMORY_REQUEST', valueFrom: { resourceFieldRef: { resource: 'requests.memory' } } },
       fromField('NODE_NAME', 'spec.nodeName'),
       fromField('POD_NAME', 'metadata.name'),
       fromField('POD_NAMESPACE', 'metadata.namespace'),
     ],
     mounts: [
       hostFolder('directory', `${base}/${osd.fsid}_${osd.uuid}`, `/var/lib/ceph/osd/ceph-${osd.id}`),
-      hostFolder('sockets', `${settings.dataDirHostPath}/exporter`, '/run/ceph'),
-      hostFolder('logs', `${base}/log`, '/var/log/ceph'),
+      sockets,
+      logs,
       hostFolder('crashes', `${base}/crash`, '/var/lib/ceph/crash'),
+      secretMount('cephx', agentPaths.cephxKeys, cephxKeysName(osd.uuid), true),
     ],
     resources,
     placement: placementFor(settings, (osd.claims ? set?.placement : settings.placement.osd) ?? {}, domain ?? {}),
     override,
     hostname: osd.hostname,
     claims: osd.claims,
-    encrypted: osd.encrypted,
+    keys: keyAccessFor(settings.security.vault, osd.claims?.data, osd),
+    container: probesOf(settings, osd.id),
+    sidecars: logCollector && [logCollectorContainer(logCollector, settings, osd.id, [sockets, logs])],
     schedulerName: set?.schedulerName,
   });
+}
+
+/** The containers of an OSD's pod as they are stored, with another Ceph image. */
+export function withCephImage<T extends object>(containers: T[], image: string): T[] {
+  const renamed = (variable: unknown): unknown =>
+    isMap(variable) && variable.name === 'CONTAINER_IMAGE' ? { ...variable, value: image } : variable;
+  return containers.map((one) => ({ ...one, image, ...('env' in one && Array.isArray(one.env) && { env: one.env.map(renamed) }) }));
 }

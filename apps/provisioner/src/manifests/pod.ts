@@ -1,37 +1,19 @@
-import { agentCommand, agentPaths, type Claims, claimRoles, luksKeyName } from '@spirula/api';
-import { hostnameLabel, type Placement, type Resources } from '@spirula/disks';
+import { agentCommand, agentPaths, type Claims, claimRoles, rookEnvOverride } from '@spirula/api';
+import { attachmentsOf, hostnameLabel, multusAnnotation, type Placement, type Resources } from '@spirula/disks';
 import { literal, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
+import { type KeyAccess, noKeys } from './keys.ts';
+import { hostFolder, type Mount, nodeDevices, volumesOf } from './mounts.ts';
 import { includeOwnPods } from './selectors.ts';
 
 export const connectionName = (cluster: string): string => `spirula-${cluster}-connection`;
 export const bootstrapName = (cluster: string): string => `spirula-${cluster}-bootstrap`;
 export const clusterOverride = 'rook-config-override';
 
-export interface Mount {
-  name: string;
-  at: string;
-  source: object;
-  readOnly?: boolean;
-}
-
-export function hostFolder(name: string, path: string, at = path): Mount {
-  return { name, at, source: { hostPath: { path, type: 'DirectoryOrCreate' } } };
-}
-
 export const fromField = (name: string, fieldPath: string): object => ({
   name,
   valueFrom: { fieldRef: { fieldPath } },
 });
-
-export function volumesOf(mounts: Mount[]): { volumes: object[]; volumeMounts: object[] } {
-  return {
-    volumes: mounts.map(({ name, source }) => ({ name, ...source })),
-    volumeMounts: mounts.map(({ name, at, readOnly }) => ({ name, mountPath: at, readOnly })),
-  };
-}
-
-export const nodeDevices: Mount[] = [hostFolder('dev', '/dev'), { ...hostFolder('udev', '/run/udev'), readOnly: true }];
 
 export interface DiskPod {
   name: string;
@@ -45,8 +27,16 @@ export interface DiskPod {
   override: string;
   hostname?: string;
   claims?: Claims;
-  encrypted?: boolean;
+  keys?: KeyAccess;
   schedulerName?: string;
+  /** Further fields of the main container. */
+  container?: object;
+  sidecars?: object[];
+}
+
+export interface DiskPodSpec {
+  tolerations: { key?: string }[];
+  [field: string]: unknown;
 }
 
 const notReady = ['unschedulable', 'not-ready', 'unreachable'].map((name) => ({
@@ -55,8 +45,8 @@ const notReady = ['unschedulable', 'not-ready', 'unreachable'].map((name) => ({
 }));
 
 /** A pod that runs the agent in the cluster's own Ceph image, with the node's disks. */
-export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: DiskPod): object {
-  const { claims, hostname } = pod;
+export function diskPod({ name: cluster, settings, agentImage, podAccess }: Scope, pod: DiskPod): DiskPodSpec {
+  const { claims, hostname, keys = noKeys } = pod;
   const roles = claimRoles.filter((role) => claims?.[role]);
   const copy: Mount = { name: 'spirula', at: agentPaths.copy, source: { emptyDir: {} } };
   const { volumes, volumeMounts } = volumesOf([
@@ -66,15 +56,7 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
     hostFolder('lock', '/run/lock'),
     { name: 'connection', at: agentPaths.connection, source: { configMap: { name: connectionName(cluster) } } },
     { name: 'override', at: agentPaths.override, source: { configMap: { name: pod.override, optional: true } } },
-    ...(claims && pod.encrypted
-      ? [
-          {
-            name: 'luks',
-            at: agentPaths.luksKey,
-            source: { secret: { secretName: luksKeyName(claims.data), defaultMode: 0o400 } },
-          },
-        ]
-      : []),
+    ...keys.mounts,
     ...pod.mounts,
   ]);
   const { tolerations = [], topologySpreadConstraints, ...affinity } = includeOwnPods(pod.placement);
@@ -95,12 +77,16 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
         ...both,
         name: pod.name,
         image: settings.image,
+        imagePullPolicy: settings.imagePullPolicy,
         command: pod.command,
         args: pod.args?.map(literal),
-        env: [...variables({ DM_DISABLE_UDEV: '1' }), ...pod.env],
+        env: [...variables({ DM_DISABLE_UDEV: '1' }), ...keys.env, ...pod.env],
+        envFrom: [{ configMapRef: { name: rookEnvOverride, optional: true } }],
         securityContext: { privileged: true, runAsUser: 0 },
         volumeMounts,
+        ...pod.container,
       },
+      ...(pod.sidecars ?? []),
     ],
     volumes: [
       ...volumes,
@@ -111,7 +97,8 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
     hostNetwork: settings.network.host,
     dnsPolicy: settings.network.host ? 'ClusterFirstWithHostNet' : 'ClusterFirst',
     enableServiceLinks: false,
-    automountServiceAccountToken: false,
+    ...podAccess,
+    automountServiceAccountToken: keys.needsToken,
     priorityClassName: settings.priorityClassName,
     schedulerName: pod.schedulerName,
     nodeSelector: hostname === undefined ? undefined : { [hostnameLabel]: hostname },
@@ -121,15 +108,22 @@ export function diskPod({ name: cluster, settings, agentImage }: Scope, pod: Dis
   };
 }
 
+/** The annotation that puts a pod on the cluster's Multus networks, if it has any. */
+export function networksFor({ settings }: Scope, pod: 'osd' | 'prepareosd'): object {
+  const attachments = attachmentsOf(settings.network, pod);
+  return attachments.length > 0 ? { [multusAnnotation]: JSON.stringify(attachments) } : {};
+}
+
 /** The user's labels and annotations for one kind of pod, under Spirula's own. */
 export function podMetadata(
-  { settings }: Scope,
+  scope: Scope,
   pod: 'osd' | 'prepareosd',
   labels: object,
   annotations: object,
 ): { labels: object; annotations: object } {
+  const { settings } = scope;
   return {
     labels: { ...settings.labels.all, ...settings.labels[pod], ...labels },
-    annotations: { ...settings.annotations.all, ...settings.annotations[pod], ...annotations },
+    annotations: { ...settings.annotations.all, ...settings.annotations[pod], ...networksFor(scope, pod), ...annotations },
   };
 }

@@ -15,7 +15,9 @@ import {
 import { type DeviceSet, placementFor } from '@spirula/disks';
 import { type Manifest, ownerReference, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { bootstrapName, clusterOverride, type DiskPod, diskPod, type Mount, podMetadata } from './pod.ts';
+import { keyAccessFor, secretMount } from './keys.ts';
+import type { Mount } from './mounts.ts';
+import { bootstrapName, clusterOverride, type DiskPod, diskPod, podMetadata } from './pod.ts';
 
 function prepareJob(
   scope: Scope,
@@ -29,15 +31,10 @@ function prepareJob(
     { ...ownLabels(scope.name, apps.prepare), ...own.labels },
     own.annotations,
   );
-  const key = {
-    name: 'bootstrap',
-    at: agentPaths.bootstrapKey,
-    source: { secret: { secretName: bootstrapName(scope.name), defaultMode: 0o400 } },
-  };
   const spec = diskPod(scope, {
     ...pod,
     name: 'prepare',
-    mounts: [key, ...pod.mounts],
+    mounts: [secretMount('bootstrap', agentPaths.bootstrapKey, bootstrapName(scope.name)), ...pod.mounts],
     resources: scope.settings.resources.prepareosd ?? {},
   });
   return {
@@ -96,7 +93,7 @@ export function claimPrepareJob(scope: Scope, name: string, set: DeviceSet, clai
     override: clusterOverride,
     mounts: [],
     claims,
-    encrypted: task.encrypted,
+    keys: keyAccessFor(scope.settings.security.vault, claims.data, task),
     schedulerName: set.schedulerName,
   });
 }

@@ -2,7 +2,8 @@ import { agentCommand, agentPaths, apps, metricsPort } from '@spirula/api';
 import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { daemonSet } from './daemon-set.ts';
-import { connectionName, hostFolder, type Mount, volumesOf } from './pod.ts';
+import { hostFolder, type Mount, volumesOf } from './mounts.ts';
+import { connectionName } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
 export const relayName = (cluster: string): string => `spirula-${cluster}-relay`;

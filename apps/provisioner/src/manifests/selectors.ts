@@ -15,18 +15,30 @@ const widened = (values: unknown[]): unknown[] => [
   ...new Set(values.flatMap((value) => [value, counterparts[String(value)] ?? value])),
 ];
 
+type SelectorField = 'labelSelector' | 'podSelector';
+
 /**
  * A pasted placement spreads pods labelled app=rook-ceph-osd, a label that Spirula's pods must not have.
  * This makes every such selector match Spirula's pods as well, so that they are spread as intended.
  */
-export function includeOwnPods<T>(value: T): T {
-  if (Array.isArray(value)) return value.map((item: unknown) => includeOwnPods(item)) as T;
+export function includeOwnPods<T>(value: T, field: SelectorField = 'labelSelector'): T {
+  if (Array.isArray(value)) return value.map((item: unknown) => includeOwnPods(item, field)) as T;
   if (!isMap(value)) return value;
   const entries = Object.entries(value).map(([key, item]) => [
     key,
-    key === 'labelSelector' ? widen(item) : includeOwnPods(item),
+    key === field ? widen(item) : includeOwnPods(item, field),
   ]);
   return Object.fromEntries(entries) as T;
+}
+
+/** Whether any selector in a value picks Rook's OSDs or prepare Jobs by their label `app`. */
+export function namesRooksPods(value: unknown, field: SelectorField): boolean {
+  if (Array.isArray(value)) return value.some((item) => namesRooksPods(item, field));
+  if (!isMap(value)) return false;
+  const picksThem = (one: unknown): boolean =>
+    isMap(one) && one.key === labels.app && one.operator === 'In' && Array.isArray(one.values) && one.values.some((app) => Object.hasOwn(counterparts, String(app)));
+  const picks = (selector: unknown): boolean => isMap(selector) && Array.isArray(selector.matchExpressions) && selector.matchExpressions.some(picksThem);
+  return Object.entries(value).some(([key, item]) => (key === field ? picks(widen(item)) : namesRooksPods(item, field)));
 }
 
 function widen(selector: unknown): unknown {

@@ -52,7 +52,18 @@ export function traitsOfPod(spec: unknown): StringMap {
   };
 }
 
-/** A trait that only one side knows has not changed. */
-export function changedTraits(was: StringMap, is: StringMap): string[] {
+/** Traits that also record the generation of the OSD's cephx keys, so that a rotation is a new pod. */
+export const withKeyGeneration = (traits: StringMap, generation = 0): StringMap =>
+  generation > 0 ? { ...traits, keyGeneration: String(generation) } : traits;
+
+/** Keys of an unknown generation count as older than any. */
+export const keyGenerationIn = (traits: StringMap | undefined): number => Number(traits?.keyGeneration ?? 0);
+
+/**
+ * A trait that only one side knows has not changed. The exception is a pod that records no log collector: it has none,
+ * and its log would fill the node's disk.
+ */
+export function changedTraits(recorded: StringMap, is: StringMap): string[] {
+  const was: StringMap = { logCollector: fingerprint(undefined), ...recorded };
   return Object.keys(is).filter((name) => name in was && was[name] !== is[name]);
 }

@@ -125,9 +125,10 @@ export const VolumeWithAffinity = kind('v1', 'PersistentVolume', {
   }),
 });
 
+const WithImage = z.looseObject({ image: z.string() });
 const PodTemplate = z.object({
   metadata: z.object({ labels: StringMap.default({}), annotations: z.record(z.string(), z.string().optional()) }),
-  spec: z.looseObject({ containers: z.tuple([z.looseObject({ image: z.string() })], z.unknown()) }),
+  spec: z.looseObject({ containers: z.tuple([WithImage], WithImage) }),
 });
 export type PodTemplate = z.infer<typeof PodTemplate>;
 

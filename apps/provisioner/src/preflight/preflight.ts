@@ -175,8 +175,9 @@ class Preflight {
   }
 
   async #try(arrivals: Arrival[], node: string, present: PodShape[]): Promise<TrialWait | undefined> {
+    const vaultKeys = arrivals.flatMap(({ record }) => record.vaultKey ?? []);
     const untried = arrivals.filter((arrival) =>
-      needsTrial(
+      arrival.record.vaultKey !== undefined || needsTrial(
         arrival.pod,
         present.find(({ metadata }) => this.#isReplaced(metadata, [arrival])),
       ),
@@ -187,7 +188,8 @@ class Preflight {
       image: template.spec.containers[0].image,
       schedulerName: spec.schedulerName,
       hostNetwork: spec.hostNetwork,
-      onClaims: record.claims !== undefined,
+      onClaims: record.claims !== undefined && record.mode === 'raw',
+      ...(vaultKeys.length > 0 && { vaultKeys }),
       resources: spec.containers[0]?.resources ?? {},
     }));
     for (const trial of new Map(

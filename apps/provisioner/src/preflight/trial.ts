@@ -2,6 +2,7 @@ import {
   apps,
   digestOf,
   jobName,
+  keyUnavailableCode,
   labels,
   labelValue,
   ownLabels,
@@ -9,6 +10,7 @@ import {
   stalled,
   type Standing,
 } from '@spirula/api';
+import { multusAnnotation } from '@spirula/disks';
 import { Job, jobRunOf, type Kube, Pod, podsOfJob } from '@spirula/kube';
 import { type Trial, trialJob, trialPod } from '../manifests/errands.ts';
 import type { Scope } from '../scope.ts';
@@ -24,8 +26,9 @@ const patienceMs = 60_000;
 const ownFailures = [1, 126, 127, 128];
 
 /** Whether the old pod has not already shown all that the Job would. */
-export function needsTrial({ spec }: PodShape, old: PodShape | undefined): boolean {
+export function needsTrial({ metadata, spec }: PodShape, old: PodShape | undefined): boolean {
   if (old?.spec.schedulerName !== spec.schedulerName || old.spec.hostNetwork !== spec.hostNetwork) return true;
+  if (old.metadata.annotations[multusAnnotation] !== metadata.annotations[multusAnnotation]) return true;
   const present = new Set([...old.spec.initContainers, ...old.spec.containers].map(({ image }) => image));
   return [...spec.initContainers, ...spec.containers].some(
     ({ image, imagePullPolicy }) => imagePullPolicy === 'Always' || !present.has(image),
@@ -48,6 +51,10 @@ export function judgeTrial(
   const [pod] = pods;
   const ageMs = job ? now - Date.parse(job.metadata.creationTimestamp) : 0;
   const exitCode = pod?.status.containerStatuses[0]?.state.terminated?.exitCode ?? 0;
+  if (run.state === 'Ended' && exitCode === keyUnavailableCode) {
+    const next = 'Unseal Vault, or correct security.kms. No OSD is stopped meanwhile, and it is tried again.';
+    return { standing: stalled('KeyUnavailable', `An OSD on ${node} could not get its LUKS key: ${run.message.trim().replace(/\.?$/, '.')}`, next) };
+  }
   if (run.state === 'Ended' && ownFailures.includes(exitCode)) {
     const why = run.message.trim().replace(/\.$/, '') || `the check exited with ${exitCode}`;
     const next = 'Use a Ceph image that has what is missing. The official ones have it from v18.2.4 on.';
@@ -74,7 +81,9 @@ export function judgeTrial(
 export async function runTrial(kube: Kube, scope: Scope, trial: Trial): Promise<TrialWait | undefined> {
   const { namespace, agentImage, cluster } = scope;
   const { resources: _, ...identity } = trial;
-  const name = jobName('check', trial.node, digestOf(JSON.stringify([scope.name, agentImage, identity])));
+  const { network, security } = scope.settings;
+  const surroundings = [network.multus ?? [], (trial.vaultKeys && security.vault) ?? []].flat();
+  const name = jobName('check', trial.node, digestOf(JSON.stringify([scope.name, agentImage, identity, ...surroundings])));
   const job = await kube.get(Job, namespace, name);
   const seen = { job, pods: job ? await podsOfJob(kube, namespace, name, trial.node) : [], now: Date.now() };
   // The pods of a deleted Job with this name may not have gone yet.

@@ -10,7 +10,7 @@ import {
   stalled,
   type Standing,
 } from '@spirula/api';
-import { historyOf, type Host, hostnameOf, endsWithDisk, planNode, refOf, rookClaims } from '@spirula/disks';
+import { historyOf, type Host, disksOf, hostnameOf, endsWithDisk, planNode, refOf, rookClaims } from '@spirula/disks';
 import { announce } from '@spirula/service';
 import { survey } from '../errands.ts';
 import type { NodeFacts } from '../node/decide.ts';
@@ -53,7 +53,7 @@ export async function recoverNode(
   const { kube } = context;
   if (!host || isPaused(scope.cluster) || scope.settings.errors.length > 0) return undefined;
   const hostname = hostnameOf(host);
-  const known = new Set(osds.flatMap(({ record }) => [record.uuid, record.disk?.id, record.metadataDisk?.id]));
+  const known = new Set(osds.flatMap(({ record }) => [record.uuid, ...disksOf(record).map(({ id }) => id)]));
   const { prepare } = node.status;
   // Those that a prepare is writing were explained before it began.
   for (const { disk } of prepare && prepare.finishedAt === undefined ? prepare.items : []) known.add(disk.id);

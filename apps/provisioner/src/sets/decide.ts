@@ -8,6 +8,7 @@ import {
   type OsdRecord,
   rookLabels,
   type Standing,
+  vaultKeyName,
 } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
 import {
@@ -54,6 +55,8 @@ export interface MemberFacts extends Member {
   osd?: OsdFacts;
   /** That OSD, once its old data claim is gone. */
   kept?: OsdFacts;
+  /** A Secret holds a LUKS key for its data claim. It is asked only if there is no OSD yet and the spec names a KMS. */
+  hasKeySecret?: boolean;
   newUuid(): string;
 }
 
@@ -110,10 +113,17 @@ export function decideMember(facts: MemberFacts): MemberStep {
     );
   }
   if (job.state === 'Ended') return { kind: 'deleteJob' };
+  const { vault, unusableKms } = scope.settings.security;
+  const encrypted = set.encrypted || kept?.record.encrypted === true;
+  // A key that is in a Secret already stays there.
+  const wantsKms = encrypted && !facts.hasKeySecret;
+  if (wantsKms && unusableKms !== undefined)
+    return settle('Stalled', 'UnusableKms', `The key of ${names.data} cannot be kept where security.kms says.`, unusableKms);
+  const vaultKey = wantsKms && vault ? vaultKeyName(facts.map.fsid, names.data) : undefined;
   if (facts.lost) {
     // Nothing is prepared. Its pod starts only if the volume has the OSD's label.
     const { id, uuid, deviceClass, location } = facts.lost;
-    const record = recordFor(facts, { uuid, deviceClass, roles, encrypted: set.encrypted }, id);
+    const record = recordFor(facts, { uuid, deviceClass, roles, encrypted, vaultKey }, id);
     return facts.host || set.portable
       ? { kind: 'record', claim: claims.data, record: { ...record, location } }
       : settle(
@@ -131,7 +141,8 @@ export function decideMember(facts: MemberFacts): MemberStep {
     undo: last ? [...last.undo, last.uuid].slice(-64) : [],
     roles,
     keptId: kept?.record.id,
-    encrypted: set.encrypted || kept?.record.encrypted === true,
+    encrypted,
+    vaultKey,
     deviceClass: kept ? kept.record.deviceClass : set.deviceClass,
     job: jobName('prepare', names.data, uuid),
     generation: scope.cluster.metadata.generation,
@@ -202,7 +213,7 @@ function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): Memb
 
 function recordFor(
   { scope, set, setName, index, names, host, map }: MemberFacts,
-  attempt: Pick<Attempt, 'uuid' | 'encrypted' | 'deviceClass' | 'roles'>,
+  attempt: Pick<Attempt, 'uuid' | 'encrypted' | 'vaultKey' | 'deviceClass' | 'roles'>,
   id: number,
 ): OsdRecord {
   const { config, location } = scope.settings.storage.selection;
@@ -214,6 +225,7 @@ function recordFor(
     fsid: map.fsid,
     mode: 'raw',
     encrypted: attempt.encrypted,
+    vaultKey: attempt.vaultKey,
     deviceClass: attempt.deviceClass,
     // A portable OSD is its own host, so that moving it moves no data.
     location: crushLocation(pinned ? hostnameOf(pinned) : names.data, labels, config.crushRoot, location),

@@ -26,11 +26,14 @@ import { putBootstrapKey, putConnection } from '../shared-objects.ts';
 import { deciders } from '../deciders.ts';
 import { claimSizes, type Member, type MemberFacts, type MemberStep } from './decide.ts';
 import { grow } from './growth.ts';
+import { rotateLuksKey } from './key-rotation.ts';
 import { claimLabels, claimManifest } from './members.ts';
 
 export interface MemberState {
   osd?: OsdFacts;
   standing?: Standing;
+  /** How long it is until its LUKS key is rotated. */
+  dueInMs?: number;
 }
 
 /** Takes one member of a device set as far as it can go now. */
@@ -42,9 +45,11 @@ export async function reconcileMember(context: Provisioner, scope: Scope, member
     const step = deciders.member(facts);
     if (step.kind === 'settle') {
       const growing = await grow(context, scope, view, facts);
+      const { standing: rotating, dueInMs } = await rotateLuksKey(context, scope, facts);
       return {
         osd: facts.osd ?? facts.kept,
-        standing: step.standing?.state === 'Stalled' ? step.standing : (growing ?? step.standing),
+        standing: step.standing?.state === 'Stalled' ? step.standing : (growing ?? rotating ?? step.standing),
+        dueInMs,
       };
     }
     await act(context, scope, view, facts, step);
@@ -70,7 +75,9 @@ async function observe(
     if (names[role]) claims[role] = await kube.get(Claim, namespace, names[role]);
   }
   const ranOn = record ? undefined : (member.lost?.boot.hostname ?? attempt?.outcome?.node);
-  const [job, node, deployment, pods] = await Promise.all([
+  const { vault, unusableKms } = scope.settings.security;
+  const [keySecret, job, node, deployment, pods] = await Promise.all([
+    !record && (vault ?? unusableKms) ? kube.get(Secret, namespace, luksKeyName(names.data)) : undefined,
     attempt ? observeJob(kube, namespace, attempt.job) : ({ state: 'Absent' } as const),
     ranOn === undefined ? undefined : kube.get(Node, '', ranOn),
     id === undefined ? undefined : kube.get(BareDeployment, namespace, deploymentName(name, id)),
@@ -103,6 +110,7 @@ async function observe(
       host,
       osd,
       kept,
+      hasKeySecret: keySecret !== undefined,
       newUuid: randomUUID,
     },
     view,
@@ -137,8 +145,8 @@ async function act(
       return annotate(step.claim, annotations.osd, step.record);
     case 'createJob': {
       const { attempt, set } = step;
-      if (attempt.encrypted) {
-        // Made once and never replaced. It has no owner reference, because the data is lost without it.
+      if (attempt.encrypted && attempt.vaultKey === undefined) {
+        // An attempt never replaces it. It has no owner reference, because the data is lost without it.
         const metadata = {
           name: luksKeyName(facts.names.data),
           namespace: scope.namespace,

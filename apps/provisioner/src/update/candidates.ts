@@ -15,8 +15,11 @@ import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
 import { type BareDeployment, deploymentTrouble, type Pod } from '@spirula/kube';
 import { osdOfPod } from '@spirula/service/stopping';
 import { traitsFor } from '../manifests/osd.ts';
-import { changedTraits, traitsOfPod } from '../manifests/traits.ts';
-import { type Scope, withImage } from '../scope.ts';
+import { changedTraits, keyGenerationIn, traitsOfPod } from '../manifests/traits.ts';
+import { keyGenerationNow, type Scope, withImage } from '../scope.ts';
+
+/** Among an OSD's changes, it means that its keys are rotated. */
+export const cephxKeys = 'cephx keys';
 
 /** An OSD as an update sees it. */
 export interface Candidate {
@@ -25,6 +28,8 @@ export interface Candidate {
   deployment: BareDeployment;
   osd: CephOsd;
   image?: string;
+  /** That of its cephx keys, or 0 if it is unknown. */
+  keyGeneration: number;
   /** The names of the traits in which it differs from the spec. */
   changes: string[];
   /** Its node or set has left the spec, so it takes a new image and keeps all else. */
@@ -52,6 +57,7 @@ export interface Sights {
 
 export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sights): Candidate[] {
   const wanted = withImage(scope, scope.wantedImage);
+  const dueGeneration = keyGenerationNow(scope);
   const inCeph = lookUp(map).byUuid;
   const podsOf = Map.groupBy(sights.pods, osdOfPod);
   const hosts = new Map(sights.hosts.map((host) => [host.name, host]));
@@ -64,9 +70,12 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
       const pods = podsOf.get(id) ?? [];
       const host = hosts.get(record.node ?? '');
       const { image, changes, unstamped } = compare(wanted, deployment, record);
+      const keyGeneration = keyGenerationIn(stampOf(deployment));
       const onlyImage = record.claims
         ? !scope.settings.storage.deviceSets.some(({ name }) => name === record.deviceSet)
         : host !== undefined && !entryFor(scope.settings, host);
+      // A new key may have a cipher that only the new image knows, so the image goes first.
+      const rotates = keyGeneration < dueGeneration && !changes.includes('image');
       const holder = deployment.metadata.annotations[annotations.heldBy];
       return [
         {
@@ -75,7 +84,8 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
           deployment,
           osd,
           image,
-          changes: changes.filter((trait) => !onlyImage || trait === 'image'),
+          keyGeneration,
+          changes: [...changes, ...(rotates ? [cephxKeys] : [])].filter((trait) => !onlyImage || trait === 'image'),
           onlyImage,
           unstamped,
           offLimits: holder !== undefined || isPaused(scope.cluster, id),

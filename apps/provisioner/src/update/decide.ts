@@ -13,6 +13,8 @@ export interface UpdateFacts {
   provenImage?: string;
   /** Why nothing may be restarted: the image, a broken spec, or a pause. */
   objection?: Standing;
+  /** Why no OSD that is up may be stopped while Rook reconciles. */
+  rooksTurn?: Standing;
   osds: Candidate[];
   /** The places of the update. */
   wave: Place[];
@@ -87,10 +89,11 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
     const next = `The next begins at ${new Date(restEnds).toISOString()}.`;
     return settle(reconciling('BetweenWaves', `Wave ${status.waves} is done.`, next));
   }
+  if (facts.rooksTurn) return settle(facts.rooksTurn);
   return { kind: 'formWave', osds: up, otherwise: down };
 }
 
-function followWave({ now, policy, status, objection, osds, wave, pgs }: UpdateFacts): UpdateStep {
+function followWave({ now, policy, status, objection, rooksTurn, osds, wave, pgs }: UpdateFacts): UpdateStep {
   const byUuid = new Map(osds.map((osd) => [osd.record.uuid, osd]));
   const members = wave.flatMap((place) => {
     const osd = byUuid.get(place.uuid);
@@ -100,7 +103,7 @@ function followWave({ now, policy, status, objection, osds, wave, pgs }: UpdateF
     const unstopped = changes.length > 0 && osd.up;
     // If it has booted since Ceph was asked, Ceph must be asked anew.
     const withdrawn =
-      objection !== undefined || excuse !== undefined || policy.pauseUpdates || osd.upFrom !== place.upFrom;
+      (objection ?? excuse ?? rooksTurn) !== undefined || policy.pauseUpdates || osd.upFrom !== place.upFrom;
     return !offLimits && !(unstopped && withdrawn);
   });
   if (kept.length < wave.length)

@@ -4,6 +4,7 @@ import {
   OsdCluster,
   osdNames,
   ownLabels,
+  reconciling,
   recordOf,
   stalled,
   type Standing,
@@ -16,16 +17,19 @@ import { majorOf, parseVersion } from '@spirula/ceph';
 import { describeFindings, hostOf } from '@spirula/disks';
 import { BareDeployment, Deployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
 import { announce, type News, readDisruptions, retrying, updating, vacate } from '@spirula/service';
+import { storeKeys } from '../cephx-keys.ts';
 import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { preflight } from '../preflight/preflight.ts';
 import { removeTrials } from '../preflight/trial.ts';
-import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import { rooksTurn } from '../rook-at-rest.ts';
+import { keyGenerationNow, loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { type Contender, lastObjection, observeDisruptions, type Stage, type StartCheck, takeWave } from '../waves.ts';
 import { type Candidate, candidatesOf, stampOf } from './candidates.ts';
 import { downToCheck, firstToPull, isOutdated, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
 import { restartAll, stamp } from './restart.ts';
+import { rotateServiceKeys } from './service-keys.ts';
 import { successorsOf } from './successor.ts';
 import { releaseToRequire } from './upgrade.ts';
 
@@ -89,6 +93,13 @@ async function listDeployments(kube: Kube, { name, namespace }: Scope): Promise<
   return bare.every((deployment) => stampOf(deployment)) ? bare : kube.list(Deployment, namespace, selector);
 }
 
+const waitingForRook = (generation: number): Standing =>
+  reconciling(
+    'WaitingForMonitors',
+    `Rook has not rotated its own cephx keys to generation ${generation} yet.`,
+    "The keys of Spirula's OSDs follow when it has.",
+  );
+
 const purpose = 'update';
 const contenderOf = ({ id, record, pod }: Candidate): Contender => ({ id, uuid: record.uuid, pod });
 
@@ -146,6 +157,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     wantedImage,
     provenImage: cluster.status.image,
     objection: brake ?? objection,
+    rooksTurn: rooksTurn(scope, rooks),
     osds,
     wave,
     pgs:
@@ -160,9 +172,13 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     return undefined;
   }
 
+  // An OSD that keeps failing may have had its key changed in Ceph, as by "ceph auth rotate".
+  for (const { osd, podTrouble, offLimits, record: own } of osds)
+    if (!osd.up && !osd.fresh && podTrouble !== undefined && !offLimits) await storeKeys(kube, scope, view.ceph, own);
+
   const outdated = osds.filter(isOutdated).length;
   const restart = async (some: Candidate[]): Promise<undefined> => {
-    await restartAll(kube, scope, some);
+    await restartAll(kube, scope, view, some);
     const ids = some.map(({ id }) => id);
     await tell(context, scope, {
       reason: 'Restarting',
@@ -182,9 +198,14 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     osds: osds.map((osd) => (waits.has(osd.id) ? { ...osd, excuse: waits.get(osd.id)?.standing } : osd)),
   });
   switch (step.kind) {
-    case 'settle':
-      if (step.standing.state === 'Ready' && !brake && osds.length > 0) await requireRelease(context, stage);
-      return { standing: step.standing, outdated };
+    case 'settle': {
+      if (step.standing.state !== 'Ready' || brake) return { standing: step.standing, outdated };
+      if (osds.length > 0) await requireRelease(context, stage);
+      const { keyGeneration } = scope.settings.security;
+      if (keyGeneration <= (status.keyGeneration ?? 0)) return { standing: step.standing, outdated };
+      const standing = keyGenerationNow(scope) < keyGeneration ? waitingForRook(keyGeneration) : await rotateServiceKeys(context, scope, view);
+      return standing ? { standing, outdated } : record({ keyGeneration });
+    }
     case 'record':
       await record(step.fields);
       await tell(context, scope, step.news);

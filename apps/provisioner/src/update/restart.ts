@@ -1,15 +1,19 @@
 import { annotations } from '@spirula/api';
+import { isMap } from '@spirula/disks';
 import { BareDeployment, Deployment, type Kube } from '@spirula/kube';
-import { osdDeployment, traitsFor } from '../manifests/osd.ts';
+import { rotateKeys } from '../cephx-keys.ts';
+import { osdDeployment, traitsFor, withCephImage } from '../manifests/osd.ts';
 import { traitsOfPod } from '../manifests/traits.ts';
-import { type Scope, withImage } from '../scope.ts';
+import { type CephView, keyGenerationNow, type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
-import { type Candidate, stampOf } from './candidates.ts';
+import { type Candidate, cephxKeys, stampOf } from './candidates.ts';
 
 const atOnce = 20;
 
 /** A node's OSDs go together, so that its status follows in few passes. The first failure ends it. */
-export async function restartAll(kube: Kube, scope: Scope, osds: Candidate[]): Promise<void> {
+export async function restartAll(kube: Kube, scope: Scope, view: CephView, osds: Candidate[]): Promise<void> {
+  const rotating = osds.filter(({ changes }) => changes.includes(cephxKeys));
+  await rotateKeys(kube, scope, view, rotating.map(({ record }) => record));
   for (const [hostname, own] of Map.groupBy(osds, ({ record }) => record.hostname)) {
     const override = await overrideFor(kube, scope.namespace, hostname);
     for (let at = 0; at < own.length; at += atOnce) {
@@ -25,7 +29,7 @@ export async function restartAll(kube: Kube, scope: Scope, osds: Candidate[]): P
 async function restart(
   kube: Kube,
   scope: Scope,
-  { record, deployment, onlyImage }: Candidate,
+  { record, deployment, onlyImage, changes, keyGeneration }: Candidate,
   override: string,
 ): Promise<void> {
   const { metadata, spec } = deployment;
@@ -36,14 +40,15 @@ async function restart(
     // A merge patch replaces a list whole. If this is newer than what was judged, the patch fails.
     const whole = await kube.get(Deployment, metadata.namespace, metadata.name);
     if (!whole) return;
-    const [osd, ...others] = whole.spec.template.spec.containers;
-    const template = { metadata: stamp, spec: { containers: [{ ...osd, image }, ...others] } };
+    const containers = withCephImage(whole.spec.template.spec.containers.filter(isMap), image ?? '');
+    const template = { metadata: stamp, spec: { containers } };
     await kube.patch(BareDeployment, deployment, { metadata: stamp, spec: { template } });
     return;
   }
   const manifest = osdDeployment(withImage(scope, image), record, {
     replicas: spec.replicas,
     override,
+    keyGeneration: changes.includes(cephxKeys) ? keyGenerationNow(scope) : keyGeneration,
     claimSizes: spec.template.metadata.annotations[annotations.claimSizes],
   });
   // What others have put on the Deployment stays.

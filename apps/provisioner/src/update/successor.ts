@@ -1,6 +1,6 @@
 import { osdSelector } from '@spirula/api';
 import type { BareDeployment, Kube } from '@spirula/kube';
-import { osdDeployment } from '../manifests/osd.ts';
+import { osdDeployment, withCephImage } from '../manifests/osd.ts';
 import { type PodTemplate, templateOf, WholeDeployment } from '../preflight/kinds.ts';
 import type { Successor } from '../preflight/preflight.ts';
 import { type Scope, withImage } from '../scope.ts';
@@ -24,8 +24,9 @@ export async function successorsOf(kube: Kube, scope: Scope, osds: Candidate[]):
       const { metadata, spec } = onlyImage
         ? await storedTemplate(kube, deployment)
         : templateOf(osdDeployment(wanted, record, { replicas: 1, override }));
-      const [osd, ...others] = spec.containers;
-      const containers: typeof spec.containers = [{ ...osd, image: scope.wantedImage ?? osd.image }, ...others];
+      const [osd] = spec.containers;
+      const [first = osd, ...others] = withCephImage(spec.containers, scope.wantedImage ?? osd.image);
+      const containers: typeof spec.containers = [first, ...others];
       successors.push({
         record,
         template: { metadata, spec: { ...spec, containers } },

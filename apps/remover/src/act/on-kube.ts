@@ -4,8 +4,10 @@ import {
   agentSetName,
   annotations,
   apps,
+  cephxKeysName,
   luksKeyField,
   luksKeyName,
+  luksRotationName,
   OsdNode,
   OsdOperation,
   ownLabels,
@@ -52,10 +54,12 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
       return annotate({ [annotations.heldBy]: null, ...(workload?.readyForSwap ? kept : ended) });
     }
     case 'offerForSwap':
+      await deleteSecret(kube, operation, cephxKeysName(subject().uuid));
       return annotate({ [annotations.readyForSwap]: 'true', [rookAnnotations.readyForSwap]: 'true' });
     case 'scale':
       return patch({ spec: { replicas: step.replicas } });
     case 'deleteDeployment':
+      await deleteSecret(kube, operation, cephxKeysName(subject().uuid));
       return kube.remove(Deployment, known(seen.deployment), 'Background');
     case 'createWipeJob':
       return createWipeJob(kube, observation, seen, step.task);
@@ -71,7 +75,7 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
     case 'deleteClaims': {
       // The data claim goes last: while it names this OSD, the others and the key are this OSD's too.
       const { data, metadata, wal } = seen.claims;
-      for (const nameOf of [luksKeyName, rookKeyName])
+      for (const nameOf of [luksRotationName, luksKeyName, rookKeyName])
         await deleteSecret(kube, operation, nameOf(known(data).metadata.name));
       for (const claim of [wal, metadata, data]) if (claim) await kube.remove(Claim, claim, 'Background');
       return undefined;

@@ -17,7 +17,7 @@ import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts, type Worklo
 
 /** Why one OSD of a request cannot be taken, if there is a reason. A forecast also takes those of other tools. */
 export function osdRefusal(
-  { operation, bookings, settings }: Facts,
+  { operation, bookings, settings, aim }: Facts,
   { map }: CephFacts,
   seen: OsdFacts,
 ): Refusal | undefined {
@@ -47,6 +47,11 @@ export function osdRefusal(
     return { reason: 'AlreadyHeld', message: `The operation ${holding.name} already holds osd.${id}. ${fix}` };
   }
   if (removal) return uuidRefusal(spec.target, record);
+  const named = (disk?: DiskRef): boolean => aim !== undefined && 'ids' in aim && (aim.disks ?? []).includes(disk?.id ?? '');
+  if (named(record.walDisk) && !named(record.disk) && !named(record.metadataDisk)) {
+    const message = `That is the WAL device of osd.${id}, and Spirula makes no OSD with one. Run "spirula remove osd.${id}", and then "spirula disks reuse" for its data disk.`;
+    return { reason: 'WalDevice', message };
+  }
   if (record.claims && !settings.storage.deviceSets.some(({ name }) => name === record.deviceSet)) {
     const message = `The device set of osd.${id}, ${record.deviceSet}, is not in the spec, so no new claim would come. Put it back, or remove the OSD.`;
     return { reason: 'NotInSpec', message };
@@ -68,7 +73,7 @@ export function setRefusal({ operation, osds }: Facts, { spare }: Aim): Refusal 
 
 export function subjectOf({ operation, osds }: Facts, ceph: CephFacts, aim: Aim, workload: Workload): Subject {
   const { record, replicas, podNode } = workload;
-  const { id, uuid, node = podNode, disk, metadataDisk, claims, encrypted } = record;
+  const { id, uuid, node = podNode, disk, metadataDisk, walDisk, claims, encrypted, vaultKey } = record;
   const found = ceph.map.osds.find((osd) => osd.id === id);
   const osd = found?.uuid === uuid || found?.destroyed || workload.readyForSwap ? found : undefined;
   return {
@@ -77,8 +82,10 @@ export function subjectOf({ operation, osds }: Facts, ceph: CephFacts, aim: Aim,
     node,
     disk,
     metadataDisk,
+    walDisk,
     claims,
     encrypted,
+    vaultKey,
     ...destiny(isRemoval(operation.spec), aim, workload, osds.find((seen) => seen.id === id)?.node?.status.inventory),
     crushHost: osd ? ceph.crush?.hostOf(id) : hostIn(record),
     sizeBytes: osd && ceph.sizes?.get(id),

@@ -34,6 +34,7 @@ export function wipeRemark({ id, wipe, wipeBegun, disk, node, claims }: Subject)
 
 function keptRemark(subject: Subject): string {
   if (subject.wipeBegun) return `Left ${describePlace(subject)} as it is, after its wipe had begun.`;
+  if (subject.vaultKey !== undefined) return `Kept ${describePlace(subject)}; its key is ${subject.vaultKey} in Vault.`;
   const { claims, encrypted, keySecret = claims && encrypted ? luksKeyName(claims.data) : undefined } = subject;
   return `Kept ${describePlace(subject)}${keySecret === undefined ? '' : `; its key is in the Secret ${keySecret}`}.`;
 }

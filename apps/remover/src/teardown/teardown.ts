@@ -75,7 +75,8 @@ function close({ operation, members }: Held): Step | undefined {
     return enter('Closing', `No pod of ${osdNames(idsOf(open))} is left. Closing the dm-crypt mappings.`);
   if (cryptClose?.message === undefined)
     return wait('MappingsOpen', `Waiting for the crypt-close Job on ${node}.`, 'It takes seconds.');
-  const next = `Free the mapping on ${node}, or cancel. The Job is tried again.`;
+  const inVault = open.some(({ subject }) => subject.vaultKey !== undefined) && cryptClose.message.includes('Vault');
+  const next = `${inVault ? 'Unseal Vault or let the OSD reach it' : `Free the mapping on ${node}`}, or cancel. Nothing is destroyed meanwhile, and the Job is tried again.`;
   return stall('CloseFailed', `The crypt-close Job has not succeeded: ${cryptClose.message}`, next);
 }
 

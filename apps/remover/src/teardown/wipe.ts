@@ -13,11 +13,12 @@ import { fateFor, type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 
 /** Whether a replacement takes more from this OSD than its id. */
-export const erasesSomething = ({ subject }: Member): boolean => Boolean(subject.metadataDisk ?? subject.claims);
+export const erasesSomething = ({ subject }: Member): boolean => Boolean(subject.metadataDisk ?? subject.walDisk ?? subject.claims);
 
 /** What a Job has to do on the node of a destroyed OSD. The disk that is about to be pulled is left as it is. */
 export function wipeTaskOf({ spec }: OsdOperation, { subject, workload, claims: found }: Member): WipeTask | undefined {
-  const { disk, metadataDisk, claims, encrypted } = subject;
+  const { disk, metadataDisk, claims, encrypted, vaultKey } = subject;
+  const walDisk = subject.walDisk?.id === metadataDisk?.id ? undefined : subject.walDisk;
   const on = (...disks: Subject['disk'][]): WipeTask => ({
     disks: disks.filter((one) => one !== undefined),
     claims: [],
@@ -27,12 +28,14 @@ export function wipeTaskOf({ spec }: OsdOperation, { subject, workload, claims: 
       // The claims of an OSD that was being replaced are gone, and those under their names are new.
       if (spec.keepData || (claims && found?.uuid !== subject.uuid))
         return subject.node === undefined ? undefined : on();
-      return { ...on(disk, metadataDisk), claims: claimRoles.filter((role) => claims?.[role]) };
+      return { ...on(disk, metadataDisk, walDisk), claims: claimRoles.filter((role) => claims?.[role]), vaultKey };
     case 'SwapMetadata':
-      return on(disk);
+      return on(disk, walDisk);
     case 'SwapData':
+      // The key leaves Vault while the claim is still this OSD's, since the new claim's key has the same name.
+      if (vaultKey !== undefined) return found?.uuid === subject.uuid ? { ...on(), vaultKey } : undefined;
       // crypt-close has dropped the mappings of an encrypted one.
-      return metadataDisk || (workload?.record.mode === 'lvm' && !encrypted) ? on(metadataDisk) : undefined;
+      return (metadataDisk ?? walDisk) || (workload?.record.mode === 'lvm' && !encrypted) ? on(metadataDisk, walDisk) : undefined;
   }
 }
 

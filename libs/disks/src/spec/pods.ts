@@ -2,7 +2,7 @@ import { formatBytes, type StringMap } from '@spirula/api';
 import { z } from 'zod';
 import { MiB, parseQuantity } from '../quantity.ts';
 import { type Findings, isMap, later, readMap, readValue, type Values } from './reader.ts';
-import { flag, quantity, text, textMap, whole } from './scalars.ts';
+import { quantity, text, textMap, whole } from './scalars.ts';
 
 const Requirement = z.object({
   key: z.string(),
@@ -127,32 +127,4 @@ export function readMetadata(raw: unknown, path: string, found: Findings): Strin
     });
   }
   return Object.fromEntries(entries.filter(([name]) => !reserved.test(name)));
-}
-
-export interface Network {
-  host: boolean;
-  /** For ceph-osd. */
-  flags: string[];
-}
-
-export function readNetwork(raw: unknown, path: string, found: Findings): Network {
-  const fields = {
-    provider: z.literal('host', 'Only the pod network (no provider) and "host" are supported'),
-    hostNetwork: flag,
-    ipFamily: z.enum(['IPv4', 'IPv6']),
-    dualStack: flag,
-    connections: z.object({ requireMsgr2: flag.optional() }),
-  };
-  // Rook puts address ranges, encryption and compression in Ceph's own settings, where OSDs find them.
-  const values = readMap(raw, path, fields, found, { addressRanges: '', selectors: '', multiClusterService: '' });
-  const host = values.provider === 'host' || values.hostNetwork === true;
-  const ipv6 = values.dualStack === true || values.ipFamily === 'IPv6';
-  return {
-    host,
-    flags: [
-      ...(host ? [] : ['--ms-learn-addr-from-peer=false']),
-      ...(ipv6 ? [`--ms-bind-ipv4=${values.dualStack === true}`, '--ms-bind-ipv6=true'] : []),
-      ...(values.connections?.requireMsgr2 ? ['--ms-bind-msgr1=false'] : []),
-    ],
-  };
 }

@@ -24,11 +24,17 @@ function forOsds(map: unknown): unknown {
 export function rookDefaults(rook: Spec): Spec {
   return defined({
     image: dig(rook, 'cephVersion', 'image'),
+    imagePullPolicy: dig(rook, 'cephVersion', 'imagePullPolicy'),
     dataDirHostPath: rook.dataDirHostPath,
     network: rook.network,
     annotations: forOsds(rook.annotations),
     labels: forOsds(rook.labels),
     priorityClassName: dig(rook, 'priorityClassNames', 'osd') ?? dig(rook, 'priorityClassNames', 'all'),
+    healthCheck: rook.healthCheck,
+    logCollector: isMap(rook.logCollector)
+      ? defined({ ...rook.logCollector, resources: dig(rook, 'resources', 'logcollector') })
+      : undefined,
+    security: rook.security,
   });
 }
 

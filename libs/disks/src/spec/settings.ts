@@ -1,25 +1,28 @@
 import type { Finding, StringMap } from '@spirula/api';
 import { z } from 'zod';
+import { type LogCollector, readLogCollector } from './log-collector.ts';
+import { type Network, readNetwork } from './network.ts';
 import {
   type ByPod,
-  type Network,
   type Placement,
   readByPod,
   readMetadata,
-  readNetwork,
   readPlacement,
   readResourceMap,
   type Resources,
 } from './pods.ts';
 import { type Policy, readPolicy } from './policy.ts';
-import { type Findings, later, readMap } from './reader.ts';
+import { type Probes, readProbes } from './probes.ts';
+import { type Findings, isMap, later, readMap } from './reader.ts';
 import { rookDefaults, rookDeviceSets, rookNodes } from './rook.ts';
 import { text } from './scalars.ts';
+import { readSecurity, type Security } from './security.ts';
 import { readStorage, type Storage } from './storage.ts';
 
 /** An OsdCluster's spec, checked, with its defaults filled in. */
 export interface Settings {
   image?: string;
+  imagePullPolicy?: string;
   dataDirHostPath: string;
   storage: Storage;
   placement: ByPod<Placement>;
@@ -28,6 +31,9 @@ export interface Settings {
   annotations: ByPod<StringMap>;
   labels: ByPod<StringMap>;
   priorityClassName?: string;
+  probes: Probes;
+  logCollector?: LogCollector;
+  security: Security;
   policy: Policy;
   /** The nodes whose disks Rook takes. */
   rookNodes: 'all' | Set<string>;
@@ -39,6 +45,7 @@ export interface Settings {
 
 const fields = {
   image: text,
+  imagePullPolicy: z.enum(['Always', 'IfNotPresent', 'Never']),
   dataDirHostPath: z.string().regex(/^\/./, 'Expected an absolute path, such as /var/lib/rook'),
   priorityClassName: text,
   storage: later,
@@ -47,6 +54,9 @@ const fields = {
   network: later,
   annotations: later,
   labels: later,
+  healthCheck: later,
+  logCollector: later,
+  security: later,
   policy: later,
   ceph: later,
   suspend: later,
@@ -71,9 +81,12 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     `${key in own || !(key in inherited) ? path : 'CephCluster.spec'}.${key}`;
   const policy = readPolicy(values.policy, at('policy'), found);
   const { minimumMemoryMiB } = policy;
+  // Each part of it is inherited alone, so that an OsdCluster can state one and follow Rook in the others.
+  const security = isMap(inherited.security) && isMap(own.security) ? { ...inherited.security, ...own.security } : values.security;
   const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);
   return {
     image: values.image,
+    imagePullPolicy: values.imagePullPolicy,
     dataDirHostPath: values.dataDirHostPath ?? '/var/lib/rook',
     storage: readStorage(values.storage, at('storage'), found, minimumMemoryMiB),
     placement: readByPod(values.placement, at('placement'), found, (raw, where) => readPlacement(raw, where, found)),
@@ -82,6 +95,9 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     annotations: readByPod(values.annotations, at('annotations'), found, metadata),
     labels: readByPod(values.labels, at('labels'), found, metadata),
     priorityClassName: values.priorityClassName,
+    probes: readProbes(values.healthCheck, at('healthCheck'), found),
+    logCollector: readLogCollector(values.logCollector, at('logCollector'), found),
+    security: readSecurity(security, at('security'), found),
     policy,
     rookNodes: rookNodes(rook),
     rookDeviceSets: rookDeviceSets(rook),

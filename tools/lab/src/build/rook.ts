@@ -19,7 +19,7 @@ export const programImages = {
 };
 
 export const manifestFiles = {
-  rook: ['crds', 'common', 'operator', 'csi-operator', 'networkpolicy'],
+  rook: ['crds', 'common', 'operator', 'csi-operator', 'networkpolicy', 'osd-purge'],
   'ceph-csi': ['csi-nodeplugin-rbac', 'csi-provisioner-rbac', 'csi-rbdplugin', 'csi-rbdplugin-provisioner', 'csidriver'],
 } as const;
 
@@ -31,7 +31,7 @@ export function rookFolder(): string {
   const manifests = Object.entries(manifestFiles).flatMap(([owner, names]) =>
     names.map((name) => `manifests/${owner}/${name}.yaml`),
   );
-  const missing = [...Object.keys(programImages), ...manifests].filter((file) => !existsSync(join(folder, file)));
+  const missing = [...Object.keys(programImages), ...manifests, 'charts/rook-ceph/Chart.yaml'].filter((file) => !existsSync(join(folder, file)));
   if (missing.length > 0) throw new Error(`${rookVariable} is ${folder}, which lacks ${missing.join(', ')}. ${help}`);
   return resolve(folder);
 }

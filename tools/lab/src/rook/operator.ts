@@ -15,7 +15,10 @@ export const controlNode = 'n4';
 export const onControlNode = { 'kubernetes.io/hostname': controlNode };
 
 /** Rook gives up on a Ceph command after 15 s by default, which is not enough in a guest. */
-export const commandTimeoutSeconds = '60';
+const commandTimeoutSeconds = '60';
+
+/** The operator's process reads its own image and account from a pod, which then only has to exist. */
+export const idleCommand = ['sh', '-c', 'exec sleep infinity'];
 
 /** The CRDs of Ceph-CSI's operator, which Rook writes to. That operator does not run in the lab. */
 export async function installCsiResources(): Promise<void> {
@@ -34,8 +37,7 @@ export async function installRookOperator({ asPod }: { asPod: boolean }): Promis
   );
   const deployment = Workload.parse(objects.find(({ kind }) => kind === 'Deployment'));
   const pod = deployment.spec.template.spec;
-  // The process reads its own image and account from a pod, which then only has to exist.
-  const idle = asPod ? {} : { command: ['sleep', 'infinity'], args: [] };
+  const idle = asPod ? {} : { command: idleCommand };
   pod.containers = pod.containers.map((container) => ({ ...container, image: programImages.rook, ...idle }));
   pod.nodeSelector = onControlNode;
   await applyOnServer([...objects.filter(({ kind }) => kind === 'ConfigMap'), deployment]);
@@ -50,7 +52,7 @@ mount -t tmpfs tmpfs /etc/ceph
 mount -t tmpfs tmpfs /run; mkdir -p /run/secrets/kubernetes.io; ln -s "$1" /run/secrets/kubernetes.io/serviceaccount
 unset KUBECONFIG; shift; exec "$@"`;
 
-async function startAsProcess({ spec }: Workload): Promise<void> {
+export async function startAsProcess({ spec }: Workload): Promise<void> {
   const [container] = spec.template.spec.containers;
   const account = join(rookCopy, 'account');
   await mkdir(account, { recursive: true });
@@ -59,6 +61,7 @@ async function startAsProcess({ spec }: Workload): Promise<void> {
   await copyFile(join(state, certificateFile), join(account, 'ca.crt'));
   const env = {
     ...Object.fromEntries((container?.env ?? []).map(({ name, value = '' }) => [name, value])),
+    ROOK_CEPH_COMMANDS_TIMEOUT_SECONDS: commandTimeoutSeconds,
     NODE_NAME: controlNode,
     POD_NAMESPACE: labNamespace,
     POD_NAME: await run(['kubectl', 'get', 'pods', `--selector=app=${rookOperator}`, '-o=jsonpath={.items[0].metadata.name}']),

@@ -1,0 +1,54 @@
+import { annotations, budgetName, labels, OsdCluster, ownLabels, rookApps, rookLabels } from '@spirula/api';
+import { DisruptionBudget, type Kube, ownerReference } from '@spirula/kube';
+import { standingPlaces } from '@spirula/service';
+import { type BudgetFacts, missing } from './decide.ts';
+
+// Rook's budget counts only Rook's OSDs, so it would let one be evicted while one of Spirula's is away. For that time a
+// second budget covers Rook's pods. The eviction API refuses a pod that two budgets match.
+
+/** The OSDs of Spirula's that are stopped, down or about to be. */
+function ownAway(facts: BudgetFacts): number[] {
+  const own = new Set(facts.osds.map(({ osd }) => osd.id));
+  const placed = standingPlaces(facts.places, facts.map);
+  return [...placed, ...missing(facts).filter(({ id, fresh }) => own.has(id) && !fresh)].map(({ id }) => id);
+}
+
+/**
+ * Undefined if Rook's pods need no second budget, and else the OSDs that it leaves out: those that are down, and those
+ * in the one failure domain that is away, so that a node with OSDs of both tools can be drained. `held` says whether
+ * the budget exists. It then stays until the OSDs that came back have caught up, unless Rook guards a drain of its own.
+ */
+export function rooksExempt(facts: BudgetFacts, held: boolean): number[] | undefined {
+  const own = new Set(facts.osds.map(({ osd }) => osd.id));
+  const others = facts.map.osds.filter(({ id }) => !own.has(id));
+  const away = ownAway(facts);
+  const catchingUp = held && !facts.whole && facts.rookDrain === undefined;
+  if (others.length === 0 || (away.length === 0 && !catchingUp)) return undefined;
+  const [domain, second] = new Set(away.map((id) => facts.domainOf(id)));
+  const isNear = (id: number): boolean => second === undefined && domain !== undefined && facts.domainOf(id) === domain;
+  return others.filter(({ id, up }) => !up || isNear(id)).map(({ id }) => id);
+}
+
+export const rooksBudgetName = (cluster: string): string => `${budgetName(cluster)}-rook`;
+
+export async function putRooksBudget(
+  kube: Kube,
+  cluster: OsdCluster,
+  existing: DisruptionBudget | undefined,
+  exempt: number[] | undefined,
+): Promise<void> {
+  if (!exempt) return existing && (await kube.remove(DisruptionBudget, existing, 'Background'));
+  const { name, namespace } = cluster.metadata;
+  const notes = { [annotations.digest]: exempt.join() || 'none' };
+  if (existing?.metadata.annotations[annotations.digest] === notes[annotations.digest]) return;
+  const leftOut = { key: rookLabels.osd, operator: 'NotIn', values: exempt.map(String) };
+  const ownerReferences = [ownerReference(OsdCluster, cluster)];
+  const manifest = {
+    metadata: { name: rooksBudgetName(name), namespace, labels: ownLabels(name), annotations: notes, ownerReferences },
+    spec: {
+      maxUnavailable: 0,
+      selector: { matchLabels: { [labels.app]: rookApps.osd }, matchExpressions: exempt.length > 0 ? [leftOut] : [] },
+    },
+  };
+  await (existing ? kube.replace(DisruptionBudget, existing, manifest) : kube.create(DisruptionBudget, manifest));
+}

@@ -1,0 +1,36 @@
+import { agentAccount, rookOsdAccount } from '@spirula/api';
+import { type Kube, ServiceAccount } from '@spirula/kube';
+
+/** What Rook's OSDs get from their service account, and Spirula's pods should have too. */
+export interface PodAccess {
+  serviceAccountName?: string;
+  imagePullSecrets?: { name: string }[];
+}
+
+const keepMs = 30_000;
+
+/** Reads it once in a while for each namespace, since every pass needs it and it hardly ever changes. */
+export class PodAccessCache {
+  readonly #known = new Map<string, { until: number; access: PodAccess }>();
+
+  async of(kube: Kube, namespace: string): Promise<PodAccess> {
+    const known = this.#known.get(namespace);
+    if (known && known.until > Date.now()) return known.access;
+    const access = podAccessOf(await kube.list(ServiceAccount, namespace));
+    this.#known.set(namespace, { until: Date.now() + keepMs, access });
+    return access;
+  }
+}
+
+/**
+ * A pod that runs both Ceph's image and Spirula's needs the pull secrets of both, and Kubernetes adds an account's only
+ * to a pod that lists none. So they are listed: Rook's, the agent's, and those of the namespace's default account.
+ */
+export function podAccessOf(accounts: ServiceAccount[]): PodAccess {
+  if (!accounts.some(({ metadata }) => metadata.name === rookOsdAccount)) return {};
+  const names = accounts
+    .filter(({ metadata }) => [rookOsdAccount, agentAccount, 'default'].includes(metadata.name))
+    .flatMap(({ imagePullSecrets }) => imagePullSecrets.flatMap(({ name }) => name || []));
+  const imagePullSecrets = [...new Set(names)].toSorted().map((name) => ({ name }));
+  return { serviceAccountName: rookOsdAccount, ...(names.length > 0 && { imagePullSecrets }) };
+}

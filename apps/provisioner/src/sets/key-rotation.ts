@@ -1,0 +1,126 @@
+import { randomBytes } from 'node:crypto';
+import {
+  annotations,
+  digestOf,
+  isPaused,
+  jobName,
+  luksKeyField,
+  luksKeyName,
+  luksRotationFields,
+  luksRotationName,
+  OsdCluster,
+  osdSelector,
+  ownLabels,
+  reconciling,
+  stalled,
+  type Standing,
+} from '@spirula/api';
+import { nextRotation } from '@spirula/disks';
+import { Claim, Job, type JobRun, observeJob, Pod, removable, Secret } from '@spirula/kube';
+import { announce, requireUnchanged } from '@spirula/service';
+import { keyRotationJob } from '../manifests/key-rotation.ts';
+import type { Provisioner, Scope } from '../scope.ts';
+import { putLuksKey } from '../shared-objects.ts';
+import type { MemberFacts } from './decide.ts';
+
+// The LUKS key of an OSD's claims is rotated by a Job, while the OSD runs. For a key in Vault the Job does all of it.
+// For a key in a Secret, the provisioner first stores the old and the new key together, and afterwards replaces the
+// Secret. Whatever dies in between, a stored key opens every claim.
+
+export interface RotationFacts {
+  osd: number;
+  /** The schedule has come round since the last rotation, and no operation holds the OSD. */
+  due: boolean;
+  inVault: boolean;
+  /** How far the Secrets have got. `Stored` means both keys are, and `Replaced` that the claim's Secret has the new one. */
+  secrets: 'Idle' | 'Stored' | 'Replaced' | 'Missing';
+  job: JobRun;
+  /** The OSD is up, so that a Job on its node reaches its claims. */
+  isUp: boolean;
+}
+
+export type RotationStep =
+  | { kind: 'storeKeys' | 'createJob' | 'replaceSecret' | 'finish' | 'done' }
+  | { kind: 'wait'; standing: Standing };
+
+export function decideRotation({ osd, due, inVault, secrets, job, isUp }: RotationFacts): RotationStep {
+  const what = `The LUKS key of osd.${osd}`;
+  if (secrets === 'Replaced') return { kind: 'finish' };
+  if (job.state === 'Ended' && job.succeeded && (inVault || secrets === 'Stored'))
+    return { kind: inVault ? 'finish' : 'replaceSecret' };
+  const trouble = job.state === 'Ended' ? job.message || 'it gave no reason' : job.state === 'Active' ? job.trouble : undefined;
+  if (trouble !== undefined) {
+    const next = 'Fix that. It is tried again each minute, and the OSD keeps a key that works.';
+    return { kind: 'wait', standing: stalled('KeyRotationFailed', `${what} is not rotated: ${trouble.trim()}`, next) };
+  }
+  if (job.state === 'Active')
+    return { kind: 'wait', standing: reconciling('RotatingKey', `${what} is being rotated.`, 'It takes seconds.') };
+  if (!isUp || !(due || secrets === 'Stored')) return { kind: 'done' };
+  if (secrets === 'Missing')
+    return { kind: 'wait', standing: stalled('KeyRotationFailed', `${what} is gone from its Secret.`, 'Restore it.') };
+  return { kind: inVault || secrets === 'Stored' ? 'createJob' : 'storeKeys' };
+}
+
+/** Takes the next step of a rotation. Returns what it waits for, or else how long it is until the next one. */
+export async function rotateLuksKey(
+  context: Provisioner,
+  scope: Scope,
+  { osd, claims: { data: claim }, now }: MemberFacts,
+): Promise<{ standing?: Standing; dueInMs?: number }> {
+  const { kube } = context;
+  const { name, namespace, settings, cluster } = scope;
+  // An OSD that has a fate is on its way out, and a Job's pod would keep its claims from going.
+  if (!osd?.record.encrypted || !claim || osd.fate !== undefined || isPaused(cluster, osd.record.id)) return {};
+  const { record } = osd;
+  const { name: claimName, creationTimestamp, annotations: notes } = claim.metadata;
+  const inVault = record.vaultKey !== undefined;
+  const last = notes[annotations.keyRotatedAt] ?? creationTimestamp;
+  const { keyRotation: schedule } = settings.security;
+  const next = schedule === undefined ? undefined : nextRotation(schedule, new Date(last));
+  const dueInMs = next && next.getTime() - now.getTime();
+  const due = dueInMs !== undefined && dueInMs <= 0 && osd.heldBy === undefined;
+  const rotation = inVault ? undefined : await kube.get(Secret, namespace, luksRotationName(claimName));
+  const newKey = rotation?.data[luksRotationFields.old] === undefined ? undefined : rotation.data[luksRotationFields.new];
+  if (!due && newKey === undefined) return { dueInMs: dueInMs !== undefined && dueInMs > 0 ? dueInMs : undefined };
+
+  const key = inVault ? undefined : (await kube.get(Secret, namespace, luksKeyName(claimName)))?.data[luksKeyField];
+  const underWay = key === newKey ? 'Replaced' : 'Stored';
+  const secrets = newKey !== undefined ? underWay : inVault || key ? 'Idle' : 'Missing';
+  const job = jobName('rotate', `osd-${record.id}`, digestOf(`${record.uuid} ${newKey ?? last}`));
+  const [run, pods] = await Promise.all([
+    observeJob(kube, namespace, job),
+    kube.list(Pod, namespace, osdSelector(name, record.id)),
+  ]);
+  const node = pods[0]?.spec.nodeName;
+  const isUp = osd.ceph?.uuid === record.uuid && osd.ceph.up && node !== undefined;
+  const step = decideRotation({ osd: record.id, due, inVault, secrets, job: run, isUp });
+  switch (step.kind) {
+    case 'done':
+      return {};
+    case 'wait':
+      return { standing: step.standing };
+    case 'storeKeys': {
+      const stringData = { [luksRotationFields.old]: key, [luksRotationFields.new]: randomBytes(128).toString('base64') };
+      const metadata = { name: luksRotationName(claimName), namespace, labels: ownLabels(name) };
+      await (rotation ? kube.patch(Secret, rotation, { stringData }) : kube.create(Secret, { metadata, stringData }));
+      break;
+    }
+    case 'createJob':
+      await kube.ensure(Job, keyRotationJob(scope, job, record, node ?? '', newKey && digestOf(newKey)));
+      break;
+    case 'replaceSecret':
+      // This fails if another worker has gone on to a later rotation.
+      if (rotation) await requireUnchanged(kube, Secret, rotation);
+      await putLuksKey(kube, scope, claimName, newKey ?? '');
+      break;
+    case 'finish': {
+      const ended = removable(run);
+      if (ended) await kube.remove(Job, ended, 'Background');
+      await kube.patch(Claim, claim, { metadata: { annotations: { [annotations.keyRotatedAt]: now.toISOString() } } });
+      if (rotation) await kube.patch(Secret, rotation, { data: { [luksRotationFields.old]: null } });
+      const news = { reason: 'KeyRotated', message: `Rotated the LUKS key of osd.${record.id}.`, osd: record.id };
+      await announce(context, { on: [OsdCluster, cluster], subject: 'osd', cluster: name, uuid: record.uuid, ...news });
+    }
+  }
+  return { standing: reconciling('RotatingKey', `The LUKS key of osd.${record.id} is being rotated.`, 'It takes seconds.') };
+}

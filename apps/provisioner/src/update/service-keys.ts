@@ -1,0 +1,26 @@
+import { apps, ownLabels, reconciling, type Standing } from '@spirula/api';
+import { Job } from '@spirula/kube';
+import type { CephView, Provisioner, Scope } from '../scope.ts';
+import { ownBootstrapEntity } from '../shared-objects.ts';
+
+/**
+ * Replaces the keys of Spirula's services and prepare Jobs, or says what that waits for. Ceph warns of any key with an
+ * old cipher, and locks it out once that cipher is no longer allowed.
+ */
+export async function rotateServiceKeys(
+  { kube, connections }: Provisioner,
+  { cluster, name, namespace }: Scope,
+  { asAdmin }: CephView,
+): Promise<Standing | undefined> {
+  const jobs = await kube.list(Job, namespace, ownLabels(name, apps.prepare));
+  const running = jobs.find(({ status }) => !status.conditions.some(({ type }) => ['Complete', 'Failed'].includes(type)));
+  if (running)
+    return reconciling(
+      'WaitingForTurn',
+      `The Job ${running.metadata.name} uses one of Spirula's own cephx keys.`,
+      'They are rotated when it has ended.',
+    );
+  await asAdmin((ceph) => ceph.replaceKey(ownBootstrapEntity));
+  await connections.replaceServiceKeys(cluster);
+  return undefined;
+}

@@ -1,0 +1,1 @@
+export const unexplainedDifferences = (a: unknown, b: unknown): string[] => [String(a), String(b)];
