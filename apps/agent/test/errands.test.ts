@@ -89,3 +89,12 @@ test('gives useful counters the names that dashboards look for', () => {
     'ceph_osd_op_latency_count{ceph_daemon="osd.3"} 4',
   ]);
 });
+
+test('finds a WAL on a volume, and an encrypted database on a plain partition', () => {
+  const partition = device('sdd1', { type: 'part', links: ['/dev/disk/by-partuuid/p1'] });
+  const tags = { type: 'block', encrypted: '1', db_device: '/dev/sdx1', db_uuid: 'p1', wal_device: 'x' };
+  const own = [extent(`osd-block-${uuid}`, '/dev/sdb', tags), extent(`osd-wal-${uuid}`, '/dev/sdc', { type: 'wal' })];
+  expect(foundOsds(new Inventory([sdb, sdc, partition]), own, [])).toMatchObject([
+    { metadataDisk: { id: partition.id }, walDisk: { id: sdc.id }, volumes: ['p1'], unsupported: undefined },
+  ]);
+});

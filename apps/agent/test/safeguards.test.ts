@@ -64,6 +64,12 @@ describe.skipIf(!python)('with a release of ceph-volume that', () => {
       .map((line) => `subprocess.check_call(${JSON.stringify(line.split(' '))})`)
       .join('; ');
 
+  test("logs in as client.bootstrap-osd, it does so with Spirula's own key instead", async () => {
+    vi.stubEnv('SPIRULA_BOOTSTRAP_USER', 'client.spirula.bootstrap-osd');
+    await launch(running('ceph --name client.bootstrap-osd osd new u'));
+    expect(ran()).toEqual(['ceph --name client.spirula.bootstrap-osd osd new u']);
+  });
+
   test('runs what the supported ones run, all of it goes through', async () => {
     mkdirSync(join(folder, 'osd'));
     symlinkSync('/dev/mapper/Ab-1', join(folder, 'osd/block'));

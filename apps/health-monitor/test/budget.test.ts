@@ -9,6 +9,7 @@ import { type BudgetFacts, closedBecause, drainSteps, exempt, isCordoned } from 
 import { planNoout } from '../src/budget/noout.ts';
 import { decidePlaces } from '../src/budget/places.ts';
 import { budgetStatus } from '../src/budget/report.ts';
+import { rooksExempt } from '../src/budget/rooks-osds.ts';
 import { decideEvictable, turnOf } from '../src/budget/turns.ts';
 
 const nodeOf = (id: number): string => `n${Math.floor(id / 2)}`;
@@ -236,4 +237,16 @@ test("cordoned domains share their turns with another OsdCluster's, whose permis
   const turnAt = (ms: number, evictable: number[]): number[] =>
     turnOf(beside({ cordoned: [6], evictable }, { cordoned: ['n0', 'n3'], now: ms })).osds.map(({ id }) => id);
   expect([turnAt(0, []), turnAt(15_000, []), turnAt(30_000, [6])]).toEqual([[0], [], []]);
+});
+
+test.each<[string, Change, boolean, number[] | undefined]>([
+  ['is absent while nothing of Spirula is away', {}, false, undefined],
+  ["is absent while only Rook's own OSD is down", { states: { 6: { up: false } }, whole: false }, false, undefined],
+  ['covers them while an OSD is down', { states: { 0: { up: false } } }, false, []],
+  ['covers them before an update stops one', { places: [place(0, { reason: updating })] }, false, []],
+  ['leaves out those of the same failure domain', { leaving: [0], domainOf: () => 'n0' }, false, [6]],
+  ['stays until the PGs have their copies back', { whole: false }, true, []],
+  ['then goes', {}, true, undefined],
+])("the budget for Rook's OSDs %s", (_, change, held, expected) => {
+  expect(rooksExempt(factsWith(change), held)).toEqual(expected);
 });

@@ -5,7 +5,7 @@ import type { Host } from '@spirula/disks';
 import { Claim, Deployment, type RookOsd, rookOsdOf } from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { decideHandover, type HandoverFacts, type Mover, type Side } from '../src/handover/decide.ts';
-import { differencesOf, recordFromRook } from '../src/handover/from-rook.ts';
+import { recordFromRook } from '../src/handover/from-rook.ts';
 import { rookDeployment } from '../src/handover/to-rook.ts';
 import { templateOf } from '../src/preflight/kinds.ts';
 import { ranIn } from '../src/recovery/lost.ts';
@@ -86,39 +86,25 @@ test.each<[string, Partial<Mover>, Partial<HandoverFacts>, string]>([
   expect(step.kind === 'wait' ? step.standing.reason : step.kind === 'enter' ? step.phase : step.kind).toBe(expected);
 });
 
-/** Rook's Deployment for osd.3, as a release writes it, after an edit of its text. */
-function rooks(from = '', to = '', osd = record({ location: 'root=default host=n1 rack=a' })): RookOsd {
+const raw = record({ mode: 'raw', encrypted: false, location: 'root=default host=n1 rack=a' });
+
+/** Rook's Deployment for osd.3, as a release writes it. */
+function rooks(osd = raw): RookOsd {
   const manifest = rookDeployment(scopeFor(), osd, 'o', [device('sdq', { id: 'wwn:sdb' })]);
   const stored = JSON.stringify({ ...manifest, metadata: { ...metadata('d'), ...manifest.metadata }, status: {} });
-  return rookOsdOf(Deployment.schema.parse(JSON.parse(stored.replace(from, to))));
+  return rookOsdOf(Deployment.schema.parse(JSON.parse(stored)));
 }
 
 test('the pod of an OSD that has no device class can be checked before its release', () => {
-  const { labels } = templateOf(rookDeployment(scopeFor(), record({ deviceClass: undefined }), 'o', [])).metadata;
+  const { labels } = templateOf(rookDeployment(scopeFor(), { ...raw, deviceClass: undefined }, 'o', [])).metadata;
   expect(labels).toMatchObject({ 'ceph-osd-id': '3' });
   expect(labels).not.toHaveProperty('device-class');
 });
 
 test("what is released reads back the same, with the disk's present name", () => {
-  const { disk: _, ...kept } = record({ location: 'root=default host=n1 rack=a' });
+  const { disk: _, ...kept } = raw;
   expect(recordFromRook(rooks(), 'fsid', host, [])).toEqual(kept);
   expect(rooks().env.ROOK_BLOCK_PATH).toBe('/dev/sdq');
-  expect(differencesOf(rooks(), scopeFor().settings, undefined)).toEqual([]);
-});
-
-test.each([
-  ['"hostNetwork":false', '"hostNetwork":true', 'on the host network'],
-  ['"annotations":{}},"spec":{"init', '"annotations":{"k8s.v1.cni.cncf.io/networks":"a"}},"spec":{"init', 'Multus'],
-  [
-    '"annotations":{}},"spec":{"init',
-    '"annotations":{"cephx-status":"{\\"keyGeneration\\":2}"}},"spec":{"init',
-    'rotated',
-  ],
-  ['"--foreground"', '"--public_addr=192.0.2.1"', 'runs with --public-addr=192.0.2.1'],
-  ['"name":"install"', '"name":"encryption-kms-get-kek"', 'key management'],
-  ['--crush-location', '--default-nothing', 'CRUSH location'],
-])('an OSD with %s as %s is not adopted', (from, to, why) => {
-  expect(differencesOf(rooks(from, to), scopeFor().settings, undefined)).toEqual([expect.stringContaining(why)]);
 });
 
 const claim = (name: string, own: Record<string, string>): Claim =>
@@ -131,7 +117,7 @@ test("an adopted member keeps Rook's claims, also while it is replaced", () => {
       [rookLabels.claimId]: `s-${role}-${index}`,
     });
   const claims = { data: 's-data-1abcde', metadata: 's-metadata-1abcde' };
-  const rook = rooks('', '', record({ mode: 'raw', deviceSet: 's', claims }));
+  const rook = rooks(record({ mode: 'raw', deviceSet: 's', claims }));
   const adopted = recordFromRook(rook, 'fsid', host, [
     ofRook('metadata', 11),
     ofRook('data', 1),

@@ -62,7 +62,9 @@ describe('what restarts an OSD', () => {
   test('traits are stored, so a release that computed others would restart every OSD', () => {
     expect(traitsFor(scopeFor({ ...chosen, labels: { all: { team: 'a' } } }), record())).toMatchInlineSnapshot(`
       {
+        "healthCheck": "54900316",
         "image": "ceph",
+        "logCollector": "74234e98",
         "metadata": "23674af6",
         "network": "01116b8a",
         "placement": "e2cc8fb9",

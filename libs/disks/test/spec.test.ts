@@ -160,7 +160,7 @@ test("the Rook cluster gives defaults, and Rook's own labels are kept off the po
     ['CephCluster.spec.labels.osd.app'],
   ]);
   expect(readSettings({}, { rook: { network: { provider: 'multus' } } }).errors).toMatchObject([
-    { path: 'CephCluster.spec.network.provider' },
+    { path: 'CephCluster.spec.network.selectors' },
   ]);
 });
 

@@ -11,7 +11,7 @@ import { killingProvisioner } from '../src/kills.ts';
 import { outagesDuring, seamless } from '../src/outages.ts';
 import { unexplainedDifferences } from '../src/rook-differences.ts';
 import { applyMain, cephxKeys, changeRook, encryptedSet, keyGeneration, notRotatedSince, patchRook, patiently, placement, rookIds, rookTimeoutMs, untilAllUp } from '../src/rook.ts';
-import { boots, cephCli, cephOsd, changeMain, clusterNamed, kube, kubectl, must, namespace, spirula, succeed, untilClean, untilPhase, untilReady } from '../src/world.ts';
+import { boots, ceph, cephCli, cephOsd, changeMain, clusterNamed, kube, kubectl, must, namespace, spirula, succeed, untilClean, untilPhase, untilReady } from '../src/world.ts';
 
 // The switch from the real Rook and the way back, as docs/rook.md tells them, while a pod writes through Ceph-CSI.
 
@@ -78,10 +78,11 @@ test('Rook makes plain, encrypted and device-set OSDs, and rotates their keys', 
 test('with no storage at all, status, why, doctor and forecasts work', async () => {
   await applyMain({});
   await untilReady('main', 0);
-  await expect.poll(() => succeed('status')).toMatch(/RUN BY ROOK.*\nn1 +2\/2 .*\nn2 +1\/1 .*\nset1 +1\/1/);
+  const rooksRows = async (): Promise<string[]> => ((await succeed('status')).match(/^\w+ +\d\/\d/gm) ?? []).map((row) => row.replace(/ +/, ' ')).toSorted();
+  await expect.poll(rooksRows).toEqual(['n1 2/2', 'n2 1/1', 'set1 1/1']);
   expect(await succeed('why', 'osd.0')).toContain('is run by Rook and is up and in');
   expect(await succeed('doctor')).toMatch(/ok +ceph:[^]*ok +accounts:[^]*ok +rook:/);
-  expect(await succeed('remove', 'osd.0', '--dry-run')).toMatch(/Moves: +\d+ PG/);
+  expect(await succeed('remove', `osd.${(await ceph.crush()).osdsOn('n1')[0]}`, '--dry-run')).toMatch(/Moves: +\d+ PG/);
 });
 
 test('what Rook also claims, or what would be lost, is refused', async () => {
