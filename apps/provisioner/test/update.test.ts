@@ -129,6 +129,8 @@ describe('the next step', () => {
     ['says that an update begins', { status: {} }, 'record'],
     ['forms a wave', {}, 'formWave'],
     ['waits for the image', { objection }, 'WaitingForMonitors'],
+    ['lets Rook go first', { rooksTurn: reconciling('WaitingForTurn', '', '') }, 'WaitingForTurn'],
+    ['gives a place up when Rook begins', { wave, rooksTurn: reconciling('WaitingForTurn', '', '') }, 'leave'],
     ['heeds the pause', { policy: { ...policy, pauseUpdates: true } }, 'UpdatePaused'],
     [
       'rests between waves',

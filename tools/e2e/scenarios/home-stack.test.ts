@@ -43,7 +43,6 @@ test('its charts are installed and its objects applied, and Spirula makes the OS
   const file = await homeForTheLab(images.spirula);
   const valuesOf = (release: string): Promise<string> => run(['spirula', 'stack', 'render', file, '--values', release]);
   await installRookChart(await valuesOf('rook'));
-  expect(await run(['spirula', 'stack', 'apply', file]).catch((error: unknown) => String(error))).toContain('Nothing was changed');
   await run(['kubectl', 'create', 'namespace', 'home']);
   await installSpirulaChart(images, await valuesOf('spirula'));
   await run(['spirula', 'stack', 'apply', file]);

@@ -22,7 +22,7 @@ const apart: { names: string[]; lab: LabOptions }[] = [
   { names: ['adoption'], lab: { rook: true } },
   { names: ['beside-rook'], lab: { rook: true } },
   { names: ['vault'], lab: { rook: true } },
-  { names: ['stretch'], lab: { rook: true } },
+  { names: ['stretch'], lab: { rook: 'csi-only' } },
   { names: ['home-stack'], lab: { rook: 'csi-only', chart: true, backups: true } },
 ];
 

@@ -35,10 +35,10 @@ const spec = {
   storage: { useAllNodes: false, useAllDevices: false },
 };
 
-export async function createCephCluster(): Promise<void> {
+/** Makes it, with these fields of its spec in place of the lab's. */
+export function applyCephCluster(changes: object = {}): Promise<void> {
   const metadata = { name: rookCluster, namespace: labNamespace };
-  await applyOnServer([{ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata, spec }]);
-  await untilReconciled();
+  return applyOnServer([{ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata, spec: { ...spec, ...changes } }]);
 }
 
 const Progress = z.object({

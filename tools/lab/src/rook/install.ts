@@ -3,7 +3,7 @@ import { ask, describe, runOnNode } from '../control.ts';
 import { labNamespace } from '../kubeconfig.ts';
 import { step } from '../progress.ts';
 import { until } from '../until.ts';
-import { createCephCluster } from './cluster.ts';
+import { applyCephCluster, untilReconciled } from './cluster.ts';
 import { installCsi } from './csi.ts';
 import { applyOnServer } from './manifests.ts';
 import { installCsiResources, installRookOperator } from './operator.ts';
@@ -19,7 +19,8 @@ export async function installRook({ csiOnly = false, asPod = false } = {}): Prom
   await ask({ do: 'start', name: 'follow-rook', argv: ['node', 'tools/lab/src/rook/follow.ts'], env: {} });
   if (!csiOnly) {
     await step("Start Rook's operator", () => installRookOperator({ asPod }));
-    await step('Let Rook start a monitor and a manager', createCephCluster);
+    await applyCephCluster();
+    await step('Let Rook start a monitor and a manager', () => untilReconciled());
     await until("the admin's key", () => run(['ceph', 'fsid'], { timeoutMs: 30_000 }));
   }
   await step('Start Ceph-CSI', installCsi);
