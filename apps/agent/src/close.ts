@@ -1,4 +1,4 @@
-import { closeCrypt, dropVolumes, mappings, mappingsOf, namedVolumes } from './mappings.ts';
+import { closeCrypt, diskNames, dropVolumes, mappings, mappingsOf } from './mappings.ts';
 import { ownRecord } from './setup.ts';
 import { Vault } from './vault.ts';
 
@@ -8,11 +8,11 @@ export async function main(): Promise<void> {
   const { id, uuid } = osd;
   // The destroy comes next. After it the old key must leave Vault and a new one go in, so Vault must answer now.
   if (osd.vaultKey !== undefined) await Vault.fromEnvironment().read(osd.vaultKey);
-  const volumes = namedVolumes(osd);
-  await closeCrypt(uuid, volumes, osd.claims);
+  const disks = diskNames(osd);
+  await closeCrypt(osd, disks);
   await dropVolumes(uuid, ['block']);
 
-  const [left] = Object.values(mappingsOf(await mappings(), uuid, volumes, osd.claims)).flat();
+  const [left] = Object.values(mappingsOf(await mappings(), osd, disks)).flat();
   if (left) throw new Error(`The mapping ${left.name} of osd.${id} is still open`);
   console.log(`osd.${id} has no open mapping`);
 }

@@ -35,7 +35,7 @@ async function eraseDisk(path: string, uuids: string[]): Promise<void> {
 
   const luks = signatures.find((signature) => signature.type === 'crypto_LUKS')?.uuid;
   if (luks && uuids.includes(luks)) {
-    await closeCrypt(luks);
+    await closeCrypt({ uuid: luks });
     return eraseLuks(path);
   }
 
@@ -66,7 +66,7 @@ export async function eraseLuks(path: string): Promise<void> {
 }
 
 async function eraseVolume({ path, fullName }: Volume, uuid: string, then: 'keep' | 'remove'): Promise<void> {
-  await closeCrypt(uuid, [basename(path)]);
+  await closeCrypt({ uuid }, [basename(path)]);
   await run(['lvchange', '--activate', 'y', fullName]);
   if ((await signaturesOn(path)).some(({ type }) => type === 'crypto_LUKS')) await eraseLuks(path);
   // Before Squid, ceph-volume knows only the first label.

@@ -1,6 +1,6 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { type Claims, type OsdRecord, rookMappings } from '@spirula/api';
+import { type OsdRecord, rookMappings } from '@spirula/api';
 import { cephVolumeOf, disksOf } from '@spirula/disks';
 import { run } from '@spirula/runtime/exec';
 
@@ -12,6 +12,8 @@ export interface Mapping {
   /** The kernel names of the devices under it. */
   below: string[];
 }
+
+type Owner = Pick<OsdRecord, 'uuid' | 'volumes' | 'claims'>;
 
 /** Read from sysfs and not from LVM's labels, so that it works when the disk is dead or gone. */
 export async function mappings(): Promise<Mapping[]> {
@@ -32,26 +34,26 @@ export async function mappings(): Promise<Mapping[]> {
 }
 
 /** An OSD's volumes may be the user's, or another tool's, and not have its uuid in their names. */
-export function namedVolumes(osd: OsdRecord): string[] {
-  return [...disksOf(osd).map(({ path }) => basename(path)), ...(osd.volumes ?? [])];
+export function diskNames(osd: OsdRecord): string[] {
+  return disksOf(osd).map(({ path }) => basename(path));
 }
 
 /**
- * An OSD's mappings, in the order in which they can be removed. `volumes` names further ones that are its own.
+ * An OSD's mappings, in the order in which they can be removed. `disks` names further ones that it lies on. They are
+ * not closed themselves, since one may be a dm-crypt device of the user's, which Spirula could not open again.
  * The claims of an adopted OSD may be open under Rook's names, and a plain partition is open under its uuid.
  */
 export function mappingsOf(
   all: Mapping[],
-  uuid: string,
-  volumes: string[] = [],
-  claims?: Claims,
+  { uuid, volumes = [], claims }: Owner,
+  disks: string[] = [],
 ): { crypt: Mapping[]; block: Mapping[] } {
-  const own = all.filter(({ name }) => cephVolumeOf({ path: name })?.uuid === uuid || volumes.includes(name));
+  const own = all.filter(({ name }) => cephVolumeOf({ path: name })?.uuid === uuid || [...volumes, ...disks].includes(name));
   const isAbove = ({ below }: Mapping): boolean => own.some(({ kernelName }) => below.includes(kernelName));
   const isOnClaim = ({ name }: Mapping): boolean =>
     name.startsWith(`spirula-${uuid}-`) || Object.values(rookMappings(claims)).includes(name);
   return {
-    crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || isOnClaim(mapping) || own.includes(mapping))),
+    crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || isOnClaim(mapping) || volumes.includes(mapping.name))),
     block: own.filter(({ name }) => cephVolumeOf({ path: name })?.role === 'block'),
   };
 }
@@ -64,7 +66,7 @@ export async function dropVolumes(uuid: string, roles: string[]): Promise<void> 
   }
 }
 
-export async function closeCrypt(uuid: string, volumes: string[] = [], claims?: Claims): Promise<void> {
-  for (const { name } of mappingsOf(await mappings(), uuid, volumes, claims).crypt)
+export async function closeCrypt(osd: Owner, disks: string[] = []): Promise<void> {
+  for (const { name } of mappingsOf(await mappings(), osd, disks).crypt)
     await run(['cryptsetup', 'close', name]);
 }

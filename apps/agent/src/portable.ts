@@ -9,7 +9,7 @@ import { mappings, mappingsOf } from './mappings.ts';
  * under /dev/mapper go as soon as their removal is asked for.
  */
 export async function linkToMappings(links: string[], osd: OsdRecord): Promise<string[]> {
-  const { crypt, block } = mappingsOf(await mappings(), osd.uuid, osd.volumes, osd.claims);
+  const { crypt, block } = mappingsOf(await mappings(), osd);
   const byNumber = new Map<number, string>();
   for (const { kernelName } of [...crypt, ...block])
     byNumber.set((await stat(`/dev/${kernelName}`)).rdev, `/dev/${kernelName}`);

@@ -7,7 +7,7 @@ import { erase, eraseLuks } from './erase.ts';
 import { hold } from './hold.ts';
 import { bluestoreLabels } from './label.ts';
 import { claimKeys, keyThatOpens } from './luks.ts';
-import { closeCrypt, dropVolumes, namedVolumes } from './mappings.ts';
+import { closeCrypt, diskNames, dropVolumes } from './mappings.ts';
 import { Refusal, signaturesOn } from './prepare/free.ts';
 import { pendingRotation } from './rotate-key.ts';
 import { ownRecord, setUpTools } from './setup.ts';
@@ -19,7 +19,7 @@ export async function main(): Promise<void> {
   const { id, uuid } = osd;
   const task = WipeTask.parse(JSON.parse(process.env.SPIRULA_TASK ?? 'null'));
   await setUpTools();
-  await closeCrypt(uuid, namedVolumes(osd), osd.claims);
+  await closeCrypt(osd, diskNames(osd));
 
   const missed: string[] = [];
   for (const one of task.disks) missed.push(...(await wipeDisk(one, osd)));

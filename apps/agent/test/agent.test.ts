@@ -36,12 +36,15 @@ test("an OSD's mappings are found by its uuid, and its neighbour's are not", () 
     crypt('b', 'dm-1'),
     crypt('c', 'dm-2'),
   ];
-  expect(mappingsOf(all, uuid)).toMatchObject({
+  expect(mappingsOf(all, { uuid })).toMatchObject({
     crypt: [{ name: 'a' }, { name: 'b' }],
     block: [{ kernelName: 'dm-0' }],
   });
   const adopted = [crypt('set1-data-0x7k2p-block-dmcrypt', 'sdc'), crypt('set1-data-1m4q9z-block-dmcrypt', 'sdd')];
-  expect(mappingsOf(adopted, uuid, [], { data: 'set1-data-0x7k2p' }).crypt).toEqual([adopted[0]]);
+  expect(mappingsOf(adopted, { uuid, claims: { data: 'set1-data-0x7k2p' } }).crypt).toEqual([adopted[0]]);
+  // The user's own dm-crypt device is the OSD's disk, and its database is a partition that is open under its uuid.
+  const mixed = [crypt('cryptdata', 'sde'), crypt('partuuid', 'sdf1')];
+  expect(mappingsOf(mixed, { uuid, volumes: ['partuuid'] }, ['cryptdata']).crypt).toEqual([mixed[1]]);
 });
 
 test('a refused disk is neither written nor undone, and a failed write is undone', async () => {

@@ -1,26 +1,51 @@
-import { labels, type OsdRecord, reconciling, rookApps, rookDrains, type Standing } from '@spirula/api';
-import { ConfigMap, Job, type Kube, listRookOsds, Pod, type RookOsd } from '@spirula/kube';
+import { labels, osdNames, type OsdRecord, reconciling, rookApps, rookDrains, rookLabels, type Standing } from '@spirula/api';
+import { dig, rookClaims } from '@spirula/disks';
+import { type CephCluster, ConfigMap, Job, type Kube, listRookOsds, Pod, type RookOsd } from '@spirula/kube';
+import { rooksKeyGeneration } from './handover/from-rook.ts';
 import type { Scope } from './scope.ts';
 
+type Beside = Pick<Scope, 'rook' | 'settings'>;
+
+/** Rook is in a reconcile, has yet to begin one for the last change to its CephCluster, or has failed at it and will try again. */
+function isUnsettled({ metadata, status }: CephCluster): boolean {
+  return (status?.observedGeneration ?? 0) < metadata.generation || status?.phase === 'Progressing';
+}
+
 /**
- * Whether Rook is in a reconcile, or has yet to begin one for the last change to its CephCluster. It never ends one while it has a Deployment for a
- * device set that has left its spec: each reconcile then fails with "failed to find valid VolumeSource". Going on
- * without it is safe, because Rook cancels the reconcile of an older spec as soon as the spec changes.
+ * Whether a handover must wait for Rook's reconcile. Rook never ends one while it has a Deployment for a device set that
+ * has left its spec: each then fails with "failed to find valid VolumeSource". Going on without it is safe, because Rook
+ * cancels the reconcile of an older spec as soon as the spec changes.
  */
-export function isReconciling({ rook, settings }: Pick<Scope, 'rook' | 'settings'>, osds: RookOsd[]): boolean {
-  const { observedGeneration = 0, phase } = rook?.status ?? {};
-  if (!rook || (observedGeneration >= rook.metadata.generation && phase !== 'Progressing')) return false;
+export function isReconciling({ rook, settings }: Beside, osds: RookOsd[]): boolean {
+  if (!rook || !isUnsettled(rook)) return false;
   return !osds.some(({ deviceSet }) => deviceSet !== undefined && !settings.rookDeviceSets.has(deviceSet));
 }
 
 /**
  * Why an update may stop no OSD now, if Rook has OSDs too. A new image or key generation makes both tools restart theirs,
  * and each would have Ceph's yes for another failure domain at the same moment. So Rook goes first.
+ *
+ * A reconcile that keeps failing is waited for only while Rook has an OSD left to restart. Rook may be failing for the
+ * very reason that Spirula's OSDs are not updated yet: it refuses to go on with mixed versions in an unhealthy cluster.
  */
-export function rooksTurn(scope: Pick<Scope, 'rook' | 'settings'>, osds: RookOsd[]): Standing | undefined {
-  if (osds.length === 0 || !isReconciling(scope, osds)) return undefined;
+export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): Standing | undefined {
+  const managed = osds.filter((osd) => rookClaims(settings, osd) && !(rookLabels.fence in osd.deployment.metadata.labels));
+  if (!rook || managed.length === 0 || !isUnsettled(rook)) return undefined;
+  const wantedImage = dig(rook.spec, 'cephVersion', 'image');
+  const dueGeneration = Math.min(settings.rookSecurity.keyGeneration, rook.status?.cephx?.mgr?.keyGeneration ?? 0);
+  const behind = managed.filter(
+    ({ image, deployment }) =>
+      image !== wantedImage ||
+      (rooksKeyGeneration(deployment) ?? 0) < dueGeneration ||
+      deployment.status.observedGeneration < deployment.metadata.generation,
+  );
+  if (behind.length > 0) {
+    const message = `Rook's operator has yet to restart its own ${osdNames(behind.map(({ id }) => id))}.`;
+    return reconciling('WaitingForTurn', message, "The next wave begins after that. The CephCluster's status says how far Rook is.");
+  }
+  const isAtWork = rook.status?.conditions.some(({ type, status }) => type === 'Progressing' && status === 'True');
   const message = "Rook's operator is reconciling the CephCluster, and may restart its own OSDs.";
-  return reconciling('WaitingForTurn', message, 'The next wave begins when the CephCluster is Ready.');
+  return isAtWork ? reconciling('WaitingForTurn', message, 'The next wave begins when that has ended.') : undefined;
 }
 
 /** What Rook is doing that a handover must wait for. */

@@ -56,6 +56,8 @@ test.each<[string, Partial<RotationFacts>, string]>([
   ['keeps the Secret while the Job runs', { secrets: 'Stored', job: { state: 'Active' } }, 'RotatingKey'],
   ['keeps it if the Job fails', { secrets: 'Stored', job: ended(false) }, 'KeyRotationFailed'],
   ['replaces it only after the Job', { secrets: 'Stored', job: ended(true) }, 'replaceSecret'],
+  ['finishes a replacement that was cut off', { secrets: 'Deleted', job: ended(true) }, 'replaceSecret'],
+  ['puts the Secret back if the Job is gone too, though the OSD is down', { secrets: 'Deleted', isUp: false }, 'restoreSecret'],
   ['then forgets the old key', { secrets: 'Replaced' }, 'finish'],
   ['does not begin without the present key', { secrets: 'Missing' }, 'KeyRotationFailed'],
   ['waits for an OSD that is down', { isUp: false }, 'done'],

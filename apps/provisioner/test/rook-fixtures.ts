@@ -58,7 +58,7 @@ export function rookOsd(changes: RookChanges = {}): RookOsd {
     Deployment.schema.parse({
       metadata: metadata('rook-ceph-osd-3', { labels }),
       spec: { replicas: 1, template: { metadata: { labels, annotations }, spec } },
-      status: {},
+      status: { observedGeneration: 1 },
     }),
   );
 }

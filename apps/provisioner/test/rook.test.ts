@@ -1,18 +1,19 @@
 import { annotations, type OsdRecord, rookLabels } from '@spirula/api';
-import { device, metadata, record } from '@spirula/api/fixtures';
+import { device, metadata, operation, record } from '@spirula/api/fixtures';
 import type { Host } from '@spirula/disks';
 import { Claim, Deployment, NetworkPolicy, osdJob, rookOsdOf, ServiceAccount } from '@spirula/kube';
-import { operation } from '@spirula/api/fixtures';
 import { describe, expect, test } from 'vitest';
 import { differencesOf } from '../src/handover/differences.ts';
 import { recordFromRook, rooksKeyGeneration } from '../src/handover/from-rook.ts';
+import { misplacedLuksKey, overdueCephxKey } from '../src/handover/rooks-keys.ts';
 import { rookDeployment } from '../src/handover/to-rook.ts';
 import { osdDeployment } from '../src/manifests/osd.ts';
 import { companionsOf } from '../src/network-policies.ts';
 import { podAccessOf } from '../src/pod-access.ts';
-import { isReconciling } from '../src/rook-at-rest.ts';
+import { isReconciling, rooksTurn } from '../src/rook-at-rest.ts';
 import type { Scope } from '../src/scope.ts';
 import { candidatesOf } from '../src/update/candidates.ts';
+import { keysLeftOut } from '../src/update/decide.ts';
 import { cephOsd, mapOf, scopeFor } from './helpers.ts';
 import { besideRook, onClaim, type RookChanges, rookOsd, vault } from './rook-fixtures.ts';
 
@@ -81,6 +82,52 @@ describe('adopting', () => {
   ])('%s is waited for: $3', (_, status, changes, waits) => {
     expect(isReconciling(besideRook({}, status), [rookOsd(changes)])).toBe(waits);
   });
+});
+
+describe('an update beside Rook', () => {
+  const spec = { cephVersion: { image: 'ceph' }, storage: { nodes: [{ name: 'n1' }] } };
+  const rotating = { security: { cephx: { daemon: { keyRotationPolicy: 'KeyGeneration', keyGeneration: 3 } } } };
+  const newImage = { cephVersion: { image: 'ceph:2' } };
+  const failed = { observedGeneration: 3, phase: 'Progressing', conditions: [{ type: 'Progressing', status: 'False' }] };
+  const atWork = { ...failed, conditions: [{ type: 'Progressing', status: 'True' }] };
+
+  test.each<[string, object, object, RookChanges[], boolean]>([
+    ['a reconcile', {}, atWork, [{}], true],
+    ['one that has failed with nothing left to restart', {}, failed, [{}], false],
+    ['one that has failed with an image to roll out', newImage, failed, [{}], true],
+    ['the same, though a device set awaits adoption', newImage, failed, [{}, { labels: onClaim }], true],
+    ['keys that Rook is rotating', rotating, { ...failed, cephx: { mgr: { keyGeneration: 3 } } }, [{}], true],
+    ['keys that Rook refuses to rotate', rotating, { ...failed, cephx: { mgr: { keyGeneration: 2 } } }, [{}], false],
+    ['an OSD that has left its spec', newImage, atWork, [{ labels: onClaim }], false],
+    ['a fenced OSD', newImage, atWork, [{ labels: { [rookLabels.fence]: 'spirula' } }], false],
+    ['an OSD that a finished reconcile has skipped', newImage, { observedGeneration: 4, phase: 'Ready' }, [{}], false],
+  ])('waits for %s: $4', (_, change, status, osds, waits) => {
+    expect(rooksTurn(besideRook({ ...spec, ...change }, status), osds.map(rookOsd)) !== undefined).toBe(waits);
+  });
+
+  test('does not call a rotation done while an OSD that has left the spec keeps its keys', () => {
+    const sights = { deployments: [deployed(scopeFor(), record(), 2)], pods: [], hosts: [host], rooks: new Set<string>(), map: mapOf(cephOsd()) };
+    const osds = candidatesOf(besideRook({}, {}, { ...rotating, storage: { nodes: [{ name: 'n2' }] } }), sights);
+    expect([keysLeftOut(osds, 2), keysLeftOut(osds, 3)?.message]).toEqual([undefined, expect.stringMatching(/osd.3 is not in.*generation 3/)]);
+  });
+
+  test('must have rotated the keys before a release', () => {
+    const { settings } = besideRook(rotating);
+    expect([2, 3].map((generation) => overdueCephxKey(settings, 3, generation)?.reason)).toEqual(['KeysDiffer', undefined]);
+  });
+});
+
+const elsewhere = { ...vault, connectionDetails: { ...vault.connectionDetails, VAULT_BACKEND_PATH: 'other' } };
+test.each<[string, object, object | undefined, string | undefined, RegExp | undefined]>([
+  ['in a Secret for both', {}, undefined, undefined, undefined],
+  ["in Rook's Vault", vault, undefined, 'k', undefined],
+  ['in a Vault that only Spirula knows', {}, vault, 'k', /in Vault at https:..vault:8200.rook, and Rook would look in a Secret/],
+  ['in a Secret though Rook has a Vault', vault, {}, undefined, /in a Secret, and Rook would look in Vault/],
+  ['under another path', vault, elsewhere, 'k', /8200.other, and Rook would look in Vault at https:..vault:8200.rook/],
+])('a release checks that Rook will find a LUKS key that is %s', (_, rooks, own, vaultKey, why) => {
+  const { settings } = besideRook({ security: { kms: rooks } }, {}, own && { security: { kms: own } });
+  const refusal = misplacedLuksKey(settings, [record({ claims: { data: 'c' }, vaultKey })]);
+  expect(refusal?.message).toEqual(why && expect.stringMatching(why));
 });
 
 test('a released OSD names its logical volume by its group, though udev has no link for it', () => {

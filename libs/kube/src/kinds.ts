@@ -148,6 +148,7 @@ export const CephCluster = kind('ceph.rook.io/v1', 'CephCluster', {
     .object({
       observedGeneration: z.number().optional(),
       phase: z.string().optional(),
+      conditions,
       cephx: z.object({ mgr: z.object({ keyGeneration: z.number().optional() }).optional() }).optional(),
     })
     .optional(),

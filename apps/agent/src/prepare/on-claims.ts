@@ -39,7 +39,7 @@ export async function main(): Promise<void> {
       }
       await cephVolume(args, task.uuid);
       // An open mapping would keep the volume from moving to the OSD's node.
-      await closeCrypt(task.uuid);
+      await closeCrypt({ uuid: task.uuid });
     },
     undo: () => undoAll([task.uuid]),
   });

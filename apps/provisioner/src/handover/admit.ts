@@ -25,11 +25,14 @@ import { blocksCleaning, isClean, neverClean } from '@spirula/ceph';
 import { describeFindings, dig, type Host, hostnameOf, hostOf, nodeObstacle, rookClaims } from '@spirula/disks';
 import { Claim, Deployment, type Kube, listRookOsds, Node, type RookOsd, Secret } from '@spirula/kube';
 import { survey } from '../errands.ts';
+import { keyGenerationIn } from '../manifests/traits.ts';
+import { rookBusy } from '../rook-at-rest.ts';
 import { type CephView, type Scope, worst } from '../scope.ts';
+import { stampOf } from '../update/candidates.ts';
 import { Hands } from './act.ts';
 import { type Difference, differencesOf, letRookUpdate, makeAnew } from './differences.ts';
 import { recordFromRook } from './from-rook.ts';
-import { rookBusy } from '../rook-at-rest.ts';
+import { misplacedLuksKey, overdueCephxKey } from './rooks-keys.ts';
 
 export type Move = NonNullable<OsdOperationStatus['moves']>[number];
 
@@ -167,6 +170,10 @@ async function ownOsds({ kube, scope, operation }: Request): Promise<Move[] | Re
         'ImageDiffers',
         `osd.${record.id} runs ${image}, and Rook would give it ${rookImage}, which may be older. Make them the same.`,
       );
+    const keyTrouble =
+      misplacedLuksKey(scope.settings, [record]) ??
+      overdueCephxKey(scope.settings, record.id, keyGenerationIn(stampOf(deployment)));
+    if (keyTrouble) return keyTrouble;
     moves.push({ ...record, image });
   }
   if (moves.length > 0) return moves.toSorted((a, b) => a.id - b.id);

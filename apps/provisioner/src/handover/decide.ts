@@ -41,6 +41,8 @@ export interface HandoverFacts {
   movers: Mover[];
   /** Rook's spec covers them. */
   claimed?: Refusal;
+  /** Rook would not find their LUKS keys. */
+  misplacedKey?: Refusal;
   /** Why no further wave may begin. */
   brake?: Standing;
   restartSeconds: number;
@@ -179,6 +181,8 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
       stalled('AwaitingRook', `Rook's Deployments run ${names}, and are fenced until its spec covers them.`, next),
     );
   }
+  if (!adopting && facts.misplacedKey)
+    return wait(stalled(facts.misplacedKey.reason, facts.misplacedKey.message, 'Their Deployments are fenced until then.'));
   const then = adopting ? '' : " Restart Rook's operator, so that it rewrites their Deployments.";
   return (
     marking('unmark', 'to', fenced) ?? { kind: 'enter', phase: 'Completed', message: `${taker} runs ${names}.${then}` }

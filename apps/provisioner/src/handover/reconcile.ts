@@ -33,6 +33,7 @@ import { putConnection } from '../shared-objects.ts';
 import { lastObjection, observeDisruptions, type StartCheck, takeWave } from '../waves.ts';
 import { Hands, operationPurpose } from './act.ts';
 import { admit, claimedByRook, type Move } from './admit.ts';
+import { misplacedLuksKey } from './rooks-keys.ts';
 import { deciders } from '../deciders.ts';
 import type { Mover } from './decide.ts';
 import { observeSides } from './observe.ts';
@@ -130,6 +131,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
     operation,
     movers,
     claimed: claimedByRook(scope, moves),
+    misplacedKey: misplacedLuksKey(scope.settings, moves),
     brake: pauseOf(scope, operation, moves),
     restartSeconds: scope.settings.policy.restartSeconds,
     pgs: movers.some(({ from, to, osd }) => from.deployment && to.deployment && osd?.up)

@@ -32,22 +32,25 @@ export interface RotationFacts {
   /** The schedule has come round since the last rotation, and no operation holds the OSD. */
   due: boolean;
   inVault: boolean;
-  /** How far the Secrets have got. `Stored` means both keys are, and `Replaced` that the claim's Secret has the new one. */
-  secrets: 'Idle' | 'Stored' | 'Replaced' | 'Missing';
+  /** How far the Secrets have got. `Stored` means both keys are, and `Replaced` that the claim's Secret has the new one.
+   * It is `Deleted` between the two halves of that replacement. */
+  secrets: 'Idle' | 'Stored' | 'Deleted' | 'Replaced' | 'Missing';
   job: JobRun;
   /** The OSD is up, so that a Job on its node reaches its claims. */
   isUp: boolean;
 }
 
 export type RotationStep =
-  | { kind: 'storeKeys' | 'createJob' | 'replaceSecret' | 'finish' | 'done' }
+  | { kind: 'storeKeys' | 'createJob' | 'replaceSecret' | 'restoreSecret' | 'finish' | 'done' }
   | { kind: 'wait'; standing: Standing };
 
 export function decideRotation({ osd, due, inVault, secrets, job, isUp }: RotationFacts): RotationStep {
   const what = `The LUKS key of osd.${osd}`;
   if (secrets === 'Replaced') return { kind: 'finish' };
-  if (job.state === 'Ended' && job.succeeded && (inVault || secrets === 'Stored'))
+  if (job.state === 'Ended' && job.succeeded && (inVault || secrets === 'Stored' || secrets === 'Deleted'))
     return { kind: inVault ? 'finish' : 'replaceSecret' };
+  // No pod can start without the Secret, and nothing says any more that the Job succeeded. So the Job runs again.
+  if (secrets === 'Deleted') return { kind: 'restoreSecret' };
   const trouble = job.state === 'Ended' ? job.message || 'it gave no reason' : job.state === 'Active' ? job.trouble : undefined;
   if (trouble !== undefined) {
     const next = 'Fix that. It is tried again each minute, and the OSD keeps a key that works.';
@@ -84,7 +87,7 @@ export async function rotateLuksKey(
   if (!due && newKey === undefined) return { dueInMs: dueInMs !== undefined && dueInMs > 0 ? dueInMs : undefined };
 
   const key = inVault ? undefined : (await kube.get(Secret, namespace, luksKeyName(claimName)))?.data[luksKeyField];
-  const underWay = key === newKey ? 'Replaced' : 'Stored';
+  const underWay = key === undefined ? 'Deleted' : key === newKey ? 'Replaced' : 'Stored';
   const secrets = newKey !== undefined ? underWay : inVault || key ? 'Idle' : 'Missing';
   const job = jobName('rotate', `osd-${record.id}`, digestOf(`${record.uuid} ${newKey ?? last}`));
   const [run, pods] = await Promise.all([
@@ -109,10 +112,13 @@ export async function rotateLuksKey(
       await kube.ensure(Job, keyRotationJob(scope, job, record, node ?? '', newKey && digestOf(newKey)));
       break;
     case 'replaceSecret':
+    case 'restoreSecret': {
       // This fails if another worker has gone on to a later rotation.
       if (rotation) await requireUnchanged(kube, Secret, rotation);
-      await putLuksKey(kube, scope, claimName, newKey ?? '');
+      const field = step.kind === 'replaceSecret' ? luksRotationFields.new : luksRotationFields.old;
+      await putLuksKey(kube, scope, claimName, rotation?.data[field] ?? '');
       break;
+    }
     case 'finish': {
       const ended = removable(run);
       if (ended) await kube.remove(Job, ended, 'Background');

@@ -168,3 +168,11 @@ export function provenImage({
   if (!objection && running.some(({ image }) => image === wantedImage)) return wantedImage;
   return before ?? running[0]?.image;
 }
+
+/** A rotation is not over while an OSD that has left the spec keeps its old keys: a narrower `allowedCiphers` would lock it out. */
+export function keysLeftOut(osds: Candidate[], generation: number): Standing | undefined {
+  const old = osds.filter(({ keyGeneration }) => keyGeneration < generation);
+  if (old.length === 0) return undefined;
+  const message = `${osdsAre(idsOf(old))} not in the OsdCluster's storage, and so not rotated to cephx key generation ${generation}.`;
+  return stalled('KeysLeftOut', message, 'Put the node or device set back in the spec, or remove those OSDs.');
+}

@@ -26,7 +26,7 @@ import { rooksTurn } from '../rook-at-rest.ts';
 import { keyGenerationNow, loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { type Contender, lastObjection, observeDisruptions, type Stage, type StartCheck, takeWave } from '../waves.ts';
 import { type Candidate, candidatesOf, stampOf } from './candidates.ts';
-import { downToCheck, firstToPull, isOutdated, provenImage, type UpdateFacts } from './decide.ts';
+import { downToCheck, firstToPull, isOutdated, keysLeftOut, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
 import { restartAll, stamp } from './restart.ts';
 import { rotateServiceKeys } from './service-keys.ts';
@@ -203,7 +203,10 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
       if (osds.length > 0) await requireRelease(context, stage);
       const { keyGeneration } = scope.settings.security;
       if (keyGeneration <= (status.keyGeneration ?? 0)) return { standing: step.standing, outdated };
-      const standing = keyGenerationNow(scope) < keyGeneration ? waitingForRook(keyGeneration) : await rotateServiceKeys(context, scope, view);
+      const standing =
+        keyGenerationNow(scope) < keyGeneration
+          ? waitingForRook(keyGeneration)
+          : ((await rotateServiceKeys(context, scope, view)) ?? keysLeftOut(osds, keyGeneration));
       return standing ? { standing, outdated } : record({ keyGeneration });
     }
     case 'record':

@@ -38,6 +38,8 @@ export interface Settings {
   /** The nodes whose disks Rook takes. */
   rookNodes: 'all' | Set<string>;
   rookDeviceSets: Set<string>;
+  /** What holds for Rook's own OSDs, whatever the OsdCluster says. */
+  rookSecurity: Security;
   /** These stop all provisioning. Nodes and device sets carry the errors that stop only them. */
   errors: Finding[];
   warnings: Finding[];
@@ -101,6 +103,7 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     policy,
     rookNodes: rookNodes(rook),
     rookDeviceSets: rookDeviceSets(rook),
+    rookSecurity: readSecurity(inherited.security, 'CephCluster.spec.security', { errors: [], warnings: [] }),
     ...found,
   };
 }

@@ -1,0 +1,33 @@
+import type { OsdRecord, Refusal } from '@spirula/api';
+import type { Settings, Vault } from '@spirula/disks';
+
+// A released OSD starts in Spirula's way until Rook rewrites its Deployment. These find what would break only then.
+
+function placeOf(vault: Vault | undefined): string {
+  if (!vault) return 'a Secret';
+  const { address, backendPath, namespace } = vault.access;
+  return `Vault at ${address.replace(/\/+$/, '')}/${namespace === undefined ? '' : `${namespace}/`}${backendPath}`;
+}
+
+/** Spirula records for each OSD where its LUKS key is. Rook looks for every key where the CephCluster's kms now says. */
+export function misplacedLuksKey({ security, rookSecurity }: Settings, osds: OsdRecord[]): Refusal | undefined {
+  const sought = rookSecurity.unusableKms === undefined ? placeOf(rookSecurity.vault) : 'another key management service';
+  for (const { id, claims, encrypted, vaultKey } of osds) {
+    const kept = placeOf(vaultKey === undefined ? undefined : security.vault);
+    if (!claims || !encrypted || kept === sought) continue;
+    const fix = 'Give the CephCluster and the OsdCluster the same security.kms, and replace any OSD whose key is still elsewhere.';
+    return { reason: 'KeysDiffer', message: `The LUKS key of osd.${id} is in ${kept}, and Rook would look in ${sought}. ${fix}` };
+  }
+  return undefined;
+}
+
+/**
+ * Rook rotates a cephx key that is due even if it then leaves the Deployment alone, as on a cordoned node. The released
+ * Deployment would go on reading the old key.
+ */
+export function overdueCephxKey({ rookSecurity }: Settings, id: number, generation: number): Refusal | undefined {
+  if (generation >= rookSecurity.keyGeneration) return undefined;
+  const fix = 'Let Spirula rotate them first, with its node or device set in the OsdCluster.';
+  const message = `The cephx keys of osd.${id} are not at the CephCluster's generation, ${rookSecurity.keyGeneration}. ${fix}`;
+  return { reason: 'KeysDiffer', message };
+}
