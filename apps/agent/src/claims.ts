@@ -32,7 +32,12 @@ export async function claimDevice(role: ClaimRole): Promise<string> {
  * Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. That needs no key, so
  * such an OSD restarts even while Vault is sealed.
  */
-export async function openClaim(device: string, uuid: string, role: ClaimRole, keys: () => Promise<string[]>): Promise<string> {
+export async function openClaim(
+  device: string,
+  uuid: string,
+  role: ClaimRole,
+  keys: () => Promise<string[]>,
+): Promise<string> {
   // An OSD that is being adopted or released must leave the mappings that Rook will look for.
   const name = StringMap.parse(JSON.parse(process.env.SPIRULA_MAPPINGS ?? '{}'))[role] ?? `spirula-${uuid}-${role}`;
   const all = await mappings();
@@ -46,7 +51,9 @@ export async function openClaim(device: string, uuid: string, role: ClaimRole, k
     // The other tool's. This fails while any process has it open.
     const other = all.find(({ crypt, below }) => crypt && below.includes(basename(device)));
     if (other) await run(['cryptsetup', 'close', other.name]);
-    await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', '--key-file=-', device, name], { input: key });
+    await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', '--key-file=-', device, name], {
+      input: key,
+    });
   }
   return `/dev/mapper/${name}`;
 }

@@ -25,7 +25,9 @@ export async function keyInVault(vault: Vault, name: string): Promise<string> {
  */
 export async function claimKeys(vaultKey: string | undefined): Promise<string[]> {
   if (vaultKey !== undefined) return [await keyInVault(Vault.fromEnvironment(), vaultKey)];
-  const rotated = [luksRotationFields.new, luksRotationFields.old].map((field) => `${agentPaths.luksRotation}/${field}`);
+  const rotated = [luksRotationFields.new, luksRotationFields.old].map(
+    (field) => `${agentPaths.luksRotation}/${field}`,
+  );
   const files = [`${agentPaths.luksKey}/${luksKeyField}`, ...rotated].filter((file) => existsSync(file));
   return [...new Set(files.map((file) => readFileSync(file, 'utf8')))];
 }
@@ -59,5 +61,6 @@ export async function addKey(device: string, oldKey: string, newKey: string): Pr
 /** Removes every slot of the old key, but only from a device that the new one opens. Other slots are an admin's, and stay. */
 export async function removeKey(device: string, oldKey: string, newKey: string): Promise<void> {
   if (oldKey === newKey || !(await opens(device, newKey))) throw new Error(`The new key does not open ${device}`);
-  while (await opens(device, oldKey)) await run(['cryptsetup', 'luksRemoveKey', '--key-file=-', device], { input: oldKey });
+  while (await opens(device, oldKey))
+    await run(['cryptsetup', 'luksRemoveKey', '--key-file=-', device], { input: oldKey });
 }

@@ -48,12 +48,16 @@ export function mappingsOf(
   { uuid, volumes = [], claims }: Owner,
   disks: string[] = [],
 ): { crypt: Mapping[]; block: Mapping[] } {
-  const own = all.filter(({ name }) => cephVolumeOf({ path: name })?.uuid === uuid || [...volumes, ...disks].includes(name));
+  const own = all.filter(
+    ({ name }) => cephVolumeOf({ path: name })?.uuid === uuid || [...volumes, ...disks].includes(name),
+  );
   const isAbove = ({ below }: Mapping): boolean => own.some(({ kernelName }) => below.includes(kernelName));
   const isOnClaim = ({ name }: Mapping): boolean =>
     name.startsWith(`spirula-${uuid}-`) || Object.values(rookMappings(claims)).includes(name);
   return {
-    crypt: all.filter((mapping) => mapping.crypt && (isAbove(mapping) || isOnClaim(mapping) || volumes.includes(mapping.name))),
+    crypt: all.filter(
+      (mapping) => mapping.crypt && (isAbove(mapping) || isOnClaim(mapping) || volumes.includes(mapping.name)),
+    ),
     block: own.filter(({ name }) => cephVolumeOf({ path: name })?.role === 'block'),
   };
 }
@@ -67,6 +71,5 @@ export async function dropVolumes(uuid: string, roles: string[]): Promise<void> 
 }
 
 export async function closeCrypt(osd: Owner, disks: string[] = []): Promise<void> {
-  for (const { name } of mappingsOf(await mappings(), osd, disks).crypt)
-    await run(['cryptsetup', 'close', name]);
+  for (const { name } of mappingsOf(await mappings(), osd, disks).crypt) await run(['cryptsetup', 'close', name]);
 }

@@ -12,7 +12,9 @@ import { Vault } from './vault.ts';
 export async function main([digest]: string[]): Promise<void> {
   const { claims, vaultKey } = ownRecord();
   const devices = await Promise.all(claimRoles.filter((role) => claims?.[role]).map(claimDevice));
-  await (vaultKey === undefined ? rotateFromSecret(devices, digest) : rotateInVault(Vault.fromEnvironment(), vaultKey, devices));
+  await (vaultKey === undefined
+    ? rotateFromSecret(devices, digest)
+    : rotateInVault(Vault.fromEnvironment(), vaultKey, devices));
 }
 
 /** The provisioner has stored both keys, and gives the digest of the new one. It replaces the claim's Secret afterwards. */

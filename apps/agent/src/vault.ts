@@ -40,7 +40,9 @@ export class Vault {
   static fromEnvironment(): Vault {
     const access = process.env.SPIRULA_VAULT;
     if (access === undefined)
-      throw new Error('The key is in Vault, but security.kms names no usable Vault. Restore it in the CephCluster or the OsdCluster');
+      throw new Error(
+        'The key is in Vault, but security.kms names no usable Vault. Restore it in the CephCluster or the OsdCluster',
+      );
     return new Vault(VaultAccess.parse(JSON.parse(access)));
   }
 
@@ -94,16 +96,19 @@ export class Vault {
     const { address, namespace, serverName, skipVerify } = this.#access;
     const file = (name: string): Buffer | undefined =>
       existsSync(`${this.#files.folder}/${name}`) ? readFileSync(`${this.#files.folder}/${name}`) : undefined;
-    const sent = (address.startsWith('https:') ? tlsRequest : plainRequest)(`${address.replace(/\/+$/, '')}/v1/${path}`, {
-      method,
-      headers: { ...(token && { 'X-Vault-Token': token }), ...(namespace && { 'X-Vault-Namespace': namespace }) },
-      ca: file('ca.crt'),
-      cert: file('client.crt'),
-      key: file('client.key'),
-      servername: serverName,
-      rejectUnauthorized: !skipVerify,
-      signal: AbortSignal.timeout(timeoutMs),
-    }).end(body && JSON.stringify(body));
+    const sent = (address.startsWith('https:') ? tlsRequest : plainRequest)(
+      `${address.replace(/\/+$/, '')}/v1/${path}`,
+      {
+        method,
+        headers: { ...(token && { 'X-Vault-Token': token }), ...(namespace && { 'X-Vault-Namespace': namespace }) },
+        ca: file('ca.crt'),
+        cert: file('client.crt'),
+        key: file('client.key'),
+        servername: serverName,
+        rejectUnauthorized: !skipVerify,
+        signal: AbortSignal.timeout(timeoutMs),
+      },
+    ).end(body && JSON.stringify(body));
     const [response] = (await once(sent, 'response').catch((error: unknown) => {
       throw new Error(`Vault at ${address} does not answer (${messageOf(error)})`);
     })) as [IncomingMessage];

@@ -13,7 +13,11 @@ import { Vault } from '../src/vault.ts';
 type Reply = [status: number, body: object];
 
 /** A client of a server that gives these replies, by method and path. `asked` gets each request's headers. */
-async function vaultWith(replies: Record<string, Reply>, access: Partial<VaultAccess> = {}, asked: object[] = []): Promise<Vault> {
+async function vaultWith(
+  replies: Record<string, Reply>,
+  access: Partial<VaultAccess> = {},
+  asked: object[] = [],
+): Promise<Vault> {
   const server = createServer(({ method, url, headers }, response) => {
     asked.push(headers);
     const [status, body] = replies[`${method} ${url}`] ?? [404, { errors: [] }];
@@ -27,7 +31,10 @@ async function vaultWith(replies: Record<string, Reply>, access: Partial<VaultAc
   });
   writeFileSync(join(folder, 'token'), 'mounted\n');
   const address = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
-  return new Vault({ address, backendPath: 'rook', kvVersion: 1, ...access }, { folder, accountToken: join(folder, 'token') });
+  return new Vault(
+    { address, backendPath: 'rook', kvVersion: 1, ...access },
+    { folder, accountToken: join(folder, 'token') },
+  );
 }
 
 test("the engine's version is asked for, and a token's newline is dropped", async () => {

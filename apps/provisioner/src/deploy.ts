@@ -52,7 +52,14 @@ async function deploy(
   // The keys of an OSD that has run before may have been rotated since its disk was written.
   if (ceph?.uuid === record.uuid && !ceph.fresh) await storeKeys(kube, scope, view.ceph, record);
   const keyGeneration = ceph?.fresh ? Math.max(1, keyGenerationNow(scope)) : undefined;
-  const manifest = osdDeployment(scope, record, { replicas: step.replicas, override, heldBy, fate, claimSizes, keyGeneration });
+  const manifest = osdDeployment(scope, record, {
+    replicas: step.replicas,
+    override,
+    heldBy,
+    fate,
+    claimSizes,
+    keyGeneration,
+  });
   const made = await (deployment
     ? kube.replace(BareDeployment, deployment, manifest)
     : kube.create(BareDeployment, manifest));

@@ -47,5 +47,6 @@ export async function putNetworkPolicies(kube: Kube, { namespace, rook }: Scope)
   const wanted = companionsOf(all.filter((policy) => !own.includes(policy)));
   for (const manifest of wanted) await put(kube, NetworkPolicy, manifest);
   for (const policy of own)
-    if (!wanted.some(({ metadata }) => metadata.name === policy.metadata.name)) await kube.remove(NetworkPolicy, policy);
+    if (!wanted.some(({ metadata }) => metadata.name === policy.metadata.name))
+      await kube.remove(NetworkPolicy, policy);
 }

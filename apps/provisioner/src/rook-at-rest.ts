@@ -1,4 +1,13 @@
-import { labels, osdNames, type OsdRecord, reconciling, rookApps, rookDrains, rookLabels, type Standing } from '@spirula/api';
+import {
+  labels,
+  osdNames,
+  type OsdRecord,
+  reconciling,
+  rookApps,
+  rookDrains,
+  rookLabels,
+  type Standing,
+} from '@spirula/api';
 import { dig, rookClaims } from '@spirula/disks';
 import { type CephCluster, ConfigMap, Job, type Kube, listRookOsds, Pod, type RookOsd } from '@spirula/kube';
 import { rooksKeyGeneration } from './handover/from-rook.ts';
@@ -29,7 +38,9 @@ export function isReconciling({ rook, settings }: Beside, osds: RookOsd[]): bool
  * very reason that Spirula's OSDs are not updated yet: it refuses to go on with mixed versions in an unhealthy cluster.
  */
 export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): Standing | undefined {
-  const managed = osds.filter((osd) => rookClaims(settings, osd) && !(rookLabels.fence in osd.deployment.metadata.labels));
+  const managed = osds.filter(
+    (osd) => rookClaims(settings, osd) && !(rookLabels.fence in osd.deployment.metadata.labels),
+  );
   if (!rook || managed.length === 0 || !isUnsettled(rook)) return undefined;
   const wantedImage = dig(rook.spec, 'cephVersion', 'image');
   const dueGeneration = Math.min(settings.rookSecurity.keyGeneration, rook.status?.cephx?.mgr?.keyGeneration ?? 0);
@@ -41,7 +52,11 @@ export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): Standing
   );
   if (behind.length > 0) {
     const message = `Rook's operator has yet to restart its own ${osdNames(behind.map(({ id }) => id))}.`;
-    return reconciling('WaitingForTurn', message, "The next wave begins after that. The CephCluster's status says how far Rook is.");
+    return reconciling(
+      'WaitingForTurn',
+      message,
+      "The next wave begins after that. The CephCluster's status says how far Rook is.",
+    );
   }
   const isAtWork = rook.status?.conditions.some(({ type, status }) => type === 'Progressing' && status === 'True');
   const message = "Rook's operator is reconciling the CephCluster, and may restart its own OSDs.";
@@ -70,7 +85,11 @@ export async function rookBusy(kube: Kube, scope: Scope): Promise<Standing | und
  * The pods of Rook's that may be changing an OSD's LUKS key. One that has no node yet can get none once Rook's own pod
  * for the OSD is gone.
  */
-export async function rooksKeyRotations(kube: Kube, namespace: string, { id, claims, encrypted }: OsdRecord): Promise<Pod[]> {
+export async function rooksKeyRotations(
+  kube: Kube,
+  namespace: string,
+  { id, claims, encrypted }: OsdRecord,
+): Promise<Pod[]> {
   if (!claims || !encrypted) return [];
   return (await kube.list(Pod, namespace, { [labels.app]: rookApps.keyRotation })).filter(
     ({ metadata, spec, status }) =>

@@ -65,7 +65,8 @@ export async function loadScope(
  */
 export function keyGenerationNow({ cluster, rook, settings }: Pick<Scope, 'cluster' | 'rook' | 'settings'>): number {
   const wanted = settings.security.keyGeneration;
-  const followsRook = rook && dig(cluster.spec.security, 'cephx') === undefined && dig(rook.spec, 'external', 'enable') !== true;
+  const followsRook =
+    rook && dig(cluster.spec.security, 'cephx') === undefined && dig(rook.spec, 'external', 'enable') !== true;
   return followsRook ? Math.min(wanted, rook.status?.cephx?.mgr?.keyGeneration ?? 0) : wanted;
 }
 

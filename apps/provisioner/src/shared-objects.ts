@@ -38,7 +38,11 @@ export async function putConnection(kube: Kube, { name, namespace }: Scope, { ma
 /** Rook deletes client.bootstrap-osd at the end of each reconcile, which may be in the middle of a prepare. */
 export const ownBootstrapEntity = 'client.spirula.bootstrap-osd';
 
-export async function putBootstrapKey(kube: Kube, { name, namespace, rook }: Scope, { asAdmin }: CephView): Promise<void> {
+export async function putBootstrapKey(
+  kube: Kube,
+  { name, namespace, rook }: Scope,
+  { asAdmin }: CephView,
+): Promise<void> {
   const entity = rook ? ownBootstrapEntity : 'client.bootstrap-osd';
   const key = await asAdmin((ceph) => ceph.keyFor(entity, ['mon', 'allow profile bootstrap-osd']));
   const keyring = `[${entity}]\nkey = ${key}\n`;
@@ -53,7 +57,13 @@ export async function putBootstrapKey(kube: Kube, { name, namespace, rook }: Sco
  * with another key is deleted first. With `keepOld`, that other key stays in the new Secret. It has no owner reference,
  * because the data is lost without it.
  */
-export async function putLuksKey(kube: Kube, { name, namespace }: Scope, dataClaim: string, key: string, keepOld = false): Promise<void> {
+export async function putLuksKey(
+  kube: Kube,
+  { name, namespace }: Scope,
+  dataClaim: string,
+  key: string,
+  keepOld = false,
+): Promise<void> {
   const metadata = { name: luksKeyName(dataClaim), namespace, labels: ownLabels(name) };
   const existing = await kube.get(Secret, namespace, metadata.name);
   const old = existing?.data[luksKeyField];

@@ -12,7 +12,9 @@ const StretchCluster = z.object({
 });
 
 /** Where Rook has put each monitor, by its name. */
-const MonitorPlaces = z.object({ node: z.record(z.string(), z.object({ zone: z.string().optional() }).nullable()).default({}) });
+const MonitorPlaces = z.object({
+  node: z.record(z.string(), z.object({ zone: z.string().optional() }).nullable()).default({}),
+});
 
 /** Rook makes this CRUSH rule when it starts the monitors of a stretch cluster. */
 const stretchRule = 'default_stretch_cluster_rule';
@@ -21,12 +23,17 @@ const stretchRule = 'default_stretch_cluster_rule';
  * Rook puts a stretch cluster in stretch mode once its own OSD pods run, and so never if it has none. This takes that
  * step for it, on the same conditions. Rook then finds the mode on, and its reconcile ends. Returns what is waited for.
  */
-export async function enterStretchMode(context: Provisioner, scope: Scope, view: CephView): Promise<Standing | undefined> {
+export async function enterStretchMode(
+  context: Provisioner,
+  scope: Scope,
+  view: CephView,
+): Promise<Standing | undefined> {
   const { ceph, map } = view;
   const stretch = StretchCluster.safeParse(dig(scope.rook?.spec, 'mon', 'stretchCluster')).data;
   const arbiter = stretch?.zones.find((zone) => zone.arbiter)?.name;
   if (!stretch || arbiter === undefined || map.osds.length === 0) return undefined;
-  if ((await ceph.isInStretchMode()) || (await listRookOsds(context.kube, scope.namespace)).length > 0) return undefined;
+  if ((await ceph.isInStretchMode()) || (await listRookOsds(context.kube, scope.namespace)).length > 0)
+    return undefined;
 
   const bucketType = stretch.failureDomainLabel.split('/').at(-1) || 'zone';
   const endpoints = await context.kube.get(ConfigMap, scope.namespace, rookEndpoints);
@@ -45,6 +52,12 @@ export async function enterStretchMode(context: Provisioner, scope: Scope, view:
     return stalled('StretchModeRefused', `Ceph does not enter stretch mode: ${error.message}`, next);
   }
   const message = `Ceph is in stretch mode, with mon.${tiebreaker} as its tiebreaker.`;
-  await announce(context, { on: [OsdCluster, scope.cluster], subject: 'cluster', cluster: scope.name, reason: 'StretchModeEntered', message });
+  await announce(context, {
+    on: [OsdCluster, scope.cluster],
+    subject: 'cluster',
+    cluster: scope.name,
+    reason: 'StretchModeEntered',
+    message,
+  });
   return undefined;
 }

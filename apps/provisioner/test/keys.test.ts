@@ -9,11 +9,21 @@ import { decideRotation, type RotationFacts } from '../src/sets/key-rotation.ts'
 import { job, scopeFor } from './helpers.ts';
 
 /** Ceph's keys and the Secrets, where the call with the number `diesAt` and every later one fails. */
-function world(diesAt: number): { kube: Kube; view: CephView; accepted(entity: string): string[]; stored(): Record<string, string> | undefined; revive(): void } {
-  const entities = new Map<string, { key: string; pending_key?: string }>([['osd.3', { key: 'label' }], [lockboxEntity('old'), { key: 'tag' }]]);
+function world(diesAt: number): {
+  kube: Kube;
+  view: CephView;
+  accepted(entity: string): string[];
+  stored(): Record<string, string> | undefined;
+  revive(): void;
+} {
+  const entities = new Map<string, { key: string; pending_key?: string }>([
+    ['osd.3', { key: 'label' }],
+    [lockboxEntity('old'), { key: 'tag' }],
+  ]);
   const secrets = new Map<string, Record<string, string>>();
   let [calls, made] = [0, 0];
-  const call = <T>(work: () => T): Promise<T> => (++calls >= diesAt ? Promise.reject(new Error('killed')) : Promise.resolve().then(work));
+  const call = <T>(work: () => T): Promise<T> =>
+    ++calls >= diesAt ? Promise.reject(new Error('killed')) : Promise.resolve().then(work);
   const ceph = new Ceph({
     send: (_, { prefix, entity }) =>
       call(() => {
@@ -25,8 +35,9 @@ function world(diesAt: number): { kube: Kube; view: CephView; accepted(entity: s
   });
   const name = cephxKeysName('old');
   const kube = {
-    get: () => call(() => secrets.has(name) ? { data: secrets.get(name) } : undefined),
-    create: (_: unknown, { stringData }: { stringData: Record<string, string> }) => call(() => secrets.set(name, stringData)),
+    get: () => call(() => (secrets.has(name) ? { data: secrets.get(name) } : undefined)),
+    create: (_: unknown, { stringData }: { stringData: Record<string, string> }) =>
+      call(() => secrets.set(name, stringData)),
   } as unknown as Kube;
   return {
     kube,
@@ -37,15 +48,18 @@ function world(diesAt: number): { kube: Kube; view: CephView; accepted(entity: s
   };
 }
 
-test.each([1, 2, 3, 4, 5, 6])('an OSD can start if a rotation dies at call %i, and the next try finishes it', async (diesAt) => {
-  const { kube, view, accepted, stored, revive } = world(diesAt);
-  await expect(rotateKeys(kube, scopeFor(), view, [record()])).rejects.toThrow('killed');
-  expect(accepted('osd.3')).toContain(stored()?.osd ?? 'label');
-  expect(accepted(lockboxEntity('old'))).toContain(stored()?.lockbox ?? 'tag');
-  revive();
-  await rotateKeys(kube, scopeFor(), view, [record()]);
-  expect(stored()).toEqual({ osd: 'new-0', lockbox: 'new-1' });
-});
+test.each([1, 2, 3, 4, 5, 6])(
+  'an OSD can start if a rotation dies at call %i, and the next try finishes it',
+  async (diesAt) => {
+    const { kube, view, accepted, stored, revive } = world(diesAt);
+    await expect(rotateKeys(kube, scopeFor(), view, [record()])).rejects.toThrow('killed');
+    expect(accepted('osd.3')).toContain(stored()?.osd ?? 'label');
+    expect(accepted(lockboxEntity('old'))).toContain(stored()?.lockbox ?? 'tag');
+    revive();
+    await rotateKeys(kube, scopeFor(), view, [record()]);
+    expect(stored()).toEqual({ osd: 'new-0', lockbox: 'new-1' });
+  },
+);
 
 const ended = (succeeded: boolean): JobRun => ({ state: 'Ended', job, succeeded, message: 'Vault is sealed' });
 
@@ -57,13 +71,25 @@ test.each<[string, Partial<RotationFacts>, string]>([
   ['keeps it if the Job fails', { secrets: 'Stored', job: ended(false) }, 'KeyRotationFailed'],
   ['replaces it only after the Job', { secrets: 'Stored', job: ended(true) }, 'replaceSecret'],
   ['finishes a replacement that was cut off', { secrets: 'Deleted', job: ended(true) }, 'replaceSecret'],
-  ['puts the Secret back if the Job is gone too, though the OSD is down', { secrets: 'Deleted', isUp: false }, 'restoreSecret'],
+  [
+    'puts the Secret back if the Job is gone too, though the OSD is down',
+    { secrets: 'Deleted', isUp: false },
+    'restoreSecret',
+  ],
   ['then forgets the old key', { secrets: 'Replaced' }, 'finish'],
   ['does not begin without the present key', { secrets: 'Missing' }, 'KeyRotationFailed'],
   ['waits for an OSD that is down', { isUp: false }, 'done'],
   ['leaves a key in Vault to the Job', { inVault: true }, 'createJob'],
   ['and notes its end', { inVault: true, job: ended(true) }, 'finish'],
 ])('a rotation of a LUKS key %s', (_, change, expected) => {
-  const step = decideRotation({ osd: 3, due: true, inVault: false, secrets: 'Idle', job: { state: 'Absent' }, isUp: true, ...change });
+  const step = decideRotation({
+    osd: 3,
+    due: true,
+    inVault: false,
+    secrets: 'Idle',
+    job: { state: 'Absent' },
+    isUp: true,
+    ...change,
+  });
   expect(step.kind === 'wait' ? step.standing.reason : step.kind).toBe(expected);
 });

@@ -25,7 +25,13 @@ export interface RookChanges {
 
 /** osd.3, encrypted on a disk of n1, with keys that Rook has rotated once. */
 export function rookOsd(changes: RookChanges = {}): RookOsd {
-  const labels = { app: 'rook-ceph-osd', 'ceph-osd-id': '3', 'device-class': 'hdd', encrypted: 'true', ...changes.labels };
+  const labels = {
+    app: 'rook-ceph-osd',
+    'ceph-osd-id': '3',
+    'device-class': 'hdd',
+    encrypted: 'true',
+    ...changes.labels,
+  };
   const env = {
     ROOK_OSD_UUID: 'old',
     ROOK_BLOCK_PATH: '/dev/ceph-1234/osd-block-old',
@@ -65,6 +71,11 @@ export function rookOsd(changes: RookChanges = {}): RookOsd {
 
 export const onClaim = { 'ceph.rook.io/pvc': 's-data-1abcde', 'ceph.rook.io/DeviceSet': 's' };
 export const vault = {
-  connectionDetails: { KMS_PROVIDER: 'vault', VAULT_ADDR: 'https://vault:8200', VAULT_BACKEND_PATH: 'rook/', VAULT_CACERT: 'ca' },
+  connectionDetails: {
+    KMS_PROVIDER: 'vault',
+    VAULT_ADDR: 'https://vault:8200',
+    VAULT_BACKEND_PATH: 'rook/',
+    VAULT_CACERT: 'ca',
+  },
   tokenSecretName: 'token',
 };

@@ -26,18 +26,26 @@ const claims = [
   }),
 ];
 const stored = (manifest: { metadata: object }): Deployment =>
-  Deployment.schema.parse(JSON.parse(JSON.stringify({ ...manifest, metadata: { ...metadata('d'), ...manifest.metadata }, status: {} })));
+  Deployment.schema.parse(
+    JSON.parse(JSON.stringify({ ...manifest, metadata: { ...metadata('d'), ...manifest.metadata }, status: {} })),
+  );
 const deployed = (scope: Scope, osd = record(), keyGeneration?: number): Deployment =>
   stored(osdDeployment(scope, osd, { replicas: 1, override: 'o', keyGeneration }));
 
 describe('adopting', () => {
   const causes = (changes: RookChanges, scope = besideRook({})): string[] => {
     const rook = rookOsd(changes);
-    return differencesOf(rook, scope.settings, recordFromRook(rook, 'fsid', host, claims) ?? record()).map(({ cause, fix }) => `${cause}. ${fix}`);
+    return differencesOf(rook, scope.settings, recordFromRook(rook, 'fsid', host, claims) ?? record()).map(
+      ({ cause, fix }) => `${cause}. ${fix}`,
+    );
   };
   const inVault = { labels: onClaim, env: { ROOK_CV_MODE: 'raw' }, initContainers: ['encryption-kms-get-kek'] };
   const multus = { network: { provider: 'multus', selectors: { public: 'front', cluster: 'nets/back' } } };
-  const attached = { annotations: { 'k8s.v1.cni.cncf.io/networks': '[{"name":"front","namespace":"ns"},{"name":"back","namespace":"nets"}]' } };
+  const attached = {
+    annotations: {
+      'k8s.v1.cni.cncf.io/networks': '[{"name":"front","namespace":"ns"},{"name":"back","namespace":"nets"}]',
+    },
+  };
   const requesting = { resources: { requests: { memory: '4Gi' } } };
 
   test('an OSD whose keys Rook has rotated is taken as it is, with their generation', () => {
@@ -50,7 +58,11 @@ describe('adopting', () => {
     ['a key in Vault', inVault, besideRook({ security: { kms: vault } })],
     ['Multus networks', attached, besideRook(multus)],
     ['LVM on a claim', { labels: onClaim }, besideRook({})],
-    ['a request that the OsdCluster has as a limit', requesting, besideRook({}, {}, { resources: { osd: { limits: { memory: '8Gi' } } } })],
+    [
+      'a request that the OsdCluster has as a limit',
+      requesting,
+      besideRook({}, {}, { resources: { osd: { limits: { memory: '8Gi' } } } }),
+    ],
   ])('so is one with %s', (_, changes, scope) => {
     expect(causes(changes, scope)).toEqual([]);
   });
@@ -60,13 +72,19 @@ describe('adopting', () => {
     [attached, besideRook({}), /Multus networks are ns\/front, nets\/back, not none.*spec.network/],
     [{ args: ['--public_addr=192.0.2.1'] }, besideRook({}), /runs with --public-addr=192.0.2.1.*multi-cluster/],
     [requesting, besideRook({}), /lose its requests.memory.*spirula import/],
-    [inVault, besideRook({ security: { kms: { connectionDetails: { KMS_PROVIDER: 'kmip' } } } }), /kmip.*Leave it with Rook/],
+    [
+      inVault,
+      besideRook({ security: { kms: { connectionDetails: { KMS_PROVIDER: 'kmip' } } } }),
+      /kmip.*Leave it with Rook/,
+    ],
   ])('one with %j is refused, with what to do', (changes, scope, why) => {
     expect(causes(changes, scope)).toEqual([expect.stringMatching(why)]);
   });
 
   test('a key in Vault keeps its name, and a volume on a claim its path', () => {
-    expect(recordFromRook(rookOsd(inVault), 'fsid', host, claims)?.vaultKey).toBe('rook-ceph-osd-encryption-key-s-data-1abcde');
+    expect(recordFromRook(rookOsd(inVault), 'fsid', host, claims)?.vaultKey).toBe(
+      'rook-ceph-osd-encryption-key-s-data-1abcde',
+    );
     const onLvm = recordFromRook(rookOsd({ labels: onClaim }), 'fsid', host, claims) ?? record();
     expect(rookOsdOf(stored(rookDeployment(scopeFor(), onLvm, 'o', []))).env).toMatchObject({
       ROOK_BLOCK_PATH: '/dev/ceph-1234/osd-block-old',
@@ -78,7 +96,12 @@ describe('adopting', () => {
     ['a change that Rook has not finished with', { observedGeneration: 3, phase: 'Ready' }, {}, true],
     ['a reconcile after its restart', { observedGeneration: 4, phase: 'Progressing' }, {}, true],
     ['one that has ended', { observedGeneration: 4, phase: 'Ready' }, {}, false],
-    ['one that fails on a device set that has left the spec', { observedGeneration: 3, phase: 'Progressing' }, { labels: onClaim }, false],
+    [
+      'one that fails on a device set that has left the spec',
+      { observedGeneration: 3, phase: 'Progressing' },
+      { labels: onClaim },
+      false,
+    ],
   ])('%s is waited for: $3', (_, status, changes, waits) => {
     expect(isReconciling(besideRook({}, status), [rookOsd(changes)])).toBe(waits);
   });
@@ -88,7 +111,11 @@ describe('an update beside Rook', () => {
   const spec = { cephVersion: { image: 'ceph' }, storage: { nodes: [{ name: 'n1' }] } };
   const rotating = { security: { cephx: { daemon: { keyRotationPolicy: 'KeyGeneration', keyGeneration: 3 } } } };
   const newImage = { cephVersion: { image: 'ceph:2' } };
-  const failed = { observedGeneration: 3, phase: 'Progressing', conditions: [{ type: 'Progressing', status: 'False' }] };
+  const failed = {
+    observedGeneration: 3,
+    phase: 'Progressing',
+    conditions: [{ type: 'Progressing', status: 'False' }],
+  };
   const atWork = { ...failed, conditions: [{ type: 'Progressing', status: 'True' }] };
 
   test.each<[string, object, object, RookChanges[], boolean]>([
@@ -106,14 +133,26 @@ describe('an update beside Rook', () => {
   });
 
   test('does not call a rotation done while an OSD that has left the spec keeps its keys', () => {
-    const sights = { deployments: [deployed(scopeFor(), record(), 2)], pods: [], hosts: [host], rooks: new Set<string>(), map: mapOf(cephOsd()) };
+    const sights = {
+      deployments: [deployed(scopeFor(), record(), 2)],
+      pods: [],
+      hosts: [host],
+      rooks: new Set<string>(),
+      map: mapOf(cephOsd()),
+    };
     const osds = candidatesOf(besideRook({}, {}, { ...rotating, storage: { nodes: [{ name: 'n2' }] } }), sights);
-    expect([keysLeftOut(osds, 2), keysLeftOut(osds, 3)?.message]).toEqual([undefined, expect.stringMatching(/osd.3 is not in.*generation 3/)]);
+    expect([keysLeftOut(osds, 2), keysLeftOut(osds, 3)?.message]).toEqual([
+      undefined,
+      expect.stringMatching(/osd.3 is not in.*generation 3/),
+    ]);
   });
 
   test('must have rotated the keys before a release', () => {
     const { settings } = besideRook(rotating);
-    expect([2, 3].map((generation) => overdueCephxKey(settings, 3, generation)?.reason)).toEqual(['KeysDiffer', undefined]);
+    expect([2, 3].map((generation) => overdueCephxKey(settings, 3, generation)?.reason)).toEqual([
+      'KeysDiffer',
+      undefined,
+    ]);
   });
 });
 
@@ -121,7 +160,13 @@ const elsewhere = { ...vault, connectionDetails: { ...vault.connectionDetails, V
 test.each<[string, object, object | undefined, string | undefined, RegExp | undefined]>([
   ['in a Secret for both', {}, undefined, undefined, undefined],
   ["in Rook's Vault", vault, undefined, 'k', undefined],
-  ['in a Vault that only Spirula knows', {}, vault, 'k', /in Vault at https:..vault:8200.rook, and Rook would look in a Secret/],
+  [
+    'in a Vault that only Spirula knows',
+    {},
+    vault,
+    'k',
+    /in Vault at https:..vault:8200.rook, and Rook would look in a Secret/,
+  ],
   ['in a Secret though Rook has a Vault', vault, {}, undefined, /in a Secret, and Rook would look in Vault/],
   ['under another path', vault, elsewhere, 'k', /8200.other, and Rook would look in Vault at https:..vault:8200.rook/],
 ])('a release checks that Rook will find a LUKS key that is %s', (_, rooks, own, vaultKey, why) => {
@@ -131,29 +176,51 @@ test.each<[string, object, object | undefined, string | undefined, RegExp | unde
 });
 
 test('a released OSD names its logical volume by its group, though udev has no link for it', () => {
-  const volume = device('dm-0', { type: 'lvm', path: '/dev/mapper/ceph--old-osd--block--old', parents: ['sdb'], links: [] });
+  const volume = device('dm-0', {
+    type: 'lvm',
+    path: '/dev/mapper/ceph--old-osd--block--old',
+    parents: ['sdb'],
+    links: [],
+  });
   const released = stored(rookDeployment(scopeFor(), record(), 'o', [device('sdb'), volume], 3));
-  expect([rookOsdOf(released).env.ROOK_BLOCK_PATH, rooksKeyGeneration(released)]).toEqual(['/dev/ceph-old/osd-block-old', 3]);
+  expect([rookOsdOf(released).env.ROOK_BLOCK_PATH, rooksKeyGeneration(released)]).toEqual([
+    '/dev/ceph-old/osd-block-old',
+    3,
+  ]);
 });
 
 describe("an OSD's pod beside Rook", () => {
   const logCollector = { enabled: true, periodicity: '1h', maxLogSize: '500M' };
 
   test('has its probes, log rotation, request and variables, and a Job made from it has no probes', () => {
-    const healthCheck = { livenessProbe: { osd: { probe: { timeoutSeconds: 30 } }, mon: { disabled: true } }, startupProbe: { osd: { disabled: true } } };
+    const healthCheck = {
+      livenessProbe: { osd: { probe: { timeoutSeconds: 30 } }, mon: { disabled: true } },
+      startupProbe: { osd: { disabled: true } },
+    };
     const deployment = deployed(besideRook({ healthCheck, logCollector }));
     const [osd, sidecar] = deployment.spec.template.spec.containers;
-    expect(osd).toMatchObject({ livenessProbe: { timeoutSeconds: 30, initialDelaySeconds: 10 }, envFrom: [{ configMapRef: { name: 'rook-ceph-osd-env-override' } }] });
+    expect(osd).toMatchObject({
+      livenessProbe: { timeoutSeconds: 30, initialDelaySeconds: 10 },
+      envFrom: [{ configMapRef: { name: 'rook-ceph-osd-env-override' } }],
+    });
     expect(osd).not.toHaveProperty('startupProbe');
     expect(osd.env).toContainEqual(expect.objectContaining({ name: 'POD_MEMORY_REQUEST' }));
     expect(JSON.stringify(sidecar)).toMatch(/ceph-osd.3.log \{\\nhourly\\nmaxsize 500000000/);
-    const job = osdJob(operation(), deployment, { name: 'j', app: 'a', container: { name: 'c', command: [] }, withClaims: false });
+    const job = osdJob(operation(), deployment, {
+      name: 'j',
+      app: 'a',
+      container: { name: 'c', command: [] },
+      withClaims: false,
+    });
     expect(JSON.stringify(job)).not.toMatch(/Probe|log-collector/);
   });
 
   test("has Rook's account, and the pull secrets of both images", () => {
     const account = (name: string, ...secrets: string[]): ServiceAccount =>
-      ServiceAccount.schema.parse({ metadata: metadata(name), imagePullSecrets: secrets.map((secret) => ({ name: secret })) });
+      ServiceAccount.schema.parse({
+        metadata: metadata(name),
+        imagePullSecrets: secrets.map((secret) => ({ name: secret })),
+      });
     const others = [account('spirula-agent', 'own'), account('unrelated', 'other')];
     expect(podAccessOf(others)).toEqual({});
     const podAccess = podAccessOf([...others, account('rook-ceph-osd', 'mirror')]);
@@ -172,13 +239,29 @@ describe("an OSD's pod beside Rook", () => {
   });
 
   const changes = (scope: Scope, deployment: Deployment): string[] | undefined =>
-    candidatesOf({ ...scope, wantedImage: scope.settings.image }, { deployments: [deployment], pods: [], hosts: [host], rooks: new Set(), map: mapOf(cephOsd()) })[0]?.changes;
+    candidatesOf(
+      { ...scope, wantedImage: scope.settings.image },
+      { deployments: [deployment], pods: [], hosts: [host], rooks: new Set(), map: mapOf(cephOsd()) },
+    )[0]?.changes;
 
   test('from a release that had no log collector restarts only if Rook logs to files', () => {
     const old = deployed(scopeFor());
-    const { logCollector: _, healthCheck: __, ...traits } = JSON.parse(old.metadata.annotations[annotations.settings] ?? '') as Record<string, string>;
-    const stamped = (): Deployment => ({ ...old, metadata: { ...old.metadata, annotations: { ...old.metadata.annotations, [annotations.settings]: JSON.stringify(traits) } } });
-    expect([changes(besideRook({}), stamped()), changes(besideRook({ logCollector }), stamped())]).toEqual([[], ['logCollector']]);
+    const {
+      logCollector: _,
+      healthCheck: __,
+      ...traits
+    } = JSON.parse(old.metadata.annotations[annotations.settings] ?? '') as Record<string, string>;
+    const stamped = (): Deployment => ({
+      ...old,
+      metadata: {
+        ...old.metadata,
+        annotations: { ...old.metadata.annotations, [annotations.settings]: JSON.stringify(traits) },
+      },
+    });
+    expect([changes(besideRook({}), stamped()), changes(besideRook({ logCollector }), stamped())]).toEqual([
+      [],
+      ['logCollector'],
+    ]);
   });
 
   const cephx = { daemon: { keyRotationPolicy: 'KeyGeneration', keyGeneration: 3 } };
@@ -188,7 +271,12 @@ describe("an OSD's pod beside Rook", () => {
     ['if their generation is unknown', besideRook({ security: { cephx } }, rotatedTo(3)), undefined, ['cephx keys']],
     ['not before Rook has', besideRook({ security: { cephx } }, rotatedTo(2)), 2, []],
     ['not twice', besideRook({ security: { cephx } }, rotatedTo(3)), 3, []],
-    ['not under the policy Disabled', besideRook({ security: { cephx: { daemon: { keyGeneration: 3 } } } }, rotatedTo(3)), 1, []],
+    [
+      'not under the policy Disabled',
+      besideRook({ security: { cephx: { daemon: { keyGeneration: 3 } } } }, rotatedTo(3)),
+      1,
+      [],
+    ],
     ['at once if the OsdCluster itself asks', besideRook({}, {}, { security: { cephx } }), 1, ['cephx keys']],
     ['only after a new image', besideRook({}, {}, { security: { cephx }, image: 'ceph:2' }), 1, ['image']],
   ])('gets new cephx keys: %s', (_, scope, generation, expected) => {
@@ -199,7 +287,8 @@ describe("an OSD's pod beside Rook", () => {
     const portable: OsdRecord = record({ node: undefined, hostname: undefined, deviceSet: 's', claims: { data: 'c' } });
     const { metadata: own, spec } = deployed(scopeFor(), portable);
     expect(spec.template.spec.tolerations).toMatchObject([{ tolerationSeconds: 5 }]);
-    const placementOf = (notes: Record<string, string>): unknown => (JSON.parse(notes[annotations.settings] ?? '') as { placement: string }).placement;
+    const placementOf = (notes: Record<string, string>): unknown =>
+      (JSON.parse(notes[annotations.settings] ?? '') as { placement: string }).placement;
     expect(placementOf(own.annotations)).toBe(placementOf(deployed(scopeFor()).metadata.annotations));
   });
 });
@@ -208,18 +297,28 @@ describe('network policies', () => {
   const policy = (name: string, spec: object): NetworkPolicy =>
     NetworkPolicy.schema.parse({ metadata: metadata(name), spec: { policyTypes: ['Egress'], ...spec } });
   const app = (name: string): object => ({ podSelector: { matchLabels: { app: name } } });
-  const mds = policy('mds', { ...app('rook-ceph-mds'), egress: [{ to: [app('rook-ceph-osd')], ports: [{ port: 6800 }] }] });
+  const mds = policy('mds', {
+    ...app('rook-ceph-mds'),
+    egress: [{ to: [app('rook-ceph-osd')], ports: [{ port: 6800 }] }],
+  });
   const osd = policy('osd', { ...app('rook-ceph-osd'), egress: [{}] });
-  const both = { podSelector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['rook-ceph-osd', 'spirula-osd'] }] } };
+  const both = {
+    podSelector: { matchExpressions: [{ key: 'app', operator: 'In', values: ['rook-ceph-osd', 'spirula-osd'] }] },
+  };
 
   test("what may reach Rook's OSDs may reach Spirula's, on the same ports", () => {
     expect(companionsOf([mds, policy('mon', { ...app('rook-ceph-mon'), egress: [{}] })])).toMatchObject([
-      { metadata: { name: 'spirula-egress.mds' }, spec: { ...app('rook-ceph-mds'), egress: [{ to: [both], ports: [{ port: 6800 }] }] } },
+      {
+        metadata: { name: 'spirula-egress.mds' },
+        spec: { ...app('rook-ceph-mds'), egress: [{ to: [both], ports: [{ port: 6800 }] }] },
+      },
     ]);
   });
 
   test("Spirula's OSDs are selected only where every pod is cut off already", () => {
     expect(companionsOf([osd])).toEqual([]);
-    expect(companionsOf([osd, policy('deny', { podSelector: {} })])).toMatchObject([{ spec: { ...both, egress: [{}] } }]);
+    expect(companionsOf([osd, policy('deny', { podSelector: {} })])).toMatchObject([
+      { spec: { ...both, egress: [{}] } },
+    ]);
   });
 });

@@ -42,7 +42,9 @@ export const OsdClusterSpec = z
       .optional()
       .describe("The priority class of OSD pods. Defaults to the Rook cluster's."),
     healthCheck: verbatim("Rook's livenessProbe and startupProbe, under the key osd. Defaults to the Rook cluster's."),
-    logCollector: verbatim("Rook's rotation of log files, and the resources of its container. Defaults to the Rook cluster's."),
+    logCollector: verbatim(
+      "Rook's rotation of log files, and the resources of its container. Defaults to the Rook cluster's.",
+    ),
     security: verbatim("Rook's cephx, kms and keyRotation. Each defaults to the Rook cluster's."),
     policy: verbatim('Limits and automation. The manual lists its keys under Policy.'),
     suspend: z.boolean().optional().describe('Stops all automation. Running OSDs keep running.'),
@@ -77,7 +79,10 @@ export const UpdateStatus = z.object({
   outdated: z.int().optional().describe('OSDs that have yet to restart with the current settings.'),
   waves: z.int().optional().describe('Waves finished in the running or last update.'),
   lastWaveAt: Time.optional(),
-  keyGeneration: z.int().optional().describe("The last generation of cephx keys that every OSD and Spirula's services have reached."),
+  keyGeneration: z
+    .int()
+    .optional()
+    .describe("The last generation of cephx keys that every OSD and Spirula's services have reached."),
   checked: z
     .object({ image: z.string(), version: z.string() })
     .optional()

@@ -1,13 +1,21 @@
 import { expect, test } from 'vitest';
 import { attachmentsOf, nextRotation, readSettings } from '../src/index.ts';
 
-const kms = (connectionDetails: object, tokenSecretName?: string): object => ({ kms: { connectionDetails, tokenSecretName } });
+const kms = (connectionDetails: object, tokenSecretName?: string): object => ({
+  kms: { connectionDetails, tokenSecretName },
+});
 const vault = { KMS_PROVIDER: 'vault', VAULT_ADDR: 'https://vault:8200\n' };
 
 test('each part of security is inherited alone', () => {
   const rook = { security: { ...kms(vault, 'token'), keyRotation: { enabled: true } } };
-  expect(readSettings({}, { rook }).security).toMatchObject({ keyRotation: '@weekly', vault: { access: { address: 'https://vault:8200', backendPath: 'secret' } } });
-  expect(readSettings({ security: { kms: {} } }, { rook }).security).toEqual({ keyGeneration: 0, keyRotation: '@weekly' });
+  expect(readSettings({}, { rook }).security).toMatchObject({
+    keyRotation: '@weekly',
+    vault: { access: { address: 'https://vault:8200', backendPath: 'secret' } },
+  });
+  expect(readSettings({ security: { kms: {} } }, { rook }).security).toEqual({
+    keyGeneration: 0,
+    keyRotation: '@weekly',
+  });
 });
 
 test.each([
@@ -38,6 +46,11 @@ test('only OSDs join the cluster network, and each way of naming a network is re
   expect(attachmentsOf(network, 'prepareosd')).toEqual([front]);
 });
 
-test.each([[undefined], [{ public: 'a, b' }], [{ public: '[{"name":"a"},{"name":"b"}]' }]])('multus with the selectors %j is an error', (selectors) => {
-  expect(readSettings({ network: { provider: 'multus', selectors } }).errors).toMatchObject([{ path: expect.stringContaining('network.selectors') }]);
-});
+test.each([[undefined], [{ public: 'a, b' }], [{ public: '[{"name":"a"},{"name":"b"}]' }]])(
+  'multus with the selectors %j is an error',
+  (selectors) => {
+    expect(readSettings({ network: { provider: 'multus', selectors } }).errors).toMatchObject([
+      { path: expect.stringContaining('network.selectors') },
+    ]);
+  },
+);

@@ -125,7 +125,10 @@ export const ServiceAccount = kind('v1', 'ServiceAccount', {
 });
 export type ServiceAccount = Of<typeof ServiceAccount>;
 
-const PodSelector = z.looseObject({ matchLabels: StringMap.optional(), matchExpressions: z.array(z.unknown()).optional() });
+const PodSelector = z.looseObject({
+  matchLabels: StringMap.optional(),
+  matchExpressions: z.array(z.unknown()).optional(),
+});
 export const NetworkPolicy = {
   ...kind('networking.k8s.io/v1', 'NetworkPolicy', {
     spec: z.object({

@@ -44,7 +44,9 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
             resources: {},
             ...(!job.withClaims && { volumeDevices: [] }),
           })),
-          containers: [{ ...osd, ...job.container, image: job.image ?? osd.image, env, args: [], resources: {}, ...noProbes }],
+          containers: [
+            { ...osd, ...job.container, image: job.image ?? osd.image, env, args: [], resources: {}, ...noProbes },
+          ],
           volumes: spec.volumes.filter(({ persistentVolumeClaim }) => job.withClaims || !persistentVolumeClaim),
           restartPolicy: 'Never',
           affinity: spec.nodeSelector || job.node === undefined ? undefined : onNode(job.node),

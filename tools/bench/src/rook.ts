@@ -1,7 +1,37 @@
 import { apps, labels, ownLabels, rookApps, rookDeploymentName } from '@spirula/api';
-import { applyMain, ceph, cephCli, changeMain, fillPool, kube, kubectl, must, namespace, newSerial, patchRook, removePools, requestReplace, rookTimeoutMs, shell, untilClean, untilPhase } from '@spirula/e2e';
+import {
+  applyMain,
+  ceph,
+  cephCli,
+  changeMain,
+  fillPool,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  newSerial,
+  patchRook,
+  removePools,
+  requestReplace,
+  rookTimeoutMs,
+  shell,
+  untilClean,
+  untilPhase,
+} from '@spirula/e2e';
 import { BareDeployment, Job } from '@spirula/kube';
-import { apply, describeLab, diskLink, objectsIn, plugDisk, programImages, pullDisk, rookOperator, step, until, untilReconciled } from '@spirula/lab';
+import {
+  apply,
+  describeLab,
+  diskLink,
+  objectsIn,
+  plugDisk,
+  programImages,
+  pullDisk,
+  rookOperator,
+  step,
+  until,
+  untilReconciled,
+} from '@spirula/lab';
 
 // Spirula and Rook do the same three things on the same six disks, one after the other, with both running as pods.
 
@@ -41,11 +71,16 @@ const rook: Operator = {
   setSpec: patchRook,
   // These are the steps of "Remove an OSD" and "Replace an OSD" in Rook's manual, with its own purge Job.
   async replace(id, swap) {
-    const scale = (name: string, replicas: number): Promise<string> => kubectl('scale', 'deployment', name, `--replicas=${replicas}`);
+    const scale = (name: string, replicas: number): Promise<string> =>
+      kubectl('scale', 'deployment', name, `--replicas=${replicas}`);
     await scale(rookOperator, 0);
     await scale(rookDeploymentName(id), 0);
     await until(`osd.${id} to be down`, async () => !(await ceph.osdMap()).osds.some((osd) => osd.id === id && osd.up));
-    await apply(...(await objectsIn('rook', 'osd-purge', (text) => text.replace(/(?<=image: ).*/, programImages.rook).replaceAll('<OSD-IDs>', String(id)))));
+    await apply(
+      ...(await objectsIn('rook', 'osd-purge', (text) =>
+        text.replace(/(?<=image: ).*/, programImages.rook).replaceAll('<OSD-IDs>', String(id)),
+      )),
+    );
     await kubectl('wait', '--for=condition=Complete', 'job/rook-ceph-purge-osd', '--timeout=30m');
     await swap();
     await scale(rookOperator, 1);
@@ -56,7 +91,11 @@ const rook: Operator = {
 const patiently = { timeoutMs: rookTimeoutMs, everyMs: 500 };
 
 /** The seconds from `start` until `touched` first holds, and until `done` does and every PG is clean. */
-async function timed(start: () => Promise<unknown>, touched: () => Promise<boolean>, done: () => Promise<boolean>): Promise<{ seconds: number; before: number }> {
+async function timed(
+  start: () => Promise<unknown>,
+  touched: () => Promise<boolean>,
+  done: () => Promise<boolean>,
+): Promise<{ seconds: number; before: number }> {
   const began = performance.now();
   const since = (): number => Math.round((performance.now() - began) / 100) / 10;
   const [before] = await Promise.all([until('an OSD to be touched', touched, patiently).then(since), start()]);
@@ -67,9 +106,12 @@ async function timed(start: () => Promise<unknown>, touched: () => Promise<boole
 
 async function measureOne(operator: Operator): Promise<Record<string, number>> {
   const { name, osdApp, prepareApp } = operator;
-  const upOsds = async (): Promise<Awaited<ReturnType<typeof ceph.osdMap>>['osds']> => (await ceph.osdMap()).osds.filter((osd) => osd.up && osd.in);
+  const upOsds = async (): Promise<Awaited<ReturnType<typeof ceph.osdMap>>['osds']> =>
+    (await ceph.osdMap()).osds.filter((osd) => osd.up && osd.in);
   const generations = async (): Promise<string> =>
-    (await kube.list(BareDeployment, namespace, { [labels.app]: osdApp })).map(({ metadata }) => metadata.generation).join();
+    (await kube.list(BareDeployment, namespace, { [labels.app]: osdApp }))
+      .map(({ metadata }) => metadata.generation)
+      .join();
 
   const provision = await step(`${name}: provision ${osds} OSDs`, () =>
     timed(
@@ -108,24 +150,29 @@ async function measureOne(operator: Operator): Promise<Record<string, number>> {
   const { acknowledged, intact } = await client.verify();
   if (intact !== acknowledged) throw new Error(`${acknowledged - intact} objects were lost under ${name}`);
   return Object.fromEntries(
-    Object.entries({ Provision: provision, Update: update, Replace: replace }).flatMap(([what, { seconds, before }]) => [
-      [`${name}${what}Seconds`, seconds],
-      [`${name}${what}BeforeOsdSeconds`, before],
-    ]),
+    Object.entries({ Provision: provision, Update: update, Replace: replace }).flatMap(
+      ([what, { seconds, before }]) => [
+        [`${name}${what}Seconds`, seconds],
+        [`${name}${what}BeforeOsdSeconds`, before],
+      ],
+    ),
   );
 }
 
 async function serialUnder(id: number): Promise<string> {
   const { devices } = JSON.parse(await cephCli('osd', 'metadata', String(id))) as { devices: string };
   for (const { node, serial } of (await describeLab()).disks)
-    if (node === 'n1' && (await shell(node, 'realpath "$1"', diskLink(serial))).trim() === `/dev/${devices}`) return serial;
+    if (node === 'n1' && (await shell(node, 'realpath "$1"', diskLink(serial))).trim() === `/dev/${devices}`)
+      return serial;
   throw new Error(`No disk of n1 holds osd.${id}`);
 }
 
 /** Takes Spirula's OSDs out of Kubernetes and Ceph, and leaves the same disks blank. */
 async function clearAway(): Promise<void> {
   await kubectl('delete', 'osdcluster', 'main');
-  const selector = Object.entries(ownLabels('main')).map((pair) => pair.join('=')).join();
+  const selector = Object.entries(ownLabels('main'))
+    .map((pair) => pair.join('='))
+    .join();
   await kubectl('delete', 'deployments,jobs,pods', '--selector', selector);
   await removePools('data');
   for (const { id } of (await ceph.osdMap()).osds) {
@@ -133,7 +180,8 @@ async function clearAway(): Promise<void> {
     await until(`osd.${id} to be purged`, () => cephCli('osd', 'purge', String(id), '--force'));
   }
   // BlueStore keeps a copy of its label at 1 GiB.
-  const wipe = 'for at in 0 1024; do dd if=/dev/zero of="$1" bs=1M count=4 seek=$at conv=fsync; done; udevadm trigger --settle "$1"';
+  const wipe =
+    'for at in 0 1024; do dd if=/dev/zero of="$1" bs=1M count=4 seek=$at conv=fsync; done; udevadm trigger --settle "$1"';
   for (const { node, serial } of (await describeLab()).disks) await shell(node, wipe, diskLink(serial));
 }
 
@@ -146,6 +194,12 @@ export async function measure(): Promise<Record<string, number>> {
   const own = await measureOne(spirula);
   await step("Remove Spirula's OSDs", clearAway);
   const figures = { ...own, ...(await measureOne(rook)) };
-  const ratio = (what: string): number => Math.round(((figures[`spirula${what}Seconds`] ?? NaN) / (figures[`rook${what}Seconds`] ?? NaN)) * 100) / 100;
-  return { provisionRatio: ratio('Provision'), updateRatio: ratio('Update'), replaceRatio: ratio('Replace'), ...figures };
+  const ratio = (what: string): number =>
+    Math.round(((figures[`spirula${what}Seconds`] ?? NaN) / (figures[`rook${what}Seconds`] ?? NaN)) * 100) / 100;
+  return {
+    provisionRatio: ratio('Provision'),
+    updateRatio: ratio('Update'),
+    replaceRatio: ratio('Replace'),
+    ...figures,
+  };
 }

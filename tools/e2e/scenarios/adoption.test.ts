@@ -1,8 +1,28 @@
 import { writeFile, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { apps, deploymentName, luksKeyField, luksKeyName, OsdOperation, ownLabels, rookKeyName, rookLabels } from '@spirula/api';
+import {
+  apps,
+  deploymentName,
+  luksKeyField,
+  luksKeyName,
+  OsdOperation,
+  ownLabels,
+  rookKeyName,
+  rookLabels,
+} from '@spirula/api';
 import { BareDeployment, listRookOsds, Secret } from '@spirula/kube';
-import { addVolume, apply, applyOnServer, objectsIn, restartRookOperator, rookCluster, runOnNode, state, until, untilReconciled } from '@spirula/lab';
+import {
+  addVolume,
+  apply,
+  applyOnServer,
+  objectsIn,
+  restartRookOperator,
+  rookCluster,
+  runOnNode,
+  state,
+  until,
+  untilReconciled,
+} from '@spirula/lab';
 import { expect, test, vi } from 'vitest';
 import { osdOn, swapDisk } from '../src/baseline.ts';
 import { addBlockPool, lostBlocks, startWriter, untilWritten } from '../src/csi-writer.ts';
@@ -10,8 +30,37 @@ import { plug, shell } from '../src/disks.ts';
 import { killingProvisioner } from '../src/kills.ts';
 import { outagesDuring, seamless } from '../src/outages.ts';
 import { unexplainedDifferences } from '../src/rook-differences.ts';
-import { applyMain, cephxKeys, changeRook, encryptedSet, keyGeneration, notRotatedSince, patchRook, patiently, placement, rookIds, rookTimeoutMs, untilAllUp } from '../src/rook.ts';
-import { boots, ceph, cephCli, cephOsd, changeMain, clusterNamed, kube, kubectl, must, namespace, spirula, succeed, untilClean, untilPhase, untilReady } from '../src/world.ts';
+import {
+  applyMain,
+  cephxKeys,
+  changeRook,
+  encryptedSet,
+  keyGeneration,
+  notRotatedSince,
+  patchRook,
+  patiently,
+  placement,
+  rookIds,
+  rookTimeoutMs,
+  untilAllUp,
+} from '../src/rook.ts';
+import {
+  boots,
+  ceph,
+  cephCli,
+  cephOsd,
+  changeMain,
+  clusterNamed,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  spirula,
+  succeed,
+  untilClean,
+  untilPhase,
+  untilReady,
+} from '../src/world.ts';
 
 // The switch from the real Rook and the way back, as docs/rook.md tells them, while a pod writes through Ceph-CSI.
 
@@ -40,14 +89,20 @@ const refusalOf = async (...args: string[]): Promise<string> => {
   return code === 1 ? stderr : `exit ${code}`;
 };
 const setOsd = async (): Promise<{ id: number; claim: string }> => {
-  const { id, deployment } = must((await listRookOsds(kube, namespace)).find(({ deviceSet }) => deviceSet === set), 'OSD of the set');
+  const { id, deployment } = must(
+    (await listRookOsds(kube, namespace)).find(({ deviceSet }) => deviceSet === set),
+    'OSD of the set',
+  );
   return { id, claim: must(deployment.metadata.labels[rookLabels.claim], 'claim') };
 };
 
 /** It changes each time that a Deployment of an OSD is made, scaled or deleted. */
 async function deployments(): Promise<string> {
   const all = await kube.list(BareDeployment, namespace);
-  return all.filter(({ metadata }) => metadata.name.includes('-osd-')).map(({ metadata, spec }) => `${metadata.name}=${spec.replicas}`).join();
+  return all
+    .filter(({ metadata }) => metadata.name.includes('-osd-'))
+    .map(({ metadata, spec }) => `${metadata.name}=${spec.replicas}`)
+    .join();
 }
 
 async function expectSeamless(look: () => Promise<string>, work: () => Promise<unknown>): Promise<void> {
@@ -59,8 +114,19 @@ async function expectSeamless(look: () => Promise<string>, work: () => Promise<u
 
 test('Rook makes plain, encrypted and device-set OSDs, and rotates their keys', async () => {
   await Promise.all([plug('n1').then(() => plug('n1')), plug('n2'), addVolume('n3', 'rook0', set, 6)]);
-  await apply({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'rook-ceph-osd-env-override', namespace }, data: { FROM_OVERRIDE: 'yes' } });
-  await kubectl('patch', 'serviceaccount', 'rook-ceph-osd', '-p', JSON.stringify({ imagePullSecrets: [{ name: 'mirror' }] }));
+  await apply({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'rook-ceph-osd-env-override', namespace },
+    data: { FROM_OVERRIDE: 'yes' },
+  });
+  await kubectl(
+    'patch',
+    'serviceaccount',
+    'rook-ceph-osd',
+    '-p',
+    JSON.stringify({ imagePullSecrets: [{ name: 'mirror' }] }),
+  );
   await applyOnServer(await objectsIn('rook', 'networkpolicy'));
   await changeRook({ storage, resources, healthCheck: { livenessProbe: probe, startupProbe: soon } });
   await untilAllUp(osds);
@@ -78,7 +144,8 @@ test('Rook makes plain, encrypted and device-set OSDs, and rotates their keys', 
 test('with no storage at all, status, why, doctor and forecasts work', async () => {
   await applyMain({});
   await untilReady('main', 0);
-  const rooksRows = async (): Promise<string[]> => ((await succeed('status')).match(/^\w+ +\d\/\d/gm) ?? []).map((row) => row.replace(/ +/, ' ')).toSorted();
+  const rooksRows = async (): Promise<string[]> =>
+    ((await succeed('status')).match(/^\w+ +\d\/\d/gm) ?? []).map((row) => row.replace(/ +/, ' ')).toSorted();
   await expect.poll(rooksRows).toEqual(['n1 2/2', 'n2 1/1', 'set1 1/1']);
   expect(await succeed('why', 'osd.0')).toContain('is run by Rook and is up and in');
   expect(await succeed('doctor')).toMatch(/ok +ceph:[^]*ok +accounts:[^]*ok +rook:/);
@@ -92,7 +159,9 @@ test('what Rook also claims, or what would be lost, is refused', async () => {
   await writeFile('/tmp/cluster.yaml', await kubectl('get', 'cephcluster', rookCluster, '-o=yaml'));
   await patchRook({ storage: noStorage });
   await applyMain({ storage, network: { provider: 'host' } });
-  expect(await refusalOf('adopt', '--all', '--yes')).toMatch(/on the pod network.*lose its requests.cpu, requests.memory.*spirula import/s);
+  expect(await refusalOf('adopt', '--all', '--yes')).toMatch(
+    /on the pod network.*lose its requests.cpu, requests.memory.*spirula import/s,
+  );
   const imported = JSON.parse(await succeed('import', '-f', '/tmp/cluster.yaml', '-o', 'json')) as { spec: object };
   await applyMain(imported.spec);
   await expect.poll(() => succeed('status')).toContain(`spirula adopt --device-set ${set}`);
@@ -115,7 +184,9 @@ test('a cancel starts an OSD that does not come up as before', async () => {
     kubectl('patch', 'configmap', 'rook-config-override', '--type=merge', '-p', JSON.stringify({ data: { config } }));
   await override(`[osd.${(await setOsd()).id}]\nosd_data = /absent\n`);
   await succeed('adopt', '--device-set', set, '--yes', '--wait=none');
-  await expect.poll(() => succeed('status'), { timeout: 300_000, interval: 5000 }).toContain('does not come up in its new pod');
+  await expect
+    .poll(() => succeed('status'), { timeout: 300_000, interval: 5000 })
+    .toContain('does not come up in its new pod');
   await override('');
   expect(await succeed('adopt', '--device-set', set, '--cancel')).toContain("is still Rook's");
   await untilAllUp(osds);
@@ -131,7 +202,9 @@ test('all are adopted with no PG remapped, though the provisioner is killed, and
   expect(await rookIds()).toEqual([]);
   expect(await kubectl('get', 'pvc', '-o=jsonpath={.items[*].metadata.ownerReferences}')).toBe('');
   // Rook's generation came along, so no OSD's key is rotated a second time.
-  expect(await notRotatedSince(keys)).toEqual(expect.arrayContaining([...keys.keys()].filter((entity) => entity.includes('osd'))));
+  expect(await notRotatedSince(keys)).toEqual(
+    expect.arrayContaining([...keys.keys()].filter((entity) => entity.includes('osd'))),
+  );
   await untilReconciled();
 });
 
@@ -145,16 +218,22 @@ test('an adopted OSD differs from what it was only in listed ways, and its log i
   expect(await inPod('osd', 'echo "$FROM_OVERRIDE $POD_MEMORY_REQUEST"')).toBe(`yes ${900 * 2 ** 20}\n`);
   await inPod('log-collector', 'logrotate --force --state /tmp/forced /tmp/logrotate.conf');
   await cephCli('tell', `osd.${id}`, 'compact');
-  expect(await shell('n2', `cd /var/lib/rook/${namespace}/log; test -s ceph-osd.$1.log; ls ceph-osd.$1.*`, String(id))).toContain('.log.1.gz');
+  expect(
+    await shell('n2', `cd /var/lib/rook/${namespace}/log; test -s ceph-osd.$1.log; ls ceph-osd.$1.*`, String(id)),
+  ).toContain('.log.1.gz');
   await kubectl('wait', '--for=condition=Ready', 'pods', `--selector=app=${apps.osd}`, '--timeout=120s');
-  expect(await kubectl('get', 'networkpolicy', 'spirula-egress.rook-ceph-mds', '-o=jsonpath={.spec.egress}')).toContain(apps.osd);
+  expect(await kubectl('get', 'networkpolicy', 'spirula-egress.rook-ceph-mds', '-o=jsonpath={.spec.egress}')).toContain(
+    apps.osd,
+  );
 });
 
 test('an encrypted one is replaced', async () => {
   const old = await osdOn('n1');
   await succeed('replace', `osd.${old.id}`, '--yes');
   await swapDisk(old);
-  await until('it to be back', async () => (await cephOsd(old.id)).up && (await cephOsd(old.id)).uuid !== old.uuid, { everyMs: 1000 });
+  await until('it to be back', async () => (await cephOsd(old.id)).up && (await cephOsd(old.id)).uuid !== old.uuid, {
+    everyMs: 1000,
+  });
   await untilReady('main', osds);
   await untilClean();
   expect(await kubectl('get', 'secrets', '-o=name')).not.toContain(old.uuid);
@@ -163,7 +242,12 @@ test('an encrypted one is replaced', async () => {
 test('the keys are rotated again, in waves, though the provisioner is killed at each write', async () => {
   const before = await cephxKeys();
   const writes = async (): Promise<string> =>
-    [...(await kube.list(Secret, namespace, ownLabels('main'))).map(({ metadata }) => metadata.resourceVersion), ...(await kube.list(BareDeployment, namespace, ownLabels('main', apps.osd))).map(({ metadata }) => metadata.generation)].join();
+    [
+      ...(await kube.list(Secret, namespace, ownLabels('main'))).map(({ metadata }) => metadata.resourceVersion),
+      ...(await kube.list(BareDeployment, namespace, ownLabels('main', apps.osd))).map(
+        ({ metadata }) => metadata.generation,
+      ),
+    ].join();
   const rotated = async (): Promise<boolean> => (await clusterNamed('main')).status.update?.keyGeneration === 3;
   const homes = await placement();
   const kills = await killingProvisioner(writes, async () => {
@@ -182,14 +266,22 @@ test('the keys are rotated again, in waves, though the provisioner is killed at 
 
 test('the LUKS key of the claim is rotated while its OSD runs', async () => {
   const claim = await kubectl('get', 'pvc', '-o=jsonpath={.items[0].metadata.name}');
-  const keyOf = async (): Promise<string | undefined> => (await kube.get(Secret, namespace, luksKeyName(claim)))?.data[luksKeyField];
+  const keyOf = async (): Promise<string | undefined> =>
+    (await kube.get(Secret, namespace, luksKeyName(claim)))?.data[luksKeyField];
   const opens = (key = ''): Promise<boolean> =>
-    runOnNode('n3', ['cryptsetup', 'open', '--test-passphrase', '--key-file=-', '/dev/volumes/rook0'], key).then(() => true, () => false);
+    runOnNode('n3', ['cryptsetup', 'open', '--test-passphrase', '--key-file=-', '/dev/volumes/rook0'], key).then(
+      () => true,
+      () => false,
+    );
   const [old, before] = [await keyOf(), await boots()];
   const minute = new Date(Date.now() - 60_000);
   const schedule = `${minute.getUTCMinutes()} ${minute.getUTCHours()} * * *`;
   await changeMain({ security: { keyRotation: { enabled: true, schedule } } });
-  await until('the rotation', async () => (await kubectl('get', 'events', '--field-selector=reason=KeyRotated', '-o=name')) !== '', { everyMs: 2000 });
+  await until(
+    'the rotation',
+    async () => (await kubectl('get', 'events', '--field-selector=reason=KeyRotated', '-o=name')) !== '',
+    { everyMs: 2000 },
+  );
   expect([await opens(old), await opens(await keyOf())]).toEqual([false, true]);
   expect(await boots()).toEqual(before);
 });

@@ -10,7 +10,19 @@ import { mixedCluster } from '../src/mixed-cluster.ts';
 import { oneHostAtATime, outagesDuring } from '../src/outages.ts';
 import { setRules } from '../src/rbd.ts';
 import { patchRook, rookTimeoutMs, untilAllUp } from '../src/rook.ts';
-import { boots, ceph, cephCli, kube, kubectl, must, namespace, osdNode, succeed, untilClean, untilUpdate } from '../src/world.ts';
+import {
+  boots,
+  ceph,
+  cephCli,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  osdNode,
+  succeed,
+  untilClean,
+  untilUpdate,
+} from '../src/world.ts';
 
 // OSDs under each operator in one cluster, with the real Rook and the real Ceph-CSI.
 
@@ -22,7 +34,10 @@ const drain = (node: string): Promise<string> =>
 
 /** Whether Kubernetes would let the first pod of an app on a node be evicted now. */
 async function mayEvict(app: string, node: string): Promise<boolean> {
-  const { name } = must((await podsOf(app)).find(({ spec }) => spec.nodeName === node), `pod on ${node}`).metadata;
+  const { name } = must(
+    (await podsOf(app)).find(({ spec }) => spec.nodeName === node),
+    `pod on ${node}`,
+  ).metadata;
   const input = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } });
   const path = `/api/v1/namespaces/${namespace}/pods/${name}/eviction?dryRun=All`;
   return (await attempt(['kubectl', 'create', '--raw', path, '-f', '-'], { input })).code === 0;
@@ -31,7 +46,10 @@ async function mayEvict(app: string, node: string): Promise<boolean> {
 test('a reconcile of Rook that ends during a prepare does not fail it', async () => {
   // The prepare Job on n2 has its key, and then waits for this lock.
   const holder = await shell('n2', 'flock --no-fork "$1" sleep 1800 > /dev/null 2>&1 & echo $!', agentPaths.diskLock);
-  const threeMonitors = { mon: { count: 3 }, healthCheck: { daemonHealth: { mon: { interval: '10s', timeout: '30s' } } } };
+  const threeMonitors = {
+    mon: { count: 3 },
+    healthCheck: { daemonHealth: { mon: { interval: '10s', timeout: '30s' } } },
+  };
   await mixedCluster(threeMonitors, async () => {
     await untilReconciled();
     expect(await kube.list(Job, namespace, { [labels.app]: apps.prepare, [labels.node]: 'n2' })).toHaveLength(1);
@@ -66,14 +84,17 @@ test("while a node of either tool's is drained, no OSD of the other's can be evi
 test('after the failover of a monitor, an OSD starts with the new one', async () => {
   await mixedCluster();
   const quorum = async (): Promise<string> =>
-    (JSON.parse(await cephCli('quorum_status', '--connect-timeout=20')) as { quorum_names: string[] }).quorum_names.toSorted().join();
+    (JSON.parse(await cephCli('quorum_status', '--connect-timeout=20')) as { quorum_names: string[] }).quorum_names
+      .toSorted()
+      .join();
   const address = await kubectl('get', 'service', 'rook-ceph-mon-c', '-o=jsonpath={.spec.clusterIP}');
   const before = await boots();
   await kubectl('scale', 'deployment', 'rook-ceph-mon-c', '--replicas=0');
   await until('the failover', async () => (await quorum()) === 'a,b,d', { timeoutMs: 600_000, everyMs: 5000 });
   const successor = await kubectl('get', 'service', 'rook-ceph-mon-d', '-o=jsonpath={.spec.clusterIP}');
   const monitors = async (): Promise<string[]> =>
-    (await kube.get(ConfigMap, namespace, 'spirula-main-connection'))?.data['ceph.conf']?.match(/[\d.]+(?=:3300)/g) ?? [];
+    (await kube.get(ConfigMap, namespace, 'spirula-main-connection'))?.data['ceph.conf']?.match(/[\d.]+(?=:3300)/g) ??
+    [];
   await expect.poll(monitors, { timeout: 120_000 }).not.toContain(address);
   expect(await monitors()).toContain(successor);
   expect(await boots()).toEqual(before);
@@ -95,7 +116,12 @@ test("a change of Ceph's image reaches the OSDs of both, one host at a time", as
   await patchRook({ cephVersion: { image } });
   await untilReconciled();
   const images = (): Promise<string> =>
-    kubectl('get', 'pods', `--selector=app in (${apps.osd}, ${rookApps.osd})`, '-o=jsonpath={.items[*].spec.containers[*].image}');
+    kubectl(
+      'get',
+      'pods',
+      `--selector=app in (${apps.osd}, ${rookApps.osd})`,
+      '-o=jsonpath={.items[*].spec.containers[*].image}',
+    );
   await expect.poll(async () => [...new Set((await images()).split(' '))], { timeout: 600_000 }).toEqual([image]);
   await untilUpdate('UpToDate');
   await untilAllUp(3);
@@ -123,10 +149,17 @@ test('after node evacuate, the pod of a node that is cut off writes on another, 
   const acknowledged = await untilWritten();
   const canWrite = (): Promise<boolean> =>
     // The file system has not reached the image's last block.
-    shell('n1', 'dd if=/dev/zero of=/dev/rbd0 bs=4096 seek=65535 count=1 conv=nocreat oflag=direct').then(() => true, () => false);
+    shell('n1', 'dd if=/dev/zero of=/dev/rbd0 bs=4096 seek=65535 count=1 conv=nocreat oflag=direct').then(
+      () => true,
+      () => false,
+    );
   expect(await canWrite()).toBe(true);
 
-  await setRules('cut', 'type filter hook input priority 0', 'ip saddr 10.77.0.11 tcp dport 6443 reject with tcp reset');
+  await setRules(
+    'cut',
+    'type filter hook input priority 0',
+    'ip saddr 10.77.0.11 tcp dport 6443 reject with tcp reset',
+  );
   try {
     await kubectl('wait', '--for=condition=Ready=Unknown', 'node/n1', '--timeout=180s');
     expect(await canWrite()).toBe(true);

@@ -1,7 +1,17 @@
 import { randomBytes } from 'node:crypto';
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cephImage, installRookChart, installSpirulaChart, loadChartImages, plugDisk, programImages, repository, until, untilReconciled } from '@spirula/lab';
+import {
+  cephImage,
+  installRookChart,
+  installSpirulaChart,
+  loadChartImages,
+  plugDisk,
+  programImages,
+  repository,
+  until,
+  untilReconciled,
+} from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -62,7 +72,9 @@ test('a client writes to its S3 store', async () => {
   await untilPhase('cephobjectstore/s3');
   const site = ['--rgw-realm=family', '--rgw-zonegroup=house', '--rgw-zone=main'];
   const user = await run(['radosgw-admin', 'user', 'create', '--uid=me', '--display-name=me', ...site]);
-  const { keys } = z.object({ keys: z.tuple([z.object({ access_key: z.string(), secret_key: z.string() })]) }).parse(JSON.parse(user));
+  const { keys } = z
+    .object({ keys: z.tuple([z.object({ access_key: z.string(), secret_key: z.string() })]) })
+    .parse(JSON.parse(user));
   const address = await inHome('get', 'service', 'rook-ceph-rgw-s3', '-o=jsonpath={.spec.clusterIP}');
   await until('the gateway', async () => (await fetch(`http://${address}`)).ok, { timeoutMs: 900_000, everyMs: 3000 });
   const env = {
@@ -72,7 +84,8 @@ test('a client writes to its S3 store', async () => {
     RESTIC_REPOSITORY: `s3:http://${address}/letters`,
     RESTIC_PASSWORD: 'only-in-the-lab',
   };
-  const restic = (args: string[], input?: string): Promise<string> => run(['restic', '--no-cache', ...args], { env, input });
+  const restic = (args: string[], input?: string): Promise<string> =>
+    run(['restic', '--no-cache', ...args], { env, input });
   const letter = randomBytes(100_000).toString('hex');
   await restic(['init']);
   await restic(['backup', '--stdin'], letter);

@@ -1,6 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { apiVersion } from '@spirula/api';
-import { apply, applyCephCluster, deploy, installRookOperator, labNamespace as namespace, plugDisk, rookCluster, untilReconciled } from '@spirula/lab';
+import {
+  apply,
+  applyCephCluster,
+  deploy,
+  installRookOperator,
+  labNamespace as namespace,
+  plugDisk,
+  rookCluster,
+  untilReconciled,
+} from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { expect, test } from 'vitest';
 
@@ -8,28 +17,49 @@ import { expect, test } from 'vitest';
 
 const zones = { n1: 'east', n2: 'west', n3: 'middle' };
 
-test("a new stretch cluster whose OSDs are all Spirula's enters stretch mode, and Rook calls it Ready", { timeout: 1_800_000 }, async () => {
-  for (const [node, zone] of Object.entries(zones)) await run(['kubectl', 'label', 'node', node, `topology.kubernetes.io/zone=${zone}`]);
-  for (const node of ['n1', 'n1', 'n2', 'n2']) await plugDisk(node, randomBytes(4).toString('hex'));
-  await Promise.all([installRookOperator({ asPod: false }), deploy()]);
-  const stretchCluster = { subFailureDomain: 'osd', zones: Object.values(zones).map((name) => ({ name, arbiter: name === 'middle' })) };
-  await applyCephCluster({ mon: { count: 3, stretchCluster }, placement: {} });
-  await apply(
-    {
-      apiVersion: 'ceph.rook.io/v1',
-      kind: 'CephBlockPool',
-      metadata: { name: 'builtin-mgr', namespace },
-      spec: { name: '.mgr', failureDomain: 'zone', replicated: { size: 4, replicasPerFailureDomain: 2, subFailureDomain: 'osd' } },
-    },
-    {
-      apiVersion,
-      kind: 'OsdCluster',
-      metadata: { name: 'main', namespace },
-      spec: { ceph: { rookCluster }, storage: { useAllDevices: true, nodes: [{ name: 'n1' }, { name: 'n2' }] } },
-    },
-  );
-  await untilReconciled();
-  const tiebreaker = await run(['kubectl', 'get', 'deployments', '--selector=zone=middle', '-o=jsonpath={.items[0].metadata.labels.mon}']);
-  expect(JSON.parse(await run(['ceph', 'mon', 'dump', '--format=json']))).toMatchObject({ stretch_mode: true, tiebreaker_mon: tiebreaker });
-  await run(['kubectl', 'wait', '--for=condition=Ready', 'osdcluster/main', '--timeout=5m']);
-});
+test(
+  "a new stretch cluster whose OSDs are all Spirula's enters stretch mode, and Rook calls it Ready",
+  { timeout: 1_800_000 },
+  async () => {
+    for (const [node, zone] of Object.entries(zones))
+      await run(['kubectl', 'label', 'node', node, `topology.kubernetes.io/zone=${zone}`]);
+    for (const node of ['n1', 'n1', 'n2', 'n2']) await plugDisk(node, randomBytes(4).toString('hex'));
+    await Promise.all([installRookOperator({ asPod: false }), deploy()]);
+    const stretchCluster = {
+      subFailureDomain: 'osd',
+      zones: Object.values(zones).map((name) => ({ name, arbiter: name === 'middle' })),
+    };
+    await applyCephCluster({ mon: { count: 3, stretchCluster }, placement: {} });
+    await apply(
+      {
+        apiVersion: 'ceph.rook.io/v1',
+        kind: 'CephBlockPool',
+        metadata: { name: 'builtin-mgr', namespace },
+        spec: {
+          name: '.mgr',
+          failureDomain: 'zone',
+          replicated: { size: 4, replicasPerFailureDomain: 2, subFailureDomain: 'osd' },
+        },
+      },
+      {
+        apiVersion,
+        kind: 'OsdCluster',
+        metadata: { name: 'main', namespace },
+        spec: { ceph: { rookCluster }, storage: { useAllDevices: true, nodes: [{ name: 'n1' }, { name: 'n2' }] } },
+      },
+    );
+    await untilReconciled();
+    const tiebreaker = await run([
+      'kubectl',
+      'get',
+      'deployments',
+      '--selector=zone=middle',
+      '-o=jsonpath={.items[0].metadata.labels.mon}',
+    ]);
+    expect(JSON.parse(await run(['ceph', 'mon', 'dump', '--format=json']))).toMatchObject({
+      stretch_mode: true,
+      tiebreaker_mon: tiebreaker,
+    });
+    await run(['kubectl', 'wait', '--for=condition=Ready', 'osdcluster/main', '--timeout=5m']);
+  },
+);

@@ -1,13 +1,39 @@
 import { annotations, type OsdRecord, osdSelector, recordOf, rookKeyName, standingOf } from '@spirula/api';
 import { Claim, Pod } from '@spirula/kube';
-import { addVolume, apply, callVault, sealVault, startVault, unsealVault, until, untilReconciled, vaultAddress, runOnNode } from '@spirula/lab';
+import {
+  addVolume,
+  apply,
+  callVault,
+  sealVault,
+  startVault,
+  unsealVault,
+  until,
+  untilReconciled,
+  vaultAddress,
+  runOnNode,
+} from '@spirula/lab';
 import { afterAll, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { lostBlocks } from '../src/csi-writer.ts';
 import { shell } from '../src/disks.ts';
 import { mixedCluster } from '../src/mixed-cluster.ts';
 import { changeRook, encryptedSet, patchRook, patiently, rookTimeoutMs, untilAllUp } from '../src/rook.ts';
-import { boots, cephOsd, changeMain, clusterNamed, kube, kubectl, must, namespace, requestReplace, succeed, untilClean, untilOperation, untilPhase, untilReady } from '../src/world.ts';
+import {
+  boots,
+  cephOsd,
+  changeMain,
+  clusterNamed,
+  kube,
+  kubectl,
+  must,
+  namespace,
+  requestReplace,
+  succeed,
+  untilClean,
+  untilOperation,
+  untilPhase,
+  untilReady,
+} from '../src/world.ts';
 
 // A portable OSD whose key the real Rook has put in a real Vault.
 
@@ -28,8 +54,14 @@ async function keyInVault(): Promise<string | undefined> {
 }
 
 const opens = (volume: string, key = ''): Promise<boolean> =>
-  runOnNode(node, ['cryptsetup', 'open', '--test-passphrase', '--key-file=-', `/dev/volumes/${volume}`], key).then(() => true, () => false);
-const openMappings = (): Promise<string> => shell(node, 'grep -l ^CRYPT /sys/block/dm-*/dm/uuid; ls /dev/mapper | grep -e dmcrypt -e spirula || true').catch(() => '');
+  runOnNode(node, ['cryptsetup', 'open', '--test-passphrase', '--key-file=-', `/dev/volumes/${volume}`], key).then(
+    () => true,
+    () => false,
+  );
+const openMappings = (): Promise<string> =>
+  shell(node, 'grep -l ^CRYPT /sys/block/dm-*/dm/uuid; ls /dev/mapper | grep -e dmcrypt -e spirula || true').catch(
+    () => '',
+  );
 
 async function restart({ id }: OsdRecord): Promise<void> {
   const last = (await boots()).get(id);
@@ -44,12 +76,28 @@ test('Rook makes it, and it is adopted only while Vault gives its key', async ()
   await Promise.all([startVault(), addVolume(node, 'first', set, 6)]);
   await callVault('POST', 'sys/mounts/rook', { type: 'kv', options: { version: '2' } });
   // The policy is the one that Rook's manual asks for.
-  const policy = 'path "rook/*" { capabilities = ["create", "read", "update", "delete", "list"] }\npath "sys/mounts" { capabilities = ["read"] }';
+  const policy =
+    'path "rook/*" { capabilities = ["create", "read", "update", "delete", "list"] }\npath "sys/mounts" { capabilities = ["read"] }';
   await callVault('PUT', 'sys/policies/acl/rook', { policy });
-  const { auth } = z.object({ auth: z.object({ client_token: z.string() }) }).parse(await callVault('POST', 'auth/token/create', { policies: ['rook'] }));
-  await apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'vault-token', namespace }, stringData: { token: auth.client_token } });
-  const connectionDetails = { KMS_PROVIDER: 'vault', VAULT_ADDR: vaultAddress, VAULT_BACKEND_PATH: 'rook', VAULT_SECRET_ENGINE: 'kv' };
-  await changeRook({ security: { kms: { connectionDetails, tokenSecretName: 'vault-token' } }, storage: { storageClassDeviceSets } });
+  const { auth } = z
+    .object({ auth: z.object({ client_token: z.string() }) })
+    .parse(await callVault('POST', 'auth/token/create', { policies: ['rook'] }));
+  await apply({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: 'vault-token', namespace },
+    stringData: { token: auth.client_token },
+  });
+  const connectionDetails = {
+    KMS_PROVIDER: 'vault',
+    VAULT_ADDR: vaultAddress,
+    VAULT_BACKEND_PATH: 'rook',
+    VAULT_SECRET_ENGINE: 'kv',
+  };
+  await changeRook({
+    security: { kms: { connectionDetails, tokenSecretName: 'vault-token' } },
+    storage: { storageClassDeviceSets },
+  });
   await untilAllUp(4);
   await untilClean();
 
@@ -82,8 +130,15 @@ test('it leaves no mapping on its node when it stops, and starts again with the 
 test('its key is rotated, and it restarts with the new one', async () => {
   const old = await keyInVault();
   const minute = new Date(Date.now() - 60_000);
-  await changeMain({ security: { keyRotation: { enabled: true, schedule: `${minute.getUTCMinutes()} ${minute.getUTCHours()} * * *` } } });
-  await until('the rotation', async () => (await kube.list(Claim, namespace)).some(({ metadata }) => annotations.keyRotatedAt in metadata.annotations), { everyMs: 1000 });
+  await changeMain({
+    security: { keyRotation: { enabled: true, schedule: `${minute.getUTCMinutes()} ${minute.getUTCHours()} * * *` } },
+  });
+  await until(
+    'the rotation',
+    async () =>
+      (await kube.list(Claim, namespace)).some(({ metadata }) => annotations.keyRotatedAt in metadata.annotations),
+    { everyMs: 1000 },
+  );
   expect([await opens('first', old), await opens('first', await keyInVault())]).toEqual([false, true]);
   expect(await callVault('GET', `rook/metadata/${(await adopted()).vaultKey}-rotation`)).toBeUndefined();
   await restart(await adopted());
@@ -94,8 +149,16 @@ test('its replacement destroys nothing while Vault is sealed, says why, and then
   await addVolume(node, 'second', set, 6);
   await sealVault();
   const name = await requestReplace(id);
-  const { status } = await untilOperation(name, 'waiting for Vault', ({ waiting }) => waiting?.reason === 'CloseFailed');
-  expect(standingOf(status)).toMatchObject({ state: 'Stalled', message: expect.stringContaining('Vault is sealed'), next: expect.stringContaining('Unseal Vault') });
+  const { status } = await untilOperation(
+    name,
+    'waiting for Vault',
+    ({ waiting }) => waiting?.reason === 'CloseFailed',
+  );
+  expect(standingOf(status)).toMatchObject({
+    state: 'Stalled',
+    message: expect.stringContaining('Vault is sealed'),
+    next: expect.stringContaining('Unseal Vault'),
+  });
   expect(await succeed('status')).toContain('Vault is sealed');
   expect(await cephOsd(id)).toMatchObject({ uuid, destroyed: false });
 

@@ -56,7 +56,12 @@ export function addBlockPool(name: string, namespace: string): Promise<void> {
 export async function startWriter(storageClassName: string, node: string): Promise<void> {
   const labels = { app: 'writer' };
   const preference = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] };
-  const container = { name: 'writer', image: cephImage, command: ['python3', '-c', program], volumeMounts: [{ name: 'data', mountPath: '/data' }] };
+  const container = {
+    name: 'writer',
+    image: cephImage,
+    command: ['python3', '-c', program],
+    volumeMounts: [{ name: 'data', mountPath: '/data' }],
+  };
   const claim = { storageClassName, accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '256Mi' } } };
   await apply({
     apiVersion: 'apps/v1',
@@ -68,7 +73,9 @@ export async function startWriter(storageClassName: string, node: string): Promi
         metadata: { labels },
         spec: {
           containers: [container],
-          affinity: { nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] } },
+          affinity: {
+            nodeAffinity: { preferredDuringSchedulingIgnoredDuringExecution: [{ weight: 100, preference }] },
+          },
         },
       },
       volumeClaimTemplates: [{ metadata: { name: 'data' }, spec: claim }],
@@ -96,13 +103,16 @@ export async function untilWritten(): Promise<number> {
 export const writerNode = (): Promise<string> => tenant('get', 'pod', pod, '-o=jsonpath={.spec.nodeName}');
 
 /** How many of so many acknowledged blocks the writer's present pod did not find when it started. */
-export const missingOf = async (acknowledged: number): Promise<number> => Math.max(0, acknowledged - (await lastCount('intact')));
+export const missingOf = async (acknowledged: number): Promise<number> =>
+  Math.max(0, acknowledged - (await lastCount('intact')));
 
 /** Mounts the volume anew, so that nothing is read from a cache, and returns how many acknowledged blocks are missing. */
 export async function lostBlocks(): Promise<number> {
   const acknowledged = await untilWritten();
   await tenant('scale', 'statefulset/writer', '--replicas=0');
-  await until('the volume to be detached', async () => (await tenant('get', 'volumeattachments', '-o=name')) === '', { everyMs: 1000 });
+  await until('the volume to be detached', async () => (await tenant('get', 'volumeattachments', '-o=name')) === '', {
+    everyMs: 1000,
+  });
   await tenant('scale', 'statefulset/writer', '--replicas=1');
   await untilWritten();
   return missingOf(acknowledged);

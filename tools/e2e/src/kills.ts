@@ -33,6 +33,9 @@ export async function killingProvisioner(look: () => Promise<string>, work: () =
     last = seen;
     return done;
   };
-  await Promise.all([work().finally(() => (done = true)), until('the work to end', watch, { everyMs: 250, timeoutMs: 3_600_000 })]);
+  await Promise.all([
+    work().finally(() => (done = true)),
+    until('the work to end', watch, { everyMs: 250, timeoutMs: 3_600_000 }),
+  ]);
   return kills;
 }

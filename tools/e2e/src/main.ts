@@ -58,7 +58,9 @@ try {
     const wanted = names.filter((name) => chosen.includes(name));
     if (process.exitCode !== 0 || wanted.length === 0) continue;
     if (lab.rook && !process.env[rookVariable]) {
-      console.error(`Skipped ${wanted.join(', ')}, which needs the real Rook and Ceph-CSI. Set ${rookVariable}: see docs/lab.md.`);
+      console.error(
+        `Skipped ${wanted.join(', ')}, which needs the real Rook and Ceph-CSI. Set ${rookVariable}: see docs/lab.md.`,
+      );
       continue;
     }
     await down();

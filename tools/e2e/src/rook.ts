@@ -34,12 +34,14 @@ export function applyMain(spec: object): Promise<void> {
 }
 
 /** Runs the CLI, for a command that may have to wait for Rook. */
-export const patiently = (...args: string[]): Promise<string> => run(['spirula', ...args], { timeoutMs: rookTimeoutMs });
+export const patiently = (...args: string[]): Promise<string> =>
+  run(['spirula', ...args], { timeoutMs: rookTimeoutMs });
 
 export const rookIds = async (): Promise<number[]> => (await listRookOsds(kube, namespace)).map(({ id }) => id);
 
 export async function untilAllUp(count: number): Promise<void> {
-  const probe = async (): Promise<boolean> => (await ceph.osdMap()).osds.filter((osd) => osd.up && osd.in).length === count;
+  const probe = async (): Promise<boolean> =>
+    (await ceph.osdMap()).osds.filter((osd) => osd.up && osd.in).length === count;
   await until(`${count} OSDs to be up and in`, probe, { timeoutMs: rookTimeoutMs, everyMs: 1000 });
 }
 
@@ -68,7 +70,9 @@ export async function cephxKeys(): Promise<Map<string, string[]>> {
 /** The entities for which Ceph still accepts a key that it had before. */
 export async function notRotatedSince(before: Map<string, string[]>): Promise<string[]> {
   const now = await cephxKeys();
-  return [...now].filter(([entity, keys]) => keys.some((key) => before.get(entity)?.includes(key))).map(([entity]) => entity);
+  return [...now]
+    .filter(([entity, keys]) => keys.some((key) => before.get(entity)?.includes(key)))
+    .map(([entity]) => entity);
 }
 
 /** The OSDs that each PG is mapped to. */

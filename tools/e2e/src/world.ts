@@ -24,7 +24,9 @@ import { followingRook } from './admin-connection.ts';
 export { namespace };
 export const kube = Kube.fromEnvironment();
 export const adminKey = await run(['ceph', 'auth', 'get-key', 'client.admin']);
-const rados = hasRook() ? followingRook() : await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
+const rados = hasRook()
+  ? followingRook()
+  : await Rados.connect({ monHost: `[v2:${monitor}]`, user: 'client.admin', key: adminKey });
 export const ceph = new Ceph(rados);
 
 export const spirula = (...args: string[]): Promise<RunResult> => attempt(['spirula', ...args], { timeoutMs: 600_000 });

@@ -33,7 +33,12 @@ export function rookObjects(fsid: string, adminKey: string): object[] {
       apiVersion: 'ceph.rook.io/v1',
       kind: 'CephCluster',
       metadata: named('rook-ceph'),
-      spec: { cephVersion: { image: cephImage }, dataDirHostPath: '/var/lib/rook', healthCheck, storage: { useAllNodes: false } },
+      spec: {
+        cephVersion: { image: cephImage },
+        dataDirHostPath: '/var/lib/rook',
+        healthCheck,
+        storage: { useAllNodes: false },
+      },
     },
     { apiVersion: 'v1', kind: 'ConfigMap', metadata: named('rook-ceph-mon-endpoints'), data: { data: `a=${monitor}` } },
     {

@@ -131,10 +131,7 @@ export async function down(): Promise<void> {
 }
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
-export async function withLab(
-  options: LabOptions & { keep?: boolean },
-  work: () => Promise<number>,
-): Promise<number> {
+export async function withLab(options: LabOptions & { keep?: boolean }, work: () => Promise<number>): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
   if (!options.keep) await down();

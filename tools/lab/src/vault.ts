@@ -25,7 +25,8 @@ export async function callVault(method: string, path: string, body?: object): Pr
 }
 
 export const sealVault = (): Promise<unknown> => callVault('PUT', 'sys/seal');
-export const unsealVault = async (): Promise<unknown> => callVault('PUT', 'sys/unseal', { key: (await ownKeys()).keys[0] });
+export const unsealVault = async (): Promise<unknown> =>
+  callVault('PUT', 'sys/unseal', { key: (await ownKeys()).keys[0] });
 
 /** Starts Vault as the process "vault" and unseals it, unless it runs. */
 export async function startVault(): Promise<void> {

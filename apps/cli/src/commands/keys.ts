@@ -49,7 +49,9 @@ export async function exportKeys(options: KeyOptions): Promise<void> {
   );
   const rotating = secrets.find(({ data }) => luksRotationFields.old in data);
   if (rotating)
-    throw new Error(`A key is being rotated through the Secret ${rotating.metadata.name}. Repeat this when "spirula status" no longer says so.`);
+    throw new Error(
+      `A key is being rotated through the Secret ${rotating.metadata.name}. Repeat this when "spirula status" no longer says so.`,
+    );
   const keys = secrets
     .filter(({ data }) => luksKeyField in data)
     .map(({ metadata, data }) =>

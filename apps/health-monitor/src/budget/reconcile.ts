@@ -118,7 +118,12 @@ export async function reconcileBudget(
       domainOf: (id) => crush?.failureDomainOf(id, map.pools) ?? '',
     };
     // This comes first, because whoever waits to stop an OSD goes ahead once the main budget has closed.
-    await putRooksBudget(kube, cluster, rooksBudget, besideRook ? rooksExempt(facts, rooksBudget !== undefined) : undefined);
+    await putRooksBudget(
+      kube,
+      cluster,
+      rooksBudget,
+      besideRook ? rooksExempt(facts, rooksBudget !== undefined) : undefined,
+    );
     const question = { ceph, map, places, leaving, stopAnyway: policy.stopAnyway };
     const ask = (ids: number[]): Promise<Standing | undefined> => objectionTo(ids, question);
     const turn = guarding ? turnOf(facts) : { osds: [] };

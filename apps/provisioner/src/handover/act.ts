@@ -80,7 +80,8 @@ export class Hands {
     await copyKey(this.#kube, this.#scope, record, this.#adopting);
     await storeKeys(this.#kube, this.#scope, view.ceph, record);
     if (!this.#adopting && record.claims && record.encrypted) await addLockboxKey(view, record);
-    const keyGeneration = deployment && (this.#adopting ? rooksKeyGeneration(deployment) : keyGenerationIn(stampOf(deployment)));
+    const keyGeneration =
+      deployment && (this.#adopting ? rooksKeyGeneration(deployment) : keyGenerationIn(stampOf(deployment)));
     return this.#kube.create(Deployment, await this.#manifest(move, keyGeneration));
   }
 
@@ -114,7 +115,9 @@ export class Hands {
     await this.#passCephxKeys(move, this.#adopting ? undefined : to.deployment);
     // Without its owner reference, its going does not start a reconcile of Rook's. A device set's should: Rook has been
     // failing on that Deployment, and would not try again for up to a quarter of an hour.
-    const leaving = move.claims ? from.deployment : await this.#patch(from.deployment, { metadata: { ownerReferences: null } });
+    const leaving = move.claims
+      ? from.deployment
+      : await this.#patch(from.deployment, { metadata: { ownerReferences: null } });
     if (leaving) await this.#kube.remove(Deployment, leaving, 'Background');
   }
 

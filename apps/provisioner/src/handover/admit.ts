@@ -129,7 +129,8 @@ async function rooksOsds({ kube, scope, view: { map }, operation, hosts }: Reque
     const host = hostOfOsd(rook);
     const record = recordFromRook(rook, map.fsid, host, claims);
     if (!record) return cannotAdopt(rook.id, [{ cause: "its claims lack Rook's labels", fix: letRookUpdate }]);
-    const secret = record.claims && record.encrypted && record.vaultKey === undefined ? rookKeyName(record.claims.data) : undefined;
+    const secret =
+      record.claims && record.encrypted && record.vaultKey === undefined ? rookKeyName(record.claims.data) : undefined;
     const differences = differencesOf(rook, settings, record);
     if (rook.hostname !== undefined && !host)
       differences.push({ cause: `no Node has its hostname, ${rook.hostname}`, fix: 'Bring that node back first.' });
@@ -216,7 +217,9 @@ async function findDisks({ kube, scope, operation }: Request, moves: Move[]): Pr
       unsupported: `no disk of ${name} has its label`,
     };
     if (unsupported !== undefined)
-      return cannotAdopt(move.id, [{ cause: unsupported, fix: `If a disk is missing or was copied, put that right. ${makeAnew}` }]);
+      return cannotAdopt(move.id, [
+        { cause: unsupported, fix: `If a disk is missing or was copied, put that right. ${makeAnew}` },
+      ]);
     complete.push({ ...move, ...disks });
   }
   return complete;

@@ -30,11 +30,14 @@ export async function keyToPass(
   const isRotating = adopting
     ? (await rooksKeyRotations(kube, namespace, osd)).length > 0
     : (await kube.get(Secret, namespace, luksRotationName(claim)))?.data[luksRotationFields.old] !== undefined;
-  if (isRotating) return reconciling('RotatingKey', `The LUKS key of osd.${osd.id} is being rotated.`, 'It moves after that.');
+  if (isRotating)
+    return reconciling('RotatingKey', `The LUKS key of osd.${osd.id} is being rotated.`, 'It moves after that.');
   if (osd.vaultKey !== undefined) return undefined;
   const from = (adopting ? rookKeyName : luksKeyName)(claim);
   const key = (await kube.get(Secret, namespace, from))?.data[luksKeyField];
-  return key ? { key, claim } : stalled('PodRefused', `The Secret ${from}, with the key of osd.${osd.id}, is gone.`, 'Restore it.');
+  return key
+    ? { key, claim }
+    : stalled('PodRefused', `The Secret ${from}, with the key of osd.${osd.id}, is gone.`, 'Restore it.');
 }
 
 /**
@@ -50,8 +53,10 @@ export async function copyKey(kube: Kube, scope: Scope, osd: OsdRecord, adopting
   const metadata = { name: rookKeyName(claim), namespace: scope.namespace, labels: { pvc_name: claim } };
   const existing = await kube.get(Secret, metadata.namespace, metadata.name);
   const old = existing?.data[luksKeyField];
-  if (!existing) await kube.create(Secret, { metadata, type: 'kubernetes.io/rook', stringData: { [luksKeyField]: key } });
-  else if (old !== key) await kube.patch(Secret, existing, { stringData: { [luksKeyField]: key, [previousKeyField]: old } });
+  if (!existing)
+    await kube.create(Secret, { metadata, type: 'kubernetes.io/rook', stringData: { [luksKeyField]: key } });
+  else if (old !== key)
+    await kube.patch(Secret, existing, { stringData: { [luksKeyField]: key, [previousKeyField]: old } });
 }
 
 /** An adopted claim keeps Rook's labels for the way back, but must not go when the CephCluster does. */

@@ -182,7 +182,9 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
     );
   }
   if (!adopting && facts.misplacedKey)
-    return wait(stalled(facts.misplacedKey.reason, facts.misplacedKey.message, 'Their Deployments are fenced until then.'));
+    return wait(
+      stalled(facts.misplacedKey.reason, facts.misplacedKey.message, 'Their Deployments are fenced until then.'),
+    );
   const then = adopting ? '' : " Restart Rook's operator, so that it rewrites their Deployments.";
   return (
     marking('unmark', 'to', fenced) ?? { kind: 'enter', phase: 'Completed', message: `${taker} runs ${names}.${then}` }

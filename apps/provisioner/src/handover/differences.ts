@@ -65,7 +65,11 @@ export function differencesOf(rook: RookOsd, settings: Settings, record: OsdReco
       'its Deployment does not name its uuid, image and CRUSH location',
       letRookUpdate,
     ],
-    [networks !== wantedNetworks, `its Multus networks are ${networks || 'none'}, not ${wantedNetworks || 'none'}`, sameNetwork],
+    [
+      networks !== wantedNetworks,
+      `its Multus networks are ${networks || 'none'}, not ${wantedNetworks || 'none'}`,
+      sameNetwork,
+    ],
     [
       (spec.hostNetwork === true) !== network.host,
       `it is on the ${network.host ? 'pod' : 'host'} network, unlike spec.network`,

@@ -30,7 +30,8 @@ export function rooksKeyGeneration({ spec }: Deployment): number | undefined {
 
 /** The mapping of an LVM OSD on a claim, from its path as /dev/GROUP/VOLUME. A claim that is itself a volume has none. */
 function volumesOnClaim({ env }: RookOsd): string[] | undefined {
-  const [, ...names] = /^\/dev\/(?!mapper\/)([^/]+)\/([^/]+)$/.exec(env.ROOK_BLOCK_PATH ?? env.ROOK_LV_PATH ?? '') ?? [];
+  const [, ...names] =
+    /^\/dev\/(?!mapper\/)([^/]+)\/([^/]+)$/.exec(env.ROOK_BLOCK_PATH ?? env.ROOK_LV_PATH ?? '') ?? [];
   return names.length > 0 ? [names.map((name) => name.replaceAll('-', '--')).join('-')] : undefined;
 }
 

@@ -11,12 +11,17 @@ function placeOf(vault: Vault | undefined): string {
 
 /** Spirula records for each OSD where its LUKS key is. Rook looks for every key where the CephCluster's kms now says. */
 export function misplacedLuksKey({ security, rookSecurity }: Settings, osds: OsdRecord[]): Refusal | undefined {
-  const sought = rookSecurity.unusableKms === undefined ? placeOf(rookSecurity.vault) : 'another key management service';
+  const sought =
+    rookSecurity.unusableKms === undefined ? placeOf(rookSecurity.vault) : 'another key management service';
   for (const { id, claims, encrypted, vaultKey } of osds) {
     const kept = placeOf(vaultKey === undefined ? undefined : security.vault);
     if (!claims || !encrypted || kept === sought) continue;
-    const fix = 'Give the CephCluster and the OsdCluster the same security.kms, and replace any OSD whose key is still elsewhere.';
-    return { reason: 'KeysDiffer', message: `The LUKS key of osd.${id} is in ${kept}, and Rook would look in ${sought}. ${fix}` };
+    const fix =
+      'Give the CephCluster and the OsdCluster the same security.kms, and replace any OSD whose key is still elsewhere.';
+    return {
+      reason: 'KeysDiffer',
+      message: `The LUKS key of osd.${id} is in ${kept}, and Rook would look in ${sought}. ${fix}`,
+    };
   }
   return undefined;
 }

@@ -47,7 +47,10 @@ function blockPathOf(osd: OsdRecord, devices: Device[]): string {
     return named?.uuid === osd.uuid ? named.role === 'block' : osd.volumes?.includes(basename(volume.path)) === true;
   };
   const volume = disk?.type === 'lvm' ? disk : disk && inventory.childrenOf(disk).find(isOwn);
-  if (!volume) throw new Error(`The agent of ${osd.node} does not report the logical volume of osd.${osd.id}, which Rook must be given`);
+  if (!volume)
+    throw new Error(
+      `The agent of ${osd.node} does not report the logical volume of osd.${osd.id}, which Rook must be given`,
+    );
   return volumePath(volume.path);
 }
 
@@ -55,7 +58,13 @@ function blockPathOf(osd: OsdRecord, devices: Device[]): string {
  * A fenced Deployment that has all that Rook reads back, and Spirula's way of starting the OSD.
  * Rook writes its own over it once the fence is lifted.
  */
-export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, devices: Device[], keyGeneration = 0): Manifest {
+export function rookDeployment(
+  scope: Scope,
+  osd: OsdRecord,
+  override: string,
+  devices: Device[],
+  keyGeneration = 0,
+): Manifest {
   const { namespace } = scope;
   const id = String(osd.id);
   const { claims, topology } = osd;
@@ -94,7 +103,10 @@ export function rookDeployment(scope: Scope, osd: OsdRecord, override: string, d
       replicas: 1,
       strategy: { type: 'Recreate' },
       selector: { matchLabels: selector },
-      template: { metadata: podMetadata(scope, 'osd', own, { [rookCephxStatus]: JSON.stringify({ keyGeneration }) }), spec: osdPod(scope, osd, override, env) },
+      template: {
+        metadata: podMetadata(scope, 'osd', own, { [rookCephxStatus]: JSON.stringify({ keyGeneration }) }),
+        spec: osdPod(scope, osd, override, env),
+      },
     },
   };
 }

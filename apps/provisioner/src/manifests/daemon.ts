@@ -23,7 +23,10 @@ function askOsd(id: number, prefix: string): string[] {
 
 export function probesOf({ probes: { livenessProbe, startupProbe } }: Settings, id: number): object {
   const exec = { command: askOsd(id, 'status') };
-  return { livenessProbe: livenessProbe && { ...livenessProbe, exec }, startupProbe: startupProbe && { ...startupProbe, exec } };
+  return {
+    livenessProbe: livenessProbe && { ...livenessProbe, exec },
+    startupProbe: startupProbe && { ...startupProbe, exec },
+  };
 }
 
 // The shell waits for a child in the background, so that it ends as soon as the pod is told to.

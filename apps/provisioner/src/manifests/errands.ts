@@ -51,7 +51,13 @@ export function imageCheckJob(scope: Scope, name: string, image: string, avoidin
     terminationMessagePolicy: 'FallbackToLogsOnError',
     securityContext: unprivileged,
   };
-  const pod = { containers: [container], affinity: { nodeAffinity }, tolerations, ...scope.podAccess, automountServiceAccountToken: false };
+  const pod = {
+    containers: [container],
+    affinity: { nodeAffinity },
+    tolerations,
+    ...scope.podAccess,
+    automountServiceAccountToken: false,
+  };
   return shortJob(scope, name, { labels: ownLabels(scope.name, apps.imageCheck) }, pod);
 }
 
@@ -133,5 +139,9 @@ export function errandJob(scope: Scope, name: string, node: OsdNode, hostname: s
     labels: ownLabels(scope.name, apps.errand),
     annotations: { [annotations.osdNode]: node.metadata.name },
   };
-  return shortJob(scope, name, metadata, { ...pod, serviceAccountName: agentAccount, automountServiceAccountToken: true });
+  return shortJob(scope, name, metadata, {
+    ...pod,
+    serviceAccountName: agentAccount,
+    automountServiceAccountToken: true,
+  });
 }

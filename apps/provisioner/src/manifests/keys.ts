@@ -21,7 +21,10 @@ export const rotationMount = (dataClaim: string): Mount =>
   secretMount('luks-rotation', agentPaths.luksRotation, luksRotationName(dataClaim), true);
 
 export function keysInSecrets(dataClaim: string): KeyAccess {
-  return { ...noKeys, mounts: [secretMount('luks', agentPaths.luksKey, luksKeyName(dataClaim)), rotationMount(dataClaim)] };
+  return {
+    ...noKeys,
+    mounts: [secretMount('luks', agentPaths.luksKey, luksKeyName(dataClaim)), rotationMount(dataClaim)],
+  };
 }
 
 /** Only pods talk to Vault, so a key that is kept there is never in a Secret. Without a Vault, the agent says what is missing. */

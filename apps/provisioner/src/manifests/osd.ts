@@ -76,7 +76,9 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       : { [labels.deviceSet]: labelValue(osd.deviceSet) }),
   };
   const home = osd.deviceSet === undefined ? { [annotations.osdNode]: osdNodeName(cluster, osd.node ?? '') } : {};
-  const traits = { [annotations.settings]: JSON.stringify(withKeyGeneration(traitsFor(scope, osd), options.keyGeneration)) };
+  const traits = {
+    [annotations.settings]: JSON.stringify(withKeyGeneration(traitsFor(scope, osd), options.keyGeneration)),
+  };
   return {
     metadata: {
       name: deploymentName(cluster, osd.id),
@@ -219,5 +221,9 @@ function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMa
 export function withCephImage<T extends object>(containers: T[], image: string): T[] {
   const renamed = (variable: unknown): unknown =>
     isMap(variable) && variable.name === 'CONTAINER_IMAGE' ? { ...variable, value: image } : variable;
-  return containers.map((one) => ({ ...one, image, ...('env' in one && Array.isArray(one.env) && { env: one.env.map(renamed) }) }));
+  return containers.map((one) => ({
+    ...one,
+    image,
+    ...('env' in one && Array.isArray(one.env) && { env: one.env.map(renamed) }),
+  }));
 }

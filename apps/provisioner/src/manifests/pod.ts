@@ -124,6 +124,11 @@ export function podMetadata(
   const { settings } = scope;
   return {
     labels: { ...settings.labels.all, ...settings.labels[pod], ...labels },
-    annotations: { ...settings.annotations.all, ...settings.annotations[pod], ...networksFor(scope, pod), ...annotations },
+    annotations: {
+      ...settings.annotations.all,
+      ...settings.annotations[pod],
+      ...networksFor(scope, pod),
+      ...annotations,
+    },
   };
 }

@@ -36,9 +36,16 @@ export function namesRooksPods(value: unknown, field: SelectorField): boolean {
   if (Array.isArray(value)) return value.some((item) => namesRooksPods(item, field));
   if (!isMap(value)) return false;
   const picksThem = (one: unknown): boolean =>
-    isMap(one) && one.key === labels.app && one.operator === 'In' && Array.isArray(one.values) && one.values.some((app) => Object.hasOwn(counterparts, String(app)));
-  const picks = (selector: unknown): boolean => isMap(selector) && Array.isArray(selector.matchExpressions) && selector.matchExpressions.some(picksThem);
-  return Object.entries(value).some(([key, item]) => (key === field ? picks(widen(item)) : namesRooksPods(item, field)));
+    isMap(one) &&
+    one.key === labels.app &&
+    one.operator === 'In' &&
+    Array.isArray(one.values) &&
+    one.values.some((app) => Object.hasOwn(counterparts, String(app)));
+  const picks = (selector: unknown): boolean =>
+    isMap(selector) && Array.isArray(selector.matchExpressions) && selector.matchExpressions.some(picksThem);
+  return Object.entries(value).some(([key, item]) =>
+    key === field ? picks(widen(item)) : namesRooksPods(item, field),
+  );
 }
 
 function widen(selector: unknown): unknown {

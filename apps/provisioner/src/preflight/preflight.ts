@@ -176,11 +176,13 @@ class Preflight {
 
   async #try(arrivals: Arrival[], node: string, present: PodShape[]): Promise<TrialWait | undefined> {
     const vaultKeys = arrivals.flatMap(({ record }) => record.vaultKey ?? []);
-    const untried = arrivals.filter((arrival) =>
-      arrival.record.vaultKey !== undefined || needsTrial(
-        arrival.pod,
-        present.find(({ metadata }) => this.#isReplaced(metadata, [arrival])),
-      ),
+    const untried = arrivals.filter(
+      (arrival) =>
+        arrival.record.vaultKey !== undefined ||
+        needsTrial(
+          arrival.pod,
+          present.find(({ metadata }) => this.#isReplaced(metadata, [arrival])),
+        ),
     );
     const trials = untried.map(({ pod: { spec }, record, template }) => ({
       purpose: this.#purpose,

@@ -53,7 +53,13 @@ export function judgeTrial(
   const exitCode = pod?.status.containerStatuses[0]?.state.terminated?.exitCode ?? 0;
   if (run.state === 'Ended' && exitCode === keyUnavailableCode) {
     const next = 'Unseal Vault, or correct security.kms. No OSD is stopped meanwhile, and it is tried again.';
-    return { standing: stalled('KeyUnavailable', `An OSD on ${node} could not get its LUKS key: ${run.message.trim().replace(/\.?$/, '.')}`, next) };
+    return {
+      standing: stalled(
+        'KeyUnavailable',
+        `An OSD on ${node} could not get its LUKS key: ${run.message.trim().replace(/\.?$/, '.')}`,
+        next,
+      ),
+    };
   }
   if (run.state === 'Ended' && ownFailures.includes(exitCode)) {
     const why = run.message.trim().replace(/\.$/, '') || `the check exited with ${exitCode}`;
@@ -83,7 +89,11 @@ export async function runTrial(kube: Kube, scope: Scope, trial: Trial): Promise<
   const { resources: _, ...identity } = trial;
   const { network, security } = scope.settings;
   const surroundings = [network.multus ?? [], (trial.vaultKeys && security.vault) ?? []].flat();
-  const name = jobName('check', trial.node, digestOf(JSON.stringify([scope.name, agentImage, identity, ...surroundings])));
+  const name = jobName(
+    'check',
+    trial.node,
+    digestOf(JSON.stringify([scope.name, agentImage, identity, ...surroundings])),
+  );
   const job = await kube.get(Job, namespace, name);
   const seen = { job, pods: job ? await podsOfJob(kube, namespace, name, trial.node) : [], now: Date.now() };
   // The pods of a deleted Job with this name may not have gone yet.

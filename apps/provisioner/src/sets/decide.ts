@@ -118,7 +118,12 @@ export function decideMember(facts: MemberFacts): MemberStep {
   // A key that is in a Secret already stays there.
   const wantsKms = encrypted && !facts.hasKeySecret;
   if (wantsKms && unusableKms !== undefined)
-    return settle('Stalled', 'UnusableKms', `The key of ${names.data} cannot be kept where security.kms says.`, unusableKms);
+    return settle(
+      'Stalled',
+      'UnusableKms',
+      `The key of ${names.data} cannot be kept where security.kms says.`,
+      unusableKms,
+    );
   const vaultKey = wantsKms && vault ? vaultKeyName(facts.map.fsid, names.data) : undefined;
   if (facts.lost) {
     // Nothing is prepared. Its pod starts only if the volume has the OSD's label.

@@ -51,7 +51,8 @@ export function decideRotation({ osd, due, inVault, secrets, job, isUp }: Rotati
     return { kind: inVault ? 'finish' : 'replaceSecret' };
   // No pod can start without the Secret, and nothing says any more that the Job succeeded. So the Job runs again.
   if (secrets === 'Deleted') return { kind: 'restoreSecret' };
-  const trouble = job.state === 'Ended' ? job.message || 'it gave no reason' : job.state === 'Active' ? job.trouble : undefined;
+  const trouble =
+    job.state === 'Ended' ? job.message || 'it gave no reason' : job.state === 'Active' ? job.trouble : undefined;
   if (trouble !== undefined) {
     const next = 'Fix that. It is tried again each minute, and the OSD keeps a key that works.';
     return { kind: 'wait', standing: stalled('KeyRotationFailed', `${what} is not rotated: ${trouble.trim()}`, next) };
@@ -83,7 +84,8 @@ export async function rotateLuksKey(
   const dueInMs = next && next.getTime() - now.getTime();
   const due = dueInMs !== undefined && dueInMs <= 0 && osd.heldBy === undefined;
   const rotation = inVault ? undefined : await kube.get(Secret, namespace, luksRotationName(claimName));
-  const newKey = rotation?.data[luksRotationFields.old] === undefined ? undefined : rotation.data[luksRotationFields.new];
+  const newKey =
+    rotation?.data[luksRotationFields.old] === undefined ? undefined : rotation.data[luksRotationFields.new];
   if (!due && newKey === undefined) return { dueInMs: dueInMs !== undefined && dueInMs > 0 ? dueInMs : undefined };
 
   const key = inVault ? undefined : (await kube.get(Secret, namespace, luksKeyName(claimName)))?.data[luksKeyField];
@@ -103,7 +105,10 @@ export async function rotateLuksKey(
     case 'wait':
       return { standing: step.standing };
     case 'storeKeys': {
-      const stringData = { [luksRotationFields.old]: key, [luksRotationFields.new]: randomBytes(128).toString('base64') };
+      const stringData = {
+        [luksRotationFields.old]: key,
+        [luksRotationFields.new]: randomBytes(128).toString('base64'),
+      };
       const metadata = { name: luksRotationName(claimName), namespace, labels: ownLabels(name) };
       await (rotation ? kube.patch(Secret, rotation, { stringData }) : kube.create(Secret, { metadata, stringData }));
       break;
@@ -128,5 +133,7 @@ export async function rotateLuksKey(
       await announce(context, { on: [OsdCluster, cluster], subject: 'osd', cluster: name, uuid: record.uuid, ...news });
     }
   }
-  return { standing: reconciling('RotatingKey', `The LUKS key of osd.${record.id} is being rotated.`, 'It takes seconds.') };
+  return {
+    standing: reconciling('RotatingKey', `The LUKS key of osd.${record.id} is being rotated.`, 'It takes seconds.'),
+  };
 }

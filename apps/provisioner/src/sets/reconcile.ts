@@ -61,7 +61,9 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   });
   await bus.hint('provisioner', { ...key, kind: 'cluster' });
   const waiting = [...states.values()].flat().flatMap(({ standing }) => standing ?? []);
-  const dueInMs = [...states.values()].flat().reduce((soonest, state) => Math.min(soonest, state.dueInMs ?? Infinity), Infinity);
+  const dueInMs = [...states.values()]
+    .flat()
+    .reduce((soonest, state) => Math.min(soonest, state.dueInMs ?? Infinity), Infinity);
   // The watcher's resync comes round before a rotation that is further off.
   if (waiting.length === 0) return dueInMs < 600_000 ? { againInMs: Math.ceil(dueInMs) } : 'done';
   return { againInMs: waiting.some(({ state }) => state === 'Reconciling') ? 2000 : 10_000 };

@@ -13,7 +13,12 @@ const atOnce = 20;
 /** A node's OSDs go together, so that its status follows in few passes. The first failure ends it. */
 export async function restartAll(kube: Kube, scope: Scope, view: CephView, osds: Candidate[]): Promise<void> {
   const rotating = osds.filter(({ changes }) => changes.includes(cephxKeys));
-  await rotateKeys(kube, scope, view, rotating.map(({ record }) => record));
+  await rotateKeys(
+    kube,
+    scope,
+    view,
+    rotating.map(({ record }) => record),
+  );
   for (const [hostname, own] of Map.groupBy(osds, ({ record }) => record.hostname)) {
     const override = await overrideFor(kube, scope.namespace, hostname);
     for (let at = 0; at < own.length; at += atOnce) {

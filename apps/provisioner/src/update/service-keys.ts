@@ -13,7 +13,9 @@ export async function rotateServiceKeys(
   { asAdmin }: CephView,
 ): Promise<Standing | undefined> {
   const jobs = await kube.list(Job, namespace, ownLabels(name, apps.prepare));
-  const running = jobs.find(({ status }) => !status.conditions.some(({ type }) => ['Complete', 'Failed'].includes(type)));
+  const running = jobs.find(
+    ({ status }) => !status.conditions.some(({ type }) => ['Complete', 'Failed'].includes(type)),
+  );
   if (running)
     return reconciling(
       'WaitingForTurn',

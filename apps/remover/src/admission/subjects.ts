@@ -47,7 +47,8 @@ export function osdRefusal(
     return { reason: 'AlreadyHeld', message: `The operation ${holding.name} already holds osd.${id}. ${fix}` };
   }
   if (removal) return uuidRefusal(spec.target, record);
-  const named = (disk?: DiskRef): boolean => aim !== undefined && 'ids' in aim && (aim.disks ?? []).includes(disk?.id ?? '');
+  const named = (disk?: DiskRef): boolean =>
+    aim !== undefined && 'ids' in aim && (aim.disks ?? []).includes(disk?.id ?? '');
   if (named(record.walDisk) && !named(record.disk) && !named(record.metadataDisk)) {
     const message = `That is the WAL device of osd.${id}, and Spirula makes no OSD with one. Run "spirula remove osd.${id}", and then "spirula disks reuse" for its data disk.`;
     return { reason: 'WalDevice', message };

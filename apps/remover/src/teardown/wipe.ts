@@ -13,7 +13,8 @@ import { fateFor, type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 
 /** Whether a replacement takes more from this OSD than its id. */
-export const erasesSomething = ({ subject }: Member): boolean => Boolean(subject.metadataDisk ?? subject.walDisk ?? subject.claims);
+export const erasesSomething = ({ subject }: Member): boolean =>
+  Boolean(subject.metadataDisk ?? subject.walDisk ?? subject.claims);
 
 /** What a Job has to do on the node of a destroyed OSD. The disk that is about to be pulled is left as it is. */
 export function wipeTaskOf({ spec }: OsdOperation, { subject, workload, claims: found }: Member): WipeTask | undefined {
@@ -35,7 +36,9 @@ export function wipeTaskOf({ spec }: OsdOperation, { subject, workload, claims: 
       // The key leaves Vault while the claim is still this OSD's, since the new claim's key has the same name.
       if (vaultKey !== undefined) return found?.uuid === subject.uuid ? { ...on(), vaultKey } : undefined;
       // crypt-close has dropped the mappings of an encrypted one.
-      return (metadataDisk ?? walDisk) || (workload?.record.mode === 'lvm' && !encrypted) ? on(metadataDisk, walDisk) : undefined;
+      return (metadataDisk ?? walDisk) || (workload?.record.mode === 'lvm' && !encrypted)
+        ? on(metadataDisk, walDisk)
+        : undefined;
   }
 }
 

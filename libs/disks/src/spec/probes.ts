@@ -28,7 +28,10 @@ const handlers = { exec: '', httpGet: '', tcpSocket: '', grpc: '' };
 
 /** Reads the entries for OSDs in Rook's `healthCheck`. */
 export function readProbes(raw: unknown, path: string, found: Findings): Probes {
-  const kinds = readMap(raw, path, { livenessProbe: later, startupProbe: later }, found, { daemonHealth: '', muteHealthWarning: '' });
+  const kinds = readMap(raw, path, { livenessProbe: later, startupProbe: later }, found, {
+    daemonHealth: '',
+    muteHealthWarning: '',
+  });
   const read = (kind: keyof Probes): ProbeTimes | undefined => {
     const { osd } = readMap(kinds[kind], `${path}.${kind}`, { osd: later }, found, { mon: '', mgr: '', mds: '' });
     const { disabled, probe } = readMap(osd, `${path}.${kind}.osd`, { disabled: flag, probe: later }, found);

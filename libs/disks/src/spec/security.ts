@@ -66,9 +66,11 @@ function readKms(raw: unknown, path: string, found: Findings): Vault | string | 
   const details: StringMap = values.connectionDetails ?? {};
   if (Object.keys(details).length === 0) return undefined;
   const detail = (name: string): string | undefined => details[name]?.trim() || undefined;
-  const otherwise = 'To keep the keys of new encrypted claims in Secrets, set spec.security.kms to {} in the OsdCluster.';
+  const otherwise =
+    'To keep the keys of new encrypted claims in Secrets, set spec.security.kms to {} in the OsdCluster.';
   const [provider, address, role] = ['KMS_PROVIDER', 'VAULT_ADDR', 'VAULT_AUTH_KUBERNETES_ROLE'].map(detail);
-  if (provider !== 'vault') return `KMS_PROVIDER is ${provider ?? 'not set'}, and Spirula can use only vault. ${otherwise}`;
+  if (provider !== 'vault')
+    return `KMS_PROVIDER is ${provider ?? 'not set'}, and Spirula can use only vault. ${otherwise}`;
   if (address === undefined || !/^https?:\/\//.test(address) || !URL.canParse(address))
     return 'VAULT_ADDR must be a URL, such as https://vault.example.com:8200.';
   const token = values.tokenSecretName;

@@ -84,7 +84,8 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
   const policy = readPolicy(values.policy, at('policy'), found);
   const { minimumMemoryMiB } = policy;
   // Each part of it is inherited alone, so that an OsdCluster can state one and follow Rook in the others.
-  const security = isMap(inherited.security) && isMap(own.security) ? { ...inherited.security, ...own.security } : values.security;
+  const security =
+    isMap(inherited.security) && isMap(own.security) ? { ...inherited.security, ...own.security } : values.security;
   const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);
   return {
     image: values.image,

@@ -14,28 +14,23 @@ export const reefImage = 'lab.local/ceph:reef';
  * layers.json describes the layers that Spirula's image is put on top of.
  */
 export function guestDisk(root: string, ceph: Image, others: Record<string, Image> = {}): Promise<string> {
-  return part(
-    'guest',
-    "the guests' disk, with its images",
-    [root, ceph, others],
-    async (folder) => {
-      const share = join(folder, 'share');
-      await mkdir(share);
-      await packImages(folder, root, ceph, others);
-      await copyFile(guestInit, join(share, 'init.sh'));
+  return part('guest', "the guests' disk, with its images", [root, ceph, others], async (folder) => {
+    const share = join(folder, 'share');
+    await mkdir(share);
+    await packImages(folder, root, ceph, others);
+    await copyFile(guestInit, join(share, 'init.sh'));
 
-      const inRoot = (argv: string[]): Promise<string> =>
-        run([...contained, 'sh', '-ec', mountsForBuild, 'sh', root, folder, ...argv], {
-          env: { TMPDIR: '/dev/shm', HOME: '/dev/shm' },
-          timeoutMs: 900_000,
-        });
-      await inRoot(['mke2fs', '-q', '-t', 'ext4', '-d', '/mnt', '/lab/base.img', '8G']);
-      const log = await inRoot(umlCommand(0, ['mem=2G', 'ubd0=/lab/base.img']));
-      const loaded = await readFile(join(share, 'loaded'), 'utf8').catch(() => '');
-      if (!loaded.includes(cephImage)) throw new Error(`The guest did not load its images:\n${log.slice(-2000)}`);
-      await rm(share, { recursive: true });
-    },
-  );
+    const inRoot = (argv: string[]): Promise<string> =>
+      run([...contained, 'sh', '-ec', mountsForBuild, 'sh', root, folder, ...argv], {
+        env: { TMPDIR: '/dev/shm', HOME: '/dev/shm' },
+        timeoutMs: 900_000,
+      });
+    await inRoot(['mke2fs', '-q', '-t', 'ext4', '-d', '/mnt', '/lab/base.img', '8G']);
+    const log = await inRoot(umlCommand(0, ['mem=2G', 'ubd0=/lab/base.img']));
+    const loaded = await readFile(join(share, 'loaded'), 'utf8').catch(() => '');
+    if (!loaded.includes(cephImage)) throw new Error(`The guest did not load its images:\n${log.slice(-2000)}`);
+    await rm(share, { recursive: true });
+  });
 }
 
 // /mnt is the bare tree, without the mounts that follow, for mke2fs to copy.

@@ -42,7 +42,9 @@ export async function writeArchive(images: Record<string, Image>, archive: strin
     return { mediaType: mediaType(`${kind}.v1+json`), digest, size: text.length };
   };
 
-  const files = new Map(Object.values(images).flatMap(({ layers }) => layers.map(({ digest, file }) => [digest, file])));
+  const files = new Map(
+    Object.values(images).flatMap(({ layers }) => layers.map(({ digest, file }) => [digest, file])),
+  );
   for (const [digest, file] of files) if (file) await symlink(file, pathOf(digest));
   const manifests = [];
   for (const [name, { layers, env = [], entrypoint }] of Object.entries(images)) {

@@ -20,7 +20,13 @@ export const programImages = {
 
 export const manifestFiles = {
   rook: ['crds', 'common', 'operator', 'csi-operator', 'networkpolicy', 'osd-purge'],
-  'ceph-csi': ['csi-nodeplugin-rbac', 'csi-provisioner-rbac', 'csi-rbdplugin', 'csi-rbdplugin-provisioner', 'csidriver'],
+  'ceph-csi': [
+    'csi-nodeplugin-rbac',
+    'csi-provisioner-rbac',
+    'csi-rbdplugin',
+    'csi-rbdplugin-provisioner',
+    'csidriver',
+  ],
 } as const;
 
 /** The folder that the variable names, once it is seen to be complete. */
@@ -31,7 +37,9 @@ export function rookFolder(): string {
   const manifests = Object.entries(manifestFiles).flatMap(([owner, names]) =>
     names.map((name) => `manifests/${owner}/${name}.yaml`),
   );
-  const missing = [...Object.keys(programImages), ...manifests, 'charts/rook-ceph/Chart.yaml'].filter((file) => !existsSync(join(folder, file)));
+  const missing = [...Object.keys(programImages), ...manifests, 'charts/rook-ceph/Chart.yaml'].filter(
+    (file) => !existsSync(join(folder, file)),
+  );
   if (missing.length > 0) throw new Error(`${rookVariable} is ${folder}, which lacks ${missing.join(', ')}. ${help}`);
   return resolve(folder);
 }
@@ -51,15 +59,21 @@ const asInCephsImage = [
 
 /** The layer of a Ceph image that can also run Rook's monitors, managers and gateways, and Ceph-CSI. */
 export async function rookCephLayer(debian: Bootstrapper, osdPackages: string[]): Promise<string> {
-  const packages = [...osdPackages, ...'ceph-mon ceph-mgr radosgw libcephfs2 e2fsprogs kmod logrotate psmisc'.split(' ')];
-  const folder = await part('rook-ceph-image', "the Ceph image for Rook", [suite, packages, asInCephsImage], (target) =>
+  const packages = [
+    ...osdPackages,
+    ...'ceph-mon ceph-mgr radosgw libcephfs2 e2fsprogs kmod logrotate psmisc'.split(' '),
+  ];
+  const folder = await part('rook-ceph-image', 'the Ceph image for Rook', [suite, packages, asInCephsImage], (target) =>
     bootstrap(debian, packages, join(target, 'layer.tar'), { script: asInCephsImage }),
   );
   return join(folder, 'layer.tar');
 }
 
 /** The Ceph image and the image of each program, which is one layer on top of it. */
-export async function rookImages(programs: string, cephLayer: string): Promise<{ ceph: Image; others: Record<string, Image> }> {
+export async function rookImages(
+  programs: string,
+  cephLayer: string,
+): Promise<{ ceph: Image; others: Record<string, Image> }> {
   const ceph: Image = { layers: [await layerOf(cephLayer)], env: [`CEPH_LIB=${libraries}/ceph`] };
   const others: Record<string, Image> = {};
   for (const [program, name] of Object.entries(programImages)) {

@@ -21,7 +21,15 @@ export async function installRookChart(values: string): Promise<void> {
   const settings = ['--set', 'csi.installCsiOperator=false,scaleDownOperator=true'];
   await run(['helm', 'install', 'rook-ceph', folder, '-n', labNamespace, '-f', '-', ...settings], { input: values });
   const spec = { replicas: 1, template: { spec: { containers: [{ name: rookOperator, command: idleCommand }] } } };
-  const patched = await run(['kubectl', 'patch', 'deployment', rookOperator, '-o=json', '-p', JSON.stringify({ spec })]);
+  const patched = await run([
+    'kubectl',
+    'patch',
+    'deployment',
+    rookOperator,
+    '-o=json',
+    '-p',
+    JSON.stringify({ spec }),
+  ]);
   await run(['kubectl', 'rollout', 'status', `deployment/${rookOperator}`, '--timeout=5m']);
   await startAsProcess(Workload.parse(JSON.parse(patched)));
 }

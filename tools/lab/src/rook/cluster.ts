@@ -38,7 +38,9 @@ const spec = {
 /** Makes it, with these fields of its spec in place of the lab's. */
 export function applyCephCluster(changes: object = {}): Promise<void> {
   const metadata = { name: rookCluster, namespace: labNamespace };
-  return applyOnServer([{ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata, spec: { ...spec, ...changes } }]);
+  return applyOnServer([
+    { apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata, spec: { ...spec, ...changes } },
+  ]);
 }
 
 const Progress = z.object({

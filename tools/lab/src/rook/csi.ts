@@ -39,7 +39,13 @@ function withLabImages(object: Manifest): Manifest {
 
 /** Starts Ceph-CSI's RBD driver from its own manifests. `follow.ts` tells it where the monitors are. */
 export async function installCsi(): Promise<void> {
-  const files = ['csi-nodeplugin-rbac', 'csi-provisioner-rbac', 'csidriver', 'csi-rbdplugin', 'csi-rbdplugin-provisioner'] as const;
+  const files = [
+    'csi-nodeplugin-rbac',
+    'csi-provisioner-rbac',
+    'csidriver',
+    'csi-rbdplugin',
+    'csi-rbdplugin-provisioner',
+  ] as const;
   const objects = (await Promise.all(files.map((file) => objectsIn('ceph-csi', file, forTheLab)))).flat();
   const configMap = (name: string, data: object): object => ({
     apiVersion: 'v1',

@@ -20,10 +20,16 @@ async function follow(): Promise<void> {
   const connections = await kube.list(CephConnection, labNamespace);
   const clusters = connections.map(({ metadata, spec }) => ({ clusterID: metadata.name, monitors: spec.monitors }));
   const data = { 'config.json': JSON.stringify(clusters) };
-  await kube.apply(ConfigMap, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'ceph-csi-config', namespace: labNamespace }, data }, 'lab');
+  await kube.apply(
+    ConfigMap,
+    { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'ceph-csi-config', namespace: labNamespace }, data },
+    'lab',
+  );
 
   const namespace = clusters[0]?.clusterID ?? labNamespace;
-  const [config, mon] = await Promise.all(['rook-ceph-config', 'rook-ceph-mon'].map((name) => kube.get(Secret, namespace, name)));
+  const [config, mon] = await Promise.all(
+    ['rook-ceph-config', 'rook-ceph-mon'].map((name) => kube.get(Secret, namespace, name)),
+  );
   if (!config || !mon) return;
   await replaceFile('/etc/ceph/ceph.conf', `[global]\nfsid = ${mon.data.fsid}\nmon_host = ${config.data.mon_host}\n`);
   await replaceFile('/etc/ceph/ceph.client.admin.keyring', `[client.admin]\nkey = ${mon.data['ceph-secret']}\n`);

@@ -56,7 +56,10 @@ export async function startAsProcess({ spec }: Workload): Promise<void> {
   const [container] = spec.template.spec.containers;
   const account = join(rookCopy, 'account');
   await mkdir(account, { recursive: true });
-  await writeFile(join(account, 'token'), (await run(['kubectl', 'create', 'token', 'rook-ceph-system', '--duration=720h'])).trim());
+  await writeFile(
+    join(account, 'token'),
+    (await run(['kubectl', 'create', 'token', 'rook-ceph-system', '--duration=720h'])).trim(),
+  );
   await writeFile(join(account, 'namespace'), labNamespace);
   await copyFile(join(state, certificateFile), join(account, 'ca.crt'));
   const env = {
@@ -64,12 +67,23 @@ export async function startAsProcess({ spec }: Workload): Promise<void> {
     ROOK_CEPH_COMMANDS_TIMEOUT_SECONDS: commandTimeoutSeconds,
     NODE_NAME: controlNode,
     POD_NAMESPACE: labNamespace,
-    POD_NAME: await run(['kubectl', 'get', 'pods', `--selector=app=${rookOperator}`, '-o=jsonpath={.items[0].metadata.name}']),
+    POD_NAME: await run([
+      'kubectl',
+      'get',
+      'pods',
+      `--selector=app=${rookOperator}`,
+      '-o=jsonpath={.items[0].metadata.name}',
+    ]),
     KUBERNETES_SERVICE_HOST: gateway,
     KUBERNETES_SERVICE_PORT: String(apiServerPort),
   };
   const command = [join(rookCopy, 'rook'), ...(container?.args ?? [])];
-  await ask({ do: 'start', name: rookOperator, argv: ['unshare', '-m', 'sh', '-ec', inOwnFolders, 'sh', account, ...command], env });
+  await ask({
+    do: 'start',
+    name: rookOperator,
+    argv: ['unshare', '-m', 'sh', '-ec', inOwnFolders, 'sh', account, ...command],
+    env,
+  });
 }
 
 /** Restarts the operator, which then reconciles its cluster. */
