@@ -12,9 +12,9 @@ import { job, scopeFor } from './helpers.ts';
 function world(diesAt: number): {
   kube: Kube;
   view: CephView;
-  accepted(entity: string): string[];
-  stored(): Record<string, string> | undefined;
-  revive(): void;
+  accepted: (entity: string) => string[];
+  stored: () => Record<string, string> | undefined;
+  revive: () => void;
 } {
   const entities = new Map<string, { key: string; pending_key?: string }>([
     ['osd.3', { key: 'label' }],

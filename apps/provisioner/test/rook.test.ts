@@ -172,7 +172,7 @@ test.each<[string, object, object | undefined, string | undefined, RegExp | unde
 ])('a release checks that Rook will find a LUKS key that is %s', (_, rooks, own, vaultKey, why) => {
   const { settings } = besideRook({ security: { kms: rooks } }, {}, own && { security: { kms: own } });
   const refusal = misplacedLuksKey(settings, [record({ claims: { data: 'c' }, vaultKey })]);
-  expect(refusal?.message).toEqual(why && expect.stringMatching(why));
+  expect(refusal?.message ?? 'accepted').toMatch(why ?? /^accepted$/);
 });
 
 test('a released OSD names its logical volume by its group, though udev has no link for it', () => {
