@@ -229,7 +229,7 @@ test('an adopted OSD differs from what it was only in listed ways, and its log i
 
 test('an encrypted one is replaced', async () => {
   const old = await osdOn('n1');
-  await succeed('replace', `osd.${old.id}`, '--yes');
+  await succeed('replace', `osd.${old.id}`, '--yes', '--wait=swap');
   await swapDisk(old);
   await until('it to be back', async () => (await cephOsd(old.id)).up && (await cephOsd(old.id)).uuid !== old.uuid, {
     everyMs: 1000,
