@@ -1,5 +1,5 @@
 import { type CommonStatus, isFinal, type Resource, standingOf, troubleConditions } from '@spirula/api';
-import { entriesIn, ledgerName } from '@spirula/backup/ledger';
+import { entriesIn, type LedgerEntry, ledgerName } from '@spirula/backup/ledger';
 import { services } from '@spirula/bus';
 import type { ConfigMap } from '@spirula/kube';
 import type { Context } from '@spirula/service';
@@ -91,13 +91,21 @@ export function exportState(
       waiting ? [[labels, Date.parse(waiting.since) / 1000]] : [],
     ),
   );
-  gauge('backup_age_seconds', "The age of each claim's last good backup. Infinite if it has none.", placed, () => {
+  const backupAges = (timeOf: (entry: LedgerEntry) => string | undefined) => (): Sample[] => {
     const entries = world.configMaps().flatMap((map) => (map.metadata.name === ledgerName ? entriesIn(map) : []));
-    return entries.map(({ claim, lastGood }): Sample => {
-      const [namespace = '', name = ''] = claim.split('/');
-      return [{ object_namespace: namespace, name }, lastGood ? (Date.now() - Date.parse(lastGood)) / 1000 : Infinity];
+    return entries.map((entry): Sample => {
+      const [namespace = '', name = ''] = entry.claim.split('/');
+      const time = timeOf(entry);
+      return [{ object_namespace: namespace, name }, time ? (Date.now() - Date.parse(time)) / 1000 : Infinity];
     });
-  });
+  };
+  gauge('backup_age_seconds', "The age of each claim's last good backup. Infinite if it has none.", placed, backupAges(({ lastGood }) => lastGood));
+  gauge(
+    'backup_proven_age_seconds',
+    "The age of each claim's last proven restore, or its wait for the first. Infinite if its last drill failed.",
+    placed,
+    backupAges(({ drillFailed, lastProven, since, lastGood }) => (drillFailed ? undefined : (lastProven ?? since ?? lastGood))),
+  );
   gauge('backlog', 'Hints that no worker has taken.', ['consumer'], () =>
     Promise.all(
       services.map(async (consumer): Promise<Sample> => [{ consumer }, await bus.canaries.backlog(consumer, 'stable')]),

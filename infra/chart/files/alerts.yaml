@@ -62,3 +62,13 @@ groups:
         annotations:
           summary: The claim {{ $labels.object_namespace }}/{{ $labels.name }} has no backup from the last two days.
           runbook_url: docs/monitoring.md#spirulabackupold
+      - alert: SpirulaBackupUnproven
+        # One claim is drilled each night, so each has its turn within as many days as there are claims.
+        expr: >-
+          max by (object_namespace, name) (spirula_backup_proven_age_seconds)
+          > (scalar(count(max by (object_namespace, name) (spirula_backup_proven_age_seconds))) + 7) * 86400
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: A drill of the claim {{ $labels.object_namespace }}/{{ $labels.name }} has failed, or is overdue.
+          runbook_url: docs/monitoring.md#spirulabackupunproven

@@ -1,37 +1,75 @@
-import { randomUUID } from 'node:crypto';
-import { StringMap } from '@spirula/api';
-import { Claim, kind, type Kube, type Manifest, Namespace } from '@spirula/kube';
+import { randomBytes } from 'node:crypto';
+import { isRbd } from '@spirula/ceph/csi';
+import { Claim, kind, type Kube, type Manifest, Namespace, Node, retryOnConflict } from '@spirula/kube';
+import { messageOf, pause } from '@spirula/runtime';
 import { z } from 'zod';
 import type { Backup } from './catalogue.ts';
-import type { Target } from './restore.ts';
-import { isRbdDriver, PersistentVolume } from './volumes.ts';
+import { planEncryption, setMetadata } from './encryption.ts';
+import { interrupted } from './program.ts';
+import { specOf } from './rbd.ts';
+import { fillImage } from './restore.ts';
+import { secretOf, StorageClass } from './storage-class.ts';
+import type { Tools } from './tools.ts';
+import { type Locator, PersistentVolume } from './volumes.ts';
 
-const StorageClass = {
-  ...kind('storage.k8s.io/v1', 'StorageClass', {
-    provisioner: z.string(),
-    parameters: StringMap.default({}),
-    mountOptions: z.array(z.string()).optional(),
-  }),
-  plural: 'storageclasses',
-};
+// Ceph-CSI provisions the volume for a claim with a name that no pod knows. Only when its image is whole is it bound to
+// the claim that was asked for, so that no pod mounts a part of it.
 
-export interface NewClaim {
-  image: Target;
-  /** Call it once the image is whole, so that no pod mounts a part of it. */
-  create(): Promise<void>;
-}
+const provisionMs = 300_000;
+
+const CsiNode = kind('storage.k8s.io/v1', 'CSINode', {
+  spec: z.object({ drivers: z.array(z.object({ name: z.string() })).nullish() }),
+});
+const BoundClaim = kind('v1', 'PersistentVolumeClaim', { spec: z.object({ volumeName: z.string().optional() }) });
 
 interface Wish {
   namespace: string;
   name: string;
   storageClass: string;
-  /** Those of the Ceph cluster that the image is written to. */
-  clusterIds: string[];
 }
 
-/** Plans a claim on one of Ceph-CSI's static volumes. Throws if it could not be made. */
-export async function planClaim(kube: Kube, backup: Backup, wish: Wish): Promise<NewClaim> {
-  const { namespace, name, storageClass: storageClassName, clusterIds } = wish;
+/** Throws unless its volumes are in this Ceph cluster, and can hold what the backup has. */
+async function requireFitting(storageClass: StorageClass, backup: Backup, locator: Locator): Promise<void> {
+  const { metadata, provisioner: driver, parameters } = storageClass;
+  const another = 'Name another with --storage-class';
+  const source = { driver, volumeHandle: '', volumeAttributes: { ...parameters, imageName: 'any' }, nodeStageSecretRef: secretOf(storageClass) };
+  if (!isRbd(source)) throw new Error(`The StorageClass ${metadata.name} is not one of Ceph-CSI's for RBD. ${another}.`);
+  if ((await locator.locate(source)).in !== 'thisCluster')
+    throw new Error(
+      `The StorageClass ${metadata.name} is of the Ceph cluster ${parameters.clusterID}. If that is this one, pass it as --cluster-id.`,
+    );
+  const [had, has] = [backup.fsType || 'ext4', parameters['csi.storage.k8s.io/fstype'] ?? 'ext4'];
+  if (backup.volumeMode === 'Filesystem' && had !== has)
+    throw new Error(`The backup holds ${had}, and the StorageClass ${metadata.name} would mount it as ${has}. ${another}.`);
+}
+
+/** A class that waits for the first consumer provisions nothing until it is told of a node. */
+async function selectedNode(kube: Kube, { provisioner, volumeBindingMode }: StorageClass): Promise<object> {
+  if (volumeBindingMode !== 'WaitForFirstConsumer') return {};
+  const [nodes, csiNodes] = await Promise.all([kube.list(Node, ''), kube.list(CsiNode, '')]);
+  const served = csiNodes.filter(({ spec }) => spec.drivers?.some(({ name }) => name === provisioner)).map(({ metadata }) => metadata.name);
+  const node = nodes.find(({ metadata, spec }) => !spec.unschedulable && served.includes(metadata.name));
+  if (!node) throw new Error(`No node that takes pods runs the driver ${provisioner}. Start Ceph-CSI first.`);
+  return { 'volume.kubernetes.io/selected-node': node.metadata.name };
+}
+
+async function untilProvisioned(kube: Kube, namespace: string, name: string): Promise<string> {
+  for (const end = Date.now() + provisionMs; Date.now() < end; await pause(500, interrupted)) {
+    interrupted.throwIfAborted();
+    const volumeName = (await kube.get(BoundClaim, namespace, name))?.spec.volumeName;
+    if (volumeName) return volumeName;
+  }
+  throw new Error(`Ceph-CSI has provisioned no volume in five minutes. "kubectl -n ${namespace} get events" says why.`);
+}
+
+/** Throws if the claim could not be made. Else it returns the function that restores to it, and gives its image. */
+export async function planClaim(
+  kube: Kube,
+  tools: Tools,
+  locator: Locator,
+  backup: Backup,
+  { namespace, name, storageClass: storageClassName }: Wish,
+): Promise<() => Promise<string>> {
   const [space, existing, storageClass] = await Promise.all([
     kube.get(Namespace, '', namespace),
     kube.get(Claim, namespace, name),
@@ -40,48 +78,78 @@ export async function planClaim(kube: Kube, backup: Backup, wish: Wish): Promise
   if (!space) throw new Error(`There is no namespace ${namespace}. Create it first.`);
   if (existing)
     throw new Error(`The claim ${namespace}/${name} exists, and a restore never writes over one. Choose another name.`);
-  if (!storageClass || !isRbdDriver(storageClass.provisioner))
-    throw new Error(`There is no RBD StorageClass "${storageClassName}". Name one with --storage-class.`);
-  const { provisioner: driver, parameters, mountOptions } = storageClass;
-  const { clusterID = '', pool = '', dataPool, imageFeatures = 'layering' } = parameters;
-  if (!clusterIds.includes(clusterID))
-    throw new Error(
-      `The StorageClass ${storageClassName} is of the Ceph cluster ${clusterID}. Pass -n ${clusterID}, or --cluster-id.`,
-    );
-  if (backup.encrypted === 'true' || parameters.encrypted === 'true')
-    throw new Error(
-      'Ceph-CSI keeps the passphrase of an encrypted volume by its old name. Restore it with --to-image.',
-    );
+  if (!storageClass) throw new Error(`There is no StorageClass "${storageClassName}". Name one with --storage-class.`);
+  await requireFitting(storageClass, backup, locator);
+  const metadataFor = await planEncryption(kube, backup, storageClass, namespace);
 
-  const image = { pool, namespace: '', name: `restored-${randomUUID()}`, dataPool, features: imageFeatures };
-  const secret = (field: string): string | undefined => parameters[`csi.storage.k8s.io/node-stage-secret-${field}`];
-  const common = { storageClassName, volumeMode: backup.volumeMode, accessModes: backup.accessModes.split(' ') };
-  const storage = String(backup.size);
-  const volume: Manifest = {
-    metadata: { name: image.name },
-    spec: {
-      ...common,
-      capacity: { storage },
-      claimRef: { namespace, name },
-      persistentVolumeReclaimPolicy: 'Retain',
-      mountOptions,
-      csi: {
-        driver,
-        volumeHandle: image.name,
-        fsType: backup.fsType || undefined,
-        nodeStageSecretRef: secret('name') && { name: secret('name'), namespace: secret('namespace') },
-        volumeAttributes: { clusterID, pool, dataPool, imageFeatures, staticVolume: 'true' },
-      },
-    },
+  const spec = {
+    storageClassName,
+    volumeMode: backup.volumeMode,
+    accessModes: backup.accessModes.split(' '),
+    resources: { requests: { storage: String(backup.size) } },
   };
-  const claim = {
-    metadata: { name, namespace },
-    spec: { ...common, volumeName: image.name, resources: { requests: { storage } } },
+  const interim: Manifest = {
+    metadata: { name: `spirula-restoring-${randomBytes(4).toString('hex')}`, namespace, annotations: await selectedNode(kube, storageClass) },
+    spec,
   };
-  await Promise.all([kube.mayCreate(Claim, claim), kube.mayCreate(PersistentVolume, volume)]);
-  const create = async (): Promise<void> => {
-    await kube.create(PersistentVolume, volume);
-    await kube.create(Claim, claim);
+  await kube.mayCreate(Claim, { metadata: { name, namespace }, spec });
+
+  const fill = async (volumeName: string): Promise<string> => {
+    const csi = (await kube.get(PersistentVolume, '', volumeName))?.spec.csi;
+    const found = csi && (await locator.locate(csi));
+    if (!csi || found?.in !== 'thisCluster') throw new Error(`The image of the volume ${volumeName} is not in this Ceph cluster`);
+    const image = specOf(found.image);
+    const provisioned = await tools.rbd.sizeOf(image);
+    await fillImage(tools, backup, image);
+    // Ceph-CSI rounds a size up, and each layer sets the size that the image had.
+    if (provisioned > backup.size) await tools.rbd.run('resize', [image], `--size=${provisioned}B`, '--no-progress');
+    await setMetadata(tools.rbd, image, metadataFor(csi.volumeHandle));
+    return image;
   };
-  return { image, create };
+
+  return async () => {
+    const made = await kube.create(Claim, interim);
+    try {
+      const volumeName = await untilProvisioned(kube, namespace, made.metadata.name);
+      await requireNew(kube, volumeName, made);
+      const image = await fill(volumeName);
+      await handOver(kube, volumeName, { metadata: { name, namespace }, spec: { ...spec, volumeName } });
+      return image;
+    } finally {
+      await removeClaim(kube, namespace, made.metadata.name).catch((error: unknown) =>
+        tools.warn(`The claim ${namespace}/${made.metadata.name} is left over: ${messageOf(error)}`),
+      );
+    }
+  };
+}
+
+/** Kubernetes binds a claim to any free volume of its class before it has one provisioned, and such a volume may hold data. */
+async function requireNew(kube: Kube, volumeName: string, { metadata }: Claim): Promise<void> {
+  if (volumeName.endsWith(metadata.uid)) return;
+  // Its data must also survive the deletion of the claim.
+  await patchVolume(kube, volumeName, { persistentVolumeReclaimPolicy: 'Retain' });
+  throw new Error(
+    `Kubernetes chose the free PersistentVolume ${volumeName}, and a restore never writes over one. That volume is now retained and released. Run the restore again.`,
+  );
+}
+
+function patchVolume(kube: Kube, name: string, spec: object): Promise<void> {
+  return retryOnConflict(async () => {
+    const volume = await kube.get(PersistentVolume, '', name);
+    if (!volume) throw new Error(`The PersistentVolume ${name} is gone`);
+    await kube.patch(PersistentVolume, volume, { spec });
+  });
+}
+
+/** The volume names a claim that exists at every moment, so that its reclaim policy never takes it. */
+async function handOver(kube: Kube, volumeName: string, manifest: Manifest): Promise<void> {
+  const { name, uid } = (await kube.create(Claim, manifest)).metadata;
+  await patchVolume(kube, volumeName, { claimRef: { name, uid, resourceVersion: null } });
+}
+
+function removeClaim(kube: Kube, namespace: string, name: string): Promise<void> {
+  return retryOnConflict(async () => {
+    const claim = await kube.get(Claim, namespace, name);
+    if (claim) await kube.remove(Claim, claim, 'Background');
+  });
 }

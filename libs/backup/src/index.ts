@@ -1,8 +1,12 @@
-export { type Backup, listBackups } from './catalogue.ts';
+export { type Backup, type Catalogue, readCatalogue } from './catalogue.ts';
+export { clusterOf } from './ceph.ts';
 export { planClaim } from './claim.ts';
-export { expired, prune, verify } from './prune.ts';
+export { histories } from './notes.ts';
+export { interrupt } from './program.ts';
+export { expired, prune, type Rules, verify } from './prune.ts';
 export { Rbd, specOf } from './rbd.ts';
 export { Restic } from './restic.ts';
 export { requireFree, restoreImage, type Target } from './restore.ts';
-export { backUp, findVolumes } from './run.ts';
-export type { Tools } from './save.ts';
+export { backUp } from './run.ts';
+export type { Tools } from './tools.ts';
+export { findVolumes, locatorFor } from './volumes.ts';

@@ -6,7 +6,17 @@ import { z } from 'zod';
 
 export const ledgerName = 'spirula-backups';
 
-const Entry = z.object({ claim: z.string(), pool: z.string(), lastGood: z.iso.datetime().optional() });
+const time = z.iso.datetime().optional();
+const Entry = z.object({
+  claim: z.string(),
+  pool: z.string(),
+  lastGood: time,
+  /** When a drill last restored one of its backups. */
+  lastProven: time,
+  drillFailed: z.boolean().optional(),
+  /** When it came into the ledger, and so began to wait for its first drill. */
+  since: time,
+});
 export type LedgerEntry = z.infer<typeof Entry>;
 
 export function entriesIn({ data }: Pick<ConfigMap, 'data'>): LedgerEntry[] {
@@ -19,15 +29,16 @@ export function entriesIn({ data }: Pick<ConfigMap, 'data'>): LedgerEntry[] {
   });
 }
 
-/** These become the entries of these pools. One without a time keeps the one that it had. */
+/** These become the entries of these pools. A field that is undefined keeps the value that it had. */
 export function writeLedger(kube: Kube, namespace: string, pools: string[], entries: LedgerEntry[]): Promise<void> {
   return retryOnConflict(async () => {
     const stored = await kube.get(ConfigMap, namespace, ledgerName);
     const known = entriesIn(stored ?? { data: {} });
-    const before = new Map(known.map(({ claim, lastGood }) => [claim, lastGood]));
+    const before = new Map(known.map((entry) => [entry.claim, entry]));
+    const stated = (entry: LedgerEntry): object => Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined));
     const all = [
       ...known.filter(({ pool }) => !pools.includes(pool)),
-      ...entries.map((entry) => ({ ...entry, lastGood: entry.lastGood ?? before.get(entry.claim) })),
+      ...entries.map((entry) => ({ claim: entry.claim, since: new Date().toISOString(), ...before.get(entry.claim), ...stated(entry) })),
     ];
     const manifest = {
       metadata: { name: ledgerName, namespace, labels: { [labels.managedBy]: manager } },

@@ -10,9 +10,22 @@ export interface Started {
   ended: Promise<{ code: number; stderr: string }>;
 }
 
+const running = new Set<ChildProcessWithoutNullStreams>();
+const interruption = new AbortController();
+
+/** It is aborted once the command has been told to stop. */
+export const interrupted = interruption.signal;
+
+/** Ends the programs that are running, in the way that lets restic remove its lock. What was waiting for them cleans up. */
+export function interrupt(): void {
+  interruption.abort(new Error('It was interrupted'));
+  for (const child of running) child.kill('SIGINT');
+}
+
 /** Starts a program whose input or output is too large to hold. */
 export function start([program, ...args]: Argv, env: Record<string, string>, cwd?: string): Started {
   const child = spawn(program, args, { env: { ...process.env, ...env }, cwd });
+  running.add(child.on('close', () => running.delete(child)));
   let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = (stderr + text).slice(-maxKept)));
   child.stdin.on('error', () => {});

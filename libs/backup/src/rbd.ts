@@ -1,16 +1,28 @@
 import { text } from 'node:stream/consumers';
+import { StringMap } from '@spirula/api';
 import { z } from 'zod';
 import { lastWords, start, type Started } from './program.ts';
 
-export interface Image {
+export interface Place {
   pool: string;
   /** The RADOS namespace, which is mostly empty. */
   namespace: string;
+}
+
+export interface Image extends Place {
   name: string;
 }
 
-export const specOf = ({ pool, namespace, name }: Image): string =>
-  [pool, ...(namespace ? [namespace] : []), name].join('/');
+export const specOfPlace = ({ pool, namespace }: Place): string => (namespace ? `${pool}/${namespace}` : pool);
+export const specOf = (image: Image): string => `${specOfPlace(image)}/${image.name}`;
+
+export function imageNamed(spec: string): Image {
+  const [pool = '', ...rest] = spec.split('/');
+  return { pool, namespace: rest.at(-2) ?? '', name: rest.at(-1) ?? '' };
+}
+
+/** An image in the trash has no name that rbd would take. */
+const byId = ({ pool, namespace }: Place, id: string): string[] => [`--pool=${pool}`, `--namespace=${namespace}`, `--image-id=${id}`];
 
 const Snapshots = z.array(z.object({ name: z.string(), size: z.number() }));
 export type Snapshot = z.infer<typeof Snapshots>[number];
@@ -39,7 +51,7 @@ export class Rbd {
   async run(verb: string, subject: string[], ...options: string[]): Promise<string> {
     const started = this.start(...verb.split(' '), ...options, '--', ...subject);
     started.child.stdin.end();
-    const [output] = await Promise.all([text(started.child.stdout), this.finish(started, `rbd ${verb} ${subject[0]}`)]);
+    const [output] = await Promise.all([text(started.child.stdout), this.finish(started, ['rbd', verb, ...subject.slice(0, 1)].join(' '))]);
     return output;
   }
 
@@ -47,8 +59,30 @@ export class Rbd {
     return Snapshots.parse(JSON.parse(await this.run('snap ls', [specOf(image)], '--format=json')));
   }
 
-  async images({ pool, namespace }: Omit<Image, 'name'>): Promise<string[]> {
-    const listed = await this.run('ls', [namespace ? `${pool}/${namespace}` : pool], '--format=json');
-    return z.array(z.string()).parse(JSON.parse(listed));
+  async images(place: Place): Promise<string[]> {
+    return z.array(z.string()).parse(JSON.parse(await this.run('ls', [specOfPlace(place)], '--format=json')));
+  }
+
+  async sizeOf(spec: string): Promise<number> {
+    return z.object({ size: z.number() }).parse(JSON.parse(await this.run('info', [spec], '--format=json'))).size;
+  }
+
+  /** rbd prints nothing for an image that has none. */
+  async metadata(image: Image): Promise<StringMap> {
+    return StringMap.parse(JSON.parse((await this.run('image-meta list', [specOf(image)], '--format=json')).trim() || '{}'));
+  }
+
+  /** The ids of the images in the trash. */
+  async trash(place: Place): Promise<string[]> {
+    const listed = await this.run('trash ls', [specOfPlace(place)], '--format=json');
+    return z.array(z.object({ id: z.string() })).parse(JSON.parse(listed)).map(({ id }) => id);
+  }
+
+  async snapshotsInTrash(place: Place, id: string): Promise<string[]> {
+    return Snapshots.parse(JSON.parse(await this.run('snap ls', [], ...byId(place, id), '--format=json'))).map(({ name }) => name);
+  }
+
+  async removeSnapshotInTrash(place: Place, id: string, name: string): Promise<void> {
+    await this.run('snap rm', [], ...byId(place, id), `--snap=${name}`, '--no-progress');
   }
 }

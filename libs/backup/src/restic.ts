@@ -1,8 +1,9 @@
 import { text } from 'node:stream/consumers';
 import { digestOf } from '@spirula/api';
+import { pause } from '@spirula/runtime';
 import { hideSecrets } from '@spirula/runtime/secrets';
 import { z } from 'zod';
-import { lastWords, start, type Started } from './program.ts';
+import { interrupted, lastWords, start, type Started } from './program.ts';
 
 export interface Repository {
   /** As restic takes it: a path, or s3:https://HOST/BUCKET. */
@@ -12,6 +13,17 @@ export interface Repository {
 }
 
 export class NoRepositoryError extends Error {}
+class LockedError extends Error {}
+
+/** restic refreshes a live lock every five minutes, and "unlock" removes one that is 30 minutes old. */
+const lockPatienceMs = 40 * 60_000;
+
+interface Options {
+  cwd?: string;
+  env?: Record<string, string>;
+  /** It is stopped once it has said this. */
+  giveUpAt?: RegExp;
+}
 
 const Reported = z.union([
   z.object({ message: z.string() }).transform(({ message }) => message),
@@ -45,6 +57,8 @@ export class Restic {
   readonly name: string;
   readonly #location: string;
   readonly #env: Record<string, string>;
+  /** Since when the repository has been locked. The volumes of a run share it, so that they do not each wait anew. */
+  #lockedSince?: number;
 
   constructor({ location, passwordFile }: Repository) {
     this.#location = location;
@@ -53,17 +67,37 @@ export class Restic {
     this.#env = { RESTIC_REPOSITORY: location, TZ: 'UTC', ...(passwordFile && { RESTIC_PASSWORD_FILE: passwordFile }) };
   }
 
-  start(args: string[], { cwd, env }: { cwd?: string; env?: Record<string, string> } = {}): Started {
-    const started = start(['restic', '--retry-lock=10m', ...args], { ...this.#env, ...env }, cwd);
+  /** Another repository, in a folder of this one, with the same password. */
+  within(folder: string): Restic {
+    return new Restic({ location: `${this.#location}/${folder}`, passwordFile: this.#env.RESTIC_PASSWORD_FILE });
+  }
+
+  start(args: string[], { cwd, env }: Options = {}): Started {
+    interrupted.throwIfAborted();
+    const started = start(['restic', '--retry-lock=0s', ...args], { ...this.#env, ...env }, cwd);
     started.child.stdin.end();
     return started;
   }
 
-  /** Returns what it printed. With `giveUpAt`, it is stopped once it has said that. */
-  async run(
-    args: string[],
-    { giveUpAt, ...options }: { cwd?: string; env?: Record<string, string>; giveUpAt?: RegExp } = {},
-  ): Promise<string> {
+  /**
+   * Returns what it printed. restic never passes over the lock of a process that was killed, so while the repository is
+   * locked this has it remove the stale locks. Those are the old ones, and those of this host whose process is gone.
+   */
+  async run(args: string[], options: Options = {}): Promise<string> {
+    for (let tries = 0; ; tries++) {
+      try {
+        const output = await this.#runOnce(args, options);
+        if (!args.includes('--no-lock')) this.#lockedSince = undefined;
+        return output;
+      } catch (error) {
+        if (!(error instanceof LockedError) || Date.now() - (this.#lockedSince ??= Date.now()) > lockPatienceMs) throw error;
+      }
+      await pause(Math.min(tries, 30) * 2000 * Math.random(), interrupted);
+      await this.#runOnce(['unlock'], {});
+    }
+  }
+
+  async #runOnce(args: string[], { giveUpAt, ...options }: Options): Promise<string> {
     const started = this.start(args, options);
     let said = '';
     if (giveUpAt)
@@ -79,6 +113,7 @@ export class Restic {
   async finish({ ended }: Started, verb: string): Promise<void> {
     const { code, stderr } = await ended;
     if (code === 0) return;
+    interrupted.throwIfAborted();
     const said = plain(stderr).replaceAll(/^.*signal interrupt.*$|^.*context canceled.*$/gm, '');
     if (code === 127) throw new Error(lastWords(said));
     if (/unknown flag/.test(said)) throw new Error('This restic is too old. Install 0.17.1 or later.');
@@ -87,9 +122,7 @@ export class Restic {
     if (code === 10 || /specified bucket does not exist/.test(said))
       throw new NoRepositoryError(`There is no repository at ${this.name}. Check its address.`);
     if (code === 11)
-      throw new Error(
-        `Another process has locked ${this.name}. Try again later; a dead one's lock expires in 30 minutes.`,
-      );
+      throw new LockedError(`Another process is still at work on ${this.name}, and has locked it. Try again when it has ended.`);
     const [cause] =
       /^.*(dial tcp|connection (refused|reset)|i\/o timeout|x509|tls:|Access Denied|Access Key|signature).*$/im.exec(
         said,
@@ -102,7 +135,7 @@ export class Restic {
       /repository (contains errors|is damaged)|ciphertext verification|invalid data returned|damaged pack/.test(said)
     ) {
       const pack = /pack ([0-9a-f]{8})/.exec(said)?.[1];
-      const fix = 'Run "restic check --read-data" and make the repairs that it names, then "spirula backup run --full"';
+      const fix = 'Run "restic check --read-data" and make the repairs that it names, then "spirula backup run" and "spirula backup verify"';
       throw new Error(`The repository ${this.name} is damaged${pack ? `, in the pack ${pack}` : ''}. ${fix}.`);
     }
     throw new Error(`restic ${verb} failed: ${this.#quote(said)}`);

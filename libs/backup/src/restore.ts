@@ -3,13 +3,13 @@ import { pipeline } from 'node:stream/promises';
 import { messageOf } from '@spirula/runtime';
 import { extract } from 'tar-stream';
 import type { Backup } from './catalogue.ts';
+import { savedMetadata, setMetadata } from './encryption.ts';
 import { type Header, withoutNames } from './layer.ts';
 import { type Image, type Rbd, specOf } from './rbd.ts';
-import type { Tools } from './save.ts';
+import type { Tools } from './tools.ts';
 
 export interface Target extends Image {
   dataPool?: string;
-  features?: string;
 }
 
 export async function requireFree(rbd: Rbd, target: Image): Promise<void> {
@@ -17,23 +17,31 @@ export async function requireFree(rbd: Rbd, target: Image): Promise<void> {
     throw new Error(`The image ${specOf(target)} exists, and a restore never writes over one. Choose another name.`);
 }
 
-/** Restores into a new image, which gets its name only once it is whole. */
-export async function restoreImage(tools: Tools, backup: Backup, target: Target): Promise<void> {
-  const { rbd, warn } = tools;
-  await requireFree(rbd, target);
-  const partial = specOf({ ...target, name: `spirula-restoring-${randomBytes(4).toString('hex')}` });
-  const options = Object.entries({ size: '1M', 'data-pool': target.dataPool, 'image-feature': target.features });
-  await rbd.run('create', [partial], ...options.flatMap(([name, value]) => (value ? `--${name}=${value}` : [])));
+/** Makes an empty image for `work`, and removes it if that fails. */
+export async function withNewImage<T>({ rbd, warn }: Tools, target: Target, work: (spec: string) => Promise<T>): Promise<T> {
+  const spec = specOf(target);
+  await rbd.run('create', [spec], '--size=1M', ...(target.dataPool ? [`--data-pool=${target.dataPool}`] : []));
   try {
-    await applyLayers(tools, backup, partial);
-    await rbd.run('rename', [partial, specOf(target)]);
+    return await work(spec);
   } catch (error) {
-    await rbd.run('rm', [partial], '--no-progress').catch((cause: unknown) => warn(messageOf(cause)));
+    await rbd.run('rm', [spec], '--no-progress').catch((cause: unknown) => warn(messageOf(cause)));
     throw error;
   }
 }
 
-async function applyLayers({ restic, rbd }: Tools, backup: Backup, image: string): Promise<void> {
+/** Restores into a new image, which gets its name only once it is whole. */
+export async function restoreImage(tools: Tools, backup: Backup, target: Target): Promise<void> {
+  const { rbd } = tools;
+  await requireFree(rbd, target);
+  await withNewImage(tools, { ...target, name: `spirula-restoring-${randomBytes(4).toString('hex')}` }, async (partial) => {
+    await fillImage(tools, backup, partial);
+    await setMetadata(rbd, partial, savedMetadata(backup));
+    await rbd.run('rename', [partial, specOf(target)]);
+  });
+}
+
+/** Applies each layer to an image that has never been written to. */
+export async function fillImage({ restic, rbd }: Tools, backup: Backup, image: string): Promise<void> {
   const dump = restic.start(['dump', '--no-lock', '--archive=tar', backup.id, '/']);
   const archive = extract();
   dump.child.stdout.pipe(archive);

@@ -1,114 +1,56 @@
-import { randomUUID } from 'node:crypto';
-import { statfs } from 'node:fs/promises';
-import { digestOf, fitName, formatBytes } from '@spirula/api';
-import { Event, type Kube } from '@spirula/kube';
+import { formatBytes } from '@spirula/api';
+import type { Kube } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import pMap from 'p-map';
-import { type Backup, listBackups } from './catalogue.ts';
-import { writeLedger } from './ledger.ts';
-import { NoRepositoryError } from './restic.ts';
-import { dropSnapshots, save, type Saved, type Tools } from './save.ts';
-import { type Volume, volumesIn } from './volumes.ts';
-
-export interface Scope {
-  /** The Ceph cluster's namespace, which holds the ledger. */
-  namespace: string;
-  clusterIds: string[];
-  pools: string[];
-}
+import { type Backup, type Catalogue, withClusters } from './catalogue.ts';
+import { clusterOf, roomInPools } from './ceph.ts';
+import { openOrCreate } from './create.ts';
+import { chooseDrills, drill } from './drill.ts';
+import { tell } from './events.ts';
+import { inTurn } from './lease.ts';
+import { type LedgerEntry, writeLedger } from './ledger.ts';
+import { dropAllSnapshots, tidy } from './leftovers.ts';
+import { histories, writeNote } from './notes.ts';
+import { interrupted } from './program.ts';
+import { expired, prune, type Rules } from './prune.ts';
+import { imageNamed, specOfPlace } from './rbd.ts';
+import { save, type Saved } from './save.ts';
+import { withScratch } from './scratch.ts';
+import type { Tools } from './tools.ts';
+import { findVolumes, type Scope, type Volume } from './volumes.ts';
 
 export interface RunOptions extends Scope {
   parallel: number;
   full?: boolean;
-  scratch: string;
+  scratch?: string;
+  /** How many backups are restored and compared. */
+  drills: number;
+  /** Without it, nothing is pruned. */
+  pruning?: Rules & { readData: number };
   onResult(result: Result): void;
 }
 
+/** How a volume's backup or its drill has ended. */
 export interface Result {
   claim: string;
+  ok: boolean;
   message: string;
-  /** Absent if it failed. */
   saved?: Saved;
 }
 
-/** Throws if the pools or the cluster are likely misnamed, which would else be a success that backs up nothing. */
-export async function findVolumes(kube: Kube, { rbd, warn }: Tools, { pools, clusterIds }: Scope): Promise<Volume[]> {
-  const all = await volumesIn(kube, pools);
-  const own = all.filter(({ clusterId }) => clusterIds.includes(clusterId));
-  const others = [...new Set(all.map(({ clusterId }) => clusterId))].filter((id) => !clusterIds.includes(id));
-  const fix = `If that is this Ceph cluster, add it with --cluster-id.`;
-  if (others.length > 0) warn(`Volumes of the clusterID ${others.join(', ')} are left out. ${fix}`);
-  for (const pool of pools.filter(
-    (name) => !own.some(({ image, dataPool }) => [image.pool, dataPool].includes(name)),
-  )) {
-    await rbd.images({ pool, namespace: '' });
-    warn(`No claim has a volume in the pool ${pool}.`);
-  }
-  return own;
+export interface Report {
+  volumes: Result[];
+  drills: Result[];
+  pruned: Backup[];
+  pruneError?: string;
 }
 
-async function openOrCreate({ restic, warn }: Tools): Promise<Backup[]> {
-  try {
-    return await listBackups(restic);
-  } catch (error) {
-    if (!(error instanceof NoRepositoryError)) throw error;
-    await restic.run(['init']);
-    warn(`Made a new repository at ${restic.name}. Keep its password outside the cluster.`);
-    return [];
-  }
-}
-
-/** Backs up each bound volume, whatever becomes of the others, and tells its claim. `backups` are all in the repository. */
-export async function backUp(
-  kube: Kube,
-  tools: Tools,
-  options: RunOptions,
-): Promise<{ results: Result[]; backups: Backup[] }> {
-  const { namespace, pools, parallel, full } = options;
-  const volumes = await findVolumes(kube, tools, options);
-  const bound = volumes.filter((volume) => volume.bound);
-  const lastGood = new Map<string, string>();
-  const record = (): Promise<void> => {
-    const poolOf = ({ image, dataPool = '' }: Volume): string => (pools.includes(image.pool) ? image.pool : dataPool);
-    const entries = bound.map((one) => ({ claim: one.claim, pool: poolOf(one), lastGood: lastGood.get(one.claim) }));
-    return writeLedger(kube, namespace, pools, entries).catch((error: unknown) =>
-      tools.warn(`The times of the last backups were not recorded: ${messageOf(error)}`),
-    );
-  };
-  const [backups] = await Promise.all([openOrCreate(tools), record()]).catch(async (error: unknown) => {
-    await pMap(bound, (volume) => tell(kube, tools, volume, { claim: volume.claim, message: messageOf(error) }), {
-      concurrency: 8,
-    });
-    throw error;
+/** Backs up each bound volume, whatever becomes of the others. Then it drills and prunes. */
+export function backUp(kube: Kube, tools: Tools, options: RunOptions): Promise<Report> {
+  return inTurn(kube, tools, options.namespace, async () => {
+    const cluster = await clusterOf(tools.rbd);
+    return new Run(kube, tools, options, cluster.fsid, await findVolumes(kube, tools, cluster, options)).perform();
   });
-
-  const { bavail, bsize } = await statfs(options.scratch);
-  const scratch = { folder: options.scratch, bytes: (bavail * bsize) / 2 / Math.min(parallel, bound.length || 1) };
-  const one = async (volume: Volume): Promise<Result> => {
-    const { claim, uid } = volume;
-    const previous = backups.findLast((backup) => backup.uid === uid && backup.time.getTime() <= Date.now());
-    const result = await save(tools, volume, { previous, full, scratch }).then(
-      (saved): Result => ({ claim, saved, message: describe(saved) }),
-      (error: unknown): Result => ({ claim, message: messageOf(error) }),
-    );
-    if (result.saved) lastGood.set(claim, result.saved.backup.time.toISOString());
-    options.onResult(result);
-    await tell(kube, tools, volume, result);
-    return result;
-  };
-  const results = await pMap(bound, one, { concurrency: parallel });
-  await record();
-
-  // A snapshot would keep the image of a deleted claim from being removed.
-  for (const { image } of volumes.filter((volume) => !volume.bound)) {
-    const left = await tools.rbd.snapshots(image).catch(() => []);
-    await dropSnapshots(
-      tools,
-      image,
-      left.map(({ name }) => name),
-    );
-  }
-  return { results, backups: [...backups, ...results.flatMap(({ saved }) => saved?.backup ?? [])] };
 }
 
 function describe({ backup: { id }, readBytes, whole }: Saved): string {
@@ -116,20 +58,162 @@ function describe({ backup: { id }, readBytes, whole }: Saved): string {
   return `Saved as ${id.slice(0, 8)}. Read ${formatBytes(readBytes)} ${read}.`;
 }
 
-async function tell(kube: Kube, { warn }: Tools, { claim, uid }: Volume, { saved, message }: Result): Promise<void> {
-  const [namespace = '', name = ''] = claim.split('/');
-  const time = new Date().toISOString();
-  await kube
-    .create(Event, {
-      metadata: { name: `${fitName(name, 200)}.${digestOf(randomUUID())}`, namespace },
-      involvedObject: { apiVersion: 'v1', kind: 'PersistentVolumeClaim', name, namespace, uid },
-      type: saved ? 'Normal' : 'Warning',
-      reason: saved ? 'SuccessfulBackup' : 'FailedBackup',
-      message: message.slice(0, 1000),
-      source: { component: 'spirula-backup' },
-      firstTimestamp: time,
-      lastTimestamp: time,
-      count: 1,
-    })
-    .catch((error: unknown) => warn(`${claim} did not get its Event: ${messageOf(error)}`));
+class Run {
+  readonly #kube: Kube;
+  readonly #tools: Tools;
+  readonly #options: RunOptions;
+  readonly #fsid: string;
+  readonly #bound: Volume[];
+  readonly #released: Volume[];
+  /** By the claim's uid, the backups of this run that no drill has shown to be bad. */
+  readonly #good = new Map<string, Backup>();
+  #catalogue: Catalogue = { backups: [], notes: [] };
+
+  constructor(kube: Kube, tools: Tools, options: RunOptions, fsid: string, volumes: Volume[]) {
+    this.#kube = kube;
+    this.#tools = tools;
+    this.#options = options;
+    this.#fsid = fsid;
+    this.#bound = volumes.filter(({ bound }) => bound);
+    this.#released = volumes.filter(({ bound, lost }) => !bound && lost === undefined);
+  }
+
+  async perform(): Promise<Report> {
+    await this.#open();
+    const volumes = await this.#saveAll();
+    await this.#record();
+    interrupted.throwIfAborted();
+    await this.#followDeletions();
+    const drills = await this.#drill();
+    if (drills.length > 0) await this.#record();
+    try {
+      return { volumes, drills, pruned: await this.#prune() };
+    } catch (error) {
+      return { volumes, drills, pruned: [], pruneError: messageOf(error) };
+    }
+  }
+
+  async #open(): Promise<void> {
+    const { restic, warn } = this.#tools;
+    // A claim is in the ledger before anything can fail, so that the alert covers it.
+    await this.#record();
+    this.#catalogue = await openOrCreate(restic, warn).catch(async (error: unknown) => {
+      const failed = (volume: Volume): Promise<void> => tell(this.#kube, this.#tools, volume, 'FailedBackup', messageOf(error));
+      await pMap(this.#bound, failed, { concurrency: 8 });
+      throw error;
+    });
+  }
+
+  #record(): Promise<void> {
+    const { namespace, pools } = this.#options;
+    const historyOf = histories(this.#catalogue);
+    const entries = this.#bound.map(({ claim, uid, image, dataPool = '' }): LedgerEntry => {
+      const { lastDrill, lastProven, failing } = historyOf(uid);
+      return {
+        claim,
+        pool: pools.includes(image.pool) ? image.pool : dataPool,
+        lastGood: this.#good.get(uid)?.time.toISOString(),
+        lastProven: lastProven?.toISOString(),
+        drillFailed: lastDrill && failing,
+      };
+    });
+    return writeLedger(this.#kube, namespace, pools, entries).catch((error: unknown) =>
+      this.#tools.warn(`The times of the last backups were not recorded: ${messageOf(error)}`),
+    );
+  }
+
+  async #saveAll(): Promise<Result[]> {
+    const { parallel, full, scratch: folder } = this.#options;
+    const { backups, notes } = this.#catalogue;
+    const historyOf = histories(this.#catalogue);
+    const fsid = this.#fsid;
+    const results = await withScratch(folder, this.#tools.warn, (scratch) => {
+      const one = async (volume: Volume): Promise<Result> => {
+        const { claim, uid } = volume;
+        const previous = backups.findLast((backup) => backup.uid === uid && backup.time.getTime() <= Date.now());
+        const afterDrill = historyOf(uid).failing ? 'its last drill failed' : undefined;
+        const result = await save(this.#tools, volume, { fsid, previous, whole: full ? 'it was asked for' : afterDrill, scratch }).then(
+          (saved): Result => ({ claim, ok: true, saved, message: describe(saved) }),
+          (error: unknown): Result => ({ claim, ok: false, message: messageOf(interrupted.reason ?? error) }),
+        );
+        if (result.saved) this.#good.set(uid, result.saved.backup);
+        this.#options.onResult(result);
+        await tell(this.#kube, this.#tools, volume, result.ok ? 'SuccessfulBackup' : 'FailedBackup', result.message);
+        return result;
+      };
+      return pMap(this.#bound, one, { concurrency: parallel });
+    });
+    this.#catalogue = { backups: withClusters([...backups, ...this.#good.values()]), notes };
+    return results;
+  }
+
+  /** This cluster's backups in the pools, by the claim's uid. An erasure-coded pool is known by the pool of its images. */
+  #newestInPools(): Map<string, Backup> {
+    const pools = [...this.#options.pools, ...[...this.#bound, ...this.#released].map(({ image }) => image.pool)];
+    const isInPools = ({ image, dataPool = '' }: Backup): boolean => pools.includes(imageNamed(image).pool) || pools.includes(dataPool);
+    const own = this.#catalogue.backups.filter((backup) => (backup.fsid ?? this.#fsid) === this.#fsid && isInPools(backup));
+    return new Map(own.map((backup) => [backup.uid, backup]));
+  }
+
+  /**
+   * Lets Ceph remove the images of deleted claims, and notes those claims. One counts as deleted only if its volume is
+   * released or its image is gone, because another Kubernetes cluster may use the same Ceph cluster and repository.
+   */
+  async #followDeletions(): Promise<void> {
+    for (const { image } of this.#released) await dropAllSnapshots(this.#tools, image);
+    const newest = [...this.#newestInPools().values()];
+    const images = await tidy(this.#tools, newest.map(({ image }) => imageNamed(image)));
+    const historyOf = histories(this.#catalogue);
+    const uidsOf = (volumes: Volume[]): Set<string> => new Set(volumes.map(({ uid }) => uid));
+    const [bound, released] = [uidsOf(this.#bound), uidsOf(this.#released)];
+    for (const { uid, image: spec, fsid } of newest) {
+      if (fsid === undefined || bound.has(uid) || historyOf(uid).deleted) continue;
+      const image = imageNamed(spec);
+      if (released.has(uid) || images.get(specOfPlace(image))?.includes(image.name) === false) await this.#note(uid, 'ClaimDeleted');
+    }
+  }
+
+  async #note(uid: string, event: Parameters<typeof writeNote>[1]['event']): Promise<void> {
+    this.#catalogue.notes.push(await writeNote(this.#tools.restic, { uid, event }));
+  }
+
+  async #drill(): Promise<Result[]> {
+    const historyOf = histories(this.#catalogue);
+    const candidates = this.#bound.flatMap((volume) => {
+      const backup = this.#good.get(volume.uid);
+      return backup ? [{ volume, backup, history: historyOf(volume.uid) }] : [];
+    });
+    if (this.#options.drills === 0 || candidates.length === 0) return [];
+    const { chosen, tooLarge } = chooseDrills(candidates, this.#options.drills, await roomInPools(this.#tools.rbd));
+    for (const { volume } of tooLarge) this.#tools.warn(`${volume.claim} gets no drill, because its pool has too little room for a copy.`);
+    const results: Result[] = [];
+    for (const candidate of chosen) {
+      const { volume, backup } = candidate;
+      const what = `The drill of ${backup.id.slice(0, 8)}`;
+      const { ok, message } = await drill(this.#tools, candidate).then(
+        () => ({ ok: true, message: `${what} restored it byte for byte.` }),
+        (error: unknown) => ({ ok: false, message: `${what} failed, so the next run reads the image whole. ${messageOf(error)}` }),
+      );
+      interrupted.throwIfAborted();
+      if (!ok) this.#good.delete(volume.uid);
+      const result = { claim: volume.claim, ok, message };
+      results.push(result);
+      this.#options.onResult(result);
+      await tell(this.#kube, this.#tools, volume, ok ? 'SuccessfulDrill' : 'FailedDrill', message);
+      await this.#note(volume.uid, ok ? 'DrillPassed' : 'DrillFailed');
+    }
+    return results;
+  }
+
+  /** Only the claims that have just had a good backup lose any, and those that were deleted from these pools. */
+  async #prune(): Promise<Backup[]> {
+    const { pruning } = this.#options;
+    if (!pruning) return [];
+    const [historyOf, inPools] = [histories(this.#catalogue), this.#newestInPools()];
+    const old = expired(this.#catalogue, this.#fsid, pruning, new Date()).filter(
+      ({ uid }) => this.#good.has(uid) || (inPools.has(uid) && historyOf(uid).deleted),
+    );
+    await prune(this.#tools.restic, this.#catalogue, old, pruning.readData);
+    return old;
+  }
 }

@@ -1,7 +1,9 @@
-import { StringMap } from '@spirula/api';
+import { CsiImages, CsiSource, isRbd } from '@spirula/ceph/csi';
 import { kind, type Kube, type Of } from '@spirula/kube';
 import { z } from 'zod';
+import type { Cluster } from './ceph.ts';
 import type { Image } from './rbd.ts';
+import type { Tools } from './tools.ts';
 
 export const PersistentVolume = kind('v1', 'PersistentVolume', {
   spec: z.object({
@@ -9,14 +11,7 @@ export const PersistentVolume = kind('v1', 'PersistentVolume', {
     storageClassName: z.string().default(''),
     volumeMode: z.string().default('Filesystem'),
     accessModes: z.array(z.string()).default([]),
-    csi: z
-      .object({
-        driver: z.string(),
-        volumeHandle: z.string(),
-        fsType: z.string().default(''),
-        volumeAttributes: StringMap.default({}),
-      })
-      .optional(),
+    csi: CsiSource.extend({ fsType: z.string().default('') }).optional(),
   }),
   status: z.object({ phase: z.string().optional() }),
 });
@@ -32,6 +27,9 @@ export const ClaimFacts = z.object({
   accessModes: z.string(),
   fsType: z.string(),
   encrypted: z.string(),
+  /** The volume's handle, for which Ceph-CSI has wrapped its passphrase. */
+  volumeId: z.string().optional(),
+  kmsId: z.string().optional(),
 });
 export type ClaimFacts = z.infer<typeof ClaimFacts>;
 
@@ -40,22 +38,35 @@ export interface Volume extends ClaimFacts {
   image: Image;
   dataPool?: string;
   bound: boolean;
+  /** Why its image cannot be found. */
+  lost?: string;
 }
 
-export const isRbdDriver = (driver: string): boolean => /(^|\.)rbd\.csi\.ceph\.com$/.test(driver);
+/** Ceph-CSI reads its flags in this way. */
+export const isTrue = (text = ''): boolean => /^(1|t|true)$/i.test(text);
 
-function volumeOf({ metadata, spec, status }: Of<typeof PersistentVolume>): Volume[] {
+export interface Scope {
+  /** The Ceph cluster's namespace, which holds the ledger. */
+  namespace: string;
+  /** The clusterIDs that mean this cluster, whatever Ceph-CSI's configuration says. */
+  clusterIds: string[];
+  pools: string[];
+}
+
+export type Locator = Pick<CsiImages, 'locate'>;
+
+export function locatorFor(kube: Kube, { rbd }: Tools, { fsid, monHost }: Cluster, scope: Omit<Scope, 'pools'>): Locator {
+  const hasImage = async (image: Image): Promise<boolean> =>
+    (await rbd.images(image).catch((): string[] => [])).includes(image.name);
+  return new CsiImages(kube, { ...scope, monHost, fsid: () => Promise.resolve(fsid), hasImage });
+}
+
+async function volumeOf(locator: Locator, { metadata, spec, status }: Of<typeof PersistentVolume>): Promise<Volume[]> {
   const { csi, claimRef, storageClassName: storageClass, volumeMode, accessModes } = spec;
-  if (!csi || !isRbdDriver(csi.driver)) return [];
-  const {
-    clusterID = '',
-    pool = '',
-    dataPool,
-    radosNamespace = '',
-    encrypted = 'false',
-    ...rest
-  } = csi.volumeAttributes;
-  const name = rest.staticVolume === 'true' ? csi.volumeHandle : (rest.imageName ?? '');
+  const found = csi && (await locator.locate(csi));
+  if (!csi || !found || found.in === 'anotherCluster') return [];
+  const { clusterID = '', pool = '', dataPool, encrypted = 'false', encryptionKMSID } = csi.volumeAttributes;
+  const fix = `If it is of this Ceph cluster, add --cluster-id=${clusterID}.`;
   return [
     {
       claim: claimRef ? `${claimRef.namespace}/${claimRef.name}` : metadata.name,
@@ -65,18 +76,36 @@ function volumeOf({ metadata, spec, status }: Of<typeof PersistentVolume>): Volu
       accessModes: accessModes.join(' '),
       fsType: csi.fsType,
       encrypted,
+      volumeId: csi.volumeHandle,
+      kmsId: encryptionKMSID,
       clusterId: clusterID,
-      image: { pool, namespace: radosNamespace, name },
       dataPool,
       bound: status.phase === 'Bound',
+      ...(found.in === 'thisCluster'
+        ? { image: found.image }
+        : { image: { pool, namespace: '', name: '' }, lost: `Its image cannot be found, because ${found.why}. ${fix}` }),
     },
   ];
 }
 
-/** The RBD volumes in these pools, of any Ceph cluster. An erasure-coded one is found by either of its pools. */
-export async function volumesIn(kube: Pick<Kube, 'list'>, pools: string[]): Promise<Volume[]> {
-  return (await kube.list(PersistentVolume, ''))
-    .flatMap(volumeOf)
-    .filter(({ image, dataPool = '' }) => pools.includes(image.pool) || pools.includes(dataPool))
-    .toSorted((a, b) => a.claim.localeCompare(b.claim));
+/**
+ * This cluster's RBD volumes in the pools. An erasure-coded one is found by either of its pools. Throws if a pool is
+ * misnamed, which would else be a success that backs up nothing.
+ */
+export async function findVolumes(kube: Kube, tools: Tools, cluster: Cluster, scope: Scope): Promise<Volume[]> {
+  const { pools } = scope;
+  const locator = locatorFor(kube, tools, cluster, scope);
+  const inPools = (await kube.list(PersistentVolume, '')).filter(({ spec: { csi } }) => {
+    const { pool = '', dataPool = '' } = csi?.volumeAttributes ?? {};
+    return csi && isRbd(csi) && (pools.includes(pool) || pools.includes(dataPool));
+  });
+  const own: Volume[] = [];
+  for (const volume of inPools) own.push(...(await volumeOf(locator, volume)));
+  if (own.length < inPools.length)
+    tools.warn(`Of the volumes in pools with these names, ${inPools.length - own.length} are of another Ceph cluster.`);
+  for (const pool of pools.filter((name) => !own.some(({ image, dataPool }) => [image.pool, dataPool].includes(name)))) {
+    await tools.rbd.images({ pool, namespace: '' });
+    tools.warn(`No claim has a volume in the pool ${pool}.`);
+  }
+  return own.toSorted((a, b) => a.claim.localeCompare(b.claim));
 }

@@ -23,6 +23,8 @@ export type ImageLocation =
 export interface CephIdentity {
   /** The Kubernetes namespace of the cluster, which Rook uses as its clusterID. */
   namespace: string;
+  /** Further clusterIDs that a person has said to mean it. */
+  clusterIds?: string[];
   monHost: string;
   fsid(): Promise<string>;
   hasImage(image: RbdImage): Promise<boolean>;
@@ -92,7 +94,7 @@ export class CsiImages {
     const image = { pool, namespace: configured ?? (isStatic ? '' : (attributes.radosNamespace ?? '')), name };
     const here = { in: 'thisCluster', image } as const;
 
-    if (match || clusterID === this.#ceph.namespace) return here;
+    if (match || clusterID === this.#ceph.namespace || this.#ceph.clusterIds?.includes(clusterID)) return here;
     if ((entry || !isStatic) && clusterID === (await this.#ceph.fsid())) return here;
     // A monitor that is given by name may be one of this cluster's all the same.
     const theirs = entries.flatMap(monitorsOf);

@@ -44,7 +44,7 @@ export async function measure(): Promise<Record<string, number>> {
   const image = await fill('large', imageBytes);
   await fill('small', smallBytes);
   const spirula = (name: string, pool: string): ReturnType<typeof cost> =>
-    cost(repository(name), 'spirula', 'backup', 'run', '--pool', pool, '--no-prune');
+    cost(repository(name), 'spirula', 'backup', 'run', '--pool', pool, '--no-prune', '--drills=0');
 
   const samples = [];
   for (let round = 0; round < rounds; round++) {

@@ -36,6 +36,7 @@ const healthy = {
   'spirula_audit_records_total{type="gap"}': '0x60',
   spirula_events_dropped_total: '0x60',
   spirula_backup_age_seconds: '86400+60x60',
+  spirula_backup_proven_age_seconds: '604800+60x60',
 };
 
 const cases: [string, Partial<typeof healthy>][] = [
@@ -50,6 +51,7 @@ const cases: [string, Partial<typeof healthy>][] = [
   ['SpirulaAuditGap', { 'spirula_audit_records_total{type="gap"}': '0x20 1x40' }],
   ['SpirulaAuditGap', { spirula_events_dropped_total: '0x20 7x40' }],
   ['SpirulaBackupOld', { spirula_backup_age_seconds: '172800+60x60' }],
+  ['SpirulaBackupUnproven', { spirula_backup_proven_age_seconds: '691200+60x60' }],
 ];
 
 test.each([['nothing', {}], ...cases])('%s fires for %j', async (alert, series) => {

@@ -8,6 +8,10 @@ function parsePercent(text: string): number {
   return Number.parseInt(text, 10);
 }
 
+function parseDrills(text: string): number {
+  return text === '0' ? 0 : parseCount(text);
+}
+
 export function addBackupCommands(command: AddCommand): void {
   const backup = command('backup', 'back up and restore RBD volumes, with rbd and restic');
   const onRepository = (usage: string, description: string): Command =>
@@ -23,17 +27,21 @@ export function addBackupCommands(command: AddCommand): void {
         "a Secret with a Ceph key's userID and userKey (default: this machine's ceph.conf)",
       )
       .option('--monitors <address...>', "with --ceph-secret (default: those of the namespace's Rook cluster)")
-      .option('--cluster-id <id...>', "Ceph-CSI's clusterID for this Ceph cluster, besides the namespace's name")
+      .option('--cluster-id <id...>', "Ceph-CSI's clusterID for this Ceph cluster, if its configuration does not tell")
       .option(...dryRun);
   const readData = ['--read-data <percent>', 'how much of the data to read and check', parsePercent, 100] as const;
   const keep = ['--keep <rule>', 'the retention rule', defaultRule] as const;
+  const keepDeleted = ['--keep-deleted <rule>', 'the rule for claims that are deleted (default: keep all)'] as const;
+  const fsid = ['--fsid <fsid>', 'the Ceph cluster whose backups are meant, or the start of its fsid'] as const;
 
-  onCeph('run', 'back up the volume of each bound claim in some pools, then prune')
+  onCeph('run', 'back up the volume of each bound claim in some pools, then drill and prune')
     .requiredOption('--pool <name...>', 'the pools')
     .option('--parallel <count>', 'how many volumes at once', parseCount, 4)
     .option('--full', 'read each image whole')
-    .option('--scratch <folder>', 'where changes wait for restic (default: the temporary folder)')
+    .option('--scratch <folder>', 'a tmpfs where changes wait for restic (default: /dev/shm)')
+    .option('--drills <count>', 'how many of the backups are restored and compared', parseDrills, 1)
     .option(...keep)
+    .option(...keepDeleted)
     .option(...readData)
     .option('--no-prune', 'delete no backup')
     .action(async (_, self: Command) => (await import('./run.ts')).runCommand(self.optsWithGlobals()));
@@ -45,6 +53,7 @@ export function addBackupCommands(command: AddCommand): void {
 
   onCeph('restore <backup>', "restore a backup, by its id or as a claim's newest, to a new image or claim")
     .option('--before <when>', 'the newest up to this long ago (2d) or this time (2026-01-31T08:00Z)')
+    .option(...fsid)
     .option('--to-image <POOL/IMAGE>', 'the new image')
     .addOption(new Option('--to-claim <NAMESPACE/NAME>', 'the new claim').conflicts(['toImage', 'dataPool']))
     .option('--data-pool <name>', "the new image's erasure-coded pool")
@@ -60,7 +69,9 @@ export function addBackupCommands(command: AddCommand): void {
     .action(async (_, self: Command) => (await import('./repository.ts')).verifyCommand(self.optsWithGlobals()));
 
   onRepository('prune [NAMESPACE/CLAIM]', 'verify, then delete the backups that a rule does not keep')
+    .option(...fsid)
     .option(...keep)
+    .option(...keepDeleted)
     .option(...readData)
     .option('-y, --yes', 'do not ask')
     .option(...dryRun)

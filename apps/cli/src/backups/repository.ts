@@ -1,29 +1,37 @@
-import { formatBytes, plural } from '@spirula/api';
-import { type Backup, expired, listBackups, prune, verify } from '@spirula/backup';
+import { formatAge, formatBytes, plural } from '@spirula/api';
+import { type Backup, type Catalogue, expired, histories, prune, readCatalogue, type Rules, verify } from '@spirula/backup';
 import { messageOf } from '@spirula/runtime';
 import { ask, requireTerminal } from '../operations/confirm.ts';
-import { show, table } from '../output.ts';
+import { remark, show, table } from '../output.ts';
+import { clusterToPrune } from './choose.ts';
 import { ruleFrom } from './retention.ts';
 import { type RepositoryOptions, resticFor } from './tools.ts';
 
 // The commands that need only the repository.
 
-export function viewOf({ id, time, claim, image, size, layers, protected: isProtected }: Backup): object {
-  return { id, time, claim, image, size, layers, protected: isProtected };
+export function viewOf({ id, time, claim, fsid, image, size, layers, protected: isProtected, damaged }: Backup): object {
+  return { id, time, claim, fsid, image, size, layers, protected: isProtected, damaged };
 }
 
-const tableOf = (backups: Backup[]): string[] =>
-  table(
-    ['ID', 'CLAIM', 'TIME', 'SIZE', 'LAYERS', 'PROTECTED'],
-    backups.map((one) => [
+function tableOf(catalogue: Catalogue, backups: Backup[]): string[] {
+  const historyOf = histories(catalogue);
+  const rowOf = (one: Backup): (string | number)[] => {
+    const { lastProven, failing, deleted } = historyOf(one.uid);
+    const remarks = { damaged: one.damaged, 'last drill failed': failing, 'claim deleted': deleted };
+    return [
       one.id.slice(0, 8),
       one.claim,
       one.time.toISOString().replace('.000', ''),
       formatBytes(one.size),
       one.layers,
+      one.fsid?.slice(0, 8) ?? 'unknown',
+      lastProven ? `${formatAge(Date.now() - lastProven.getTime())} ago` : 'never',
       one.protected ? 'yes' : '',
-    ]),
-  );
+      Object.entries(remarks).flatMap(([text, holds]) => (holds ? text : [])).join(', '),
+    ];
+  };
+  return table(['ID', 'CLAIM', 'TIME', 'SIZE', 'LAYERS', 'FSID', 'CLAIM PROVEN', 'PROTECTED', 'REMARKS'], backups.map(rowOf));
+}
 
 function ofClaim(backups: Backup[], claim: string | undefined): Backup[] {
   const own = backups.filter((backup) => (claim ?? backup.claim) === backup.claim);
@@ -33,16 +41,21 @@ function ofClaim(backups: Backup[], claim: string | undefined): Backup[] {
 }
 
 export async function listCommand(claim: string | undefined, options: RepositoryOptions): Promise<void> {
-  const backups = ofClaim(await listBackups(await resticFor(options)), claim);
-  show(options, { backups: backups.map(viewOf) }, () =>
-    backups.length > 0 ? tableOf(backups) : ['There are no backups.'],
-  );
+  const catalogue = await readCatalogue(await resticFor(options));
+  const backups = ofClaim(catalogue.backups, claim);
+  const historyOf = histories(catalogue);
+  const views = backups.map((backup) => {
+    const { lastProven, failing, deleted } = historyOf(backup.uid);
+    return { ...viewOf(backup), lastProven, drillFailed: failing, claimDeleted: deleted };
+  });
+  show(options, { backups: views }, () => (backups.length > 0 ? tableOf(catalogue, backups) : ['There are no backups.']));
 }
 
 export async function verifyCommand(options: RepositoryOptions & { readData: number }): Promise<void> {
   const restic = await resticFor(options);
-  const backups = await listBackups(restic);
-  await verify(restic, options.readData);
+  const catalogue = await readCatalogue(restic);
+  const { backups } = catalogue;
+  await verify(restic, catalogue, options.readData);
   show(options, { backups: backups.length, readPercent: options.readData }, () => [
     `Every part of ${plural(backups.length, 'backup')} is there. ${options.readData}% of the data was read, and matches its checksums.`,
   ]);
@@ -50,28 +63,39 @@ export async function verifyCommand(options: RepositoryOptions & { readData: num
 
 export interface PruneOptions extends RepositoryOptions {
   keep: string;
+  keepDeleted?: string;
+  fsid?: string;
   readData: number;
   dryRun?: boolean;
   yes?: boolean;
 }
 
+export function rulesFrom({ keep, keepDeleted }: PruneOptions): Rules {
+  return { keep: ruleFrom(keep), keepDeleted: keepDeleted === undefined ? undefined : ruleFrom(keepDeleted) };
+}
+
 export async function pruneCommand(claim: string | undefined, options: PruneOptions): Promise<void> {
   const { dryRun = false, yes } = options;
-  const rule = ruleFrom(options.keep);
+  const rules = rulesFrom(options);
   if (!dryRun && !yes) requireTerminal('Pruning deletes backups.');
   const restic = await resticFor(options);
-  const backups = ofClaim(await listBackups(restic), claim);
-  const old = expired(backups, rule, new Date());
+  const catalogue = await readCatalogue(restic);
+  const backups = ofClaim(catalogue.backups, claim);
+  const fsid = clusterToPrune(catalogue.backups, options.fsid);
+  const chosen = new Set(backups);
+  const old = fsid === undefined ? [] : expired(catalogue, fsid, rules, new Date()).filter((backup) => chosen.has(backup));
+  if (backups.some((backup) => backup.fsid === undefined))
+    remark('Backups whose Ceph cluster cannot be told are kept. A run tells it for the claims that still exist.');
   if (!dryRun) {
     if (!yes && old.length > 0)
-      await ask(tableOf(old), `Repository ${restic.name}: Delete ${plural(old.length, 'backup')} for good?`);
-    await prune(restic, old, options.readData).catch((error: unknown) => {
+      await ask(tableOf(catalogue, old), `Repository ${restic.name}: Delete ${plural(old.length, 'backup')} for good?`);
+    await prune(restic, catalogue, old, options.readData).catch((error: unknown) => {
       throw new Error(`Pruning stopped. ${messageOf(error)}`);
     });
   }
   const kept = backups.length - old.length;
   show(options, { dryRun, kept, pruned: old.map(viewOf) }, () => [
-    ...(dryRun && old.length > 0 ? tableOf(old) : []),
+    ...(dryRun && old.length > 0 ? tableOf(catalogue, old) : []),
     `${dryRun ? 'Would prune' : 'Pruned'} ${plural(old.length, 'backup')}, which leaves ${kept}.`,
   ]);
 }

@@ -1,11 +1,12 @@
 import { formatBytes } from '@spirula/api';
-import { type Backup, listBackups, planClaim, requireFree, restoreImage, specOf, type Target } from '@spirula/backup';
+import { clusterOf, locatorFor, planClaim, readCatalogue, requireFree, restoreImage, specOf, type Target } from '@spirula/backup';
 import { Kube } from '@spirula/kube';
 import { parseMoment } from '../arguments.ts';
 import { UsageError } from '../errors.ts';
 import { remark, show } from '../output.ts';
+import { chooseBackup } from './choose.ts';
 import { viewOf } from './repository.ts';
-import { type CephOptions, withTools } from './tools.ts';
+import { type CephOptions, toolsFor } from './tools.ts';
 
 interface RestoreOptions extends CephOptions {
   toImage?: string;
@@ -13,6 +14,7 @@ interface RestoreOptions extends CephOptions {
   dataPool?: string;
   storageClass?: string;
   before?: string;
+  fsid?: string;
   dryRun?: boolean;
 }
 
@@ -21,19 +23,6 @@ function imageFrom({ toImage = '', dataPool }: RestoreOptions): Target {
   if (!pool || !name)
     throw new UsageError('Say where it goes, with --to-image POOL/IMAGE or --to-claim NAMESPACE/NAME.');
   return { pool, namespace, name, dataPool };
-}
-
-function choose(backups: Backup[], which: string, before: number): Backup {
-  const isClaim = which.includes('/');
-  const matches = backups.filter(
-    ({ id, claim, time }) => (isClaim ? claim === which : id.startsWith(which)) && time.getTime() <= before,
-  );
-  const last = matches.at(-1);
-  if (!last) throw new Error(`There is no such backup of ${which}. "spirula backup list" shows all.`);
-  if (!isClaim && matches.length > 1) throw new UsageError(`Several backups begin with ${which}. Give more of the id.`);
-  if (new Set(matches.map(({ uid }) => uid)).size > 1)
-    remark(`Several claims have been called ${which}. This is the newest backup of any; give an id for another.`);
-  return last;
 }
 
 export async function restoreCommand(which: string, options: RestoreOptions): Promise<void> {
@@ -46,33 +35,25 @@ export async function restoreCommand(which: string, options: RestoreOptions): Pr
   let client: Kube | undefined;
   const connect = (): Kube => (client ??= Kube.fromEnvironment(options));
 
-  await withTools(options, connect, async (tools) => {
-    const backup = choose(await listBackups(tools.restic), which, before);
-    const plan = async (): ReturnType<typeof planClaim> => {
-      if ('pool' in wish) return { image: wish, create: async () => {} };
-      const kube = connect();
-      const clusterIds = [options.namespace ?? kube.namespace, ...(options.clusterId ?? [])];
-      return planClaim(kube, backup, {
-        ...wish,
-        clusterIds,
-        storageClass: options.storageClass ?? backup.storageClass,
-      });
-    };
-    const target = await plan();
-    const image = specOf(target.image);
-    const what = `${backup.claim} of ${backup.time.toISOString()} (${formatBytes(backup.size)})`;
-    const where = toClaim === undefined ? `the image ${image}` : `the claim ${toClaim}`;
-    if (dryRun) {
-      await requireFree(tools.rbd, target.image);
-    } else {
-      remark(`Restoring ${what} to ${where}.`);
-      await restoreImage(tools, backup, target.image);
-      await target.create().catch((cause: unknown) => {
-        throw new Error(`The image ${image} is restored, but the claim could not be made`, { cause });
-      });
+  const tools = await toolsFor(options, connect);
+  const [{ backups }, cluster] = await Promise.all([readCatalogue(tools.restic), clusterOf(tools.rbd)]);
+  const backup = chooseBackup(backups, { which, before, fsid: options.fsid, here: cluster.fsid });
+  const plan = async (): Promise<() => Promise<string>> => {
+    if ('pool' in wish) {
+      await requireFree(tools.rbd, wish);
+      return () => restoreImage(tools, backup, wish).then(() => specOf(wish));
     }
-    show(options, { dryRun, backup: viewOf(backup), image, claim: toClaim }, () => [
-      dryRun ? `Would restore ${what} to ${where}. Nothing was changed.` : `Restored to ${where}.`,
-    ]);
-  });
+    const kube = connect();
+    const locator = locatorFor(kube, tools, cluster, { namespace: options.namespace ?? kube.namespace, clusterIds: options.clusterId ?? [] });
+    return planClaim(kube, tools, locator, backup, { ...wish, storageClass: options.storageClass ?? backup.storageClass });
+  };
+  const restore = await plan();
+
+  const what = `${backup.claim} of ${backup.time.toISOString()} (${formatBytes(backup.size)})`;
+  const where = toClaim === undefined ? `the image ${options.toImage}` : `the claim ${toClaim}`;
+  if (!dryRun) remark(`Restoring ${what} to ${where}.`);
+  const image = dryRun ? options.toImage : await restore();
+  show(options, { dryRun, backup: viewOf(backup), image, claim: toClaim }, () => [
+    dryRun ? `Would restore ${what} to ${where}. Nothing was changed.` : `Restored to ${where}.`,
+  ]);
 }

@@ -1,7 +1,6 @@
-import { access, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { Rbd, Restic, type Tools } from '@spirula/backup';
+import { access } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { interrupt, Rbd, Restic, type Tools } from '@spirula/backup';
 import { credentialsIn } from '@spirula/ceph/credentials';
 import type { Kube } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
@@ -17,7 +16,6 @@ export interface CephOptions extends RepositoryOptions {
   cephSecret?: string;
   monitors?: string[];
   clusterId?: string[];
-  scratch?: string;
 }
 
 export async function resticFor({ repository, passwordFile }: RepositoryOptions): Promise<Restic> {
@@ -34,6 +32,8 @@ export async function resticFor({ repository, passwordFile }: RepositoryOptions)
     await access(passwordFile).catch(() => {
       throw new UsageError(`The password file ${passwordFile} cannot be read.`);
     });
+  // The first signal lets restic unlock and the command clean up. A second one ends it at once.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, interrupt);
   // restic also runs in other folders.
   const location = /^[a-z0-9]+:/.test(repository) ? repository : resolve(repository);
   return new Restic({
@@ -42,45 +42,27 @@ export async function resticFor({ repository, passwordFile }: RepositoryOptions)
   });
 }
 
-/**
- * Runs `work` with rbd set up, and a private folder that goes afterwards. Without a Secret, rbd uses this machine's
- * settings, and `connect` is not called. It must give the client that `work` uses, since a kubeconfig that is read
- * again may name another cluster.
- */
-export async function withTools<T>(
-  options: CephOptions,
-  connect: () => Kube,
-  work: (tools: Tools, folder: string) => Promise<T>,
-): Promise<T> {
-  const { cephSecret, monitors } = options;
-  if (monitors && !cephSecret) throw new UsageError('--monitors needs --ceph-secret.');
-  const restic = await resticFor(options);
-  const folder = await mkdtemp(join(resolve(options.scratch ?? tmpdir()), 'spirula-backup-')).catch(() => {
-    throw new UsageError(`${options.scratch ?? tmpdir()} cannot be written to. Name a folder with --scratch.`);
+/** The key is passed on in the environment, so that it is in no file and no list of processes. */
+async function rbdFor({ cephSecret, monitors, namespace }: CephOptions, connect: () => Kube): Promise<Rbd> {
+  // By default rbd waits five minutes for a monitor, and for ever for an OSD.
+  const timeouts = '--client-mount-timeout=30 --rados-osd-op-timeout=600';
+  if (!cephSecret) return new Rbd({ CEPH_ARGS: `${process.env.CEPH_ARGS ?? ''} ${timeouts}`.trim() });
+  const kube = connect();
+  const { monHost, user, key } = await credentialsIn(kube, namespace ?? kube.namespace, cephSecret, monitors);
+  if (/\s/.test(monHost + user + key))
+    throw new Error(`The Secret ${cephSecret} or the monitors' list has white space in a value.`);
+  return new Rbd({
+    CEPH_CONF: '/dev/null',
+    CEPH_ARGS: `--name=${user} --key=${key} --keyring=/dev/null --mon-host=${monHost} ${timeouts}`,
   });
-  try {
-    // By default rbd waits five minutes for a monitor, and for ever for an OSD.
-    const flags = [process.env.CEPH_ARGS ?? '', '--client-mount-timeout=30', '--rados-osd-op-timeout=600'];
-    const env: Record<string, string> = {};
-    if (cephSecret) {
-      const kube = connect();
-      const { monHost, user, key } = await credentialsIn(
-        kube,
-        options.namespace ?? kube.namespace,
-        cephSecret,
-        monitors,
-      );
-      if (/\s/.test(monHost + user + key))
-        throw new Error(`The Secret ${cephSecret} or the monitors' list has white space in a value.`);
-      env.CEPH_CONF = join(folder, 'ceph.conf');
-      await writeFile(env.CEPH_CONF, `[global]\nmon_host = ${monHost}\nkey = ${key}\nkeyring = /dev/null\n`, {
-        mode: 0o600,
-      });
-      flags[0] = `--name=${user}`;
-    }
-    const rbd = new Rbd({ ...env, CEPH_ARGS: flags.join(' ').trim() });
-    return await work({ restic, rbd, warn: (message) => remark(message) }, folder);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+}
+
+/**
+ * Without a Secret, rbd uses this machine's settings, and `connect` is not called. It must give the client that the
+ * command uses, since a kubeconfig that is read again may name another cluster.
+ */
+export async function toolsFor(options: CephOptions, connect: () => Kube): Promise<Tools> {
+  if (options.monitors && !options.cephSecret) throw new UsageError('--monitors needs --ceph-secret.');
+  const restic = await resticFor(options);
+  return { restic, rbd: await rbdFor(options, connect), warn: (message) => remark(message) };
 }

@@ -1,4 +1,4 @@
-import { rookEndpoints } from '@spirula/api';
+import { csiConfigMaps, rookEndpoints } from '@spirula/api';
 import { ledgerName } from '@spirula/backup/ledger';
 import type { Part } from '../parts.ts';
 import type { Stack } from '../stack.ts';
@@ -9,7 +9,7 @@ import { poolsOf } from './pools.ts';
 const nobody = 65_534;
 
 function podOf(stack: Stack, part: Part<'Backup'>, name: string): object {
-  const { pools, keep, parallel, readData, claim, resources, nodeSelector, tolerations } = part;
+  const { pools, keep, keepDeleted, drills, parallel, readData, claim, resources, nodeSelector, tolerations } = part;
   const values = stack.all('Spirula')[0]?.values;
   const flags = {
     namespace: stack.clusterOf(part).namespace,
@@ -17,6 +17,8 @@ function podOf(stack: Stack, part: Part<'Backup'>, name: string): object {
     repository: part.repository ?? '/repository/restic',
     pool: pools.join(),
     keep,
+    'keep-deleted': keepDeleted,
+    drills,
     parallel,
     'read-data': readData,
   };
@@ -34,7 +36,8 @@ function podOf(stack: Stack, part: Part<'Backup'>, name: string): object {
     terminationMessagePolicy: 'FallbackToLogsOnError',
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     volumeMounts: [
-      { name: 'scratch', mountPath: '/tmp' },
+      { name: 'cache', mountPath: '/tmp' },
+      { name: 'scratch', mountPath: '/dev/shm' },
       ...(claim ? [{ name: 'repository', mountPath: '/repository' }] : []),
     ],
   };
@@ -54,7 +57,9 @@ function podOf(stack: Stack, part: Part<'Backup'>, name: string): object {
     securityContext: { ...user, seccompProfile: { type: 'RuntimeDefault' } },
     containers: [container],
     volumes: [
-      { name: 'scratch', emptyDir: {} },
+      // All that restic keeps there is encrypted.
+      { name: 'cache', emptyDir: {} },
+      { name: 'scratch', emptyDir: { medium: 'Memory', sizeLimit: part.scratchSize } },
       ...(claim ? [{ name: 'repository', persistentVolumeClaim: { claimName: claim } }] : []),
     ],
   };
@@ -82,10 +87,12 @@ export function backupObjects(stack: Stack, part: Part<'Backup'>): KubeObject[] 
     ['', 'configmaps', 'get', [rookEndpoints]],
     ['', 'configmaps', 'get update', [ledgerName]],
     ['', 'configmaps', 'create'],
+    ['coordination.k8s.io', 'leases', 'get create patch delete'],
   ]);
   const everywhere = role(undefined, shared, [
     ['', 'persistentvolumes', 'list'],
     ['', 'events', 'create'],
+    ['', 'configmaps', 'get', Object.keys(csiConfigMaps)],
   ]);
   // A second try would back up again every volume that succeeded.
   const jobTemplate = { spec: { backoffLimit: 0, template: { spec: podOf(stack, part, name) } } };
