@@ -79,7 +79,8 @@ export function table(header: string[], rows: (string | number | undefined)[][])
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.round(ms / 1000));
   if (seconds < 120) return `${seconds}s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)}m` : `${Math.round(seconds / 3600)}h`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)}m`;
+  return seconds < 3 * 86_400 ? `${Math.round(seconds / 3600)}h` : `${Math.round(seconds / 86_400)}d`;
 }
 
 export function waitLine({ since, next }: Wait): string {

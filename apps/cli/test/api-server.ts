@@ -18,7 +18,8 @@ export async function apiServer(
     if (request.method === 'POST') {
       void json(request).then((body) => {
         created.push(body as Record<string, unknown>);
-        answer(201, body);
+        const object = body as Listed;
+        answer(201, { ...object, metadata: { ...metadataOf(object.metadata.name), ...object.metadata } });
       });
       return;
     }
@@ -74,3 +75,6 @@ export const rbdVolume = (name: string): Listed => ({
   },
   status: { phase: 'Bound' },
 });
+
+/** A script in place of the ceph command, which a backup asks only for the cluster's fsid and monitors. */
+export const cephScript = `echo '{"fsid": "c0ffee", "mons": []}'`;

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { printable, table } from '../src/output.ts';
 import { yamlLines } from '../src/yaml-text.ts';
-import { apiServer, metadataOf, osdCluster, rbdVolume } from './api-server.ts';
+import { apiServer, cephScript, metadataOf, osdCluster, rbdVolume } from './api-server.ts';
 import { auditLogOf } from './audit-log.ts';
 import { fileWith, inShell, scratch, spirula } from './helpers.ts';
 
@@ -83,6 +83,7 @@ test.each([
   const { KUBECONFIG, created } = await apiServer((plural) => (plural === 'persistentvolumes' ? [rbdVolume('a')] : []));
   const WORK = scratch();
   writeFileSync(join(WORK, 'restic'), `#!/bin/sh\ncat >&2 <<END\nFatal: ${said}\nEND\nexit 1\n`, { mode: 0o755 });
+  writeFileSync(join(WORK, 'ceph'), `#!/bin/sh\n${cephScript}\n`, { mode: 0o755 });
   const env = { KUBECONFIG, WORK, RESTIC_REPOSITORY: repository, RESTIC_PASSWORD: 'my hunter2' };
   const { stderr } = await inShell('PATH="$WORK:$PATH" spirula backup run --pool rbd', env);
   expect(stderr).toContain(kept);

@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from 'node:f
 import { join } from 'node:path';
 import { labels, luksKeyField } from '@spirula/api';
 import { describe, expect, test } from 'vitest';
-import { apiServer, metadataOf, osdCluster, rbdVolume } from './api-server.ts';
+import { apiServer, cephScript, metadataOf, osdCluster, rbdVolume } from './api-server.ts';
 import { auditLogOf } from './audit-log.ts';
 import { fileWith, inShell, scratch } from './helpers.ts';
 
@@ -64,8 +64,10 @@ test('audit log ends with its reader, even if its input never does', async () =>
 describe('backup run', () => {
   // The lab runs the real programs. These only note what is saved, and refuse the image "bad".
   const programs = {
+    ceph: cephScript,
     rbd: `spec=\${!#}; image=\${spec%@*}; file="$WORK/\${image#*/}"
       case "$1 $2" in
+        "ls "* | "trash ls") echo '[]';;
         "snap create") [ "$image" != rbd/bad ] && echo "{\\"name\\": \\"\${spec#*@}\\", \\"size\\": 1}" > "$file";;
         "snap ls") echo "[$(cat "$file" 2> /dev/null)]";;
       esac`,
@@ -86,7 +88,7 @@ describe('backup run', () => {
     const WORK = scratch();
     for (const [name, text] of Object.entries(programs))
       writeFileSync(join(WORK, name), `#!/bin/bash\n${text}\n`, { mode: 0o755 });
-    const script = `${closedPipe} PATH="$WORK:$PATH" spirula backup run -r "$WORK" --pool rbd --parallel 1 --no-prune ${to}`;
+    const script = `${closedPipe} PATH="$WORK:$PATH" spirula backup run -r "$WORK" --pool rbd --parallel 1 --drills 0 --no-prune ${to}`;
     const result = await inShell(script, { KUBECONFIG, WORK, RESTIC_PASSWORD: 'x' });
     expect(readFileSync(join(WORK, 'saved'), 'utf8').match(/\w+(?=@)/g)).toEqual(['a', 'b', 'c']);
     expect(result.code).toBe(code);

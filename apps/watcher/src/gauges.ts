@@ -99,12 +99,19 @@ export function exportState(
       return [{ object_namespace: namespace, name }, time ? (Date.now() - Date.parse(time)) / 1000 : Infinity];
     });
   };
-  gauge('backup_age_seconds', "The age of each claim's last good backup. Infinite if it has none.", placed, backupAges(({ lastGood }) => lastGood));
+  gauge(
+    'backup_age_seconds',
+    "The age of each claim's last good backup. Infinite if it has none.",
+    placed,
+    backupAges(({ lastGood }) => lastGood),
+  );
   gauge(
     'backup_proven_age_seconds',
     "The age of each claim's last proven restore, or its wait for the first. Infinite if its last drill failed.",
     placed,
-    backupAges(({ drillFailed, lastProven, since, lastGood }) => (drillFailed ? undefined : (lastProven ?? since ?? lastGood))),
+    backupAges(({ drillFailed, lastProven, since, lastGood }) =>
+      drillFailed ? undefined : (lastProven ?? since ?? lastGood),
+    ),
   );
   gauge('backlog', 'Hints that no worker has taken.', ['consumer'], () =>
     Promise.all(

@@ -197,7 +197,10 @@ const Backup = z
     keep: rule.default(defaultRule),
     keepDeleted: rule.optional(),
     drills: z.int().min(0).optional(),
-    scratchSize: z.string().regex(/^[1-9]\d*[MG]i$/, 'Expected a size, such as 4Gi').default('4Gi'),
+    scratchSize: z
+      .string()
+      .regex(/^[1-9]\d*[MG]i$/, 'Expected a size, such as 4Gi')
+      .default('4Gi'),
     parallel: z.int().min(1).optional(),
     readData: z.int().min(0).max(100).optional(),
     keyType: z.enum(['aes', 'aes256k']).optional(),

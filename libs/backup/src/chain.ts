@@ -26,7 +26,8 @@ export async function layersOf(restic: Restic, { id }: Backup): Promise<Layer[]>
   return nodes.map(({ size, mtime, content }) => ({ size, mtime, digest: sha256(content?.join() ?? '') }));
 }
 
-export const digestOfLayers = (layers: Layer[]): string => sha256(layers.map(({ size, digest }) => `${size} ${digest}`).join());
+export const digestOfLayers = (layers: Layer[]): string =>
+  sha256(layers.map(({ size, digest }) => `${size} ${digest}`).join());
 
 /** The earlier layers are known by their digest, and the last by its share of the size that restic noted when it saved them. */
 export function isAsSaved({ layers: count, bytes, linked }: Backup, layers: Layer[]): boolean {

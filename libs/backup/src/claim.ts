@@ -32,22 +32,32 @@ interface Wish {
 async function requireFitting(storageClass: StorageClass, backup: Backup, locator: Locator): Promise<void> {
   const { metadata, provisioner: driver, parameters } = storageClass;
   const another = 'Name another with --storage-class';
-  const source = { driver, volumeHandle: '', volumeAttributes: { ...parameters, imageName: 'any' }, nodeStageSecretRef: secretOf(storageClass) };
-  if (!isRbd(source)) throw new Error(`The StorageClass ${metadata.name} is not one of Ceph-CSI's for RBD. ${another}.`);
+  const source = {
+    driver,
+    volumeHandle: '',
+    volumeAttributes: { ...parameters, imageName: 'any' },
+    nodeStageSecretRef: secretOf(storageClass),
+  };
+  if (!isRbd(source))
+    throw new Error(`The StorageClass ${metadata.name} is not one of Ceph-CSI's for RBD. ${another}.`);
   if ((await locator.locate(source)).in !== 'thisCluster')
     throw new Error(
       `The StorageClass ${metadata.name} is of the Ceph cluster ${parameters.clusterID}. If that is this one, pass it as --cluster-id.`,
     );
   const [had, has] = [backup.fsType || 'ext4', parameters['csi.storage.k8s.io/fstype'] ?? 'ext4'];
   if (backup.volumeMode === 'Filesystem' && had !== has)
-    throw new Error(`The backup holds ${had}, and the StorageClass ${metadata.name} would mount it as ${has}. ${another}.`);
+    throw new Error(
+      `The backup holds ${had}, and the StorageClass ${metadata.name} would mount it as ${has}. ${another}.`,
+    );
 }
 
 /** A class that waits for the first consumer provisions nothing until it is told of a node. */
 async function selectedNode(kube: Kube, { provisioner, volumeBindingMode }: StorageClass): Promise<object> {
   if (volumeBindingMode !== 'WaitForFirstConsumer') return {};
   const [nodes, csiNodes] = await Promise.all([kube.list(Node, ''), kube.list(CsiNode, '')]);
-  const served = csiNodes.filter(({ spec }) => spec.drivers?.some(({ name }) => name === provisioner)).map(({ metadata }) => metadata.name);
+  const served = csiNodes
+    .filter(({ spec }) => spec.drivers?.some(({ name }) => name === provisioner))
+    .map(({ metadata }) => metadata.name);
   const node = nodes.find(({ metadata, spec }) => !spec.unschedulable && served.includes(metadata.name));
   if (!node) throw new Error(`No node that takes pods runs the driver ${provisioner}. Start Ceph-CSI first.`);
   return { 'volume.kubernetes.io/selected-node': node.metadata.name };
@@ -89,7 +99,11 @@ export async function planClaim(
     resources: { requests: { storage: String(backup.size) } },
   };
   const interim: Manifest = {
-    metadata: { name: `spirula-restoring-${randomBytes(4).toString('hex')}`, namespace, annotations: await selectedNode(kube, storageClass) },
+    metadata: {
+      name: `spirula-restoring-${randomBytes(4).toString('hex')}`,
+      namespace,
+      annotations: await selectedNode(kube, storageClass),
+    },
     spec,
   };
   await kube.mayCreate(Claim, { metadata: { name, namespace }, spec });
@@ -97,7 +111,8 @@ export async function planClaim(
   const fill = async (volumeName: string): Promise<string> => {
     const csi = (await kube.get(PersistentVolume, '', volumeName))?.spec.csi;
     const found = csi && (await locator.locate(csi));
-    if (!csi || found?.in !== 'thisCluster') throw new Error(`The image of the volume ${volumeName} is not in this Ceph cluster`);
+    if (!csi || found?.in !== 'thisCluster')
+      throw new Error(`The image of the volume ${volumeName} is not in this Ceph cluster`);
     const image = specOf(found.image);
     const provisioned = await tools.rbd.sizeOf(image);
     await fillImage(tools, backup, image);

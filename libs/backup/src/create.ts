@@ -46,6 +46,7 @@ export async function openOrCreate(restic: Restic, warn: (message: string) => vo
       catalogue = await tryToOpen(restic);
     }
   }
-  if (!catalogue) throw new Error(`No run has managed to make the repository ${restic.name}. Make it with "restic init".`);
+  if (!catalogue)
+    throw new Error(`No run has managed to make the repository ${restic.name}. Make it with "restic init".`);
   return catalogue;
 }

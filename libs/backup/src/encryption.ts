@@ -20,7 +20,9 @@ export async function csiMetadataOf({ rbd, warn }: Tools, volume: Volume): Promi
   if (!isTrue(volume.encrypted)) return undefined;
   const own = Object.entries(await rbd.metadata(volume.image)).filter(([key]) => key.startsWith('rbd.csi.ceph.com/'));
   if (!isDefaultKms(volume.kmsId) && !own.some(([key]) => key === dekKey))
-    warn(`The passphrase of ${volume.claim} is only in the KMS ${volume.kmsId}, and Ceph-CSI deletes it with the volume. Back that KMS up too.`);
+    warn(
+      `The passphrase of ${volume.claim} is only in the KMS ${volume.kmsId}, and Ceph-CSI deletes it with the volume. Back that KMS up too.`,
+    );
   return JSON.stringify(Object.fromEntries(own));
 }
 
@@ -40,7 +42,9 @@ const keyFor = (passphrase: string, volumeId: string): Buffer =>
 function unwrap(wrapped: string, passphrase: string, volumeId: string): Buffer | undefined {
   try {
     const { dek, nonce } = Wrapped.parse(JSON.parse(wrapped));
-    const cipher = createDecipheriv('aes-256-gcm', keyFor(passphrase, volumeId), nonce).setAuthTag(dek.subarray(-tagBytes));
+    const cipher = createDecipheriv('aes-256-gcm', keyFor(passphrase, volumeId), nonce).setAuthTag(
+      dek.subarray(-tagBytes),
+    );
     return Buffer.concat([cipher.update(dek.subarray(0, -tagBytes)), cipher.final()]);
   } catch {
     return undefined;
@@ -79,10 +83,18 @@ async function kmsNamed(kube: Kube, storageClass: StorageClass, id: string): Pro
 }
 
 /** The passphrase with which a "metadata" KMS wraps those of a namespace's volumes. It is undefined for any other KMS. */
-async function wrappingPassphrase(kube: Kube, storageClass: StorageClass, id: string, tenant: string): Promise<string | undefined> {
+async function wrappingPassphrase(
+  kube: Kube,
+  storageClass: StorageClass,
+  id: string,
+  tenant: string,
+): Promise<string | undefined> {
   const kms = await kmsNamed(kube, storageClass, id);
   if (!kms || (kms.encryptionKMSType ?? kms.KMS_PROVIDER) !== 'metadata') return undefined;
-  const secret = kms.secretName === undefined ? secretOf(storageClass) : { name: kms.secretName, namespace: kms.secretNamespace ?? tenant };
+  const secret =
+    kms.secretName === undefined
+      ? secretOf(storageClass)
+      : { name: kms.secretName, namespace: kms.secretNamespace ?? tenant };
   return secret && (await kube.get(Secret, secret.namespace, secret.name))?.data.encryptionPassphrase;
 }
 
@@ -109,7 +121,9 @@ export async function planEncryption(
   if (wrapped === undefined) {
     // Under the default KMS every volume has the passphrase in its class's Secret.
     if (backup.csiMetadata !== undefined && isDefaultKms(backup.kmsId) && isDefaultKms(kmsId)) return () => metadata;
-    throw new Error("This backup does not hold its volume's passphrase, so Ceph-CSI could not open it. Restore it with --to-image.");
+    throw new Error(
+      "This backup does not hold its volume's passphrase, so Ceph-CSI could not open it. Restore it with --to-image.",
+    );
   }
   const passphrase = await wrappingPassphrase(kube, storageClass, kmsId, namespace);
   if (passphrase === undefined)
@@ -117,8 +131,12 @@ export async function planEncryption(
       `The StorageClass ${name} needs a KMS of the type "metadata", whose Secret has an encryptionPassphrase. Restore that Secret, or name another class with --storage-class.`,
     );
   const former = await wrappingPassphrase(kube, storageClass, backup.kmsId ?? '', backup.claim.split('/')[0] ?? '');
-  const [plain] = [passphrase, former ?? passphrase].flatMap((one) => unwrap(wrapped, one, backup.volumeId ?? '') ?? []);
+  const [plain] = [passphrase, former ?? passphrase].flatMap(
+    (one) => unwrap(wrapped, one, backup.volumeId ?? '') ?? [],
+  );
   if (!plain)
-    throw new Error(`The encryptionPassphrase of the KMS ${backup.kmsId} is not the one that the volume had. Put the old one back in its Secret.`);
+    throw new Error(
+      `The encryptionPassphrase of the KMS ${backup.kmsId} is not the one that the volume had. Put the old one back in its Secret.`,
+    );
   return (volumeId) => ({ ...metadata, [dekKey]: wrap(plain, passphrase, volumeId) });
 }

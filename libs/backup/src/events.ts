@@ -8,7 +8,13 @@ import type { Volume } from './volumes.ts';
 type Reason = `${'Successful' | 'Failed'}${'Backup' | 'Drill'}`;
 
 /** Gives a volume's claim an Event. One that cannot be made fails nothing. */
-export async function tell(kube: Kube, { warn }: Tools, { claim, uid }: Volume, reason: Reason, message: string): Promise<void> {
+export async function tell(
+  kube: Kube,
+  { warn }: Tools,
+  { claim, uid }: Volume,
+  reason: Reason,
+  message: string,
+): Promise<void> {
   const [namespace = '', name = ''] = claim.split('/');
   const time = new Date().toISOString();
   await kube

@@ -30,7 +30,8 @@ async function acquire(kube: Kube, namespace: string, name: string, me: string, 
     if (!seen || seen.version !== version) seen = { version, at: performance.now() };
     try {
       if (!lease) return await kube.create(Lease, { metadata: { name, namespace }, spec: held(me) });
-      if (performance.now() - seen.at > leaseDurationSeconds * 1000) return await kube.patch(Lease, lease, { spec: held(me) });
+      if (performance.now() - seen.at > leaseDurationSeconds * 1000)
+        return await kube.patch(Lease, lease, { spec: held(me) });
     } catch (error) {
       if (!isConflict(error)) throw error;
     }
@@ -38,7 +39,12 @@ async function acquire(kube: Kube, namespace: string, name: string, me: string, 
   }
 }
 
-export async function inTurn<T>(kube: Kube, { restic, warn }: Tools, namespace: string, work: () => Promise<T>): Promise<T> {
+export async function inTurn<T>(
+  kube: Kube,
+  { restic, warn }: Tools,
+  namespace: string,
+  work: () => Promise<T>,
+): Promise<T> {
   const [name, me] = [`spirula-backup-${restic.id}`, `${hostname()} ${randomUUID()}`];
   const acquired = await acquire(kube, namespace, name, me, warn).catch((error: unknown) => {
     if (!isForbidden(error)) throw error;

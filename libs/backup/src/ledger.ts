@@ -35,10 +35,16 @@ export function writeLedger(kube: Kube, namespace: string, pools: string[], entr
     const stored = await kube.get(ConfigMap, namespace, ledgerName);
     const known = entriesIn(stored ?? { data: {} });
     const before = new Map(known.map((entry) => [entry.claim, entry]));
-    const stated = (entry: LedgerEntry): object => Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined));
+    const stated = (entry: LedgerEntry): object =>
+      Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined));
     const all = [
       ...known.filter(({ pool }) => !pools.includes(pool)),
-      ...entries.map((entry) => ({ claim: entry.claim, since: new Date().toISOString(), ...before.get(entry.claim), ...stated(entry) })),
+      ...entries.map((entry) => ({
+        claim: entry.claim,
+        since: new Date().toISOString(),
+        ...before.get(entry.claim),
+        ...stated(entry),
+      })),
     ];
     const manifest = {
       metadata: { name: ledgerName, namespace, labels: { [labels.managedBy]: manager } },

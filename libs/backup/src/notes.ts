@@ -23,7 +23,14 @@ export function noteOf({ id, time, tags }: Listed): Note[] {
 
 export async function writeNote(restic: Restic, fields: Fields): Promise<Note> {
   const source = ['--force', '--stdin-from-command', '--stdin-filename=note', '--', 'echo', fields.event];
-  const output = await restic.run(['backup', '--json', '--quiet', '--host=spirula', ...tagFlags(noteTag, fields), ...source]);
+  const output = await restic.run([
+    'backup',
+    '--json',
+    '--quiet',
+    '--host=spirula',
+    ...tagFlags(noteTag, fields),
+    ...source,
+  ]);
   return { ...fields, id: madeBy(output).snapshot_id, time: new Date() };
 }
 

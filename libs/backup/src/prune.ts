@@ -45,7 +45,12 @@ export async function verify(restic: Restic, { backups }: Catalogue, percent: nu
 }
 
 /** Deletes backups and frees their data, unless the repository is damaged: one of them may be the last good one. */
-export async function prune(restic: Restic, { backups, notes }: Catalogue, old: Backup[], percent: number): Promise<void> {
+export async function prune(
+  restic: Restic,
+  { backups, notes }: Catalogue,
+  old: Backup[],
+  percent: number,
+): Promise<void> {
   if (old.length === 0) return;
   await check(restic, percent);
   const gone = new Set(old);

@@ -22,7 +22,11 @@ export function imageNamed(spec: string): Image {
 }
 
 /** An image in the trash has no name that rbd would take. */
-const byId = ({ pool, namespace }: Place, id: string): string[] => [`--pool=${pool}`, `--namespace=${namespace}`, `--image-id=${id}`];
+const byId = ({ pool, namespace }: Place, id: string): string[] => [
+  `--pool=${pool}`,
+  `--namespace=${namespace}`,
+  `--image-id=${id}`,
+];
 
 const Snapshots = z.array(z.object({ name: z.string(), size: z.number() }));
 export type Snapshot = z.infer<typeof Snapshots>[number];
@@ -51,7 +55,10 @@ export class Rbd {
   async run(verb: string, subject: string[], ...options: string[]): Promise<string> {
     const started = this.start(...verb.split(' '), ...options, '--', ...subject);
     started.child.stdin.end();
-    const [output] = await Promise.all([text(started.child.stdout), this.finish(started, ['rbd', verb, ...subject.slice(0, 1)].join(' '))]);
+    const [output] = await Promise.all([
+      text(started.child.stdout),
+      this.finish(started, ['rbd', verb, ...subject.slice(0, 1)].join(' ')),
+    ]);
     return output;
   }
 
@@ -69,17 +76,24 @@ export class Rbd {
 
   /** rbd prints nothing for an image that has none. */
   async metadata(image: Image): Promise<StringMap> {
-    return StringMap.parse(JSON.parse((await this.run('image-meta list', [specOf(image)], '--format=json')).trim() || '{}'));
+    return StringMap.parse(
+      JSON.parse((await this.run('image-meta list', [specOf(image)], '--format=json')).trim() || '{}'),
+    );
   }
 
   /** The ids of the images in the trash. */
   async trash(place: Place): Promise<string[]> {
     const listed = await this.run('trash ls', [specOfPlace(place)], '--format=json');
-    return z.array(z.object({ id: z.string() })).parse(JSON.parse(listed)).map(({ id }) => id);
+    return z
+      .array(z.object({ id: z.string() }))
+      .parse(JSON.parse(listed))
+      .map(({ id }) => id);
   }
 
   async snapshotsInTrash(place: Place, id: string): Promise<string[]> {
-    return Snapshots.parse(JSON.parse(await this.run('snap ls', [], ...byId(place, id), '--format=json'))).map(({ name }) => name);
+    return Snapshots.parse(JSON.parse(await this.run('snap ls', [], ...byId(place, id), '--format=json'))).map(
+      ({ name }) => name,
+    );
   }
 
   async removeSnapshotInTrash(place: Place, id: string, name: string): Promise<void> {

@@ -90,7 +90,8 @@ export class Restic {
         if (!args.includes('--no-lock')) this.#lockedSince = undefined;
         return output;
       } catch (error) {
-        if (!(error instanceof LockedError) || Date.now() - (this.#lockedSince ??= Date.now()) > lockPatienceMs) throw error;
+        if (!(error instanceof LockedError) || Date.now() - (this.#lockedSince ??= Date.now()) > lockPatienceMs)
+          throw error;
       }
       await pause(Math.min(tries, 30) * 2000 * Math.random(), interrupted);
       await this.#runOnce(['unlock'], {});
@@ -122,7 +123,9 @@ export class Restic {
     if (code === 10 || /specified bucket does not exist/.test(said))
       throw new NoRepositoryError(`There is no repository at ${this.name}. Check its address.`);
     if (code === 11)
-      throw new LockedError(`Another process is still at work on ${this.name}, and has locked it. Try again when it has ended.`);
+      throw new LockedError(
+        `Another process is still at work on ${this.name}, and has locked it. Try again when it has ended.`,
+      );
     const [cause] =
       /^.*(dial tcp|connection (refused|reset)|i\/o timeout|x509|tls:|Access Denied|Access Key|signature).*$/im.exec(
         said,
@@ -135,7 +138,8 @@ export class Restic {
       /repository (contains errors|is damaged)|ciphertext verification|invalid data returned|damaged pack/.test(said)
     ) {
       const pack = /pack ([0-9a-f]{8})/.exec(said)?.[1];
-      const fix = 'Run "restic check --read-data" and make the repairs that it names, then "spirula backup run" and "spirula backup verify"';
+      const fix =
+        'Run "restic check --read-data" and make the repairs that it names, then "spirula backup run" and "spirula backup verify"';
       throw new Error(`The repository ${this.name} is damaged${pack ? `, in the pack ${pack}` : ''}. ${fix}.`);
     }
     throw new Error(`restic ${verb} failed: ${this.#quote(said)}`);

@@ -18,7 +18,11 @@ export async function requireFree(rbd: Rbd, target: Image): Promise<void> {
 }
 
 /** Makes an empty image for `work`, and removes it if that fails. */
-export async function withNewImage<T>({ rbd, warn }: Tools, target: Target, work: (spec: string) => Promise<T>): Promise<T> {
+export async function withNewImage<T>(
+  { rbd, warn }: Tools,
+  target: Target,
+  work: (spec: string) => Promise<T>,
+): Promise<T> {
   const spec = specOf(target);
   await rbd.run('create', [spec], '--size=1M', ...(target.dataPool ? [`--data-pool=${target.dataPool}`] : []));
   try {
@@ -33,11 +37,15 @@ export async function withNewImage<T>({ rbd, warn }: Tools, target: Target, work
 export async function restoreImage(tools: Tools, backup: Backup, target: Target): Promise<void> {
   const { rbd } = tools;
   await requireFree(rbd, target);
-  await withNewImage(tools, { ...target, name: `spirula-restoring-${randomBytes(4).toString('hex')}` }, async (partial) => {
-    await fillImage(tools, backup, partial);
-    await setMetadata(rbd, partial, savedMetadata(backup));
-    await rbd.run('rename', [partial, specOf(target)]);
-  });
+  await withNewImage(
+    tools,
+    { ...target, name: `spirula-restoring-${randomBytes(4).toString('hex')}` },
+    async (partial) => {
+      await fillImage(tools, backup, partial);
+      await setMetadata(rbd, partial, savedMetadata(backup));
+      await rbd.run('rename', [partial, specOf(target)]);
+    },
+  );
 }
 
 /** Applies each layer to an image that has never been written to. */

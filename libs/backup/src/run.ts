@@ -98,7 +98,8 @@ class Run {
     // A claim is in the ledger before anything can fail, so that the alert covers it.
     await this.#record();
     this.#catalogue = await openOrCreate(restic, warn).catch(async (error: unknown) => {
-      const failed = (volume: Volume): Promise<void> => tell(this.#kube, this.#tools, volume, 'FailedBackup', messageOf(error));
+      const failed = (volume: Volume): Promise<void> =>
+        tell(this.#kube, this.#tools, volume, 'FailedBackup', messageOf(error));
       await pMap(this.#bound, failed, { concurrency: 8 });
       throw error;
     });
@@ -132,7 +133,12 @@ class Run {
         const { claim, uid } = volume;
         const previous = backups.findLast((backup) => backup.uid === uid && backup.time.getTime() <= Date.now());
         const afterDrill = historyOf(uid).failing ? 'its last drill failed' : undefined;
-        const result = await save(this.#tools, volume, { fsid, previous, whole: full ? 'it was asked for' : afterDrill, scratch }).then(
+        const result = await save(this.#tools, volume, {
+          fsid,
+          previous,
+          whole: full ? 'it was asked for' : afterDrill,
+          scratch,
+        }).then(
           (saved): Result => ({ claim, ok: true, saved, message: describe(saved) }),
           (error: unknown): Result => ({ claim, ok: false, message: messageOf(interrupted.reason ?? error) }),
         );
@@ -150,8 +156,11 @@ class Run {
   /** This cluster's backups in the pools, by the claim's uid. An erasure-coded pool is known by the pool of its images. */
   #newestInPools(): Map<string, Backup> {
     const pools = [...this.#options.pools, ...[...this.#bound, ...this.#released].map(({ image }) => image.pool)];
-    const isInPools = ({ image, dataPool = '' }: Backup): boolean => pools.includes(imageNamed(image).pool) || pools.includes(dataPool);
-    const own = this.#catalogue.backups.filter((backup) => (backup.fsid ?? this.#fsid) === this.#fsid && isInPools(backup));
+    const isInPools = ({ image, dataPool = '' }: Backup): boolean =>
+      pools.includes(imageNamed(image).pool) || pools.includes(dataPool);
+    const own = this.#catalogue.backups.filter(
+      (backup) => (backup.fsid ?? this.#fsid) === this.#fsid && isInPools(backup),
+    );
     return new Map(own.map((backup) => [backup.uid, backup]));
   }
 
@@ -162,14 +171,18 @@ class Run {
   async #followDeletions(): Promise<void> {
     for (const { image } of this.#released) await dropAllSnapshots(this.#tools, image);
     const newest = [...this.#newestInPools().values()];
-    const images = await tidy(this.#tools, newest.map(({ image }) => imageNamed(image)));
+    const images = await tidy(
+      this.#tools,
+      newest.map(({ image }) => imageNamed(image)),
+    );
     const historyOf = histories(this.#catalogue);
     const uidsOf = (volumes: Volume[]): Set<string> => new Set(volumes.map(({ uid }) => uid));
     const [bound, released] = [uidsOf(this.#bound), uidsOf(this.#released)];
     for (const { uid, image: spec, fsid } of newest) {
       if (fsid === undefined || bound.has(uid) || historyOf(uid).deleted) continue;
       const image = imageNamed(spec);
-      if (released.has(uid) || images.get(specOfPlace(image))?.includes(image.name) === false) await this.#note(uid, 'ClaimDeleted');
+      if (released.has(uid) || images.get(specOfPlace(image))?.includes(image.name) === false)
+        await this.#note(uid, 'ClaimDeleted');
     }
   }
 
@@ -185,14 +198,18 @@ class Run {
     });
     if (this.#options.drills === 0 || candidates.length === 0) return [];
     const { chosen, tooLarge } = chooseDrills(candidates, this.#options.drills, await roomInPools(this.#tools.rbd));
-    for (const { volume } of tooLarge) this.#tools.warn(`${volume.claim} gets no drill, because its pool has too little room for a copy.`);
+    for (const { volume } of tooLarge)
+      this.#tools.warn(`${volume.claim} gets no drill, because its pool has too little room for a copy.`);
     const results: Result[] = [];
     for (const candidate of chosen) {
       const { volume, backup } = candidate;
       const what = `The drill of ${backup.id.slice(0, 8)}`;
       const { ok, message } = await drill(this.#tools, candidate).then(
         () => ({ ok: true, message: `${what} restored it byte for byte.` }),
-        (error: unknown) => ({ ok: false, message: `${what} failed, so the next run reads the image whole. ${messageOf(error)}` }),
+        (error: unknown) => ({
+          ok: false,
+          message: `${what} failed, so the next run reads the image whole. ${messageOf(error)}`,
+        }),
       );
       interrupted.throwIfAborted();
       if (!ok) this.#good.delete(volume.uid);

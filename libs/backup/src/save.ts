@@ -95,14 +95,13 @@ class Shot {
   async saveWhole(): Promise<Saved> {
     const size = await this.#size();
     const source = ['--force', '--stdin-from-command', `--stdin-filename=${layerName(0)}`];
-    const result = await this.#commit(size, [], [...source, '--', 'sh', '-c', exportAndCheck, 'sh', this.#spec]).catch(
+    return this.#commit(size, [], [...source, '--', 'sh', '-c', exportAndCheck, 'sh', this.#spec]).catch(
       (cause: unknown) => {
         throw /command failed/.test(messageOf(cause))
           ? new Error('The export stopped halfway, and nothing was saved', { cause })
           : cause;
       },
     );
-    return result;
   }
 
   /**
@@ -136,12 +135,7 @@ class Shot {
           await utimes(path, layer.mtime, layer.mtime);
         }
         await utimes(join(folder, layerName(base.layers)), this.#time, this.#time);
-        const result = await this.#commit(
-          size,
-          layers,
-          [`--parent=${base.id}`, '--ignore-inode', '.'],
-          folder,
-        );
+        const result = await this.#commit(size, layers, [`--parent=${base.id}`, '--ignore-inode', '.'], folder);
         return { ...result, readBytes };
       } catch (error) {
         return `the last backup cannot be built on (${messageOf(error)})`;
@@ -167,7 +161,8 @@ class Shot {
     try {
       // A write stream of Node 20.0 would take a short write, as on a full disk, for a whole one.
       await writeFile(path, counted(exporter.child.stdout), { mode: 0o600 });
-      if (refusal === undefined) await rbd.finish(exporter, 'The export stopped halfway, and nothing was saved. rbd export-diff');
+      if (refusal === undefined)
+        await rbd.finish(exporter, 'The export stopped halfway, and nothing was saved. rbd export-diff');
       return refusal;
     } catch (error) {
       // Something else has filled the folder.
@@ -182,8 +177,7 @@ class Shot {
   async #size(other = this.#tags.snapshot): Promise<number> {
     const all = await this.#tools.rbd.snapshots(this.#volume.image);
     const own = all.find(({ name }) => name === this.#tags.snapshot);
-    if (!own || !all.some(({ name }) => name === other))
-      throw new Error('Its snapshot was removed while it was read');
+    if (!own || !all.some(({ name }) => name === other)) throw new Error('Its snapshot was removed while it was read');
     return own.size;
   }
 

@@ -34,4 +34,5 @@ export function tagFlags(kind: string, fields: Record<string, string | number | 
   return [kind, ...pairs].map((tag) => `--tag=${tag}`);
 }
 
-export const fieldsIn = (tags: string[]): Record<string, string> => Object.fromEntries(new URLSearchParams(tags.join('&')));
+export const fieldsIn = (tags: string[]): Record<string, string> =>
+  Object.fromEntries(new URLSearchParams(tags.join('&')));

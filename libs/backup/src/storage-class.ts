@@ -14,6 +14,8 @@ export type StorageClass = Of<typeof StorageClass>;
 
 /** The Secret with which nodes open its volumes. */
 export function secretOf({ parameters }: StorageClass): { name: string; namespace: string } | undefined {
-  const [name, namespace] = ['name', 'namespace'].map((field) => parameters[`csi.storage.k8s.io/node-stage-secret-${field}`]);
+  const [name, namespace] = ['name', 'namespace'].map(
+    (field) => parameters[`csi.storage.k8s.io/node-stage-secret-${field}`],
+  );
   return name && namespace ? { name, namespace } : undefined;
 }

@@ -55,7 +55,12 @@ export interface Scope {
 
 export type Locator = Pick<CsiImages, 'locate'>;
 
-export function locatorFor(kube: Kube, { rbd }: Tools, { fsid, monHost }: Cluster, scope: Omit<Scope, 'pools'>): Locator {
+export function locatorFor(
+  kube: Kube,
+  { rbd }: Tools,
+  { fsid, monHost }: Cluster,
+  scope: Omit<Scope, 'pools'>,
+): Locator {
   const hasImage = async (image: Image): Promise<boolean> =>
     (await rbd.images(image).catch((): string[] => [])).includes(image.name);
   return new CsiImages(kube, { ...scope, monHost, fsid: () => Promise.resolve(fsid), hasImage });
@@ -83,7 +88,10 @@ async function volumeOf(locator: Locator, { metadata, spec, status }: Of<typeof 
       bound: status.phase === 'Bound',
       ...(found.in === 'thisCluster'
         ? { image: found.image }
-        : { image: { pool, namespace: '', name: '' }, lost: `Its image cannot be found, because ${found.why}. ${fix}` }),
+        : {
+            image: { pool, namespace: '', name: '' },
+            lost: `Its image cannot be found, because ${found.why}. ${fix}`,
+          }),
     },
   ];
 }
@@ -103,7 +111,9 @@ export async function findVolumes(kube: Kube, tools: Tools, cluster: Cluster, sc
   for (const volume of inPools) own.push(...(await volumeOf(locator, volume)));
   if (own.length < inPools.length)
     tools.warn(`Of the volumes in pools with these names, ${inPools.length - own.length} are of another Ceph cluster.`);
-  for (const pool of pools.filter((name) => !own.some(({ image, dataPool }) => [image.pool, dataPool].includes(name)))) {
+  for (const pool of pools.filter(
+    (name) => !own.some(({ image, dataPool }) => [image.pool, dataPool].includes(name)),
+  )) {
     await tools.rbd.images({ pool, namespace: '' });
     tools.warn(`No claim has a volume in the pool ${pool}.`);
   }

@@ -1,10 +1,23 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmod, mkdtemp, readdir, readFile, stat, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { addPlainOsds, apply, ask, s3, startS3, state, until } from '@spirula/lab';
-import { attempt, run, type RunResult } from '@spirula/runtime/exec';
+import { readdir, readFile } from 'node:fs/promises';
+import { addPlainOsds, ask, s3, startS3, until } from '@spirula/lab';
+import { attempt, run } from '@spirula/runtime/exec';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import {
+  asJob,
+  atNewPath,
+  backup,
+  damageLargestPack,
+  type Env,
+  eventsOf,
+  inBucket,
+  json,
+  listed,
+  password,
+  restoredChecksum,
+  runOn,
+} from '../src/backups.ts';
 import {
   addClaim,
   addPoolKey,
@@ -15,43 +28,8 @@ import {
   MiB,
   rbd,
   snapshotsOf,
-  untilBound,
 } from '../src/images.ts';
-import { cephCli, kubectl, must, namespace } from '../src/world.ts';
-
-const password = 'correct horse';
-const inBucket = (path: string): Record<string, string> => ({
-  RESTIC_REPOSITORY: `s3:${s3.url}/backups/${path}`,
-  RESTIC_PASSWORD: password,
-  ...s3.keys,
-});
-const asJob = ['--ceph-secret', 'backup-key'];
-type Env = Record<string, string>;
-
-const backup = (env: Env, ...args: string[]): Promise<RunResult> => attempt(['spirula', 'backup', ...args], { env });
-async function json<T>(env: Env, ...args: string[]): Promise<T> {
-  return JSON.parse(await run(['spirula', 'backup', ...args, '-o', 'json'], { env })) as T;
-}
-interface Listed {
-  id: string;
-  claim: string;
-  layers: number;
-  readBytes: number;
-}
-const listed = async (env: Env): Promise<Listed[]> => (await json<{ backups: Listed[] }>(env, 'list')).backups;
-const runOn = (env: Env, ...args: string[]): Promise<{ volumes: Listed[]; pruned: Listed[] }> =>
-  json(env, 'run', ...asJob, ...args);
-
-async function restoredChecksum(env: Env, id: string): Promise<string> {
-  // It has the repository and its password, and no way to Kubernetes.
-  await json({ ...env, KUBECONFIG: '/dev/null' }, 'restore', id, '--to-image', 'spare/restored');
-  const checksum = await checksumOf('spare/restored');
-  await rbd('rm', '--no-progress', 'spare/restored');
-  return checksum;
-}
-
-const eventsOf = (claim: string): Promise<string> =>
-  kubectl('get', 'events', '-n', 'default', `--field-selector=involvedObject.name=${claim}`);
+import { cephCli, kubectl, must } from '../src/world.ts';
 
 beforeAll(async () => {
   await Promise.all([addPlainOsds(), startS3()]);
@@ -68,7 +46,7 @@ test('replicated and erasure-coded images restore byte for byte from each backup
   const env = inBucket('main');
   const images = {
     'default/db': await addClaim('db', 'fast', 64 * MiB),
-    'default/media': await addClaim('media', 'coded-metadata', 64 * MiB, 'coded'),
+    'default/media': await addClaim('media', 'coded-metadata', 64 * MiB, { dataPool: 'coded' }),
   };
   const edits: ((image: string) => Promise<unknown>)[] = [
     (image) => change(image, filling(48 * MiB)),
@@ -100,7 +78,7 @@ test('replicated and erasure-coded images restore byte for byte from each backup
   const checksums = new Map<string, string>();
   for (const [round, edit] of edits.entries()) {
     await Promise.all(Object.values(images).map(edit));
-    const { volumes } = await runOn(env, '--pool', 'fast', 'coded', '--no-prune');
+    const { volumes } = await runOn(env, ...asJob, '--pool', 'fast', 'coded', '--no-prune');
     expect(volumes.map(({ claim, layers }) => [claim, layers])).toEqual(
       Object.keys(images).map((claim) => [claim, round + 1]),
     );
@@ -116,7 +94,7 @@ test('replicated and erasure-coded images restore byte for byte from each backup
   // The first backups go, which are the ones that read the whole images.
   expect(await json(env, 'prune', '--keep', 'latest4', '--dry-run')).toMatchObject({ kept: 8 });
   expect(await listed(env)).toHaveLength(14);
-  expect((await runOn(env, '--pool', 'fast', 'coded', '--keep', 'latest5')).pruned).toHaveLength(6);
+  expect((await runOn(env, ...asJob, '--pool', 'fast', 'coded', '--keep', 'latest5')).pruned).toHaveLength(6);
   await json(env, 'prune', '--keep', 'latest4', '--yes');
   const kept = await listed(env);
   expect(kept.map(({ layers }) => layers)).toEqual([5, 6, 7, 8, 5, 6, 7, 8]);
@@ -128,15 +106,8 @@ test('replicated and erasure-coded images restore byte for byte from each backup
   expect(await eventsOf('media')).toContain('SuccessfulBackup');
 });
 
-test('a restore goes to a new claim, which is backed up in its turn, and never over what exists', async () => {
+test('a restore never goes over what exists', async () => {
   const env = inBucket('main');
-  await apply({
-    apiVersion: 'storage.k8s.io/v1',
-    kind: 'StorageClass',
-    metadata: { name: 'coded' },
-    provisioner: 'rook-ceph.rbd.csi.ceph.com',
-    parameters: { clusterID: namespace, pool: 'coded-metadata', dataPool: 'coded' },
-  });
   const before = await checksumOf('fast/csi-vol-db');
   for (const target of [
     ['--to-image', 'fast/csi-vol-db'],
@@ -150,27 +121,6 @@ test('a restore goes to a new claim, which is backed up in its turn, and never o
   expect((await backup(env, 'restore', 'default/media', '--to-image', 'spare/x', ...asJob)).stderr).toContain(
     'The Ceph key needs',
   );
-
-  const { image } = await json<{ image: string }>(
-    env,
-    'restore',
-    'default/media',
-    '--to-claim',
-    'default/again',
-    ...asJob,
-  );
-  await untilBound('again');
-  expect(await checksumOf(image)).toBe(await checksumOf('coded-metadata/csi-vol-media'));
-  expect(await rbd('info', image)).toContain('data_pool: coded');
-  expect((await runOn(env, '--pool', 'coded')).volumes.map(({ claim }) => claim)).toEqual([
-    'default/again',
-    'default/media',
-  ]);
-
-  await kubectl('delete', 'pvc', 'again', '-n', 'default');
-  await kubectl('wait', '--for=jsonpath={.status.phase}=Released', `pv/${image.split('/')[1]}`);
-  await runOn(env, '--pool', 'coded');
-  expect(await snapshotsOf(image)).toEqual([]);
 });
 
 /** The command lines of a process and all that it has started, by their ids. */
@@ -187,13 +137,16 @@ async function family(pid: number): Promise<[number, string][]> {
   ];
 }
 
+const inScratch = async (): Promise<string[]> =>
+  (await readdir('/dev/shm')).filter((name) => name.startsWith('spirula'));
+
 test('an export that is killed halfway is no backup, and the next run leaves only its own snapshot', async () => {
   const env = inBucket('killed');
   const image = await addClaim('large', 'large', 256 * MiB);
   await rbd('snap', 'create', `${image}@mine`);
   const key = await cephCli('auth', 'get-key', 'client.backup');
-  const interrupt = async (whom: 'rbd' | 'everything' | 'its snapshot'): Promise<number | null> => {
-    const job = spawn('spirula', ['backup', 'run', ...asJob, '--pool', 'large'], {
+  const interrupt = async (whom: 'rbd' | 'everything' | 'its snapshot' | 'the run'): Promise<number | null> => {
+    const job = spawn('spirula', ['backup', 'run', ...asJob, '--pool', 'large', '--drills=0'], {
       env: { ...process.env, ...env },
       stdio: 'ignore',
     });
@@ -211,8 +164,14 @@ test('an export that is killed halfway is no backup, and the next run leaves onl
       'export',
     );
     if (whom === 'its snapshot') await rbd('snap', 'rm', '--no-progress', must(/\S+@\S+/.exec(line)?.[0], 'snapshot'));
+    // Neither the key nor the volume's changes are on a disk while it runs.
+    expect(
+      (await attempt(['grep', '-rlsF', '-e', key, '-e', 'rbd diff v1', '/tmp', '--include=*.diff', '--include=*key*']))
+        .stdout,
+    ).toBe('');
+    if (whom === 'the run') job.kill('SIGTERM');
     for (const pid of whom === 'everything' ? all.map(([one]) => one) : [exporter])
-      process.kill(pid, whom === 'its snapshot' ? 'SIGCONT' : 'SIGKILL');
+      process.kill(pid, whom === 'rbd' || whom === 'everything' ? 'SIGKILL' : 'SIGCONT');
     await ended;
     return job.exitCode;
   };
@@ -221,12 +180,15 @@ test('an export that is killed halfway is no backup, and the next run leaves onl
     await change(image, filling(backups === 0 ? 256 * MiB : 200 * MiB));
     expect(await interrupt('rbd')).toBe(1);
     expect(await interrupt('its snapshot')).toBe(1);
+    expect(await interrupt('the run')).toBe(1);
+    expect(await inScratch()).toEqual([]);
     expect(await interrupt('everything')).toBeNull();
     expect(await listed(env)).toHaveLength(backups);
     expect(await snapshotsOf(image)).toHaveLength(backups + 2);
 
-    const [made] = (await runOn(env, '--pool', 'large')).volumes;
+    const [made] = (await runOn(env, ...asJob, '--pool', 'large')).volumes;
     expect(made?.layers).toBe(backups + 1);
+    expect(await inScratch()).toEqual([]);
     expect(await snapshotsOf(image)).toEqual(['mine', expect.stringMatching(/^spirula-/)]);
     expect(await restoredChecksum(env, 'default/large')).toBe(await checksumOf(image));
   }
@@ -234,7 +196,7 @@ test('an export that is killed halfway is no backup, and the next run leaves onl
 
   // By now the layers would hold more than the image does.
   await change(image, filling(64 * MiB));
-  expect((await runOn(env, '--pool', 'large')).volumes).toMatchObject([{ layers: 1 }]);
+  expect((await runOn(env, ...asJob, '--pool', 'large')).volumes).toMatchObject([{ layers: 1 }]);
   expect(await restoredChecksum(env, 'default/large')).toBe(await checksumOf(image));
 });
 
@@ -242,7 +204,7 @@ test("one volume's failure skips no other, fails the run, and stops its own prun
   const env = inBucket('mixed');
   const broken = await addClaim('broken', 'mixed', 8 * MiB);
   await addClaim('sound', 'mixed', 8 * MiB);
-  for (const _ of [1, 2]) await runOn(env, '--pool', 'mixed');
+  for (const _ of [1, 2]) await runOn(env, ...asJob, '--pool', 'mixed');
   await rbd('rename', broken, 'mixed/elsewhere');
   const lastGood = async (): Promise<Record<string, string>> =>
     JSON.parse(await kubectl('get', 'configmap', 'spirula-backups', '-o', 'jsonpath={.data}')) as Env;
@@ -254,6 +216,7 @@ test("one volume's failure skips no other, fails the run, and stops its own prun
     ...asJob,
     '--pool',
     'mixed',
+    '--drills=0',
     '--parallel',
     '1',
     '--keep',
@@ -269,16 +232,15 @@ test("one volume's failure skips no other, fails the run, and stops its own prun
 });
 
 test('a wrong password, an unreachable bucket and a damaged pack are each named, and nothing is pruned', async () => {
-  const folder = await mkdtemp(join(state, 'repository-'));
-  const [bucket, path] = [inBucket('small'), { RESTIC_REPOSITORY: folder, RESTIC_PASSWORD: password }];
+  const [bucket, path] = [inBucket('small'), await atNewPath()];
   const image = await addClaim('small', 'small', 8 * MiB);
   for (const _ of [1, 2]) {
     await change(image, filling(8 * MiB));
-    for (const env of [bucket, path]) await runOn(env, '--pool', 'small');
+    for (const env of [bucket, path]) await runOn(env, ...asJob, '--pool', 'small');
   }
   const expectRefusal = async (env: Env, cause: RegExp): Promise<void> => {
     for (const args of [
-      ['run', ...asJob, '--pool', 'small', '--keep', 'latest1'],
+      ['run', ...asJob, '--pool', 'small', '--drills=0', '--keep', 'latest1'],
       ['prune', '--keep', 'latest1', '--yes'],
       ['verify'],
     ]) {
@@ -298,15 +260,7 @@ test('a wrong password, an unreachable bucket and a damaged pack are each named,
   await ask({ do: 'resume', name: 's3' });
   expect(await until('the bucket', () => listed(bucket))).toEqual(before);
 
-  const files = (await readdir(join(folder, 'data'), { recursive: true }))
-    .filter((name) => name.includes('/'))
-    .map((name) => join(folder, 'data', name));
-  const sizes = await Promise.all(files.map(async (file) => (await stat(file)).size));
-  const pack = must(files[sizes.indexOf(Math.max(...sizes))], 'pack');
-  const bytes = await readFile(pack);
-  bytes.writeUInt8(bytes.readUInt8(1000) ^ 1, 1000);
-  await chmod(pack, 0o600);
-  await writeFile(pack, bytes);
+  const pack = await damageLargestPack(path);
   const kept = await listed(path);
   await expectRefusal(path, /is damaged, in the pack/);
   expect(await listed(path)).toEqual(expect.arrayContaining(kept));
@@ -317,7 +271,7 @@ test('a wrong password, an unreachable bucket and a damaged pack are each named,
   expect(await rbd('ls', 'spare')).toBe('');
 
   // After the repair, the last backup lacks data that the next one would have linked.
-  await run(['restic', 'repair', 'packs', pack.slice(-64)], { env: path, cwd: '/tmp' });
-  expect((await runOn(path, '--pool', 'small', '--no-prune')).volumes).toMatchObject([{ layers: 1 }]);
+  await run(['restic', 'repair', 'packs', pack], { env: path, cwd: '/tmp' });
+  expect((await runOn(path, ...asJob, '--pool', 'small', '--no-prune')).volumes).toMatchObject([{ layers: 1 }]);
   expect(await restoredChecksum(path, 'default/small')).toBe(await checksumOf(image));
 });

@@ -28,29 +28,34 @@ while True:
 const tenant = (...args: string[]): Promise<string> => run(['kubectl', '-n', 'default', ...args]);
 const pod = 'writer-0';
 
-/** A pool of Rook's with three copies, and a StorageClass for it. */
-export function addBlockPool(name: string, namespace: string): Promise<void> {
+/** A StorageClass of Ceph-CSI's, with the Secrets that Rook makes in its cluster's namespace. */
+export function storageClass(name: string, namespace: string, parameters: Record<string, string>): object {
   const secrets = { provisioner: 'provisioner', 'controller-expand': 'provisioner', 'node-stage': 'node' };
   const credentials = Object.entries(secrets).flatMap(([use, secret]): [string, string][] => [
     [`csi.storage.k8s.io/${use}-secret-name`, `rook-csi-rbd-${secret}`],
     [`csi.storage.k8s.io/${use}-secret-namespace`, namespace],
   ]);
-  return apply(
-    {
-      apiVersion: 'ceph.rook.io/v1',
-      kind: 'CephBlockPool',
-      metadata: { name, namespace },
-      spec: { replicated: { size: 3 }, parameters: { pg_num: '8', pgp_num: '8' } },
-    },
-    {
-      apiVersion: 'storage.k8s.io/v1',
-      kind: 'StorageClass',
-      metadata: { name },
-      provisioner: csiDriver,
-      parameters: { clusterID: namespace, pool: name, imageFeatures: 'layering', ...Object.fromEntries(credentials) },
-    },
-  );
+  return {
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata: { name },
+    provisioner: csiDriver,
+    parameters: { clusterID: namespace, imageFeatures: 'layering', ...Object.fromEntries(credentials), ...parameters },
+  };
 }
+
+/** A pool of Rook's with few PGs. By default it has three copies. */
+export function blockPool(name: string, namespace: string, layout: object = { replicated: { size: 3 } }): object {
+  return {
+    apiVersion: 'ceph.rook.io/v1',
+    kind: 'CephBlockPool',
+    metadata: { name, namespace },
+    spec: { ...layout, parameters: { pg_num: '8', pgp_num: '8' } },
+  };
+}
+
+export const addBlockPool = (name: string, namespace: string): Promise<void> =>
+  apply(blockPool(name, namespace), storageClass(name, namespace, { pool: name }));
 
 /** Starts the writer on a node that it prefers, and returns once it has written. */
 export async function startWriter(storageClassName: string, node: string): Promise<void> {

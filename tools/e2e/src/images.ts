@@ -5,7 +5,7 @@ import { apply, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { cephCli, kubectl, namespace } from './world.ts';
 
-// RBD images with claims, as Ceph-CSI would make them, and a user who writes to them.
+// RBD images with claims, made by hand for the labs that have no Ceph-CSI, and a user who writes to them.
 
 export const MiB = 2 ** 20;
 export const rbd = (...args: string[]): Promise<string> => run(['rbd', ...args]);
@@ -64,7 +64,12 @@ export async function addPoolKey(secret: string, user: string, caps: { mon: stri
 }
 
 /** Makes an image, and binds the claim default/NAME to it. Returns it as POOL/IMAGE. */
-export async function addClaim(name: string, pool: string, bytes: number, dataPool?: string): Promise<string> {
+export async function addClaim(
+  name: string,
+  pool: string,
+  bytes: number,
+  { dataPool, clusterID = namespace }: { dataPool?: string; clusterID?: string } = {},
+): Promise<string> {
   const imageName = `csi-vol-${name}`;
   await rbd(
     'create',
@@ -79,7 +84,7 @@ export async function addClaim(name: string, pool: string, bytes: number, dataPo
     driver: 'rook-ceph.rbd.csi.ceph.com',
     volumeHandle: `0001-${name}`,
     fsType: 'ext4',
-    volumeAttributes: { clusterID: namespace, pool, dataPool, imageName },
+    volumeAttributes: { clusterID, pool, dataPool, imageName },
   };
   await apply(
     { apiVersion: 'v1', kind: 'PersistentVolume', metadata: { name }, spec: { ...common, capacity: { storage }, csi } },
@@ -94,7 +99,7 @@ export async function addClaim(name: string, pool: string, bytes: number, dataPo
   return `${pool}/${imageName}`;
 }
 
-export async function untilBound(claim: string): Promise<void> {
+async function untilBound(claim: string): Promise<void> {
   const phase = (): Promise<string> => kubectl('get', 'pvc', claim, '-n', 'default', '-o', 'jsonpath={.status.phase}');
   await until(`${claim} to be bound`, async () => (await phase()) === 'Bound');
 }

@@ -15,13 +15,14 @@ const scenarios = [...testsIn('scenarios'), ...inBrowser];
 
 /** The scenarios that need a lab of their own, with the kind of lab. */
 const apart: { names: string[]; lab: LabOptions }[] = [
-  { names: ['backups', 'stack'], lab: { nodes: 0, backups: true } },
+  { names: ['backups', 'backup-faults', 'stack'], lab: { nodes: 0, backups: true } },
   { names: ['contracts', 'librados'], lab: { nodes: 1 } },
   { names: ['upgrade'], lab: { reef: true } },
   { names: ['install', 'canaries', 'replicas', 'backup-job'], lab: { chart: true, backups: true } },
   { names: ['adoption'], lab: { rook: true } },
   { names: ['beside-rook'], lab: { rook: true } },
   { names: ['vault'], lab: { rook: true } },
+  { names: ['csi-backups'], lab: { rook: true, backups: true } },
   { names: ['stretch'], lab: { rook: 'csi-only' } },
   { names: ['home-stack'], lab: { rook: 'csi-only', chart: true, backups: true } },
 ];

@@ -5,7 +5,10 @@ import { remark } from '../output.ts';
 // Several Ceph clusters may share a repository, and have claims of the same names.
 
 const clustersIn = (backups: Backup[]): (string | undefined)[] => [...new Set(backups.map(({ fsid }) => fsid))];
-const listOf = (backups: Backup[]): string => clustersIn(backups).map((fsid) => fsid ?? 'one that cannot be told').join(', ');
+const listOf = (backups: Backup[]): string =>
+  clustersIn(backups)
+    .map((fsid) => fsid ?? 'one that cannot be told')
+    .join(', ');
 
 function clusterNamed(backups: Backup[], start: string): string {
   const [fsid, second] = clustersIn(backups).filter((one) => one?.startsWith(start));
@@ -18,7 +21,8 @@ function clusterNamed(backups: Backup[], start: string): string {
 export function clusterToPrune(backups: Backup[], fsid: string | undefined): string | undefined {
   if (fsid !== undefined) return clusterNamed(backups, fsid);
   const [only, ...more] = clustersIn(backups);
-  if (more.length > 0) throw new UsageError(`The backups may be of several Ceph clusters: ${listOf(backups)}. Name yours with --fsid.`);
+  if (more.length > 0)
+    throw new UsageError(`The backups may be of several Ceph clusters: ${listOf(backups)}. Name yours with --fsid.`);
   return only;
 }
 
@@ -54,7 +58,9 @@ export function chooseBackup(backups: Backup[], wanted: Wanted): Backup {
   const { which, before } = wanted;
   const isClaim = which.includes('/');
   const named = backups.filter(({ id, claim }) => (isClaim ? claim === which : id.startsWith(which)));
-  const matches = (isClaim ? ofOneCluster(backups, named, wanted) : named).filter(({ time }) => time.getTime() <= before);
+  const matches = (isClaim ? ofOneCluster(backups, named, wanted) : named).filter(
+    ({ time }) => time.getTime() <= before,
+  );
   const last = matches.at(-1);
   if (!last) throw new Error(`There is no such backup of ${which}. "spirula backup list" shows all.`);
   if (!isClaim && matches.length > 1) throw new UsageError(`Several backups begin with ${which}. Give more of the id.`);

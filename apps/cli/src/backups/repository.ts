@@ -1,15 +1,34 @@
-import { formatAge, formatBytes, plural } from '@spirula/api';
-import { type Backup, type Catalogue, expired, histories, prune, readCatalogue, type Rules, verify } from '@spirula/backup';
+import { formatBytes, plural } from '@spirula/api';
+import {
+  type Backup,
+  type Catalogue,
+  expired,
+  histories,
+  prune,
+  readCatalogue,
+  type Rules,
+  verify,
+} from '@spirula/backup';
 import { messageOf } from '@spirula/runtime';
 import { ask, requireTerminal } from '../operations/confirm.ts';
-import { remark, show, table } from '../output.ts';
+import { duration, remark, show, table } from '../output.ts';
 import { clusterToPrune } from './choose.ts';
 import { ruleFrom } from './retention.ts';
 import { type RepositoryOptions, resticFor } from './tools.ts';
 
 // The commands that need only the repository.
 
-export function viewOf({ id, time, claim, fsid, image, size, layers, protected: isProtected, damaged }: Backup): object {
+export function viewOf({
+  id,
+  time,
+  claim,
+  fsid,
+  image,
+  size,
+  layers,
+  protected: isProtected,
+  damaged,
+}: Backup): object {
   return { id, time, claim, fsid, image, size, layers, protected: isProtected, damaged };
 }
 
@@ -25,12 +44,17 @@ function tableOf(catalogue: Catalogue, backups: Backup[]): string[] {
       formatBytes(one.size),
       one.layers,
       one.fsid?.slice(0, 8) ?? 'unknown',
-      lastProven ? `${formatAge(Date.now() - lastProven.getTime())} ago` : 'never',
+      lastProven ? `${duration(Date.now() - lastProven.getTime())} ago` : 'never',
       one.protected ? 'yes' : '',
-      Object.entries(remarks).flatMap(([text, holds]) => (holds ? text : [])).join(', '),
+      Object.entries(remarks)
+        .flatMap(([text, holds]) => (holds ? text : []))
+        .join(', '),
     ];
   };
-  return table(['ID', 'CLAIM', 'TIME', 'SIZE', 'LAYERS', 'FSID', 'CLAIM PROVEN', 'PROTECTED', 'REMARKS'], backups.map(rowOf));
+  return table(
+    ['ID', 'CLAIM', 'TIME', 'SIZE', 'LAYERS', 'FSID', 'CLAIM PROVEN', 'PROTECTED', 'REMARKS'],
+    backups.map(rowOf),
+  );
 }
 
 function ofClaim(backups: Backup[], claim: string | undefined): Backup[] {
@@ -48,7 +72,9 @@ export async function listCommand(claim: string | undefined, options: Repository
     const { lastProven, failing, deleted } = historyOf(backup.uid);
     return { ...viewOf(backup), lastProven, drillFailed: failing, claimDeleted: deleted };
   });
-  show(options, { backups: views }, () => (backups.length > 0 ? tableOf(catalogue, backups) : ['There are no backups.']));
+  show(options, { backups: views }, () =>
+    backups.length > 0 ? tableOf(catalogue, backups) : ['There are no backups.'],
+  );
 }
 
 export async function verifyCommand(options: RepositoryOptions & { readData: number }): Promise<void> {
@@ -83,7 +109,8 @@ export async function pruneCommand(claim: string | undefined, options: PruneOpti
   const backups = ofClaim(catalogue.backups, claim);
   const fsid = clusterToPrune(catalogue.backups, options.fsid);
   const chosen = new Set(backups);
-  const old = fsid === undefined ? [] : expired(catalogue, fsid, rules, new Date()).filter((backup) => chosen.has(backup));
+  const old =
+    fsid === undefined ? [] : expired(catalogue, fsid, rules, new Date()).filter((backup) => chosen.has(backup));
   if (backups.some((backup) => backup.fsid === undefined))
     remark('Backups whose Ceph cluster cannot be told are kept. A run tells it for the claims that still exist.');
   if (!dryRun) {

@@ -1,5 +1,14 @@
 import { formatBytes } from '@spirula/api';
-import { clusterOf, locatorFor, planClaim, readCatalogue, requireFree, restoreImage, specOf, type Target } from '@spirula/backup';
+import {
+  clusterOf,
+  locatorFor,
+  planClaim,
+  readCatalogue,
+  requireFree,
+  restoreImage,
+  specOf,
+  type Target,
+} from '@spirula/backup';
 import { Kube } from '@spirula/kube';
 import { parseMoment } from '../arguments.ts';
 import { UsageError } from '../errors.ts';
@@ -44,8 +53,14 @@ export async function restoreCommand(which: string, options: RestoreOptions): Pr
       return () => restoreImage(tools, backup, wish).then(() => specOf(wish));
     }
     const kube = connect();
-    const locator = locatorFor(kube, tools, cluster, { namespace: options.namespace ?? kube.namespace, clusterIds: options.clusterId ?? [] });
-    return planClaim(kube, tools, locator, backup, { ...wish, storageClass: options.storageClass ?? backup.storageClass });
+    const locator = locatorFor(kube, tools, cluster, {
+      namespace: options.namespace ?? kube.namespace,
+      clusterIds: options.clusterId ?? [],
+    });
+    return planClaim(kube, tools, locator, backup, {
+      ...wish,
+      storageClass: options.storageClass ?? backup.storageClass,
+    });
   };
   const restore = await plan();
 

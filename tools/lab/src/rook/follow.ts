@@ -8,6 +8,12 @@ import { z } from 'zod';
 import { labNamespace } from '../kubeconfig.ts';
 
 const CephConnection = kind('csi.ceph.io/v1', 'CephConnection', { spec: z.object({ monitors: z.array(z.string()) }) });
+const ClientProfile = kind('csi.ceph.io/v1', 'ClientProfile', {
+  spec: z.object({
+    cephConnectionRef: z.object({ name: z.string() }),
+    rbd: z.object({ radosNamespace: z.string().optional() }).optional(),
+  }),
+});
 const kube = Kube.fromEnvironment();
 
 async function replaceFile(path: string, text: string): Promise<void> {
@@ -16,9 +22,13 @@ async function replaceFile(path: string, text: string): Promise<void> {
 }
 
 async function follow(): Promise<void> {
-  // Rook names each connection after its cluster's namespace, which is also the clusterID of its StorageClasses.
+  // Rook names each connection after its cluster's namespace, and each profile after a clusterID of its StorageClasses.
   const connections = await kube.list(CephConnection, labNamespace);
-  const clusters = connections.map(({ metadata, spec }) => ({ clusterID: metadata.name, monitors: spec.monitors }));
+  const clusters = (await kube.list(ClientProfile, labNamespace)).map(({ metadata, spec }) => ({
+    clusterID: metadata.name,
+    monitors: connections.find((connection) => connection.metadata.name === spec.cephConnectionRef.name)?.spec.monitors,
+    rbd: spec.rbd,
+  }));
   const data = { 'config.json': JSON.stringify(clusters) };
   await kube.apply(
     ConfigMap,
@@ -26,7 +36,7 @@ async function follow(): Promise<void> {
     'lab',
   );
 
-  const namespace = clusters[0]?.clusterID ?? labNamespace;
+  const namespace = connections[0]?.metadata.name ?? labNamespace;
   const [config, mon] = await Promise.all(
     ['rook-ceph-config', 'rook-ceph-mon'].map((name) => kube.get(Secret, namespace, name)),
   );
