@@ -28,3 +28,9 @@ test('a prune must be told its cluster if the backups could be of several', () =
   for (const other of [theirs, untold]) expect(() => clusterToPrune([ours, other], undefined)).toThrow('--fsid');
   expect(() => clusterToPrune([ours], 'there')).toThrow('does not name one cluster');
 });
+
+test('a backup that failed its drill is restored only by its id', () => {
+  const backups = [ours, backupOf('d', 'here', { failedDrill: true })];
+  expect(() => chosen(backups)).toThrow('failed its drill');
+  expect(chooseBackup(backups, { which: 'd', before: Infinity, here: 'here' }).id).toBe('d');
+});

@@ -196,6 +196,7 @@ const Backup = z
     timeZone: z.string().default('Etc/UTC'),
     keep: rule.default(defaultRule),
     keepDeleted: rule.optional(),
+    clusterIds: z.array(z.string().min(1)).min(1).optional(),
     drills: z.int().min(0).optional(),
     scratchSize: z
       .string()

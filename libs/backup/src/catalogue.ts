@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { markDamaged } from './chain.ts';
-import { type Note, noteOf, noteTag } from './notes.ts';
+import { type Note, noteOf, noteTag, withDrills } from './notes.ts';
 import type { Restic } from './restic.ts';
 import { fieldsIn, Listed, type Summary, tagFlags } from './snapshots.ts';
 import { ClaimFacts } from './volumes.ts';
@@ -41,6 +41,8 @@ export interface Backup extends Tags {
   rewritten: boolean;
   /** A repair has cut data out of a layer, so it cannot be restored. */
   damaged: boolean;
+  /** A drill could not restore it byte for byte. The cause may have been a passing one. */
+  failedDrill?: boolean;
 }
 
 /** Every layer but the last is the parent's own, and none was read from the stand-in that has its name. */
@@ -80,5 +82,6 @@ export async function readCatalogue(restic: Restic): Promise<Catalogue> {
     .array(Listed)
     .parse(JSON.parse(await restic.run(args, { giveUpAt })))
     .toSorted((a, b) => a.time.getTime() - b.time.getTime());
-  return { backups: await markDamaged(restic, withClusters(listed.flatMap(backupOf))), notes: listed.flatMap(noteOf) };
+  const notes = listed.flatMap(noteOf);
+  return { backups: withDrills(await markDamaged(restic, withClusters(listed.flatMap(backupOf))), notes), notes };
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isRbd } from '@spirula/ceph/csi';
-import { Claim, kind, type Kube, type Manifest, Namespace, Node, retryOnConflict } from '@spirula/kube';
+import { Claim, isForbidden, kind, type Kube, type Manifest, Namespace, Node, retryOnConflict } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { z } from 'zod';
 import type { Backup } from './catalogue.ts';
@@ -10,7 +10,7 @@ import { specOf } from './rbd.ts';
 import { fillImage } from './restore.ts';
 import { secretOf, StorageClass } from './storage-class.ts';
 import type { Tools } from './tools.ts';
-import { type Locator, PersistentVolume } from './volumes.ts';
+import { type Locator, PersistentVolume, restoringPrefix } from './volumes.ts';
 
 // Ceph-CSI provisions the volume for a claim with a name that no pod knows. Only when its image is whole is it bound to
 // the claim that was asked for, so that no pod mounts a part of it.
@@ -100,11 +100,12 @@ export async function planClaim(
   };
   const interim: Manifest = {
     metadata: {
-      name: `spirula-restoring-${randomBytes(4).toString('hex')}`,
+      name: restoringPrefix + randomBytes(4).toString('hex'),
       namespace,
       annotations: await selectedNode(kube, storageClass),
     },
-    spec,
+    // Ceph-CSI makes no empty volume that is read-only.
+    spec: { ...spec, accessModes: ['ReadWriteOnce'] },
   };
   await kube.mayCreate(Claim, { metadata: { name, namespace }, spec });
 
@@ -122,19 +123,37 @@ export async function planClaim(
     return image;
   };
 
-  return async () => {
+  const fillInterim = async (): Promise<{ image: string; volumeName: string }> => {
     const made = await kube.create(Claim, interim);
     try {
       const volumeName = await untilProvisioned(kube, namespace, made.metadata.name);
       await requireNew(kube, volumeName, made);
+      // Whatever the class says, a volume that is only partly filled goes with the interim claim.
+      await patchVolume(kube, volumeName, { persistentVolumeReclaimPolicy: 'Delete' });
       const image = await fill(volumeName);
-      await handOver(kube, volumeName, { metadata: { name, namespace }, spec: { ...spec, volumeName } });
-      return image;
+      // Kubernetes never reclaims a volume that names its claim without a uid, and keeps it for that claim.
+      await patchVolume(kube, volumeName, {
+        claimRef: { name, uid: null, resourceVersion: null },
+        accessModes: spec.accessModes,
+        persistentVolumeReclaimPolicy: storageClass.reclaimPolicy,
+      });
+      return { image, volumeName };
     } finally {
       await removeClaim(kube, namespace, made.metadata.name).catch((error: unknown) =>
         tools.warn(`The claim ${namespace}/${made.metadata.name} is left over: ${messageOf(error)}`),
       );
     }
+  };
+
+  return async () => {
+    const { image, volumeName } = await fillInterim();
+    await createClaim(kube, { metadata: { name, namespace }, spec: { ...spec, volumeName } }).catch(
+      (cause: unknown) => {
+        const fix = `Make a claim of that name with "volumeName: ${volumeName}"`;
+        throw new Error(`The volume is restored, but the claim ${namespace}/${name} was refused. ${fix}`, { cause });
+      },
+    );
+    return image;
   };
 }
 
@@ -156,10 +175,15 @@ function patchVolume(kube: Kube, name: string, spec: object): Promise<void> {
   });
 }
 
-/** The volume names a claim that exists at every moment, so that its reclaim policy never takes it. */
-async function handOver(kube: Kube, volumeName: string, manifest: Manifest): Promise<void> {
-  const { name, uid } = (await kube.create(Claim, manifest)).metadata;
-  await patchVolume(kube, volumeName, { claimRef: { name, uid, resourceVersion: null } });
+/** A ResourceQuota counts the interim claim for some moments after its deletion. */
+async function createClaim(kube: Kube, manifest: Manifest): Promise<void> {
+  for (const end = Date.now() + 60_000; ; await pause(1000)) {
+    try {
+      return void (await kube.create(Claim, manifest));
+    } catch (error) {
+      if (!isForbidden(error) || Date.now() > end) throw error;
+    }
+  }
 }
 
 function removeClaim(kube: Kube, namespace: string, name: string): Promise<void> {

@@ -50,7 +50,8 @@ export async function drill(tools: Tools, { volume: { image, dataPool }, backup 
   const { rbd } = tools;
   const saved = await digestOfImage(rbd, `${specOf(image)}@${backup.snapshot}`);
   const restored = await withNewImage(tools, { ...image, name: drillImageName(tools), dataPool }, async (copy) => {
-    await fillImage(tools, backup, copy);
+    // Another cluster's prune would move the data meanwhile, which would look like damage.
+    await tools.restic.whenUnlocked(() => fillImage(tools, backup, copy, { locked: true }));
     const digest = await digestOfImage(rbd, copy);
     await rbd.run('rm', [copy], '--no-progress');
     return digest;

@@ -21,7 +21,7 @@ export async function csiMetadataOf({ rbd, warn }: Tools, volume: Volume): Promi
   const own = Object.entries(await rbd.metadata(volume.image)).filter(([key]) => key.startsWith('rbd.csi.ceph.com/'));
   if (!isDefaultKms(volume.kmsId) && !own.some(([key]) => key === dekKey))
     warn(
-      `The passphrase of ${volume.claim} is only in the KMS ${volume.kmsId}, and Ceph-CSI deletes it with the volume. Back that KMS up too.`,
+      `The passphrase of ${volume.claim} is only in the KMS ${volume.kmsId}, and is not in this backup. Back that KMS up too.`,
     );
   return JSON.stringify(Object.fromEntries(own));
 }
@@ -116,9 +116,19 @@ export async function planEncryption(
     );
   if (!isTrue(encrypted)) return () => ({});
 
+  const [had, has] = [backup.encryptionType, storageClass.parameters.encryptionType].map((type) => type ?? 'block');
+  if (had !== has)
+    throw new Error(
+      `The backup's encryptionType is ${had}, and that of the StorageClass ${name} is ${has}. Name another with --storage-class.`,
+    );
+
   const metadata = savedMetadata(backup);
   const wrapped = metadata[dekKey];
   if (wrapped === undefined) {
+    // With fscrypt, a "metadata" KMS wraps nothing, and gives every volume the passphrase in its Secret.
+    const isSameKms = had === 'file' && backup.kmsId === kmsId;
+    if (isSameKms && (await wrappingPassphrase(kube, storageClass, kmsId, namespace)) !== undefined)
+      return () => metadata;
     // Under the default KMS every volume has the passphrase in its class's Secret.
     if (backup.csiMetadata !== undefined && isDefaultKms(backup.kmsId) && isDefaultKms(kmsId)) return () => metadata;
     throw new Error(

@@ -1,6 +1,6 @@
 import { messageOf } from '@spirula/runtime';
 import { drillImageName } from './drill.ts';
-import { type Image, type Place, specOf, specOfPlace } from './rbd.ts';
+import { type Image, noneIfAbsent, type Place, specOf, specOfPlace } from './rbd.ts';
 import type { Tools } from './tools.ts';
 
 // What runs leave in Ceph. Nothing here fails a run: what will not go is a warning, and is tried again by the next.
@@ -28,9 +28,9 @@ export async function dropAllSnapshots(tools: Tools, image: Image): Promise<void
  */
 async function freeTrash(tools: Tools, place: Place): Promise<void> {
   const { rbd, warn } = tools;
-  for (const id of await rbd.trash(place)) {
+  for (const id of await rbd.trash(place).catch(noneIfAbsent)) {
     // The manager may have purged it since.
-    const names = await rbd.snapshotsInTrash(place, id).catch(() => []);
+    const names = await rbd.snapshotsInTrash(place, id).catch(noneIfAbsent);
     for (const name of names.filter((one) => one.startsWith(snapshotPrefix(tools))))
       await rbd.removeSnapshotInTrash(place, id, name).catch((error: unknown) => warn(messageOf(error)));
   }
@@ -41,14 +41,13 @@ export async function tidy(tools: Tools, places: Place[]): Promise<Map<string, s
   const images = new Map<string, string[]>();
   for (const [spec, place] of new Map(places.map((one) => [specOfPlace(one), one]))) {
     try {
-      const [names] = await Promise.all([tools.rbd.images(place), freeTrash(tools, place)]);
+      const names: string[] = await tools.rbd.images(place).catch(noneIfAbsent);
       images.set(spec, names);
+      await freeTrash(tools, place);
       const name = drillImageName(tools);
       if (names.includes(name)) await tools.rbd.run('rm', [specOf({ ...place, name })], '--no-progress');
     } catch (error) {
-      // A RADOS namespace that is gone has no images.
-      if (/does not exist|No such file/.test(messageOf(error))) images.set(spec, []);
-      else tools.warn(messageOf(error));
+      tools.warn(messageOf(error));
     }
   }
   return images;

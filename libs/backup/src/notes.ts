@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Catalogue } from './catalogue.ts';
+import type { Backup, Catalogue } from './catalogue.ts';
 import type { Restic } from './restic.ts';
 import { fieldsIn, type Listed, madeBy, tagFlags } from './snapshots.ts';
 
@@ -8,10 +8,15 @@ import { fieldsIn, type Listed, madeBy, tagFlags } from './snapshots.ts';
 
 export const noteTag = 'spirula-note';
 
-const Fields = z.object({ uid: z.string(), event: z.enum(['DrillPassed', 'DrillFailed', 'ClaimDeleted']) });
-type Fields = z.infer<typeof Fields>;
+const Fields = z.object({
+  uid: z.string(),
+  event: z.enum(['DrillPassed', 'DrillFailed', 'ClaimDeleted']),
+  /** The RBD snapshot of the backup that failed its drill. A backup's id would change in a repair. */
+  snapshot: z.string().optional(),
+});
+export type NoteFields = z.infer<typeof Fields>;
 
-export interface Note extends Fields {
+export interface Note extends NoteFields {
   id: string;
   time: Date;
 }
@@ -21,7 +26,7 @@ export function noteOf({ id, time, tags }: Listed): Note[] {
   return fields ? [{ ...fields, id, time }] : [];
 }
 
-export async function writeNote(restic: Restic, fields: Fields): Promise<Note> {
+export async function writeNote(restic: Restic, fields: NoteFields): Promise<Note> {
   const source = ['--force', '--stdin-from-command', '--stdin-filename=note', '--', 'echo', fields.event];
   const output = await restic.run([
     'backup',
@@ -59,9 +64,16 @@ export function histories({ backups, notes }: Catalogue): (uid: string) => Histo
   };
 }
 
-/** The notes that a later one has replaced, or whose claim has no backup left. */
+/** The backups, with those marked that failed a drill. */
+export function withDrills(backups: Backup[], notes: Note[]): Backup[] {
+  const failed = new Set(notes.map(({ snapshot }) => snapshot));
+  return backups.map((backup) => ({ ...backup, failedDrill: failed.has(backup.snapshot) }));
+}
+
+/** The notes that a later one has replaced, or whose claim has no backup left. One that marks a backup stays with it. */
 export function spentNotes({ backups, notes }: Catalogue): Note[] {
   const claims = new Set(backups.map(({ uid }) => uid));
   const latest = new Set(new Map(notes.map((note) => [`${note.uid} ${note.event}`, note])).values());
-  return notes.filter((note) => !latest.has(note) || !claims.has(note.uid));
+  const marks = (note: Note): boolean => backups.some(({ snapshot }) => snapshot === note.snapshot);
+  return notes.filter((note) => !marks(note) && (!latest.has(note) || !claims.has(note.uid)));
 }

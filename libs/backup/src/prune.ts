@@ -11,8 +11,8 @@ export interface Rules {
 }
 
 /**
- * Those of one cluster's backups that the rules do not keep. A rule applies to each claim alone. A damaged backup takes
- * no sound one's place, and a claim whose last drill failed loses none, since an old one may be its last good one.
+ * Those of one cluster's backups that the rules do not keep. A rule applies to each claim alone. A backup that is damaged
+ * or has failed a drill takes no sound one's place, and a claim whose last drill failed loses none, since an old one may be its last good one.
  */
 export function expired(catalogue: Catalogue, fsid: string, { keep, keepDeleted }: Rules, now: Date): Backup[] {
   const historyOf = histories(catalogue);
@@ -21,7 +21,11 @@ export function expired(catalogue: Catalogue, fsid: string, { keep, keepDeleted 
     const { deleted, failing } = historyOf(uid);
     const rule = deleted ? keepDeleted : keep;
     if (!rule || (failing && !deleted)) return [];
-    const kept = retained(series, rule, now);
+    const kept = retained(
+      series.filter(({ failedDrill }) => !failedDrill),
+      rule,
+      now,
+    );
     return series.filter((backup) => !kept.has(backup));
   });
 }

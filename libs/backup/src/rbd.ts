@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { StringMap } from '@spirula/api';
+import { messageOf } from '@spirula/runtime';
 import { z } from 'zod';
 import { lastWords, start, type Started } from './program.ts';
 
@@ -24,9 +25,16 @@ export function imageNamed(spec: string): Image {
 /** An image in the trash has no name that rbd would take. */
 const byId = ({ pool, namespace }: Place, id: string): string[] => [
   `--pool=${pool}`,
-  `--namespace=${namespace}`,
+  // rbd refuses an option that has nothing after its equals sign.
+  ...(namespace ? [`--namespace=${namespace}`] : []),
   `--image-id=${id}`,
 ];
+
+/** A handler for a failed call, which gives an empty list if the pool, RADOS namespace or image is not there. */
+export function noneIfAbsent(error: unknown): never[] {
+  if (/does not exist|No such file/.test(messageOf(error))) return [];
+  throw error;
+}
 
 const Snapshots = z.array(z.object({ name: z.string(), size: z.number() }));
 export type Snapshot = z.infer<typeof Snapshots>[number];

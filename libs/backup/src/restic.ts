@@ -10,13 +10,15 @@ export interface Repository {
   location: string;
   /** Without it, restic reads RESTIC_PASSWORD_FILE or RESTIC_PASSWORD. */
   passwordFile?: string;
+  /** It is called when a wait for another process's lock begins. */
+  onLocked?: () => void;
 }
 
 export class NoRepositoryError extends Error {}
 class LockedError extends Error {}
 
-/** restic refreshes a live lock every five minutes, and "unlock" removes one that is 30 minutes old. */
-const lockPatienceMs = 40 * 60_000;
+/** "unlock" removes a lock that has not been refreshed for 30 minutes. A live one may be that of a check that takes hours. */
+const lockPatienceMs = 12 * 3_600_000;
 
 interface Options {
   cwd?: string;
@@ -57,10 +59,12 @@ export class Restic {
   readonly name: string;
   readonly #location: string;
   readonly #env: Record<string, string>;
+  readonly #onLocked: Repository['onLocked'];
   /** Since when the repository has been locked. The volumes of a run share it, so that they do not each wait anew. */
   #lockedSince?: number;
 
-  constructor({ location, passwordFile }: Repository) {
+  constructor({ location, passwordFile, onLocked }: Repository) {
+    this.#onLocked = onLocked;
     this.#location = location;
     this.id = digestOf(location.replace(/\/\/[^/]*@/, '//')).slice(0, 8);
     this.name = hideSecrets(location);
@@ -79,19 +83,27 @@ export class Restic {
     return started;
   }
 
+  /** Returns what it printed. */
+  run(args: string[], options: Options = {}): Promise<string> {
+    const once = (): Promise<string> => this.#runOnce(args, options);
+    return args.includes('--no-lock') ? once() : this.whenUnlocked(once);
+  }
+
   /**
-   * Returns what it printed. restic never passes over the lock of a process that was killed, so while the repository is
-   * locked this has it remove the stale locks. Those are the old ones, and those of this host whose process is gone.
+   * Tries the work again for as long as the repository is locked. restic never passes over the lock of a process that
+   * was killed, so this has it remove the stale locks. Those are the old ones, and those of this host whose process is gone.
    */
-  async run(args: string[], options: Options = {}): Promise<string> {
+  async whenUnlocked<T>(work: () => Promise<T>): Promise<T> {
     for (let tries = 0; ; tries++) {
       try {
-        const output = await this.#runOnce(args, options);
-        if (!args.includes('--no-lock')) this.#lockedSince = undefined;
-        return output;
+        const result = await work();
+        this.#lockedSince = undefined;
+        return result;
       } catch (error) {
-        if (!(error instanceof LockedError) || Date.now() - (this.#lockedSince ??= Date.now()) > lockPatienceMs)
-          throw error;
+        if (!(error instanceof LockedError)) throw error;
+        if (this.#lockedSince === undefined) this.#onLocked?.();
+        this.#lockedSince ??= Date.now();
+        if (Date.now() - this.#lockedSince > lockPatienceMs) throw error;
       }
       await pause(Math.min(tries, 30) * 2000 * Math.random(), interrupted);
       await this.#runOnce(['unlock'], {});

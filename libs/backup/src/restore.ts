@@ -7,6 +7,7 @@ import { savedMetadata, setMetadata } from './encryption.ts';
 import { type Header, withoutNames } from './layer.ts';
 import { type Image, type Rbd, specOf } from './rbd.ts';
 import type { Tools } from './tools.ts';
+import { restoringPrefix } from './volumes.ts';
 
 export interface Target extends Image {
   dataPool?: string;
@@ -37,20 +38,24 @@ export async function withNewImage<T>(
 export async function restoreImage(tools: Tools, backup: Backup, target: Target): Promise<void> {
   const { rbd } = tools;
   await requireFree(rbd, target);
-  await withNewImage(
-    tools,
-    { ...target, name: `spirula-restoring-${randomBytes(4).toString('hex')}` },
-    async (partial) => {
-      await fillImage(tools, backup, partial);
-      await setMetadata(rbd, partial, savedMetadata(backup));
-      await rbd.run('rename', [partial, specOf(target)]);
-    },
-  );
+  await withNewImage(tools, { ...target, name: restoringPrefix + randomBytes(4).toString('hex') }, async (partial) => {
+    await fillImage(tools, backup, partial);
+    await setMetadata(rbd, partial, savedMetadata(backup));
+    await rbd.run('rename', [partial, specOf(target)]);
+  });
 }
 
-/** Applies each layer to an image that has never been written to. */
-export async function fillImage({ restic, rbd }: Tools, backup: Backup, image: string): Promise<void> {
-  const dump = restic.start(['dump', '--no-lock', '--archive=tar', backup.id, '/']);
+/**
+ * Applies each layer to an image that has never been written to. It takes no lock unless `locked` is set, so that a
+ * restore waits for nobody and works on a repository that is read-only.
+ */
+export async function fillImage(
+  { restic, rbd }: Tools,
+  backup: Backup,
+  image: string,
+  { locked = false } = {},
+): Promise<void> {
+  const dump = restic.start(['dump', ...(locked ? [] : ['--no-lock']), '--archive=tar', backup.id, '/']);
   const archive = extract();
   dump.child.stdout.pipe(archive);
   let reached: string | undefined;

@@ -5,12 +5,12 @@ import pMap from 'p-map';
 import { type Backup, type Catalogue, withClusters } from './catalogue.ts';
 import { clusterOf, roomInPools } from './ceph.ts';
 import { openOrCreate } from './create.ts';
-import { chooseDrills, drill } from './drill.ts';
+import { type Candidate, chooseDrills, drill } from './drill.ts';
 import { tell } from './events.ts';
 import { inTurn } from './lease.ts';
 import { type LedgerEntry, writeLedger } from './ledger.ts';
 import { dropAllSnapshots, tidy } from './leftovers.ts';
-import { histories, writeNote } from './notes.ts';
+import { histories, type NoteFields, writeNote } from './notes.ts';
 import { interrupted } from './program.ts';
 import { expired, prune, type Rules } from './prune.ts';
 import { imageNamed, specOfPlace } from './rbd.ts';
@@ -81,10 +81,15 @@ class Run {
   async perform(): Promise<Report> {
     await this.#open();
     const volumes = await this.#saveAll();
+    const chosen = await this.#chooseDrills().catch(async (error: unknown) => {
+      await this.#record();
+      throw error;
+    });
+    // A backup that is about to be drilled counts as good only once it has passed.
+    for (const { volume } of chosen) this.#good.delete(volume.uid);
     await this.#record();
-    interrupted.throwIfAborted();
     await this.#followDeletions();
-    const drills = await this.#drill();
+    const drills = await this.#drill(chosen);
     if (drills.length > 0) await this.#record();
     try {
       return { volumes, drills, pruned: await this.#prune() };
@@ -182,24 +187,29 @@ class Run {
       if (fsid === undefined || bound.has(uid) || historyOf(uid).deleted) continue;
       const image = imageNamed(spec);
       if (released.has(uid) || images.get(specOfPlace(image))?.includes(image.name) === false)
-        await this.#note(uid, 'ClaimDeleted');
+        await this.#note({ uid, event: 'ClaimDeleted' });
     }
   }
 
-  async #note(uid: string, event: Parameters<typeof writeNote>[1]['event']): Promise<void> {
-    this.#catalogue.notes.push(await writeNote(this.#tools.restic, { uid, event }));
+  async #note(fields: NoteFields): Promise<void> {
+    this.#catalogue.notes.push(await writeNote(this.#tools.restic, fields));
   }
 
-  async #drill(): Promise<Result[]> {
+  async #chooseDrills(): Promise<Candidate[]> {
+    interrupted.throwIfAborted();
     const historyOf = histories(this.#catalogue);
     const candidates = this.#bound.flatMap((volume) => {
       const backup = this.#good.get(volume.uid);
       return backup ? [{ volume, backup, history: historyOf(volume.uid) }] : [];
     });
-    if (this.#options.drills === 0 || candidates.length === 0) return [];
+    if (!candidates.some(({ history }) => history.failing || this.#options.drills > 0)) return [];
     const { chosen, tooLarge } = chooseDrills(candidates, this.#options.drills, await roomInPools(this.#tools.rbd));
     for (const { volume } of tooLarge)
       this.#tools.warn(`${volume.claim} gets no drill, because its pool has too little room for a copy.`);
+    return chosen;
+  }
+
+  async #drill(chosen: Candidate[]): Promise<Result[]> {
     const results: Result[] = [];
     for (const candidate of chosen) {
       const { volume, backup } = candidate;
@@ -212,12 +222,13 @@ class Run {
         }),
       );
       interrupted.throwIfAborted();
-      if (!ok) this.#good.delete(volume.uid);
+      if (ok) this.#good.set(volume.uid, backup);
       const result = { claim: volume.claim, ok, message };
       results.push(result);
       this.#options.onResult(result);
       await tell(this.#kube, this.#tools, volume, ok ? 'SuccessfulDrill' : 'FailedDrill', message);
-      await this.#note(volume.uid, ok ? 'DrillPassed' : 'DrillFailed');
+      const { uid, snapshot } = backup;
+      await this.#note(ok ? { uid, event: 'DrillPassed' } : { uid, event: 'DrillFailed', snapshot });
     }
     return results;
   }

@@ -6,6 +6,7 @@ export const StorageClass = {
   ...kind('storage.k8s.io/v1', 'StorageClass', {
     provisioner: z.string(),
     parameters: StringMap.default({}),
+    reclaimPolicy: z.string().default('Delete'),
     volumeBindingMode: z.string().optional(),
   }),
   plural: 'storageclasses',

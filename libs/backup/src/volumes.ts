@@ -1,8 +1,9 @@
 import { CsiImages, CsiSource, isRbd } from '@spirula/ceph/csi';
 import { kind, type Kube, type Of } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
 import { z } from 'zod';
 import type { Cluster } from './ceph.ts';
-import type { Image } from './rbd.ts';
+import { type Image, noneIfAbsent } from './rbd.ts';
 import type { Tools } from './tools.ts';
 
 export const PersistentVolume = kind('v1', 'PersistentVolume', {
@@ -30,6 +31,8 @@ export const ClaimFacts = z.object({
   /** The volume's handle, for which Ceph-CSI has wrapped its passphrase. */
   volumeId: z.string().optional(),
   kmsId: z.string().optional(),
+  /** It is "file" for fscrypt. Ceph-CSI's default is "block", which is LUKS. */
+  encryptionType: z.string().optional(),
 });
 export type ClaimFacts = z.infer<typeof ClaimFacts>;
 
@@ -41,6 +44,9 @@ export interface Volume extends ClaimFacts {
   /** Why its image cannot be found. */
   lost?: string;
 }
+
+/** The name of a claim or an image begins with this while a restore fills it. */
+export const restoringPrefix = 'spirula-restoring-';
 
 /** Ceph-CSI reads its flags in this way. */
 export const isTrue = (text = ''): boolean => /^(1|t|true)$/i.test(text);
@@ -62,16 +68,19 @@ export function locatorFor(
   scope: Omit<Scope, 'pools'>,
 ): Locator {
   const hasImage = async (image: Image): Promise<boolean> =>
-    (await rbd.images(image).catch((): string[] => [])).includes(image.name);
+    (await rbd.images(image).catch(noneIfAbsent)).some((name) => name === image.name);
   return new CsiImages(kube, { ...scope, monHost, fsid: () => Promise.resolve(fsid), hasImage });
 }
 
 async function volumeOf(locator: Locator, { metadata, spec, status }: Of<typeof PersistentVolume>): Promise<Volume[]> {
   const { csi, claimRef, storageClassName: storageClass, volumeMode, accessModes } = spec;
-  const found = csi && (await locator.locate(csi));
-  if (!csi || !found || found.in === 'anotherCluster') return [];
+  if (!csi) return [];
+  const found = await locator
+    .locate(csi)
+    .catch((error: unknown) => ({ in: 'unknown', why: `the search for it failed (${messageOf(error)})` }) as const);
+  if (found.in === 'anotherCluster') return [];
   const { clusterID = '', pool = '', dataPool, encrypted = 'false', encryptionKMSID } = csi.volumeAttributes;
-  const fix = `If it is of this Ceph cluster, add --cluster-id=${clusterID}.`;
+  const fix = `If it is of this Ceph cluster, add --cluster-id=${clusterID}, or clusterIds in a stack.`;
   return [
     {
       claim: claimRef ? `${claimRef.namespace}/${claimRef.name}` : metadata.name,
@@ -83,6 +92,7 @@ async function volumeOf(locator: Locator, { metadata, spec, status }: Of<typeof 
       encrypted,
       volumeId: csi.volumeHandle,
       kmsId: encryptionKMSID,
+      encryptionType: csi.volumeAttributes.encryptionType,
       clusterId: clusterID,
       dataPool,
       bound: status.phase === 'Bound',
@@ -103,7 +113,8 @@ async function volumeOf(locator: Locator, { metadata, spec, status }: Of<typeof 
 export async function findVolumes(kube: Kube, tools: Tools, cluster: Cluster, scope: Scope): Promise<Volume[]> {
   const { pools } = scope;
   const locator = locatorFor(kube, tools, cluster, scope);
-  const inPools = (await kube.list(PersistentVolume, '')).filter(({ spec: { csi } }) => {
+  const inPools = (await kube.list(PersistentVolume, '')).filter(({ spec: { csi, claimRef } }) => {
+    if (claimRef?.name.startsWith(restoringPrefix)) return false;
     const { pool = '', dataPool = '' } = csi?.volumeAttributes ?? {};
     return csi && isRbd(csi) && (pools.includes(pool) || pools.includes(dataPool));
   });

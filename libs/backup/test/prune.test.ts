@@ -48,3 +48,10 @@ test('the last note of each kind stays for as long as its claim has a backup', (
   const notes = [...spent, noteOn(2, 'DrillPassed'), noteOn(3, 'DrillFailed')];
   expect(spentNotes({ backups: three, notes })).toEqual(spent);
 });
+
+test('a backup that failed its drill takes the place of no sound one, and its note stays with it', () => {
+  const backups = [backupOn(1), backupOn(2, { failedDrill: true })];
+  expect(expiredIds(backups, [noteOn(4, 'ClaimDeleted')], 'latest1')).toEqual(['db-2']);
+  const notes = [{ ...noteOn(2, 'DrillFailed'), snapshot: 'spirula-2' }, noteOn(3, 'DrillFailed')];
+  expect(spentNotes({ backups, notes })).toEqual([]);
+});

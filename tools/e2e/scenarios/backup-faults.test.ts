@@ -33,6 +33,7 @@ async function claimInOwnPool(name: string, clusterID?: string): Promise<string>
   await createRbdPool(name);
   const image = await addClaim(name, name, 8 * MiB, { clusterID });
   await change(image, filling(8 * MiB));
+  await until('the manager to report the pool', async () => (await cephCli('df')).includes(`\n${name} `));
   return image;
 }
 
@@ -74,9 +75,14 @@ test('a drill proves a sound backup, catches a damaged layer, and leaves no imag
 
   const pack = await damageLargestPack(env);
   expect(await night()).toMatchObject({ code: 1, stdout: expect.stringMatching(/FAILED. The drill.*is damaged/) });
-  expect(await listed(env)).toHaveLength(2);
+  const backups = await listed(env);
+  expect(backups).toMatchObject([{ failedDrill: false }, { failedDrill: true }]);
+  expect((await backup(env, 'restore', 'default/drilled', '--to-image', 'spare/x')).stderr).toContain(
+    'failed its drill',
+  );
   expect(await eventsOf('drilled')).toContain('FailedDrill');
-  expect(await kubectl('get', 'configmap', 'spirula-backups', '-o=jsonpath={.data}')).toContain('drillFailed\\":true');
+  const record = await kubectl('get', 'configmap', 'spirula-backups', '-o=jsonpath={.data.default\\.drilled}');
+  expect(JSON.parse(record)).toMatchObject({ drillFailed: true, lastGood: backups[0]?.time });
 
   await repair(env, pack);
   expect(await night()).toMatchObject({ code: 0, stdout: expect.stringMatching(/whole image.*byte for byte/s) });

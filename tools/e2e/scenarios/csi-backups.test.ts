@@ -135,7 +135,7 @@ test('claims of each kind are written to and backed up twice by the CronJob', as
       spec: {
         storageClassName: name,
         volumeMode: name === 'raw' ? 'Block' : 'Filesystem',
-        accessModes: ['ReadWriteOnce'],
+        accessModes: [name === 'raw' ? 'ReadWriteMany' : 'ReadWriteOnce'],
         resources: { requests: { storage: '48Mi' } },
       },
     })),
@@ -166,6 +166,7 @@ test('when their namespace is deleted, the next run lets Ceph purge their images
 
 test('each is restored to a claim that Ceph-CSI provisions, and a pod reads the same files', async () => {
   await kubectl('create', 'namespace', shop);
+  await inShop('create', 'quota', 'no-spare-claim', `--hard=persistentvolumeclaims=${claims.length}`);
   const restore = (claim: string): string[] => ['restore', `${shop}/${claim}`, '--to-claim', `${shop}/${claim}`];
   await apply(passphrase('another'));
   expect((await backup(env, ...restore('secret'))).stderr).toContain('Put the old one back');

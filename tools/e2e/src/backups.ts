@@ -33,11 +33,13 @@ export async function json<T>(env: Env, ...args: string[]): Promise<T> {
 
 export interface Listed {
   id: string;
+  time: string;
   claim: string;
   fsid?: string;
   layers: number;
   readBytes: number;
   damaged: boolean;
+  failedDrill: boolean;
   lastProven?: string;
   claimDeleted: boolean;
 }

@@ -68,6 +68,11 @@ export function chooseBackup(backups: Backup[], wanted: Wanted): Backup {
     throw new Error(
       `A repair has cut data out of the backup ${last.id.slice(0, 8)}, so it cannot be restored. Choose another from "spirula backup list ${last.claim}".`,
     );
+  if (last.failedDrill) {
+    const failed = `The backup ${last.id.slice(0, 8)} failed its drill, so its restore may fail or give wrong bytes.`;
+    if (isClaim) throw new Error(`${failed} Give the id of this or another from "spirula backup list ${last.claim}".`);
+    remark(failed);
+  }
   if (new Set(matches.map(({ uid }) => uid)).size > 1)
     remark(`Several claims have been called ${which}. This is the newest backup of any; give an id for another.`);
   return last;

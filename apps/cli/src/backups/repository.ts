@@ -35,8 +35,8 @@ export function viewOf({
 function tableOf(catalogue: Catalogue, backups: Backup[]): string[] {
   const historyOf = histories(catalogue);
   const rowOf = (one: Backup): (string | number)[] => {
-    const { lastProven, failing, deleted } = historyOf(one.uid);
-    const remarks = { damaged: one.damaged, 'last drill failed': failing, 'claim deleted': deleted };
+    const { lastProven, deleted } = historyOf(one.uid);
+    const remarks = { damaged: one.damaged, 'failed its drill': one.failedDrill, 'claim deleted': deleted };
     return [
       one.id.slice(0, 8),
       one.claim,
@@ -69,8 +69,8 @@ export async function listCommand(claim: string | undefined, options: Repository
   const backups = ofClaim(catalogue.backups, claim);
   const historyOf = histories(catalogue);
   const views = backups.map((backup) => {
-    const { lastProven, failing, deleted } = historyOf(backup.uid);
-    return { ...viewOf(backup), lastProven, drillFailed: failing, claimDeleted: deleted };
+    const { lastProven, deleted } = historyOf(backup.uid);
+    return { ...viewOf(backup), lastProven, failedDrill: backup.failedDrill, claimDeleted: deleted };
   });
   show(options, { backups: views }, () =>
     backups.length > 0 ? tableOf(catalogue, backups) : ['There are no backups.'],

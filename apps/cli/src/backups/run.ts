@@ -21,7 +21,7 @@ export async function runCommand(options: RunOptions): Promise<void> {
   if (pools.includes('')) throw new UsageError('--pool has an empty name. Name each pool that is to be backed up.');
   const kube = Kube.fromEnvironment(options);
   const namespace = options.namespace ?? kube.namespace;
-  const scope = { namespace, pools, clusterIds: options.clusterId ?? [] };
+  const scope = { namespace, pools, clusterIds: (options.clusterId ?? []).flatMap((ids) => ids.split(',')) };
   const tools = await toolsFor(options, () => kube);
 
   if (options.dryRun) {

@@ -39,6 +39,7 @@ export async function resticFor({ repository, passwordFile }: RepositoryOptions)
   return new Restic({
     location: location.replace(/(?<=.)\/+$/, ''),
     passwordFile: passwordFile && resolve(passwordFile),
+    onLocked: () => remark('Another process has locked the repository. Waiting until it ends or its lock is stale.'),
   });
 }
 

@@ -16,6 +16,7 @@ function podOf(stack: Stack, part: Part<'Backup'>, name: string): object {
     'ceph-secret': `rook-ceph-client-${name}`,
     repository: part.repository ?? '/repository/restic',
     pool: pools.join(),
+    'cluster-id': part.clusterIds?.join(),
     keep,
     'keep-deleted': keepDeleted,
     drills,
