@@ -31,7 +31,8 @@ const spec = {
   logCollector: { enabled: true, periodicity: 'daily', maxLogSize: '500M' },
   disruptionManagement: { managePodBudgets: true },
   healthCheck: { livenessProbe: noProbes, startupProbe: noProbes },
-  cephConfig: { global: cephSettings, osd: { osd_memory_target: '939524096' } },
+  // Rook makes a pool with Ceph's default number of PGs, and merging those down to the pool's own would take minutes.
+  cephConfig: { global: { ...cephSettings, osd_pool_default_pg_num: '8' }, osd: { osd_memory_target: '939524096' } },
   storage: { useAllNodes: false, useAllDevices: false },
 };
 
