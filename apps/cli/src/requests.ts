@@ -1,4 +1,4 @@
-import { type JournalStatus, type Kind, type Resource, standingOf } from '@spirula/api';
+import { type JournalStatus, type Kind, type Resource, reconcileStatusOf } from '@spirula/api';
 import { isNotFound, type Kube, type Manifest, retryOnConflict } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { duration } from './output.ts';
@@ -31,9 +31,10 @@ export async function tryOut<T extends Request>(kube: Kube, kind: Kind<T>, manif
   try {
     for (const started = Date.now(); Date.now() - started < patienceMs; await pause(100)) {
       const answer = await kube.get(kind, namespace, name);
-      const standing = standingOf(answer?.status ?? {});
-      if (standing?.reason === 'Retrying') throw new Error(`It could not be checked. ${standing.message}`);
-      if (answer && standing) return answer;
+      const reconcileStatus = reconcileStatusOf(answer?.status ?? {});
+      if (reconcileStatus?.reason === 'Retrying')
+        throw new Error(`It could not be checked. ${reconcileStatus.message}`);
+      if (answer && reconcileStatus) return answer;
     }
     throw new Error(`There is no answer. ${unseen(kind)}`);
   } finally {
@@ -60,7 +61,7 @@ export async function track<T extends Request>(
       return last;
     });
     const ended = !object || (isCurrent(object) && enough(object));
-    const outcome = ended ? standingOf(object?.status ?? {})?.message : undefined;
+    const outcome = ended ? reconcileStatusOf(object?.status ?? {})?.message : undefined;
     for (const { at, reason, message } of object?.status.steps ?? []) {
       if (!shown.has(at) && message !== outcome)
         progress.line(`${duration(Date.now() - started).padStart(6)}  ${reason.padEnd(12)}  ${message}`);
@@ -80,6 +81,7 @@ export async function track<T extends Request>(
 
 /** Throws with its message, unless it is Ready. */
 export function requireReady({ status }: Request): void {
-  const standing = standingOf(status);
-  if (standing?.state !== 'Ready') throw new Error([standing?.message, standing?.next].filter(Boolean).join(' '));
+  const reconcileStatus = reconcileStatusOf(status);
+  if (reconcileStatus?.state !== 'Ready')
+    throw new Error([reconcileStatus?.message, reconcileStatus?.next].filter(Boolean).join(' '));
 }

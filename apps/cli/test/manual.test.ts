@@ -142,8 +142,8 @@ test('every reason for which something stalls or is refused has its fix in the m
   const raised = sources
     .filter((file) => !file.includes('/cli/'))
     .flatMap((file) => [...read(file).matchAll(raising)].map((match) => match.slice(1).join('')));
-  const news = new Set(['WaveDone', 'Restarting', 'ReleaseRequired', 'IdFreed', 'Aborted']);
-  const reasons = new Set([...raised, ...Forecast.shape.verdict.options.slice(2)]).difference(news);
+  const event = new Set(['WaveDone', 'Restarting', 'ReleaseRequired', 'IdFreed', 'Aborted']);
+  const reasons = new Set([...raised, ...Forecast.shape.verdict.options.slice(2)]).difference(event);
   expect(reasons.size).toBeGreaterThan(60);
   expect([...reasons].filter((reason) => !read('docs/stalled.md').includes(`\`${reason}\``))).toEqual([]);
 });

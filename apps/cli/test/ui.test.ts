@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { OsdCluster, OsdNode, OsdOperation, Subject } from '@spirula/api';
+import { OsdCluster, OsdNode, OsdOperation, TargetOsd } from '@spirula/api';
 import { device, operation } from '@spirula/api/fixtures';
 import { expect, onTestFinished, test } from 'vitest';
 import { pageOf } from '../src/ui/page.ts';
 import { PageServer } from '../src/ui/server.ts';
-import { shelvesOf } from '../src/ui/shelves.ts';
-import type { Sight } from '../src/ui/sight.ts';
+import { diskGroupsOf } from '../src/ui/disk-groups.ts';
+import type { ViewModel } from '../src/ui/view-model.ts';
 
 const metadata = {
   name: 'main',
@@ -17,12 +17,12 @@ const metadata = {
   creationTimestamp: '2026-01-01T00:00:00Z',
 };
 
-function sightOf(
+function modelOf(
   osd: { fate?: string; [key: string]: unknown },
   serial = 'S1',
   present = true,
   more: object = {},
-): Sight {
+): ViewModel {
   const disk = { id: 'd', path: '/dev/sda', serial };
   const record = {
     id: 3,
@@ -42,7 +42,7 @@ function sightOf(
     ...more,
   };
   const subject = { ...record, node: 'n1', fate: osd.fate, before: { up: true, in: true, replicas: 1 } };
-  const swap = operation({ phase: 'ReadyForSwap', osds: [Subject.parse(subject)] });
+  const swap = operation({ phase: 'ReadyForSwap', osds: [TargetOsd.parse(subject)] });
   const swaps = osd.state === 'Destroyed' && osd.fate !== 'Remove' ? [swap] : [];
   const proposal = { cluster: 'main', action: 'Replace', target: { node: serial }, proposed: true };
   return {
@@ -72,7 +72,7 @@ test.each([
   [{ state: 'Destroyed', fate: 'SwapMetadata' }, true, { state: 'busy' }],
   [{ state: 'Destroyed', fate: 'Remove' }, true, { state: 'busy' }],
 ])('the disk of %j, present: %s', (osd, present, cell) => {
-  expect(shelvesOf(sightOf(osd, 'S1', present))).toMatchObject([{ rack: 'rack r1', cells: [cell] }]);
+  expect(diskGroupsOf(modelOf(osd, 'S1', present))).toMatchObject([{ rack: 'rack r1', cells: [cell] }]);
 });
 
 test('the page says to pull the old disk, and not one that is being prepared in its bay', () => {
@@ -94,7 +94,7 @@ test('the page says to pull the old disk, and not one that is being prepared in 
     items: [item],
   };
   const pageWith = (more: object): string =>
-    pageOf(sightOf({ state: 'Destroyed', fate: 'SwapData' }, 'S1', true, more), new URLSearchParams()).text;
+    pageOf(modelOf({ state: 'Destroyed', fate: 'SwapData' }, 'S1', true, more), new URLSearchParams()).text;
   expect(pageWith({})).toContain('Pull the disk S1');
   expect(pageWith({ prepare })).not.toContain('Pull the disk');
 });
@@ -110,20 +110,20 @@ test('the page names the disk to pull once, and not by a serial that another has
   });
   const inventory = [...paths, map, device('sdc', { serial: 'S1' })];
   const disks = inventory.map((one) => ({ ...one, use: 'skip', reason: '', osdIds: [] }));
-  const sight = sightOf({ state: 'Destroyed', fate: 'SwapData' }, 'S1', true, { inventory, disks });
-  expect(pageOf(sight, new URLSearchParams()).text.match(/Pull the disk \S+/g)).toEqual(['Pull the disk d']);
+  const model = modelOf({ state: 'Destroyed', fate: 'SwapData' }, 'S1', true, { inventory, disks });
+  expect(pageOf(model, new URLSearchParams()).text.match(/Pull the disk \S+/g)).toEqual(['Pull the disk d']);
 });
 
 test('the page does not call a disk missing while its label has yet to be read', () => {
   const inventory = [device('vdc', { id: 'd,attachment=vdc.9', signature: 'ceph_bluestore' })];
-  const [shelf] = shelvesOf(sightOf({}, 'S1', false, { inventory }));
-  expect(shelf?.cells).toMatchObject([{ reason: expect.stringContaining('may be /dev/vdc') }]);
+  const [diskGroup] = diskGroupsOf(modelOf({}, 'S1', false, { inventory }));
+  expect(diskGroup?.cells).toMatchObject([{ reason: expect.stringContaining('may be /dev/vdc') }]);
 });
 
 test('names from the cluster and the address stay text, and a proposal comes with its command', () => {
   const markup = `"'><img src=x>`;
   for (const query of [{ node: 'n1' }, { find: markup }, { node: markup }] as Record<string, string>[]) {
-    const page = pageOf(sightOf({ state: 'Destroyed', fate: 'SwapData' }, markup), new URLSearchParams(query)).text;
+    const page = pageOf(modelOf({ state: 'Destroyed', fate: 'SwapData' }, markup), new URLSearchParams(query)).text;
     expect(page).not.toContain('<img');
     expect(page).toContain('&#60;img');
     expect(page).toContain('<code>spirula approve replace-3 -n ceph --cluster main</code>');
@@ -133,7 +133,7 @@ test('names from the cluster and the address stay text, and a proposal comes wit
 test('it answers only to localhost, under its own path, and only reads', async () => {
   const server = new PageServer();
   onTestFinished(() => server.close());
-  const url = await server.listen(0, () => sightOf({}));
+  const url = await server.listen(0, () => modelOf({}));
   const ask = async (address: string, options = {}): Promise<[number | undefined, boolean]> => {
     const [response] = (await once(request(address, options).end(), 'response')) as [IncomingMessage];
     return [response.statusCode, (await text(response)).includes('ceph/main')];

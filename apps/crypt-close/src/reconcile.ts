@@ -11,7 +11,7 @@ import {
   OsdOperation,
   osdSelector,
   recordOf,
-  type Subject,
+  type TargetOsd,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { Deployment, Job, type JobRun, type Kube, observeJob, osdJob, Pod, podsLeft } from '@spirula/kube';
@@ -19,41 +19,41 @@ import { announce, type Context } from '@spirula/service';
 import { deciders } from './deciders.ts';
 
 interface Seen {
-  subject: Subject;
+  targetOsd: TargetOsd;
   /** Only if it is held and stopped. */
   deployment?: Deployment;
   job: JobRun;
 }
 
-async function observe(kube: Kube, { metadata, spec }: OsdOperation, subject: Subject): Promise<Seen> {
+async function observe(kube: Kube, { metadata, spec }: OsdOperation, targetOsd: TargetOsd): Promise<Seen> {
   const { namespace, name, uid } = metadata;
   const [deployment, job] = await Promise.all([
-    kube.get(Deployment, namespace, deploymentName(spec.cluster, subject.id)),
-    observeJob(kube, namespace, closeJobName(subject.id, uid)),
+    kube.get(Deployment, namespace, deploymentName(spec.cluster, targetOsd.id)),
+    observeJob(kube, namespace, closeJobName(targetOsd.id, uid)),
   ]);
   const stopped =
     deployment?.metadata.annotations[annotations.heldBy] === name &&
-    recordOf(deployment)?.uuid === subject.uuid &&
+    recordOf(deployment)?.uuid === targetOsd.uuid &&
     deployment.spec.replicas === 0 &&
-    podsLeft(deployment, await kube.list(Pod, namespace, osdSelector(spec.cluster, subject.id))) === 0;
-  return { subject, deployment: stopped ? deployment : undefined, job };
+    podsLeft(deployment, await kube.list(Pod, namespace, osdSelector(spec.cluster, targetOsd.id))) === 0;
+  return { targetOsd, deployment: stopped ? deployment : undefined, job };
 }
 
 /** Takes one step, and asks for another look at once if it changed something. */
 export async function reconcile(context: Context, { namespace, name }: Key): Promise<Outcome> {
   const { kube } = context;
   const operation = await kube.get(OsdOperation, namespace, name);
-  const subjects = operation?.status.osds?.filter(needsClose) ?? [];
-  if (!operation || subjects.length === 0) return 'done';
+  const targetOsds = operation?.status.osds?.filter(needsClose) ?? [];
+  if (!operation || targetOsds.length === 0) return 'done';
   const [cluster, seen] = await Promise.all([
     kube.get(OsdCluster, namespace, operation.spec.cluster),
-    Promise.all(subjects.map((subject) => observe(kube, operation, subject))),
+    Promise.all(targetOsds.map((targetOsd) => observe(kube, operation, targetOsd))),
   ]);
 
   const step = deciders.close({
     now: Date.now(),
     operation,
-    paused: !cluster || operation.spec.paused === true || subjects.some(({ id }) => isPaused(cluster, id)),
+    paused: !cluster || operation.spec.paused === true || targetOsds.some(({ id }) => isPaused(cluster, id)),
     stopped: seen.every(({ deployment }) => deployment),
     jobs: seen.map(({ job }) => job),
   });
@@ -63,14 +63,14 @@ export async function reconcile(context: Context, { namespace, name }: Key): Pro
     case 'wait':
       return { againInMs: step.retryMs };
     case 'createJob': {
-      const { subject, deployment } = seen[step.index] ?? {};
-      if (!subject || !deployment) break;
+      const { targetOsd, deployment } = seen[step.index] ?? {};
+      if (!targetOsd || !deployment) break;
       const job = {
-        name: closeJobName(subject.id, operation.metadata.uid),
+        name: closeJobName(targetOsd.id, operation.metadata.uid),
         app: apps.cryptClose,
         container: { name: 'close', command: agentCommand(agentPaths.copy, 'close') },
         withClaims: false,
-        node: subject.node,
+        node: targetOsd.node,
         image: cluster?.status.image,
       };
       await kube.ensure(Job, osdJob(operation, deployment, job));
@@ -83,7 +83,7 @@ export async function reconcile(context: Context, { namespace, name }: Key): Pro
     }
     case 'record':
       await kube.setStatus(OsdOperation, operation, { cryptClose: step.cryptClose });
-      for (const { id, uuid, node } of step.cryptClose.state === 'Closed' ? subjects : []) {
+      for (const { id, uuid, node } of step.cryptClose.state === 'Closed' ? targetOsds : []) {
         await announce(context, {
           on: [OsdOperation, operation],
           subject: 'osd',

@@ -3,7 +3,7 @@ import { connectionsFor } from '@spirula/service/connections';
 import { deciders } from './deciders.ts';
 import { Failsafe } from './budget/failsafe.ts';
 import { reconcileBudget } from './budget/reconcile.ts';
-import { Falls } from './health/falls.ts';
+import { FlapTracker } from './health/flap-tracker.ts';
 import { reconcileHealth } from './health/reconcile.ts';
 import { Monitor } from './monitor.ts';
 
@@ -13,8 +13,8 @@ await runWorker(
     const connections = connectionsFor(context, 'health-monitor');
     const monitor = new Monitor(context, connections);
     const failsafe = new Failsafe(context);
-    const falls = new Falls();
-    const judge = paced((own: typeof context, key) => reconcileHealth(own, connections, falls, key));
+    const flapTracker = new FlapTracker();
+    const judge = paced((own: typeof context, key) => reconcileHealth(own, connections, flapTracker, key));
     const handle: Handler = (key) => {
       if (key.kind === 'budget') return reconcileBudget(context, connections, failsafe, key);
       return key.kind === 'health' ? judge(context, key) : monitor.poll(key);

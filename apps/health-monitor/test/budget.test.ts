@@ -3,18 +3,18 @@ import { metadata, now } from '@spirula/api/fixtures';
 import type { CephOsd } from '@spirula/ceph';
 import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
 import { Pod } from '@spirula/kube';
-import { draining, type Place, updating } from '@spirula/service';
+import { draining, type DisruptionReservation, updating } from '@spirula/service';
 import { expect, test } from 'vitest';
 import { type BudgetFacts, closedBecause, drainSteps, exempt, isCordoned } from '../src/budget/decide.ts';
 import { planNoout } from '../src/budget/noout.ts';
-import { decidePlaces } from '../src/budget/places.ts';
+import { decideReservations } from '../src/budget/reservations.ts';
 import { budgetStatus } from '../src/budget/report.ts';
 import { rooksExempt } from '../src/budget/rooks-osds.ts';
 import { decideEvictable, turnOf } from '../src/budget/turns.ts';
 
 const nodeOf = (id: number): string => `n${Math.floor(id / 2)}`;
 const soon = new Date(now.getTime() + 1000).toISOString();
-const place = (id: number, more: Partial<Place> = {}): Place => ({
+const reservation = (id: number, more: Partial<DisruptionReservation> = {}): DisruptionReservation => ({
   id,
   uuid: `u${id}`,
   upFrom: 5,
@@ -45,8 +45,8 @@ function factsWith({ states = {}, unready = [], ...change }: Change): BudgetFact
     map: osdMap({ osds: all }),
     osds,
     leaving: [],
-    places: [],
-    neighbours: { places: [], cordoned: [], evictable: [] },
+    reservations: [],
+    neighbours: { reservations: [], cordoned: [], evictable: [] },
     cordoned: [],
     maintenance: [],
     whole: true,
@@ -61,12 +61,12 @@ const down = { up: false };
 test.each<[Change, string | undefined]>([
   [{}, undefined],
   [{ cordoned: ['n0', 'n1'] }, undefined],
-  [{ states: { 0: { up: false, in: false } }, places: [place(0)] }, undefined],
+  [{ states: { 0: { up: false, in: false } }, reservations: [reservation(0)] }, undefined],
   [{ leaving: [2] }, 'osd.2 is down'],
   [{ states: { 6: down } }, 'osd.6 is down'],
   [{ whole: false }, 'some PGs lack a copy'],
   [{ fragile: ['ec'] }, 'the pool ec has no copy to spare'],
-  [{ places: [place(0, { reason: updating, node: undefined })] }, 'osd.0 is being stopped for an update'],
+  [{ reservations: [reservation(0, { reason: updating, node: undefined })] }, 'osd.0 is being stopped for an update'],
   [{ rookDrain: 'n3' }, 'Rook is letting n3 drain'],
 ])('with %j the budget is closed because: %s', (change, why) => {
   expect(closedBecause(factsWith(change))).toBe(why);
@@ -80,25 +80,33 @@ test.each<[string, Change, string[]]>([
     { cordoned: ['n0'], states: { 0: { up: false, in: false } }, whole: false },
     ['take 1'],
   ],
-  ['a place is granted in a second step', { maintenance: ['n0'], places: [place(0), place(1)] }, ['grant 0,1']],
+  [
+    'a reservation is granted in a second step',
+    { maintenance: ['n0'], reservations: [reservation(0), reservation(1)] },
+    ['grant 0,1'],
+  ],
   [
     'a second domain waits',
-    { maintenance: ['n0', 'n1'], places: [0, 1].map((id) => place(id, { granted: true })) },
+    { maintenance: ['n0', 'n1'], reservations: [0, 1].map((id) => reservation(id, { granted: true })) },
     [],
   ],
   [
     'so does a drain during an update',
-    { maintenance: ['n0'], places: [place(1, { reason: updating, node: undefined })] },
+    { maintenance: ['n0'], reservations: [reservation(1, { reason: updating, node: undefined })] },
     [],
   ],
   [
     'a grant is taken back when another domain fails',
-    { maintenance: ['n0'], states: { 0: down, 4: down }, places: [0, 1].map((id) => place(id, { granted: true })) },
+    {
+      maintenance: ['n0'],
+      states: { 0: down, 4: down },
+      reservations: [0, 1].map((id) => reservation(id, { granted: true })),
+    },
     ['leave 1'],
   ],
   [
-    'after the uncordon each keeps its place until it is up',
-    { states: { 0: down }, places: [place(0), place(1)] },
+    'after the uncordon each keeps its reservation until it is up',
+    { states: { 0: down }, reservations: [reservation(0), reservation(1)] },
     ['leave 1'],
   ],
   [
@@ -106,25 +114,27 @@ test.each<[string, Change, string[]]>([
     {
       cordoned: ['n0'],
       states: { 0: down, 1: down },
-      places: [0, 1].map((id) => place(id, { nooutUntil: now.toISOString() })),
+      reservations: [0, 1].map((id) => reservation(id, { nooutUntil: now.toISOString() })),
     },
     [],
   ],
 ])('%s', (_, change, expected) => {
   const steps = drainSteps(factsWith(change));
   expect(
-    steps.map((step) => `${step.kind} ${(step.kind === 'leave' ? step.places : step.osds).map(({ id }) => id).join()}`),
+    steps.map(
+      (step) => `${step.kind} ${(step.kind === 'leave' ? step.reservations : step.osds).map(({ id }) => id).join()}`,
+    ),
   ).toEqual(expected);
 });
 
 test('only OSDs that are down, or granted and under noout, can be evicted past the budget', () => {
   const states = { 0: { noout: true }, 1: { noout: true }, 4: down };
-  const places = [place(0, { granted: true }), place(1), place(2, { granted: true })];
-  expect(exempt(factsWith({ states, leaving: [5], places, cordoned: ['n0', 'n1', 'n2'] }))).toEqual([0, 4]);
-  expect(exempt(factsWith({ states, leaving: [5], places }))).toEqual([]);
+  const reservations = [reservation(0, { granted: true }), reservation(1), reservation(2, { granted: true })];
+  expect(exempt(factsWith({ states, leaving: [5], reservations, cordoned: ['n0', 'n1', 'n2'] }))).toEqual([0, 4]);
+  expect(exempt(factsWith({ states, leaving: [5], reservations }))).toEqual([]);
 });
 
-const granted: Change = { places: [0, 1].map((id) => place(id, { granted: true })) };
+const granted: Change = { reservations: [0, 1].map((id) => reservation(id, { granted: true })) };
 
 test.each<[string, Change, string[] | undefined, string[]]>([
   ['without a cordon no pod may be evicted', {}, [], []],
@@ -149,10 +159,10 @@ test.each<[string, Change, string[] | undefined, string[]]>([
 
 test('the first pod goes only if its stop is safe', async () => {
   const facts = factsWith({ cordoned: ['n1'] });
-  const objection = reconciling('NotOkToStop', 'No.', 'Wait.');
-  expect(await decideEvictable(facts, turnOf(facts), [], () => Promise.resolve(objection))).toEqual({
+  const blocker = reconciling('NotOkToStop', 'No.', 'Wait.');
+  expect(await decideEvictable(facts, turnOf(facts), [], () => Promise.resolve(blocker))).toEqual({
     pods: [],
-    objection,
+    blocker,
   });
 });
 
@@ -187,19 +197,19 @@ test.each<[string, Change, boolean, Record<string, string>]>([
   ['a no still covers what is leaving', { cordoned: ['n0'], leaving: [0] }, false, { u0: 'held' }],
   ['under an open one, the first node only takes', { maintenance: ['n0', 'n1'] }, true, { u0: 'held', u1: 'held' }],
   [
-    'a no to the second question gives the places up',
-    { maintenance: ['n0'], places: [place(0), place(1)] },
+    'a no to the second question releases the reservations',
+    { maintenance: ['n0'], reservations: [reservation(0), reservation(1)] },
     false,
     { u0: 'left', u1: 'left' },
   ],
 ])('%s', async (_, change, agreed, expected) => {
   const answer = agreed ? undefined : reconciling('NotOkToStop', 'No.', 'Wait.');
-  const { changes } = await decidePlaces(factsWith(change), 60, () => Promise.resolve(answer));
+  const { changes } = await decideReservations(factsWith(change), 60, () => Promise.resolve(answer));
   const words = Object.entries(changes).map(([uuid, one]) => [uuid, one ? (one.granted ? 'granted' : 'held') : 'left']);
   expect(Object.fromEntries(words)).toEqual(expected);
 });
 
-test("noout follows the places and expires, and a person's flag is left alone", () => {
+test("noout follows the reservations and expires, and a person's flag is left alone", () => {
   const flagged = { noout: true };
   const { map } = factsWith({
     states: {
@@ -210,9 +220,9 @@ test("noout follows the places and expires, and a person's flag is left alone", 
       5: { ...flagged, uuid: 'successor' },
     },
   });
-  const places = [place(0), place(1), place(2, { nooutUntil: now.toISOString() })];
+  const reservations = [reservation(0), reservation(1), reservation(2, { nooutUntil: now.toISOString() })];
   const flags = [2, 4, 5].map((id) => ({ id, uuid: `u${id}` }));
-  expect(planNoout(flags, places, map, now.getTime())).toEqual({
+  expect(planNoout(flags, reservations, map, now.getTime())).toEqual({
     record: [{ id: 0, uuid: 'u0', at: now.getTime() }],
     set: [0],
     unset: [2, 4, 5],
@@ -221,16 +231,20 @@ test("noout follows the places and expires, and a person's flag is left alone", 
 });
 
 const beside = (neighbours: Partial<BudgetFacts['neighbours']>, change: Change = {}): BudgetFacts =>
-  factsWith({ ...change, neighbours: { places: [], cordoned: [], evictable: [], ...neighbours } });
+  factsWith({ ...change, neighbours: { reservations: [], cordoned: [], evictable: [], ...neighbours } });
 
 test("another OsdCluster's place closes the budget", () => {
-  expect(closedBecause(beside({ places: [place(6)] }))).toBe('n3 is being drained');
+  expect(closedBecause(beside({ reservations: [reservation(6)] }))).toBe('n3 is being drained');
 });
 
 test('a drain that was granted at the same moment as that of another OsdCluster frees no pod', () => {
-  const granted = { maintenance: ['n0'], places: [place(0, { granted: true })], states: { 0: { noout: true } } };
+  const granted = {
+    maintenance: ['n0'],
+    reservations: [reservation(0, { granted: true })],
+    states: { 0: { noout: true } },
+  };
   expect(exempt(beside({}, granted))).toEqual([0]);
-  expect(exempt(beside({ places: [place(6)] }, granted))).toEqual([]);
+  expect(exempt(beside({ reservations: [reservation(6)] }, granted))).toEqual([]);
 });
 
 test("cordoned domains share their turns with another OsdCluster's, whose permission ends first", () => {
@@ -243,7 +257,7 @@ test.each<[string, Change, boolean, number[] | undefined]>([
   ['is absent while nothing of Spirula is away', {}, false, undefined],
   ["is absent while only Rook's own OSD is down", { states: { 6: { up: false } }, whole: false }, false, undefined],
   ['covers them while an OSD is down', { states: { 0: { up: false } } }, false, []],
-  ['covers them before an update stops one', { places: [place(0, { reason: updating })] }, false, []],
+  ['covers them before an update stops one', { reservations: [reservation(0, { reason: updating })] }, false, []],
   ['leaves out those of the same failure domain', { leaving: [0], domainOf: () => 'n0' }, false, [6]],
   ['stays until the PGs have their copies back', { whole: false }, true, []],
   ['then goes', {}, true, undefined],

@@ -33,7 +33,7 @@ async function withPermission(): Promise<{ kube: Kube; written: Map<string, Writ
     return { ...last, metadata: { ...metadata('budget'), ...last.metadata } };
   };
   const kube = new Kube({} as Kube['config'], { send });
-  await putBudget(kube, cluster(), undefined, { pods: [pod], places: [] });
+  await putBudget(kube, cluster(), undefined, { pods: [pod], reservations: [] });
   return { kube, written };
 }
 
@@ -54,8 +54,8 @@ test('the budget allows no disruption, and leaves out a pod by its uid, so that 
 
 test('while an OSD is being stopped, scaling its Deployment to zero leaves no eviction to spare', async () => {
   const { kube, written } = await withPermission();
-  const places = [{ id: 1, uuid: 'u1', upFrom: 5, reason: 'replace-1', since: 'then' }];
-  await putBudget(kube, cluster(), undefined, { pods: [], places });
+  const reservations = [{ id: 1, uuid: 'u1', upFrom: 5, reason: 'replace-1', since: 'then' }];
+  await putBudget(kube, cluster(), undefined, { pods: [], reservations });
   expect(written.get('poddisruptionbudgets')?.spec).toMatchObject({ minAvailable: 1_000_000 });
   expect(written.get('poddisruptionbudgets')?.spec).not.toHaveProperty('maxUnavailable');
 });
@@ -67,7 +67,7 @@ test('an open budget of an earlier release is read, and closed', async () => {
     spec: { maxUnavailable: 1 },
   });
   expect(evictableUnder(earlier)).toBeUndefined();
-  expect(await putBudget(kube, cluster(), earlier, { pods: [], places: [] })).toBe(true);
+  expect(await putBudget(kube, cluster(), earlier, { pods: [], reservations: [] })).toBe(true);
   expect(written.get('poddisruptionbudgets')?.spec).toMatchObject({
     maxUnavailable: 0,
     selector: { matchExpressions: [] },

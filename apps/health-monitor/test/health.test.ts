@@ -6,7 +6,7 @@ import { type Policy, readSettings } from '@spirula/disks';
 import { Pod } from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { withHealth } from '../src/health/conditions.ts';
-import { Falls } from '../src/health/falls.ts';
+import { FlapTracker } from '../src/health/flap-tracker.ts';
 import { type Casualty, casualtiesOf, decideProposals } from '../src/health/replacements.ts';
 import { type HealthFacts, troublesOf } from '../src/health/troubles.ts';
 
@@ -51,7 +51,7 @@ function factsWith({
     nodes: [
       osdNode({ inventory: disks.map((name) => device(name)), osds: [{ ...record(own), state: 'Up', in: true }] }),
     ],
-    places: [],
+    reservations: [],
     devices: [],
     flappers: [],
     before: [],
@@ -59,7 +59,9 @@ function factsWith({
   };
 }
 
-const places = [{ id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: '', nooutUntil: '2027-01-01T00:00:00Z' }];
+const reservations = [
+  { id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: '', nooutUntil: '2027-01-01T00:00:00Z' },
+];
 const expecting = (days: number, name = 'MAKE_S-sdb'): Change => ({
   devices: [{ name, osds: [3], failsBy: time + days * 86_400_000 }],
 });
@@ -69,8 +71,8 @@ const casualties = (change: Change): Casualty[] =>
 test.each<[string, Change, string[], string]>([
   ['nothing', {}, [], 'none'],
   ['down, with no sign of why', { osd: down }, ['Down'], 'none'],
-  ['down for an update', { osd: down, places }, [], 'none'],
-  ['crashing on a new image', { osd: down, places, restarts: 2 }, ['CrashLooping'], 'it was stopped on purpose'],
+  ['down for an update', { osd: down, reservations }, [], 'none'],
+  ['crashing on a new image', { osd: down, reservations, restarts: 2 }, ['CrashLooping'], 'it was stopped on purpose'],
   ['down for an operation', { osd: down, held: true, disks: [] }, [], 'none'],
   ['crashing', { osd: down, restarts: 2 }, ['Down', 'CrashLooping'], 'replace'],
   ['its disk gone', { osd: down, disks: [] }, ['Down', 'DiskMissing'], 'replace'],
@@ -143,12 +145,12 @@ test('a proposal waits for the grace time, is approved only under On, and is not
   expect(acts([], made({ phase: 'Draining', osds: [] }), 'On')).toEqual([]);
 });
 
-test('three falls in five minutes are a flap', async () => {
+test('an OSD that goes down three times in five minutes is flapping', async () => {
   const flappers = (...minutesAgo: number[]): Promise<number[]> => {
     const stateAt = (index: number): CephOsd =>
       cephOsd({ downAt: 100 - index * 10, downSince: time - (minutesAgo[index] ?? 99) * 60_000 });
     const oldMap = async (epoch: number): Promise<OsdMap> => osdMap({ osds: [stateAt((109 - epoch) / 10)] });
-    return new Falls().flappers({ oldMap }, [stateAt(0)], time);
+    return new FlapTracker().flappers({ oldMap }, [stateAt(0)], time);
   };
   expect([await flappers(1, 2, 4), await flappers(1, 2, 6), await flappers(1)]).toEqual([[3], [], []]);
 });
@@ -157,20 +159,20 @@ test('OSDs that fell together cost one old map', async () => {
   const osds = [1, 2, 3].map((id) => cephOsd({ id, uuid: `u${id}`, downAt: 100, downSince: time }));
   const asked: number[] = [];
   const oldMap = async (epoch: number): Promise<OsdMap> => (asked.push(epoch), osdMap({ osds: [] }));
-  expect(await new Falls().flappers({ oldMap }, osds, time)).toEqual([]);
+  expect(await new FlapTracker().flappers({ oldMap }, osds, time)).toEqual([]);
   expect(asked).toEqual([99]);
 });
 
 test("the two writers of a cluster's conditions keep each other's", () => {
-  const standing = { state: 'Ready', reason: 'Settled', message: '' } as const;
+  const reconcileStatus = { state: 'Ready', reason: 'Settled', message: '' } as const;
   const conditions = withHealth(
-    statusFor(standing, {}, 1, now).conditions ?? [],
+    statusFor(reconcileStatus, {}, 1, now).conditions ?? [],
     troublesOf(factsWith({ osd: down })),
     1,
     now,
   );
   expect(conditions.filter(({ status }) => status === 'True').map(({ type }) => type)).toEqual(['Ready', 'OsdsDown']);
-  expect(statusFor(standing, { conditions }, 1, new Date()).conditions).toEqual(conditions);
+  expect(statusFor(reconcileStatus, { conditions }, 1, new Date()).conditions).toEqual(conditions);
 });
 
 test('the advice for a missing disk names it by its serial only if no other disk has that', () => {

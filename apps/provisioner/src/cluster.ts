@@ -6,8 +6,8 @@ import {
   osdNodeName,
   ownLabels,
   plural,
-  type Standing,
-  standingOf,
+  type ReconcileStatus,
+  reconcileStatusOf,
   statusFor,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
@@ -18,7 +18,7 @@ import { agentDaemonSet } from './manifests/agent.ts';
 import { putNetworkPolicies } from './network-policies.ts';
 import { proposeRemovals } from './proposals.ts';
 import { putRelay } from './relay.ts';
-import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
+import { loadScope, pausedStatus, type Provisioner, type Scope, viewCeph, worst } from './scope.ts';
 import { put, putConnection } from './shared-objects.ts';
 import { removeStrayKeys } from './stray-keys.ts';
 import { enterStretchMode } from './stretch.ts';
@@ -41,21 +41,24 @@ export async function reconcileCluster(context: Provisioner, key: Key): Promise<
     return retrying(error);
   });
 
-  const { standing, ...fields } = summarise(scope, hosts, nodes, trouble);
-  const before = standingOf(cluster.status);
+  const { reconcileStatus, ...fields } = summarise(scope, hosts, nodes, trouble);
+  const before = reconcileStatusOf(cluster.status);
   await kube.setStatus(OsdCluster, cluster, {
     ...fields,
-    ...statusFor(standing, cluster.status, cluster.metadata.generation, new Date()),
+    ...statusFor(reconcileStatus, cluster.status, cluster.metadata.generation, new Date()),
   });
-  if (standing.state !== 'Reconciling' && (before?.state !== standing.state || before.reason !== standing.reason)) {
-    const { reason, message } = standing;
+  if (
+    reconcileStatus.state !== 'Reconciling' &&
+    (before?.state !== reconcileStatus.state || before.reason !== reconcileStatus.reason)
+  ) {
+    const { reason, message } = reconcileStatus;
     await announce(context, {
       on: [OsdCluster, cluster],
       subject: 'cluster',
       cluster: key.name,
       reason,
       message,
-      warning: standing.state === 'Stalled',
+      warning: reconcileStatus.state === 'Stalled',
     });
   }
   return trouble ? { againInMs: 10_000 } : 'done';
@@ -66,7 +69,7 @@ async function setUp(
   scope: Scope,
   hosts: Host[],
   nodes: OsdNode[],
-): Promise<Standing | undefined> {
+): Promise<ReconcileStatus | undefined> {
   const { kube } = context;
   const { name, namespace, settings } = scope;
   if (isPaused(scope.cluster)) return undefined;
@@ -107,7 +110,7 @@ function hasWork({ status: { osds = [], failures = [], prepare } }: OsdNode): bo
   );
 }
 
-const checking = (what: string): Standing => ({
+const checking = (what: string): ReconcileStatus => ({
   state: 'Reconciling',
   reason: 'Checking',
   message: `The spec has not been applied to ${what} yet.`,
@@ -118,8 +121,8 @@ export function summarise(
   { cluster, settings }: Pick<Scope, 'cluster' | 'settings'>,
   hosts: Host[],
   nodes: OsdNode[],
-  trouble: Standing | undefined,
-): OsdClusterStatus & { standing: Standing } {
+  trouble: ReconcileStatus | undefined,
+): OsdClusterStatus & { reconcileStatus: ReconcileStatus } {
   const { generation } = cluster.metadata;
   const sets = cluster.status.deviceSets ?? [];
   const osds = nodes.flatMap(({ status }) => status.osds ?? []);
@@ -132,8 +135,8 @@ export function summarise(
     in: total(osds.filter((osd) => osd.in).length, 'in'),
   };
 
-  const named = (name: string, standing: Standing | undefined): Standing =>
-    standing ? { ...standing, message: `${name}: ${standing.message}` } : checking(name);
+  const named = (name: string, reconcileStatus: ReconcileStatus | undefined): ReconcileStatus =>
+    reconcileStatus ? { ...reconcileStatus, message: `${name}: ${reconcileStatus.message}` } : checking(name);
   const byNode = new Map(nodes.map(({ spec, status }) => [spec.node, status]));
   const nodeNames = new Set([
     ...byNode.keys(),
@@ -144,27 +147,27 @@ export function summarise(
   const parts = [
     // First, because it explains why the OSDs of its wave are down.
     ...(update
-      ? [(update.observedGeneration === generation && standingOf(update)) || checking('the running OSDs')]
+      ? [(update.observedGeneration === generation && reconcileStatusOf(update)) || checking('the running OSDs')]
       : []),
     ...[...nodeNames].map((name) => {
       const status = byNode.get(name);
-      return named(name, status?.clusterGeneration === generation ? standingOf(status) : undefined);
+      return named(name, status?.clusterGeneration === generation ? reconcileStatusOf(status) : undefined);
     }),
     ...[...setNames].map((name) => {
       const status = sets.find((set) => set.name === name);
-      return named(name, status?.observedGeneration === generation ? standingOf(status) : undefined);
+      return named(name, status?.observedGeneration === generation ? reconcileStatusOf(status) : undefined);
     }),
   ].filter(({ state }) => state !== 'Ready');
 
   const errors = allErrors(settings);
-  const invalid: Standing = {
+  const invalid: ReconcileStatus = {
     state: 'Stalled',
     reason: 'InvalidSpec',
     message: describeFindings(errors),
     next: 'Correct the OsdCluster. Running OSDs are left alone.',
   };
   const part = worst(parts);
-  const standing: Standing = (isPaused(cluster) ? pausedStanding : undefined) ??
+  const reconcileStatus: ReconcileStatus = (isPaused(cluster) ? pausedStatus : undefined) ??
     (errors.length > 0 ? invalid : trouble) ??
     (part && { ...part, message: part.message + (parts.length > 1 ? ` (And ${parts.length - 1} more.)` : '') }) ?? {
       state: 'Ready',
@@ -176,5 +179,5 @@ export function summarise(
     ...unknownNodes(settings, hosts),
     ...nodes.flatMap(({ status }) => status.warnings ?? []),
   ];
-  return { ...counts, warnings: warnings.slice(0, maxWarnings), standing };
+  return { ...counts, warnings: warnings.slice(0, maxWarnings), reconcileStatus };
 }

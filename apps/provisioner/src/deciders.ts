@@ -34,10 +34,10 @@ export const deciders = {
   update: decider({
     name: 'update',
     decide: decideUpdate,
-    brief: ({ wantedImage, provenImage, objection, wave, osds }) => ({
+    brief: ({ wantedImage, provenImage, blocker, wave, osds }) => ({
       wantedImage,
       provenImage,
-      objection,
+      blocker,
       wave,
       outdated: osds.filter(({ changes }) => changes.length > 0).map(({ id, changes }) => ({ id, changes })),
     }),

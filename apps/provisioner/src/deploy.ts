@@ -1,4 +1,4 @@
-import { describePlace, OsdCluster } from '@spirula/api';
+import { describeBacking, OsdCluster } from '@spirula/api';
 import { BareDeployment } from '@spirula/kube';
 import { announce } from '@spirula/service';
 import { storeKeys } from './cephx-keys.ts';
@@ -47,7 +47,7 @@ async function deploy(
   // Only before its first start: after that, the value is the admin's to change.
   if (ceph?.fresh && record.primaryAffinity !== undefined)
     await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
-  // A Deployment that is written over gets a new OSD, which has no fate.
+  // A Deployment that is written over gets a new OSD, which must not inherit the old one's disposition.
   const fate = deployment ? undefined : step.osd.fate;
   // The keys of an OSD that has run before may have been rotated since its disk was written.
   if (ceph?.uuid === record.uuid && !ceph.fresh) await storeKeys(kube, scope, view.ceph, record);
@@ -67,7 +67,7 @@ async function deploy(
     on: [OsdCluster, scope.cluster],
     subject: 'osd',
     reason: 'Deployed',
-    message: `osd.${record.id} has a Deployment, on ${describePlace(record)}.`,
+    message: `osd.${record.id} has a Deployment, on ${describeBacking(record)}.`,
     cluster: scope.name,
     osd: record.id,
     uuid: record.uuid,

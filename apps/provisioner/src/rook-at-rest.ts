@@ -6,7 +6,7 @@ import {
   rookApps,
   rookDrains,
   rookLabels,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { dig, rookClaims } from '@spirula/disks';
 import { type CephCluster, ConfigMap, Job, type Kube, listRookOsds, Pod, type RookOsd } from '@spirula/kube';
@@ -37,7 +37,7 @@ export function isReconciling({ rook, settings }: Beside, osds: RookOsd[]): bool
  * A reconcile that keeps failing is waited for only while Rook has an OSD left to restart. Rook may be failing for the
  * very reason that Spirula's OSDs are not updated yet: it refuses to go on with mixed versions in an unhealthy cluster.
  */
-export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): Standing | undefined {
+export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): ReconcileStatus | undefined {
   const managed = osds.filter(
     (osd) => rookClaims(settings, osd) && !(rookLabels.fence in osd.deployment.metadata.labels),
   );
@@ -64,7 +64,7 @@ export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): Standing
 }
 
 /** What Rook is doing that a handover must wait for. */
-export async function rookBusy(kube: Kube, scope: Scope): Promise<Standing | undefined> {
+export async function rookBusy(kube: Kube, scope: Scope): Promise<ReconcileStatus | undefined> {
   const { namespace } = scope;
   const [osds, jobs, drains] = await Promise.all([
     listRookOsds(kube, namespace),
@@ -74,7 +74,8 @@ export async function rookBusy(kube: Kube, scope: Scope): Promise<Standing | und
   const preparing = jobs.find(
     ({ status }) => !status.conditions.some(({ type }) => type === 'Complete' || type === 'Failed'),
   );
-  const busy = (message: string): Standing => reconciling('RookBusy', message, 'It begins when Rook has finished.');
+  const busy = (message: string): ReconcileStatus =>
+    reconciling('RookBusy', message, 'It begins when Rook has finished.');
   if (isReconciling(scope, osds)) return busy("Rook's operator has not finished its reconcile of the CephCluster.");
   if (preparing) return busy(`Rook's Job ${preparing.metadata.name} is running.`);
   if (drains?.data[rookDrains.key]) return busy(`Rook is letting ${drains.data[rookDrains.key]} drain.`);

@@ -1,13 +1,13 @@
 import {
   annotations,
-  type Fate,
+  type Disposition,
   isPaused,
   type NodeOsd,
   type OsdRecord,
   reconciling,
   recordOf,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import type { BareDeployment } from '@spirula/kube';
@@ -22,7 +22,7 @@ export interface OsdFacts {
   /** The Deployment under its id, which may be another OSD's. */
   deployment?: BareDeployment;
   heldBy?: string;
-  fate?: Fate;
+  fate?: Disposition;
   podTrouble?: string;
   /** NODE:DISK for its metadata device, by a name that fits no other disk. */
   metadataArgument?: string;
@@ -63,7 +63,7 @@ export function decideOsd({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts, ca
 }
 
 /** Undefined for an OSD that is up. */
-export function osdStanding({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts): Standing | undefined {
+export function osdReconcileStatus({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts): ReconcileStatus | undefined {
   const { record, heldBy, podTrouble, deployment } = osd;
   const name = `osd.${record.id}`;
   const state = stateOf(osd);

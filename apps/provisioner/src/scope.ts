@@ -1,4 +1,4 @@
-import { OsdCluster, type OsdRecord, type Standing } from '@spirula/api';
+import { OsdCluster, type OsdRecord, type ReconcileStatus } from '@spirula/api';
 import type { Connection, Connections, OsdMap } from '@spirula/ceph';
 import { dig, type Settings } from '@spirula/disks';
 import type { CephCluster } from '@spirula/kube';
@@ -79,7 +79,7 @@ export async function viewCeph(
   { connections }: Provisioner,
   { cluster }: Scope,
   known: OsdRecord[] = [],
-): Promise<CephView | Standing> {
+): Promise<CephView | ReconcileStatus> {
   try {
     const connection = await connections.to(cluster);
     const map = await connection.ceph.osdMap();
@@ -98,7 +98,7 @@ export async function viewCeph(
   }
 }
 
-export const pausedStanding: Standing = {
+export const pausedStatus: ReconcileStatus = {
   state: 'Reconciling',
   reason: 'Paused',
   message: 'Automation is paused.',
@@ -108,6 +108,6 @@ export const pausedStanding: Standing = {
 const rank = { Stalled: 0, Reconciling: 1, Ready: 2 };
 
 /** The one that most needs a person's attention; the first among equals. */
-export function worst<T extends Standing>(standings: T[]): T | undefined {
-  return standings.toSorted((a, b) => rank[a.state] - rank[b.state])[0];
+export function worst<T extends ReconcileStatus>(reconcileStatuses: T[]): T | undefined {
+  return reconcileStatuses.toSorted((a, b) => rank[a.state] - rank[b.state])[0];
 }

@@ -1,4 +1,4 @@
-import { OsdCluster, reconciling, rookEndpoints, stalled, type Standing } from '@spirula/api';
+import { OsdCluster, reconciling, rookEndpoints, stalled, type ReconcileStatus } from '@spirula/api';
 import { CephError } from '@spirula/ceph';
 import { dig } from '@spirula/disks';
 import { ConfigMap, listRookOsds } from '@spirula/kube';
@@ -27,7 +27,7 @@ export async function enterStretchMode(
   context: Provisioner,
   scope: Scope,
   view: CephView,
-): Promise<Standing | undefined> {
+): Promise<ReconcileStatus | undefined> {
   const { ceph, map } = view;
   const stretch = StretchCluster.safeParse(dig(scope.rook?.spec, 'mon', 'stretchCluster')).data;
   const arbiter = stretch?.zones.find((zone) => zone.arbiter)?.name;
@@ -39,7 +39,7 @@ export async function enterStretchMode(
   const endpoints = await context.kube.get(ConfigMap, scope.namespace, rookEndpoints);
   const { node: monitors } = MonitorPlaces.parse(JSON.parse(endpoints?.data.mapping ?? '{}'));
   const tiebreaker = Object.keys(monitors).find((name) => monitors[name]?.zone === arbiter);
-  const wait = (what: string): Standing =>
+  const wait = (what: string): ReconcileStatus =>
     reconciling('StretchModePending', `Ceph is not in stretch mode yet, because ${what}.`, 'It is entered after that.');
   if (tiebreaker === undefined) return wait(`Rook has not started a monitor in ${arbiter}`);
   if (map.osds.some((osd) => osd.in && !osd.up)) return wait('not every OSD is up');

@@ -1,8 +1,14 @@
-import { osdNames, reconciling, type Standing } from '@spirula/api';
+import { osdNames, reconciling, type ReconcileStatus } from '@spirula/api';
 import { blocksRecovery, hasState } from '@spirula/ceph';
-import type { Kube, Register } from '@spirula/kube';
-import { type Place, placesFor, standingPlaces, vacate } from '@spirula/service';
-import { type Evictions, objectionTo, observeEvictions, type StopQuestion, unguarded } from '@spirula/service/stopping';
+import type { Kube, ConfigMapStore } from '@spirula/kube';
+import { type DisruptionReservation, reservationsFor, activeReservations, releaseOf } from '@spirula/service';
+import {
+  type Evictions,
+  blockerOfStop,
+  observeEvictions,
+  type StopQuestion,
+  unguarded,
+} from '@spirula/service/stopping';
 import type { Verdict } from './preflight/preflight.ts';
 import type { Setbacks } from './preflight/setbacks.ts';
 import { type CephView, type Scope, worst } from './scope.ts';
@@ -11,8 +17,8 @@ import { type CephView, type Scope, worst } from './scope.ts';
 // the health monitor close the budget and set noout, and then check and ask again.
 
 export interface Disruptions {
-  record: Register<Place>;
-  places: Place[];
+  record: ConfigMapStore<DisruptionReservation>;
+  reservations: DisruptionReservation[];
   evictions: Evictions;
 }
 
@@ -23,9 +29,13 @@ export interface Disruptions {
 export async function observeDisruptions(
   kube: Kube,
   { namespace, name }: Scope,
-  record: Register<Place>,
+  record: ConfigMapStore<DisruptionReservation>,
 ): Promise<Disruptions> {
-  return { record, places: [...record.entries.values()], evictions: await observeEvictions(kube, namespace, name) };
+  return {
+    record,
+    reservations: [...record.entries.values()],
+    evictions: await observeEvictions(kube, namespace, name),
+  };
 }
 
 export interface Stage extends Disruptions {
@@ -33,8 +43,8 @@ export interface Stage extends Disruptions {
   view: CephView;
 }
 
-function questionOf({ scope, view: { ceph, map }, places, evictions }: Stage): StopQuestion {
-  return { ceph, map, places, leaving: evictions.leaving, stopAnyway: scope.settings.policy.stopAnyway };
+function questionOf({ scope, view: { ceph, map }, reservations, evictions }: Stage): StopQuestion {
+  return { ceph, map, reservations, leaving: evictions.leaving, stopAnyway: scope.settings.policy.stopAnyway };
 }
 
 /** The widest part of one failure domain that Ceph allows to stop. `domains` holds the candidates of each. */
@@ -42,22 +52,22 @@ export async function widestWave(
   domains: number[][],
   most: number,
   recovering: boolean,
-  objection: (ids: number[]) => Promise<Standing | undefined>,
-): Promise<number[] | Standing> {
-  for (const wave of domains.map((ids) => ids.slice(0, most))) if (!(await objection(wave))) return wave;
+  blocker: (ids: number[]) => Promise<ReconcileStatus | undefined>,
+): Promise<number[] | ReconcileStatus> {
+  for (const wave of domains.map((ids) => ids.slice(0, most))) if (!(await blocker(wave))) return wave;
   // That passes, and a narrow wave now would mean more waves.
   if (recovering) return reconciling('Recovering', 'PGs are catching up.', 'The next wave begins when they have.');
-  const objections: Standing[] = [];
+  const stopBlockers: ReconcileStatus[] = [];
   for (const ids of domains) {
     const wave: number[] = [];
     for (const id of ids) {
-      const against = wave.length < most && (await objection([...wave, id]));
-      if (against) objections.push(against);
+      const against = wave.length < most && (await blocker([...wave, id]));
+      if (against) stopBlockers.push(against);
       else if (wave.length < most) wave.push(id);
     }
     if (wave.length > 0) return wave;
   }
-  return worst(objections) ?? [];
+  return worst(stopBlockers) ?? [];
 }
 
 /** Says which of these OSDs must not stop, because their new pods would not start. */
@@ -80,7 +90,7 @@ async function checkStart(check: StartCheck, osds: Contender[]): Promise<Verdict
   const verdict = await check.of(osds.map(({ id }) => id));
   for (const { id, uuid } of osds) {
     const wait = verdict.waits.get(id);
-    check.setbacks.note(uuid, wait?.brief ? undefined : wait?.standing);
+    check.setbacks.note(uuid, wait?.brief ? undefined : wait?.reconcileStatus);
   }
   return verdict;
 }
@@ -89,11 +99,11 @@ async function checkStart(check: StartCheck, osds: Contender[]): Promise<Verdict
 export async function startableWave<T extends Contender>(
   candidates: T[],
   domainOf: (id: number) => unknown,
-  widest: (domains: number[][]) => Promise<number[] | Standing>,
+  widest: (domains: number[][]) => Promise<number[] | ReconcileStatus>,
   check: StartCheck,
-): Promise<T[] | Standing> {
+): Promise<T[] | ReconcileStatus> {
   let domains = [...Map.groupBy(check.setbacks.inTurn(candidates), ({ id }) => domainOf(id)).values()];
-  let checking: Standing | undefined;
+  let checking: ReconcileStatus | undefined;
   for (let tries = 0; tries < mostTries && domains.length > 0; tries++) {
     const ids = await widest(domains.map((domain) => domain.map(({ id }) => id)));
     if (!Array.isArray(ids)) return checking ?? ids;
@@ -103,18 +113,18 @@ export async function startableWave<T extends Contender>(
     const brief = waits.values().find((wait) => wait.brief);
     const rest = brief ? [] : domain.filter((osd) => !wave.includes(osd));
     domains = domains.map((one) => (one === domain ? rest : one)).filter((one) => one.length > 0);
-    checking ??= brief?.standing;
+    checking ??= brief?.reconcileStatus;
     if (brief || waits.size === wave.length) continue;
     // The next wave's nodes pull their images while this one restarts.
     const next = domains[0]?.slice(0, wave.length) ?? [];
     if (usedJobs)
       await checkStart(
         check,
-        next.filter(({ uuid }) => !check.setbacks.standingOf(uuid)),
+        next.filter(({ uuid }) => !check.setbacks.reconcileStatusOf(uuid)),
       );
     return wave.filter(({ id }) => !waits.has(id));
   }
-  const known = candidates.flatMap(({ uuid }) => check.setbacks.standingOf(uuid) ?? []);
+  const known = candidates.flatMap(({ uuid }) => check.setbacks.reconcileStatusOf(uuid) ?? []);
   const unchecked = reconciling('CheckingNode', 'Looking for OSDs whose new pods would start.', 'It takes a moment.');
   return checking ?? (known.length === candidates.length ? worst(known) : undefined) ?? unchecked;
 }
@@ -125,10 +135,10 @@ export async function takeWave(
   candidates: Contender[],
   reason: string,
   check: StartCheck,
-): Promise<Standing | undefined> {
+): Promise<ReconcileStatus | undefined> {
   const { ceph, map } = stage.view;
   const { maxWaveSize, nooutSeconds } = stage.scope.settings.policy;
-  const others = standingPlaces(stage.places, map);
+  const others = activeReservations(stage.reservations, map);
   if (others[0]) {
     const message = `${others[0].reason.replace(/^an? /, 'The ')} is stopping ${osdNames(others.map(({ id }) => id))}.`;
     return reconciling('WaitingForTurn', message, 'The next wave begins when they are back.');
@@ -141,25 +151,29 @@ export async function takeWave(
   const wave = await startableWave(
     candidates,
     (id) => crush.failureDomainOf(id, map.pools),
-    (domains) => widestWave(domains, maxWaveSize, recovering, (ids) => objectionTo(ids, question)),
+    (domains) => widestWave(domains, maxWaveSize, recovering, (ids) => blockerOfStop(ids, question)),
     check,
   );
   if (!Array.isArray(wave)) return wave;
   const pods = new Map(wave.map(({ id, pod }) => [id, pod]));
   const osds = map.osds.filter(({ id }) => pods.has(id)).map((osd) => ({ ...osd, pod: pods.get(osd.id) }));
-  await stage.record.write(placesFor(osds, reason, nooutSeconds));
+  await stage.record.write(reservationsFor(osds, reason, nooutSeconds));
   return undefined;
 }
 
 /**
- * Why OSDs that have their places may not stop yet. If Ceph objects, or the spec or a node has changed so that a new pod
+ * Why OSDs that have their reservations may not stop yet. If Ceph objects, or the spec or a node has changed so that a new pod
  * would not start, they give them up, so that no two wait for each other.
  */
-export async function lastObjection(stage: Stage, ids: number[], check: StartCheck): Promise<Standing | undefined> {
-  const guard = unguarded(stage.places, stage.evictions, stage.view.map);
+export async function lastBlocker(
+  stage: Stage,
+  ids: number[],
+  check: StartCheck,
+): Promise<ReconcileStatus | undefined> {
+  const guard = unguarded(stage.reservations, stage.evictions, stage.view.map);
   if (guard) return guard;
   const [wait] = (await check.of(ids)).waits.values();
-  const objection = wait?.standing ?? (await objectionTo(ids, questionOf(stage)));
-  if (objection) await stage.record.write(vacate(stage.places.filter(({ id }) => ids.includes(id))));
-  return objection;
+  const blocker = wait?.reconcileStatus ?? (await blockerOfStop(ids, questionOf(stage)));
+  if (blocker) await stage.record.write(releaseOf(stage.reservations.filter(({ id }) => ids.includes(id))));
+  return blocker;
 }

@@ -37,7 +37,7 @@ function stepFor(change: Change): string {
   const step = decideCanary(factsFor(change));
   if (step.kind !== 'record') return Object.values(step).join(' ');
   const { phase, weight } = step.fields ?? {};
-  return [phase, weight || undefined, step.standing.reason].filter(Boolean).join(' ');
+  return [phase, weight || undefined, step.reconcileStatus.reason].filter(Boolean).join(' ');
 }
 
 const starting = { phase: 'Starting', weight: 0, weights: undefined } as const;

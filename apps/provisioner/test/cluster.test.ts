@@ -1,4 +1,4 @@
-import { type Standing, statusFor } from '@spirula/api';
+import { type ReconcileStatus, statusFor } from '@spirula/api';
 import { now, osdNode, record } from '@spirula/api/fixtures';
 import { expect, test } from 'vitest';
 import { summarise } from '../src/cluster.ts';
@@ -6,13 +6,13 @@ import { osdDeployment } from '../src/manifests/osd.ts';
 import { includeOwnPods } from '../src/manifests/selectors.ts';
 import { scopeFor } from './helpers.ts';
 
-const ready: Standing = { state: 'Ready', reason: 'Settled', message: '' };
-const nodeAt = (name: string, standing: Standing, clusterGeneration = 1): ReturnType<typeof osdNode> =>
-  osdNode({ ...statusFor(standing, {}, 1, now), clusterGeneration }, name);
+const ready: ReconcileStatus = { state: 'Ready', reason: 'Settled', message: '' };
+const nodeAt = (name: string, reconcileStatus: ReconcileStatus, clusterGeneration = 1): ReturnType<typeof osdNode> =>
+  osdNode({ ...statusFor(reconcileStatus, {}, 1, now), clusterGeneration }, name);
 
 test('a cluster is not Ready until every node has answered its newest spec', () => {
-  expect(summarise(scopeFor(), [], [nodeAt('a', ready)], undefined).standing.state).toBe('Ready');
-  expect(summarise(scopeFor(), [], [nodeAt('a', ready, 0)], undefined).standing.state).toBe('Reconciling');
+  expect(summarise(scopeFor(), [], [nodeAt('a', ready)], undefined).reconcileStatus.state).toBe('Ready');
+  expect(summarise(scopeFor(), [], [nodeAt('a', ready, 0)], undefined).reconcileStatus.state).toBe('Reconciling');
 });
 
 test("a cluster's status names its worst node, and does not grow with their number", () => {
@@ -23,7 +23,7 @@ test("a cluster's status names its worst node, and does not grow with their numb
     [...busy, nodeAt('bad', { state: 'Stalled', reason: 'PrepareFailed', message: 'EIO.' })],
     undefined,
   );
-  expect(status.standing).toMatchObject({ reason: 'PrepareFailed', message: 'bad: EIO. (And 500 more.)' });
+  expect(status.reconcileStatus).toMatchObject({ reason: 'PrepareFailed', message: 'bad: EIO. (And 500 more.)' });
   expect(JSON.stringify(status).length).toBeLessThan(500);
 });
 

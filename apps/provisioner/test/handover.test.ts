@@ -17,7 +17,7 @@ const host: Host = { name: 'n1', labels: {}, ready: true, cordoned: false, taint
 const running: Side = { deployment: deploymentFor(record()), mark: 'own', pods: 1 };
 const stopped: Side = { deployment: deploymentFor(record(), 0), mark: 'own', pods: 0 };
 const none: Side = { pods: 0 };
-const place = { id: 3, uuid: 'old', upFrom: 5, reason: 'op', since: now.toISOString() };
+const reservation = { id: 3, uuid: 'old', upFrom: 5, reason: 'op', since: now.toISOString() };
 const down = cephOsd({ up: false });
 const claimed = { reason: 'ClaimedByRook', message: '' };
 const asking = (action: 'Adopt' | 'Release', cancel = false): Partial<HandoverFacts> => ({
@@ -27,46 +27,51 @@ const cancelled = asking('Adopt', true);
 
 test.each<[string, Partial<Mover>, Partial<HandoverFacts>, string]>([
   ['fences first', { from: { ...running, mark: undefined } }, {}, 'mark'],
-  ['takes a place', {}, {}, 'formWave'],
+  ['makes a reservation', {}, {}, 'formWave'],
   ['begins no wave once Rook claims the node again', {}, { claimed }, 'ClaimedByRook'],
   ['does not move an OSD that is down', { osd: down }, {}, 'OsdDown'],
-  ['asks again before the stop', { place }, {}, 'stop'],
-  ['waits for the old pod, in any phase', { place, from: { ...stopped, pods: 1 }, osd: down }, {}, 'PodRunning'],
-  ['waits until Ceph sees it down', { place, from: stopped }, {}, 'markDown'],
-  ['starts the new one', { place, from: stopped, osd: down }, {}, 'start'],
-  ['keeps the old Deployment while it is down', { place, from: stopped, to: running, osd: down }, {}, 'Starting'],
+  ['asks again before the stop', { reservation }, {}, 'stop'],
+  ['waits for the old pod, in any phase', { reservation, from: { ...stopped, pods: 1 }, osd: down }, {}, 'PodRunning'],
+  ['waits until Ceph sees it down', { reservation, from: stopped }, {}, 'markDown'],
+  ['starts the new one', { reservation, from: stopped, osd: down }, {}, 'start'],
+  ['keeps the old Deployment while it is down', { reservation, from: stopped, to: running, osd: down }, {}, 'Starting'],
   [
     'and while its PGs peer',
-    { place, from: stopped, to: running },
+    { reservation, from: stopped, to: running },
     { pgs: pgDump({ acting: [3], state: 'peering' }) },
     'Starting',
   ],
   [
     'but stalls at one that is down',
-    { place, from: stopped, to: running },
+    { reservation, from: stopped, to: running },
     { pgs: pgDump({ acting: [3], state: 'down' }) },
     'PgStuck',
   ],
   [
     'says why it does not start',
-    { place, from: stopped, to: { ...running, trouble: 'no' }, osd: down },
+    { reservation, from: stopped, to: { ...running, trouble: 'no' }, osd: down },
     {},
     'OsdNotStarting',
   ],
-  ['stops the old one again if something started it', { place, to: running }, {}, 'scaleDown'],
-  ['then deletes the old one', { place, from: stopped, to: running }, {}, 'finish'],
+  ['stops the old one again if something started it', { reservation, to: running }, {}, 'scaleDown'],
+  ['then deletes the old one', { reservation, from: stopped, to: running }, {}, 'finish'],
   ['lets go of it', { from: none, to: running }, {}, 'unmark'],
-  ['leaves its place', { place, from: none, to: { ...running, mark: undefined } }, {}, 'leave'],
+  ['releases its reservation', { reservation, from: none, to: { ...running, mark: undefined } }, {}, 'leave'],
   ['ends', { from: none, to: { ...running, mark: undefined } }, {}, 'Completed'],
   [
     'a cancel deletes a new Deployment that is not up',
-    { place, from: stopped, to: running, osd: down },
+    { reservation, from: stopped, to: running, osd: down },
     cancelled,
     'undoStart',
   ],
-  ['a cancel waits for its pod to go', { place, from: stopped, to: { pods: 1 }, osd: down }, cancelled, 'PodRunning'],
-  ['a cancel then starts the old one', { place, from: stopped, osd: down }, cancelled, 'undoStop'],
-  ['a cancel does not stop one that is up', { place, from: stopped, to: running }, cancelled, 'finish'],
+  [
+    'a cancel waits for its pod to go',
+    { reservation, from: stopped, to: { pods: 1 }, osd: down },
+    cancelled,
+    'PodRunning',
+  ],
+  ['a cancel then starts the old one', { reservation, from: stopped, osd: down }, cancelled, 'undoStop'],
+  ['a cancel does not stop one that is up', { reservation, from: stopped, to: running }, cancelled, 'finish'],
   ["a cancel leaves another's fence", { from: { ...running, mark: 'other' } }, cancelled, 'Cancelled'],
   ['a release gives way to a replacement', { from: { ...running, mark: 'other' } }, asking('Release'), 'Held'],
   ["a release stays fenced until Rook's spec has it", { from: none, to: running }, asking('Release'), 'AwaitingRook'],
@@ -83,7 +88,9 @@ test.each<[string, Partial<Mover>, Partial<HandoverFacts>, string]>([
     ...change,
   };
   const step = decideHandover(facts);
-  expect(step.kind === 'wait' ? step.standing.reason : step.kind === 'enter' ? step.phase : step.kind).toBe(expected);
+  expect(step.kind === 'wait' ? step.reconcileStatus.reason : step.kind === 'enter' ? step.phase : step.kind).toBe(
+    expected,
+  );
 });
 
 const raw = record({ mode: 'raw', encrypted: false, location: 'root=default host=n1 rack=a' });

@@ -91,5 +91,5 @@ test.each<[string, Partial<RotationFacts>, string]>([
     isUp: true,
     ...change,
   });
-  expect(step.kind === 'wait' ? step.standing.reason : step.kind).toBe(expected);
+  expect(step.kind === 'wait' ? step.reconcileStatus.reason : step.kind).toBe(expected);
 });

@@ -12,7 +12,7 @@ import { device, GiB, now, osdNode, record } from '@spirula/api/fixtures';
 import { describe, expect, test } from 'vitest';
 import { nodePrepareJob } from '../src/manifests/prepare.ts';
 import { decideNode, type NodeFacts, type NodeStep } from '../src/node/decide.ts';
-import { recordsOf } from '../src/node/ledger.ts';
+import { recordsOf } from '../src/node/osd-records.ts';
 import type { OsdFacts } from '../src/running.ts';
 import { cephOsd, deploymentFor, job, mapOf, scopeFor } from './helpers.ts';
 
@@ -86,7 +86,7 @@ describe("a disk that may be a workload's volume", () => {
     [{ error: 'forbidden' }, 'VolumesUnknown', 'it is not known whether it is a PersistentVolume'],
   ])('is skipped under %j', (volumes, reason, why) => {
     expect(stepFor({ inventory: [fresh] }, { volumes })).toMatchObject({
-      standing: { reason },
+      reconcileStatus: { reason },
       fields: { disks: [{ use: 'skip', reason: why }] },
       retryMs: reason === 'Settled' ? undefined : 10_000,
     });
@@ -141,7 +141,7 @@ describe('preparing', () => {
     ['it failed a moment ago', { failures: [failure({ at: now.toISOString() })] }, {}, 'PrepareFailed'],
     ['a Job is at work', { prepare: prepare('Writing') }, { job: { state: 'Active', job } }, 'Preparing'],
   ])('starts no Job when %s', (_, status, more, reason) => {
-    expect(stepFor(status, more)).toMatchObject({ kind: 'settle', standing: { reason } });
+    expect(stepFor(status, more)).toMatchObject({ kind: 'settle', reconcileStatus: { reason } });
   });
 
   test('looks at a refused disk again once udev has', () => {
@@ -155,7 +155,7 @@ describe('preparing', () => {
   test('tries a disk again by the clock if what it was refused for can pass unseen', () => {
     const refused = { kind: 'Refused', passing: true, dirty: false, osds: [] } satisfies Partial<Failure>;
     expect(stepFor({ failures: [failure({ ...refused, at: now.toISOString() })] })).toMatchObject({
-      standing: { reason: 'PrepareFailed' },
+      reconcileStatus: { reason: 'PrepareFailed' },
       retryMs: 10_000,
     });
     expect(itemsOf(stepFor({ failures: [failure(refused)] }))).toHaveLength(1);
@@ -259,7 +259,7 @@ describe('a Deployment', () => {
     [
       'is then not started',
       { ceph: cephOsd({ uuid: 'other' }), deployment: stopped },
-      { standing: { reason: 'OsdOrphaned' } },
+      { reconcileStatus: { reason: 'OsdOrphaned' } },
     ],
     [
       'nor made again',
@@ -281,7 +281,7 @@ describe('a Deployment', () => {
     const step = stepFor({}, { osds: [running], scope: scopeFor({ storage: {} }) });
     expect(step).toMatchObject({
       kind: 'settle',
-      standing: { state: 'Ready', reason: 'NotInSpec' },
+      reconcileStatus: { state: 'Ready', reason: 'NotInSpec' },
       fields: { osds: [{ state: 'Up' }] },
     });
   });

@@ -60,7 +60,7 @@ async function waitsOf(successors: Successor[], { pods, quotas = [], refuses }: 
     },
   };
   const { waits } = await preflight(kube as unknown as Kube, scopeFor(), 'update', successors);
-  return Object.fromEntries([...waits].map(([id, { standing }]) => [id, standing.reason]));
+  return Object.fromEntries([...waits].map(([id, { reconcileStatus }]) => [id, reconcileStatus.reason]));
 }
 
 test('a pod that admission refuses holds up no other OSD of its node', async () => {

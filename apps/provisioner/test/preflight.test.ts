@@ -3,7 +3,7 @@ import { metadata, now } from '@spirula/api/fixtures';
 import type { Host } from '@spirula/disks';
 import { Pod } from '@spirula/kube';
 import { describe, expect, test } from 'vitest';
-import type { Trial } from '../src/manifests/errands.ts';
+import type { Trial } from '../src/manifests/agent-jobs.ts';
 import { PodShape, ResourceQuota } from '../src/preflight/kinds.ts';
 import type { Verdict } from '../src/preflight/preflight.ts';
 import { exceededQuota, usageOf } from '../src/preflight/quota.ts';
@@ -115,13 +115,13 @@ describe('the Job that tries a node', () => {
       pods: [Pod.schema.parse({ metadata: metadata('p'), spec: { nodeName }, status })],
       now: now.getTime() + seconds * 1000,
     });
-    expect([wait?.standing.reason, wait?.brief]).toEqual([reason, brief]);
+    expect([wait?.reconcileStatus.reason, wait?.brief]).toEqual([reason, brief]);
   });
 });
 
 describe('the choice of a wave', () => {
-  const refused: TrialWait = { standing: stalled('Unschedulable', '', '') };
-  const pulling: TrialWait = { standing: reconciling('CheckingNode', '', ''), brief: true };
+  const refused: TrialWait = { reconcileStatus: stalled('Unschedulable', '', '') };
+  const pulling: TrialWait = { reconcileStatus: reconciling('CheckingNode', '', ''), brief: true };
 
   /** Each failure domain has two OSDs. Returns a pass, which gives its wave or its reason, and the checks so far. */
   function cluster(

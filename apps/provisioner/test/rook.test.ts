@@ -133,14 +133,14 @@ describe('an update beside Rook', () => {
   });
 
   test('does not call a rotation done while an OSD that has left the spec keeps its keys', () => {
-    const sights = {
+    const snapshots = {
       deployments: [deployed(scopeFor(), record(), 2)],
       pods: [],
       hosts: [host],
       rooks: new Set<string>(),
       map: mapOf(cephOsd()),
     };
-    const osds = candidatesOf(besideRook({}, {}, { ...rotating, storage: { nodes: [{ name: 'n2' }] } }), sights);
+    const osds = candidatesOf(besideRook({}, {}, { ...rotating, storage: { nodes: [{ name: 'n2' }] } }), snapshots);
     expect([keysLeftOut(osds, 2), keysLeftOut(osds, 3)?.message]).toEqual([
       undefined,
       expect.stringMatching(/osd.3 is not in.*generation 3/),
@@ -249,13 +249,13 @@ describe("an OSD's pod beside Rook", () => {
     const {
       logCollector: _,
       healthCheck: __,
-      ...traits
+      ...settingsHashes
     } = JSON.parse(old.metadata.annotations[annotations.settings] ?? '') as Record<string, string>;
     const stamped = (): Deployment => ({
       ...old,
       metadata: {
         ...old.metadata,
-        annotations: { ...old.metadata.annotations, [annotations.settings]: JSON.stringify(traits) },
+        annotations: { ...old.metadata.annotations, [annotations.settings]: JSON.stringify(settingsHashes) },
       },
     });
     expect([changes(besideRook({}), stamped()), changes(besideRook({ logCollector }), stamped())]).toEqual([

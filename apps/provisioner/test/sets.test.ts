@@ -64,7 +64,7 @@ test.each<[string, Partial<MemberFacts>, object]>([
   [
     'does not retry a volume that is not free',
     { attempt: ended('Refused') },
-    { standing: { reason: 'PrepareRefused' } },
+    { reconcileStatus: { reason: 'PrepareRefused' } },
   ],
   [
     'is its own CRUSH host if portable, and stays in its zone',
@@ -77,7 +77,7 @@ test.each<[string, Partial<MemberFacts>, object]>([
     { kind: 'expand', storage: '10Gi' },
   ],
   ['never shrinks one', { osd, claims: { data: claim('20Gi') } }, { kind: 'settle' }],
-  ['keeps running when its set is gone', { osd, set: undefined }, { kind: 'settle', standing: undefined }],
+  ['keeps running when its set is gone', { osd, set: undefined }, { kind: 'settle', reconcileStatus: undefined }],
 ])('a member %s', (_, change, step) => {
   const facts = {
     ...member,
@@ -115,15 +115,19 @@ test('a set passes over a claim that a removal kept', () => {
   expect(membersOf(scope, [kept]).map(({ index }) => index)).toEqual([1]);
 });
 
-const place = { id: 3, uuid: 'old', upFrom: 5, reason: '', since: '' };
+const reservation = { id: 3, uuid: 'old', upFrom: 5, reason: '', since: '' };
 test.each<[string, Partial<GrowthFacts>, string]>([
-  ['takes a place first, whatever Ceph says', { okToStop: true }, 'take'],
-  ["waits for another OSD's turn to end", { places: [{ ...place, id: 4, uuid: 'other' }], okToStop: true }, 'wait'],
-  ['waits for ok-to-stop', { places: [place] }, 'wait'],
-  ['restarts', { places: [place], okToStop: true }, 'restart'],
-  ['needs no place if it is down', { osd: cephOsd({ up: false }) }, 'restart'],
-  ['keeps its place until it has booted again', { grown: false, places: [place] }, 'wait'],
-  ['then leaves it', { grown: false, places: [place], osd: cephOsd({ upFrom: 9 }) }, 'leave'],
+  ['makes a reservation first, whatever Ceph says', { okToStop: true }, 'take'],
+  [
+    "waits for another OSD's turn to end",
+    { reservations: [{ ...reservation, id: 4, uuid: 'other' }], okToStop: true },
+    'wait',
+  ],
+  ['waits for ok-to-stop', { reservations: [reservation] }, 'wait'],
+  ['restarts', { reservations: [reservation], okToStop: true }, 'restart'],
+  ['needs no reservation if it is down', { osd: cephOsd({ up: false }) }, 'restart'],
+  ['keeps its reservation until it has booted again', { grown: false, reservations: [reservation] }, 'wait'],
+  ['then leaves it', { grown: false, reservations: [reservation], osd: cephOsd({ upFrom: 9 }) }, 'leave'],
 ])('an OSD whose claim grew %s', (_, change, kind) => {
-  expect(decideGrowth({ osd: cephOsd(), grown: true, places: [], okToStop: false, ...change }).kind).toBe(kind);
+  expect(decideGrowth({ osd: cephOsd(), grown: true, reservations: [], okToStop: false, ...change }).kind).toBe(kind);
 });

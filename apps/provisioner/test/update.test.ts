@@ -1,12 +1,12 @@
-import { annotations, type OsdCluster, reconciling, type Standing } from '@spirula/api';
+import { annotations, type OsdCluster, reconciling, type ReconcileStatus } from '@spirula/api';
 import { metadata, now, record } from '@spirula/api/fixtures';
 import type { Version } from '@spirula/ceph';
 import { osdMap, pgDump } from '@spirula/ceph/fixtures';
 import type { Host } from '@spirula/disks';
 import { Deployment } from '@spirula/kube';
-import type { Place } from '@spirula/service';
+import type { DisruptionReservation } from '@spirula/service';
 import { describe, expect, test } from 'vitest';
-import { osdDeployment, traitsFor } from '../src/manifests/osd.ts';
+import { osdDeployment, settingsHashesFor } from '../src/manifests/osd.ts';
 import { type Candidate, candidatesOf } from '../src/update/candidates.ts';
 import { decideUpdate, provenImage, type UpdateFacts } from '../src/update/decide.ts';
 import { judgeUpgrade, releaseToRequire, type UpgradeFacts } from '../src/update/upgrade.ts';
@@ -44,8 +44,8 @@ describe('what restarts an OSD', () => {
     [{ labels: { prepareosd: { team: 'b' } } }, []],
     [{ priorityClassName: 'high' }, ['scheduling']],
     [{ network: { provider: 'host' } }, ['network']],
-  ])('with a new agent and %j: %j', (change, traits) => {
-    expect(seen(chosen, { ...chosen, ...change })?.changes).toEqual(traits);
+  ])('with a new agent and %j: %j', (change, settingsHashes) => {
+    expect(seen(chosen, { ...chosen, ...change })?.changes).toEqual(settingsHashes);
   });
 
   test('one from before traits were recorded is judged by its pod, as the API server rewrote that', () => {
@@ -59,8 +59,8 @@ describe('what restarts an OSD', () => {
     expect(seen(chosen, {}, asStored)?.changes).toEqual(['resources', 'placement']);
   });
 
-  test('traits are stored, so a release that computed others would restart every OSD', () => {
-    expect(traitsFor(scopeFor({ ...chosen, labels: { all: { team: 'a' } } }), record())).toMatchInlineSnapshot(`
+  test('settings hashes are stored, so a release that computed others would restart every OSD', () => {
+    expect(settingsHashesFor(scopeFor({ ...chosen, labels: { all: { team: 'a' } } }), record())).toMatchInlineSnapshot(`
       {
         "healthCheck": "54900316",
         "image": "ceph",
@@ -84,8 +84,8 @@ describe('what restarts an OSD', () => {
     const placement = {
       osd: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
     };
-    expect(seen({}, { placement })?.excuse?.reason).toBe('Excluded');
-    expect(seen({}, chosen, undefined, { ...host, cordoned: true })?.excuse?.reason).toBe('NodeUnavailable');
+    expect(seen({}, { placement })?.skipReason?.reason).toBe('Excluded');
+    expect(seen({}, chosen, undefined, { ...host, cordoned: true })?.skipReason?.reason).toBe('NodeUnavailable');
   });
 });
 
@@ -103,7 +103,7 @@ describe('the next step', () => {
     pod: 'first',
     ...more,
   });
-  const wave: Place[] = [
+  const wave: DisruptionReservation[] = [
     { id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: now.toISOString(), pod: 'first' },
   ];
   const { policy } = scopeFor().settings;
@@ -122,15 +122,15 @@ describe('the next step', () => {
     osds: [candidate({ changes: [], image: 'new', pod: 'second', ...more })],
   });
   const booted = { osd: cephOsd({ upFrom: 9 }) };
-  const objection = reconciling('WaitingForMonitors', '', '');
+  const blocker = reconciling('WaitingForMonitors', '', '');
   const another = candidate({ id: 4, osd: down });
 
   test.each<[string, Partial<UpdateFacts>, string]>([
     ['says that an update begins', { status: {} }, 'record'],
     ['forms a wave', {}, 'formWave'],
-    ['waits for the image', { objection }, 'WaitingForMonitors'],
+    ['waits for the image', { blocker }, 'WaitingForMonitors'],
     ['lets Rook go first', { rooksTurn: reconciling('WaitingForTurn', '', '') }, 'WaitingForTurn'],
-    ['gives a place up when Rook begins', { wave, rooksTurn: reconciling('WaitingForTurn', '', '') }, 'leave'],
+    ['releases a reservation when Rook begins', { wave, rooksTurn: reconciling('WaitingForTurn', '', '') }, 'leave'],
     ['heeds the pause', { policy: { ...policy, pauseUpdates: true } }, 'UpdatePaused'],
     [
       'rests between waves',
@@ -144,9 +144,9 @@ describe('the next step', () => {
       'restart',
     ],
     ['asks again before it stops a wave', { wave }, 'stop'],
-    ['gives a place up if the OSD has booted since', { wave, osds: [candidate(booted)] }, 'leave'],
-    ['gives a place up to an operation', { wave, osds: [candidate({ osd: down, offLimits: true })] }, 'leave'],
-    ['gives a place up under a pause', { wave, policy: { ...policy, pauseUpdates: true } }, 'leave'],
+    ['releases a reservation if the OSD has booted since', { wave, osds: [candidate(booted)] }, 'leave'],
+    ['releases a reservation to an operation', { wave, osds: [candidate({ osd: down, offLimits: true })] }, 'leave'],
+    ['releases a reservation under a pause', { wave, policy: { ...policy, pauseUpdates: true } }, 'leave'],
     ['does not take the old boot for the new', restarted({}), 'Updating'],
     ['does not take a running pod for an OSD that is up', restarted({ osd: down }), 'Updating'],
     ['waits for its PGs', { ...restarted(booted), pgs: pgDump({ acting: [3], state: 'peering' }) }, 'Updating'],
@@ -165,13 +165,13 @@ describe('the next step', () => {
     ['is done', { osds: [candidate({ changes: [] })] }, 'UpToDate'],
   ])('%s', (_, change, expected) => {
     const step = decideUpdate({ ...base, ...change });
-    expect(step.kind === 'settle' ? step.standing.reason : step.kind).toBe(expected);
+    expect(step.kind === 'settle' ? step.reconcileStatus.reason : step.kind).toBe(expected);
   });
 
   test('an image is proven only by an OSD that has booted on it', () => {
     expect(provenImage({ ...base, ...restarted({}) })).toBe('old');
     expect(provenImage({ ...base, ...restarted(booted) })).toBe('new');
-    expect(provenImage({ ...base, ...restarted(booted), objection })).toBe('old');
+    expect(provenImage({ ...base, ...restarted(booted), blocker })).toBe('old');
   });
 });
 
@@ -179,7 +179,7 @@ describe('the width of a wave', () => {
   const no = reconciling('NotOkToStop', '', '');
   const forbidding =
     (isBad: (ids: number[]) => boolean) =>
-    async (ids: number[]): Promise<Standing | undefined> =>
+    async (ids: number[]): Promise<ReconcileStatus | undefined> =>
       isBad(ids) ? no : undefined;
   const domains = [
     [1, 2, 3],

@@ -4,17 +4,17 @@ import {
   isRemoval,
   operationFinalizer,
   osdNames,
-  type Subject,
+  type TargetOsd,
   wantsCancel,
 } from '@spirula/api';
 import { admit } from './admission/admit.ts';
-import { owesCeph, workBrakes } from './brakes.ts';
+import { owesCeph, decideClusterFlags } from './cluster-flags.ts';
 import { type CephFacts, type Facts, fateFor, type Held, idsOf, type Member } from './facts.ts';
 import { pausedByCluster, pausedBySpec } from './pause.ts';
 import { enter, foremost, stall, type Step, unreachable, wait } from './steps.ts';
 import { restore } from './teardown/cancel.ts';
 import { dropPins } from './teardown/pace.ts';
-import { leavePlaces } from './teardown/places.ts';
+import { releaseReservations } from './teardown/reservations.ts';
 import { followSwap } from './teardown/swap.ts';
 import { teardown } from './teardown/teardown.ts';
 
@@ -22,23 +22,23 @@ import { teardown } from './teardown/teardown.ts';
 export function decide(facts: Facts): Step {
   const { operation, cluster, ceph } = facts;
   const { metadata, spec, status } = operation;
-  const subjects = status.osds;
+  const targetOsds = status.osds;
   if (isFinal(status.phase)) return letGo(facts);
-  if (!subjects)
+  if (!targetOsds)
     return wantsCancel(operation) ? enter('Cancelled', 'Cancelled before anything was done.') : admit(facts);
 
-  const names = osdNames(idsOf(subjects));
+  const names = osdNames(idsOf(targetOsds));
   // The Deployments keep the ids for new disks, with or without an operation to follow them.
-  const swapping = (subject: Subject): boolean => isSwapping(facts, subject);
-  const handedOver = (subject: Subject): boolean =>
-    swapping(subject) || (!isRemoval(spec) && status.phase !== 'Destroying' && !factsOf(facts, subject).workload);
-  if (metadata.deletionTimestamp && (!cluster || (isIrreversible(status.phase) && subjects.every(handedOver))))
+  const swapping = (targetOsd: TargetOsd): boolean => isSwapping(facts, targetOsd);
+  const handedOver = (targetOsd: TargetOsd): boolean =>
+    swapping(targetOsd) || (!isRemoval(spec) && status.phase !== 'Destroying' && !factsOf(facts, targetOsd).workload);
+  if (metadata.deletionTimestamp && (!cluster || (isIrreversible(status.phase) && targetOsds.every(handedOver))))
     return letGo(facts);
 
-  const members = 'map' in ceph ? subjects.map((subject) => memberOf(facts, ceph, subject)) : [];
+  const members = 'map' in ceph ? targetOsds.map((targetOsd) => memberOf(facts, ceph, targetOsd)) : [];
   const committed =
     isIrreversible(status.phase) ||
-    members.some(({ state, subject }) => state === 'Destroyed' && !subject.before.destroyed);
+    members.some(({ state, targetOsd }) => state === 'Destroyed' && !targetOsd.before.destroyed);
   if (wantsCancel(operation) && committed && status.cancelRefused === undefined) {
     const then = isRemoval(spec) ? 'The removal is finished.' : 'The id is kept for a new disk.';
     const cancelRefused = `Too late to cancel: the destroy of ${names} has begun and cannot be undone. ${then}`;
@@ -51,50 +51,55 @@ export function decide(facts: Facts): Step {
       `The OsdCluster ${spec.cluster} is gone.`,
       'Apply it again, or delete this operation.',
     );
-  const paused = pausedByCluster(cluster, idsOf(subjects));
+  const paused = pausedByCluster(cluster, idsOf(targetOsds));
   if (paused) return paused;
   if ('unreachable' in ceph) return unreachable(ceph.unreachable);
 
   const held: Held = { ...facts, cluster, ceph, members };
   const first =
-    workBrakes(operation, ceph) ??
+    decideClusterFlags(operation, ceph) ??
     pausedBySpec(operation) ??
-    foremost(members.map((member) => keepHold(held, member, swapping(member.subject)))) ??
-    leavePlaces(held);
+    foremost(members.map((member) => keepHold(held, member, swapping(member.targetOsd)))) ??
+    releaseReservations(held);
   if (first) return first;
 
   if (!committed && status.phase === 'Cancelling') return restore(held);
   if (!committed && wantsCancel(operation))
     return enter('Cancelling', `Putting ${names} back as before.`, { cancelRefused: undefined });
-  const standing = members.filter(({ subject }) => !swapping(subject));
-  return standing.length > 0 ? teardown({ ...held, members: standing }) : followSwap(held);
+  const reconcileStatus = members.filter(({ targetOsd }) => !swapping(targetOsd));
+  return reconcileStatus.length > 0 ? teardown({ ...held, members: reconcileStatus }) : followSwap(held);
 }
 
-function factsOf({ osds }: Facts, { id }: Subject): Facts['osds'][number] {
+function factsOf({ osds }: Facts, { id }: TargetOsd): Facts['osds'][number] {
   return osds.find((osd) => osd.id === id) ?? { id, nodeGone: false, closing: false, wipeJob: { state: 'Absent' } };
 }
 
-function isSwapping(facts: Facts, subject: Subject): boolean {
-  const { workload } = factsOf(facts, subject);
+function isSwapping(facts: Facts, targetOsd: TargetOsd): boolean {
+  const { workload } = factsOf(facts, targetOsd);
   if (!workload || isRemoval(facts.operation.spec)) return false;
-  return workload.readyForSwap || workload.record.uuid !== subject.uuid;
+  return workload.readyForSwap || workload.record.uuid !== targetOsd.uuid;
 }
 
-function memberOf(facts: Facts, { map }: CephFacts, subject: Subject): Member {
-  const seen = factsOf(facts, subject);
-  const osd = map.osds.find(({ id }) => id === subject.id);
+function memberOf(facts: Facts, { map }: CephFacts, targetOsd: TargetOsd): Member {
+  const seen = factsOf(facts, targetOsd);
+  const osd = map.osds.find(({ id }) => id === targetOsd.id);
   // A purged id may pass to a new OSD at once, and that one's Deployment has the same name.
-  const succeeded = isRemoval(facts.operation.spec) && seen.workload && seen.workload.record.uuid !== subject.uuid;
-  if (succeeded) return { ...seen, workload: undefined, subject, osd, state: 'Gone' };
-  return { ...seen, subject, osd, state: osd?.uuid === subject.uuid ? 'Live' : osd?.destroyed ? 'Destroyed' : 'Gone' };
+  const succeeded = isRemoval(facts.operation.spec) && seen.workload && seen.workload.record.uuid !== targetOsd.uuid;
+  if (succeeded) return { ...seen, workload: undefined, targetOsd, osd, state: 'Gone' };
+  return {
+    ...seen,
+    targetOsd,
+    osd,
+    state: osd?.uuid === targetOsd.uuid ? 'Live' : osd?.destroyed ? 'Destroyed' : 'Gone',
+  };
 }
 
 /** Makes sure that an OSD is still the one that was meant, and that this operation holds it. */
 function keepHold({ operation }: Held, member: Member, swapping: boolean): Step | undefined {
   const { metadata, spec, status } = operation;
-  const { id, subject, osd, state, workload } = member;
+  const { id, targetOsd, osd, state, workload } = member;
   const mayBeGone = isRemoval(spec)
-    ? isIrreversible(status.phase) || subject.before.destroyed === true
+    ? isIrreversible(status.phase) || targetOsd.before.destroyed === true
     : swapping && osd !== undefined;
   if (state === 'Gone' && !mayBeGone) {
     return osd
@@ -103,7 +108,7 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
   }
   if (!workload) {
     // The provisioner makes none for an OSD that is gone, nor for a destroyed one on claims.
-    const forGood = isRemoval(spec) && (state === 'Gone' || (state === 'Destroyed' && !subject.disk));
+    const forGood = isRemoval(spec) && (state === 'Gone' || (state === 'Destroyed' && !targetOsd.disk));
     return forGood
       ? undefined
       : wait('DeploymentMissing', `The Deployment of osd.${id} is gone.`, 'The provisioner makes it again.');
@@ -111,26 +116,26 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
   const { holder, fate } = workload;
   if (holder?.running && holder.name !== metadata.name)
     return enter('Failed', `The operation ${holder.name} has taken osd.${id} over.`);
-  const isHeld = holder?.name === metadata.name && (swapping || fate === fateFor(subject));
+  const isHeld = holder?.name === metadata.name && (swapping || fate === fateFor(targetOsd));
   return isHeld ? undefined : { kind: 'hold', ids: [id] };
 }
 
 /** Takes back whatever an operation that has ended still has in Ceph or Kubernetes. */
 function letGo(facts: Facts): Step {
-  const { operation, cluster, osds, ceph, booked, places } = facts;
+  const { operation, cluster, osds, ceph, isAdmitted, reservations } = facts;
   const { metadata } = operation;
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
-    const step = workBrakes(operation, ceph) ?? dropPins(operation, ceph);
+    const step = decideClusterFlags(operation, ceph) ?? dropPins(operation, ceph);
     if (step) return step;
   }
-  const placed = places.filter(({ reason }) => reason === metadata.name);
-  if (placed.length > 0) return { kind: 'leavePlaces', ids: idsOf(placed) };
+  const reserved = reservations.filter(({ reason }) => reason === metadata.name);
+  if (reserved.length > 0) return { kind: 'releaseReservations', ids: idsOf(reserved) };
   const holding = osds.filter(({ workload }) => workload?.holder?.name === metadata.name);
   if (holding.length > 0) return { kind: 'release', ids: idsOf(holding) };
   // A worker that had stalled can make one after another worker has finished.
   const late = osds.find(({ wipeJob }) => wipeJob.state === 'Ended');
   if (late) return { kind: 'deleteWipeJob', id: late.id };
-  if (booked) return { kind: 'unbook' };
+  if (isAdmitted) return { kind: 'dropAdmission' };
   return { kind: metadata.finalizers.includes(operationFinalizer) ? 'dropFinalizer' : 'done' };
 }

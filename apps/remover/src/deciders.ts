@@ -3,10 +3,16 @@ import { decide } from './decide.ts';
 import type { Facts } from './facts.ts';
 
 /** What a person who asks why an OSD was destroyed needs to see. */
-function brief({ operation, osds, ceph, places, outlook }: Facts): object {
+function brief({ operation, osds, ceph, reservations, forecastResult }: Facts): object {
   const { phase } = operation.status;
   const { acceptDegraded } = operation.spec;
-  const common = { operation, phase, acceptDegraded, stopped: places.map(({ id }) => id), forecast: outlook?.forecast };
+  const common = {
+    operation,
+    phase,
+    acceptDegraded,
+    stopped: reservations.map(({ id }) => id),
+    forecast: forecastResult?.forecast,
+  };
   if ('unreachable' in ceph) return { ...common, ...ceph };
   const { map, pgs, listed, okToStop } = ceph;
   const states = pgs && Map.groupBy(pgs.pg_stats, ({ state }) => state);
@@ -29,6 +35,6 @@ export const deciders = {
     decide,
     about: ({ operation }) => aboutOperation(operation),
     brief,
-    onlyAsks: ({ kind }) => kind === 'foresee',
+    onlyAsks: ({ kind }) => kind === 'forecast',
   }),
 };

@@ -1,27 +1,27 @@
 import type {
   Attempt,
-  Fate,
+  Disposition,
   Forecast,
   OsdCluster,
   OsdNode,
   OsdOperation,
   OsdRecord,
   Refusal,
-  Standing,
-  Subject,
+  ReconcileStatus,
+  TargetOsd,
 } from '@spirula/api';
 import type { CephOsd, Crush, OsdMap, PgDump, Placement } from '@spirula/ceph';
 import type { Settings } from '@spirula/disks';
 import type { JobRun } from '@spirula/kube';
-import type { Place } from '@spirula/service';
-import type { Booking } from './admission/bookings.ts';
+import type { DisruptionReservation } from '@spirula/service';
+import type { AdmittedOperation } from './admission/admitted-operations.ts';
 
 export interface Workload {
   record: OsdRecord;
   replicas: number;
   /** The operation named in its hold, and whether that one is still running. */
   holder?: { name: string; running: boolean };
-  fate?: Fate;
+  fate?: Disposition;
   readyForSwap: boolean;
   /** Its pods in any phase, and any that its controller may still create. */
   pods: number;
@@ -59,16 +59,16 @@ export interface CephFacts {
   pgs?: PgDump;
   /** Ceph's own safe-to-destroy lists them all. */
   listed?: boolean;
-  /** For every OSD that has a place among the disruptions. */
+  /** Ceph's answer covers every OSD that has a disruption reservation. */
   okToStop?: boolean;
-  objection?: Standing;
+  blocker?: ReconcileStatus;
   balancing?: boolean;
   /** Of data devices, by id. */
   sizes?: Map<number, number>;
 }
 
 /** What a request's target stands for. */
-export interface Aim {
+export interface ResolvedTarget {
   ids: number[];
   /** For a device: its id, and those of all that lies on it. */
   disks?: string[];
@@ -78,7 +78,7 @@ export interface Aim {
   dropped?: { still: boolean; strangers: string[] };
 }
 
-export interface Outlook {
+export interface ForecastResult {
   forecast: Forecast;
   /** Where PGs lie once this operation, and those under way, have drained. */
   goal: Placement;
@@ -90,21 +90,21 @@ export interface Facts {
   operation: OsdOperation;
   cluster?: OsdCluster;
   settings: Settings;
-  /** Only until the operation has its subjects. */
-  aim?: Aim | Refusal;
+  /** It is observed only until the operation has recorded its OSDs. */
+  resolvedTarget?: ResolvedTarget | Refusal;
   osds: OsdFacts[];
   /** Of the other operations that are under way. */
-  bookings: Booking[];
-  booked: boolean;
-  places: Place[];
+  admissions: AdmittedOperation[];
+  isAdmitted: boolean;
+  reservations: DisruptionReservation[];
   ceph: CephFacts | { unreachable: string };
   /** It costs a run of osdmaptool, so it is there only after `decide` has asked for it. */
-  outlook?: Outlook;
+  forecastResult?: ForecastResult;
 }
 
 /** One OSD of a running operation. */
 export interface Member extends OsdFacts {
-  subject: Subject;
+  targetOsd: TargetOsd;
   /** What Ceph has under its id, which may be another OSD. */
   osd?: CephOsd;
   state: 'Live' | 'Destroyed' | 'Gone';
@@ -118,4 +118,4 @@ export interface Held extends Facts {
 }
 
 export const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
-export const fateFor = ({ fate }: Subject): Fate => fate ?? 'SwapData';
+export const fateFor = ({ fate }: TargetOsd): Disposition => fate ?? 'SwapData';

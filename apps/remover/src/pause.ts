@@ -14,7 +14,12 @@ export const isOnHold = (operation: OsdOperation): boolean => operation.spec.pau
 export function pausedBySpec(operation: OsdOperation): Step | undefined {
   if (!isOnHold(operation)) return undefined;
   const { metadata, status } = operation;
-  const brake = status.phase === 'Draining' ? `, and Ceph's ${backfillFlag} flag holds its backfill` : '';
-  const step = wait('Paused', `The operation is paused${brake}.`, `Run "spirula resume ${metadata.name}".`, 60_000);
+  const backfillNote = status.phase === 'Draining' ? `, and Ceph's ${backfillFlag} flag holds its backfill` : '';
+  const step = wait(
+    'Paused',
+    `The operation is paused${backfillNote}.`,
+    `Run "spirula resume ${metadata.name}".`,
+    60_000,
+  );
   return { ...step, fields: { progress: status.progress } };
 }

@@ -6,18 +6,18 @@ import {
   type Context,
   enterPhase,
   isOnRecord,
-  placesFor,
+  reservationsFor,
   publishSteps,
   requireUnchanged,
   retrying,
-  setStanding,
-  vacate,
+  deviceSetStatus,
+  releaseOf,
 } from '@spirula/service';
 import { actOnCeph } from './act/on-ceph.ts';
 import { actOnKube } from './act/on-kube.ts';
 import { deciders } from './deciders.ts';
 import { idsOf } from './facts.ts';
-import { foresee } from './observe/ceph.ts';
+import { makeForecast } from './observe/ceph.ts';
 import { known, type Observation, observe } from './observe/observe.ts';
 import { cannotBeUndone, guardsItself, type Step, unreachable, wait } from './steps.ts';
 
@@ -30,7 +30,7 @@ export async function reconcile(context: Context, connections: Connections, key:
     if (!operation || isHandover(operation.spec)) return 'done';
     try {
       const observation = await observe(kube, connections, operation);
-      const step = await decideWithOutlook(observation);
+      const step = await decideWithForecast(observation);
       if (cannotBeUndone(step) && !(await isOnRecord())) continue;
       if (step.kind !== 'wait' && step.kind !== 'done') log.info({ operation: key.name, step }, 'acting');
       if (!guardsItself(step)) await requireUnchanged(kube, OsdOperation, operation);
@@ -38,20 +38,21 @@ export async function reconcile(context: Context, connections: Connections, key:
       if (outcome) return outcome;
     } catch (error) {
       if (!isConflict(error) && !isFinal(operation.status.phase))
-        await setStanding(kube, operation, retrying(error)).catch(() => {});
+        await deviceSetStatus(kube, operation, retrying(error)).catch(() => {});
       throw error;
     }
   }
   return { againInMs: 100 };
 }
 
-async function decideWithOutlook({ facts, ceph }: Observation): Promise<Step> {
+async function decideWithForecast({ facts, ceph }: Observation): Promise<Step> {
   const step = deciders.teardown(facts);
-  if (step.kind !== 'foresee' || 'unreachable' in facts.ceph) return step;
+  if (step.kind !== 'forecast' || 'unreachable' in facts.ceph) return step;
   try {
-    const outlook = await foresee(known(ceph), facts, facts.ceph, step.ids);
-    if ('lacking' in outlook) return wait('NoStatistics', outlook.lacking, 'The forecast is made once it has.', 1000);
-    return deciders.teardown({ ...facts, outlook });
+    const forecastResult = await makeForecast(known(ceph), facts, facts.ceph, step.ids);
+    if ('lacking' in forecastResult)
+      return wait('NoStatistics', forecastResult.lacking, 'The forecast is made once it has.', 1000);
+    return deciders.teardown({ ...facts, forecastResult });
   } catch (error) {
     if (error instanceof CephError) return unreachable(error.message);
     throw error;
@@ -61,18 +62,21 @@ async function decideWithOutlook({ facts, ceph }: Observation): Promise<Step> {
 /** Takes one step. Returns an outcome if the pass ends with it. */
 async function act(context: Context, observation: Observation, step: Step): Promise<Outcome | undefined> {
   const { kube } = context;
-  const { facts, bookings, lapsed, disruptions } = observation;
-  const { operation, ceph, places } = facts;
+  const { facts, admissions, lapsed, disruptions } = observation;
+  const { operation, ceph, reservations } = facts;
   const { name, uid, finalizers } = operation.metadata;
   const others = finalizers.filter((finalizer) => finalizer !== operationFinalizer);
 
   switch (step.kind) {
-    case 'foresee':
-      throw new Error('The outlook was asked for twice');
+    case 'forecast':
+      throw new Error('The forecast was asked for twice');
     case 'wait': {
       // An operation that has ended keeps its last words.
       const ended = isFinal(operation.status.phase);
-      await publishSteps(context, ended ? operation : await setStanding(kube, operation, step.standing, step.fields));
+      await publishSteps(
+        context,
+        ended ? operation : await deviceSetStatus(kube, operation, step.reconcileStatus, step.fields),
+      );
       return { againInMs: step.retryMs };
     }
     case 'done':
@@ -87,26 +91,26 @@ async function act(context: Context, observation: Observation, step: Step): Prom
     case 'admit': {
       const [guarded] = await Promise.all([
         kube.patch(OsdOperation, operation, { metadata: { finalizers: [...others, operationFinalizer] } }),
-        bookings.write({ ...Object.fromEntries(lapsed.map((key) => [key, null])), [uid]: step.booking }),
+        admissions.write({ ...Object.fromEntries(lapsed.map((key) => [key, null])), [uid]: step.admission }),
       ]);
       const begun = { ...observation, facts: { ...facts, operation: await enterPhase(kube, guarded, step.entry) } };
       await Promise.all([
         step.out.length > 0 && actOnCeph(kube, begun, { kind: 'mark', ids: step.out, state: 'out' }),
-        actOnKube(kube, begun, { kind: 'hold', ids: idsOf(step.booking.osds) }),
+        actOnKube(kube, begun, { kind: 'hold', ids: idsOf(step.admission.osds) }),
       ]);
       return undefined;
     }
-    case 'unbook':
-      await bookings.write({ [uid]: null });
+    case 'dropAdmission':
+      await admissions.write({ [uid]: null });
       return undefined;
-    case 'takePlaces': {
+    case 'reserve': {
       const taking = 'map' in ceph ? ceph.map.osds.filter(({ id }) => step.ids.includes(id)) : [];
-      await disruptions.write(placesFor(taking, name));
+      await disruptions.write(reservationsFor(taking, name));
       return undefined;
     }
-    case 'leavePlaces': {
-      const leaving = places.filter(({ id, reason }) => step.ids.includes(id) && reason === name);
-      await disruptions.write(vacate(leaving));
+    case 'releaseReservations': {
+      const leaving = reservations.filter(({ id, reason }) => step.ids.includes(id) && reason === name);
+      await disruptions.write(releaseOf(leaving));
       return undefined;
     }
     case 'dropFinalizer':
@@ -116,9 +120,9 @@ async function act(context: Context, observation: Observation, step: Step): Prom
     case 'weigh':
     case 'destroy':
     case 'purge':
-    case 'pin':
-    case 'unpin':
-    case 'brake':
+    case 'setPgUpmaps':
+    case 'removePgUpmaps':
+    case 'setClusterFlag':
     case 'removeHost':
       return actOnCeph(kube, observation, step);
     case 'hold':

@@ -5,22 +5,22 @@ import {
   reconciling,
   type Refusal,
   stalled,
-  type Standing,
-  type Subject,
+  type ReconcileStatus,
+  type TargetOsd,
   type WipeTask,
 } from '@spirula/api';
 import type { EnterStep } from '@spirula/service';
-import type { Booking } from './admission/bookings.ts';
-import type { Brake } from './brakes.ts';
+import type { AdmittedOperation } from './admission/admitted-operations.ts';
+import type { ClusterFlag } from './cluster-flags.ts';
 
 export type Step =
   | EnterStep
   | WaitStep
-  | { kind: 'foresee'; ids: number[] }
+  | { kind: 'forecast'; ids: number[] }
   | AdmitStep
   | { kind: 'record'; fields: OsdOperationStatus }
-  | { kind: 'done' | 'dropFinalizer' | 'unbook' }
-  | { kind: 'takePlaces' | 'leavePlaces'; ids: number[] }
+  | { kind: 'done' | 'dropFinalizer' | 'dropAdmission' }
+  | { kind: 'reserve' | 'releaseReservations'; ids: number[] }
   | KubeStep
   | CephStep;
 
@@ -35,7 +35,7 @@ export type KubeStep =
     };
 
 /** A pg-upmap entry. With `dropRedirects`, the PG's pg-upmap-items entry is removed too. */
-export interface Pin {
+export interface PgUpmap {
   pgid: string;
   osds: number[];
   dropRedirects: boolean;
@@ -45,15 +45,15 @@ export type CephStep =
   | { kind: 'mark'; ids: number[]; state: 'in' | 'out' | 'down' }
   | { kind: 'weigh'; weights: { id: number; weight: number }[] }
   | { kind: 'destroy' | 'purge'; id: number; force: boolean }
-  | { kind: 'pin'; pins: Pin[] }
-  | { kind: 'unpin'; pgids: string[] }
-  | { kind: 'brake'; brake: Brake; on: boolean }
+  | { kind: 'setPgUpmaps'; pgUpmaps: PgUpmap[] }
+  | { kind: 'removePgUpmaps'; pgids: string[] }
+  | { kind: 'setClusterFlag'; clusterFlag: ClusterFlag; on: boolean }
   | { kind: 'removeHost'; host: string };
 
 /** Several steps in one, because a look between each would double the time from a request to its `out`. */
 export interface AdmitStep {
   kind: 'admit';
-  booking: Booking;
+  admission: AdmittedOperation;
   entry: EnterStep;
   /** Once that is recorded. If the process dies first, the next look takes the same steps. */
   out: number[];
@@ -61,7 +61,7 @@ export interface AdmitStep {
 
 export interface WaitStep {
   kind: 'wait';
-  standing: Standing;
+  reconcileStatus: ReconcileStatus;
   retryMs: number;
   fields?: OsdOperationStatus;
 }
@@ -71,16 +71,16 @@ export const cannotBeUndone = ({ kind }: Step): boolean =>
 
 /** Those that begin with a compare-and-set on the operation, or do nothing. */
 export const guardsItself = ({ kind }: Step): boolean =>
-  ['wait', 'done', 'enter', 'record', 'admit', 'pin', 'dropFinalizer'].includes(kind);
+  ['wait', 'done', 'enter', 'record', 'admit', 'setPgUpmaps', 'dropFinalizer'].includes(kind);
 
 /** Hints end most waits at once. The timer is for a hint that was lost. */
 export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
-  return { kind: 'wait', standing: reconciling(reason, message, next), retryMs };
+  return { kind: 'wait', reconcileStatus: reconciling(reason, message, next), retryMs };
 }
 
 /** A wait that needs a person. */
 export function stall(reason: string, message: string, next: string, retryMs = 30_000): WaitStep {
-  return { kind: 'wait', standing: stalled(reason, message, next), retryMs };
+  return { kind: 'wait', reconcileStatus: stalled(reason, message, next), retryMs };
 }
 
 export function enter(phase: Phase, message: string, fields?: OsdOperationStatus): EnterStep {
@@ -94,13 +94,15 @@ export function refuse({ reason, message }: Refusal, fields?: OsdOperationStatus
 export const unreachable = (cause: string): WaitStep =>
   stall('CephUnreachable', cause, 'Nothing is done until Ceph answers. It is asked again every few seconds.', 3000);
 
-/** The status fields that change some subjects and leave the others. */
-export function amend({ status }: OsdOperation, ids: number[], change: Partial<Subject>): OsdOperationStatus {
-  return { osds: status.osds?.map((subject) => (ids.includes(subject.id) ? { ...subject, ...change } : subject)) };
+/** The status fields that change some of the operation's OSDs and leave the others. */
+export function amend({ status }: OsdOperation, ids: number[], change: Partial<TargetOsd>): OsdOperationStatus {
+  return {
+    osds: status.osds?.map((targetOsd) => (ids.includes(targetOsd.id) ? { ...targetOsd, ...change } : targetOsd)),
+  };
 }
 
 /** Of several OSDs' steps: any that does something, or else the wait that most needs a person. */
 export function foremost(steps: (Step | undefined)[]): Step | undefined {
-  const rank = (step: Step): number => (step.kind !== 'wait' ? 0 : step.standing.state === 'Stalled' ? 1 : 2);
+  const rank = (step: Step): number => (step.kind !== 'wait' ? 0 : step.reconcileStatus.state === 'Stalled' ? 1 : 2);
   return steps.filter((step) => step !== undefined).toSorted((a, b) => rank(a) - rank(b))[0];
 }

@@ -4,22 +4,22 @@ import { readSettings } from '@spirula/disks';
 import { Claim } from '@spirula/kube';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
-import { aimOf } from '../src/observe/aim.ts';
-import { type Change, destroyed, factsFor, outlook, type Row, stepFor } from './helpers.ts';
+import { resolvedTargetOf } from '../src/observe/target.ts';
+import { type Change, destroyed, factsFor, forecastResult, type Row, stepFor } from './helpers.ts';
 
 const unforeseen: Change = {
   status: { phase: undefined, osds: undefined },
   osd: { up: true, in: true },
   workload: { replicas: 1, holder: undefined },
 };
-const fresh: Change = { ...unforeseen, outlook: outlook() };
+const fresh: Change = { ...unforeseen, forecastResult: forecastResult() };
 const listed = (id: number, more = {}): NonNullable<ReturnType<typeof osdNode>['status']['osds']>[number] => ({
   ...record({ id, uuid: id === 3 ? 'old' : `uuid-${id}`, ...more }),
   state: 'Up',
   in: true,
 });
 const sharing = { node: osdNode({ osds: [listed(3), listed(4)] }) };
-const booking = (domain: string, uuid = 'uuid-0'): NonNullable<Change['bookings']>[number] => ({
+const admission = (domain: string, uuid = 'uuid-0'): NonNullable<Change['admissions']>[number] => ({
   name: 'x',
   removal: true,
   osds: [{ id: 0, uuid }],
@@ -30,7 +30,7 @@ const onClaims = { record: record({ disk: undefined, claims: { data: 'c' }, devi
 
 describe('a new request', () => {
   test.each<Row>([
-    ['is forecast first', unforeseen, 'foresee 3'],
+    ['is forecast first', unforeseen, 'forecast 3'],
     ['and then admitted', fresh, 'admit'],
     [
       'takes over from an operation that has ended',
@@ -41,8 +41,8 @@ describe('a new request', () => {
     ["for an id that is now someone else's", { ...fresh, osd: { uuid: 'other' } }, 'enter NotOwned'],
     ['for a held OSD', { ...fresh, workload: { holder: { name: 'x', running: true } } }, 'enter AlreadyHeld'],
     [
-      'for one that another has booked a moment ago',
-      { ...fresh, bookings: [booking('host n1', 'old')] },
+      'for one that another has been admitted for a moment ago',
+      { ...fresh, admissions: [admission('host n1', 'old')] },
       'enter AlreadyHeld',
     ],
     ['for an earlier uuid', { ...fresh, spec: { target: { osds: [3], uuids: [] } } }, 'enter UuidMismatch'],
@@ -51,14 +51,18 @@ describe('a new request', () => {
     ['to remove one that was purged by hand', { ...fresh, osd: null, spec: remove }, 'admit'],
     [
       'to remove what its set would make again',
-      { ...fresh, spec: remove, workload: onClaims, aim: { ids: [3], spare: new Map([['s', 0]]) } },
+      { ...fresh, spec: remove, workload: onClaims, resolvedTarget: { ids: [3], spare: new Map([['s', 0]]) } },
       'enter SetWouldRefill',
     ],
     ['to replace what its set would not', { ...fresh, workload: onClaims }, 'enter NotInSpec'],
-    ['that cannot finish', { ...fresh, outlook: outlook({ verdict: 'CannotDrain' }) }, 'enter CannotDrain'],
+    [
+      'that cannot finish',
+      { ...fresh, forecastResult: forecastResult({ verdict: 'CannotDrain' }) },
+      'enter CannotDrain',
+    ],
     [
       'that only follows a kept id needs no drain',
-      { ...fresh, osd: destroyed, outlook: outlook({ verdict: 'CannotDrain' }) },
+      { ...fresh, osd: destroyed, forecastResult: forecastResult({ verdict: 'CannotDrain' }) },
       'admit',
     ],
     [
@@ -68,18 +72,18 @@ describe('a new request', () => {
     ],
     ['is not refused because Ceph is silent', { ...fresh, unreachable: 'timeout' }, 'stall CephUnreachable'],
     ['waits under a pause', { ...fresh, cluster: cluster({ suspendOsds: [3] }) }, 'wait Paused'],
-    ['joins another in its failure domain', { ...fresh, bookings: [booking('host n1')] }, 'admit'],
-    ['waits for one in another', { ...fresh, bookings: [booking('host n2')] }, 'wait WaitingForTurn'],
-    ['not if that one only awaits a disk', { ...fresh, bookings: [booking('host n2', 'destroyed')] }, 'admit'],
-    ['nor if its own OSD is down', { ...fresh, osd: { up: false }, bookings: [booking('host n2')] }, 'admit'],
+    ['joins another in its failure domain', { ...fresh, admissions: [admission('host n1')] }, 'admit'],
+    ['waits for one in another', { ...fresh, admissions: [admission('host n2')] }, 'wait WaitingForTurn'],
+    ['not if that one only awaits a disk', { ...fresh, admissions: [admission('host n2', 'destroyed')] }, 'admit'],
+    ['nor if its own OSD is down', { ...fresh, osd: { up: false }, admissions: [admission('host n2')] }, 'admit'],
     [
       'keeps to maxOperations',
-      { ...fresh, bookings: [booking('host n1')], settings: readSettings({ policy: { maxOperations: 1 } }) },
+      { ...fresh, admissions: [admission('host n1')], settings: readSettings({ policy: { maxOperations: 1 } }) },
       'wait WaitingForTurn',
     ],
     [
       'is refused at once if it could not finish after its turn',
-      { ...fresh, bookings: [booking('host n2')], outlook: outlook({ verdict: 'DoesNotFit' }) },
+      { ...fresh, admissions: [admission('host n2')], forecastResult: forecastResult({ verdict: 'DoesNotFit' }) },
       'enter DoesNotFit',
     ],
     ['for a forecast ends with it', { ...fresh, spec: { action: 'ForecastRemove' } }, 'enter Completed'],
@@ -100,7 +104,7 @@ describe('a new request', () => {
     [['wwn:fast'], 'SwapMetadata'],
   ])('for the disks %j is a %s', (disks, fate) => {
     const workload = { record: record({ metadataDisk: device('fast') }), holder: undefined };
-    expect(decide(factsFor({ ...fresh, workload, aim: { ids: [3], disks } }))).toHaveProperty(
+    expect(decide(factsFor({ ...fresh, workload, resolvedTarget: { ids: [3], disks } }))).toHaveProperty(
       'entry.fields.osds.0.fate',
       fate,
     );
@@ -113,7 +117,7 @@ describe('a proposed removal', () => {
     ...fresh,
     cluster: clean,
     spec: { ...remove, proposed: true, target: { node: 'n1' }, ...spec },
-    aim: { ids: [3], dropped: { still: true, strangers } },
+    resolvedTarget: { ids: [3], dropped: { still: true, strangers } },
   });
   const approved = proposed({ approved: true });
   const settings = readSettings({ policy: { autoRemove: 'On' } });
@@ -133,14 +137,22 @@ describe('a proposed removal', () => {
     ],
     [
       'never once the node is back',
-      { ...approved, aim: { ids: [3], dropped: { still: false, strangers: [] } } },
+      { ...approved, resolvedTarget: { ids: [3], dropped: { still: false, strangers: [] } } },
       'wait NotDropped',
     ],
-    ['never while a PG is unclean', { ...approved, outlook: outlook({}, { clean: false }) }, 'wait NotClean'],
-    ['never with under 5% left free', { ...approved, outlook: outlook({ freePercent: 4.9 }) }, 'stall TooLittleFree'],
+    [
+      'never while a PG is unclean',
+      { ...approved, forecastResult: forecastResult({}, { clean: false }) },
+      'wait NotClean',
+    ],
+    [
+      'never with under 5% left free',
+      { ...approved, forecastResult: forecastResult({ freePercent: 4.9 }) },
+      'stall TooLittleFree',
+    ],
     [
       'under the policy, waits until it could finish',
-      { ...proposed(), settings, outlook: outlook({ verdict: 'CannotDrain' }) },
+      { ...proposed(), settings, forecastResult: forecastResult({ verdict: 'CannotDrain' }) },
       'stall CannotDrain',
     ],
   ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
@@ -183,7 +195,11 @@ describe('a target', () => {
     ["a set's highest indexes", { deviceSet: 's' }, [30]],
     ['a set that never was', { deviceSet: 't' }, 'NothingToDo'],
   ])('%s', (_, target, meant) => {
-    const aim = aimOf(operation({}, { ...remove, target }), settings, { node, claims, inCrush: [] });
-    expect('ids' in aim ? aim.ids : aim.reason).toEqual(meant);
+    const resolvedTarget = resolvedTargetOf(operation({}, { ...remove, target }), settings, {
+      node,
+      claims,
+      inCrush: [],
+    });
+    expect('ids' in resolvedTarget ? resolvedTarget.ids : resolvedTarget.reason).toEqual(meant);
   });
 });

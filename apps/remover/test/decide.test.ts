@@ -8,11 +8,21 @@ import { actOnCeph } from '../src/act/on-ceph.ts';
 import { decide } from '../src/decide.ts';
 import { ifSameCluster, type Observation } from '../src/observe/observe.ts';
 import type { Step } from '../src/steps.ts';
-import { type Change, destroyed, disk, factsFor, outlook, type Row, running, stepFor, subject } from './helpers.ts';
+import {
+  type Change,
+  destroyed,
+  disk,
+  factsFor,
+  forecastResult,
+  type Row,
+  running,
+  stepFor,
+  targetOsd,
+} from './helpers.ts';
 
 const ago = (seconds: number): string => new Date(now.getTime() - seconds * 1000).toISOString();
 const draining = { ...running, status: { phase: 'Draining' } } as const;
-const unmarked: Change = { ...draining, subject: { outEpoch: undefined }, osd: { up: true, in: true } };
+const unmarked: Change = { ...draining, targetOsd: { outEpoch: undefined }, osd: { up: true, in: true } };
 const recovering = [
   { state: 'active+recovering+degraded', avail_no_missing: ['0', '1'], sum: { num_objects_degraded: 5 } },
 ];
@@ -44,7 +54,7 @@ describe('the teardown', () => {
     ['closes dm-crypt', { status: { phase: 'Stopping', cryptClose: undefined } }, 'enter Closing'],
     [
       'has nothing to close for a plain OSD',
-      { status: { phase: 'Stopping', cryptClose: undefined }, subject: { encrypted: false } },
+      { status: { phase: 'Stopping', cryptClose: undefined }, targetOsd: { encrypted: false } },
       'enter Destroying',
     ],
     ['marks down', { status: { phase: 'Closing' }, osd: { up: true } }, 'mark 3 down'],
@@ -67,7 +77,7 @@ describe('the teardown', () => {
 describe('under acceptDegraded', () => {
   const spec = { acceptDegraded: true };
   const stopping: Change = { ...running, spec, status: { phase: 'Stopping' }, pgs: homeless };
-  const place = (id: number, uuid: string, reason = 'op'): NonNullable<Change['places']>[number] => ({
+  const reservation = (id: number, uuid: string, reason = 'op'): NonNullable<Change['reservations']>[number] => ({
     id,
     uuid,
     upFrom: 5,
@@ -84,13 +94,17 @@ describe('under acceptDegraded', () => {
     ],
     [
       'and counts out what others are stopping',
-      { ...draining, spec, pgs: homeless, places: [place(1, 'uuid-1', 'x')] },
+      { ...draining, spec, pgs: homeless, reservations: [reservation(1, 'uuid-1', 'x')] },
       'wait TooFewCopies',
     ],
-    ['it takes a place before it stops', stopping, 'takePlaces 3'],
-    ['and asks ok-to-stop', { ...stopping, places: [place(3, 'old')] }, 'wait NotOkToStop'],
-    ['then stops', { ...stopping, places: [place(3, 'old')], asked: { okToStop: true } }, 'scale 3 0'],
-    ['and leaves the place once it is down', { spec, places: [place(3, 'old')] }, 'leavePlaces 3'],
+    ['it makes a reservation before it stops', stopping, 'reserve 3'],
+    ['and asks ok-to-stop', { ...stopping, reservations: [reservation(3, 'old')] }, 'wait NotOkToStop'],
+    ['then stops', { ...stopping, reservations: [reservation(3, 'old')], asked: { okToStop: true } }, 'scale 3 0'],
+    [
+      'and releases the reservation once it is down',
+      { spec, reservations: [reservation(3, 'old')] },
+      'releaseReservations 3',
+    ],
     ['it forces the destroy', { spec, pgs: degraded }, 'destroy 3 by force'],
     ['only on reports from after the stop', { spec, pgs: degraded, osd: { downAt: 12 } }, 'enter Verifying'],
     ['and only if it must', { spec }, 'destroy 3'],
@@ -108,7 +122,7 @@ describe('while it drains', () => {
 
   test('it estimates the end from the rate so far', () => {
     expect(decide(factsFor(later({ bytesLeft: 600, bytesTotal: 2000 })))).toMatchObject({
-      standing: { state: 'Reconciling' },
+      reconcileStatus: { state: 'Reconciling' },
       fields: { progress: { bytesLeft: 500, movedAt: ago(0), finishAt: ago(-100) } },
     });
   });
@@ -118,7 +132,7 @@ describe('while it drains', () => {
     [{}, 'Ceph gives no cause'],
   ])('it is Stalled when nothing moves: %j', (change, cause) => {
     expect(decide(factsFor({ ...later({}), ...change }))).toMatchObject({
-      standing: { state: 'Stalled', reason: 'NoProgress', message: expect.stringContaining(cause) },
+      reconcileStatus: { state: 'Stalled', reason: 'NoProgress', message: expect.stringContaining(cause) },
     });
   });
 
@@ -129,8 +143,8 @@ describe('while it drains', () => {
     spec: { pace: 2 },
     status: { phase: 'Draining', pinned },
     asked: { balancing: false },
-    map: { pins: new Map(pinned.map((pgid) => [pgid, [0, 1, 2]])) },
-    outlook: outlook({}, { goal }),
+    map: { pgUpmaps: new Map(pinned.map((pgid) => [pgid, [0, 1, 2]])) },
+    forecastResult: forecastResult({}, { goal }),
     pgs,
     ...more,
   });
@@ -142,59 +156,69 @@ describe('while it drains', () => {
   const holding = { phase: 'Draining', holdsBackfill: true } as const;
   test.each<Row>([
     ['a pace stops the balancer first', paced([], on3, { asked: { balancing: true } }), 'record holdsBalancer'],
-    ['pins as many PGs as it may', paced([]), 'pin 1.0,1.1'],
-    ['counts a pin that the statistics do not show yet', paced(['1.0', '1.1']), 'wait Pacing'],
-    ['pins another as one arrives', paced(['1.0', '1.1'], arrived(1)), 'pin 1.2'],
-    ["leaves someone else's pin", paced([], on3, { map: { pins: new Map([['1.0', [0, 1, 3]]]) } }), 'pin 1.1,1.2'],
-    ['sends again the pins that were recorded but never made', unconfirmed(on3), 'pin 1.0,1.1'],
-    ['but not one whose PG has arrived', unconfirmed(arrived(1)), 'pin 1.1'],
+    ['maps as many PGs as it may', paced([]), 'setPgUpmaps 1.0,1.1'],
+    ['counts a pg-upmap entry that the statistics do not show yet', paced(['1.0', '1.1']), 'wait Pacing'],
+    ['maps another as one arrives', paced(['1.0', '1.1'], arrived(1)), 'setPgUpmaps 1.2'],
+    [
+      "leaves someone else's pg-upmap entry",
+      paced([], on3, { map: { pgUpmaps: new Map([['1.0', [0, 1, 3]]]) } }),
+      'setPgUpmaps 1.1,1.2',
+    ],
+    ['sends again the pg-upmap entries that were recorded but never made', unconfirmed(on3), 'setPgUpmaps 1.0,1.1'],
+    ['but not one whose PG has arrived', unconfirmed(arrived(1)), 'setPgUpmaps 1.1'],
     ['waits for the last', paced(all, arrived(2)), 'wait Pacing'],
     ['and then marks out', paced(all, arrived(3)), 'mark 3 out'],
     [
-      'takes out the pins that Ceph has kept',
-      paced(all, arrived(3), { osd: { up: true }, subject: {} }),
-      'unpin 1.0,1.1',
+      'takes out the pg-upmap entries that Ceph has kept',
+      paced(all, arrived(3), { osd: { up: true }, targetOsd: {} }),
+      'removePgUpmaps 1.0,1.1',
     ],
     ['does not hold back the recovery from a dead disk', paced([], on3, { osd: { in: true } }), 'mark 3 out'],
     ['a pause is recorded before its flag is set', { ...draining, spec: { paused: true } }, 'record holdsBackfill'],
-    ['then sets it', { ...running, spec: { paused: true }, status: holding }, 'brake holdsBackfill true'],
+    ['then sets it', { ...running, spec: { paused: true }, status: holding }, 'setClusterFlag holdsBackfill true'],
     ["does not claim someone else's", { ...draining, ...flagged, spec: { paused: true } }, 'wait Paused'],
     ['which it then leaves set', { ...draining, ...flagged }, 'enter Stopping'],
-    ['a resume unsets its own', { ...running, ...flagged, status: holding }, 'brake holdsBackfill false'],
+    ['a resume unsets its own', { ...running, ...flagged, status: holding }, 'setClusterFlag holdsBackfill false'],
     [
       'so does a cancel',
       { ...running, ...flagged, status: holding, spec: { paused: true, cancel: true } },
-      'brake holdsBackfill false',
+      'setClusterFlag holdsBackfill false',
     ],
-    ['and so does a failure', { ...flagged, status: { ...holding, phase: 'Failed' } }, 'brake holdsBackfill false'],
+    [
+      'and so does a failure',
+      { ...flagged, status: { ...holding, phase: 'Failed' } },
+      'setClusterFlag holdsBackfill false',
+    ],
   ])('%s', check);
 
-  test('a pace of 300 pins 300 PGs, a few at a time, and then waits', () => {
+  test('a pace of 300 maps 300 PGs, a few at a time, and then waits', () => {
     const pgs = Array.from({ length: 400 }, (_, index) => ({ pgid: `1.${index.toString(16)}`, acting: [0, 1, 3] }));
     const goals = new Map(pgs.map(({ pgid }) => [pgid, { raw: [0, 1, 2], up: [0, 1, 2] }]));
     const pinned: string[] = [];
     const next = (): Step =>
-      decide(factsFor(paced(pinned, pgs, { spec: { pace: 300 }, outlook: outlook({}, { goal: goals }) })));
-    for (let step = next(); step.kind === 'pin'; step = next()) {
-      expect(step.pins.length).toBeLessThanOrEqual(32);
-      pinned.push(...step.pins.map(({ pgid }) => pgid));
+      decide(
+        factsFor(paced(pinned, pgs, { spec: { pace: 300 }, forecastResult: forecastResult({}, { goal: goals }) })),
+      );
+    for (let step = next(); step.kind === 'setPgUpmaps'; step = next()) {
+      expect(step.pgUpmaps.length).toBeLessThanOrEqual(32);
+      pinned.push(...step.pgUpmaps.map(({ pgid }) => pgid));
     }
-    expect([pinned.length, next()]).toMatchObject([300, { standing: { reason: 'Pacing' } }]);
+    expect([pinned.length, next()]).toMatchObject([300, { reconcileStatus: { reason: 'Pacing' } }]);
   });
 
   test.each([
     ['makes', undefined],
     ['refuses', ['1.0']],
-  ])('a pin that Ceph %s leaves %j to be sent again', async (answer, pinning) => {
+  ])('a pg-upmap entry that Ceph %s leaves %j to be sent again', async (answer, pinning) => {
     const facts = { ...factsFor(paced([])), now: Date.now() };
     let { status } = facts.operation;
     const kube = {
       setStatus: async (_: unknown, __: unknown, fields: object) => void (status = { ...status, ...fields }),
     };
-    const ceph = { pin: () => (answer === 'makes' ? Promise.resolve() : Promise.reject(new Error('refused'))) };
-    const pins = [{ pgid: '1.0', osds: [0, 1, 2], dropRedirects: false }];
+    const ceph = { setPgUpmap: () => (answer === 'makes' ? Promise.resolve() : Promise.reject(new Error('refused'))) };
+    const pgUpmaps = [{ pgid: '1.0', osds: [0, 1, 2], dropRedirects: false }];
     await Promise.allSettled([
-      actOnCeph(kube as unknown as Kube, { facts, ceph } as unknown as Observation, { kind: 'pin', pins }),
+      actOnCeph(kube as unknown as Kube, { facts, ceph } as unknown as Observation, { kind: 'setPgUpmaps', pgUpmaps }),
     ]);
     expect([status.pinned, status.pinning]).toEqual([['1.0'], pinning]);
   });
@@ -205,12 +229,12 @@ describe('a removal', () => {
   const ended = (succeeded: boolean): JobRun => ({ state: 'Ended', job, succeeded, message: '' });
   const wiping: Change = { ...removal, osd: destroyed, status: { phase: 'Wiping' } };
   const done = { wipe: { state: 'Done', at: ago(0), count: 1 } } as const;
-  const purging: Change = { ...wiping, status: { phase: 'Purging' }, subject: done };
+  const purging: Change = { ...wiping, status: { phase: 'Purging' }, targetOsd: done };
   const purged: Change = { ...purging, osd: null, workload: null };
   const claims = { disk: undefined, claims: { data: 'c', wal: 'w' } };
   const claimed: Change = {
     ...purged,
-    subject: { ...done, ...claims },
+    targetOsd: { ...done, ...claims },
     seen: { claims: { uuid: 'old', leaving: false } },
   };
   const keep = { action: 'Remove', keepData: true } as const;
@@ -230,23 +254,27 @@ describe('a removal', () => {
     ],
     ['fails if something else purged it', { ...draining, ...removal, osd: null }, 'enter Failed'],
     ['records Wiping first', { ...wiping, status: {} }, 'enter Wiping'],
-    ['retires the disk before it turns blank', { ...wiping, subject: { retire: [disk] } }, 'retire 3'],
+    ['retires the disk before it turns blank', { ...wiping, targetOsd: { retire: [disk] } }, 'retire 3'],
     [
       'wipes the disk and the database',
-      { ...wiping, subject: { metadataDisk: device('fast') } },
+      { ...wiping, targetOsd: { metadataDisk: device('fast') } },
       'wipe /dev/sdb,/dev/fast',
     ],
     [
       'records that a wipe begins before its Job exists',
-      { ...wiping, subject: { wipeBegun: undefined } },
+      { ...wiping, targetOsd: { wipeBegun: undefined } },
       'record osds',
     ],
-    ['wipes claims', { ...wiping, subject: claims, seen: claimed.seen }, 'wipe data,wal'],
-    ['but not new ones of the same name', { ...wiping, subject: claims, seen: { claims: { leaving: false } } }, 'wipe'],
+    ['wipes claims', { ...wiping, targetOsd: claims, seen: claimed.seen }, 'wipe data,wal'],
+    [
+      'but not new ones of the same name',
+      { ...wiping, targetOsd: claims, seen: { claims: { leaving: false } } },
+      'wipe',
+    ],
     ['or, under keepData, nothing', { ...wiping, spec: keep }, 'wipe'],
     ['records how the Job ended', { ...wiping, seen: { wipeJob: ended(false) } }, 'record osds'],
-    ['says why it failed', { ...wiping, subject: { wipe: { ...done.wipe, state: 'Failed' } } }, 'stall WipeFailed'],
-    ['deletes the Job', { ...wiping, subject: done, seen: { wipeJob: ended(true) } }, 'deleteWipeJob 3'],
+    ['says why it failed', { ...wiping, targetOsd: { wipe: { ...done.wipe, state: 'Failed' } } }, 'stall WipeFailed'],
+    ['deletes the Job', { ...wiping, targetOsd: done, seen: { wipeJob: ended(true) } }, 'deleteWipeJob 3'],
     ['purges only then', purging, 'purge 3'],
     ['deletes the Deployment', { ...purging, osd: null }, 'deleteDeployment 3'],
     [
@@ -271,7 +299,7 @@ describe('a removal', () => {
   ])('%s', check);
 
   test('does not call a disk kept whose wipe had begun', () => {
-    const step = decide(factsFor({ ...purged, spec: keep, subject: { ...done, crushHost: undefined } }));
+    const step = decide(factsFor({ ...purged, spec: keep, targetOsd: { ...done, crushHost: undefined } }));
     expect(step).toHaveProperty('message', expect.stringContaining('after its wipe had begun'));
   });
 
@@ -285,7 +313,7 @@ describe('a removal', () => {
 
   test('says what it could not wipe', () => {
     const wipe = { ...done.wipe, message: 'it is offline' };
-    expect(decide(factsFor({ ...purged, subject: { wipe, crushHost: undefined } }))).toMatchObject({
+    expect(decide(factsFor({ ...purged, targetOsd: { wipe, crushHost: undefined } }))).toMatchObject({
       phase: 'Completed',
       message: 'Removed osd.3. NOT WIPED: osd.3, because it is offline.',
     });
@@ -312,28 +340,28 @@ describe('a cancel', () => {
       'wait CloseRunning',
     ],
     ["waits for the close's pod", { status, seen: { closing: true } }, 'wait CloseRunning'],
-    ['deletes a key that was saved', { status, subject: { keySecret: 'key' } }, 'dropKey 3'],
+    ['deletes a key that was saved', { status, targetOsd: { keySecret: 'key' } }, 'dropKey 3'],
     ['starts the OSD', { status }, 'scale 3 1'],
     ['waits for it to be up', { status, workload: { replicas: 1 } }, 'wait OsdRestarting'],
     ['but not for ever', { status: { ...status, waiting: longAgo }, workload: { replicas: 1 } }, 'enter Cancelled'],
     ['marks it in', { ...running, status }, 'mark 3 in'],
     [
       'unless it was out before',
-      { ...running, status, subject: { before: { ...subject.before, in: false } } },
+      { ...running, status, targetOsd: { before: { ...targetOsd.before, in: false } } },
       'enter Cancelled',
     ],
     ['gives its weight back', { ...back, ...removal }, 'weigh 3=2'],
     [
-      'takes out its pins',
-      { ...back, status: { ...status, pinned: ['1.0'] }, map: { pins: new Map([['1.0', []]]) } },
-      'unpin 1.0',
+      'takes out its pg-upmap entries',
+      { ...back, status: { ...status, pinned: ['1.0'] }, map: { pgUpmaps: new Map([['1.0', []]]) } },
+      'removePgUpmaps 1.0',
     ],
     ['never starts a destroyed OSD', { status, osd: destroyed }, 'offerForSwap 3'],
     ['ends by letting go', { status: { phase: 'Cancelled' } }, 'release 3'],
     [
       'and by giving up its turn',
-      { status: { phase: 'Cancelled' }, workload: { holder: undefined }, booked: true },
-      'unbook',
+      { status: { phase: 'Cancelled' }, workload: { holder: undefined }, isAdmitted: true },
+      'dropAdmission',
     ],
     [
       "never lets go of another's hold",
@@ -373,14 +401,14 @@ describe('the swap', () => {
     status: { phase: 'Provisioning' },
     workload: { record: record({ uuid: 'new' }), replicas: 1 },
   } as const;
-  const back: Change = { ...renewed, osd: { uuid: 'new', up: true, in: true }, subject: { sizeBytes: 100 } };
+  const back: Change = { ...renewed, osd: { uuid: 'new', up: true, in: true }, targetOsd: { sizeBytes: 100 } };
   const wiping: Change = { osd: destroyed, status: { phase: 'Wiping' } };
   const metadataDisk = device('fast');
   test.each<Row>([
-    ['frees only the database of a swapped data disk', { ...wiping, subject: { metadataDisk } }, 'wipe /dev/fast'],
+    ['frees only the database of a swapped data disk', { ...wiping, targetOsd: { metadataDisk } }, 'wipe /dev/fast'],
     [
       'and only the data disk of a swapped metadata device',
-      { ...wiping, subject: { metadataDisk, fate: 'SwapMetadata' } },
+      { ...wiping, targetOsd: { metadataDisk, fate: 'SwapMetadata' } },
       'wipe /dev/sdb',
     ],
     [

@@ -1,14 +1,14 @@
-import { type Forecast, operationFinalizer, type OsdOperation, type Subject } from '@spirula/api';
+import { type Forecast, operationFinalizer, type OsdOperation, type TargetOsd } from '@spirula/api';
 import { cluster, now, operation, osdNode, record } from '@spirula/api/fixtures';
 import { type CephOsd, Crush, type OsdMap } from '@spirula/ceph';
 import { cephOsd, osdMap, type PgChange, pgDump, pool } from '@spirula/ceph/fixtures';
 import { readSettings } from '@spirula/disks';
 import { decide } from '../src/decide.ts';
-import type { CephFacts, Facts, OsdFacts, Outlook, Workload } from '../src/facts.ts';
+import type { CephFacts, Facts, OsdFacts, ForecastResult, Workload } from '../src/facts.ts';
 import type { Step } from '../src/steps.ts';
 
 export const disk = { id: 'wwn:sdb', path: '/dev/sdb' };
-export const subject: Subject = {
+export const targetOsd: TargetOsd = {
   id: 3,
   uuid: 'old',
   node: 'n1',
@@ -27,7 +27,7 @@ export interface Change extends Partial<Omit<Facts, 'ceph' | 'osds'>> {
   spec?: Partial<OsdOperation['spec']>;
   deleted?: boolean;
   labels?: Record<string, string>;
-  subject?: Partial<Subject>;
+  targetOsd?: Partial<TargetOsd>;
   /** Null for none. */
   osd?: Partial<CephOsd> | null;
   workload?: Partial<Workload> | null;
@@ -38,7 +38,7 @@ export interface Change extends Partial<Omit<Facts, 'ceph' | 'osds'>> {
   asked?: Partial<CephFacts>;
   unreachable?: string;
   /** A second OSD of the same operation. */
-  second?: Pick<Change, 'osd' | 'workload' | 'subject'>;
+  second?: Pick<Change, 'osd' | 'workload' | 'targetOsd'>;
 }
 
 /** By default: the moment at which everything is ready for the destroy of osd.3, in a replacement. */
@@ -48,7 +48,7 @@ export function factsFor(change: Change): Facts {
   const parts = [{ ...change, id: 3, uuid: 'old' }, ...(second ? [{ ...second, id: 4, uuid: 'other' }] : [])].map(
     (part) => {
       const { id, uuid } = part;
-      const own: Subject = { ...subject, id, uuid, fate, ...part.subject };
+      const own: TargetOsd = { ...targetOsd, id, uuid, fate, ...part.targetOsd };
       const held = { replicas: 0, pods: 0, holder: { name: 'op', running: true }, readyForSwap: false };
       const workload =
         part.workload === null
@@ -85,10 +85,10 @@ export function factsFor(change: Change): Facts {
     operation: operation({ ...usual, ...status }, spec, metadata),
     cluster: cluster(),
     settings: readSettings({}),
-    aim: { ids: parts.map(({ own }) => own.id) },
-    bookings: [],
-    booked: false,
-    places: [],
+    resolvedTarget: { ids: parts.map(({ own }) => own.id) },
+    admissions: [],
+    isAdmitted: false,
+    reservations: [],
     ...change,
     osds: parts.map(({ facts }) => facts),
     ceph:
@@ -104,7 +104,7 @@ export function factsFor(change: Change): Facts {
   };
 }
 
-export function outlook(forecast: Partial<Forecast> = {}, more: Partial<Outlook> = {}): Outlook {
+export function forecastResult(forecast: Partial<Forecast> = {}, more: Partial<ForecastResult> = {}): ForecastResult {
   const figures = {
     epoch: 11,
     osds: [3],
@@ -120,11 +120,12 @@ export function outlook(forecast: Partial<Forecast> = {}, more: Partial<Outlook>
 
 function brief(step: Step): string {
   if (step.kind === 'enter') return `enter ${step.reason ?? step.phase}`;
-  if (step.kind === 'wait') return `${step.standing.state === 'Stalled' ? 'stall' : 'wait'} ${step.standing.reason}`;
+  if (step.kind === 'wait')
+    return `${step.reconcileStatus.state === 'Stalled' ? 'stall' : 'wait'} ${step.reconcileStatus.reason}`;
   if (step.kind === 'record') return `record ${Object.keys(step.fields).join()}`;
   if (step.kind === 'admit') return 'admit';
   if (step.kind === 'weigh') return `weigh ${step.weights.map(({ id, weight }) => `${id}=${weight}`).join()}`;
-  if (step.kind === 'pin') return `pin ${step.pins.map(({ pgid }) => pgid).join()}`;
+  if (step.kind === 'setPgUpmaps') return `setPgUpmaps ${step.pgUpmaps.map(({ pgid }) => pgid).join()}`;
   if (step.kind === 'createWipeJob')
     return `wipe ${[...step.task.disks.map(({ path }) => path), ...step.task.claims].join()}`.trim();
   if (step.kind === 'destroy' || step.kind === 'purge')

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
-import { type Change, factsFor, outlook, type Row, running, stepFor } from './helpers.ts';
+import { type Change, factsFor, forecastResult, type Row, running, stepFor } from './helpers.ts';
 
 const draining: Change = { ...running, status: { phase: 'Draining' } };
 const inconsistent = { pgid: '1.7', state: 'active+clean+inconsistent' };
@@ -9,7 +9,7 @@ const degraded: Change = { ...draining, spec: { acceptDegraded: true } };
 test('an inconsistent PG on other OSDs stalls a drain at once, with the PG and the repair', () => {
   expect(decide(factsFor({ ...draining, pgs: [{}, inconsistent] }))).toMatchObject({
     kind: 'wait',
-    standing: {
+    reconcileStatus: {
       state: 'Stalled',
       reason: 'PgStuck',
       message: expect.stringContaining('PG 1.7 is inconsistent'),
@@ -30,7 +30,7 @@ test.each<Row>([
     {
       ...draining,
       osd: { up: true, in: true },
-      subject: { outEpoch: undefined },
+      targetOsd: { outEpoch: undefined },
       spec: { pace: 1 },
       asked: { balancing: false },
       pgs: [inconsistent],
@@ -52,8 +52,8 @@ test.each<Row>([
       status: { phase: 'Pending', osds: undefined },
       spec: { action: 'Remove', target: { node: 'n1' }, proposed: true, approved: true },
       workload: { holder: undefined },
-      aim: { ids: [3], dropped: { still: true, strangers: [] } },
-      outlook: outlook({}, { clean: false }),
+      resolvedTarget: { ids: [3], dropped: { still: true, strangers: [] } },
+      forecastResult: forecastResult({}, { clean: false }),
       pgs: [inconsistent],
     },
     'stall PgStuck',

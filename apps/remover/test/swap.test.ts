@@ -14,7 +14,7 @@ function stepWith(node: OsdNodeStatus, change: Change = {}): Step {
     factsFor({
       ...swap,
       ...change,
-      subject: { disk: record().disk, ...change.subject },
+      targetOsd: { disk: record().disk, ...change.targetOsd },
       seen: { node: osdNode(node) },
     }),
   );
@@ -22,10 +22,12 @@ function stepWith(node: OsdNodeStatus, change: Change = {}): Step {
 
 test('the wait names the old disk by its present path, and says when it has gone', () => {
   expect(stepWith({ inventory: [{ ...old, name: 'sdf', path: '/dev/sdf' }, stranger] })).toMatchObject({
-    standing: { message: 'Swap /dev/sdf (serial S-sdb) on n1 for a blank disk.' },
+    reconcileStatus: { message: 'Swap /dev/sdf (serial S-sdb) on n1 for a blank disk.' },
   });
   expect(stepWith({ inventory: [stranger] })).toMatchObject({
-    standing: { message: 'Put a blank disk into n1. There is nothing to pull: the disk S-sdb has already gone.' },
+    reconcileStatus: {
+      message: 'Put a blank disk into n1. There is nothing to pull: the disk S-sdb has already gone.',
+    },
   });
 });
 
@@ -51,7 +53,7 @@ test.each<[string, Change, string, RegExp]>([
   ['ceph-volume said: (5) Input/output error', {}, 'NewDiskFailed', /^Put in another/],
   [
     'ceph-volume said: (5) Input/output error',
-    { subject: { metadataDisk: device('fast') } },
+    { targetOsd: { metadataDisk: device('fast') } },
     'NewDiskFailed',
     /or its metadata device/,
   ],
@@ -68,12 +70,12 @@ test.each<[string, Change, string, RegExp]>([
   };
   const wipe = { state: 'Done', at: now.toISOString(), count: 1 } as const;
   const node = { failures: [failure], inventory: [device('sdc', { name: 'sdg', path: '/dev/sdg' })] };
-  expect(stepWith(node, { subject: { ...change.subject, wipe } })).toMatchObject({
-    standing: { reason, message: expect.stringContaining('/dev/sdg'), next: expect.stringMatching(next) },
+  expect(stepWith(node, { targetOsd: { ...change.targetOsd, wipe } })).toMatchObject({
+    reconcileStatus: { reason, message: expect.stringContaining('/dev/sdg'), next: expect.stringMatching(next) },
   });
 });
 
-test.each<[string, string, Change['subject'], string | undefined]>([
+test.each<[string, string, Change['targetOsd'], string | undefined]>([
   ['an I/O error of its one disk', 'EIO: i/o error, write', {}, 'If /dev/sdb (serial S-sdb) is dying, pull it.'],
   ['another cause', 'Device or resource busy', {}, undefined],
   [
@@ -82,16 +84,16 @@ test.each<[string, string, Change['subject'], string | undefined]>([
     { metadataDisk: device('fast') },
     undefined,
   ],
-])('after a wipe that failed with %s', (_, message, subject, advice) => {
+])('after a wipe that failed with %s', (_, message, targetOsd, advice) => {
   const wipe = { state: 'Failed', message, at: now.toISOString(), count: 1 } as const;
   const change: Change = {
     spec: { action: 'Remove' },
     status: { phase: 'Wiping' },
     workload: {},
     weight: 0,
-    subject: { ...subject, wipe },
+    targetOsd: { ...targetOsd, wipe },
   };
   const step = stepWith({ inventory: [old] }, change);
-  expect(step).toMatchObject({ standing: { reason: 'WipeFailed' } });
+  expect(step).toMatchObject({ reconcileStatus: { reason: 'WipeFailed' } });
   expect(/If .* pull it\./.exec(JSON.stringify(step))?.[0]).toBe(advice);
 });

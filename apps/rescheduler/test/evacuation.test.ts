@@ -55,7 +55,7 @@ function fieldsFor(change: Change): Partial<NodeEvacuation['status']> {
 function stepFor(change: Change): string {
   const step = decideOn(change);
   if (step.kind === 'taint') return `taint ${step.taints.map(({ key }) => key.split('/')[1]).join()}`;
-  return step.kind === 'record' ? step.standing.reason : step.kind;
+  return step.kind === 'record' ? step.reconcileStatus.reason : step.kind;
 }
 
 /** Ceph sees the node's client, and n2's, at a gateway's address. */
@@ -263,7 +263,7 @@ describe('a pod', () => {
     expect(
       decideOn({ ...fenced({ writers: [] }), tenants: [client], attachments: [attachment('image')] }),
     ).toMatchObject({
-      standing: {
+      reconcileStatus: {
         state: 'Stalled',
         reason: 'AwaitingPowerOff',
         message: expect.stringContaining('ns/client stays, because no client of image was recorded'),

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import type { Node } from '../src/kinds.ts';
 import { decide } from '../src/placement/decide.ts';
 import { targetOf } from '../src/placement/destination.ts';
-import { takenBack } from '../src/placement/steering.ts';
+import { reverted } from '../src/placement/steering.ts';
 import { isAmong } from '../src/placement/workloads.ts';
 import { node, pod, role } from './helpers.ts';
 import { applied, kubeadm, object, plan, planned, podOf, sending, workload, type World } from './world.ts';
@@ -63,7 +63,7 @@ test.each([
 ])('what %s owns is not written', (gitOps, metadata) => {
   const facts = planned({ spec: sending('web'), objects: [workload('web', { metadata })] });
   expect(facts.placement.status.changes).toMatchObject([{ gitOps }]);
-  expect(decide(facts)).toMatchObject({ kind: 'record', standing: { reason: 'PatchInGit' } });
+  expect(decide(facts)).toMatchObject({ kind: 'record', reconcileStatus: { reason: 'PatchInGit' } });
 });
 
 describe("others' writes", () => {
@@ -84,13 +84,13 @@ describe("others' writes", () => {
     const facts = applied(web, () => [workload('web', { metadata: { managedFields } })]);
     facts.placement.status.phase = 'Placed';
     expect(decide(facts)).toMatchObject({
-      standing: { reason: 'Reverted', message: expect.stringContaining('changed by helm') as unknown },
+      reconcileStatus: { reason: 'Reverted', message: expect.stringContaining('changed by helm') as unknown },
     });
   });
 
   test('an undo keeps a toleration that was added since', () => {
     const [own, added, later] = [{ key: 'own' }, { key: 'added' }, { key: 'later' }];
     const change = { from: { tolerations: [own] }, after: { tolerations: [own, added] } };
-    expect(takenBack({ tolerations: [own, added, later] }, change, change.from)).toEqual({ tolerations: [own, later] });
+    expect(reverted({ tolerations: [own, added, later] }, change, change.from)).toEqual({ tolerations: [own, later] });
   });
 });

@@ -32,7 +32,7 @@ const refusalIn = (world: World): string | undefined =>
 
 function reasonFor(facts: Facts): string {
   const step = decide(facts);
-  return step.kind === 'record' ? step.standing.reason : step.kind;
+  return step.kind === 'record' ? step.reconcileStatus.reason : step.kind;
 }
 
 test("1. a wait ends at the deadline, with the scheduler's reason", () => {

@@ -1,5 +1,5 @@
-import { type CommonStatus, isFinal, type Resource, standingOf, troubleConditions } from '@spirula/api';
-import { entriesIn, type LedgerEntry, ledgerName } from '@spirula/backup/ledger';
+import { type CommonStatus, isFinal, type Resource, reconcileStatusOf, troubleConditions } from '@spirula/api';
+import { entriesIn, type BackupRecord, backupRecordsName } from '@spirula/backup/records';
 import { services } from '@spirula/bus';
 import type { ConfigMap } from '@spirula/kube';
 import type { Context } from '@spirula/service';
@@ -8,13 +8,13 @@ import type { World } from './routes.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
 
-const place = ({ metadata }: Resource): Record<string, string> => ({
+const reservation = ({ metadata }: Resource): Record<string, string> => ({
   object_namespace: metadata.namespace,
   name: metadata.name,
 });
 
 /** Whatever can wait or stall. An operation that has ended does neither. */
-function standings(world: World): { labels: Record<string, string>; status: CommonStatus }[] {
+function reconcileStatuses(world: World): { labels: Record<string, string>; status: CommonStatus }[] {
   const byKind: Record<string, (Resource & { status?: CommonStatus })[]> = {
     OsdCluster: world.clusters(),
     OsdNode: world.nodes(),
@@ -25,17 +25,17 @@ function standings(world: World): { labels: Record<string, string>; status: Comm
   };
   return Object.entries(byKind).flatMap(([kind, objects]) =>
     objects.map(({ metadata, status = {} }) => ({
-      labels: { kind, ...place({ metadata }), reason: standingOf(status)?.reason ?? '' },
+      labels: { kind, ...reservation({ metadata }), reason: reconcileStatusOf(status)?.reason ?? '' },
       status,
     })),
   );
 }
 
-/** The state of every resource, as metrics. Only the stable watcher on duty reports it, so nothing counts twice. */
+/** The state of every resource, as metrics. Only the stable watcher that is the leader reports it, so nothing counts twice. */
 export function exportState(
   world: World & { configMaps(): ConfigMap[] },
   { bus, track }: Context,
-  duty: { active: boolean },
+  leader: { active: boolean },
 ): void {
   const gauge = (name: string, help: string, labelNames: string[], read: () => Sample[] | Promise<Sample[]>): Gauge =>
     new Gauge({
@@ -43,35 +43,35 @@ export function exportState(
       help,
       labelNames,
       async collect(): Promise<void> {
-        const samples = duty.active && track === 'stable' ? await read() : [];
+        const samples = leader.active && track === 'stable' ? await read() : [];
         this.reset();
         for (const [labels, value] of samples) this.inc(labels, value);
       },
     });
-  const placed = ['object_namespace', 'name'];
+  const reserved = ['object_namespace', 'name'];
 
   gauge('watcher_on_duty', 'Reported by the watcher that sends hints.', ['lease'], () => [[{ lease: track }, 1]]);
-  gauge('osds', 'OSDs that Spirula runs.', [...placed, 'state'], () =>
+  gauge('osds', 'OSDs that Spirula runs.', [...reserved, 'state'], () =>
     world.clusters().flatMap((cluster) => {
       const { osds: all = 0, up = 0, in: within = 0 } = cluster.status;
       return Object.entries({ all, up, in: within }).map(([state, count]): Sample => [
-        { ...place(cluster), state },
+        { ...reservation(cluster), state },
         count,
       ]);
     }),
   );
-  gauge('osd_trouble', '1 while any OSD has this trouble.', [...placed, 'trouble'], () =>
+  gauge('osd_trouble', '1 while any OSD has this trouble.', [...reserved, 'trouble'], () =>
     world.clusters().flatMap((cluster) =>
       Object.entries(troubleConditions).map(([trouble, type]): Sample => {
         const condition = cluster.status.conditions?.find((one) => one.type === type);
-        return [{ ...place(cluster), trouble }, Number(condition?.status === 'True')];
+        return [{ ...reservation(cluster), trouble }, Number(condition?.status === 'True')];
       }),
     ),
   );
-  gauge('ceph_reachable', 'Whether Ceph answered the last poll.', placed, () =>
+  gauge('ceph_reachable', 'Whether Ceph answered the last poll.', reserved, () =>
     world
       .clusters()
-      .map((cluster) => [place(cluster), Number((cluster.status.ceph?.health ?? 'Unknown') !== 'Unknown')]),
+      .map((cluster) => [reservation(cluster), Number((cluster.status.ceph?.health ?? 'Unknown') !== 'Unknown')]),
   );
   gauge('operations', 'OsdOperations that exist.', ['object_namespace', 'action', 'phase'], () =>
     world
@@ -81,18 +81,20 @@ export function exportState(
         1,
       ]),
   );
-  gauge('stalled', 'Objects that need a person.', ['kind', ...placed, 'reason'], () =>
-    standings(world).flatMap(({ labels, status }): Sample[] =>
-      standingOf(status)?.state === 'Stalled' ? [[labels, 1]] : [],
+  gauge('stalled', 'Objects that need a person.', ['kind', ...reserved, 'reason'], () =>
+    reconcileStatuses(world).flatMap(({ labels, status }): Sample[] =>
+      reconcileStatusOf(status)?.state === 'Stalled' ? [[labels, 1]] : [],
     ),
   );
-  gauge('waiting_since_timestamp_seconds', 'When each wait began.', ['kind', ...placed, 'reason'], () =>
-    standings(world).flatMap(({ labels, status: { waiting } }): Sample[] =>
+  gauge('waiting_since_timestamp_seconds', 'When each wait began.', ['kind', ...reserved, 'reason'], () =>
+    reconcileStatuses(world).flatMap(({ labels, status: { waiting } }): Sample[] =>
       waiting ? [[labels, Date.parse(waiting.since) / 1000]] : [],
     ),
   );
-  const backupAges = (timeOf: (entry: LedgerEntry) => string | undefined) => (): Sample[] => {
-    const entries = world.configMaps().flatMap((map) => (map.metadata.name === ledgerName ? entriesIn(map) : []));
+  const backupAges = (timeOf: (entry: BackupRecord) => string | undefined) => (): Sample[] => {
+    const entries = world
+      .configMaps()
+      .flatMap((map) => (map.metadata.name === backupRecordsName ? entriesIn(map) : []));
     return entries.map((entry): Sample => {
       const [namespace = '', name = ''] = entry.claim.split('/');
       const time = timeOf(entry);
@@ -102,13 +104,13 @@ export function exportState(
   gauge(
     'backup_age_seconds',
     "The age of each claim's last good backup. Infinite if it has none.",
-    placed,
+    reserved,
     backupAges(({ lastGood }) => lastGood),
   );
   gauge(
     'backup_proven_age_seconds',
     "The age of each claim's last proven restore, or its wait for the first. Infinite if its last drill failed.",
-    placed,
+    reserved,
     backupAges(({ drillFailed, lastProven, since, lastGood }) =>
       drillFailed ? undefined : (lastProven ?? since ?? lastGood),
     ),

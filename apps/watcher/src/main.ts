@@ -32,7 +32,7 @@ import {
 import { messageOf } from '@spirula/runtime';
 import { runService } from '@spirula/service';
 import { AnyPod } from './any-pod.ts';
-import { Duty } from './duty.ts';
+import { HintLeader } from './hint-leader.ts';
 import { exportState } from './gauges.ts';
 import * as routes from './routes.ts';
 
@@ -52,7 +52,7 @@ function isNews(last: Map<string, string>, uid: string, gist: string | undefined
 
 await runService('watcher', async (context) => {
   const { kube, log } = context;
-  const duty = new Duty(context);
+  const leader = new HintLeader(context);
   const world: routes.World = {
     clusters: () => [],
     nodes: () => [],
@@ -78,7 +78,7 @@ await runService('watcher', async (context) => {
         const gist = JSON.stringify(options.gist?.(object) ?? resourceVersion);
         if (!isNews(gists, uid, deleted ? undefined : gist) && !deleted) return;
         const toNode = !options.nodeGist || isNews(nodeGists, uid, deleted ? undefined : options.nodeGist(object));
-        duty.send(route(object, world).filter(([, key]) => toNode || key.kind !== 'node'));
+        leader.send(route(object, world).filter(([, key]) => toNode || key.kind !== 'node'));
       },
     });
   };
@@ -125,6 +125,6 @@ await runService('watcher', async (context) => {
     follow(ConfigMap, routes.forRook, { name: rookEndpoints }),
   ]);
 
-  exportState({ ...world, configMaps }, context, duty);
-  await duty.keep(world);
+  exportState({ ...world, configMaps }, context, leader);
+  await leader.keep(world);
 });

@@ -6,7 +6,7 @@ groups:
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: No watcher is on duty, so Spirula notices nothing.
+          summary: No watcher is the leader, so Spirula notices nothing.
           runbook_url: docs/monitoring.md#spiruladown
       - alert: SpirulaBacklog
         expr: max by (consumer) (spirula_backlog) > 0

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { annotations } from './names.ts';
 import { OsdId, type Resource } from './kind.ts';
-import { claimRoles, DiskRef, jsonAnnotation, OsdTraits } from './osd.ts';
+import { claimRoles, DiskRef, jsonAnnotation, OsdSettings } from './osd.ts';
 
 /** Where the agent finds things in its pods. The services that build those pods and the agent both rely on it. */
 export const agentPaths = {
@@ -44,7 +44,7 @@ export const ClaimTask = z.object({
   roles: z.array(z.enum(claimRoles)),
   keptId: OsdId.optional(),
   vaultKey: z.string().optional(),
-  ...OsdTraits.pick({ encrypted: true, deviceClass: true }).shape,
+  ...OsdSettings.pick({ encrypted: true, deviceClass: true }).shape,
 });
 export type ClaimTask = z.infer<typeof ClaimTask>;
 

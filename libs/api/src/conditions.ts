@@ -33,16 +33,21 @@ const CommonStatus = z.object(commonStatus);
 export type CommonStatus = z.infer<typeof CommonStatus>;
 
 /** Where an object stands. Stalled means that it needs a person. `next` makes it a wait. */
-export interface Standing {
+export interface ReconcileStatus {
   state: 'Ready' | 'Reconciling' | 'Stalled';
   reason: string;
   message: string;
   next?: string;
 }
 
-/** Turns a standing into status fields, keeping the times of whatever did not change. */
-export function statusFor(standing: Standing, previous: CommonStatus, generation: number, now: Date): CommonStatus {
-  const { state, reason, message, next } = standing;
+/** Turns the result of a reconcile into status fields, keeping the times of whatever did not change. */
+export function statusFor(
+  reconcileStatus: ReconcileStatus,
+  previous: CommonStatus,
+  generation: number,
+  now: Date,
+): CommonStatus {
+  const { state, reason, message, next } = reconcileStatus;
   const conditions = (['Ready', 'Reconciling', 'Stalled'] as const).map((type): Condition => {
     const status = type === state ? 'True' : 'False';
     const same = previous.conditions?.find((old) => old.type === type && old.status === status);
@@ -62,7 +67,7 @@ export function statusFor(standing: Standing, previous: CommonStatus, generation
 }
 
 /** The reverse of statusFor. Undefined until the object has been looked at. */
-export function standingOf(status: CommonStatus): Standing | undefined {
+export function reconcileStatusOf(status: CommonStatus): ReconcileStatus | undefined {
   for (const state of ['Ready', 'Reconciling', 'Stalled'] as const) {
     const condition = status.conditions?.find(({ type }) => type === state);
     if (condition?.status !== 'True') continue;
@@ -71,10 +76,10 @@ export function standingOf(status: CommonStatus): Standing | undefined {
   return undefined;
 }
 
-export function reconciling(reason: string, message: string, next: string): Standing {
+export function reconciling(reason: string, message: string, next: string): ReconcileStatus {
   return { state: 'Reconciling', reason, message, next };
 }
 
-export function stalled(reason: string, message: string, next: string): Standing {
+export function stalled(reason: string, message: string, next: string): ReconcileStatus {
   return { state: 'Stalled', reason, message, next };
 }

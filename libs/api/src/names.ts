@@ -31,7 +31,7 @@ export const apps = {
   agent: 'spirula-agent',
   relay: 'spirula-relay',
   imageCheck: 'spirula-image-check',
-  errand: 'spirula-errand',
+  agentJob: 'spirula-errand',
   keyRotation: 'spirula-key-rotation',
 } as const;
 
@@ -44,7 +44,7 @@ export const annotations = {
   heldBy: `${group}/held-by`,
   /** On a Deployment: its OSD is destroyed, and the provisioner may put a new disk under its id. */
   readyForSwap: `${group}/ready-for-swap`,
-  /** On a Deployment: the Fate of its OSD. It stays for as long as the id is kept. */
+  /** On a Deployment, it holds the disposition of the OSD, and stays for as long as the id is kept. */
   fate: `${group}/fate`,
   /** On a claim that a removal kept: the uuid of the OSD that it held. Spirula no longer uses it. */
   removed: `${group}/removed`,

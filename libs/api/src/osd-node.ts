@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
 import { Finding } from './osd-cluster.ts';
-import { DiskRef, Fate, FoundOsd, OsdRecord, OsdTraits } from './osd.ts';
+import { DiskRef, Disposition, FoundOsd, OsdRecord, OsdSettings } from './osd.ts';
 
 /** One block device as udev sees it: a disk, a partition, a logical volume or another mapping. */
 export const Device = z.object({
@@ -43,7 +43,7 @@ export const NodeOsd = z.object({
   in: z.boolean(),
   message: z.string().optional().describe('What is the matter with it, if anything, and what to do.'),
   heldBy: z.string().optional().describe('The OsdOperation that holds it.'),
-  fate: Fate.optional(),
+  fate: Disposition.optional(),
   bay: z
     .object({ link: z.string().optional(), sizeBytes: z.int().optional(), slot: z.string().optional() })
     .optional()
@@ -53,7 +53,7 @@ export type NodeOsd = z.infer<typeof NodeOsd>;
 
 export const PrepareItem = z.object({
   disk: DiskRef,
-  ...OsdTraits.shape,
+  ...OsdSettings.shape,
   osds: z.array(z.object({ uuid: z.string(), keptId: OsdId.optional() })),
   metadataDisk: DiskRef.optional(),
   databaseBytes: z.int().optional().describe('For each OSD. Absent when a whole logical volume is used.'),

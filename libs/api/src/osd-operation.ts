@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { Forecast } from './forecast.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
-import { Claims, DiskRef, Fate, OsdRecord } from './osd.ts';
+import { Claims, DiskRef, Disposition, OsdRecord } from './osd.ts';
 
 const unchangeable = 'cannot be changed: create another OsdOperation';
 const fixed = { 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: unchangeable }] };
@@ -110,7 +110,7 @@ export type Phase = z.infer<typeof Phase>;
 export const isFinal = (phase: Phase | undefined): boolean => final.some((other) => other === phase);
 export const isIrreversible = (phase: Phase | undefined): boolean => irreversible.some((other) => other === phase);
 
-export const Subject = z.object({
+export const TargetOsd = z.object({
   id: OsdId,
   uuid: z.string(),
   node: z.string().optional().describe('For a portable OSD, where it last ran.'),
@@ -120,7 +120,7 @@ export const Subject = z.object({
   vaultKey: OsdRecord.shape.vaultKey,
   claims: Claims.optional(),
   encrypted: z.boolean(),
-  fate: Fate.optional().describe('Absent means SwapData.'),
+  fate: Disposition.optional().describe('Absent means SwapData.'),
   retire: z.array(DiskRef).optional().describe('The disks that are not to be taken again.'),
   crushHost: z.string().optional(),
   sizeBytes: z.int().optional(),
@@ -147,10 +147,10 @@ export const Subject = z.object({
   newUuid: z.string().optional(),
   newDisk: DiskRef.optional(),
 });
-export type Subject = z.infer<typeof Subject>;
+export type TargetOsd = z.infer<typeof TargetOsd>;
 
 /** A portable OSD that has no pod has no node on which to close anything. */
-export const needsClose = ({ encrypted, node }: Subject): boolean => encrypted && node !== undefined;
+export const needsClose = ({ encrypted, node }: TargetOsd): boolean => encrypted && node !== undefined;
 
 export const Progress = z.object({
   pgsLeft: z.int(),
@@ -165,8 +165,8 @@ export const OsdOperationStatus = z.object({
   ...commonStatus,
   phase: Phase.optional().describe('Where the operation is.'),
   forecast: Forecast.optional().describe('What was expected before it began.'),
-  osds: z.array(Subject).optional().describe('The OSDs, as they were when the operation took hold of them.'),
-  preview: z.array(Subject).optional().describe('For a forecast or a proposal: the OSDs that it would take.'),
+  osds: z.array(TargetOsd).optional().describe('The OSDs, as they were when the operation took hold of them.'),
+  preview: z.array(TargetOsd).optional().describe('For a forecast or a proposal: the OSDs that it would take.'),
   moves: z
     .array(z.object({ ...OsdRecord.shape, image: z.string() }))
     .optional()

@@ -15,7 +15,7 @@ export const DiskRef = z.object({
 export type DiskRef = z.infer<typeof DiskRef>;
 
 /** How an OSD is to run. Fixed when the OSD is planned, and kept by a replacement. */
-export const OsdTraits = z.object({
+export const OsdSettings = z.object({
   mode: z.enum(['raw', 'lvm']),
   encrypted: z.boolean(),
   deviceClass: z.string().optional(),
@@ -23,7 +23,7 @@ export const OsdTraits = z.object({
   initialWeight: z.number().optional(),
   primaryAffinity: z.number().optional(),
 });
-export type OsdTraits = z.infer<typeof OsdTraits>;
+export type OsdSettings = z.infer<typeof OsdSettings>;
 
 export const claimRoles = ['data', 'metadata', 'wal'] as const;
 export type ClaimRole = (typeof claimRoles)[number];
@@ -35,7 +35,7 @@ export const OsdRecord = z.object({
   id: OsdId,
   uuid: z.string(),
   fsid: z.string().describe('The Ceph cluster that it belongs to.'),
-  ...OsdTraits.shape,
+  ...OsdSettings.shape,
   node: z.string().optional().describe('Absent for a portable OSD.'),
   hostname: z.string().optional().describe("The node's hostname label."),
   disk: DiskRef.optional(),
@@ -65,13 +65,13 @@ export const FoundOsd = OsdRecord.pick({
 export type FoundOsd = z.infer<typeof FoundOsd>;
 
 /** What an operation does with an OSD: swap its data disk or claims, swap only its metadata device, or remove it. */
-export const Fate = z.enum(['SwapData', 'SwapMetadata', 'Remove']);
-export type Fate = z.infer<typeof Fate>;
+export const Disposition = z.enum(['SwapData', 'SwapMetadata', 'Remove']);
+export type Disposition = z.infer<typeof Disposition>;
 
 export const isRemoved = ({ metadata }: Resource): boolean => annotations.removed in metadata.annotations;
 
-export function fateOf({ metadata }: Resource): Fate | undefined {
-  return Fate.safeParse(metadata.annotations[annotations.fate]).data;
+export function dispositionOf({ metadata }: Resource): Disposition | undefined {
+  return Disposition.safeParse(metadata.annotations[annotations.fate]).data;
 }
 
 /** Reads a JSON annotation. Undefined if it is absent; an error that names the object if it is damaged. */

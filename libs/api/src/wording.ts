@@ -35,7 +35,7 @@ export function someOf(names: string[], most = 5): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }
 
-export function describePlace({ disk, node, claims }: Pick<OsdRecord, 'disk' | 'node' | 'claims'>): string {
+export function describeBacking({ disk, node, claims }: Pick<OsdRecord, 'disk' | 'node' | 'claims'>): string {
   return disk ? `${identifyDisk(disk)} of ${node}` : `the claim ${claims?.data}`;
 }
 

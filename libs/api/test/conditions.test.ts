@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { type Standing, standingOf, statusFor } from '../src/index.ts';
+import { type ReconcileStatus, reconcileStatusOf, statusFor } from '../src/index.ts';
 import { now } from './fixtures.ts';
 
 const later = new Date(now.getTime() + 60_000);
-const waiting: Standing = { state: 'Reconciling', reason: 'Recovering', message: '9 PGs', next: 'Wait.' };
+const waiting: ReconcileStatus = { state: 'Reconciling', reason: 'Recovering', message: '9 PGs', next: 'Wait.' };
 const first = statusFor(waiting, {}, 1, now);
 
-test('the same standing gives the same status at any time, so that nothing is written', () => {
+test('the same result gives the same status at any time, so that nothing is written', () => {
   expect(statusFor(waiting, first, 1, later)).toEqual(first);
-  expect(standingOf(first)).toEqual(waiting);
+  expect(reconcileStatusOf(first)).toEqual(waiting);
 });
 
 test('a wait keeps its start while its reason stays', () => {

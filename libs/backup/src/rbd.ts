@@ -4,18 +4,18 @@ import { messageOf } from '@spirula/runtime';
 import { z } from 'zod';
 import { lastWords, start, type Started } from './program.ts';
 
-export interface Place {
+export interface PoolSpec {
   pool: string;
   /** The RADOS namespace, which is mostly empty. */
   namespace: string;
 }
 
-export interface Image extends Place {
+export interface Image extends PoolSpec {
   name: string;
 }
 
-export const specOfPlace = ({ pool, namespace }: Place): string => (namespace ? `${pool}/${namespace}` : pool);
-export const specOf = (image: Image): string => `${specOfPlace(image)}/${image.name}`;
+export const specOfPool = ({ pool, namespace }: PoolSpec): string => (namespace ? `${pool}/${namespace}` : pool);
+export const specOf = (image: Image): string => `${specOfPool(image)}/${image.name}`;
 
 export function imageNamed(spec: string): Image {
   const [pool = '', ...rest] = spec.split('/');
@@ -23,7 +23,7 @@ export function imageNamed(spec: string): Image {
 }
 
 /** An image in the trash has no name that rbd would take. */
-const byId = ({ pool, namespace }: Place, id: string): string[] => [
+const byId = ({ pool, namespace }: PoolSpec, id: string): string[] => [
   `--pool=${pool}`,
   // rbd refuses an option that has nothing after its equals sign.
   ...(namespace ? [`--namespace=${namespace}`] : []),
@@ -74,8 +74,8 @@ export class Rbd {
     return Snapshots.parse(JSON.parse(await this.run('snap ls', [specOf(image)], '--format=json')));
   }
 
-  async images(place: Place): Promise<string[]> {
-    return z.array(z.string()).parse(JSON.parse(await this.run('ls', [specOfPlace(place)], '--format=json')));
+  async images(poolSpec: PoolSpec): Promise<string[]> {
+    return z.array(z.string()).parse(JSON.parse(await this.run('ls', [specOfPool(poolSpec)], '--format=json')));
   }
 
   async sizeOf(spec: string): Promise<number> {
@@ -90,21 +90,21 @@ export class Rbd {
   }
 
   /** The ids of the images in the trash. */
-  async trash(place: Place): Promise<string[]> {
-    const listed = await this.run('trash ls', [specOfPlace(place)], '--format=json');
+  async trash(poolSpec: PoolSpec): Promise<string[]> {
+    const listed = await this.run('trash ls', [specOfPool(poolSpec)], '--format=json');
     return z
       .array(z.object({ id: z.string() }))
       .parse(JSON.parse(listed))
       .map(({ id }) => id);
   }
 
-  async snapshotsInTrash(place: Place, id: string): Promise<string[]> {
-    return Snapshots.parse(JSON.parse(await this.run('snap ls', [], ...byId(place, id), '--format=json'))).map(
+  async snapshotsInTrash(poolSpec: PoolSpec, id: string): Promise<string[]> {
+    return Snapshots.parse(JSON.parse(await this.run('snap ls', [], ...byId(poolSpec, id), '--format=json'))).map(
       ({ name }) => name,
     );
   }
 
-  async removeSnapshotInTrash(place: Place, id: string, name: string): Promise<void> {
-    await this.run('snap rm', [], ...byId(place, id), `--snap=${name}`, '--no-progress');
+  async removeSnapshotInTrash(poolSpec: PoolSpec, id: string, name: string): Promise<void> {
+    await this.run('snap rm', [], ...byId(poolSpec, id), `--snap=${name}`, '--no-progress');
   }
 }

@@ -8,12 +8,12 @@ import { openOrCreate } from './create.ts';
 import { type Candidate, chooseDrills, drill } from './drill.ts';
 import { tell } from './events.ts';
 import { inTurn } from './lease.ts';
-import { type LedgerEntry, writeLedger } from './ledger.ts';
+import { type BackupRecord, writeBackupRecords } from './records.ts';
 import { dropAllSnapshots, tidy } from './leftovers.ts';
 import { histories, type NoteFields, writeNote } from './notes.ts';
 import { interrupted } from './program.ts';
 import { expired, prune, type Rules } from './prune.ts';
-import { imageNamed, specOfPlace } from './rbd.ts';
+import { imageNamed, specOfPool } from './rbd.ts';
 import { save, type Saved } from './save.ts';
 import { withScratch } from './scratch.ts';
 import type { Tools } from './tools.ts';
@@ -100,7 +100,7 @@ class Run {
 
   async #open(): Promise<void> {
     const { restic, warn } = this.#tools;
-    // A claim is in the ledger before anything can fail, so that the alert covers it.
+    // A claim is recorded before anything can fail, so that the alert covers it.
     await this.#record();
     this.#catalogue = await openOrCreate(restic, warn).catch(async (error: unknown) => {
       const failed = (volume: Volume): Promise<void> =>
@@ -113,7 +113,7 @@ class Run {
   #record(): Promise<void> {
     const { namespace, pools } = this.#options;
     const historyOf = histories(this.#catalogue);
-    const entries = this.#bound.map(({ claim, uid, image, dataPool = '' }): LedgerEntry => {
+    const entries = this.#bound.map(({ claim, uid, image, dataPool = '' }): BackupRecord => {
       const { lastDrill, lastProven, failing } = historyOf(uid);
       return {
         claim,
@@ -123,7 +123,7 @@ class Run {
         drillFailed: lastDrill && failing,
       };
     });
-    return writeLedger(this.#kube, namespace, pools, entries).catch((error: unknown) =>
+    return writeBackupRecords(this.#kube, namespace, pools, entries).catch((error: unknown) =>
       this.#tools.warn(`The times of the last backups were not recorded: ${messageOf(error)}`),
     );
   }
@@ -186,7 +186,7 @@ class Run {
     for (const { uid, image: spec, fsid } of newest) {
       if (fsid === undefined || bound.has(uid) || historyOf(uid).deleted) continue;
       const image = imageNamed(spec);
-      if (released.has(uid) || images.get(specOfPlace(image))?.includes(image.name) === false)
+      if (released.has(uid) || images.get(specOfPool(image))?.includes(image.name) === false)
         await this.#note({ uid, event: 'ClaimDeleted' });
     }
   }

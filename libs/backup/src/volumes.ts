@@ -52,7 +52,7 @@ export const restoringPrefix = 'spirula-restoring-';
 export const isTrue = (text = ''): boolean => /^(1|t|true)$/i.test(text);
 
 export interface Scope {
-  /** The Ceph cluster's namespace, which holds the ledger. */
+  /** The Ceph cluster's namespace, which holds the ConfigMap with the times of the last backups. */
   namespace: string;
   /** The clusterIDs that mean this cluster, whatever Ceph-CSI's configuration says. */
   clusterIds: string[];

@@ -113,7 +113,7 @@ export type SpirulaEvent = z.infer<typeof SpirulaEvent>;
 
 export const typePrefix = 'dev.spirula.';
 
-/** A single decision or act, as opposed to news for people. */
+/** Whether the event is a single decision or act, as opposed to one that is meant for people. */
 export const isDetail = ({ type }: SpirulaEvent): boolean => /^dev\.spirula\.(decision|act)\./.test(type);
 
 export function eventSubject({ type, data }: SpirulaEvent): string {

@@ -229,11 +229,11 @@ export class Ceph {
     return this.#commands.withHandle?.((handle) => Promise.resolve(addressOf(ownClient(handle))));
   }
 
-  async pin(pgid: string, osds: number[]): Promise<void> {
+  async setPgUpmap(pgid: string, osds: number[]): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd pg-upmap', pgid, id: osds });
   }
 
-  async unpin(pgid: string): Promise<void> {
+  async removePgUpmap(pgid: string): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd rm-pg-upmap', pgid });
   }
 

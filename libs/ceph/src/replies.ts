@@ -137,7 +137,7 @@ export const OsdMap = z
         pool.type === erasureCoded ? (map.erasure_code_profiles[pool.erasure_code_profile]?.k ?? 1) : undefined,
     })),
     /** PGs that are placed whole by a pg-upmap entry. The balancer never makes one. */
-    pins: new Map(map.pg_upmap.map(({ pgid, osds }) => [pgid, osds])),
+    pgUpmaps: new Map(map.pg_upmap.map(({ pgid, osds }) => [pgid, osds])),
     /** The OSDs to which pg-upmap-items entries, such as the balancer's, send each PG. */
     redirects: new Map(map.pg_upmap_items.map(({ pgid, mappings }) => [pgid, mappings.map(({ to }) => to)])),
   }));

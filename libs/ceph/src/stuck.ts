@@ -1,4 +1,4 @@
-import { someOf, stalled, type Standing } from '@spirula/api';
+import { someOf, stalled, type ReconcileStatus } from '@spirula/api';
 import { hasEveryCopy, hasState } from './pgs.ts';
 import type { Pg } from './replies.ts';
 
@@ -72,7 +72,7 @@ function statesOf({ state, stat_sum }: Reported): string[] {
 
 const has = (pg: Reported, { states }: Fault): boolean => statesOf(pg).some((one) => states.includes(one));
 
-function stalledBy(faults: Fault[], pgs: Pg[], held: string): Standing | undefined {
+function stalledBy(faults: Fault[], pgs: Pg[], held: string): ReconcileStatus | undefined {
   for (const fault of faults) {
     // Ceph lists PGs in no fixed order, and the status must not change while they do not.
     const pgids = pgs.flatMap((pg) => (has(pg, fault) ? pg.pgid : [])).toSorted();
@@ -85,10 +85,10 @@ function stalledBy(faults: Fault[], pgs: Pg[], held: string): Standing | undefin
 }
 
 /** For a wait until these PGs are clean: the first that never will be by itself. `held` says what is waiting. */
-export const neverClean = (pgs: Pg[], held: string): Standing | undefined => stalledBy(allFaults, pgs, held);
+export const neverClean = (pgs: Pg[], held: string): ReconcileStatus | undefined => stalledBy(allFaults, pgs, held);
 
 /** The same for a wait until they are active and have their copies, which a scrub error does not prevent. */
-export const neverRecovered = (pgs: Pg[], held: string): Standing | undefined =>
+export const neverRecovered = (pgs: Pg[], held: string): ReconcileStatus | undefined =>
   stalledBy(
     recoveryFaults,
     pgs.filter(({ state }) => !hasEveryCopy(state)),
@@ -96,7 +96,7 @@ export const neverRecovered = (pgs: Pg[], held: string): Standing | undefined =>
   );
 
 /** The same for a wait until the PGs of these OSDs are active. */
-export function neverActive(pgs: Pg[], osds: number[], held: string): Standing | undefined {
+export function neverActive(pgs: Pg[], osds: number[], held: string): ReconcileStatus | undefined {
   const own = pgs.filter(({ up, acting }) => [...up, ...acting].some((osd) => osds.includes(osd)));
   return neverRecovered(
     own.filter((pg) => !hasState(pg, 'active')),

@@ -13,7 +13,7 @@ export function pool(more: Partial<Pool> = {}): Pool {
 }
 
 export function osdMap(more: Partial<OsdMap> = {}): OsdMap {
-  const upmaps = { allowsUpmap: true, pins: new Map(), redirects: new Map() };
+  const upmaps = { allowsUpmap: true, pgUpmaps: new Map(), redirects: new Map() };
   return { epoch: 11, fsid: 'fsid', osds: [], pools: [], flags: [], backfillfull: 0.9, ...upmaps, ...more };
 }
 

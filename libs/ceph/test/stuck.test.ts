@@ -18,8 +18,8 @@ test.each<[state: string, fix: string | undefined, holdsRecovery: boolean]>([
   ['active+recovering+degraded', undefined, false],
   ['peering', undefined, false],
 ])('a PG that is %s', (state, fix, holdsRecovery) => {
-  const standing = { state: 'Stalled', message: expect.stringContaining('It waits: PG 1.0 is') };
-  const stalled = { ...standing, reason: 'PgStuck', next: expect.stringContaining(fix ?? '') };
+  const reconcileStatus = { state: 'Stalled', message: expect.stringContaining('It waits: PG 1.0 is') };
+  const stalled = { ...reconcileStatus, reason: 'PgStuck', next: expect.stringContaining(fix ?? '') };
   const expected = fix === undefined ? undefined : stalled;
   expect(neverClean([pg({ state })], 'It waits')).toEqual(expected);
   expect(neverRecovered([pg({ state })], 'It waits')).toEqual(holdsRecovery ? expected : undefined);

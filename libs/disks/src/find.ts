@@ -84,7 +84,7 @@ export function osdsOn({ osds = [] }: OsdNodeStatus, disks: DiskRef[]): NodeOsd[
  * The devices that may be an OSD's disk although none has the recorded id: they hold something, and no OSD's record
  * accounts for them. The provisioner settles this by having their labels read.
  */
-export function unconfirmedPlaces({ inventory = [], osds = [] }: OsdNodeStatus, disk: DiskRef): DiskRef[] {
+export function unconfirmedDisks({ inventory = [], osds = [] }: OsdNodeStatus, disk: DiskRef): DiskRef[] {
   const accounted = new Set(osds.flatMap(disksOf).map(({ id }) => id));
   return new Inventory(inventory)
     .mayBe(disk)

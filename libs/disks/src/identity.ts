@@ -27,7 +27,7 @@ export interface Evidence extends Pick<Device, 'name' | 'path' | 'type' | 'links
   initialized?: string;
 }
 
-const byPlace = 'path:';
+const byPath = 'path:';
 
 function format({ base, port, attachment }: Identity): string {
   return [base, port && `port=${port}`, attachment && `attachment=${attachment}`].filter(Boolean).join(',');
@@ -40,7 +40,7 @@ function parse(id: string): Identity {
 
 /** False for a disk with neither WWN nor serial, which is known only by where it is plugged in, as its successor will be. */
 export function namesHardware(id: string): boolean {
-  return !id.startsWith(byPlace);
+  return !id.startsWith(byPath);
 }
 
 /** Whether the next disk in its place gets another id. A logical volume's successor can have its name, and so its id. */
@@ -105,9 +105,9 @@ export function identify(all: Evidence[], knownIds: string[]): (device: Evidence
     const backing = type === 'disk' ? backingOf(device) : undefined;
     if (backing) return within(backing, device.name.replace(/\d+$/, ''));
     // The name of a logical volume or another mapping was chosen by someone, and is not the kernel's.
-    if (type !== 'disk' && type !== 'mpath') return { base: byPlace + basename(path) };
+    if (type !== 'disk' && type !== 'mpath') return { base: byPath + basename(path) };
     return {
-      base: byPlace + (portOf(device) ?? basename(path)),
+      base: byPath + (portOf(device) ?? basename(path)),
       attachment: device.initialized && attachmentOf(device),
     };
   };

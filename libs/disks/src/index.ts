@@ -37,7 +37,7 @@ export { dig, pinsOldCipher, rookDefaults, rookHazards, rookStorage } from './sp
 export { allErrors, describeFindings, readSettings, type Settings } from './spec/settings.ts';
 export { crushLocation, hostnameLabel, lowestDomain } from './topology.ts';
 export { droppedNodes, isInSpec } from './dropped.ts';
-export { ambiguityOf, diskArgument, disksOf, findDisk, knownIds, osdsOn, unconfirmedPlaces } from './find.ts';
+export { ambiguityOf, diskArgument, disksOf, findDisk, knownIds, osdsOn, unconfirmedDisks } from './find.ts';
 export type { Policy } from './spec/policy.ts';
 export { pattern } from './spec/scalars.ts';
 export { describePresentDisk, nameDisk, presentDevice, swapAdvice, swappedDisk } from './whereabouts.ts';

@@ -1,4 +1,4 @@
-import { type Device, type Finding, osdNames, type OsdTraits } from '@spirula/api';
+import { type Device, type Finding, osdNames, type OsdSettings } from '@spirula/api';
 import { type History, noHistory } from './history.ts';
 import { Inventory, minimumDataBytes } from './inventory.ts';
 import { type MetadataFacts, metadataObstacle, share, type Tenant } from './metadata.ts';
@@ -10,7 +10,7 @@ import { crushLocation } from './topology.ts';
 
 export interface NewOsds {
   count: number;
-  traits: OsdTraits;
+  osdSettings: OsdSettings;
   metadataDevice?: Device;
   databaseBytes?: number;
   /** The ids of the devices that the spec names beyond doubt, which are written even if they do not read as empty. */
@@ -226,7 +226,7 @@ class Planner {
     ];
     const encrypted = config.encryptedDevice ?? false;
     const detected = device.rotational ? 'hdd' : device.path.includes('nvme') ? 'nvme' : 'ssd';
-    const traits: OsdTraits = {
+    const osdSettings: OsdSettings = {
       mode: encrypted || count > 1 || metadata || device.type === 'lvm' ? 'lvm' : 'raw',
       encrypted,
       deviceClass:
@@ -241,7 +241,7 @@ class Planner {
       use: 'data',
       reason: `${candidate.overwrite ? 'free' : 'free if it reads as empty'}, and ${by}`,
       existing: [],
-      create: { count, traits, ...metadata, ...(overwrite.length > 0 && { overwrite }) },
+      create: { count, osdSettings, ...metadata, ...(overwrite.length > 0 && { overwrite }) },
     });
   }
 

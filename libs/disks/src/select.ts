@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { type Device, type Finding, formatBytes } from '@spirula/api';
 import type { Inventory } from './inventory.ts';
 import { foreignKind } from './origin.ts';
-import type { OsdConfig, Selection, Traits } from './spec/selection.ts';
+import type { OsdConfig, Selection, DeviceSelector } from './spec/selection.ts';
 
 /**
  * Whether the spec asks for a device: with which config, or why not. `overwrite` means that the spec names this very
@@ -26,7 +26,7 @@ export function choose(selection: Selection, inventory: Inventory, node: string)
   const { deviceSelector } = selection;
   const of = (device: Device): Choice => {
     const choice = first.of(device);
-    const mismatch = 'config' in choice && deviceSelector && traitMismatch(deviceSelector.value, device);
+    const mismatch = 'config' in choice && deviceSelector && selectorMismatch(deviceSelector.value, device);
     return mismatch ? { not: `${mismatch}, so it does not match deviceSelector` } : choice;
   };
 
@@ -122,7 +122,7 @@ function byPattern(selection: Selection, inventory: Inventory): Choices {
 }
 
 /** What is not known about a device never matches. */
-function traitMismatch({ size, rotational, model, vendor }: Traits, device: Device): string | undefined {
+function selectorMismatch({ size, rotational, model, vendor }: DeviceSelector, device: Device): string | undefined {
   const { sizeBytes } = device;
   if (size && !(sizeBytes !== undefined && sizeBytes >= size.min && sizeBytes <= size.max)) {
     return `its size is ${sizeBytes === undefined ? 'unknown' : formatBytes(sizeBytes)}`;

@@ -6,7 +6,7 @@ import {
   type OsdNodeStatus,
   type OsdRecord,
 } from '@spirula/api';
-import { disksFitting, osdsOn, unconfirmedPlaces } from './find.ts';
+import { disksFitting, osdsOn, unconfirmedDisks } from './find.ts';
 import { retiredAs } from './history.ts';
 import { Inventory } from './inventory.ts';
 
@@ -73,7 +73,7 @@ export function swapAdvice(node: string, status: OsdNodeStatus, disk: DiskRef, d
   }
   // A logical volume is listed only while it is active.
   if (disk.serial === undefined && disk.path.startsWith('/dev/mapper/')) return say('Part', part);
-  const places = unconfirmedPlaces(status, disk);
+  const places = unconfirmedDisks(status, disk);
   if (places.length === 0)
     return say('Gone', (name) => `Put a blank disk into ${node}. There is nothing to pull: ${name} has already gone.`);
 

@@ -90,8 +90,8 @@ test('the nearest config wins, key by key', () => {
   expect(
     planFor({ useAllNodes: false, config, nodes }, [device('sda'), nvme]).disks.map(({ create }) => create),
   ).toEqual([
-    { count: 3, traits: { ...shared, mode: 'lvm', encrypted: true, deviceClass: 'nvme' } },
-    { count: 1, traits: { ...shared, mode: 'raw', encrypted: false, deviceClass: 'own' } },
+    { count: 3, osdSettings: { ...shared, mode: 'lvm', encrypted: true, deviceClass: 'nvme' } },
+    { count: 1, osdSettings: { ...shared, mode: 'raw', encrypted: false, deviceClass: 'own' } },
   ]);
 });
 
@@ -224,6 +224,6 @@ describe('nodes', () => {
       'topology.rook.io/rack': 'r1',
     };
     const { disks } = planNode(readSettings({ storage }), host({ name: 'n1.lan', labels }), [device('sda')]);
-    expect(disks[0]?.create?.traits.location).toBe('root=default host=n1-lan rack=r1 zone=eu-a');
+    expect(disks[0]?.create?.osdSettings.location).toBe('root=default host=n1-lan rack=r1 zone=eu-a');
   });
 });

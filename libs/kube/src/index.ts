@@ -6,7 +6,7 @@ export type { KubeconfigFlags } from './kubeconfig/load.ts';
 export type { ClientConfig } from './kubeconfig/schema.ts';
 export { messages } from './messages.ts';
 export * from './osd-job.ts';
-export * from './register.ts';
+export * from './config-map-store.ts';
 export * from './workloads.ts';
 export {
   isConflict,

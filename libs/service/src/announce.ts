@@ -6,14 +6,14 @@ import { messageOf, version } from '@spirula/runtime';
 import { provenance } from './pass.ts';
 import type { Context } from './service.ts';
 
-export interface News extends Omit<EventData, 'namespace' | 'version'> {
+export interface EventReport extends Omit<EventData, 'namespace' | 'version'> {
   /** The object that `kubectl describe` shows it on. */
   on: [Kind, Resource];
   subject: 'cluster' | 'node' | 'osd' | 'operation' | 'placement' | 'canary';
   /** In Kubernetes' style, such as ReadyForSwap. On the bus it becomes the verb ready-for-swap. */
   reason: string;
   warning?: boolean;
-  /** Give these for news that may be told twice, so that readers see it once. */
+  /** Give an id and a time to an event that may be published twice, so that readers see it once. */
   id?: string;
   time?: string;
 }
@@ -25,7 +25,7 @@ const eventsPerMinute = 60;
 const tallies = new WeakMap<object, Map<string, { minute: number; count: number }>>();
 
 /** When thousands of OSDs start, an Event for each would only fill etcd. The log and the bus get them all. */
-function isFlood(kube: object, { subject, reason }: News): boolean {
+function isFlood(kube: object, { subject, reason }: EventReport): boolean {
   if (subject !== 'osd') return false;
   const own = tallies.get(kube) ?? new Map<string, { minute: number; count: number }>();
   const [minute, last] = [Math.floor(Date.now() / 60_000), own.get(reason)];
@@ -35,11 +35,11 @@ function isFlood(kube: object, { subject, reason }: News): boolean {
 }
 
 /** Tells the log, Kubernetes and the bus. Throws if the bus did not store it. */
-export async function announceSurely({ name, track, kube, bus, log }: Context, news: News): Promise<void> {
-  const { on, subject, reason, warning, id = randomUUID(), time = new Date().toISOString(), ...facts } = news;
+export async function announceSurely({ name, track, kube, bus, log }: Context, event: EventReport): Promise<void> {
+  const { on, subject, reason, warning, id = randomUUID(), time = new Date().toISOString(), ...facts } = event;
   const [{ apiVersion, kind }, { metadata }] = on;
   log.info({ reason, ...facts }, 'announced');
-  if (!isFlood(kube, news))
+  if (!isFlood(kube, event))
     await kube
       .ensure(Event, {
         metadata: { name: `${fitName(metadata.name, 200)}.${digestOf(id)}`, namespace: metadata.namespace },
@@ -67,9 +67,9 @@ export async function announceSurely({ name, track, kube, bus, log }: Context, n
   });
 }
 
-/** For news that status also holds, and that must not hold up the work if the bus is away. */
-export async function announce(context: Context, news: News): Promise<void> {
-  await announceSurely(context, news).catch((error: unknown) => {
+/** Reports an event that status also holds, and that must not hold up the work if the bus is away. */
+export async function announce(context: Context, event: EventReport): Promise<void> {
+  await announceSurely(context, event).catch((error: unknown) => {
     context.log.warn({ error: messageOf(error) }, 'could not publish an event');
   });
 }

@@ -1,9 +1,9 @@
 import { digestOf } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
-import { type Kube, Register } from '@spirula/kube';
+import { type Kube, ConfigMapStore } from '@spirula/kube';
 import { z } from 'zod';
 
-const Place = z.object({
+const DisruptionReservation = z.object({
   id: z.number(),
   uuid: z.string(),
   upFrom: z.number(),
@@ -19,24 +19,28 @@ const Place = z.object({
   /** For an update: the uid of the pod that it had. */
   pod: z.string().optional(),
 });
-export type Place = z.infer<typeof Place>;
+export type DisruptionReservation = z.infer<typeof DisruptionReservation>;
 
 /**
  * The one record of the OSDs that Spirula is stopping while they serve data, by uuid. Ceph's ok-to-stop reserves
- * nothing, so whatever stops such an OSD first takes a place here, by compare-and-set, and then asks for all of them.
+ * nothing, so whatever stops such an OSD first makes a reservation here, by compare-and-set, and then asks for all of them.
  */
-export function readDisruptions(kube: Kube, namespace: string, cluster: string): Promise<Register<Place>> {
-  return Register.read(kube, { namespace, cluster, purpose: 'disruptions', schema: Place });
+export function readDisruptions(
+  kube: Kube,
+  namespace: string,
+  cluster: string,
+): Promise<ConfigMapStore<DisruptionReservation>> {
+  return ConfigMapStore.read(kube, { namespace, cluster, purpose: 'disruptions', schema: DisruptionReservation });
 }
 
 export const updating = 'an update';
 export const draining = 'a drain';
 
-export function placesFor(
-  osds: Pick<Place, 'id' | 'uuid' | 'upFrom' | 'node' | 'pod'>[],
+export function reservationsFor(
+  osds: Pick<DisruptionReservation, 'id' | 'uuid' | 'upFrom' | 'node' | 'pod'>[],
   reason: string,
   nooutSeconds?: number,
-): Record<string, Place> {
+): Record<string, DisruptionReservation> {
   const since = new Date().toISOString();
   const nooutUntil = nooutSeconds === undefined ? undefined : new Date(Date.now() + nooutSeconds * 1000).toISOString();
   return Object.fromEntries(
@@ -44,21 +48,22 @@ export function placesFor(
   );
 }
 
-/** The change to the record that gives these places up. */
-export const vacate = (places: { uuid: string }[]): Record<string, null> =>
-  Object.fromEntries(places.map(({ uuid }) => [uuid, null]));
+/** The change to the record that releases these reservations. */
+export const releaseOf = (reservations: { uuid: string }[]): Record<string, null> =>
+  Object.fromEntries(reservations.map(({ uuid }) => [uuid, null]));
 
-/** The places that count. An OSD that is gone, or is down and out, disturbs nothing more. */
-export function standingPlaces(places: Place[], { osds }: OsdMap): Place[] {
+/** The reservations that count. An OSD that is gone, or is down and out, disturbs nothing more. */
+export function activeReservations(reservations: DisruptionReservation[], { osds }: OsdMap): DisruptionReservation[] {
   const serving = new Set(osds.filter((osd) => osd.up || osd.in).map(({ uuid }) => uuid));
-  return places.filter(({ uuid }) => serving.has(uuid));
+  return reservations.filter(({ uuid }) => serving.has(uuid));
 }
 
-export const holdsNoout = ({ nooutUntil }: Place, now: number): boolean => Date.parse(nooutUntil ?? '') > now;
+export const holdsNoout = ({ nooutUntil }: DisruptionReservation, now: number): boolean =>
+  Date.parse(nooutUntil ?? '') > now;
 
-export const digestOfPlaces = (places: Place[]): string =>
+export const digestOfReservations = (reservations: DisruptionReservation[]): string =>
   digestOf(
-    places
+    reservations
       .map(({ uuid, since }) => `${uuid}@${since}`)
       .toSorted()
       .join(),

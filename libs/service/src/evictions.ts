@@ -1,6 +1,6 @@
 import { apps, budgetName, labels, OsdCluster, ownLabels } from '@spirula/api';
 import { DisruptionBudget, type Kube, Pod } from '@spirula/kube';
-import { type Place, readDisruptions } from './disruptions.ts';
+import { type DisruptionReservation, readDisruptions } from './disruptions.ts';
 
 /** One OsdCluster's disruption budget, and the OSD pods that it covers. */
 interface Guarded {
@@ -10,7 +10,7 @@ interface Guarded {
 
 /** Another OsdCluster of the namespace, whose OSDs are in the same Ceph cluster and so may hold the same PGs. */
 export interface Neighbour extends Guarded {
-  places: Place[];
+  reservations: DisruptionReservation[];
 }
 
 export interface Evictions extends Guarded {
@@ -24,11 +24,11 @@ export interface Evictions extends Guarded {
 
 export const osdOfPod = ({ metadata }: Pod): number => Number(metadata.labels[labels.osd]);
 
-/** An OsdCluster's own places, and those of its neighbours. Each of their budgets must take all of them into account. */
-export const placesWith = (own: Place[], { neighbours }: Pick<Evictions, 'neighbours'>): Place[] => [
-  ...own,
-  ...neighbours.flatMap(({ places }) => places),
-];
+/** An OsdCluster's own reservations, and those of its neighbours. Each of their budgets must take all of them into account. */
+export const withNeighboursReservations = (
+  own: DisruptionReservation[],
+  { neighbours }: Pick<Evictions, 'neighbours'>,
+): DisruptionReservation[] => [...own, ...neighbours.flatMap(({ reservations }) => reservations)];
 
 /** The budget is read first, because an eviction is noted there before its pod is touched. */
 async function observeGuarded(kube: Kube, namespace: string, cluster: string): Promise<Guarded> {
@@ -57,15 +57,15 @@ async function observeNeighbours(kube: Kube, namespace: string, cluster: string)
     others.map(async ({ metadata: { name } }) => {
       const guarded = await observeGuarded(kube, namespace, name);
       const { entries } = await readDisruptions(kube, namespace, name);
-      return { ...guarded, places: [...entries.values()] };
+      return { ...guarded, reservations: [...entries.values()] };
     }),
   );
 }
 
-/** The budget is read before the neighbours' places, so that a write of it from an older reading of them fails. */
+/** The budget is read before the neighbours' reservations, so that a write of it from an older reading of them fails. */
 export async function observeEvictions(kube: Kube, namespace: string, cluster: string): Promise<Evictions> {
   const own = await observeGuarded(kube, namespace, cluster);
   const neighbours = await observeNeighbours(kube, namespace, cluster);
-  const reserved = placesWith([], { neighbours }).map(({ id }) => id);
+  const reserved = withNeighboursReservations([], { neighbours }).map(({ id }) => id);
   return { ...own, neighbours, leaving: [...new Set([...[own, ...neighbours].flatMap(leavingOf), ...reserved])] };
 }

@@ -1,15 +1,15 @@
-import { type JournalStatus, type Kind, type Resource, type Standing, statusFor } from '@spirula/api';
+import { type JournalStatus, type Kind, type Resource, type ReconcileStatus, statusFor } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
-import { announceSurely, type News } from './announce.ts';
+import { announceSurely, type EventReport } from './announce.ts';
 import type { Context } from './service.ts';
 
 type Journaled = Resource & { status: JournalStatus };
 
-/** A write to status. With `news`, it also adds a step, which is then published. */
+/** A write to status. With `event`, it also adds a step, which is then published. */
 export interface Entry<Status> {
-  standing: Standing;
+  reconcileStatus: ReconcileStatus;
   fields?: Partial<Status>;
-  news?: string;
+  event?: string;
 }
 
 const stepsKept = 20;
@@ -18,18 +18,21 @@ export function record<T extends Journaled>(
   kube: Kube,
   kind: Kind<T>,
   object: T,
-  { standing, fields, news }: Entry<T['status']>,
+  { reconcileStatus, fields, event }: Entry<T['status']>,
 ): Promise<T> {
   const { metadata, status } = object;
   const { steps = [], published = 0 } = status;
   const now = new Date();
   const dropped = Math.max(0, Math.min(published, steps.length - stepsKept));
-  const warning = standing.state === 'Stalled' || undefined;
-  const journal = news !== undefined && {
-    steps: [...steps.slice(dropped), { reason: news, at: now.toISOString(), message: standing.message, warning }],
+  const warning = reconcileStatus.state === 'Stalled' || undefined;
+  const journal = event !== undefined && {
+    steps: [
+      ...steps.slice(dropped),
+      { reason: event, at: now.toISOString(), message: reconcileStatus.message, warning },
+    ],
     published: published - dropped,
   };
-  const common = statusFor(standing, status, metadata.generation, now);
+  const common = statusFor(reconcileStatus, status, metadata.generation, now);
   return kube.setStatus(kind, object, { ...common, ...fields, ...journal } as Partial<T['status']>);
 }
 
@@ -38,7 +41,7 @@ export async function publish<T extends Journaled>(
   context: Context,
   kind: Kind<T>,
   object: T,
-  about: Pick<News, 'subject' | 'cluster' | 'node'>,
+  about: Pick<EventReport, 'subject' | 'cluster' | 'node'>,
 ): Promise<T> {
   const { steps = [], published = 0 } = object.status;
   if (published >= steps.length) return object;

@@ -5,7 +5,7 @@ import {
   OsdOperation,
   type OsdOperationStatus,
   type Phase,
-  type Standing,
+  type ReconcileStatus,
   statusFor,
 } from '@spirula/api';
 import type { Kube } from '@spirula/kube';
@@ -25,14 +25,14 @@ export interface EnterStep {
 const maxSteps = 200;
 
 /** A compare-and-set: it fails if the operation changed, by a cancel for one, since it was read. */
-export function setStanding(
+export function deviceSetStatus(
   kube: Kube,
   operation: OsdOperation,
-  standing: Standing,
+  reconcileStatus: ReconcileStatus,
   fields: OsdOperationStatus = {},
 ): Promise<OsdOperation> {
   const { metadata, status } = operation;
-  const common = statusFor(standing, status, metadata.generation, new Date());
+  const common = statusFor(reconcileStatus, status, metadata.generation, new Date());
   return kube.setStatus(OsdOperation, operation, {
     phase: status.phase ?? 'Pending',
     progress: undefined,
@@ -46,7 +46,12 @@ export function enterPhase(kube: Kube, operation: OsdOperation, step: EnterStep)
   const { steps = [] } = operation.status;
   const state = !isFinal(phase) ? 'Reconciling' : ['Completed', 'Cancelled'].includes(phase) ? 'Ready' : 'Stalled';
   const added = steps.length < maxSteps || isFinal(phase) ? [{ phase, at: new Date().toISOString(), message }] : [];
-  return setStanding(kube, operation, { state, reason, message }, { ...fields, phase, steps: [...steps, ...added] });
+  return deviceSetStatus(
+    kube,
+    operation,
+    { state, reason, message },
+    { ...fields, phase, steps: [...steps, ...added] },
+  );
 }
 
 /** Steps are recorded in status first, and published from there until the bus has them all. */

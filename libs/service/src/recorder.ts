@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
-import { digestOf, type Standing } from '@spirula/api';
+import { digestOf, type ReconcileStatus } from '@spirula/api';
 import { type Bus, type EventData, keyText, type SpirulaEvent, typePrefix } from '@spirula/bus';
 import { type Logger, messageOf, pause, version } from '@spirula/runtime';
 import { metrics } from './metrics.ts';
@@ -61,12 +61,12 @@ export class Recorder {
     this.#told.delete(id);
     pass.storing = undefined;
     if (isNothing(step)) return;
-    const { kind = 'act', standing } = step as { kind?: string; standing?: Standing };
+    const { kind = 'act', reconcileStatus } = step as { kind?: string; reconcileStatus?: ReconcileStatus };
     // The words of a wait change with its progress.
-    const gist = digestOf(JSON.stringify(standing ? [kind, standing.reason] : outline(step, 6, 100)));
+    const gist = digestOf(JSON.stringify(reconcileStatus ? [kind, reconcileStatus.reason] : outline(step, 6, 100)));
     const told: Told = before?.gist === gist ? before : { gist };
     if (told !== before) {
-      const message = `${name}: ${kind}${standing ? `. ${standing.message}` : '.'}`;
+      const message = `${name}: ${kind}${reconcileStatus ? `. ${reconcileStatus.message}` : '.'}`;
       const storing = this.tell(pass, `decision.${name}`, { message, step: outline(step), facts: facts() });
       // One that was dropped is not remembered, and never counts as stored.
       pass.storing = storing ?? new Promise(() => {});

@@ -1,4 +1,4 @@
-import type { Standing } from '@spirula/api';
+import type { ReconcileStatus } from '@spirula/api';
 import { Bus, type Key, type Outcome, type Track } from '@spirula/bus';
 import { Kube } from '@spirula/kube';
 import { type Logger, messageOf, pause, type Process, readEnv, runProcess } from '@spirula/runtime';
@@ -73,7 +73,7 @@ async function followCanaries({ bus, router, scorecard, signal }: Context): Prom
 }
 
 /** How a pass that failed shows in status, so that the cause is not only in a log. It counts as failed from here on. */
-export function retrying(error: unknown): Standing {
+export function retrying(error: unknown): ReconcileStatus {
   const pass = currentPass();
   if (pass) pass.error = error;
   return {

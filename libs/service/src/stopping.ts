@@ -1,4 +1,4 @@
-import { annotations, osdNames, reconciling, someOf, stalled, type Standing } from '@spirula/api';
+import { annotations, osdNames, reconciling, someOf, stalled, type ReconcileStatus } from '@spirula/api';
 import {
   blockersOf,
   type Ceph,
@@ -9,20 +9,25 @@ import {
   type PgDump,
   poolsOf,
 } from '@spirula/ceph';
-import { digestOfPlaces, holdsNoout, type Place } from './disruptions.ts';
-import { type Evictions, placesWith } from './evictions.ts';
+import { digestOfReservations, holdsNoout, type DisruptionReservation } from './disruptions.ts';
+import { type Evictions, withNeighboursReservations } from './evictions.ts';
 
-export { type Evictions, type Neighbour, observeEvictions, osdOfPod, placesWith } from './evictions.ts';
+export { type Evictions, type Neighbour, observeEvictions, osdOfPod, withNeighboursReservations } from './evictions.ts';
 
-/** What the health monitor has yet to do for these places: close every budget to evictions, and set noout. */
-export function unguarded(places: Place[], evictions: Evictions, map: OsdMap, now = Date.now()): Standing | undefined {
-  const digest = digestOfPlaces(placesWith(places, evictions));
+/** What the health monitor has yet to do for these reservations: close every budget to evictions, and set noout. */
+export function unguarded(
+  reservations: DisruptionReservation[],
+  evictions: Evictions,
+  map: OsdMap,
+  now = Date.now(),
+): ReconcileStatus | undefined {
+  const digest = digestOfReservations(withNeighboursReservations(reservations, evictions));
   const open = [evictions, ...evictions.neighbours].some(
     ({ budget }) => budget !== undefined && budget.metadata.annotations[annotations.guards] !== digest,
   );
   const { byUuid } = lookUp(map);
-  const isBare = ({ uuid }: Place): boolean => byUuid.has(uuid) && !byUuid.get(uuid)?.noout;
-  const bare = places.some((place) => holdsNoout(place, now) && isBare(place));
+  const isBare = ({ uuid }: DisruptionReservation): boolean => byUuid.has(uuid) && !byUuid.get(uuid)?.noout;
+  const bare = reservations.some((reservation) => holdsNoout(reservation, now) && isBare(reservation));
   if (!open && !bare) return undefined;
   const message = `Waiting for ${open ? 'the disruption budget to close' : 'noout to be set'}.`;
   return reconciling('WaitingForGuard', message, 'It takes a second if the health monitor is running.');
@@ -31,8 +36,8 @@ export function unguarded(places: Place[], evictions: Evictions, map: OsdMap, no
 export interface StopQuestion {
   ceph: Ceph;
   map: OsdMap;
-  /** Every place in the record. */
-  places: Place[];
+  /** Every reservation in the record. */
+  reservations: DisruptionReservation[];
   leaving: number[];
   /** From the policy. */
   stopAnyway?: number[];
@@ -42,13 +47,13 @@ export interface StopQuestion {
 
 /**
  * Why these OSDs cannot be stopped now, if there is a reason. Ceph is asked about them together with every OSD that
- * has a place, is leaving, or is down: the PG statistics that it answers from may not show that yet.
+ * has a reservation, is leaving, or is down: the PG statistics that it answers from may not show that yet.
  */
-export async function objectionTo(ids: number[], question: StopQuestion): Promise<Standing | undefined> {
-  const { ceph, map, places, leaving, stopAnyway = [] } = question;
-  const [going, placed] = [new Set(leaving), new Set(places.map(({ uuid }) => uuid))];
+export async function blockerOfStop(ids: number[], question: StopQuestion): Promise<ReconcileStatus | undefined> {
+  const { ceph, map, reservations, leaving, stopAnyway = [] } = question;
+  const [going, reserved] = [new Set(leaving), new Set(reservations.map(({ uuid }) => uuid))];
   const others = map.osds.filter(
-    (osd) => !osd.fresh && ((!osd.up && osd.in) || going.has(osd.id) || placed.has(osd.uuid)),
+    (osd) => !osd.fresh && ((!osd.up && osd.in) || going.has(osd.id) || reserved.has(osd.uuid)),
   );
   const all = [...new Set([...ids, ...others.map(({ id }) => id)])];
   const [agreed, pgs] = await Promise.all([ceph.okToStop(all), question.pgs ?? ceph.pgs()]);
@@ -65,7 +70,7 @@ export function judgeStop(
   map: OsdMap,
   dump: PgDump,
   stopAnyway: number[],
-): Standing | undefined {
+): ReconcileStatus | undefined {
   const poolOf = poolsOf(map);
   const fragileOf = (pgid: string): string | undefined => {
     const pool = poolOf(pgid);

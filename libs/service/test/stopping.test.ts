@@ -4,17 +4,17 @@ import { Ceph } from '@spirula/ceph';
 import { cephOsd, osdMap, pgDump, pool } from '@spirula/ceph/fixtures';
 import { Kube, KubeError } from '@spirula/kube';
 import { expect, test } from 'vitest';
-import { digestOfPlaces, type Place } from '../src/disruptions.ts';
-import { type Evictions, judgeStop, objectionTo, observeEvictions, unguarded } from '../src/stopping.ts';
+import { digestOfReservations, type DisruptionReservation } from '../src/disruptions.ts';
+import { type Evictions, judgeStop, blockerOfStop, observeEvictions, unguarded } from '../src/stopping.ts';
 
-const place: Place = { id: 1, uuid: 'u1', upFrom: 5, reason: 'op', since: 'then' };
+const reservation: DisruptionReservation = { id: 1, uuid: 'u1', upFrom: 5, reason: 'op', since: 'then' };
 const osds = [0, 1, 2, 3, 4, 5].map((id) => cephOsd({ id, uuid: `u${id}`, up: id < 4, in: id < 5 }));
 
-test('Ceph is asked about every OSD that has a place, is leaving, or is down and in', async () => {
+test('Ceph is asked about every OSD that has a reservation, is leaving, or is down and in', async () => {
   const asked: unknown[] = [];
   const ceph = new Ceph({ send: async (_, { ids }) => (asked.push(ids), '{"ok_to_stop":true}') });
-  const question = { ceph, map: osdMap({ osds }), places: [place], leaving: [2], pgs: pgDump() };
-  expect(await objectionTo([0], question)).toBeUndefined();
+  const question = { ceph, map: osdMap({ osds }), reservations: [reservation], leaving: [2], pgs: pgDump() };
+  expect(await blockerOfStop([0], question)).toBeUndefined();
   expect(asked).toEqual([['0', '1', '2', '4']]);
 });
 
@@ -57,32 +57,32 @@ test("Ceph's yes is not enough for the last copy at a site of a stretch pool", (
   expect(judgeStop({ ids: [1], all: [1, 4], agreed: true }, map, pgs, [])).toBeUndefined();
 });
 
-test('nothing stops until the budget has been set for these very places, and noout is on', () => {
-  const guardedBy = (places: Place[], asked: Place[]): boolean => {
+test('nothing stops until the budget has been set for these very reservations, and noout is on', () => {
+  const guardedBy = (reservations: DisruptionReservation[], asked: DisruptionReservation[]): boolean => {
     const budget = {
-      metadata: metadata('budget', { annotations: { [annotations.guards]: digestOfPlaces(places) } }),
+      metadata: metadata('budget', { annotations: { [annotations.guards]: digestOfReservations(reservations) } }),
       status: { disruptedPods: {} },
     };
     return !unguarded(asked, { budget, pods: [], leaving: [], neighbours: [] }, osdMap({ osds }), now.getTime());
   };
-  expect(guardedBy([place], [place])).toBe(true);
-  expect(guardedBy([], [place])).toBe(false);
-  expect(guardedBy([{ ...place, since: 'earlier' }], [place])).toBe(false);
-  expect(guardedBy([place], [{ ...place, nooutUntil: '2027-01-01T00:00:00Z' }])).toBe(false);
+  expect(guardedBy([reservation], [reservation])).toBe(true);
+  expect(guardedBy([], [reservation])).toBe(false);
+  expect(guardedBy([{ ...reservation, since: 'earlier' }], [reservation])).toBe(false);
+  expect(guardedBy([reservation], [{ ...reservation, nooutUntil: '2027-01-01T00:00:00Z' }])).toBe(false);
 });
 
-test("nor until every neighbour's budget has been set for the places of both", () => {
-  const theirs = { ...place, id: 2, uuid: 'u2' };
-  const budgetFor = (places: Place[]): Evictions['budget'] => ({
-    metadata: metadata('budget', { annotations: { [annotations.guards]: digestOfPlaces(places) } }),
+test("nor until every neighbour's budget has been set for the reservations of both", () => {
+  const theirs = { ...reservation, id: 2, uuid: 'u2' };
+  const budgetFor = (reservations: DisruptionReservation[]): Evictions['budget'] => ({
+    metadata: metadata('budget', { annotations: { [annotations.guards]: digestOfReservations(reservations) } }),
     status: { disruptedPods: {} },
   });
-  const waitsWith = (seen: Place[]): string | undefined => {
-    const neighbours = [{ budget: budgetFor(seen), pods: [], places: [theirs] }];
-    const evictions = { budget: budgetFor([place, theirs]), pods: [], leaving: [], neighbours };
-    return unguarded([place], evictions, osdMap({ osds }), now.getTime())?.reason;
+  const waitsWith = (seen: DisruptionReservation[]): string | undefined => {
+    const neighbours = [{ budget: budgetFor(seen), pods: [], reservations: [theirs] }];
+    const evictions = { budget: budgetFor([reservation, theirs]), pods: [], leaving: [], neighbours };
+    return unguarded([reservation], evictions, osdMap({ osds }), now.getTime())?.reason;
   };
-  expect([waitsWith([theirs]), waitsWith([theirs, place])]).toEqual(['WaitingForGuard', undefined]);
+  expect([waitsWith([theirs]), waitsWith([theirs, reservation])]).toEqual(['WaitingForGuard', undefined]);
 });
 
 test.each([
@@ -95,7 +95,8 @@ test.each([
     { ...cluster(), metadata: metadata('side'), status: { fsid } },
   ];
   const send = async (_method: string, path: string): Promise<unknown> => {
-    if (path.includes('side-disruptions')) return { metadata: metadata('record'), data: { u1: JSON.stringify(place) } };
+    if (path.includes('side-disruptions'))
+      return { metadata: metadata('record'), data: { u1: JSON.stringify(reservation) } };
     if (!/osdclusters|pods/.test(path)) throw new KubeError(404, 'Not found');
     return { metadata: { resourceVersion: '1' }, items: path.includes('osdclusters') ? clusters : [] };
   };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { standingOf, type WorkloadPlacementStatus } from '@spirula/api';
+import { reconcileStatusOf, type WorkloadPlacementStatus } from '@spirula/api';
 import { attempt, type RunResult } from '@spirula/runtime/exec';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { csvOf, installOperator } from '../src/olm.ts';
@@ -151,7 +151,7 @@ test('a later revert is named and not fought, and an undo puts the rest back exa
   const patch = [{ op: 'add', path: '/spec/deployment/nodePlacements/infra', value: own.pod }];
   await kubectl('patch', hco, '-n', ns, '--field-manager=night-shift', '--type=json', '-p', JSON.stringify(patch));
   const { status } = await untilPlacement(ns, 'cnv', 'Reverted');
-  expect(standingOf(status)?.message).toContain('was changed by night-shift');
+  expect(reconcileStatusOf(status)?.message).toContain('was changed by night-shift');
   await sleep(3000);
   expect(await read(ns, hco, 'spec.deployment.nodePlacements.infra')).toEqual(own.pod);
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { labels, NodeEvacuation, osdSelector, ownLabels, standingOf, Writer } from '@spirula/api';
+import { labels, NodeEvacuation, osdSelector, ownLabels, reconcileStatusOf, Writer } from '@spirula/api';
 import { capsOf, Ceph, imageSpec, Rados, type RbdImage } from '@spirula/ceph';
 import { ConfigMap, Node, Pod } from '@spirula/kube';
 import { addStorageClass, ask, monitor, pullDisk, until } from '@spirula/lab';
@@ -68,8 +68,8 @@ const untilSilent = (): Promise<string> =>
 const untilEvacuation = (reason: string): Promise<NodeEvacuation> =>
   until(`an evacuation to be ${reason}`, async () => {
     const all = await evacuations();
-    const found = all.find(({ status }) => standingOf(status)?.reason === reason);
-    if (!found) throw new Error(all.map(({ status }) => standingOf(status)?.message).join());
+    const found = all.find(({ status }) => reconcileStatusOf(status)?.reason === reason);
+    if (!found) throw new Error(all.map(({ status }) => reconcileStatusOf(status)?.message).join());
     return found;
   });
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Forecast, OsdOperation, standingOf } from '@spirula/api';
+import { type Forecast, OsdOperation, reconcileStatusOf } from '@spirula/api';
 import { until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -111,7 +111,7 @@ test('a drain that is held up is Stalled with the cause, and one in another fail
   await withoutRecovery(async () => {
     const name = await requestRemove(first.id);
     const { status } = await untilWaiting(name, 'NoProgress');
-    expect(standingOf(status)).toMatchObject({
+    expect(reconcileStatusOf(status)).toMatchObject({
       state: 'Stalled',
       message: expect.stringContaining('norecover flag is set'),
     });

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { standingOf } from '@spirula/api';
+import { reconcileStatusOf } from '@spirula/api';
 import { apply, plugDisk, pullDisk, runOnNode, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { baseline, newSerial, osdOn, serialOf } from '../src/baseline.ts';
@@ -144,7 +144,7 @@ test('a node whose prepare fails is reported, leaks no id, and holds up no other
   const added = await until('an OSD on n3', async () =>
     (await osdsOf('main')).find(({ disk, state }) => disk?.serial === good.serial && state === 'Up'),
   );
-  expect(standingOf((await osdNode('main', node)).status)?.reason).toMatch(/PrepareFailed|Preparing/);
+  expect(reconcileStatusOf((await osdNode('main', node)).status)?.reason).toMatch(/PrepareFailed|Preparing/);
   await pullDisk(faulty.serial);
   await expectUntouched();
 

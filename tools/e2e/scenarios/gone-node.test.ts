@@ -1,4 +1,4 @@
-import { luksKeyField, luksKeyName, standingOf } from '@spirula/api';
+import { luksKeyField, luksKeyName, reconcileStatusOf } from '@spirula/api';
 import { Secret } from '@spirula/kube';
 import { ask, pullDisk, runOnNode } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -56,7 +56,7 @@ test('a node that is gone for good is removed without it', async () => {
     expect((await untilWaiting(name, 'PodRunning')).status.waiting?.next).toContain(`kubectl delete node ${sideNode}`);
     await kubectl('delete', 'node', sideNode);
     const { status } = await untilPhase(name, 'Completed');
-    expect(standingOf(status)?.message).toMatch(/NOT WIPED: osd\.\d+, because the Node n4 is gone/);
+    expect(reconcileStatusOf(status)?.message).toMatch(/NOT WIPED: osd\.\d+, because the Node n4 is gone/);
   };
   expect(await underLoad(client, remove, { nodes: ['n1', 'n2', 'n3'] })).toEqual(sound);
   await untilReady(side, 0);

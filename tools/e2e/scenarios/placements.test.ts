@@ -1,4 +1,4 @@
-import { annotations, apiVersion, standingOf, type WorkloadPlacementStatus } from '@spirula/api';
+import { annotations, apiVersion, reconcileStatusOf, type WorkloadPlacementStatus } from '@spirula/api';
 import { ask, until } from '@spirula/lab';
 import type { RunResult } from '@spirula/runtime/exec';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
@@ -154,7 +154,7 @@ test('an operator gets its count back, also after a SIGKILL while it is at 0', a
       attempt: deadlineSeconds,
     });
   await put(changed(3));
-  expect(standingOf((await untilPlacement(ns, 'test', 'DeadlineExceeded')).status)?.message).toContain(
+  expect(reconcileStatusOf((await untilPlacement(ns, 'test', 'DeadlineExceeded')).status)?.message).toContain(
     'still has a pod',
   );
   expect(await read(ns, operator, 'spec.replicas')).toBe(2);
@@ -217,7 +217,7 @@ test('a row in spec.owners is used once the rescheduler may patch that kind', as
     workload(ns, 'till', idle),
     placement(ns, { ...sending(['till']), owners: [{ workloads: { names: ['till'] }, field }] }),
   );
-  expect(standingOf((await untilPlacement(ns, 'test', 'Retrying')).status)?.message).toContain(
+  expect(reconcileStatusOf((await untilPlacement(ns, 'test', 'Retrying')).status)?.message).toContain(
     'get, list and patch shops',
   );
   await kubectl('create', 'role', 'shops', '-n', ns, '--verb=get,list,patch', '--resource=shops.example.org');

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { standingOf } from '@spirula/api';
+import { reconcileStatusOf } from '@spirula/api';
 import { until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { baseline, osdOn } from '../src/baseline.ts';
@@ -28,7 +28,11 @@ afterAll(async () => {
 
 async function expectRefused(id: number, reason: string, cause: string, spec?: object): Promise<void> {
   const { status } = await untilPhase(await requestReplace(id, spec), 'Refused');
-  expect(standingOf(status)).toMatchObject({ state: 'Stalled', reason, message: expect.stringContaining(cause) });
+  expect(reconcileStatusOf(status)).toMatchObject({
+    state: 'Stalled',
+    reason,
+    message: expect.stringContaining(cause),
+  });
 }
 
 async function expectCliRefuses(id: number, cause: string): Promise<void> {
@@ -96,10 +100,10 @@ test('a bad regular expression, while a misspelt key is kept and warned of', asy
   await patch({ deviceFilter: '^sd[b', useAllDevice: true });
   const { status } = await until('the refusal', async () => {
     const cluster = await clusterNamed('main');
-    return standingOf(cluster.status)?.reason === 'InvalidSpec' && cluster;
+    return reconcileStatusOf(cluster.status)?.reason === 'InvalidSpec' && cluster;
   });
   const cause = /spec\.storage\.deviceFilter: Not a usable regular expression: missing closing \]/;
-  expect(standingOf(status)).toMatchObject({ state: 'Stalled', message: expect.stringMatching(cause) });
+  expect(reconcileStatusOf(status)).toMatchObject({ state: 'Stalled', message: expect.stringMatching(cause) });
   expect(status.warnings).toContainEqual({
     path: 'spec.storage.useAllDevice',
     message: expect.stringContaining('Did you mean useAllDevices?'),

@@ -1,4 +1,4 @@
-import { standingOf } from '@spirula/api';
+import { reconcileStatusOf } from '@spirula/api';
 import { pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bothPools, osdOn } from '../src/baseline.ts';
@@ -110,7 +110,7 @@ test('an OSD and a disk are removed, and the disk stays removed until it is reus
     await amend(name, { cancel: true });
     const { status } = await untilPhase(name, 'Completed');
     expect(status.cancelRefused).toContain('cannot be undone');
-    expect(standingOf(status)?.message).toContain(`Removed osd.${leaving}`);
+    expect(reconcileStatusOf(status)?.message).toContain(`Removed osd.${leaving}`);
     expect(await removed).toContain(`Removed osd.${raw}`);
   });
   expect(outcome).toEqual(sound);

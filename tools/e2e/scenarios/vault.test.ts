@@ -1,4 +1,4 @@
-import { annotations, type OsdRecord, osdSelector, recordOf, rookKeyName, standingOf } from '@spirula/api';
+import { annotations, type OsdRecord, osdSelector, recordOf, rookKeyName, reconcileStatusOf } from '@spirula/api';
 import { Claim, Pod } from '@spirula/kube';
 import {
   addVolume,
@@ -154,7 +154,7 @@ test('its replacement destroys nothing while Vault is sealed, says why, and then
     'waiting for Vault',
     ({ waiting }) => waiting?.reason === 'CloseFailed',
   );
-  expect(standingOf(status)).toMatchObject({
+  expect(reconcileStatusOf(status)).toMatchObject({
     state: 'Stalled',
     message: expect.stringContaining('Vault is sealed'),
     next: expect.stringContaining('Unseal Vault'),

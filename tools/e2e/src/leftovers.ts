@@ -37,7 +37,7 @@ async function inCeph(isDead: (text: string) => boolean): Promise<string[]> {
     ...osds.filter((osd) => osd.destroyed || !osd.in || !osd.up).map(({ id }) => `osd.${id} is not up and in`),
     ...osds.filter(({ noout }) => noout).map(({ id }) => `noout on osd.${id}`),
     ...flags.filter((flag) => flag.startsWith('no')),
-    ...[...pins.keys()].map((pgid) => `upmap ${pgid}`),
+    ...[...pgUpmaps.keys()].map((pgid) => `upmap ${pgid}`),
     ...(active ? [] : ['the balancer is off']),
   ];
 }

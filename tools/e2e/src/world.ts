@@ -9,8 +9,8 @@ import {
   OsdOperation,
   osdSelector,
   ownLabels,
-  type Standing,
-  standingOf,
+  type ReconcileStatus,
+  reconcileStatusOf,
   type UpdateStatus,
 } from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
@@ -62,10 +62,10 @@ export async function osdsOf(cluster: string): Promise<NodeOsd[]> {
 export async function untilReady(name: string, osds: number): Promise<void> {
   await until(`${name} to be Ready with ${osds} OSDs`, async () => {
     const { metadata, status } = await clusterNamed(name);
-    const standing = standingOf(status);
-    if (status.observedGeneration === metadata.generation && standing?.state === 'Ready' && status.up === osds)
+    const reconcileStatus = reconcileStatusOf(status);
+    if (status.observedGeneration === metadata.generation && reconcileStatus?.state === 'Ready' && status.up === osds)
       return true;
-    throw new Error(`${status.up} are up. ${standing?.message}`);
+    throw new Error(`${status.up} are up. ${reconcileStatus?.message}`);
   });
 }
 
@@ -77,7 +77,7 @@ export async function untilOperation(
   const probe = async (): Promise<OsdOperation> => {
     const operation = must(await kube.get(OsdOperation, namespace, name), name);
     if (reached(operation.status)) return operation;
-    throw new Error(`it is ${operation.status.phase}. ${standingOf(operation.status)?.message}`);
+    throw new Error(`it is ${operation.status.phase}. ${reconcileStatusOf(operation.status)?.message}`);
   };
   return until(`${name} to be ${what}`, probe, { everyMs: 200 });
 }
@@ -188,13 +188,13 @@ export const patchSpec = (kind: string, name: string, spec: object): Promise<str
 export const changeMain = (spec: object): Promise<string> => patchSpec('osdcluster', 'main', spec);
 
 /** Waits until the main cluster's update has this reason for the current spec, and returns its status. */
-export function untilUpdate(reason: string, timeoutMs = 300_000): Promise<UpdateStatus & Standing> {
-  const probe = async (): Promise<UpdateStatus & Standing> => {
+export function untilUpdate(reason: string, timeoutMs = 300_000): Promise<UpdateStatus & ReconcileStatus> {
+  const probe = async (): Promise<UpdateStatus & ReconcileStatus> => {
     const { metadata, status } = await clusterNamed('main');
-    const standing = standingOf(status.update ?? {});
-    if (standing?.reason === reason && status.update?.observedGeneration === metadata.generation)
-      return { ...status.update, ...standing };
-    throw new Error(`it is ${standing?.reason}. ${standing?.message}`);
+    const reconcileStatus = reconcileStatusOf(status.update ?? {});
+    if (reconcileStatus?.reason === reason && status.update?.observedGeneration === metadata.generation)
+      return { ...status.update, ...reconcileStatus };
+    throw new Error(`it is ${reconcileStatus?.reason}. ${reconcileStatus?.message}`);
   };
   return until(`the update to be ${reason}`, probe, { timeoutMs });
 }

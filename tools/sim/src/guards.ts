@@ -38,8 +38,8 @@ export const guards: Record<string, Patch[]> = {
   ],
   'a prepare reads the disk itself': [['/apps/agent/src/prepare/on-node.ts', 'await requireFreeForData(data);', '']],
   'everything is hinted again': [
-    ['/apps/watcher/src/duty.ts', ' || mark !== last.mark', ''],
-    ['/apps/watcher/src/duty.ts', ' || Date.now() - last.at > resyncMs', ''],
+    ['/apps/watcher/src/hint-leader.ts', ' || mark !== last.mark', ''],
+    ['/apps/watcher/src/hint-leader.ts', ' || Date.now() - last.at > resyncMs', ''],
   ],
 };
 

@@ -4,7 +4,7 @@ import {
   hasEnded,
   ServiceCanary,
   serviceNamespace,
-  standingOf,
+  reconcileStatusOf,
   type TrackFigures,
 } from '@spirula/api';
 import { Deployment, isNotFound, Kube, retryOnConflict } from '@spirula/kube';
@@ -49,7 +49,7 @@ function viewOf({ spec, status }: ServiceCanary): object {
     image: spec.image,
     shadow: spec.shadow,
     ...rest,
-    message: standingOf(status)?.message,
+    message: reconcileStatusOf(status)?.message,
   };
 }
 
@@ -63,7 +63,7 @@ function linesOf({ spec, status }: ServiceCanary): string[] {
   const rows = [row('stable', status.stable), row(spec.shadow ? 'shadow' : 'canary', status.canary)];
   return [
     `${spec.service}  ${spec.image}  ${status.phase ?? 'Pending'}`,
-    standingOf(status)?.message ?? 'The provisioner has not looked at it yet.',
+    reconcileStatusOf(status)?.message ?? 'The provisioner has not looked at it yet.',
     ...(status.waiting ? [waitLine(status.waiting)] : []),
     ...(status.canary ? table(['TRACK', 'PASSES', 'ERRORS', 'MEAN MS'], rows) : []),
     ...(status.unshared ? [`${status.unshared} decisions were too large to send to the shadow.`] : []),

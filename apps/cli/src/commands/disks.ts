@@ -1,5 +1,5 @@
 import { type DiskRef, formatBytes, type OsdNode } from '@spirula/api';
-import { ambiguityOf, findDisk, unconfirmedPlaces } from '@spirula/disks';
+import { ambiguityOf, findDisk, unconfirmedDisks } from '@spirula/disks';
 import { show, table } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
@@ -26,7 +26,7 @@ export async function disks(only: string | undefined, options: GlobalOptions): P
   const rows = (only === undefined ? all : [findNode(all, only)]).flatMap(({ spec, status }) => {
     const { disks: present = [], osds = [] } = status;
     const isMissing = (disk: DiskRef): boolean =>
-      !present.some(({ id }) => id === disk.id) && unconfirmedPlaces(status, disk).length === 0;
+      !present.some(({ id }) => id === disk.id) && unconfirmedDisks(status, disk).length === 0;
     const missing = osds.flatMap(({ id, disk, state }) =>
       disk && state !== 'Destroyed' && isMissing(disk)
         ? [{ ...disk, sizeBytes: undefined, use: 'data', reason: `held osd.${id}, and is missing`, osdIds: [id] }]

@@ -1,4 +1,4 @@
-import { describeTarget, fitName, isHandover, OsdOperation, standingOf, type Target } from '@spirula/api';
+import { describeTarget, fitName, isHandover, OsdOperation, reconcileStatusOf, type Target } from '@spirula/api';
 import { hostnameOf, hostOf } from '@spirula/disks';
 import { listRookOsds, Node } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
@@ -50,7 +50,7 @@ export async function handOver(action: Action, options: HandoverOptions): Promis
     forecasts.push({
       target,
       allowed: status.phase === 'Completed',
-      message: standingOf(status)?.message,
+      message: reconcileStatusOf(status)?.message,
       osds: status.moves,
     });
   }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { OsdNode } from '@spirula/api';
-import { ambiguityOf, describePresentDisk, Inventory, unconfirmedPlaces } from '@spirula/disks';
+import { ambiguityOf, describePresentDisk, Inventory, unconfirmedDisks } from '@spirula/disks';
 import { retryOnConflict } from '@spirula/kube';
 import { pause } from '@spirula/runtime';
 import { show } from '../output.ts';
@@ -24,7 +24,7 @@ export async function locate(
   const { status } = findNode(await session.nodes(), name);
   const inventory = new Inventory(status.inventory ?? []);
   const device = inventory.withId(disk.id);
-  const places = device ? [] : unconfirmedPlaces(status, disk);
+  const places = device ? [] : unconfirmedDisks(status, disk);
   if (places.length > 0)
     throw new Error(
       `The disk of osd.${id} may be ${places.map((place) => describePresentDisk(status, place)).join(' or ')}, but no label has confirmed that. "spirula why ${name}" shows whether they are being read.`,

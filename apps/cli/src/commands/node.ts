@@ -6,7 +6,7 @@ import {
   holdsFence,
   NodeEvacuation,
   type NodeEvacuationSpec,
-  standingOf,
+  reconcileStatusOf,
 } from '@spirula/api';
 import { isForbidden, isNotFound, retryOnConflict } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
@@ -60,7 +60,7 @@ function linesOf({ status }: NodeEvacuation, moves: string): string[] {
 
 function report(options: Options, evacuation: NodeEvacuation, lines: string[]): void {
   const { metadata, spec, status } = evacuation;
-  const { state, reason, message = '' } = standingOf(status) ?? {};
+  const { state, reason, message = '' } = reconcileStatusOf(status) ?? {};
   const { phase, addresses, moved = [], held = [], holds = [], proposal, waiting } = status;
   const dryRun = options.dryRun ?? false;
   const view = {
@@ -130,7 +130,7 @@ export async function evacuate(node: string, options: Options): Promise<void> {
     await confirm(
       kube,
       options,
-      [standingOf(trial.status)?.message ?? '', ...lines],
+      [reconcileStatusOf(trial.status)?.message ?? '', ...lines],
       `Fence ${node} until it has rebooted?`,
     );
     evacuation = await createRequest(kube, NodeEvacuation, {
@@ -140,8 +140,10 @@ export async function evacuate(node: string, options: Options): Promise<void> {
   }
 
   const last = await settled(session, evacuation, options, ({ status }) => {
-    const standing = standingOf(status);
-    return standing !== undefined && standing.state !== 'Reconciling' && standing.reason !== 'Retrying';
+    const reconcileStatus = reconcileStatusOf(status);
+    return (
+      reconcileStatus !== undefined && reconcileStatus.state !== 'Reconciling' && reconcileStatus.reason !== 'Retrying'
+    );
   });
   const { proposal } = last.status;
   report(options, last, [
@@ -158,7 +160,7 @@ export async function restore(node: string, options: Options): Promise<void> {
   const evacuation = (await listFences(session)).find(({ spec }) => spec.node === node);
   if (!evacuation) throw new Error(`Spirula has not fenced ${node}. "spirula status" lists the nodes that it has.`);
   if (options.dryRun) {
-    const rebooted = standingOf(evacuation.status)?.reason === 'NodeRebooted';
+    const rebooted = reconcileStatusOf(evacuation.status)?.reason === 'NodeRebooted';
     const entries = blocklistEntriesOf(evacuation.status).join(', ') || node;
     return report(options, evacuation, [
       `Would lift the fence of ${entries}${rebooted ? '' : ` once ${node} has rebooted`}. Nothing was changed.`,

@@ -9,7 +9,7 @@ import {
   type OsdOperationStatus,
   type OsdRecord,
   replaceRefusal,
-  standingOf,
+  reconcileStatusOf,
   type Target,
 } from '@spirula/api';
 import { messageOf } from '@spirula/runtime';
@@ -139,7 +139,8 @@ async function recordsOf(session: Session, { action, target }: OsdOperationSpec)
 }
 
 function requireConsent(status: OsdOperationStatus): void {
-  if (!status.forecast || !goesAhead(status.forecast)) throw new Error(`Refused: ${standingOf(status)?.message}`);
+  if (!status.forecast || !goesAhead(status.forecast))
+    throw new Error(`Refused: ${reconcileStatusOf(status)?.message}`);
 }
 
 async function dryRun(

@@ -129,7 +129,7 @@ function diskViews(node: NodePlan | undefined): DiskView[] {
       use,
       reason,
       osds: create?.count ?? held.length,
-      encrypted: create?.traits.encrypted ?? held.some((osd) => osd.encrypted),
+      encrypted: create?.osdSettings.encrypted ?? held.some((osd) => osd.encrypted),
       metadataDevice: (create?.metadataDevice ?? current?.device)?.path ?? null,
     };
   });

@@ -1,4 +1,4 @@
-import { annotations, standingOf, WorkloadPlacement } from '@spirula/api';
+import { annotations, reconcileStatusOf, WorkloadPlacement } from '@spirula/api';
 import { Kube, retryOnConflict } from '@spirula/kube';
 import { confirm, requireTerminal } from '../operations/confirm.ts';
 import { show } from '../output.ts';
@@ -17,7 +17,7 @@ interface Options extends GlobalOptions, WishOptions {
 const streamFor = ({ output }: Options): NodeJS.WriteStream => (output === 'json' ? process.stderr : process.stdout);
 
 function viewOf({ namespace, name }: Wish, { status }: WorkloadPlacement, dryRun: boolean): object {
-  const { reason, message } = standingOf(status) ?? {};
+  const { reason, message } = reconcileStatusOf(status) ?? {};
   const { phase, waiting, workloads = [], changes = [], preview = [] } = status;
   return { name, namespace, dryRun, phase, reason, message, waiting, workloads, changes: dryRun ? preview : changes };
 }
@@ -36,7 +36,7 @@ export async function reschedule(what: string[], options: Options): Promise<void
   const metadata = { generateName: 'preview-', namespace, annotations: { [annotations.previewOf]: name } };
   const trial = await tryOut(kube, WorkloadPlacement, { metadata, spec: { ...spec, dryRun: true } });
   const { workloads = [], preview = [] } = trial.status;
-  const passed = standingOf(trial.status)?.state === 'Ready';
+  const passed = reconcileStatusOf(trial.status)?.state === 'Ready';
   const lines = [
     ...(passed ? diffsOf(preview, 'from', 'after') : []),
     ...workloadTable(workloads, 'WouldMove'),
@@ -76,16 +76,16 @@ export async function reschedule(what: string[], options: Options): Promise<void
     ({ status }) =>
       ends.includes(status.phase ?? '') &&
       status.failure?.reason !== 'Superseded' &&
-      standingOf(status)?.reason !== 'Retrying',
+      reconcileStatusOf(status)?.reason !== 'Retrying',
   );
   if (!placement) throw new Error(`The WorkloadPlacement ${name} was deleted.`);
   const { status } = placement;
-  const standing = standingOf(status);
+  const reconcileStatus = reconcileStatusOf(status);
   show(options, viewOf(wish, placement, false), () => [
     ...workloadTable(status.workloads ?? [], 'Pending'),
     ...gitPatches(status.changes ?? []),
-    ...(standing?.state === 'Ready'
-      ? ['', `${standing.message} "spirula reschedule --name ${name} -n ${namespace} --undo" takes it back.`]
+    ...(reconcileStatus?.state === 'Ready'
+      ? ['', `${reconcileStatus.message} "spirula reschedule --name ${name} -n ${namespace} --undo" takes it back.`]
       : []),
   ]);
   requireReady(placement);

@@ -1,4 +1,4 @@
-import { type CommonStatus, NodeSummary, osdNames, ownLabels, plural, standingOf } from '@spirula/api';
+import { type CommonStatus, NodeSummary, osdNames, ownLabels, plural, reconcileStatusOf } from '@spirula/api';
 import { operationView, progressLine } from '../operations/follow.ts';
 import { duration, findingLines, show, table, waitLine } from '../output.ts';
 import { homeOf, rookOsds } from '../rook-osds.ts';
@@ -17,7 +17,7 @@ export function stateView(status: CommonStatus): {
     reason: 'NotSeen',
     message: "No service has looked at it yet. Check that Spirula's services are running.",
   };
-  const { state, reason, message } = standingOf(status) ?? unseen;
+  const { state, reason, message } = reconcileStatusOf(status) ?? unseen;
   return { state, reason, message, waiting: status.waiting };
 }
 

@@ -1,7 +1,7 @@
 import {
   type CommonStatus,
   describeDisk,
-  describePlace,
+  describeBacking,
   isAdoption,
   isHandover,
   isRemoval,
@@ -9,7 +9,7 @@ import {
   type OsdNode,
   plural,
 } from '@spirula/api';
-import { nameDisk, osdsOn, unconfirmedPlaces } from '@spirula/disks';
+import { nameDisk, osdsOn, unconfirmedDisks } from '@spirula/disks';
 import { show, waitLine } from '../output.ts';
 import { homeOf, rookOsds, type RookOsdView } from '../rook-osds.ts';
 import { type GlobalOptions, parseOsd, Session } from '../session.ts';
@@ -26,7 +26,7 @@ interface Answer {
 export async function why(subject: string, options: GlobalOptions): Promise<void> {
   const id = subject.startsWith('osd.') ? parseOsd(subject) : undefined;
   const session = await Session.open(options);
-  const found = id === undefined ? await aboutPlace(session, subject) : await aboutOsd(session, id);
+  const found = id === undefined ? await aboutNodeOrDisk(session, subject) : await aboutOsd(session, id);
   const { answer, details = [], log } = found;
   const indented = (lines: string[]): string[] => lines.map((line) => `  ${line}`);
   show(options, { subject, ...found }, () => [
@@ -41,7 +41,7 @@ function sentence(status: CommonStatus): string {
   return waiting ? `${message} ${waitLine(waiting)}` : message;
 }
 
-async function aboutPlace(session: Session, subject: string): Promise<Answer> {
+async function aboutNodeOrDisk(session: Session, subject: string): Promise<Answer> {
   const [, name = '', disk] = /^([^:]*)(?::(.+))?/.exec(subject) ?? [];
   const set = session.cluster.status.deviceSets?.find((one) => one.name === subject);
   if (set)
@@ -89,7 +89,7 @@ function aboutDisk(node: OsdNode, name: string): Answer {
     rows.find(({ path }) => [name, `/dev/${name}`].includes(path)) ?? rows.find(({ path }) => path === meant?.path);
   if (meant && !status.inventory?.some(({ id }) => id === meant.id)) {
     const ids = osdsOn(status, [meant]).map(({ id }) => id);
-    const places = unconfirmedPlaces(status, meant).map(({ path }) => path);
+    const places = unconfirmedDisks(status, meant).map(({ path }) => path);
     const where = places.length > 0 ? `may be ${places.join(' or ')} of` : 'is gone from';
     const held = ids.length > 0 ? `It held ${osdNames(ids)}.` : 'It is retired.';
     return { answer: `The disk that was ${describeDisk(meant)} ${where} ${spec.node}. ${held}` };
@@ -128,7 +128,7 @@ async function aboutOsd(session: Session, id: number): Promise<Answer> {
       log,
     };
 
-  const place = node && record.disk ? `${nameDisk(node, record.disk)} of ${record.node}` : describePlace(record);
+  const place = node && record.disk ? `${nameDisk(node, record.disk)} of ${record.node}` : describeBacking(record);
   const entry = record.claims ? undefined : node?.osds?.find((osd) => osd.id === id);
   if (entry)
     return {

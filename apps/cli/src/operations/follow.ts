@@ -9,7 +9,7 @@ import {
   type OsdOperationStatus,
   type Phase,
   type Progress as Left,
-  standingOf,
+  reconcileStatusOf,
   type Target,
 } from '@spirula/api';
 import { swapAdvice, swappedDisk } from '@spirula/disks';
@@ -37,7 +37,7 @@ export interface OperationView extends Pick<
 export function operationView(operation: OsdOperation): OperationView {
   const { metadata, spec, status } = operation;
   const { phase = 'Pending', waiting, progress, osds, steps, cancelRefused, forecast } = status;
-  const { reason, message } = standingOf(status) ?? {};
+  const { reason, message } = reconcileStatusOf(status) ?? {};
   return {
     name: metadata.name,
     action: spec.action,

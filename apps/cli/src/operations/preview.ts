@@ -1,5 +1,5 @@
 import {
-  describePlace,
+  describeBacking,
   identifyDisk,
   type Forecast,
   formatBytes,
@@ -11,8 +11,8 @@ import {
   type OsdOperationStatus,
   plural,
   someOf,
-  standingOf,
-  type Subject,
+  reconcileStatusOf,
+  type TargetOsd,
 } from '@spirula/api';
 import { pause } from '@spirula/runtime';
 import { discard } from '../requests.ts';
@@ -29,10 +29,10 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
     for (const started = Date.now(); ; await pause(100)) {
       const { status = {} } = (await kube.get(OsdOperation, namespace, name)) ?? {};
       if (isFinal(status.phase)) return status;
-      const standing = standingOf(status);
-      if (standing?.state === 'Stalled' || Date.now() - started > patienceMs)
+      const reconcileStatus = reconcileStatusOf(status);
+      if (reconcileStatus?.state === 'Stalled' || Date.now() - started > patienceMs)
         throw new Error(
-          `There is no forecast. ${standing?.message ?? `Check that the ${isHandover(spec) ? 'provisioner' : 'remover'}, the watcher and NATS are running.`}`,
+          `There is no forecast. ${reconcileStatus?.message ?? `Check that the ${isHandover(spec) ? 'provisioner' : 'remover'}, the watcher and NATS are running.`}`,
         );
     }
   } finally {
@@ -40,13 +40,13 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
   }
 }
 
-type Taken = Pick<Subject, 'id' | 'uuid' | 'disk' | 'node' | 'claims' | 'encrypted' | 'metadataDisk' | 'fate'>;
+type Taken = Pick<TargetOsd, 'id' | 'uuid' | 'disk' | 'node' | 'claims' | 'encrypted' | 'metadataDisk' | 'fate'>;
 
 /** What will happen to these OSDs, for a person to confirm. */
 export function summary(spec: OsdOperationSpec, osds: Taken[], forecast?: Forecast): string[] {
   const where = osds.map((osd) => {
     const database = osd.metadataDisk ? `, with its database on ${identifyDisk(osd.metadataDisk)}` : '';
-    return `osd.${osd.id} (uuid ${osd.uuid}) is on ${describePlace(osd)}${database}${osd.encrypted ? ', encrypted' : ''}.`;
+    return `osd.${osd.id} (uuid ${osd.uuid}) is on ${describeBacking(osd)}${database}${osd.encrypted ? ', encrypted' : ''}.`;
   });
   const others = (forecast?.osds ?? []).filter((id) => !osds.some((osd) => osd.id === id));
   return [

@@ -16,7 +16,7 @@ import { Claim, ConfigMap, inform, type InformerOptions, isForbidden, kind } fro
 import { messageOf, pause } from '@spirula/runtime';
 import { z } from 'zod';
 import type { Session } from '../session.ts';
-import type { Sight, TrailEntry } from './sight.ts';
+import type { ViewModel, TrailEntry } from './view-model.ts';
 
 const trailLength = 100;
 const newestFirst = (a: TrailEntry, b: TrailEntry): number => b.time.localeCompare(a.time);
@@ -35,7 +35,7 @@ export async function followCluster(
   session: Session,
   bus: Bus | undefined,
   onChange: () => void,
-): Promise<() => Sight> {
+): Promise<() => ViewModel> {
   const { kube, namespace, name } = session;
   const problems = new Map<string, { text: string; at: number }>();
   const complain = (what: string, error: unknown): void => {

@@ -3,29 +3,29 @@ import { type Html, html } from './html.ts';
 import { attention, summary } from './parts/attention.ts';
 import { detail, legend, rack } from './parts/map.ts';
 import { canaries, operations, trail } from './parts/operations.ts';
-import { shelvesOf } from './shelves.ts';
-import type { Sight } from './sight.ts';
+import { diskGroupsOf } from './disk-groups.ts';
+import type { ViewModel } from './view-model.ts';
 
 /** The pieces of the page that change, by the id of the element that each fills. One comes before those inside it. */
-export function piecesOf(sight: Sight, query: URLSearchParams): Map<string, Html> {
-  const shelves = shelvesOf(sight);
-  const racks = [...Map.groupBy(shelves, (shelf) => shelf.rack)].map(
+export function piecesOf(model: ViewModel, query: URLSearchParams): Map<string, Html> {
+  const diskGroups = diskGroupsOf(model);
+  const racks = [...Map.groupBy(diskGroups, (diskGroup) => diskGroup.rack)].map(
     ([name, own]) => [`rack-${digestOf(name)}`, rack(name, own)] as const,
   );
   return new Map([
-    ['summary', summary(sight)],
-    ['attention', attention(sight, shelves)],
-    ['operations', operations(sight)],
-    ['detail', detail(shelves, query)],
+    ['summary', summary(model)],
+    ['attention', attention(model, diskGroups)],
+    ['operations', operations(model)],
+    ['detail', detail(diskGroups, query)],
     ['racks', html`${racks.map(([id]) => html`<div id="${id}"></div>`)}`],
     ...racks,
-    ['canaries', canaries(sight)],
-    ['trail', trail(sight)],
+    ['canaries', canaries(model)],
+    ['trail', trail(model)],
   ]);
 }
 
-export function pageOf(sight: Sight, query: URLSearchParams): Html {
-  const pieces = piecesOf(sight, query);
+export function pageOf(model: ViewModel, query: URLSearchParams): Html {
+  const pieces = piecesOf(model, query);
   const piece = (id: string): Html => html`<div id="${id}">${pieces.get(id)}</div>`;
   const racks = [...pieces.keys()].filter((id) => id.startsWith('rack-'));
   return html`<!doctype html>
@@ -33,7 +33,7 @@ export function pageOf(sight: Sight, query: URLSearchParams): Html {
       <head>
         <meta charset="utf-8" />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
-        <title>${sight.cluster.metadata.name} · Spirula</title>
+        <title>${model.cluster.metadata.name} · Spirula</title>
         <link rel="stylesheet" href="style.css" />
         <script type="module" src="script.js"></script>
       </head>

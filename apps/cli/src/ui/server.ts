@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { messageOf } from '@spirula/runtime';
 import { pageOf, piecesOf } from './page.ts';
 import { script } from './script.ts';
-import type { Sight } from './sight.ts';
+import type { ViewModel } from './view-model.ts';
 import { style } from './style.ts';
 
 const gatherMs = 250;
@@ -26,7 +26,7 @@ export class PageServer {
   #due: NodeJS.Timeout | undefined;
 
   /** Returns the page's address. */
-  async listen(port: number, look: () => Sight): Promise<string> {
+  async listen(port: number, look: () => ViewModel): Promise<string> {
     this.#server.on('request', (request: IncomingMessage, response: ServerResponse) => {
       try {
         this.#answer(request, response, look);
@@ -50,7 +50,7 @@ export class PageServer {
     this.#server.close().closeAllConnections();
   }
 
-  #answer({ method, url = '', headers }: IncomingMessage, response: ServerResponse, look: () => Sight): void {
+  #answer({ method, url = '', headers }: IncomingMessage, response: ServerResponse, look: () => ViewModel): void {
     const send = (status: number, type: string, body: string): void =>
       void response.writeHead(status, { ...guards, 'Content-Type': `text/${type}; charset=utf-8` }).end(body);
     // Another site's name that leads here is DNS rebinding. The port is free, for a tunnel.

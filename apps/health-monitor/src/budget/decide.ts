@@ -1,12 +1,12 @@
-import { osdNames, osdsAre, someOf, type Standing } from '@spirula/api';
+import { osdNames, osdsAre, someOf, type ReconcileStatus } from '@spirula/api';
 import type { CephOsd, OsdMap } from '@spirula/ceph';
 import type { Host } from '@spirula/disks';
-import { draining, holdsNoout, type Place, standingPlaces } from '@spirula/service';
+import { draining, holdsNoout, type DisruptionReservation, activeReservations } from '@spirula/service';
 import type { OwnOsd } from '../workloads.ts';
 
 /** What the other OsdClusters on the same Ceph cluster are doing. */
 export interface NeighbourFacts {
-  places: Place[];
+  reservations: DisruptionReservation[];
   /** Their OSDs that run on cordoned nodes, and so wait for a turn too. */
   cordoned: number[];
   /** Their OSDs whose pods their budgets leave out. */
@@ -19,7 +19,7 @@ export interface BudgetFacts {
   osds: Pick<OwnOsd, 'osd' | 'node' | 'pods'>[];
   /** The OSDs whose pods are on their way out. */
   leaving: number[];
-  places: Place[];
+  reservations: DisruptionReservation[];
   neighbours: NeighbourFacts;
   /** The nodes that are cordoned, or that an autoscaler is about to drain. */
   cordoned: string[];
@@ -27,7 +27,7 @@ export interface BudgetFacts {
   /** No PG lacks a copy. */
   whole: boolean;
   /** A PG that will not get its copies back by itself, and the repair. */
-  stuck?: Standing;
+  stuck?: ReconcileStatus;
   /** Pools on these OSDs that have no copy to spare. */
   fragile: string[];
   /** The failure domain that Rook is letting drain. */
@@ -60,12 +60,12 @@ export function missing({ map, leaving }: BudgetFacts): CephOsd[] {
 }
 
 function inTheWay(facts: BudgetFacts, isElsewhere: (osd: number) => boolean): string | undefined {
-  const places = standingPlaces([...facts.places, ...facts.neighbours.places], facts.map).filter(
+  const reservations = activeReservations([...facts.reservations, ...facts.neighbours.reservations], facts.map).filter(
     ({ id, reason }) => reason !== draining || isElsewhere(id),
   );
   const away = missing(facts).filter(({ id }) => isElsewhere(id));
-  if (places[0]?.node !== undefined) return `${places[0].node} is being drained`;
-  if (places[0]) return `${osdsAre(idsOf(places))} being stopped for ${places[0].reason}`;
+  if (reservations[0]?.node !== undefined) return `${reservations[0].node} is being drained`;
+  if (reservations[0]) return `${osdsAre(idsOf(reservations))} being stopped for ${reservations[0].reason}`;
   if (away.length > 0) return `${someOf(away.map(({ id }) => osdNames([id])))} ${away.length > 1 ? 'are' : 'is'} down`;
   return facts.rookDrain === undefined ? undefined : `Rook is letting ${facts.rookDrain} drain`;
 }
@@ -76,7 +76,7 @@ export function closedBecause(facts: BudgetFacts): string | undefined {
   return inTheWay(facts, () => true) ?? (facts.whole ? undefined : 'some PGs lack a copy');
 }
 
-/** The nodes with OSDs that are cordoned or in maintenance. A cordon alone takes no place: it can last for months. */
+/** The nodes with OSDs that are cordoned or in maintenance. A cordon alone reserves nothing, since it can last for months. */
 export function askingNodes(facts: BudgetFacts): Asking[] {
   const { map, whole, maintenance } = facts;
   const gone = [...missing(facts), ...(whole ? [] : map.osds.filter(isDown))];
@@ -91,38 +91,39 @@ export function askingNodes(facts: BudgetFacts): Asking[] {
 }
 
 export type DrainStep =
-  | { kind: 'leave'; places: Place[] }
+  | { kind: 'leave'; reservations: DisruptionReservation[] }
   /** For OSDs that are down or leaving already, so that they get noout. */
   | { kind: 'cover'; node: string; osds: CephOsd[] }
-  /** Each is taken if Ceph agrees. `grant` is for places that were taken while a drain could begin. */
+  /** Each step is taken only if Ceph agrees. `grant` is for reservations that were made while a drain could begin. */
   | { kind: 'take' | 'grant'; node: string; osds: CephOsd[] };
 
 /** What may be done next about drains, in order. Pure. */
 export function drainSteps(facts: BudgetFacts): DrainStep[] {
-  const { map, leaving, places, now } = facts;
+  const { map, leaving, reservations, now } = facts;
   const begun = askingNodes(facts).filter((asking) => asking.begun);
   const isRunning = ({ id, up }: CephOsd): boolean => up && !leaving.includes(id);
-  const spent = places.filter((place) => {
-    if (place.reason !== draining) return false;
-    const osd = map.osds.find(({ uuid }) => uuid === place.uuid);
+  const spent = reservations.filter((reservation) => {
+    if (reservation.reason !== draining) return false;
+    const osd = map.osds.find(({ uuid }) => uuid === reservation.uuid);
     const asking = begun.find(({ osds }) => osd && osds.includes(osd));
     if (!osd) return true;
     if (isRunning(osd)) return !asking || asking.obstacle !== undefined;
-    // While its node is still cordoned the place stays, so that noout is not given a second time.
-    return !holdsNoout(place, now) && !facts.cordoned.includes(place.node ?? '') && !asking;
+    // A reservation stays while its node is still cordoned, so that noout is not given a second time.
+    return !holdsNoout(reservation, now) && !facts.cordoned.includes(reservation.node ?? '') && !asking;
   });
-  if (spent.length > 0) return [{ kind: 'leave', places: spent }];
+  if (spent.length > 0) return [{ kind: 'leave', reservations: spent }];
 
-  const placeOf = ({ uuid }: CephOsd): Place | undefined => places.find((place) => place.uuid === uuid);
+  const reservationOf = ({ uuid }: CephOsd): DisruptionReservation | undefined =>
+    reservations.find((reservation) => reservation.uuid === uuid);
   return begun.flatMap(({ node, osds, obstacle }): DrainStep[] => {
     const running = obstacle === undefined ? osds.filter(isRunning) : [];
     const steps = [
-      { kind: 'cover', node, osds: osds.filter((osd) => !isRunning(osd) && osd.in && !placeOf(osd)) },
-      { kind: 'take', node, osds: running.filter((osd) => !placeOf(osd)) },
+      { kind: 'cover', node, osds: osds.filter((osd) => !isRunning(osd) && osd.in && !reservationOf(osd)) },
+      { kind: 'take', node, osds: running.filter((osd) => !reservationOf(osd)) },
       {
         kind: 'grant',
         node,
-        osds: running.filter((osd) => placeOf(osd)?.reason === draining && !placeOf(osd)?.granted),
+        osds: running.filter((osd) => reservationOf(osd)?.reason === draining && !reservationOf(osd)?.granted),
       },
     ] as const;
     return steps.filter((step) => step.osds.length > 0);
@@ -131,14 +132,14 @@ export function drainSteps(facts: BudgetFacts): DrainStep[] {
 
 /** The OSDs whose pods can be evicted whoever has the turn. The end of a cordon ends that at once. */
 export function exempt(facts: BudgetFacts): number[] {
-  const { now, map, osds, places, neighbours, cordoned, maintenance } = facts;
+  const { now, map, osds, reservations, neighbours, cordoned, maintenance } = facts;
   const nodes = new Set([...cordoned, ...maintenance]);
   // Two OsdClusters keep separate records, so each can have granted a drain before it saw the other's.
-  const rivals = standingPlaces(neighbours.places, map);
-  const isRivalled = ({ id }: Place): boolean =>
+  const rivals = activeReservations(neighbours.reservations, map);
+  const isRivalled = ({ id }: DisruptionReservation): boolean =>
     rivals.some((rival) => facts.domainOf(rival.id) !== facts.domainOf(id));
-  const granted = places.filter((place) => place.granted && !isRivalled(place));
+  const granted = reservations.filter((reservation) => reservation.granted && !isRivalled(reservation));
   const mayGo = ({ uuid, noout }: CephOsd): boolean =>
-    granted.some((place) => place.uuid === uuid && (noout || !holdsNoout(place, now)));
+    granted.some((reservation) => reservation.uuid === uuid && (noout || !holdsNoout(reservation, now)));
   return osds.filter(({ osd, node = '' }) => nodes.has(node) && (!osd.up || mayGo(osd))).map(({ osd }) => osd.id);
 }

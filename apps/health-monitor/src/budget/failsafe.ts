@@ -56,7 +56,7 @@ export class Failsafe {
       const budget = await kube.get(DisruptionBudget, namespace, budgetName(name));
       if (!cluster || !evictableUnder(budget)?.length) return;
       const { entries } = await readDisruptions(kube, namespace, name);
-      await putBudget(kube, cluster, budget, { pods: [], places: [...entries.values()] });
+      await putBudget(kube, cluster, budget, { pods: [], reservations: [...entries.values()] });
       const message = `No drain may go on, because ${cause}.`;
       await reportBudget(this.#context, cluster, {
         observedGeneration: cluster.metadata.generation,

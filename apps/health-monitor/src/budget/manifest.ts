@@ -1,6 +1,6 @@
 import { annotations, apps, budgetName, digestOf, group, OsdCluster, ownLabels } from '@spirula/api';
 import { DisruptionBudget, type Kube, ownerReference, Pod } from '@spirula/kube';
-import { digestOfPlaces, draining, type Place } from '@spirula/service';
+import { digestOfReservations, draining, type DisruptionReservation } from '@spirula/service';
 
 /**
  * As a label on an OSD's pod, it holds the pod's own uid, so that a selector can name that pod and not its successor.
@@ -11,7 +11,7 @@ const evictable = `${group}/evictable`;
 export interface Budget {
   /** The pods that may be evicted. The budget refuses the eviction of every other that is Ready. */
   pods: Pod[];
-  places: Place[];
+  reservations: DisruptionReservation[];
 }
 
 /** The uids of the pods that a budget leaves out. Undefined if there is no budget, or one that does not list them. */
@@ -25,13 +25,13 @@ export function evictableUnder(budget: DisruptionBudget | undefined): string[] |
  * OSD, the limit is therefore a number that cannot be reached. That one is not kept, because it sets off the usual
  * alert for a budget with too few healthy pods.
  */
-function limitFor(places: Place[]): { minAvailable: number } | { maxUnavailable: number } {
-  return places.some(({ reason }) => reason !== draining) ? { minAvailable: 1_000_000 } : { maxUnavailable: 0 };
+function limitFor(reservations: DisruptionReservation[]): { minAvailable: number } | { maxUnavailable: number } {
+  return reservations.some(({ reason }) => reason !== draining) ? { minAvailable: 1_000_000 } : { maxUnavailable: 0 };
 }
 
 /**
  * There is one budget, because the eviction API fails on a pod that two match, and so that every change is one write.
- * `existing` must have been read before the places, so that a write from an older reading of them fails.
+ * `existing` must have been read before the reservations, so that a write from an older reading of them fails.
  * True if it wrote.
  */
 export async function putBudget(
@@ -53,12 +53,12 @@ export async function putBudget(
   const uids = budget.pods.map(({ metadata }) => metadata.uid).toSorted();
   const leftOut = { key: evictable, operator: 'NotIn', values: uids };
   const spec = {
-    ...limitFor(budget.places),
+    ...limitFor(budget.reservations),
     unhealthyPodEvictionPolicy: 'AlwaysAllow',
     selector: { matchLabels: ownLabels(name, apps.osd), matchExpressions: uids.length > 0 ? [leftOut] : [] },
   };
   const notes = {
-    [annotations.guards]: digestOfPlaces(budget.places),
+    [annotations.guards]: digestOfReservations(budget.reservations),
     [annotations.digest]: digestOf(JSON.stringify(spec)),
     [evictable]: uids.join(),
   };

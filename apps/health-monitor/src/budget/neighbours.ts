@@ -1,5 +1,5 @@
 import type { OsdMap } from '@spirula/ceph';
-import { type Evictions, osdOfPod, placesWith } from '@spirula/service/stopping';
+import { type Evictions, osdOfPod, withNeighboursReservations } from '@spirula/service/stopping';
 import type { NeighbourFacts } from './decide.ts';
 import { evictableUnder } from './manifest.ts';
 
@@ -9,7 +9,7 @@ export function neighbourFacts({ neighbours }: Evictions, { osds }: OsdMap, cord
   const pods = neighbours.flatMap((neighbour) => neighbour.pods).filter((pod) => up.has(osdOfPod(pod)));
   const leftOut = neighbours.flatMap(({ budget }) => evictableUnder(budget) ?? []);
   return {
-    places: placesWith([], { neighbours }),
+    reservations: withNeighboursReservations([], { neighbours }),
     cordoned: pods.filter(({ spec }) => cordoned.includes(spec.nodeName ?? '')).map(osdOfPod),
     evictable: pods.filter(({ metadata }) => leftOut.includes(metadata.uid)).map(osdOfPod),
   };

@@ -1,14 +1,14 @@
 import type { Ceph, OsdMap } from '@spirula/ceph';
-import { type Kube, Register, retryOnConflict } from '@spirula/kube';
-import { holdsNoout, type Place } from '@spirula/service';
+import { type Kube, ConfigMapStore, retryOnConflict } from '@spirula/kube';
+import { holdsNoout, type DisruptionReservation } from '@spirula/service';
 import { z } from 'zod';
 
 const Flag = z.object({ id: z.number(), uuid: z.string(), at: z.number().optional() });
 type Flag = z.infer<typeof Flag>;
 
 /** The OSDs on which Spirula has set noout. A flag that a person set is not in it, and so is never cleared. */
-export function readFlags(kube: Kube, namespace: string, cluster: string): Promise<Register<Flag>> {
-  return Register.read(kube, { namespace, cluster, purpose: 'noout', schema: Flag });
+export function readFlags(kube: Kube, namespace: string, cluster: string): Promise<ConfigMapStore<Flag>> {
+  return ConfigMapStore.read(kube, { namespace, cluster, purpose: 'noout', schema: Flag });
 }
 
 export interface NooutPlan {
@@ -18,8 +18,13 @@ export interface NooutPlan {
   forget: Flag[];
 }
 
-export function planNoout(flags: Flag[], places: Place[], { osds }: OsdMap, now: number): NooutPlan {
-  const holding = new Set(places.filter((place) => holdsNoout(place, now)).map(({ uuid }) => uuid));
+export function planNoout(
+  flags: Flag[],
+  reservations: DisruptionReservation[],
+  { osds }: OsdMap,
+  now: number,
+): NooutPlan {
+  const holding = new Set(reservations.filter((reservation) => holdsNoout(reservation, now)).map(({ uuid }) => uuid));
   const wanted = osds.filter(({ uuid }) => holding.has(uuid));
   const bare = wanted.filter(({ noout }) => !noout);
   const forget = flags.filter((flag) => !wanted.some(({ uuid }) => uuid === flag.uuid));
@@ -37,7 +42,7 @@ export function planNoout(flags: Flag[], places: Place[], { osds }: OsdMap, now:
 /** A flag is recorded before it is set, and forgotten only after it is cleared. True if anything was done. */
 export async function applyNoout(
   ceph: Ceph,
-  flags: Register<Flag>,
+  flags: ConfigMapStore<Flag>,
   { record, set, unset, forget }: NooutPlan,
 ): Promise<boolean> {
   if (unset.length > 0) await ceph.setNoout(unset, false);
@@ -56,7 +61,11 @@ export async function applyNoout(
  * After a `set` that came late: another worker may have forgotten these flags already, and nobody would clear them.
  * Those that are still recorded are written anew, in case it is just about to.
  */
-export async function clearForgotten(ceph: Ceph, read: () => Promise<Register<Flag>>, set: number[]): Promise<void> {
+export async function clearForgotten(
+  ceph: Ceph,
+  read: () => Promise<ConfigMapStore<Flag>>,
+  set: number[],
+): Promise<void> {
   const recorded = await retryOnConflict(async () => {
     const flags = await read();
     const own = [...flags.entries.values()].filter(({ id }) => set.includes(id));

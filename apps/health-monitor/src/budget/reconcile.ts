@@ -1,4 +1,4 @@
-import { OsdCluster, rookDrains, type Standing } from '@spirula/api';
+import { OsdCluster, rookDrains, type ReconcileStatus } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import {
   blocksRecovery,
@@ -14,7 +14,7 @@ import { ConfigMap, DisruptionBudget, isConflict, KubeError, type Pod } from '@s
 import { messageOf, pause } from '@spirula/runtime';
 import { type Context, readDisruptions, isLate } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
-import { objectionTo, observeEvictions, placesWith } from '@spirula/service/stopping';
+import { blockerOfStop, observeEvictions, withNeighboursReservations } from '@spirula/service/stopping';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { type BudgetFacts, isCordoned } from './decide.ts';
 import type { Failsafe } from './failsafe.ts';
@@ -22,7 +22,7 @@ import { holdDeletion, releaseDeletion } from './finalizer.ts';
 import { evictableUnder, putBudget } from './manifest.ts';
 import { neighbourFacts } from './neighbours.ts';
 import { applyNoout, clearForgotten, planNoout, readFlags } from './noout.ts';
-import { decidePlaces } from './places.ts';
+import { decideReservations } from './reservations.ts';
 import { budgetStatus, reportBudget } from './report.ts';
 import { putRooksBudget, rooksBudgetName, rooksExempt } from './rooks-osds.ts';
 import { decideEvictable, turnOf } from './turns.ts';
@@ -31,7 +31,7 @@ const again = { againInMs: 1 };
 /** The API server reads the budget and then deletes the pod, so an eviction can land just after the budget has closed. */
 const evictionMs = 500;
 
-/** Keeps the disruption budget and noout in step with the record of disruptions, and gives drains their places in it. */
+/** Keeps the disruption budget and noout in step with the disruption reservations, and makes those of node drains. */
 export async function reconcileBudget(
   context: Context,
   connections: Connections,
@@ -61,7 +61,7 @@ export async function reconcileBudget(
   ]);
   const { policy } = settings;
   const { leaving, budget } = evictions;
-  const places = [...record.entries.values()];
+  const reservations = [...record.entries.values()];
   const guarding = policy.disruptionBudget && deployments.length > 0;
   const observedGeneration = cluster.metadata.generation;
   const before = evictableUnder(budget);
@@ -71,7 +71,7 @@ export async function reconcileBudget(
       kube,
       cluster,
       budget,
-      guarding ? { pods, places: placesWith(places, evictions) } : undefined,
+      guarding ? { pods, reservations: withNeighboursReservations(reservations, evictions) } : undefined,
     );
     if (!guarding || pods.length === 0) failsafe.disarm(key);
     const isWithdrawn = (pod: Pod): boolean =>
@@ -91,14 +91,15 @@ export async function reconcileBudget(
     ]);
     const osds = ownOsds(deployments, evictions.pods, map);
     const besideRook = rook !== undefined && policy.disruptionBudget && map.osds.length > osds.length;
-    const mayBeAway = besideRook && (places.length + leaving.length > 0 || osds.some(({ osd }) => osd.in && !osd.up));
+    const mayBeAway =
+      besideRook && (reservations.length + leaving.length > 0 || osds.some(({ osd }) => osd.in && !osd.up));
     const crush = cordoned.length + maintenance.length > 0 || mayBeAway ? await ceph.crush() : undefined;
     const facts: BudgetFacts = {
       now: Date.now(),
       map,
       osds,
       leaving,
-      places,
+      reservations,
       neighbours: neighbourFacts(evictions, map, cordoned),
       cordoned,
       maintenance,
@@ -124,12 +125,12 @@ export async function reconcileBudget(
       rooksBudget,
       besideRook ? rooksExempt(facts, rooksBudget !== undefined) : undefined,
     );
-    const question = { ceph, map, places, leaving, stopAnyway: policy.stopAnyway };
-    const ask = (ids: number[]): Promise<Standing | undefined> => objectionTo(ids, question);
+    const question = { ceph, map, reservations, leaving, stopAnyway: policy.stopAnyway };
+    const ask = (ids: number[]): Promise<ReconcileStatus | undefined> => blockerOfStop(ids, question);
     const turn = guarding ? turnOf(facts) : { osds: [] };
-    const { pods, objection } = await decideEvictable(facts, turn, before, ask);
+    const { pods, blocker } = await decideEvictable(facts, turn, before, ask);
     const rewritten = await leaveOut(pods);
-    const noout = planNoout([...flags.entries.values()], places, map, facts.now);
+    const noout = planNoout([...flags.entries.values()], reservations, map, facts.now);
     await holdDeletion(kube, cluster, flags.entries.size + noout.record.length > 0);
     const flagged = await applyNoout(ceph, flags, noout).finally(async () => {
       if (noout.set.length > 0 && isLate(began))
@@ -139,15 +140,15 @@ export async function reconcileBudget(
     // What follows relies on the budget having been like this before the evictions were read.
     if (rewritten) return again;
 
-    const { changes, objections } = await decidePlaces(facts, policy.nooutSeconds, ask);
-    if (objection) for (const { node } of turn.osds) objections.set(node, `${objection.message} ${objection.next}`);
+    const { changes, stopBlockers } = await decideReservations(facts, policy.nooutSeconds, ask);
+    if (blocker) for (const { node } of turn.osds) stopBlockers.set(node, `${blocker.message} ${blocker.next}`);
     if (Object.keys(changes).length > 0) return await record.write(changes).then(() => again);
     await reportBudget(
       context,
       cluster,
-      osds.length > 0 ? { observedGeneration, ...budgetStatus(facts, objections) } : undefined,
+      osds.length > 0 ? { observedGeneration, ...budgetStatus(facts, stopBlockers) } : undefined,
     );
-    const againInMs = places.length + objections.size > 0 ? 1000 : turn.endsInMs;
+    const againInMs = reservations.length + stopBlockers.size > 0 ? 1000 : turn.endsInMs;
     return againInMs === undefined ? 'done' : { againInMs };
   } catch (error) {
     if (isConflict(error)) throw error;

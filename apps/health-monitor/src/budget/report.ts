@@ -5,30 +5,34 @@ import { askingNodes, type BudgetFacts, closedBecause, exempt } from './decide.t
 
 const mostListed = 50;
 
-/** `objections` holds Ceph's answers, by node. */
+/** `stopBlockers` holds Ceph's reasons against stopping the OSDs of each node. */
 export function budgetStatus(
   facts: BudgetFacts,
-  objections: Map<string, string>,
+  stopBlockers: Map<string, string>,
 ): Omit<BudgetStatus, 'observedGeneration'> {
   const closed = closedBecause(facts);
   const repair = facts.stuck ? ` ${facts.stuck.message} ${facts.stuck.next}` : '';
   const free = exempt(facts);
   const drains = askingNodes(facts).map(({ node, osds, begun, obstacle }): Drain => {
     const ids = osds.map(({ id }) => id);
-    const [nooutUntil] = facts.places
-      .filter((place) => place.node === node)
-      .flatMap((place) => place.nooutUntil ?? [])
+    const [nooutUntil] = facts.reservations
+      .filter((reservation) => reservation.node === node)
+      .flatMap((reservation) => reservation.nooutUntil ?? [])
       .toSorted();
     if (ids.every((id) => free.includes(id) || facts.leaving.includes(id)))
       return { node, allowed: true, message: `${osdNames(ids)} may be down.`, nooutUntil };
     if (!begun && closed === undefined)
-      return { node, allowed: false, message: objections.get(node) ?? 'It is cordoned. A drain would be let through.' };
+      return {
+        node,
+        allowed: false,
+        message: stopBlockers.get(node) ?? 'It is cordoned. A drain would be let through.',
+      };
     const why = obstacle ?? (begun ? undefined : closed);
     return {
       node,
       allowed: false,
       message:
-        why === undefined ? (objections.get(node) ?? 'Ceph is being asked.') : `It is held, because ${why}.${repair}`,
+        why === undefined ? (stopBlockers.get(node) ?? 'Ceph is being asked.') : `It is held, because ${why}.${repair}`,
       nooutUntil,
     };
   });

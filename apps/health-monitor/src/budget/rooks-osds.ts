@@ -1,6 +1,6 @@
 import { annotations, budgetName, labels, OsdCluster, ownLabels, rookApps, rookLabels } from '@spirula/api';
 import { DisruptionBudget, type Kube, ownerReference } from '@spirula/kube';
-import { standingPlaces } from '@spirula/service';
+import { activeReservations } from '@spirula/service';
 import { type BudgetFacts, missing } from './decide.ts';
 
 // Rook's budget counts only Rook's OSDs, so it would let one be evicted while one of Spirula's is away. For that time a
@@ -9,8 +9,8 @@ import { type BudgetFacts, missing } from './decide.ts';
 /** The OSDs of Spirula's that are stopped, down or about to be. */
 function ownAway(facts: BudgetFacts): number[] {
   const own = new Set(facts.osds.map(({ osd }) => osd.id));
-  const placed = standingPlaces(facts.places, facts.map);
-  return [...placed, ...missing(facts).filter(({ id, fresh }) => own.has(id) && !fresh)].map(({ id }) => id);
+  const reserved = activeReservations(facts.reservations, facts.map);
+  return [...reserved, ...missing(facts).filter(({ id, fresh }) => own.has(id) && !fresh)].map(({ id }) => id);
 }
 
 /**

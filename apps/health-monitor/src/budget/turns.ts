@@ -1,4 +1,4 @@
-import type { Standing } from '@spirula/api';
+import type { ReconcileStatus } from '@spirula/api';
 import type { Pod } from '@spirula/kube';
 import { askingNodes, type BudgetFacts, closedBecause, exempt } from './decide.ts';
 
@@ -41,15 +41,15 @@ export function turnOf(facts: BudgetFacts): Turn {
 }
 
 /**
- * The pods to leave out of the budget, and Ceph's objection to the turn if it has one. `before` holds the uids that the
+ * The pods to leave out of the budget, and Ceph's reason against the turn if it has one. `before` holds the uids that the
  * budget left out before the pods were read, if that is known.
  */
 export async function decideEvictable(
   facts: BudgetFacts,
   turn: Turn,
   before: string[] | undefined,
-  objectionTo: (ids: number[]) => Promise<Standing | undefined>,
-): Promise<{ pods: Pod[]; objection?: Standing }> {
+  blockerOfStop: (ids: number[]) => Promise<ReconcileStatus | undefined>,
+): Promise<{ pods: Pod[]; blocker?: ReconcileStatus }> {
   const ids = turn.osds.map(({ id }) => id);
   const [granted, offered] = [guardedPods(facts, exempt(facts)), guardedPods(facts, ids)];
   const pods = [...granted, ...offered];
@@ -57,6 +57,6 @@ export async function decideEvictable(
   // A pod that loses its permission may have been evicted since it was read. So the budget closes first, and the turn
   // begins in the next pass, which would see that.
   if (!before?.every((uid) => pods.some(({ metadata }) => metadata.uid === uid))) return { pods: granted };
-  const objection = await objectionTo(ids);
-  return { pods: objection ? granted : pods, objection };
+  const blocker = await blockerOfStop(ids);
+  return { pods: blocker ? granted : pods, blocker };
 }

@@ -7,10 +7,10 @@ import { announce, type Context, readDisruptions } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { withHealth } from './conditions.ts';
-import type { Falls } from './falls.ts';
+import type { FlapTracker } from './flap-tracker.ts';
 import { recordFullness } from './fullness.ts';
 import { deciders } from '../deciders.ts';
-import { casualtiesOf, dueAt, outlookFor, type Proposals } from './replacements.ts';
+import { casualtiesOf, dueAt, nextStepFor, type Proposals } from './replacements.ts';
 import { type HealthFacts, troublesOf } from './troubles.ts';
 
 const mostListed = 50;
@@ -21,7 +21,7 @@ const everyMs = 30_000;
 export async function reconcileHealth(
   context: Context,
   connections: Connections,
-  falls: Falls,
+  flapTracker: FlapTracker,
   key: Key,
 ): Promise<Outcome> {
   const { kube, log } = context;
@@ -33,7 +33,7 @@ export async function reconcileHealth(
     withHealth(status.conditions ?? [], troubles, metadata.generation, new Date());
   const facts = await connections
     .to(cluster)
-    .then(({ ceph }) => observe(kube, ceph, falls, cluster))
+    .then(({ ceph }) => observe(kube, ceph, flapTracker, cluster))
     .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not judge health'));
   if (!facts) {
     await kube.setStatus(OsdCluster, cluster, { conditions: conditionsFor() });
@@ -48,7 +48,7 @@ export async function reconcileHealth(
     const casualty = casualties.find(({ osds }) => osds.some(({ osd }) => osd.id === trouble.osd));
     return Trouble.parse({
       ...trouble,
-      next: `${casualty ? outlookFor(casualty, policy, facts.now) : ''} ${trouble.next}`.trim(),
+      next: `${casualty ? nextStepFor(casualty, policy, facts.now) : ''} ${trouble.next}`.trim(),
     });
   });
   const listed = troubles.slice(0, mostListed);
@@ -85,7 +85,12 @@ export async function reconcileHealth(
   return { againInMs: Math.min(everyMs, ...waits) };
 }
 
-async function observe(kube: Kube, ceph: Ceph, falls: Falls, { metadata, status }: OsdCluster): Promise<HealthFacts> {
+async function observe(
+  kube: Kube,
+  ceph: Ceph,
+  flapTracker: FlapTracker,
+  { metadata, status }: OsdCluster,
+): Promise<HealthFacts> {
   const { namespace, name } = metadata;
   const [{ deployments, hosts }, pods, nodes, disruptions] = await Promise.all([
     observeWorkloads(kube, namespace, name),
@@ -97,7 +102,7 @@ async function observe(kube: Kube, ceph: Ceph, falls: Falls, { metadata, status 
   const [map, devices] = await Promise.all([ceph.osdMap(), ceph.devices()]);
   const now = Date.now();
   const osds = ownOsds(deployments, pods, map);
-  const flappers = await falls.flappers(
+  const flappers = await flapTracker.flappers(
     ceph,
     osds.map(({ osd }) => osd),
     now,
@@ -108,7 +113,7 @@ async function observe(kube: Kube, ceph: Ceph, falls: Falls, { metadata, status 
     osds,
     hosts,
     nodes,
-    places: [...disruptions.entries.values()],
+    reservations: [...disruptions.entries.values()],
     devices,
     flappers,
     before: status.troubles ?? [],

@@ -58,7 +58,7 @@ export function casualtiesOf(facts: HealthFacts, cluster: OsdCluster, troubles: 
     const doubts: [boolean, string][] = [
       [!isNodeUp(facts, own), `${own.node} itself is down`],
       [others.length > 0, `${someOf(others.map(({ id }) => osdNames([id])))} failed or went down too`],
-      [facts.places.some(({ uuid }) => uuids.includes(uuid)), 'it was stopped on purpose'],
+      [facts.reservations.some(({ uuid }) => uuids.includes(uuid)), 'it was stopped on purpose'],
       [osds.some(({ held, osd }) => held || isPaused(cluster, osd.id)), 'it is paused or held'],
     ];
     return [
@@ -107,7 +107,7 @@ export function decideProposals(
 }
 
 /** What Spirula will do about a casualty, to go before what a person can. */
-export function outlookFor(casualty: Casualty, policy: Policy, now: number): string {
+export function nextStepFor(casualty: Casualty, policy: Policy, now: number): string {
   if (policy.autoReplace === 'Off') return '';
   if (casualty.doubt !== undefined) return `No replacement is opened, because ${casualty.doubt}.`;
   const due = dueAt(casualty, policy);

@@ -1,10 +1,10 @@
 import { type DiskRef, type OsdNode, type Trouble, type TroubleKind } from '@spirula/api';
 import type { CephDevice, OsdMap } from '@spirula/ceph';
-import { diskArgument, type Host, nameDisk, unconfirmedPlaces } from '@spirula/disks';
+import { diskArgument, type Host, nameDisk, unconfirmedDisks } from '@spirula/disks';
 import { podTrouble } from '@spirula/kube';
-import { holdsNoout, type Place } from '@spirula/service';
+import { holdsNoout, type DisruptionReservation } from '@spirula/service';
 import type { OwnOsd } from '../workloads.ts';
-import { flapping } from './falls.ts';
+import { flapping } from './flap-tracker.ts';
 
 /** Ceph's own device health warns this far ahead. */
 const failingWithinMs = 12 * 7 * 86_400_000;
@@ -15,7 +15,7 @@ export interface HealthFacts {
   osds: OwnOsd[];
   hosts: Host[];
   nodes: OsdNode[];
-  places: Place[];
+  reservations: DisruptionReservation[];
   devices: CephDevice[];
   flappers: number[];
   /** From the status, for their times. */
@@ -36,13 +36,13 @@ export function troublesOf(facts: HealthFacts): Finding[] {
   const { now } = facts;
   const hosts = Map.groupBy(facts.hosts, ({ name }) => name);
   const nodes = Map.groupBy(facts.nodes, ({ spec }) => spec.node);
-  const places = Map.groupBy(facts.places, ({ uuid }) => uuid);
+  const reservations = Map.groupBy(facts.reservations, ({ uuid }) => uuid);
   const devices = facts.devices.filter(({ failsBy = Infinity }) => failsBy < now + failingWithinMs);
   const factsFor = ({ node = '', osd }: OwnOsd): HealthFacts => ({
     ...facts,
     hosts: hosts.get(node) ?? [],
     nodes: nodes.get(node) ?? [],
-    places: places.get(osd.uuid) ?? [],
+    reservations: reservations.get(osd.uuid) ?? [],
     devices,
   });
   return facts.osds.filter(({ held }) => !held).flatMap((own) => troublesOfOsd(factsFor(own), own));
@@ -50,7 +50,7 @@ export function troublesOf(facts: HealthFacts): Finding[] {
 
 /** The facts are cut down to this OSD's, and the devices to those that are failing. */
 function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
-  const { now, places, before } = facts;
+  const { now, reservations, before } = facts;
   const { record, osd, pods, node } = own;
   const { id } = osd;
   const name = `osd.${id}`;
@@ -62,14 +62,14 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
   };
   const logs = `"kubectl logs --previous -l spirula.dev/osd=${id}" says why.`;
   const nodeUp = isNodeUp(facts, own);
-  const planned = places.some((place) => place.uuid === osd.uuid && holdsNoout(place, now));
+  const planned = reservations.some((reservation) => reservation.uuid === osd.uuid && holdsNoout(reservation, now));
 
   if (!osd.up && !osd.fresh && !planned)
     add('Down', `${name} is down.`, `Run "spirula why ${name}".`, undefined, osd.downSince);
   if (facts.flappers.includes(id))
     add(
       'Flapping',
-      `${name} has gone down ${flapping.falls} times in ${flapping.withinMs / 60_000} minutes.`,
+      `${name} has gone down ${flapping.times} times in ${flapping.withinMs / 60_000} minutes.`,
       `Check its network and memory. ${logs}`,
     );
   const crashing = pods.find(({ status }) =>
@@ -100,7 +100,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
       inventory &&
       !disk.path.startsWith('/dev/mapper/') &&
       !inventory.some((device) => device.id === disk.id && !device.offline) &&
-      unconfirmedPlaces(status, disk).length === 0,
+      unconfirmedDisks(status, disk).length === 0,
   );
   if (gone)
     add('DiskMissing', `On ${node}, ${nameDisk(status, gone)} of ${name} is offline or gone.`, replace(gone), gone);

@@ -5,12 +5,12 @@ import {
   type Refusal,
   type ServiceCanary,
   type ServiceCanaryStatus,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import type { Figures } from '@spirula/bus';
 import { type Pod, podTrouble } from '@spirula/kube';
 import type { Entry } from '@spirula/service/journal';
-import { evidenceIn, objectionIn, sum, talliesOf } from './evidence.ts';
+import { evidenceIn, failureIn, sum, talliesOf } from './evidence.ts';
 
 /** How long hints may wait for a canary that finishes none. */
 const unservedMs = 20_000;
@@ -39,7 +39,7 @@ function end(phase: 'Promoted' | 'RolledBack' | 'Refused', { reason, message }: 
   const state = phase === 'Promoted' || reason === 'Aborted' ? 'Ready' : 'Stalled';
   const then = phase === 'RolledBack' ? ' Stable has all the work again.' : '';
   const fields = { phase, verdict: reason, weight: 0, unserved: undefined, since: new Date(now).toISOString() };
-  return { kind: 'record', news: phase, standing: { state, reason, message: message + then }, fields };
+  return { kind: 'record', event: phase, reconcileStatus: { state, reason, message: message + then }, fields };
 }
 
 /** The one next step for a canary. Pure. */
@@ -50,9 +50,9 @@ export function decideCanary(facts: CanaryFacts): CanaryStep {
   if (status.phase === undefined) return admit(facts);
   if (status.phase === 'Promoting') return promote(facts);
 
-  const objection = objectionTo(facts);
-  if (objection) {
-    const step = end('RolledBack', objection, now);
+  const blocker = blockerOfStop(facts);
+  if (blocker) {
+    const step = end('RolledBack', blocker, now);
     return step.kind === 'record' ? { ...step, fields: { ...figuresOf(facts), ...step.fields } } : step;
   }
   if (status.phase === 'Running') return spec.shadow ? shadow(facts) : run(facts);
@@ -60,7 +60,7 @@ export function decideCanary(facts: CanaryFacts): CanaryStep {
   if (facts.pods.filter(isReady).length >= spec.replicas && stable)
     return spec.shadow ? shadow(facts) : nextStep(facts);
   const next = `It gets work once it is ready, and is rolled back if that takes over ${spec.limits.startSeconds} s.`;
-  return { kind: 'record', standing: reconciling('Starting', `Its pod is not ready yet.`, next) };
+  return { kind: 'record', reconcileStatus: reconciling('Starting', `Its pod is not ready yet.`, next) };
 }
 
 function admit({ now, canary: { metadata, spec }, stable }: CanaryFacts): CanaryStep {
@@ -72,7 +72,7 @@ function admit({ now, canary: { metadata, spec }, stable }: CanaryFacts): Canary
     );
   if (spec.shadow && spec.service === 'watcher')
     return refuse('NoDecisions', 'The watcher decides nothing, so it has no shadow. Start a canary of it.');
-  const standing = reconciling(
+  const reconcileStatus = reconciling(
     'Starting',
     `Starting ${spec.image} beside ${stable.image}.`,
     'It gets work once it is ready.',
@@ -83,10 +83,10 @@ function admit({ now, canary: { metadata, spec }, stable }: CanaryFacts): Canary
     weight: 0,
     previousImage: stable.image,
   } as const;
-  return { kind: 'record', news: 'Starting', standing, fields };
+  return { kind: 'record', event: 'Starting', reconcileStatus, fields };
 }
 
-function objectionTo(facts: CanaryFacts): Refusal | undefined {
+function blockerOfStop(facts: CanaryFacts): Refusal | undefined {
   const { now, canary, stable, trial, pods, figures } = facts;
   const { spec, status } = canary;
   if (spec.abort) return { reason: 'Aborted', message: 'It was aborted.' };
@@ -113,7 +113,7 @@ function objectionTo(facts: CanaryFacts): Refusal | undefined {
   const { unserved } = figuresOf(facts);
   if (unserved && now - Date.parse(unserved.since) > unservedMs)
     return { reason: 'Absent', message: `It has taken none of its hints for ${unservedMs / 1000} s.` };
-  return objectionIn(status.weights?.length ?? 0, spec, figures);
+  return failureIn(status.weights?.length ?? 0, spec, figures);
 }
 
 function figuresOf({ now, canary: { spec, status }, figures, backlog }: CanaryFacts): ServiceCanaryStatus {
@@ -144,7 +144,7 @@ function shadow(facts: CanaryFacts): CanaryStep {
   const { canary, differences = 0 } = fields;
   const decisions = plural(canary?.passes ?? 0, 'decision');
   const next = `It runs until "spirula canary abort ${facts.canary.spec.service}". A shadow is never promoted.`;
-  const standing: Standing =
+  const reconcileStatus: ReconcileStatus =
     differences > 0
       ? {
           state: 'Stalled',
@@ -155,9 +155,9 @@ function shadow(facts: CanaryFacts): CanaryStep {
       : canary?.passes
         ? reconciling('Agrees', `It agrees with stable in ${decisions}.`, next)
         : reconciling('NoTraffic', 'Stable has decided nothing yet, so there is nothing to compare.', next);
-  const news =
+  const event =
     differences > 0 && !status.differences ? 'Differs' : status.phase === 'Running' ? undefined : 'Shadowing';
-  return { kind: 'record', standing, fields, news };
+  return { kind: 'record', reconcileStatus, fields, event };
 }
 
 function nextStep(facts: CanaryFacts): CanaryStep {
@@ -166,15 +166,20 @@ function nextStep(facts: CanaryFacts): CanaryStep {
   const percent = spec.steps.find((one) => one > (status.weight ?? 0));
   if (percent === undefined || (spec.promote && status.phase === 'Running')) {
     const why = percent === undefined && !spec.promote ? 'It passed every step.' : 'It was promoted by hand.';
-    const standing = reconciling('Promoting', why, 'Stable is given its image.');
-    return { kind: 'record', news: 'Promoting', standing, fields: { ...figuresOf(facts), phase: 'Promoting', since } };
+    const reconcileStatus = reconciling('Promoting', why, 'Stable is given its image.');
+    return {
+      kind: 'record',
+      event: 'Promoting',
+      reconcileStatus,
+      fields: { ...figuresOf(facts), phase: 'Promoting', since },
+    };
   }
-  const standing = reconciling('Measuring', `It has ${percent}% of the keys.`, 'It is compared with stable.');
+  const reconcileStatus = reconciling('Measuring', `It has ${percent}% of the keys.`, 'It is compared with stable.');
   const weights = [...(status.weights ?? []), { percent, since }];
   return {
     kind: 'record',
-    news: 'Weighted',
-    standing,
+    event: 'Weighted',
+    reconcileStatus,
     fields: { ...figuresOf(facts), phase: 'Running', since, weight: percent, weights },
   };
 }
@@ -187,14 +192,14 @@ function run(facts: CanaryFacts): CanaryStep {
   const timeIsUp = now - Date.parse(status.since ?? '') >= stepSeconds * 1000;
   if (spec.promote || (timeIsUp && passes >= minPasses)) return nextStep(facts);
   const message = `It has ${status.weight}% of the keys, and has done ${passes} of the ${minPasses} passes that this step needs.`;
-  const standing = timeIsUp
+  const reconcileStatus = timeIsUp
     ? reconciling(
         'NoTraffic',
         message,
         `No traffic is no evidence. Wait for work, or run "spirula canary promote ${spec.service}".`,
       )
     : reconciling('Measuring', message, `The step lasts at least ${stepSeconds} s.`);
-  return { kind: 'record', standing, fields: figuresOf(facts) };
+  return { kind: 'record', reconcileStatus, fields: figuresOf(facts) };
 }
 
 /** The canary keeps its share until stable runs the new image. Stable's old pods go only as new ones become ready. */
@@ -221,6 +226,6 @@ function promote({ now, canary: { spec, status }, stable }: CanaryFacts): Canary
   const message = `Stable is rolling to ${image}${stable.trouble ? `, but ${stable.trouble}` : ''}.`;
   return {
     kind: 'record',
-    standing: reconciling('Promoting', message, `That is undone if it takes over ${3 * limits.startSeconds} s.`),
+    reconcileStatus: reconciling('Promoting', message, `That is undone if it takes over ${3 * limits.startSeconds} s.`),
   };
 }

@@ -35,7 +35,7 @@ export function evidenceIn(step: number, { service }: ServiceCanarySpec, figures
 const percentFailed = ({ passes, errors }: TrackFigures): number => (100 * errors) / (passes || 1);
 
 /** What speaks against the canary in a step. Each kind of key is compared apart, since the tracks get different mixes. */
-export function objectionIn(step: number, { limits }: ServiceCanarySpec, figures: Figures[]): Refusal | undefined {
+export function failureIn(step: number, { limits }: ServiceCanarySpec, figures: Figures[]): Refusal | undefined {
   const own = talliesOf(figures, 'canary').filter((tally) => tally.step === step);
   for (const [kind, tallies] of Map.groupBy(own, (tally) => tally.kind)) {
     const canary = sum(tallies);

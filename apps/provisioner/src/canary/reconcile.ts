@@ -62,13 +62,13 @@ export async function reconcileCanary(context: Context, { namespace, name }: Key
         canary = await record(kube, ServiceCanary, canary, step);
         const route = routeOf(canary);
         if (route) await bus.canaries.setRoute(name, route);
-        if (step.news === undefined) return { againInMs: judgeEveryMs };
+        if (step.event === undefined) return { againInMs: judgeEveryMs };
       }
     }
     return { againInMs: 0 };
   } catch (error) {
     if (!isConflict(error) && !hasEnded(canary))
-      await record(kube, ServiceCanary, canary, { standing: retrying(error) });
+      await record(kube, ServiceCanary, canary, { reconcileStatus: retrying(error) });
     throw error;
   }
 }

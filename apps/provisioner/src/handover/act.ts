@@ -16,7 +16,7 @@ import {
 import { Deployment, type Kube, type Manifest, ownerReference, Secret } from '@spirula/kube';
 import { storeKeys } from '../cephx-keys.ts';
 import { osdDeployment } from '../manifests/osd.ts';
-import { keyGenerationIn } from '../manifests/traits.ts';
+import { keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { templateOf } from '../preflight/kinds.ts';
 import { preflight, type Successor, type Verdict } from '../preflight/preflight.ts';
 import { type CephView, type Scope, withImage } from '../scope.ts';
@@ -64,7 +64,7 @@ export class Hands {
     const keyless: Verdict['waits'] = new Map();
     for (const move of moves) {
       const key = await keyToPass(this.#kube, this.#scope, move, this.#adopting);
-      if (key && 'state' in key) keyless.set(move.id, { standing: key });
+      if (key && 'state' in key) keyless.set(move.id, { reconcileStatus: key });
       const deployment = await this.#manifest(move);
       const replaces = this.#adopting
         ? { [labels.app]: rookApps.osd, [rookLabels.osd]: String(move.id) }

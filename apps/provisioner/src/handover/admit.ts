@@ -19,13 +19,13 @@ import {
   rookKeyName,
   rookLabels,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { blocksCleaning, isClean, neverClean } from '@spirula/ceph';
 import { describeFindings, dig, type Host, hostnameOf, hostOf, nodeObstacle, rookClaims } from '@spirula/disks';
 import { Claim, Deployment, type Kube, listRookOsds, Node, type RookOsd, Secret } from '@spirula/kube';
-import { survey } from '../errands.ts';
-import { keyGenerationIn } from '../manifests/traits.ts';
+import { survey } from '../agent-jobs.ts';
+import { keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { rookBusy } from '../rook-at-rest.ts';
 import { type CephView, type Scope, worst } from '../scope.ts';
 import { stampOf } from '../update/candidates.ts';
@@ -59,7 +59,7 @@ export async function admit(
   scope: Scope,
   view: CephView,
   operation: OsdOperation,
-): Promise<Move[] | Refusal | Standing> {
+): Promise<Move[] | Refusal | ReconcileStatus> {
   const { spec } = operation;
   const { settings } = scope;
   if (settings.errors.length > 0) return refusal('InvalidSpec', describeFindings(settings.errors));
@@ -68,11 +68,11 @@ export async function admit(
   const request = { kube, scope, view, operation, hosts: (await kube.list(Node, '')).map(hostOf) };
   const moves = await (isAdoption(spec) ? rooksOsds(request) : ownOsds(request));
   if (!Array.isArray(moves)) return moves;
-  const objection =
+  const blocker =
     claimedByRook(scope, moves) ??
     (await takenAlready(request, moves)) ??
     (isAdoption(spec) ? notInSpec(request) : undefined);
-  if (objection || isForecast(spec)) return objection ?? moves;
+  if (blocker || isForecast(spec)) return blocker ?? moves;
   const unstartable = await cannotStart(request, moves);
   if (unstartable) return unstartable;
   const withDisks = isAdoption(spec) ? await findDisks(request, moves) : moves;
@@ -83,15 +83,15 @@ export async function admit(
 async function cannotStart(
   { kube, scope, operation }: Request,
   moves: Move[],
-): Promise<Refusal | Standing | undefined> {
+): Promise<Refusal | ReconcileStatus | undefined> {
   // A device set can span the cluster. A few of its OSDs show what its image can do, and each wave checks its own.
   const sample = operation.spec.target.deviceSet === undefined ? moves : moves.slice(0, 4);
   const { waits } = await new Hands(kube, scope, operation).check(sample);
-  const standings = [...waits.values()].map(({ standing }) => standing);
-  const unusable = standings.find(({ reason }) => reason === 'ImageUnusable');
+  const reconcileStatuses = [...waits.values()].map(({ reconcileStatus }) => reconcileStatus);
+  const unusable = reconcileStatuses.find(({ reason }) => reason === 'ImageUnusable');
   if (unusable) return refusal(unusable.reason, `${unusable.message} ${unusable.next}`);
   const undecided = waits.values().find(({ brief }) => brief);
-  return undecided?.standing ?? (waits.size === moves.length ? worst(standings) : undefined);
+  return undecided?.reconcileStatus ?? (waits.size === moves.length ? worst(reconcileStatuses) : undefined);
 }
 
 export function claimedByRook({ settings }: Scope, moves: Move[]): Refusal | undefined {
@@ -204,7 +204,10 @@ function notInSpec({ scope: { settings }, operation, hosts }: Request): Refusal 
 }
 
 /** Rook's paths date from the prepare, and may lead to other disks by now. */
-async function findDisks({ kube, scope, operation }: Request, moves: Move[]): Promise<Move[] | Refusal | Standing> {
+async function findDisks(
+  { kube, scope, operation }: Request,
+  moves: Move[],
+): Promise<Move[] | Refusal | ReconcileStatus> {
   const { node: name, hostname = '', claims } = moves[0] ?? {};
   if (claims || name === undefined) return moves;
   const node = await kube.get(OsdNode, scope.namespace, osdNodeName(scope.name, name));
@@ -225,7 +228,10 @@ async function findDisks({ kube, scope, operation }: Request, moves: Move[]): Pr
   return complete;
 }
 
-async function unrest({ kube, scope, view: { ceph, map } }: Request, moves: Move[]): Promise<Standing | undefined> {
+async function unrest(
+  { kube, scope, view: { ceph, map } }: Request,
+  moves: Move[],
+): Promise<ReconcileStatus | undefined> {
   const [busy, { pgStates }] = await Promise.all([rookBusy(kube, scope), ceph.status()]);
   if (busy) return busy;
   const unwell = moves.filter((move) => !map.osds.some((osd) => osd.uuid === move.uuid && osd.up && osd.in));

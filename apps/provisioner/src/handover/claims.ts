@@ -10,7 +10,7 @@ import {
   rookKeyName,
   rookLabels,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { Claim, type Kube, Secret } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
@@ -24,7 +24,7 @@ export async function keyToPass(
   { namespace }: Scope,
   osd: OsdRecord,
   adopting: boolean,
-): Promise<{ key: string; claim: string } | Standing | undefined> {
+): Promise<{ key: string; claim: string } | ReconcileStatus | undefined> {
   if (!osd.claims || !osd.encrypted) return undefined;
   const { data: claim } = osd.claims;
   const isRotating = adopting

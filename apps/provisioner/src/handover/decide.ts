@@ -7,12 +7,12 @@ import {
   reconciling,
   type Refusal,
   stalled,
-  type Standing,
+  type ReconcileStatus,
   wantsCancel,
 } from '@spirula/api';
 import { type CephOsd, haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
 import type { Deployment } from '@spirula/kube';
-import type { Place } from '@spirula/service';
+import type { DisruptionReservation } from '@spirula/service';
 import type { Move } from './admit.ts';
 
 /** One tool's Deployment for an OSD. */
@@ -32,7 +32,7 @@ export interface Mover {
   osd?: CephOsd;
   from: Side;
   to: Side;
-  place?: Place;
+  reservation?: DisruptionReservation;
 }
 
 export interface HandoverFacts {
@@ -44,7 +44,7 @@ export interface HandoverFacts {
   /** Rook would not find their LUKS keys. */
   misplacedKey?: Refusal;
   /** Why no further wave may begin. */
-  brake?: Standing;
+  paused?: ReconcileStatus;
   restartSeconds: number;
   pgs?: PgDump;
 }
@@ -57,10 +57,10 @@ export type HandoverStep =
       movers: Mover[];
     }
   | { kind: 'enter'; phase: Phase; message: string }
-  | { kind: 'wait'; standing: Standing };
+  | { kind: 'wait'; reconcileStatus: ReconcileStatus };
 
 const idsOf = (movers: Mover[]): number[] => movers.map(({ id }) => id);
-const wait = (standing: Standing): HandoverStep => ({ kind: 'wait', standing });
+const wait = (reconcileStatus: ReconcileStatus): HandoverStep => ({ kind: 'wait', reconcileStatus });
 const isScaledUp = ({ deployment }: Side): boolean => (deployment?.spec.replicas ?? 0) > 0;
 
 /**
@@ -84,11 +84,11 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
     some.length > 0 ? { kind, side, movers: some } : undefined;
 
   const rival = adopting ? undefined : left.find(({ from }) => from.mark === 'other');
-  const brake =
-    facts.brake ??
+  const paused =
+    facts.paused ??
     (rival && reconciling('Held', `Another operation has taken osd.${rival.id}.`, 'It goes on when that has ended.')) ??
     (facts.claimed && stalled(facts.claimed.reason, facts.claimed.message, 'It goes on when that is done.'));
-  const placed = waiting.filter(({ place }) => place);
+  const reserved = waiting.filter(({ reservation }) => reservation);
   const started = underWay.filter(({ to }) => to.deployment && !to.deployment.metadata.deletionTimestamp);
   const failing = cancelling ? underWay.filter((mover) => !(started.includes(mover) && mover.osd?.up)) : [];
   const stopped = underWay.filter(({ from, to }) => !to.deployment && from.pods + to.pods === 0);
@@ -101,11 +101,11 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
           'from',
           left.filter(({ from }) => !from.mark),
         )) ??
-    (cancelling || brake
+    (cancelling || paused
       ? undefined
       : on(
           'stop',
-          placed.filter(({ osd }) => osd?.up),
+          reserved.filter(({ osd }) => osd?.up),
         )) ??
     on(
       'scaleDown',
@@ -135,7 +135,7 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
       : undefined) ??
     on(
       'leave',
-      facts.movers.filter(({ place }) => place),
+      facts.movers.filter(({ reservation }) => reservation),
     );
   if (step) return step;
 
@@ -165,8 +165,8 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
       `${osdsAre(idsOf(left))} down.`,
       `Bring it up, or cancel and let ${giver} repair it.`,
     );
-    return brake
-      ? wait(brake)
+    return paused
+      ? wait(paused)
       : (on(
           'formWave',
           waiting.filter(({ osd }) => osd?.up),
@@ -200,7 +200,8 @@ function followStart(
   const up = started.filter(({ osd }) => osd?.up);
   const back = up.filter(({ osd }) => osd && pgs && haveRejoined(pgs, [osd]));
   if (back.length > 0) return { kind: 'finish', movers: back };
-  const isOverdue = ({ place }: Mover): boolean => now - Date.parse(place?.since ?? '') > restartSeconds * 1000;
+  const isOverdue = ({ reservation }: Mover): boolean =>
+    now - Date.parse(reservation?.since ?? '') > restartSeconds * 1000;
   const failed = started.find((mover) => !mover.osd?.up && (mover.to.trouble !== undefined || isOverdue(mover)));
   if (failed) {
     const message = `osd.${failed.id} does not come up in its new pod: ${failed.to.trouble ?? `${restartSeconds} s have passed`}`;

@@ -9,7 +9,7 @@ import {
   OsdOperation,
   reconciling,
   stalled,
-  type Standing,
+  type ReconcileStatus,
   wantsCancel,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
@@ -22,22 +22,22 @@ import {
   readDisruptions,
   requireUnchanged,
   retrying,
-  setStanding,
-  vacate,
+  deviceSetStatus,
+  releaseOf,
 } from '@spirula/service';
 import { stepsPerPass } from '../deploy.ts';
 import { putNetworkPolicies } from '../network-policies.ts';
 import { removeTrials } from '../preflight/trial.ts';
-import { loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import { loadScope, pausedStatus, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { putConnection } from '../shared-objects.ts';
-import { lastObjection, observeDisruptions, type StartCheck, takeWave } from '../waves.ts';
+import { lastBlocker, observeDisruptions, type StartCheck, takeWave } from '../waves.ts';
 import { Hands, operationPurpose } from './act.ts';
 import { admit, claimedByRook, type Move } from './admit.ts';
 import { misplacedLuksKey } from './rooks-keys.ts';
 import { deciders } from '../deciders.ts';
 import type { Mover } from './decide.ts';
 import { observeSides } from './observe.ts';
-import { takeBackStart } from './take-back.ts';
+import { compensateStart } from './compensate.ts';
 
 /** Runs an operation that adopts OSDs from Rook, or releases them to it. */
 export async function reconcileHandover(context: Provisioner, key: Key): Promise<Outcome> {
@@ -61,14 +61,14 @@ export async function reconcileHandover(context: Provisioner, key: Key): Promise
     });
     if (result && 'kind' in result) await enterPhase(kube, operation, result);
     else if (result) {
-      await publishSteps(context, await setStanding(kube, operation, result));
+      await publishSteps(context, await deviceSetStatus(kube, operation, result));
       return { againInMs: result.state === 'Stalled' ? 5000 : 1000 };
     }
   }
   return { againInMs: 100 };
 }
 
-type Result = EnterStep | Standing | undefined;
+type Result = EnterStep | ReconcileStatus | undefined;
 
 async function takeStep(context: Provisioner, scope: Scope | undefined, operation: OsdOperation): Promise<Result> {
   const { spec, status } = operation;
@@ -81,9 +81,9 @@ async function takeStep(context: Provisioner, scope: Scope | undefined, operatio
     : { kind: 'enter', phase: 'Refused', reason, message };
 }
 
-function pauseOf({ cluster }: Scope, { spec }: OsdOperation, moves: Move[] = []): Standing | undefined {
+function pauseOf({ cluster }: Scope, { spec }: OsdOperation, moves: Move[] = []): ReconcileStatus | undefined {
   if (spec.paused) return reconciling('Paused', 'The operation is paused.', 'Run "spirula resume" with its name.');
-  return isPaused(cluster) || moves.some(({ id }) => isPaused(cluster, id)) ? pausedStanding : undefined;
+  return isPaused(cluster) || moves.some(({ id }) => isPaused(cluster, id)) ? pausedStatus : undefined;
 }
 
 async function begin(context: Provisioner, scope: Scope, operation: OsdOperation): Promise<Result> {
@@ -124,7 +124,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
   const movers = sides.map((side): Mover => ({
     ...side,
     osd: view.map.osds.find(({ uuid }) => uuid === side.move.uuid),
-    place: disruptions.places.find(({ uuid, reason }) => uuid === side.move.uuid && reason === name),
+    reservation: disruptions.reservations.find(({ uuid, reason }) => uuid === side.move.uuid && reason === name),
   }));
   const step = deciders.handover({
     now: Date.now(),
@@ -132,13 +132,13 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
     movers,
     claimed: claimedByRook(scope, moves),
     misplacedKey: misplacedLuksKey(scope.settings, moves),
-    brake: pauseOf(scope, operation, moves),
+    paused: pauseOf(scope, operation, moves),
     restartSeconds: scope.settings.policy.restartSeconds,
     pgs: movers.some(({ from, to, osd }) => from.deployment && to.deployment && osd?.up)
       ? await view.ceph.pgs()
       : undefined,
   });
-  if (step.kind === 'wait') return step.standing;
+  if (step.kind === 'wait') return step.reconcileStatus;
   if (step.kind === 'enter') return step;
 
   await requireUnchanged(kube, OsdOperation, operation);
@@ -166,7 +166,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
         check,
       );
     case 'stop':
-      return (await lastObjection(stage, ids, check)) ?? each((mover) => hands.scale(mover, 0));
+      return (await lastBlocker(stage, ids, check)) ?? each((mover) => hands.scale(mover, 0));
     case 'scaleDown':
     case 'undoStop':
       return each((mover) => hands.scale(mover, step.kind === 'undoStop' ? 1 : 0));
@@ -176,14 +176,14 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
     case 'start':
       return each(async (mover) => {
         const made = await hands.start(mover, view);
-        if (isLate(began)) await takeBackStart(kube, operation, mover.move, made);
+        if (isLate(began)) await compensateStart(kube, operation, mover.move, made);
       });
     case 'undoStart':
       return each((mover) => hands.undoStart(mover));
     case 'finish':
       return each((mover) => hands.finish(mover));
     case 'leave':
-      await disruptions.record.write(vacate(step.movers.map(({ move }) => move)));
+      await disruptions.record.write(releaseOf(step.movers.map(({ move }) => move)));
       return undefined;
   }
 }

@@ -3,7 +3,7 @@ import type { Settings, Vault } from '@spirula/disks';
 
 // A released OSD starts in Spirula's way until Rook rewrites its Deployment. These find what would break only then.
 
-function placeOf(vault: Vault | undefined): string {
+function keyStoreOf(vault: Vault | undefined): string {
   if (!vault) return 'a Secret';
   const { address, backendPath, namespace } = vault.access;
   return `Vault at ${address.replace(/\/+$/, '')}/${namespace === undefined ? '' : `${namespace}/`}${backendPath}`;
@@ -12,9 +12,9 @@ function placeOf(vault: Vault | undefined): string {
 /** Spirula records for each OSD where its LUKS key is. Rook looks for every key where the CephCluster's kms now says. */
 export function misplacedLuksKey({ security, rookSecurity }: Settings, osds: OsdRecord[]): Refusal | undefined {
   const sought =
-    rookSecurity.unusableKms === undefined ? placeOf(rookSecurity.vault) : 'another key management service';
+    rookSecurity.unusableKms === undefined ? keyStoreOf(rookSecurity.vault) : 'another key management service';
   for (const { id, claims, encrypted, vaultKey } of osds) {
-    const kept = placeOf(vaultKey === undefined ? undefined : security.vault);
+    const kept = keyStoreOf(vaultKey === undefined ? undefined : security.vault);
     if (!claims || !encrypted || kept === sought) continue;
     const fix =
       'Give the CephCluster and the OsdCluster the same security.kms, and replace any OSD whose key is still elsewhere.';

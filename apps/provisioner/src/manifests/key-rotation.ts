@@ -1,7 +1,7 @@
 import { agentCommand, agentPaths, apps, labels, labelValue, type OsdRecord, ownLabels } from '@spirula/api';
 import { type Manifest, variables } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
-import { shortJob } from './errands.ts';
+import { shortJob } from './agent-jobs.ts';
 import { keysInVault, noKeys, rotationMount } from './keys.ts';
 import { clusterOverride, diskPod } from './pod.ts';
 import { onNodes } from './selectors.ts';

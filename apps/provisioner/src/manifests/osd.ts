@@ -4,7 +4,7 @@ import {
   annotations,
   cephxKeysName,
   deploymentName,
-  type Fate,
+  type Disposition,
   labels,
   labelValue,
   osdNodeName,
@@ -31,7 +31,7 @@ import { logCollectorContainer, probesOf } from './daemon.ts';
 import { keyAccessFor, secretMount } from './keys.ts';
 import { hostFolder } from './mounts.ts';
 import { diskPod, type DiskPodSpec, fromField, podMetadata } from './pod.ts';
-import { fingerprint, traitsOfPod, withKeyGeneration } from './traits.ts';
+import { fingerprint, settingsHashesOfPod, withKeyGeneration } from './settings-hashes.ts';
 
 export interface OsdOptions {
   /** Further variables for the agent, which last until the OSD is next updated. */
@@ -39,7 +39,7 @@ export interface OsdOptions {
   replicas: number;
   override: string;
   heldBy?: string;
-  fate?: Fate;
+  fate?: Disposition;
   claimSizes?: string;
   /** The generation of its cephx keys, if that is known. */
   keyGeneration?: number;
@@ -76,8 +76,8 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       : { [labels.deviceSet]: labelValue(osd.deviceSet) }),
   };
   const home = osd.deviceSet === undefined ? { [annotations.osdNode]: osdNodeName(cluster, osd.node ?? '') } : {};
-  const traits = {
-    [annotations.settings]: JSON.stringify(withKeyGeneration(traitsFor(scope, osd), options.keyGeneration)),
+  const settingsHashes = {
+    [annotations.settings]: JSON.stringify(withKeyGeneration(settingsHashesFor(scope, osd), options.keyGeneration)),
   };
   return {
     metadata: {
@@ -85,7 +85,7 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       namespace,
       ...podMetadata(scope, 'osd', own, {
         ...home,
-        ...traits,
+        ...settingsHashes,
         [annotations.osd]: JSON.stringify(osd),
         [annotations.heldBy]: options.heldBy,
         [annotations.fate]: options.fate,
@@ -97,18 +97,22 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
       strategy: { type: 'Recreate' },
       selector: { matchLabels: selector },
       template: {
-        metadata: podMetadata(scope, 'osd', own, { ...home, ...traits, [annotations.claimSizes]: options.claimSizes }),
+        metadata: podMetadata(scope, 'osd', own, {
+          ...home,
+          ...settingsHashes,
+          [annotations.claimSizes]: options.claimSizes,
+        }),
         spec: osdPod(scope, osd, options.override, options.env),
       },
     },
   };
 }
 
-export function traitsFor(scope: Scope, osd: OsdRecord): StringMap {
+export function settingsHashesFor(scope: Scope, osd: OsdRecord): StringMap {
   const { settings } = scope;
   const { network, probes, logCollector, security } = settings;
   return {
-    ...traitsOfPod(chosenPod(scope, osd, '', {})),
+    ...settingsHashesOfPod(chosenPod(scope, osd, '', {})),
     metadata: fingerprint(podMetadata(scope, 'osd', {}, {})),
     network: fingerprint(network),
     tuning: fingerprint(setOf(settings, osd)?.tuning),
@@ -146,7 +150,7 @@ export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: Stri
   return { ...pod, tolerations: [...pod.tolerations, leaveSoon] };
 }
 
-/** The pod with no placement but what the user chose, which is what its traits are taken from. */
+/** The pod with no placement but what the user chose. The settings hashes are computed from it. */
 function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap): DiskPodSpec {
   const { namespace, settings } = scope;
   const { logCollector, annotations: notes } = settings;

@@ -27,7 +27,7 @@ function misfit({ device, create }: PlannedDisk, { osds: [osd], vacant }: Claima
     Number(device.id !== osd.disk?.id),
     failures,
     Number(link === undefined || bayOf(device) !== link),
-    Number(create?.traits.deviceClass !== osd.deviceClass),
+    Number(create?.osdSettings.deviceClass !== osd.deviceClass),
     // In steps of 5%, since two makers' disks of one size differ a little.
     Math.round(sizeGap * 20),
     Number(!vacant),
@@ -70,18 +70,18 @@ function itemFor(
   newUuid: () => string,
 ): PrepareItem[] {
   if (!create) return [];
-  const { traits, count, metadataDevice, databaseBytes } = create;
+  const { osdSettings, count, metadataDevice, databaseBytes } = create;
   const [old] = kept;
   const overwrite = [...new Set([...(create.overwrite ?? []), ...consented])];
   // A replacement keeps its place and class in CRUSH, and never loses its encryption.
-  const encrypted = traits.encrypted || old?.encrypted === true;
+  const encrypted = osdSettings.encrypted || old?.encrypted === true;
   return [
     {
       disk: refOf(device),
-      ...traits,
+      ...osdSettings,
       ...(old && { location: old.location, deviceClass: old.deviceClass }),
       encrypted,
-      mode: encrypted ? 'lvm' : traits.mode,
+      mode: encrypted ? 'lvm' : osdSettings.mode,
       osds: Array.from({ length: count }, (_, index) => ({ uuid: newUuid(), keptId: kept[index]?.id })),
       metadataDisk: metadataDevice && refOf(metadataDevice),
       databaseBytes,

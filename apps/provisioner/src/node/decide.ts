@@ -10,10 +10,10 @@ import {
 import { lookUp, type OsdMap } from '@spirula/ceph';
 import { historyOf, type Host, type NodePlan, planNode } from '@spirula/disks';
 import { type JobRun, removable } from '@spirula/kube';
-import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
+import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { assign, type Claimant } from './assign.ts';
-import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './ledger.ts';
+import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
 import { type Report, report } from './report.ts';
 import { afterReuse } from './reuse.ts';
 import { guardVolumes, type VolumeFacts } from './volumes.ts';
@@ -54,9 +54,9 @@ export function decideNode(facts: NodeFacts): NodeStep {
   if (step) return step;
 
   const inCeph = lookUp(map).byUuid;
-  const entries = osds.map((osd) => entryOf(osd, osdStanding(scope, osd), node.status));
+  const entries = osds.map((osd) => entryOf(osd, osdReconcileStatus(scope, osd), node.status));
   const { inventory, prepare } = node.status;
-  const ledger = {
+  const osdRecords = {
     osds: entries,
     retired: retiredAfter(node.status, entries),
     // A failure is forgotten with its disk, unless something of it remains to be undone.
@@ -67,9 +67,9 @@ export function decideNode(facts: NodeFacts): NodeStep {
         inventory?.some(({ id }) => id === failure.disk.id),
     ),
   };
-  const history = historyOf({ ...node.status, ...ledger }, now.getTime(), node.spec.node);
+  const history = historyOf({ ...node.status, ...osdRecords }, now.getTime(), node.spec.node);
   const barred = new Map(history.barred);
-  for (const { disk } of ledger.failures.filter((failure) => failure.osds.some(({ uuid }) => inCeph.has(uuid)))) {
+  for (const { disk } of osdRecords.failures.filter((failure) => failure.osds.some(({ uuid }) => inCeph.has(uuid)))) {
     if (!barred.has(disk.id)) barred.set(disk.id, 'its failed prepare still holds an id in Ceph');
   }
   const absent: Host = { name: node.spec.node, labels: {}, ready: false, cordoned: false, taints: [] };
@@ -85,7 +85,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const plan = guard ? planWithout(guard.barred) : unguarded;
 
   const claimants = claimantsAmong({ ...facts, osds }, entries);
-  const { items, reserved } = assign(plan.disks, claimants, ledger.failures, () => facts.newUuid());
+  const { items, reserved } = assign(plan.disks, claimants, osdRecords.failures, () => facts.newUuid());
   const [first] = items[0]?.osds ?? [];
   if (first && host && !busy && !isPaused(scope.cluster)) {
     // Only the last Job is remembered, so the one before it must go now. All its items are settled.
@@ -99,13 +99,16 @@ export function decideNode(facts: NodeFacts): NodeStep {
       localVolumes: guard?.unresolved.length ? guard.unresolved : undefined,
       items,
     };
-    return { kind: 'record', fields: { ...ledger, prepare: next } };
+    return { kind: 'record', fields: { ...osdRecords, prepare: next } };
   }
-  return { kind: 'settle', ...report({ ...facts, osds }, ledger, plan, { barred, reserved, wait: guard?.standing }) };
+  return {
+    kind: 'settle',
+    ...report({ ...facts, osds }, osdRecords, plan, { barred, reserved, wait: guard?.reconcileStatus }),
+  };
 }
 
 /** The other OSDs that have never run and need a Deployment. They get theirs in the same step, without a look between. */
-export function newcomersBeside({ scope, osds }: NodeFacts, first: OsdFacts): Extract<OsdStep, { kind: 'deploy' }>[] {
+export function newDisksBeside({ scope, osds }: NodeFacts, first: OsdFacts): Extract<OsdStep, { kind: 'deploy' }>[] {
   return osds
     .filter((osd) => osd !== first && osd.record.hostname === first.record.hostname && !isForgotten(osd))
     .filter(({ deployment, heldBy, ceph }) => !deployment && heldBy === undefined && ceph?.fresh)
@@ -117,7 +120,7 @@ function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOsd[]): C
   const waiting = osds.filter(
     (osd) =>
       isReadyForSwap(osd) ||
-      // A held OSD with no fate is being replaced, unless it is the new one that has just taken the id.
+      // A held OSD with no disposition is being replaced, unless it is the new one that has just taken the id.
       (osd.heldBy !== undefined && osd.fate !== 'Remove' && (osd.fate !== undefined || !osd.ceph?.fresh)),
   );
   const isVacant = (osd: OsdFacts): boolean =>

@@ -1,7 +1,7 @@
-import { annotations, isPaused, OsdNode, recordOf, type Standing } from '@spirula/api';
+import { annotations, isPaused, OsdNode, recordOf, type ReconcileStatus } from '@spirula/api';
 import { hostnameOf, openQuestion, relabelled } from '@spirula/disks';
 import { BareDeployment, type Kube } from '@spirula/kube';
-import { survey } from '../errands.ts';
+import { survey } from '../agent-jobs.ts';
 import { stateOf } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import type { NodeFacts } from './decide.ts';
@@ -11,7 +11,7 @@ export async function followLabels(
   kube: Kube,
   scope: Scope,
   { node, host, osds }: NodeFacts,
-): Promise<Standing | 'changed' | undefined> {
+): Promise<ReconcileStatus | 'changed' | undefined> {
   if (!host || isPaused(scope.cluster) || scope.settings.errors.length > 0) return undefined;
   // An OSD that an operation holds is that operation's alone, and its wipe goes by the uuid.
   const free = osds.filter((osd) => osd.heldBy === undefined && stateOf(osd) !== 'Destroyed');

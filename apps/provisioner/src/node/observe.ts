@@ -10,7 +10,7 @@ import {
   type OsdRecord,
   ownLabels,
   recordOf,
-  type Standing,
+  type ReconcileStatus,
   type StringMap,
 } from '@spirula/api';
 import { lookUp } from '@spirula/ceph';
@@ -34,11 +34,11 @@ import { messageOf } from '@spirula/runtime';
 import { type OsdFacts, stateOf } from '../running.ts';
 import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import type { NodeFacts } from './decide.ts';
-import { holdOn, recordsOf } from './ledger.ts';
+import { holdOn, recordsOf } from './osd-records.ts';
 import type { VolumeFacts } from './volumes.ts';
 
 /** What a pass has read of a node, in this order, with its own writes since. */
-export interface Sight {
+export interface NodeSnapshot {
   node: OsdNode;
   scope: Scope;
   host?: Host;
@@ -53,7 +53,7 @@ export interface Sight {
 
 const labelOf = ({ spec }: OsdNode): StringMap => ({ [labels.node]: labelValue(spec.node) });
 
-export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<Sight> {
+export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<NodeSnapshot> {
   const [object, deployments] = await Promise.all([
     kube.get(Node, '', node.spec.node),
     kube.listFew(BareDeployment, scope.namespace, labelOf(node), ownLabels(scope.name, apps.osd)),
@@ -64,18 +64,18 @@ export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<Sig
 /** Adds what is read anew before every step: the prepare Job, and then Ceph. */
 export async function observe(
   context: Provisioner,
-  sight: Sight,
-): Promise<{ facts: NodeFacts; view: CephView } | Standing> {
+  snapshot: NodeSnapshot,
+): Promise<{ facts: NodeFacts; view: CephView } | ReconcileStatus> {
   const { kube } = context;
-  const { node, scope, host, deployments, volumes } = sight;
-  const job = sight.job ?? (await observePrepare(kube, node));
-  sight.job = undefined;
+  const { node, scope, host, deployments, volumes } = snapshot;
+  const job = snapshot.job ?? (await observePrepare(kube, node));
+  snapshot.job = undefined;
   const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
   const view = await viewCeph(context, scope, known);
   if ('state' in view) return view;
   const { map } = view;
   const records = recordsOf(node, host ? hostnameOf(host) : node.spec.node, known, map);
-  const { runBy, rooks } = await findDeployments(kube, sight, records);
+  const { runBy, rooks } = await findDeployments(kube, snapshot, records);
 
   const osds = await Promise.all(
     records
@@ -90,12 +90,12 @@ export async function observe(
         return { record, deployment, ceph: lookUp(map).byId.get(record.id), ...(!lapsed && hold) };
       }),
   );
-  if (osds.some((osd) => stateOf(osd) !== 'Up')) sight.pods ??= await podsOf(kube, sight, records);
+  if (osds.some((osd) => stateOf(osd) !== 'Up')) snapshot.pods ??= await podsOf(kube, snapshot, records);
   for (const osd of osds) {
     const { metadataDisk } = osd.record;
     if (metadataDisk && stateOf(osd) !== 'Up')
       osd.metadataArgument = diskArgument(node.status, node.spec.node, metadataDisk);
-    const pods = sight.pods?.filter(({ metadata }) => metadata.labels[labels.osd] === String(osd.record.id));
+    const pods = snapshot.pods?.filter(({ metadata }) => metadata.labels[labels.osd] === String(osd.record.id));
     osd.podTrouble = deploymentTrouble(osd.deployment, pods ?? []);
   }
   return { facts: { now: new Date(), scope, node, host, map, osds, job, volumes, newUuid: randomUUID }, view };
@@ -116,7 +116,7 @@ export async function readVolumes(kube: Kube, host: Host): Promise<VolumeFacts> 
  */
 async function findDeployments(
   kube: Kube,
-  { scope: { name, namespace }, deployments }: Sight,
+  { scope: { name, namespace }, deployments }: NodeSnapshot,
   records: OsdRecord[],
 ): Promise<{ runBy: Map<string, BareDeployment>; rooks: OsdRecord[] }> {
   const runBy = new Map(deployments.map((deployment) => [deployment.metadata.name, deployment]));
@@ -140,7 +140,7 @@ async function findDeployments(
 }
 
 /** An OSD's pod is pinned by hostname. While this Node has that name, the pod is on it or has yet to be scheduled. */
-async function podsOf(kube: Kube, { scope, node, host }: Sight, records: OsdRecord[]): Promise<Pod[]> {
+async function podsOf(kube: Kube, { scope, node, host }: NodeSnapshot, records: OsdRecord[]): Promise<Pod[]> {
   const selector = { ...ownLabels(scope.name, apps.osd), ...labelOf(node) };
   if (!host || records.some(({ hostname }) => hostname !== hostnameOf(host)))
     return kube.list(Pod, scope.namespace, selector);

@@ -1,18 +1,18 @@
-import { OsdNode, type OsdNodeStatus, type Standing, statusFor } from '@spirula/api';
+import { OsdNode, type OsdNodeStatus, type ReconcileStatus, statusFor } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { hostnameOf, nameDisk } from '@spirula/disks';
 import { isConflict, Job, type Kube } from '@spirula/kube';
-import { announce, isLate, type News, retrying } from '@spirula/service';
+import { announce, isLate, type EventReport, retrying } from '@spirula/service';
 import { deciders } from '../deciders.ts';
 import { actOnOsd, deployAll, stepsPerPass } from '../deploy.ts';
 import { nodePrepareJob } from '../manifests/prepare.ts';
 import { recoverNode } from '../recovery/on-node.ts';
 import { loadScope, type Provisioner, type Scope, worst } from '../scope.ts';
 import { overrideFor, putBootstrapKey, putConnection } from '../shared-objects.ts';
-import { newcomersBeside } from './decide.ts';
+import { newDisksBeside } from './decide.ts';
 import { followLabels } from './follow-labels.ts';
 import { followLocate } from './locate.ts';
-import { look, observe, readVolumes, type Sight } from './observe.ts';
+import { look, observe, readVolumes, type NodeSnapshot } from './observe.ts';
 
 export async function reconcileNode(context: Provisioner, key: Key): Promise<Outcome> {
   const { kube } = context;
@@ -20,47 +20,48 @@ export async function reconcileNode(context: Provisioner, key: Key): Promise<Out
     const node = await kube.get(OsdNode, key.namespace, key.name);
     const scope = node && (await loadScope(context, key.namespace, node.spec.cluster));
     if (!node || !scope) return 'done';
-    let sight: Sight | undefined;
+    let snapshot: NodeSnapshot | undefined;
     try {
       const began = Date.now();
-      sight = await look(kube, scope, node);
-      let result = await takeStep(context, sight);
-      while (result === 'go on' && !isLate(began) && ++count < stepsPerPass) result = await takeStep(context, sight);
+      snapshot = await look(kube, scope, node);
+      let result = await takeStep(context, snapshot);
+      while (result === 'go on' && !isLate(began) && ++count < stepsPerPass) result = await takeStep(context, snapshot);
       if (result !== 'go on' && result !== 'look again') return result;
     } catch (error) {
-      if (!isConflict(error)) await setStanding(kube, scope, sight?.node ?? node, retrying(error)).catch(() => {});
+      if (!isConflict(error))
+        await deviceSetStatus(kube, scope, snapshot?.node ?? node, retrying(error)).catch(() => {});
       throw error;
     }
   }
   return { againInMs: 1000 };
 }
 
-function setStanding(
+function deviceSetStatus(
   kube: Kube,
   { cluster }: Scope,
   node: OsdNode,
-  standing: Standing,
+  reconcileStatus: ReconcileStatus,
   fields: OsdNodeStatus = {},
 ): Promise<OsdNode> {
-  const common = statusFor(standing, node.status, node.metadata.generation, new Date());
+  const common = statusFor(reconcileStatus, node.status, node.metadata.generation, new Date());
   return kube.setStatus(OsdNode, node, { ...fields, ...common, clusterGeneration: cluster.metadata.generation });
 }
 
 /**
- * Returns an outcome if the pass ends with this step. After a step whose result it has put in the sight, the pass goes
+ * Returns an outcome if the pass ends with this step. After a step whose result it has put in the snapshot, the pass goes
  * on with that. It is then as safe as a slow pass: each write to the OsdNode fails if anyone else has made one.
  */
-async function takeStep(context: Provisioner, sight: Sight): Promise<Outcome | 'go on' | 'look again'> {
+async function takeStep(context: Provisioner, snapshot: NodeSnapshot): Promise<Outcome | 'go on' | 'look again'> {
   const { kube } = context;
-  const { scope, node } = sight;
-  const seen = await observe(context, sight);
+  const { scope, node } = snapshot;
+  const seen = await observe(context, snapshot);
   if ('state' in seen) {
-    await setStanding(kube, scope, node, seen);
+    await deviceSetStatus(kube, scope, node, seen);
     return { againInMs: 10_000 };
   }
   const { facts, view } = seen;
-  const tell = (news: Pick<News, 'reason' | 'message' | 'warning' | 'osd' | 'uuid'>): Promise<void> =>
-    announce(context, { on: [OsdNode, node], subject: 'node', cluster: scope.name, node: node.spec.node, ...news });
+  const tell = (event: Pick<EventReport, 'reason' | 'message' | 'warning' | 'osd' | 'uuid'>): Promise<void> =>
+    announce(context, { on: [OsdNode, node], subject: 'node', cluster: scope.name, node: node.spec.node, ...event });
 
   const step = deciders.node(facts);
   const hostname = facts.host ? hostnameOf(facts.host) : node.spec.node;
@@ -72,25 +73,31 @@ async function takeStep(context: Provisioner, sight: Sight): Promise<Outcome | '
   if (reading === 'changed') return 'look again';
   if (step.kind === 'settle' && facts.host && (await followLocate(kube, scope, node, hostname))) return 'look again';
   if (recovery) {
-    await setStanding(kube, scope, node, recovery, step.kind === 'settle' ? step.fields : {});
+    await deviceSetStatus(kube, scope, node, recovery, step.kind === 'settle' ? step.fields : {});
     return { againInMs: 10_000 };
   }
   switch (step.kind) {
     case 'settle':
-      await setStanding(kube, scope, node, worst([step.standing, reading ?? []].flat()) ?? step.standing, step.fields);
+      await deviceSetStatus(
+        kube,
+        scope,
+        node,
+        worst([step.reconcileStatus, reading ?? []].flat()) ?? step.reconcileStatus,
+        step.fields,
+      );
       if (reading) return { againInMs: Math.min(10_000, step.retryMs ?? Infinity) };
       return step.retryMs === undefined ? 'done' : { againInMs: step.retryMs };
     case 'deploy': {
-      const made = await deployAll(context, scope, view, [step, ...newcomersBeside(facts, step.osd)]);
+      const made = await deployAll(context, scope, view, [step, ...newDisksBeside(facts, step.osd)]);
       if (step.osd.deployment) break;
-      sight.deployments = [...sight.deployments, ...made];
+      snapshot.deployments = [...snapshot.deployments, ...made];
       return 'go on';
     }
     case 'scale':
       await actOnOsd(context, scope, view, step);
       break;
     case 'record': {
-      sight.node = await kube.setStatus(OsdNode, node, step.fields);
+      snapshot.node = await kube.setStatus(OsdNode, node, step.fields);
       const { prepare } = step.fields;
       for (const { state, disk, message } of prepare?.finishedAt === undefined ? [] : prepare.items) {
         if (message !== undefined)
@@ -109,7 +116,7 @@ async function takeStep(context: Provisioner, sight: Sight): Promise<Outcome | '
         putBootstrapKey(kube, scope, view),
       ]);
       await kube.ensure(Job, nodePrepareJob(scope, step.prepare.job, node, hostname, override));
-      sight.job = { state: 'Active' };
+      snapshot.job = { state: 'Active' };
       await tell({
         reason: 'Preparing',
         message: `Preparing ${step.prepare.items.map(({ disk }) => nameDisk(node.status, disk)).join(', ')}.`,
@@ -117,7 +124,7 @@ async function takeStep(context: Provisioner, sight: Sight): Promise<Outcome | '
       return 'go on';
     }
     case 'readVolumes':
-      sight.volumes = await readVolumes(kube, step.host);
+      snapshot.volumes = await readVolumes(kube, step.host);
       return 'go on';
     case 'clearReuse':
       await kube.patch(OsdNode, node, { spec: { reuse: null } });

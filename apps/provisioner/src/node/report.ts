@@ -6,7 +6,7 @@ import {
   osdNames,
   type OsdNodeStatus,
   plural,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import {
   awaitingConsent,
@@ -17,28 +17,33 @@ import {
   refOf,
   retryAt,
 } from '@spirula/disks';
-import { osdStanding } from '../running.ts';
-import { pausedStanding, worst } from '../scope.ts';
+import { osdReconcileStatus } from '../running.ts';
+import { pausedStatus, worst } from '../scope.ts';
 import type { NodeFacts } from './decide.ts';
 
 export interface Report {
   fields: OsdNodeStatus;
-  standing: Standing;
+  reconcileStatus: ReconcileStatus;
   retryMs?: number;
 }
 
-type Ledger = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
+type OsdRecords = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
 
 /** Disks that are not taken now, by id: those with a reason against them, and those kept for an OSD. */
 interface SetAside {
   barred: ReadonlyMap<string, string>;
   reserved: ReadonlyMap<string, number[]>;
   /** Why a disk that may be a workload's volume has no verdict yet. */
-  wait?: Standing;
+  wait?: ReconcileStatus;
 }
 
 /** What a node's status says once there is nothing to do but wait. */
-export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, { barred, reserved, wait }: SetAside): Report {
+export function report(
+  facts: NodeFacts,
+  osdRecords: OsdRecords,
+  plan: NodePlan,
+  { barred, reserved, wait }: SetAside,
+): Report {
   const { node, scope, now, osds } = facts;
   const { prepare } = node.status;
   const underWay =
@@ -64,30 +69,30 @@ export function report(facts: NodeFacts, ledger: Ledger, plan: NodePlan, { barre
   });
 
   const isBarred = (id: string): boolean => barred.has(id) && plan.disks.some(({ device }) => device.id === id);
-  const failed = ledger.failures.filter((failure) => isRetried(failure) && isBarred(failure.disk.id));
-  const standings = [
-    isPaused(scope.cluster) ? pausedStanding : undefined,
+  const failed = osdRecords.failures.filter((failure) => isRetried(failure) && isBarred(failure.disk.id));
+  const reconcileStatuses = [
+    isPaused(scope.cluster) ? pausedStatus : undefined,
     ...(underWay.length > 0
       ? [preparing(facts, underWay.length)]
       : failed.map((failure) => prepareFailed(facts, failure))),
-    nodeStanding(facts, plan),
+    nodeReconcileStatus(facts, plan),
     wait,
-    ...osds.map((osd) => osdStanding(scope, osd)),
-  ].filter((standing) => standing !== undefined);
+    ...osds.map((osd) => osdReconcileStatus(scope, osd)),
+  ].filter((reconcileStatus) => reconcileStatus !== undefined);
 
   const idle = plan.obstacle ? `No new OSDs: ${plan.obstacle.message}` : '';
-  const ready: Standing = {
+  const ready: ReconcileStatus = {
     state: 'Ready',
     reason: plan.obstacle?.reason ?? 'Settled',
     message: `${plural(osds.length, 'OSD')} up. ${idle}`.trim(),
   };
-  const standing = worst(standings) ?? ready;
+  const reconcileStatus = worst(reconcileStatuses) ?? ready;
   const retries = failed.map((failure) => Math.max(retryAt(failure) - now.getTime(), 1000));
-  const retryMs = standing.state === 'Ready' ? undefined : Math.min(wait ? 10_000 : 30_000, ...retries);
-  return { fields: { ...ledger, disks, warnings: plan.warnings }, standing, retryMs };
+  const retryMs = reconcileStatus.state === 'Ready' ? undefined : Math.min(wait ? 10_000 : 30_000, ...retries);
+  return { fields: { ...osdRecords, disks, warnings: plan.warnings }, reconcileStatus, retryMs };
 }
 
-function preparing({ node, job }: NodeFacts, count: number): Standing {
+function preparing({ node, job }: NodeFacts, count: number): ReconcileStatus {
   const trouble = job.state === 'Active' ? job.trouble : undefined;
   const name = node.status.prepare?.job;
   if (trouble !== undefined) {
@@ -106,7 +111,7 @@ function preparing({ node, job }: NodeFacts, count: number): Standing {
   };
 }
 
-function prepareFailed({ node }: NodeFacts, failure: Failure): Standing {
+function prepareFailed({ node }: NodeFacts, failure: Failure): ReconcileStatus {
   const unknown = awaitingConsent(failure);
   const blame = isIoError(failure.message)
     ? " If the kernel's log shows that the I/O error is this disk's, pull it."
@@ -123,7 +128,7 @@ function prepareFailed({ node }: NodeFacts, failure: Failure): Standing {
   };
 }
 
-function nodeStanding({ node, host, osds }: NodeFacts, { obstacle }: NodePlan): Standing | undefined {
+function nodeReconcileStatus({ node, host, osds }: NodeFacts, { obstacle }: NodePlan): ReconcileStatus | undefined {
   const name = node.spec.node;
   if (!host && osds.length === 0 && node.status.retired?.length) return undefined;
   if (!host)

@@ -1,4 +1,4 @@
-import { type Device, type LocalVolume, reconciling, stalled, type Standing } from '@spirula/api';
+import { type Device, type LocalVolume, reconciling, stalled, type ReconcileStatus } from '@spirula/api';
 import { Inventory, judgeVolumes, type NodePlan, type NodeVolumes } from '@spirula/disks';
 
 /** A node's volumes, or why they could not be read. */
@@ -10,7 +10,7 @@ export interface VolumeGuard {
   /** The paths that the prepare Job must follow on the node. */
   unresolved: LocalVolume[];
   /** Set while a disk is left alone only for want of an answer. */
-  standing?: Standing;
+  reconcileStatus?: ReconcileStatus;
 }
 
 /** Says which disks to leave to Kubernetes' volumes. `plan` is what would be done if there were none. */
@@ -21,7 +21,7 @@ export function guardVolumes(volumes: VolumeFacts, devices: Device[], plan: Node
     return {
       barred: new Map(unused.map(({ device }) => [device.id, 'it is not known whether it is a PersistentVolume'])),
       unresolved: [],
-      standing: stalled(
+      reconcileStatus: stalled(
         'VolumesUnknown',
         `No disk is prepared, because the PersistentVolumes and VolumeAttachments cannot be read: ${volumes.error}`,
         '"spirula doctor" checks that the provisioner may list them.',
@@ -41,7 +41,7 @@ export function guardVolumes(volumes: VolumeFacts, devices: Device[], plan: Node
   return {
     barred: new Map([...waiting.map(({ device, reason }) => [device.id, reason] as const), ...owned]),
     unresolved,
-    standing:
+    reconcileStatus:
       wanted &&
       reconciling(
         'WaitingForAttachment',

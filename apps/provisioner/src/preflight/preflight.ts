@@ -208,7 +208,7 @@ class Preflight {
 function refusal(osds: Successor[], reason: string, verb: string, { cause, fix }: Misfit): TrialWait {
   const pods = `${osds.length > 1 ? 'The new pods' : 'The new pod'} of ${osdNames(osds.map(({ record }) => record.id))}`;
   return {
-    standing: stalled(
+    reconcileStatus: stalled(
       reason,
       `${pods} ${verb}: ${cause.replace(/\.?$/, '.')}`,
       `${fix} Nothing is stopped for it meanwhile.`,

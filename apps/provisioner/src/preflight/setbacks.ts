@@ -1,4 +1,4 @@
-import type { Standing } from '@spirula/api';
+import type { ReconcileStatus } from '@spirula/api';
 
 /**
  * Remembers whose new pods were last found unable to start, so that they are checked after all others, and in turn.
@@ -6,15 +6,15 @@ import type { Standing } from '@spirula/api';
  */
 export class Setbacks {
   /** By OSD uuid. */
-  readonly #known = new Map<string, { at: number; standing: Standing }>();
+  readonly #known = new Map<string, { at: number; reconcileStatus: ReconcileStatus }>();
 
-  note(uuid: string, standing: Standing | undefined): void {
-    if (standing) this.#known.set(uuid, { at: Date.now(), standing });
+  note(uuid: string, reconcileStatus: ReconcileStatus | undefined): void {
+    if (reconcileStatus) this.#known.set(uuid, { at: Date.now(), reconcileStatus });
     else this.#known.delete(uuid);
   }
 
-  standingOf(uuid: string): Standing | undefined {
-    return this.#known.get(uuid)?.standing;
+  reconcileStatusOf(uuid: string): ReconcileStatus | undefined {
+    return this.#known.get(uuid)?.reconcileStatus;
   }
 
   /** Those without a setback keep their order and come first. The one that has waited longest for a check follows. */

@@ -8,11 +8,11 @@ import {
   ownLabels,
   reconciling,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { multusAnnotation } from '@spirula/disks';
 import { Job, jobRunOf, type Kube, Pod, podsOfJob } from '@spirula/kube';
-import { type Trial, trialJob, trialPod } from '../manifests/errands.ts';
+import { type Trial, trialJob, trialPod } from '../manifests/agent-jobs.ts';
 import type { Scope } from '../scope.ts';
 import { podOf, refusalOf } from './admission.ts';
 import type { PodShape } from './kinds.ts';
@@ -36,7 +36,7 @@ export function needsTrial({ metadata, spec }: PodShape, old: PodShape | undefin
 }
 
 export interface TrialWait {
-  standing: Standing;
+  reconcileStatus: ReconcileStatus;
   /** It should end in a moment, so the rest of its failure domain waits for it. */
   brief?: boolean;
 }
@@ -54,7 +54,7 @@ export function judgeTrial(
   if (run.state === 'Ended' && exitCode === keyUnavailableCode) {
     const next = 'Unseal Vault, or correct security.kms. No OSD is stopped meanwhile, and it is tried again.';
     return {
-      standing: stalled(
+      reconcileStatus: stalled(
         'KeyUnavailable',
         `An OSD on ${node} could not get its LUKS key: ${run.message.trim().replace(/\.?$/, '.')}`,
         next,
@@ -64,7 +64,7 @@ export function judgeTrial(
   if (run.state === 'Ended' && ownFailures.includes(exitCode)) {
     const why = run.message.trim().replace(/\.$/, '') || `the check exited with ${exitCode}`;
     const next = 'Use a Ceph image that has what is missing. The official ones have it from v18.2.4 on.';
-    return { standing: stalled('ImageUnusable', `An OSD cannot start in ${image} on ${node}: ${why}.`, next) };
+    return { reconcileStatus: stalled('ImageUnusable', `An OSD cannot start in ${image} on ${node}: ${why}.`, next) };
   }
   const ignored =
     pod && pod.spec.nodeName === undefined && pod.status.conditions.length === 0 && ageMs > patienceMs / 2;
@@ -76,11 +76,13 @@ export function judgeTrial(
   const what = `The Job ${name}, which tries ${image} and Spirula's image on ${node},`;
   if (trouble === undefined)
     return {
-      standing: reconciling('CheckingNode', `${what} has not ended.`, 'It takes as long as pulling them does.'),
+      reconcileStatus: reconciling('CheckingNode', `${what} has not ended.`, 'It takes as long as pulling them does.'),
       brief: ageMs < patienceMs,
     };
   const next = `Fix that; "kubectl describe pods -l job-name=${name}" has the details. It is tried again.`;
-  return { standing: stalled('NodeCheckFailed', `${what} does not succeed: ${trouble.replace(/\.?$/, '.')}`, next) };
+  return {
+    reconcileStatus: stalled('NodeCheckFailed', `${what} does not succeed: ${trouble.replace(/\.?$/, '.')}`, next),
+  };
 }
 
 /** Starts the Job unless it exists, and says what is waited for. A Job that has succeeded stays, as the record of that. */
@@ -119,7 +121,7 @@ export async function runTrial(kube: Kube, scope: Scope, trial: Trial): Promise<
     return wait;
   }
   const message = `The pod that would try ${trial.image} on ${trial.node} is refused: ${refusal}`;
-  return { standing: stalled('NodeCheckFailed', message, 'Let the namespace have one more small pod.') };
+  return { reconcileStatus: stalled('NodeCheckFailed', message, 'Let the namespace have one more small pod.') };
 }
 
 export async function removeTrials(kube: Kube, namespace: string, cluster: string, purpose: string): Promise<void> {

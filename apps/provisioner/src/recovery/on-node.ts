@@ -8,11 +8,11 @@ import {
   osdNames,
   OsdRecord,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { historyOf, type Host, disksOf, hostnameOf, endsWithDisk, planNode, refOf, rookClaims } from '@spirula/disks';
 import { announce } from '@spirula/service';
-import { survey } from '../errands.ts';
+import { survey } from '../agent-jobs.ts';
 import type { NodeFacts } from '../node/decide.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { putConnection } from '../shared-objects.ts';
@@ -49,7 +49,7 @@ export async function recoverNode(
   scope: Scope,
   view: CephView,
   { node, host, osds }: NodeFacts,
-): Promise<Standing | 'changed' | undefined> {
+): Promise<ReconcileStatus | 'changed' | undefined> {
   const { kube } = context;
   if (!host || isPaused(scope.cluster) || scope.settings.errors.length > 0) return undefined;
   const hostname = hostnameOf(host);
@@ -85,7 +85,7 @@ export async function recoverNode(
   await kube.setStatus(OsdNode, node, fields);
   const ids = fields.osds.slice(node.status.osds?.length ?? 0).map(({ id }) => id);
   const message = `Found ${osdNames(ids)} again by the labels on the disks of ${host.name}.`;
-  const news = { reason: 'Recovered', message, osds: ids, cluster: scope.name, node: host.name };
-  await announce(context, { on: [OsdNode, node], subject: 'node', ...news });
+  const event = { reason: 'Recovered', message, osds: ids, cluster: scope.name, node: host.name };
+  await announce(context, { on: [OsdNode, node], subject: 'node', ...event });
   return 'changed';
 }

@@ -7,7 +7,7 @@ import {
   jobName,
   type OsdRecord,
   rookLabels,
-  type Standing,
+  type ReconcileStatus,
   vaultKeyName,
 } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
@@ -22,7 +22,7 @@ import {
 } from '@spirula/disks';
 import { type Claim, type JobRun, removable } from '@spirula/kube';
 import type { Lost } from '../recovery/lost.ts';
-import { decideOsd, isReadyForSwap, type OsdFacts, osdStanding, type OsdStep } from '../running.ts';
+import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { outcomeOf } from './outcome.ts';
 
@@ -40,7 +40,7 @@ export interface Member {
   /** The OSD that was on its claims before Kubernetes lost its state. */
   lost?: Lost;
   /** Why it must not get a new OSD. */
-  barred?: Standing;
+  barred?: ReconcileStatus;
 }
 
 export interface MemberFacts extends Member {
@@ -69,11 +69,11 @@ export type MemberStep =
   | { kind: 'createJob'; set: DeviceSet; attempt: Attempt }
   | { kind: 'deleteJob' }
   | { kind: 'purgeNew'; id: number }
-  | { kind: 'settle'; standing?: Standing };
+  | { kind: 'settle'; reconcileStatus?: ReconcileStatus };
 
-const settle = (state: Standing['state'], reason: string, message: string, next: string): MemberStep => ({
+const settle = (state: ReconcileStatus['state'], reason: string, message: string, next: string): MemberStep => ({
   kind: 'settle',
-  standing: { state, reason, message, next },
+  reconcileStatus: { state, reason, message, next },
 });
 
 export function decideMember(facts: MemberFacts): MemberStep {
@@ -84,20 +84,20 @@ export function decideMember(facts: MemberFacts): MemberStep {
     const active = sound && !isPaused(scope.cluster, osd.record.id) && osd.heldBy === undefined;
     return (
       decideOsd(scope, osd, sound) ??
-      (active ? expansion(facts) : undefined) ?? { kind: 'settle', standing: osdStanding(scope, osd) }
+      (active ? expansion(facts) : undefined) ?? { kind: 'settle', reconcileStatus: osdReconcileStatus(scope, osd) }
     );
   }
   const followed = claims.data && facts.attempt && followAttempt(facts, claims.data, facts.attempt);
   if (followed) return followed;
   if (!set || !sound || isPaused(scope.cluster)) return { kind: 'settle' };
-  if (facts.barred) return { kind: 'settle', standing: facts.barred };
+  if (facts.barred) return { kind: 'settle', reconcileStatus: facts.barred };
   // It was released to Rook a moment ago.
   if (claims.data && rookLabels.deviceSet in claims.data.metadata.labels) return { kind: 'settle' };
   // It was removed a moment ago. The next count says whether the set needs another.
   if (facts.listed && !claims.data) return { kind: 'settle' };
   // Until it is offered, the remover may still be deleting the old claims and their key.
   if (kept && !(isReadyForSwap(kept) && kept.ceph?.destroyed && !isPaused(scope.cluster, kept.record.id)))
-    return { kind: 'settle', standing: osdStanding(scope, kept) };
+    return { kind: 'settle', reconcileStatus: osdReconcileStatus(scope, kept) };
 
   const roles = claimRoles.filter((role) => names[role]);
   const missing = roles.find((role) => !claims[role]);

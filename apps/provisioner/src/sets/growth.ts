@@ -1,9 +1,9 @@
-import { annotations, isPaused, osdNames, osdSelector, reconciling, type Standing } from '@spirula/api';
+import { annotations, isPaused, osdNames, osdSelector, reconciling, type ReconcileStatus } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import { parseQuantity } from '@spirula/disks';
 import { BareDeployment } from '@spirula/kube';
-import { type Place, placesFor, readDisruptions, standingPlaces } from '@spirula/service';
-import { objectionTo, observeEvictions, unguarded } from '@spirula/service/stopping';
+import { type DisruptionReservation, reservationsFor, readDisruptions, activeReservations } from '@spirula/service';
+import { blockerOfStop, observeEvictions, unguarded } from '@spirula/service/stopping';
 import { preflight } from '../preflight/preflight.ts';
 import { removeTrials } from '../preflight/trial.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
@@ -16,22 +16,24 @@ export interface GrowthFacts {
   osd: CephOsd;
   /** A claim is larger than it was when the OSD's pod started. */
   grown: boolean;
-  /** The places whose OSDs still exist. */
-  places: Place[];
-  /** Asked together with every OSD that has a place or is leaving. */
+  /** The reservations whose OSDs still exist. */
+  reservations: DisruptionReservation[];
+  /** Ceph is asked about this OSD together with every OSD that has a reservation or is leaving. */
   okToStop: boolean;
   /** Why its next pod would not start. */
-  unstartable?: Standing;
+  unstartable?: ReconcileStatus;
 }
 
-export type GrowthStep = { kind: 'take' | 'restart' | 'leave' | 'done' } | { kind: 'wait'; standing: Standing };
+export type GrowthStep =
+  | { kind: 'take' | 'restart' | 'leave' | 'done' }
+  | { kind: 'wait'; reconcileStatus: ReconcileStatus };
 
 /** BlueStore takes up new space only when it starts, so a claim that grew means a restart. One OSD goes at a time. */
-export function decideGrowth({ osd, grown, places, okToStop, unstartable }: GrowthFacts): GrowthStep {
-  const own = places.find(({ uuid }) => uuid === osd.uuid);
+export function decideGrowth({ osd, grown, reservations, okToStop, unstartable }: GrowthFacts): GrowthStep {
+  const own = reservations.find(({ uuid }) => uuid === osd.uuid);
   const wait = (reason: string, message: string, next: string): GrowthStep => ({
     kind: 'wait',
-    standing: reconciling(reason, message, next),
+    reconcileStatus: reconciling(reason, message, next),
   });
   const name = `osd.${osd.id}`;
   if (!grown) {
@@ -40,11 +42,11 @@ export function decideGrowth({ osd, grown, places, okToStop, unstartable }: Grow
       ? { kind: 'leave' }
       : wait('Growing', `${name} is restarting to use its larger claim.`, 'It takes seconds.');
   }
-  if (unstartable) return own ? { kind: 'leave' } : { kind: 'wait', standing: unstartable };
+  if (unstartable) return own ? { kind: 'leave' } : { kind: 'wait', reconcileStatus: unstartable };
   if (!osd.up) return { kind: 'restart' };
   if (!own) {
-    const others = osdNames(places.map(({ id }) => id));
-    return places.length === 0
+    const others = osdNames(reservations.map(({ id }) => id));
+    return reservations.length === 0
       ? { kind: 'take' }
       : wait('WaitingForTurn', `${name} must restart to use its larger claim.`, `It goes after ${others}.`);
   }
@@ -63,7 +65,7 @@ export async function grow(
   scope: Scope,
   { ceph, map }: CephView,
   facts: MemberFacts,
-): Promise<Standing | undefined> {
+): Promise<ReconcileStatus | undefined> {
   const { ceph: osd, deployment, record, heldBy } = facts.osd ?? {};
   if (heldBy !== undefined) return undefined;
   if (!osd || !deployment || osd.uuid !== record?.uuid || isPaused(scope.cluster, osd.id)) return undefined;
@@ -73,42 +75,42 @@ export async function grow(
 
   const disruptions = await readDisruptions(kube, scope.namespace, scope.name);
   const all = [...disruptions.entries.values()];
-  // A place that something else took for it is not this one's to use or give up.
+  // A reservation that something else made for this OSD is not the growth's to use or to release.
   if (all.some(({ uuid, reason }) => uuid === osd.uuid && reason !== growing)) return undefined;
   const own = all.filter(({ uuid }) => uuid === osd.uuid);
-  const places = own.length > 0 ? own : standingPlaces(all, map);
-  let objection: Standing | undefined;
+  const reservations = own.length > 0 ? own : activeReservations(all, map);
+  let blocker: ReconcileStatus | undefined;
   const mayStop = async (): Promise<boolean> => {
     const evictions = await observeEvictions(kube, scope.namespace, scope.name);
     const question = {
       ceph,
       map,
-      places: all,
+      reservations: all,
       leaving: evictions.leaving,
       stopAnyway: scope.settings.policy.stopAnyway,
     };
-    objection = unguarded(all, evictions, map) ?? (await objectionTo([osd.id], question));
-    return !objection;
+    blocker = unguarded(all, evictions, map) ?? (await blockerOfStop([osd.id], question));
+    return !blocker;
   };
   const purpose = `growth-${osd.id}`;
-  const checkStart = async (): Promise<Standing | undefined> => {
+  const checkStart = async (): Promise<ReconcileStatus | undefined> => {
     const template = await storedTemplate(kube, deployment);
     const replaces = osdSelector(scope.name, osd.id);
-    return (await preflight(kube, scope, purpose, [{ record, template, replaces }])).waits.get(osd.id)?.standing;
+    return (await preflight(kube, scope, purpose, [{ record, template, replaces }])).waits.get(osd.id)?.reconcileStatus;
   };
-  const hasTurn = !osd.up || own.length > 0 || places.length === 0;
+  const hasTurn = !osd.up || own.length > 0 || reservations.length === 0;
   const unstartable = grown && hasTurn ? await checkStart() : undefined;
   const okToStop = grown && own.length > 0 && (await mayStop());
 
-  const step = decideGrowth({ osd, grown, places, okToStop, unstartable });
+  const step = decideGrowth({ osd, grown, reservations, okToStop, unstartable });
   switch (step.kind) {
     case 'wait':
-      return objection?.state === 'Stalled' ? objection : step.standing;
+      return blocker?.state === 'Stalled' ? blocker : step.reconcileStatus;
     case 'done':
       if (scope.settings.storage.allowOsdCrushWeightUpdate && osd.up) await raiseWeight({ ceph }, osd.id, facts);
       return undefined;
     case 'take':
-      await disruptions.write(placesFor([osd], growing));
+      await disruptions.write(reservationsFor([osd], growing));
       break;
     case 'leave':
       await disruptions.write({ [osd.uuid]: null });

@@ -13,7 +13,7 @@ import {
   ownLabels,
   reconciling,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { nextRotation } from '@spirula/disks';
 import { Claim, Job, type JobRun, observeJob, Pod, removable, Secret } from '@spirula/kube';
@@ -42,7 +42,7 @@ export interface RotationFacts {
 
 export type RotationStep =
   | { kind: 'storeKeys' | 'createJob' | 'replaceSecret' | 'restoreSecret' | 'finish' | 'done' }
-  | { kind: 'wait'; standing: Standing };
+  | { kind: 'wait'; reconcileStatus: ReconcileStatus };
 
 export function decideRotation({ osd, due, inVault, secrets, job, isUp }: RotationFacts): RotationStep {
   const what = `The LUKS key of osd.${osd}`;
@@ -55,13 +55,22 @@ export function decideRotation({ osd, due, inVault, secrets, job, isUp }: Rotati
     job.state === 'Ended' ? job.message || 'it gave no reason' : job.state === 'Active' ? job.trouble : undefined;
   if (trouble !== undefined) {
     const next = 'Fix that. It is tried again each minute, and the OSD keeps a key that works.';
-    return { kind: 'wait', standing: stalled('KeyRotationFailed', `${what} is not rotated: ${trouble.trim()}`, next) };
+    return {
+      kind: 'wait',
+      reconcileStatus: stalled('KeyRotationFailed', `${what} is not rotated: ${trouble.trim()}`, next),
+    };
   }
   if (job.state === 'Active')
-    return { kind: 'wait', standing: reconciling('RotatingKey', `${what} is being rotated.`, 'It takes seconds.') };
+    return {
+      kind: 'wait',
+      reconcileStatus: reconciling('RotatingKey', `${what} is being rotated.`, 'It takes seconds.'),
+    };
   if (!isUp || !(due || secrets === 'Stored')) return { kind: 'done' };
   if (secrets === 'Missing')
-    return { kind: 'wait', standing: stalled('KeyRotationFailed', `${what} is gone from its Secret.`, 'Restore it.') };
+    return {
+      kind: 'wait',
+      reconcileStatus: stalled('KeyRotationFailed', `${what} is gone from its Secret.`, 'Restore it.'),
+    };
   return { kind: inVault || secrets === 'Stored' ? 'createJob' : 'storeKeys' };
 }
 
@@ -70,10 +79,10 @@ export async function rotateLuksKey(
   context: Provisioner,
   scope: Scope,
   { osd, claims: { data: claim }, now }: MemberFacts,
-): Promise<{ standing?: Standing; dueInMs?: number }> {
+): Promise<{ reconcileStatus?: ReconcileStatus; dueInMs?: number }> {
   const { kube } = context;
   const { name, namespace, settings, cluster } = scope;
-  // An OSD that has a fate is on its way out, and a Job's pod would keep its claims from going.
+  // An OSD that has a disposition is on its way out, and a Job's pod would keep its claims from going.
   if (!osd?.record.encrypted || !claim || osd.fate !== undefined || isPaused(cluster, osd.record.id)) return {};
   const { record } = osd;
   const { name: claimName, creationTimestamp, annotations: notes } = claim.metadata;
@@ -103,7 +112,7 @@ export async function rotateLuksKey(
     case 'done':
       return {};
     case 'wait':
-      return { standing: step.standing };
+      return { reconcileStatus: step.reconcileStatus };
     case 'storeKeys': {
       const stringData = {
         [luksRotationFields.old]: key,
@@ -129,11 +138,21 @@ export async function rotateLuksKey(
       if (ended) await kube.remove(Job, ended, 'Background');
       await kube.patch(Claim, claim, { metadata: { annotations: { [annotations.keyRotatedAt]: now.toISOString() } } });
       if (rotation) await kube.patch(Secret, rotation, { data: { [luksRotationFields.old]: null } });
-      const news = { reason: 'KeyRotated', message: `Rotated the LUKS key of osd.${record.id}.`, osd: record.id };
-      await announce(context, { on: [OsdCluster, cluster], subject: 'osd', cluster: name, uuid: record.uuid, ...news });
+      const event = { reason: 'KeyRotated', message: `Rotated the LUKS key of osd.${record.id}.`, osd: record.id };
+      await announce(context, {
+        on: [OsdCluster, cluster],
+        subject: 'osd',
+        cluster: name,
+        uuid: record.uuid,
+        ...event,
+      });
     }
   }
   return {
-    standing: reconciling('RotatingKey', `The LUKS key of osd.${record.id} is being rotated.`, 'It takes seconds.'),
+    reconcileStatus: reconciling(
+      'RotatingKey',
+      `The LUKS key of osd.${record.id} is being rotated.`,
+      'It takes seconds.',
+    ),
   };
 }

@@ -5,7 +5,7 @@ import {
   claimRoles,
   ClaimTask,
   deploymentName,
-  fateOf,
+  dispositionOf,
   isRemoved,
   luksKeyField,
   luksKeyName,
@@ -14,7 +14,7 @@ import {
   ownLabels,
   reconciling,
   recordOf,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
 import { Claim, BareDeployment, deploymentTrouble, Job, Node, observeJob, Pod, Secret } from '@spirula/kube';
@@ -31,7 +31,7 @@ import { claimLabels, claimManifest } from './members.ts';
 
 export interface MemberState {
   osd?: OsdFacts;
-  standing?: Standing;
+  reconcileStatus?: ReconcileStatus;
   /** How long it is until its LUKS key is rotated. */
   dueInMs?: number;
 }
@@ -40,15 +40,18 @@ export interface MemberState {
 export async function reconcileMember(context: Provisioner, scope: Scope, member: Member): Promise<MemberState> {
   for (let count = 0; count < stepsPerPass; count++) {
     const seen = await observe(context, scope, member);
-    if ('state' in seen) return { standing: seen };
+    if ('state' in seen) return { reconcileStatus: seen };
     const { facts, view } = seen;
     const step = deciders.member(facts);
     if (step.kind === 'settle') {
       const growing = await grow(context, scope, view, facts);
-      const { standing: rotating, dueInMs } = await rotateLuksKey(context, scope, facts);
+      const { reconcileStatus: rotating, dueInMs } = await rotateLuksKey(context, scope, facts);
       return {
         osd: facts.osd ?? facts.kept,
-        standing: step.standing?.state === 'Stalled' ? step.standing : (growing ?? rotating ?? step.standing),
+        reconcileStatus:
+          step.reconcileStatus?.state === 'Stalled'
+            ? step.reconcileStatus
+            : (growing ?? rotating ?? step.reconcileStatus),
         dueInMs,
       };
     }
@@ -61,7 +64,7 @@ async function observe(
   context: Provisioner,
   scope: Scope,
   member: Member,
-): Promise<{ facts: MemberFacts; view: CephView } | Standing> {
+): Promise<{ facts: MemberFacts; view: CephView } | ReconcileStatus> {
   const { kube } = context;
   const { name, namespace } = scope;
   const data = await kube.get(Claim, namespace, member.names.data);
@@ -91,7 +94,7 @@ async function observe(
       deployment,
       ceph: view.map.osds.find((osd) => osd.id === id),
       heldBy: deployment?.metadata.annotations[annotations.heldBy],
-      fate: deployment && fateOf(deployment),
+      fate: deployment && dispositionOf(deployment),
       podTrouble: deploymentTrouble(deployment, pods),
     };
   const osd = factsOf(record);

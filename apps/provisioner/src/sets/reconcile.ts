@@ -1,12 +1,12 @@
 import {
   apps,
   type DeviceSetStatus,
-  fateOf,
+  dispositionOf,
   OsdCluster,
   ownLabels,
   plural,
   recordOf,
-  type Standing,
+  type ReconcileStatus,
   statusFor,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
@@ -16,7 +16,7 @@ import { stateOf } from '../running.ts';
 import { loadScope, type Provisioner, worst } from '../scope.ts';
 import { type MemberState, reconcileMember } from './member.ts';
 import { membersOf } from './members.ts';
-import { vetNewcomers } from './newcomers.ts';
+import { checkNewMembers } from './new-members.ts';
 
 /** Looks after the OSDs on claims. A member that fails is reported, and holds up no other. */
 export async function reconcileSets(context: Provisioner, key: Key): Promise<Outcome> {
@@ -25,24 +25,26 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   if (!scope) return 'done';
   const { deviceSets } = scope.settings.storage;
   const states = new Map<string, MemberState[]>(deviceSets.map(({ name }) => [name, []]));
-  // The claims first: one that is missing here was deleted after its Deployment was given a fate.
+  // The claims are read first, so that one that is missing here was deleted after its Deployment was given a disposition.
   const claims = await kube.list(Claim, key.namespace, ownLabels(key.name));
   const deployments =
     deviceSets.length > 0 ? await kube.list(BareDeployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
   if (deviceSets.length === 0 && claims.length === 0 && !scope.cluster.status.deviceSets) return 'done';
-  const kept = deployments.flatMap((deployment) => (fateOf(deployment) === 'SwapData' && recordOf(deployment)) || []);
-  for (const member of await vetNewcomers(context, scope, membersOf(scope, claims, kept), claims)) {
+  const kept = deployments.flatMap(
+    (deployment) => (dispositionOf(deployment) === 'SwapData' && recordOf(deployment)) || [],
+  );
+  for (const member of await checkNewMembers(context, scope, membersOf(scope, claims, kept), claims)) {
     const state = await retryOnConflict(() => reconcileMember(context, scope, member)).catch((error: unknown) => {
       if (isConflict(error)) throw error;
-      return { standing: retrying(error) };
+      return { reconcileStatus: retrying(error) };
     });
     states.set(member.setName, [...(states.get(member.setName) ?? []), state]);
   }
 
   const statusOf = (cluster: OsdCluster, name: string, members: MemberState[]): DeviceSetStatus => {
     const osds = members.flatMap(({ osd }) => osd ?? []);
-    const ready: Standing = { state: 'Ready', reason: 'Settled', message: `${plural(osds.length, 'OSD')} up.` };
-    const standing = worst(members.flatMap((member) => member.standing ?? [])) ?? ready;
+    const ready: ReconcileStatus = { state: 'Ready', reason: 'Settled', message: `${plural(osds.length, 'OSD')} up.` };
+    const reconcileStatus = worst(members.flatMap((member) => member.reconcileStatus ?? [])) ?? ready;
     const previous = cluster.status.deviceSets?.find((set) => set.name === name) ?? {};
     return {
       name,
@@ -50,7 +52,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
       osds: osds.length,
       up: osds.filter((osd) => stateOf(osd) === 'Up').length,
       in: osds.filter(({ ceph, record }) => ceph?.uuid === record.uuid && ceph.in).length,
-      ...statusFor(standing, previous, scope.cluster.metadata.generation, new Date()),
+      ...statusFor(reconcileStatus, previous, scope.cluster.metadata.generation, new Date()),
     };
   };
   await retryOnConflict(async () => {
@@ -60,7 +62,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
     await kube.setStatus(OsdCluster, cluster, { deviceSets: all.length > 0 ? all : undefined });
   });
   await bus.hint('provisioner', { ...key, kind: 'cluster' });
-  const waiting = [...states.values()].flat().flatMap(({ standing }) => standing ?? []);
+  const waiting = [...states.values()].flat().flatMap(({ reconcileStatus }) => reconcileStatus ?? []);
   const dueInMs = [...states.values()]
     .flat()
     .reduce((soonest, state) => Math.min(soonest, state.dueInMs ?? Infinity), Infinity);

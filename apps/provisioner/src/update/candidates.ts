@@ -7,15 +7,15 @@ import {
   recordOf,
   rookDeploymentName,
   stalled,
-  type Standing,
+  type ReconcileStatus,
   StringMap,
 } from '@spirula/api';
 import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
 import { type BareDeployment, deploymentTrouble, type Pod } from '@spirula/kube';
 import { osdOfPod } from '@spirula/service/stopping';
-import { traitsFor } from '../manifests/osd.ts';
-import { changedTraits, keyGenerationIn, traitsOfPod } from '../manifests/traits.ts';
+import { settingsHashesFor } from '../manifests/osd.ts';
+import { changedSettings, keyGenerationIn, settingsHashesOfPod } from '../manifests/settings-hashes.ts';
 import { keyGenerationNow, type Scope, withImage } from '../scope.ts';
 
 /** Among an OSD's changes, it means that its keys are rotated. */
@@ -30,7 +30,7 @@ export interface Candidate {
   image?: string;
   /** That of its cephx keys, or 0 if it is unknown. */
   keyGeneration: number;
-  /** The names of the traits in which it differs from the spec. */
+  /** The names of the settings in which the OSD's pod differs from the spec. */
   changes: string[];
   /** Its node or set has left the spec, so it takes a new image and keeps all else. */
   onlyImage: boolean;
@@ -39,13 +39,13 @@ export interface Candidate {
   /** An operation holds it, or a person has paused it. */
   offLimits: boolean;
   /** Why it cannot be restarted now. */
-  excuse?: Standing;
+  skipReason?: ReconcileStatus;
   /** The uid of its pod, if that is the only one, is staying, and is as the Deployment says. */
   pod?: string;
   podTrouble?: string;
 }
 
-export interface Sights {
+export interface NodeSnapshots {
   /** Any that has no record of its traits must be whole. */
   deployments: BareDeployment[];
   pods: Pod[];
@@ -55,12 +55,12 @@ export interface Sights {
   map: OsdMap;
 }
 
-export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sights): Candidate[] {
+export function candidatesOf(scope: Scope, { deployments, map, ...snapshots }: NodeSnapshots): Candidate[] {
   const wanted = withImage(scope, scope.wantedImage);
   const dueGeneration = keyGenerationNow(scope);
   const inCeph = lookUp(map).byUuid;
-  const podsOf = Map.groupBy(sights.pods, osdOfPod);
-  const hosts = new Map(sights.hosts.map((host) => [host.name, host]));
+  const podsOf = Map.groupBy(snapshots.pods, osdOfPod);
+  const hosts = new Map(snapshots.hosts.map((host) => [host.name, host]));
   return deployments
     .flatMap((deployment): Candidate[] => {
       const record = recordOf(deployment);
@@ -89,7 +89,7 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
           onlyImage,
           unstamped,
           offLimits: holder !== undefined || isPaused(scope.cluster, id),
-          excuse: excuseOf(scope, record, host, holder, sights.rooks.has(record.uuid)),
+          skipReason: skipReasonOf(scope, record, host, holder, snapshots.rooks.has(record.uuid)),
           pod: settledPod(deployment, pods),
           podTrouble: deploymentTrouble(deployment, pods),
         },
@@ -100,7 +100,7 @@ export function candidatesOf(scope: Scope, { deployments, map, ...sights }: Sigh
 
 const stamps = new WeakMap<StringMap, StringMap | undefined>();
 
-/** The traits that were recorded when it was deployed. */
+/** The settings hashes that were recorded when the OSD was deployed. */
 export function stampOf(deployment: BareDeployment): StringMap | undefined {
   const notes = deployment.metadata.annotations;
   if (!stamps.has(notes)) stamps.set(notes, jsonAnnotation(deployment, annotations.settings, StringMap));
@@ -119,7 +119,10 @@ function compare(wanted: Scope, deployment: BareDeployment, record: OsdRecord): 
   const stamped = stampOf(deployment);
   const pod = deployment.spec.template.spec;
   const { image = '' } = pod.containers[0];
-  const changes = changedTraits({ ...(stamped ?? traitsOfPod(pod)), image }, traitsFor(wanted, record));
+  const changes = changedSettings(
+    { ...(stamped ?? settingsHashesOfPod(pod)), image },
+    settingsHashesFor(wanted, record),
+  );
   const result = { image, changes, unstamped: !stamped };
   compared.set(record, { spec: deployment.spec, storage: settings.storage, wantedImage, result });
   return result;
@@ -135,13 +138,13 @@ function settledPod({ metadata, spec, status }: BareDeployment, [pod, second]: P
   return settled ? pod.metadata.uid : undefined;
 }
 
-function excuseOf(
+function skipReasonOf(
   { cluster, settings }: Scope,
   record: OsdRecord,
   host: Host | undefined,
   holder: string | undefined,
   runByRook: boolean,
-): Standing | undefined {
+): ReconcileStatus | undefined {
   const { id, node, deviceSet } = record;
   const name = `osd.${id}`;
   if (holder !== undefined)

@@ -1,7 +1,7 @@
-import { osdNames, osdsAre, plural, reconciling, stalled, type Standing, type UpdateStatus } from '@spirula/api';
+import { osdNames, osdsAre, plural, reconciling, stalled, type ReconcileStatus, type UpdateStatus } from '@spirula/api';
 import { haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
 import type { Policy } from '@spirula/disks';
-import type { Place } from '@spirula/service';
+import type { DisruptionReservation } from '@spirula/service';
 import { worst } from '../scope.ts';
 import type { Candidate } from './candidates.ts';
 
@@ -12,51 +12,51 @@ export interface UpdateFacts {
   wantedImage?: string;
   provenImage?: string;
   /** Why nothing may be restarted: the image, a broken spec, or a pause. */
-  objection?: Standing;
+  blocker?: ReconcileStatus;
   /** Why no OSD that is up may be stopped while Rook reconciles. */
-  rooksTurn?: Standing;
+  rooksTurn?: ReconcileStatus;
   osds: Candidate[];
-  /** The places of the update. */
-  wave: Place[];
+  /** The reservations that the update holds. */
+  wave: DisruptionReservation[];
   /** Only while there is a wave. */
   pgs?: PgDump;
 }
 
 export type UpdateStep =
-  | { kind: 'leave'; places: Place[] }
-  | { kind: 'record'; fields: UpdateStatus; news: { reason: string; message: string } }
+  | { kind: 'leave'; reservations: DisruptionReservation[] }
+  | { kind: 'record'; fields: UpdateStatus; event: { reason: string; message: string } }
   /** `stop` is for OSDs that are up, and asks Ceph once more. */
   | { kind: 'restart' | 'stop' | 'stamp'; osds: Candidate[] }
   /** If no wave can be formed, the OSDs in `otherwise` are restarted. They are down. */
   | { kind: 'formWave'; osds: Candidate[]; otherwise: Candidate[] }
-  | { kind: 'settle'; standing: Standing };
+  | { kind: 'settle'; reconcileStatus: ReconcileStatus };
 
 const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
-const settle = (standing: Standing): UpdateStep => ({ kind: 'settle', standing });
+const settle = (reconcileStatus: ReconcileStatus): UpdateStep => ({ kind: 'settle', reconcileStatus });
 export const isOutdated = ({ changes }: Candidate): boolean => changes.length > 0;
 
 /**
  * The OSDs that are down and would be given the new settings at once. Their old pods may be about to come back, as after
  * a reboot, so the new ones are checked too. The one at which a wave has halted has nothing to lose.
  */
-export function downToCheck({ osds, wave, objection, policy }: UpdateFacts): number[] {
-  if (objection || (policy.pauseUpdates && wave.length === 0)) return [];
+export function downToCheck({ osds, wave, blocker, policy }: UpdateFacts): number[] {
+  if (blocker || (policy.pauseUpdates && wave.length === 0)) return [];
   const isDue = ({ id, podTrouble }: Candidate): boolean =>
-    wave.length === 0 || (podTrouble === undefined && wave.some((place) => place.id === id));
-  return idsOf(osds.filter((one) => isOutdated(one) && !one.osd.up && !one.excuse && isDue(one)));
+    wave.length === 0 || (podTrouble === undefined && wave.some((reservation) => reservation.id === id));
+  return idsOf(osds.filter((one) => isOutdated(one) && !one.osd.up && !one.skipReason && isDue(one)));
 }
 
 /** The OSDs of the first few nodes, which pull a new image while its version is still being read. */
-export function firstToPull({ osds, objection, policy }: UpdateFacts): number[] {
-  if (objection?.reason !== 'ImageCheck' || policy.pauseUpdates) return [];
-  const due = osds.filter((one) => isOutdated(one) && one.osd.up && !one.excuse);
+export function firstToPull({ osds, blocker, policy }: UpdateFacts): number[] {
+  if (blocker?.reason !== 'ImageCheck' || policy.pauseUpdates) return [];
+  const due = osds.filter((one) => isOutdated(one) && one.osd.up && !one.skipReason);
   const nodes = [...Map.groupBy(due, ({ id, record }) => record.node ?? id).values()];
   return idsOf(nodes.slice(0, 4).flat());
 }
 
 /** The one next step of a cluster's rolling update. Pure. */
 export function decideUpdate(facts: UpdateFacts): UpdateStep {
-  const { osds, wave, status, objection, policy, now } = facts;
+  const { osds, wave, status, blocker, policy, now } = facts;
   const outdated = osds.filter(isOutdated);
   if (outdated.length > 0 && !status.outdated && wave.length === 0) {
     const what = [...new Set(outdated.flatMap(({ changes }) => changes))].join(', ');
@@ -64,26 +64,26 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
     return {
       kind: 'record',
       fields: { outdated: outdated.length, waves: 0 },
-      news: { reason: 'UpdateNeeded', message },
+      event: { reason: 'UpdateNeeded', message },
     };
   }
   if (wave.length > 0) return followWave(facts);
   if (outdated.length === 0) {
-    const unstamped = objection ? [] : osds.filter((osd) => osd.unstamped && !osd.offLimits && !osd.onlyImage);
+    const unstamped = blocker ? [] : osds.filter((osd) => osd.unstamped && !osd.offLimits && !osd.onlyImage);
     if (unstamped.length > 0) return { kind: 'stamp', osds: unstamped };
     return settle({ state: 'Ready', reason: 'UpToDate', message: 'Every OSD has the current settings.' });
   }
 
-  if (objection) return settle(objection);
+  if (blocker) return settle(blocker);
   if (policy.pauseUpdates)
     return settle(reconciling('UpdatePaused', 'The update is paused.', 'Remove spec.policy.pauseUpdates.'));
-  const free = outdated.filter(({ excuse }) => !excuse);
+  const free = outdated.filter(({ skipReason }) => !skipReason);
   const [up, down] = [free.filter(({ osd }) => osd.up), free.filter(({ osd }) => !osd.up)];
-  // An OSD that is down needs no place. But it proves no image, and a broken one would hide why it is down.
+  // An OSD that is down needs no reservation. But it proves no image, and a broken one would hide why it is down.
   if (down.length > 0 && (up.length === 0 || facts.provenImage === facts.wantedImage))
     return { kind: 'restart', osds: down };
-  const excuse = worst(outdated.flatMap((osd) => osd.excuse ?? []));
-  if (up.length === 0 && excuse) return settle(excuse);
+  const skipReason = worst(outdated.flatMap((osd) => osd.skipReason ?? []));
+  if (up.length === 0 && skipReason) return settle(skipReason);
   const restEnds = status.waves ? Date.parse(status.lastWaveAt ?? '') + policy.wavePauseSeconds * 1000 : 0;
   if (now < restEnds) {
     const next = `The next begins at ${new Date(restEnds).toISOString()}.`;
@@ -93,33 +93,36 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
   return { kind: 'formWave', osds: up, otherwise: down };
 }
 
-function followWave({ now, policy, status, objection, rooksTurn, osds, wave, pgs }: UpdateFacts): UpdateStep {
+function followWave({ now, policy, status, blocker, rooksTurn, osds, wave, pgs }: UpdateFacts): UpdateStep {
   const byUuid = new Map(osds.map((osd) => [osd.record.uuid, osd]));
-  const members = wave.flatMap((place) => {
-    const osd = byUuid.get(place.uuid);
-    return osd ? [{ ...osd, place }] : [];
+  const members = wave.flatMap((reservation) => {
+    const osd = byUuid.get(reservation.uuid);
+    return osd ? [{ ...osd, reservation }] : [];
   });
-  const kept = members.filter(({ offLimits, excuse, osd, place, changes }) => {
+  const kept = members.filter(({ offLimits, skipReason, osd, reservation, changes }) => {
     const unstopped = changes.length > 0 && osd.up;
     // If it has booted since Ceph was asked, Ceph must be asked anew.
     const withdrawn =
-      (objection ?? excuse ?? rooksTurn) !== undefined || policy.pauseUpdates || osd.upFrom !== place.upFrom;
+      (blocker ?? skipReason ?? rooksTurn) !== undefined || policy.pauseUpdates || osd.upFrom !== reservation.upFrom;
     return !offLimits && !(unstopped && withdrawn);
   });
   if (kept.length < wave.length)
-    return { kind: 'leave', places: wave.filter((place) => !kept.some((member) => member.place === place)) };
+    return {
+      kind: 'leave',
+      reservations: wave.filter((reservation) => !kept.some((member) => member.reservation === reservation)),
+    };
 
-  const due = kept.filter((member) => isOutdated(member) && !objection && !member.excuse);
+  const due = kept.filter((member) => isOutdated(member) && !blocker && !member.skipReason);
   const down = due.filter(({ osd }) => !osd.up);
   if (down.length > 0) return { kind: 'restart', osds: down };
   if (due.length > 0) return { kind: 'stop', osds: due };
 
-  const since = Math.max(...wave.map((place) => Date.parse(place.since)));
-  if (Date.parse(status.lastWaveAt ?? '') >= since) return { kind: 'leave', places: wave };
+  const since = Math.max(...wave.map((reservation) => Date.parse(reservation.since)));
+  if (Date.parse(status.lastWaveAt ?? '') >= since) return { kind: 'leave', reservations: wave };
   const number = (status.waves ?? 0) + 1;
   // A change that was taken back in time leaves the old pod running.
   const away = kept.filter(
-    ({ osd, pod, place }) => !(osd.up && pod && (osd.upFrom > place.upFrom || pod === place.pod)),
+    ({ osd, pod, reservation }) => !(osd.up && pod && (osd.upFrom > reservation.upFrom || pod === reservation.pod)),
   );
   const failed =
     away.find(({ podTrouble }) => podTrouble) ?? (now - since > policy.restartSeconds * 1000 ? away[0] : undefined);
@@ -127,7 +130,7 @@ function followWave({ now, policy, status, objection, rooksTurn, osds, wave, pgs
     const why = failed.podTrouble ?? `it has been down for over ${policy.restartSeconds} s`;
     const next = `Restore the spec, which restarts it. If its disk has failed, run "spirula replace osd.${failed.id}".`;
     const message = `The update has halted in wave ${number}, because osd.${failed.id} stays down: ${why.replace(/\.?$/, '.')}`;
-    return settle(stalled('UpdateHalted', objection ? `${message} ${objection.message}` : message, next));
+    return settle(stalled('UpdateHalted', blocker ? `${message} ${blocker.message}` : message, next));
   }
   if (away.length > 0)
     return settle(
@@ -151,7 +154,7 @@ function followWave({ now, policy, status, objection, rooksTurn, osds, wave, pgs
   return {
     kind: 'record',
     fields: { waves: number, lastWaveAt: new Date(Math.max(now, since)).toISOString() },
-    news: { reason: 'WaveDone', message: `Wave ${number} is done: ${osdNames(idsOf(kept))}.` },
+    event: { reason: 'WaveDone', message: `Wave ${number} is done: ${osdNames(idsOf(kept))}.` },
   };
 }
 
@@ -161,16 +164,16 @@ export function provenImage({
   wave,
   wantedImage,
   provenImage: before,
-  objection,
+  blocker,
 }: UpdateFacts): string | undefined {
   const lastBoots = new Map(wave.map(({ uuid, upFrom }) => [uuid, upFrom]));
   const running = osds.filter(({ osd, pod }) => osd.up && pod && lastBoots.get(osd.uuid) !== osd.upFrom);
-  if (!objection && running.some(({ image }) => image === wantedImage)) return wantedImage;
+  if (!blocker && running.some(({ image }) => image === wantedImage)) return wantedImage;
   return before ?? running[0]?.image;
 }
 
 /** A rotation is not over while an OSD that has left the spec keeps its old keys: a narrower `allowedCiphers` would lock it out. */
-export function keysLeftOut(osds: Candidate[], generation: number): Standing | undefined {
+export function keysLeftOut(osds: Candidate[], generation: number): ReconcileStatus | undefined {
   const old = osds.filter(({ keyGeneration }) => keyGeneration < generation);
   if (old.length === 0) return undefined;
   const message = `${osdsAre(idsOf(old))} not in the OsdCluster's storage, and so not rotated to cephx key generation ${generation}.`;

@@ -1,16 +1,25 @@
-import { apps, digestOf, jobName, labels, ownLabels, stalled, type Standing, type UpdateStatus } from '@spirula/api';
+import {
+  apps,
+  digestOf,
+  jobName,
+  labels,
+  ownLabels,
+  stalled,
+  type ReconcileStatus,
+  type UpdateStatus,
+} from '@spirula/api';
 import { parseVersion } from '@spirula/ceph';
 import { pinsOldCipher } from '@spirula/disks';
 import { Job, jobRunOf, type Kube, podsOfJob } from '@spirula/kube';
-import { errandStanding } from '../errands.ts';
-import { imageCheckJob } from '../manifests/errands.ts';
+import { agentJobStatus } from '../agent-jobs.ts';
+import { imageCheckJob } from '../manifests/agent-jobs.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { judgeUpgrade } from './upgrade.ts';
 
 export interface ImageVerdict {
   checked: UpdateStatus['checked'];
   /** Why no OSD may be given the wanted image yet. */
-  objection?: Standing;
+  blocker?: ReconcileStatus;
 }
 
 /** A tag says nothing for sure, so a Job asks the image itself which Ceph it holds. `changing` means that some OSD has another. */
@@ -27,18 +36,18 @@ export async function judgeImage(
   await removeChecks(kube, scope, reading?.jobs ?? []);
   if (!changing || image === undefined) return { checked };
   if (reading) {
-    const { version, standing } = reading;
-    return { checked: version === undefined ? checked : { image, version }, objection: standing };
+    const { version, reconcileStatus } = reading;
+    return { checked: version === undefined ? checked : { image, version }, blocker: reconcileStatus };
   }
   const target = parseVersion(checked?.version ?? '');
   if (!target)
-    return { checked, objection: stalled('ImageCheckFailed', `${image} names no Ceph version.`, 'Use a Ceph image.') };
+    return { checked, blocker: stalled('ImageCheckFailed', `${image} names no Ceph version.`, 'Use a Ceph image.') };
   const own = new Set(ids);
   const booted = await boots.of(
     ceph,
     map.osds.filter(({ id, fresh }) => own.has(id) && !fresh),
   );
-  const objection = judgeUpgrade({
+  const blocker = judgeUpgrade({
     image,
     target,
     osds: booted.flatMap(({ version }) => (version ? [version] : [])),
@@ -47,7 +56,7 @@ export async function judgeImage(
     allowUnsupported: settings.policy.allowUnsupported,
     cipherUnpinned: rook !== undefined && !pinsOldCipher(rook.spec),
   });
-  return { checked, objection };
+  return { checked, blocker };
 }
 
 /** On how many nodes the image is tried, so that one that cannot pull or run it does not hold up the others. */
@@ -55,7 +64,7 @@ const mostTries = 3;
 
 interface Reading {
   jobs: string[];
-  standing?: Standing;
+  reconcileStatus?: ReconcileStatus;
   version?: string;
 }
 
@@ -68,12 +77,12 @@ async function readVersion(kube: Kube, scope: Scope, image: string): Promise<Rea
     const pods = await podsOfJob(kube, scope.namespace, name);
     const run = jobRunOf(job, pods);
     if (run.state === 'Absent') await kube.ensure(Job, imageCheckJob(scope, name, image, failedOn));
-    const standing = errandStanding(name, run, 'ImageCheck', `reading the Ceph version of ${image}`);
+    const reconcileStatus = agentJobStatus(name, run, 'ImageCheck', `reading the Ceph version of ${image}`);
     reading.jobs.push(name);
-    reading.standing ??= standing;
+    reading.reconcileStatus ??= reconcileStatus;
     if (run.state === 'Ended' && run.succeeded) reading.version = parseVersion(run.message)?.join('.') ?? '';
     const node = pods[0]?.spec.nodeName;
-    if (standing.state !== 'Stalled' || node === undefined) break;
+    if (reconcileStatus.state !== 'Stalled' || node === undefined) break;
     failedOn.push(node);
   }
   return reading;

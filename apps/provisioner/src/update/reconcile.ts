@@ -7,8 +7,8 @@ import {
   reconciling,
   recordOf,
   stalled,
-  type Standing,
-  standingOf,
+  type ReconcileStatus,
+  reconcileStatusOf,
   statusFor,
   type UpdateStatus,
 } from '@spirula/api';
@@ -16,15 +16,15 @@ import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
 import { describeFindings, hostOf } from '@spirula/disks';
 import { BareDeployment, Deployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
-import { announce, type News, readDisruptions, retrying, updating, vacate } from '@spirula/service';
+import { announce, type EventReport, readDisruptions, retrying, updating, releaseOf } from '@spirula/service';
 import { storeKeys } from '../cephx-keys.ts';
 import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { preflight } from '../preflight/preflight.ts';
 import { removeTrials } from '../preflight/trial.ts';
 import { rooksTurn } from '../rook-at-rest.ts';
-import { keyGenerationNow, loadScope, pausedStanding, type Provisioner, type Scope, viewCeph } from '../scope.ts';
-import { type Contender, lastObjection, observeDisruptions, type Stage, type StartCheck, takeWave } from '../waves.ts';
+import { keyGenerationNow, loadScope, pausedStatus, type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import { type Contender, lastBlocker, observeDisruptions, type Stage, type StartCheck, takeWave } from '../waves.ts';
 import { type Candidate, candidatesOf, stampOf } from './candidates.ts';
 import { downToCheck, firstToPull, isOutdated, keysLeftOut, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
@@ -40,11 +40,11 @@ export async function reconcileUpdate(context: Provisioner, key: Key): Promise<O
     if (!scope) return 'done';
     const result = await takeStep(context, scope).catch((error: unknown) => {
       if (isConflict(error)) throw error;
-      return { standing: retrying(error) };
+      return { reconcileStatus: retrying(error) };
     });
     if (!result) continue;
     await report(context, scope, result);
-    const { state, reason } = result.standing;
+    const { state, reason } = result.reconcileStatus;
     return state === 'Ready' ? 'done' : { againInMs: state === 'Stalled' || slow.includes(reason) ? 5000 : 1000 };
   }
   return { againInMs: 1000 };
@@ -53,31 +53,31 @@ export async function reconcileUpdate(context: Provisioner, key: Key): Promise<O
 const slow = ['Held', 'Paused', 'UpdatePaused', 'NodeUnavailable', 'WaitingForMonitors', 'WaitingForTurn'];
 
 interface Result {
-  standing: Standing;
+  reconcileStatus: ReconcileStatus;
   outdated?: number;
 }
 
 function tell(
   context: Provisioner,
   scope: Scope,
-  news: Pick<News, 'reason' | 'message' | 'warning' | 'osds'>,
+  event: Pick<EventReport, 'reason' | 'message' | 'warning' | 'osds'>,
 ): Promise<void> {
-  return announce(context, { on: [OsdCluster, scope.cluster], subject: 'cluster', cluster: scope.name, ...news });
+  return announce(context, { on: [OsdCluster, scope.cluster], subject: 'cluster', cluster: scope.name, ...event });
 }
 
-async function report(context: Provisioner, scope: Scope, { standing, outdated }: Result): Promise<void> {
+async function report(context: Provisioner, scope: Scope, { reconcileStatus, outdated }: Result): Promise<void> {
   const { cluster, name, namespace } = scope;
   const before = cluster.status.update ?? {};
-  const common = statusFor(standing, before, cluster.metadata.generation, new Date());
+  const common = statusFor(reconcileStatus, before, cluster.metadata.generation, new Date());
   const update = { ...before, ...common, outdated: outdated ?? before.outdated };
   if ((await context.kube.setStatus(OsdCluster, cluster, { update })) === cluster) return;
   await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
-  if (standing.state === 'Ready' && before.waves && standingOf(before)?.state !== 'Ready')
-    await tell(context, scope, { reason: 'Updated', message: standing.message });
+  if (reconcileStatus.state === 'Ready' && before.waves && reconcileStatusOf(before)?.state !== 'Ready')
+    await tell(context, scope, { reason: 'Updated', message: reconcileStatus.message });
 }
 
-function brakeOn({ cluster, settings }: Scope): Standing | undefined {
-  if (isPaused(cluster)) return pausedStanding;
+function pauseOn({ cluster, settings }: Scope): ReconcileStatus | undefined {
+  if (isPaused(cluster)) return pausedStatus;
   if (settings.errors.length === 0) return undefined;
   return stalled(
     'InvalidSpec',
@@ -93,7 +93,7 @@ async function listDeployments(kube: Kube, { name, namespace }: Scope): Promise<
   return bare.every((deployment) => stampOf(deployment)) ? bare : kube.list(Deployment, namespace, selector);
 }
 
-const waitingForRook = (generation: number): Standing =>
+const waitingForRook = (generation: number): ReconcileStatus =>
   reconciling(
     'WaitingForMonitors',
     `Rook has not rotated its own cephx keys to generation ${generation} yet.`,
@@ -123,19 +123,19 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     await kube.setStatus(OsdCluster, cluster, { update: { ...status, ...fields } });
     return undefined;
   };
-  const places = await readDisruptions(kube, namespace, name);
+  const reservations = await readDisruptions(kube, namespace, name);
   const [deployments, nodes, rooks] = await Promise.all([
     listDeployments(kube, scope),
     kube.list(Node, ''),
     listRookOsds(kube, namespace),
   ]);
-  const disruptions = await observeDisruptions(kube, scope, places);
+  const disruptions = await observeDisruptions(kube, scope, reservations);
   const view = await viewCeph(
     context,
     scope,
     deployments.flatMap((deployment) => recordOf(deployment) ?? []),
   );
-  if ('state' in view) return { standing: view };
+  if ('state' in view) return { reconcileStatus: view };
   const stage: Stage = { ...disruptions, scope, view };
   const osds = candidatesOf(scope, {
     deployments,
@@ -145,18 +145,18 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     map: view.map,
   });
 
-  const brake = brakeOn(scope);
-  const changing = !brake && osds.some(({ changes }) => changes.includes('image'));
-  const { checked, objection } = await judgeImage(context, scope, view, { ids: osds.map(({ id }) => id), changing });
+  const paused = pauseOn(scope);
+  const changing = !paused && osds.some(({ changes }) => changes.includes('image'));
+  const { checked, blocker } = await judgeImage(context, scope, view, { ids: osds.map(({ id }) => id), changing });
   if (checked !== status.checked) return record({ checked });
-  const wave = disruptions.places.filter(({ reason }) => reason === updating);
+  const wave = disruptions.reservations.filter(({ reason }) => reason === updating);
   const facts: UpdateFacts = {
     now: Date.now(),
     policy: scope.settings.policy,
     status,
     wantedImage,
     provenImage: cluster.status.image,
-    objection: brake ?? objection,
+    blocker: paused ?? blocker,
     rooksTurn: rooksTurn(scope, rooks),
     osds,
     wave,
@@ -190,31 +190,31 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
   const check = startCheck(context, scope, osds);
   await check.of(firstToPull(facts));
   // They are kept for as long as the image is being judged, so that none is made and deleted in turn.
-  const isHeldBack = facts.objection !== undefined && !facts.objection.reason.startsWith('ImageCheck');
+  const isHeldBack = facts.blocker !== undefined && !facts.blocker.reason.startsWith('ImageCheck');
   if (outdated === 0 || isHeldBack) await removeTrials(kube, namespace, name, purpose);
   const { waits } = await check.of(downToCheck(facts));
   const step = deciders.update({
     ...facts,
-    osds: osds.map((osd) => (waits.has(osd.id) ? { ...osd, excuse: waits.get(osd.id)?.standing } : osd)),
+    osds: osds.map((osd) => (waits.has(osd.id) ? { ...osd, skipReason: waits.get(osd.id)?.reconcileStatus } : osd)),
   });
   switch (step.kind) {
     case 'settle': {
-      if (step.standing.state !== 'Ready' || brake) return { standing: step.standing, outdated };
+      if (step.reconcileStatus.state !== 'Ready' || paused) return { reconcileStatus: step.reconcileStatus, outdated };
       if (osds.length > 0) await requireRelease(context, stage);
       const { keyGeneration } = scope.settings.security;
-      if (keyGeneration <= (status.keyGeneration ?? 0)) return { standing: step.standing, outdated };
-      const standing =
+      if (keyGeneration <= (status.keyGeneration ?? 0)) return { reconcileStatus: step.reconcileStatus, outdated };
+      const reconcileStatus =
         keyGenerationNow(scope) < keyGeneration
           ? waitingForRook(keyGeneration)
           : ((await rotateServiceKeys(context, scope, view)) ?? keysLeftOut(osds, keyGeneration));
-      return standing ? { standing, outdated } : record({ keyGeneration });
+      return reconcileStatus ? { reconcileStatus, outdated } : record({ keyGeneration });
     }
     case 'record':
       await record(step.fields);
-      await tell(context, scope, step.news);
+      await tell(context, scope, step.event);
       return undefined;
     case 'leave':
-      await disruptions.record.write(vacate(step.places));
+      await disruptions.record.write(releaseOf(step.reservations));
       return undefined;
     case 'stamp':
       for (const osd of step.osds) await stamp(kube, scope, osd);
@@ -222,17 +222,17 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
     case 'restart':
       return restart(step.osds);
     case 'stop': {
-      const standing = await lastObjection(
+      const reconcileStatus = await lastBlocker(
         stage,
         step.osds.map(({ id }) => id),
         check,
       );
-      return standing ? { standing, outdated } : restart(step.osds);
+      return reconcileStatus ? { reconcileStatus, outdated } : restart(step.osds);
     }
     case 'formWave': {
-      const standing = await takeWave(stage, step.osds.map(contenderOf), updating, check);
-      if (standing?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restart(step.otherwise);
-      return standing && { standing, outdated };
+      const reconcileStatus = await takeWave(stage, step.osds.map(contenderOf), updating, check);
+      if (reconcileStatus?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restart(step.otherwise);
+      return reconcileStatus && { reconcileStatus, outdated };
     }
   }
 }

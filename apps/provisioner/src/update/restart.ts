@@ -2,8 +2,8 @@ import { annotations } from '@spirula/api';
 import { isMap } from '@spirula/disks';
 import { BareDeployment, Deployment, type Kube } from '@spirula/kube';
 import { rotateKeys } from '../cephx-keys.ts';
-import { osdDeployment, traitsFor, withCephImage } from '../manifests/osd.ts';
-import { traitsOfPod } from '../manifests/traits.ts';
+import { osdDeployment, settingsHashesFor, withCephImage } from '../manifests/osd.ts';
+import { settingsHashesOfPod } from '../manifests/settings-hashes.ts';
 import { type CephView, keyGenerationNow, type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
 import { type Candidate, cephxKeys, stampOf } from './candidates.ts';
@@ -40,8 +40,8 @@ async function restart(
   const { metadata, spec } = deployment;
   const image = scope.wantedImage;
   if (onlyImage) {
-    const traits = stampOf(deployment) ?? traitsOfPod(spec.template.spec);
-    const stamp = { annotations: { [annotations.settings]: JSON.stringify({ ...traits, image }) } };
+    const settingsHashes = stampOf(deployment) ?? settingsHashesOfPod(spec.template.spec);
+    const stamp = { annotations: { [annotations.settings]: JSON.stringify({ ...settingsHashes, image }) } };
     // A merge patch replaces a list whole. If this is newer than what was judged, the patch fails.
     const whole = await kube.get(Deployment, metadata.namespace, metadata.name);
     if (!whole) return;
@@ -67,6 +67,8 @@ async function restart(
 
 /** Records the traits of a Deployment from before they were recorded. Its pod is not touched. */
 export async function stamp(kube: Kube, scope: Scope, { record, deployment, image }: Candidate): Promise<void> {
-  const traits = JSON.stringify(traitsFor(withImage(scope, image), record));
-  await kube.patch(BareDeployment, deployment, { metadata: { annotations: { [annotations.settings]: traits } } });
+  const settingsHashes = JSON.stringify(settingsHashesFor(withImage(scope, image), record));
+  await kube.patch(BareDeployment, deployment, {
+    metadata: { annotations: { [annotations.settings]: settingsHashes } },
+  });
 }

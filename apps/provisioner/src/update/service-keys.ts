@@ -1,4 +1,4 @@
-import { apps, ownLabels, reconciling, type Standing } from '@spirula/api';
+import { apps, ownLabels, reconciling, type ReconcileStatus } from '@spirula/api';
 import { Job } from '@spirula/kube';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { ownBootstrapEntity } from '../shared-objects.ts';
@@ -11,7 +11,7 @@ export async function rotateServiceKeys(
   { kube, connections }: Provisioner,
   { cluster, name, namespace }: Scope,
   { asAdmin }: CephView,
-): Promise<Standing | undefined> {
+): Promise<ReconcileStatus | undefined> {
   const jobs = await kube.list(Job, namespace, ownLabels(name, apps.prepare));
   const running = jobs.find(
     ({ status }) => !status.conditions.some(({ type }) => ['Complete', 'Failed'].includes(type)),

@@ -1,4 +1,4 @@
-import { reconciling, stalled, type Standing } from '@spirula/api';
+import { reconciling, stalled, type ReconcileStatus } from '@spirula/api';
 import {
   type Boot,
   compareVersions,
@@ -29,7 +29,7 @@ export interface UpgradeFacts {
 const text = (version: Version): string => version.join('.');
 
 /** Why the OSDs may not move to an image yet, if there is a reason. */
-export function judgeUpgrade(facts: UpgradeFacts): Standing | undefined {
+export function judgeUpgrade(facts: UpgradeFacts): ReconcileStatus | undefined {
   const { image, target, allowUnsupported } = facts;
   const osds = facts.osds.toSorted(compareVersions);
   const [oldest = target, newest = target] = [osds[0], osds.at(-1)];

@@ -2,11 +2,11 @@ import { OsdOperation, reconciling } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
-import { enterPhase, isLate, setStanding } from '@spirula/service';
-import { setBrake } from '../brakes.ts';
+import { enterPhase, isLate, deviceSetStatus } from '@spirula/service';
+import { setClusterFlag } from '../cluster-flags.ts';
 import { known, type Observation } from '../observe/observe.ts';
 import { type CephStep, enter } from '../steps.ts';
-import { takeBack } from './take-back.ts';
+import { compensate } from './compensate.ts';
 
 /** Returns an outcome if the pass ends with this step. */
 export async function actOnCeph(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
@@ -14,7 +14,7 @@ export async function actOnCeph(kube: Kube, observation: Observation, step: Ceph
   try {
     return await send(kube, observation, step);
   } finally {
-    if (isLate(now) && 'map' in before) await takeBack(kube, known(observation.ceph), operation, before, step);
+    if (isLate(now) && 'map' in before) await compensate(kube, known(observation.ceph), operation, before, step);
   }
 }
 
@@ -29,23 +29,23 @@ async function send(kube: Kube, observation: Observation, step: CephStep): Promi
     case 'weigh':
       await forAll(step.weights, ({ id, weight }) => ceph.setCrushWeight(id, weight));
       break;
-    case 'pin': {
-      // Recorded first, so that no pin is ever left without an owner.
-      const pinning = step.pins.map(({ pgid }) => pgid);
+    case 'setPgUpmaps': {
+      // The PGs are recorded first, so that no pg-upmap entry is ever left without an owner.
+      const pinning = step.pgUpmaps.map(({ pgid }) => pgid);
       const pinned = [...new Set([...(operation.status.pinned ?? []), ...pinning])];
       const recorded = await kube.setStatus(OsdOperation, operation, { pinned, pinning });
-      await forAll(step.pins, async ({ pgid, osds, dropRedirects }) => {
-        await ceph.pin(pgid, osds);
+      await forAll(step.pgUpmaps, async ({ pgid, osds, dropRedirects }) => {
+        await ceph.setPgUpmap(pgid, osds);
         if (dropRedirects) await ceph.dropRedirects(pgid);
       });
       await kube.setStatus(OsdOperation, recorded, { pinning: undefined });
       break;
     }
-    case 'unpin':
-      await forAll(step.pgids, (pgid) => ceph.unpin(pgid));
+    case 'removePgUpmaps':
+      await forAll(step.pgids, (pgid) => ceph.removePgUpmap(pgid));
       break;
-    case 'brake':
-      await setBrake(ceph, step.brake, step.on);
+    case 'setClusterFlag':
+      await setClusterFlag(ceph, step.clusterFlag, step.on);
       break;
     case 'removeHost':
       await ceph.removeBucket(step.host);
@@ -77,6 +77,6 @@ async function noteRefusal(kube: Kube, { facts: { operation, ceph } }: Observati
     await enterPhase(kube, operation, enter('Verifying', message));
   } else {
     const next = 'It is asked again. Ceph agrees once every PG is clean.';
-    await setStanding(kube, operation, reconciling('CephRefused', message, next));
+    await deviceSetStatus(kube, operation, reconciling('CephRefused', message, next));
   }
 }

@@ -13,7 +13,7 @@ import {
   ownLabels,
   rookAnnotations,
   rookKeyName,
-  type Subject,
+  type TargetOsd,
   type WipeTask,
   wipeJobName,
 } from '@spirula/api';
@@ -33,15 +33,15 @@ export async function actOnKube(kube: Kube, observation: Observation, step: Kube
 async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, step: KubeStep): Promise<unknown> {
   const { operation } = observation.facts;
   const { id, workload, wipeJob } = seen.facts;
-  const subject = (): Subject => known(operation.status.osds?.find((one) => one.id === id));
+  const targetOsd = (): TargetOsd => known(operation.status.osds?.find((one) => one.id === id));
   const patch = (change: Partial<Manifest>): Promise<unknown> => kube.patch(Deployment, known(seen.deployment), change);
   const annotate = (values: Record<string, string | null>): Promise<unknown> =>
     patch({ metadata: { annotations: values } });
 
   switch (step.kind) {
     case 'hold': {
-      const fate = fateFor(subject());
-      const isOld = workload?.record.uuid === subject().uuid;
+      const fate = fateFor(targetOsd());
+      const isOld = workload?.record.uuid === targetOsd().uuid;
       return annotate({
         [annotations.heldBy]: operation.metadata.name,
         ...(isOld && { [annotations.fate]: fate, [rookAnnotations.inProgress]: fate === 'Remove' ? null : 'true' }),
@@ -54,23 +54,23 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
       return annotate({ [annotations.heldBy]: null, ...(workload?.readyForSwap ? kept : ended) });
     }
     case 'offerForSwap':
-      await deleteSecret(kube, operation, cephxKeysName(subject().uuid));
+      await deleteSecret(kube, operation, cephxKeysName(targetOsd().uuid));
       return annotate({ [annotations.readyForSwap]: 'true', [rookAnnotations.readyForSwap]: 'true' });
     case 'scale':
       return patch({ spec: { replicas: step.replicas } });
     case 'deleteDeployment':
-      await deleteSecret(kube, operation, cephxKeysName(subject().uuid));
+      await deleteSecret(kube, operation, cephxKeysName(targetOsd().uuid));
       return kube.remove(Deployment, known(seen.deployment), 'Background');
     case 'createWipeJob':
       return createWipeJob(kube, observation, seen, step.task);
     case 'deleteWipeJob':
       return kube.remove(Job, known(wipeJob.job), 'Background');
     case 'retire':
-      return retire(kube, known(seen.facts.node), subject());
+      return retire(kube, known(seen.facts.node), targetOsd());
     case 'saveKey':
-      return saveKey(kube, observation, subject());
+      return saveKey(kube, observation, targetOsd());
     case 'dropKey':
-      await deleteSecret(kube, operation, known(subject().keySecret));
+      await deleteSecret(kube, operation, known(targetOsd().keySecret));
       return kube.setStatus(OsdOperation, operation, amend(operation, [id], { keySecret: undefined }));
     case 'deleteClaims': {
       // The data claim goes last: while it names this OSD, the others and the key are this OSD's too.
@@ -82,7 +82,7 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
     }
     case 'keepClaims':
       return kube.patch(Claim, known(seen.claims.data), {
-        metadata: { annotations: { [annotations.removed]: subject().uuid } },
+        metadata: { annotations: { [annotations.removed]: targetOsd().uuid } },
       });
   }
 }
@@ -102,21 +102,25 @@ async function createWipeJob(kube: Kube, { facts }: Observation, seen: SeenOsd, 
       env: variables({ SPIRULA_TASK: JSON.stringify(task) }),
     },
     withClaims: task.claims.length > 0,
-    node: seen.facts.nodeGone ? undefined : status.osds?.find((subject) => subject.id === id)?.node,
+    node: seen.facts.nodeGone ? undefined : status.osds?.find((targetOsd) => targetOsd.id === id)?.node,
     image: cluster?.status.image,
     agentImage: agents?.spec.template.spec.containers[0]?.image,
   });
   await kube.ensure(Job, manifest);
 }
 
-function retire(kube: Kube, node: OsdNode, { retire: disks = [], fate }: Subject): Promise<unknown> {
+function retire(kube: Kube, node: OsdNode, { retire: disks = [], fate }: TargetOsd): Promise<unknown> {
   const others = (node.status.retired ?? []).filter(({ id }) => !disks.some((disk) => disk.id === id));
   const added = disks.map((disk) => ({ ...disk, removed: fate === 'Remove' || undefined }));
   return kube.setStatus(OsdNode, node, { retired: [...others, ...added] });
 }
 
 /** The Secret is read back before it is relied on. It has no owner reference, because the data is lost without it. */
-async function saveKey(kube: Kube, { facts: { operation }, ceph }: Observation, { id, uuid }: Subject): Promise<void> {
+async function saveKey(
+  kube: Kube,
+  { facts: { operation }, ceph }: Observation,
+  { id, uuid }: TargetOsd,
+): Promise<void> {
   const { namespace } = operation.metadata;
   const key = await known(ceph).luksKey(uuid);
   if (!key) throw new Error(`The monitors have no dm-crypt key for osd.${id}, so its data cannot be kept. Cancel this`);

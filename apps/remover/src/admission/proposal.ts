@@ -1,18 +1,18 @@
-import { goesAhead, isRemoval, labels, osdNames, type Subject } from '@spirula/api';
+import { goesAhead, isRemoval, labels, osdNames, type TargetOsd } from '@spirula/api';
 import { neverClean } from '@spirula/ceph';
-import type { Aim, Facts } from '../facts.ts';
+import type { ResolvedTarget, Facts } from '../facts.ts';
 import { stall, type Step, wait } from '../steps.ts';
 
 const leastFreePercent = 5;
 
 /** What keeps a proposal from beginning. Undefined for any other operation. */
-export function awaitApproval(facts: Facts, { ids, dropped }: Aim, preview: Subject[]): Step | undefined {
-  const { operation, cluster, settings, outlook, ceph } = facts;
+export function awaitApproval(facts: Facts, { ids, dropped }: ResolvedTarget, preview: TargetOsd[]): Step | undefined {
+  const { operation, cluster, settings, forecastResult, ceph } = facts;
   const { metadata, spec, status } = operation;
   if (!spec.proposed) return undefined;
   const { node } = spec.target;
-  const forecast = outlook?.forecast ?? status.forecast;
-  if (!forecast) return { kind: 'foresee', ids };
+  const forecast = forecastResult?.forecast ?? status.forecast;
+  if (!forecast) return { kind: 'forecast', ids };
   const fields = { forecast, preview };
 
   if (!isRemoval(spec)) {
@@ -42,10 +42,10 @@ export function awaitApproval(facts: Facts, { ids, dropped }: Aim, preview: Subj
   const byHand = `To remove it regardless, cancel this and run "spirula remove --node ${node}".`;
   const held = `${node} is removed once every PG is clean`;
   const stuck = 'map' in ceph ? neverClean(ceph.pgs?.pg_stats ?? [], held) : undefined;
-  const unclean = { ...wait('NotClean', `${held}.`, byHand, 30_000), ...(stuck && { standing: stuck }), fields };
+  const unclean = { ...wait('NotClean', `${held}.`, byHand, 30_000), ...(stuck && { reconcileStatus: stuck }), fields };
   if (cluster?.status.ceph?.pgsClean !== true) return unclean;
-  if (!outlook) return { kind: 'foresee', ids };
-  if (!outlook.clean) return unclean;
+  if (!forecastResult) return { kind: 'forecast', ids };
+  if (!forecastResult.clean) return unclean;
   if (!goesAhead(forecast)) {
     const step = stall(forecast.verdict, forecast.message, 'It begins by itself once that has changed.', 60_000);
     return spec.approved ? undefined : { ...step, fields };

@@ -5,15 +5,15 @@ import {
   isRemoval,
   type OsdOperation,
   someOf,
-  type Standing,
+  type ReconcileStatus,
   wantsCancel,
 } from '@spirula/api';
 import { blocksCleaning, type Ceph, type CephOsd, isClean, placementAfter } from '@spirula/ceph';
-import type { Place } from '@spirula/service';
-import { type Evictions, objectionTo, unguarded } from '@spirula/service/stopping';
-import { changeOf, stillDraining } from '../admission/bookings.ts';
+import type { DisruptionReservation } from '@spirula/service';
+import { type Evictions, blockerOfStop, unguarded } from '@spirula/service/stopping';
+import { changeOf, stillDraining } from '../admission/admitted-operations.ts';
 import { forecastOf } from '../admission/forecast.ts';
-import { type CephFacts, type Facts, idsOf, type Outlook } from '../facts.ts';
+import { type CephFacts, type Facts, idsOf, type ForecastResult } from '../facts.ts';
 import { isOnHold } from '../pause.ts';
 
 /** Once an operation has begun, the OSD map comes last, so that each uuid is checked just before any act. */
@@ -21,56 +21,58 @@ export async function askCeph(
   ceph: Ceph,
   operation: OsdOperation,
   ids: number[],
-  places: Place[],
+  reservations: DisruptionReservation[],
   evictions?: Evictions,
 ): Promise<CephFacts> {
   const { spec, status } = operation;
-  const { phase, osds: subjects } = status;
+  const { phase, osds: targetOsds } = status;
   const balancing = spec.pace !== undefined || status.holdsBalancer ? await ceph.balancerIsOn() : undefined;
   const first = await ceph.osdMap();
   if (isFinal(phase) || isOnHold(operation)) return { map: first, balancing };
 
   const osds = first.osds.filter(({ id }) => ids.includes(id));
-  const isOld = (uuid: string): boolean => subjects?.some((subject) => subject.uuid === uuid) ?? false;
-  const standing = osds.filter(
+  const isOld = (uuid: string): boolean => targetOsds?.some((targetOsd) => targetOsd.uuid === uuid) ?? false;
+  const reconcileStatus = osds.filter(
     ({ destroyed, uuid, fresh }) => !destroyed && (isOld(uuid) || (fresh && !isRemoval(spec))),
   );
-  const sized = subjects ? osds.filter(({ uuid, up }) => up && !isOld(uuid) && !isRemoval(spec)) : osds;
+  const sized = targetOsds ? osds.filter(({ uuid, up }) => up && !isOld(uuid) && !isRemoval(spec)) : osds;
   // A cancel must work without a manager, and only the manager has statistics.
   const cancelling = wantsCancel(operation) && status.cancelRefused === undefined;
-  const gated = isIrreversible(phase) ? standing.some((osd) => !osd.in) : standing.every((osd) => !osd.in);
-  const judging = subjects && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
-  const stopping = idsOf(places.filter(({ reason }) => reason === operation.metadata.name));
+  const gated = isIrreversible(phase)
+    ? reconcileStatus.some((osd) => !osd.in)
+    : reconcileStatus.every((osd) => !osd.in);
+  const judging = targetOsds && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
+  const stopping = idsOf(reservations.filter(({ reason }) => reason === operation.metadata.name));
   // A proposed removal waits for clean PGs, and must name one that never will be.
-  const awaitsClean = !subjects && spec.proposed && isRemoval(spec);
+  const awaitsClean = !targetOsds && spec.proposed && isRemoval(spec);
   const stuck = awaitsClean && (await ceph.status()).pgStates.some(({ state_name }) => blocksCleaning(state_name));
   const dump = judging || stuck ? ceph.pgs() : undefined;
-  const mayStop = async (seen: Evictions): Promise<Standing | undefined> =>
-    unguarded(places, seen, first) ??
-    objectionTo(stopping, { ceph, map: first, places, leaving: seen.leaving, pgs: await dump });
+  const mayStop = async (seen: Evictions): Promise<ReconcileStatus | undefined> =>
+    unguarded(reservations, seen, first) ??
+    blockerOfStop(stopping, { ceph, map: first, reservations, leaving: seen.leaving, pgs: await dump });
   const asking = judging && evictions && stopping.length > 0;
 
-  const [crush, sizes, pgs, listed, objection] = await Promise.all([
+  const [crush, sizes, pgs, listed, blocker] = await Promise.all([
     isRemoval(spec) || sized.length > 0 ? ceph.crush() : undefined,
     Promise.all(sized.map(async ({ id }) => [id, await ceph.sizeOf(id)] as const)),
     dump,
-    judging && (standing.length === 0 || ceph.safeToDestroy(...idsOf(standing))),
+    judging && (reconcileStatus.length === 0 || ceph.safeToDestroy(...idsOf(reconcileStatus))),
     asking ? mayStop(evictions) : undefined,
   ]);
   const known = new Map(sizes.flatMap(([id, size]) => (size === undefined ? [] : [[id, size]])));
-  const map = subjects && (crush || pgs) ? await ceph.osdMap() : first;
-  return { map, crush, sizes: known, pgs, listed, okToStop: asking && !objection, objection, balancing };
+  const map = targetOsds && (crush || pgs) ? await ceph.osdMap() : first;
+  return { map, crush, sizes: known, pgs, listed, okToStop: asking && !blocker, blocker, balancing };
 }
 
 /** Runs Ceph's own placement code on the map that the facts hold. */
-export async function foresee(
+export async function makeForecast(
   ceph: Ceph,
-  { operation, bookings, osds }: Facts,
+  { operation, admissions, osds }: Facts,
   { map }: CephFacts,
   ids: number[],
-): Promise<Outlook | { lacking: string }> {
+): Promise<ForecastResult | { lacking: string }> {
   const { spec } = operation;
-  const others = stillDraining(bookings, map);
+  const others = stillDraining(admissions, map);
   const removal = isRemoval(spec);
   // The id of an OSD that was purged by hand may be another's by now.
   const isAnother = ({ id, uuid, destroyed }: CephOsd): boolean =>

@@ -1,25 +1,25 @@
 import { isFinal, OsdCluster, OsdOperation, type Refusal } from '@spirula/api';
 import type { Ceph, Connections } from '@spirula/ceph';
 import { readSettings } from '@spirula/disks';
-import type { Kube, Register } from '@spirula/kube';
+import type { Kube, ConfigMapStore } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { type Place, readDisruptions } from '@spirula/service';
+import { type DisruptionReservation, readDisruptions } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
 import { observeEvictions } from '@spirula/service/stopping';
-import { type Booking, readBookings } from '../admission/bookings.ts';
-import { owesCeph } from '../brakes.ts';
-import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
-import { observeAim } from './aim.ts';
+import { type AdmittedOperation, readAdmissions } from '../admission/admitted-operations.ts';
+import { owesCeph } from '../cluster-flags.ts';
+import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
+import { resolveTarget } from './target.ts';
 import { askCeph } from './ceph.ts';
 import { observeOsd, type SeenOsd } from './osd.ts';
 
 export interface Observation {
   facts: Facts;
   osds: SeenOsd[];
-  bookings: Register<Booking>;
+  admissions: ConfigMapStore<AdmittedOperation>;
   /** The keys in it of operations that have ended without taking themselves out. */
   lapsed: string[];
-  disruptions: Register<Place>;
+  disruptions: ConfigMapStore<DisruptionReservation>;
   ceph?: Ceph;
 }
 
@@ -27,27 +27,31 @@ export interface Observation {
 export async function observe(kube: Kube, connections: Connections, operation: OsdOperation): Promise<Observation> {
   const { metadata, spec, status } = operation;
   const { namespace } = metadata;
-  const [cluster, bookings, disruptions] = await Promise.all([
+  const [cluster, admissions, disruptions] = await Promise.all([
     kube.get(OsdCluster, namespace, spec.cluster),
-    readBookings(kube, namespace, spec.cluster),
+    readAdmissions(kube, namespace, spec.cluster),
     readDisruptions(kube, namespace, spec.cluster),
   ]);
   const admitting = cluster && !status.osds && !isFinal(status.phase);
   const settings = cluster ? (await loadSettings(kube, cluster)).settings : readSettings(undefined);
-  const aim: Aim | Refusal | undefined = admitting
-    ? await observeAim(kube, operation, settings, async () => (await connections.to(cluster)).ceph.crush())
+  const resolvedTarget: ResolvedTarget | Refusal | undefined = admitting
+    ? await resolveTarget(kube, operation, settings, async () => (await connections.to(cluster)).ceph.crush())
     : undefined;
-  const ids = status.osds ? idsOf(status.osds) : aim && 'ids' in aim ? aim.ids : (spec.target.osds ?? []);
-  const others = [...bookings.entries].filter(([uid]) => uid !== metadata.uid);
+  const ids = status.osds
+    ? idsOf(status.osds)
+    : resolvedTarget && 'ids' in resolvedTarget
+      ? resolvedTarget.ids
+      : (spec.target.osds ?? []);
+  const others = [...admissions.entries].filter(([uid]) => uid !== metadata.uid);
   const [osds, running] = await Promise.all([
     Promise.all(ids.map((id) => observeOsd(kube, operation, id))),
     Promise.all(others.map(([uid, { name }]) => isRunning(kube, namespace, name, uid))),
   ]);
 
-  const places = [...disruptions.entries.values()];
+  const reservations = [...disruptions.entries.values()];
   const seen = {
     osds,
-    bookings,
+    admissions,
     disruptions,
     lapsed: others.filter((_, index) => !running[index]).map(([uid]) => uid),
   };
@@ -56,19 +60,19 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     operation,
     cluster,
     settings,
-    aim,
+    resolvedTarget,
     osds: osds.map(({ facts }) => facts),
-    bookings: others.filter((_, index) => running[index]).map(([, booking]) => booking),
-    booked: bookings.entries.has(metadata.uid),
-    places,
+    admissions: others.filter((_, index) => running[index]).map(([, admission]) => admission),
+    isAdmitted: admissions.entries.has(metadata.uid),
+    reservations,
   };
   if (!cluster || (isFinal(status.phase) && !owesCeph(operation)))
     return { ...seen, facts: { ...stored, ceph: { unreachable: 'Ceph was not asked.' } } };
   try {
     const { ceph } = await connections.to(cluster);
-    const placed = status.phase === 'Stopping' && places.length > 0;
-    const evictions = placed ? await observeEvictions(kube, namespace, spec.cluster) : undefined;
-    const answers = await askCeph(ceph, operation, ids, places, evictions);
+    const reserved = status.phase === 'Stopping' && reservations.length > 0;
+    const evictions = reserved ? await observeEvictions(kube, namespace, spec.cluster) : undefined;
+    const answers = await askCeph(ceph, operation, ids, reservations, evictions);
     return { ...seen, facts: { ...stored, ceph: ifSameCluster(answers, stored.osds) }, ceph };
   } catch (error) {
     return { ...seen, facts: { ...stored, ceph: { unreachable: messageOf(error) } } };

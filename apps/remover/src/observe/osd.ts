@@ -5,7 +5,7 @@ import {
   claimRoles,
   closeJobName,
   deploymentName,
-  fateOf,
+  dispositionOf,
   isFinal,
   isIrreversible,
   isRemoval,
@@ -40,18 +40,18 @@ export interface SeenOsd {
 export async function observeOsd(kube: Kube, operation: OsdOperation, id: number): Promise<SeenOsd> {
   const { metadata, spec, status } = operation;
   const { namespace } = metadata;
-  const subject = status.osds?.find((one) => one.id === id);
+  const targetOsd = status.osds?.find((one) => one.id === id);
   const absent = { state: 'Absent' } as const;
   const deployment = await kube.get(Deployment, namespace, deploymentName(spec.cluster, id));
   const record = deployment && recordOf(deployment);
-  const { node: name = spec.target.node, claims: names } = subject ?? record ?? {};
+  const { node: name = spec.target.node, claims: names } = targetOsd ?? record ?? {};
   const [runByRook, workload, node, host, closeJob, wipeJob, ...found] = await Promise.all([
-    !subject && record && isRunByRook(kube, namespace, record),
+    !targetOsd && record && isRunByRook(kube, namespace, record),
     deployment && workloadOf(kube, operation, deployment),
     name === undefined ? undefined : kube.get(OsdNode, namespace, osdNodeName(spec.cluster, name)),
     name !== undefined && isRemoval(spec) ? kube.get(Node, '', name) : 'not asked',
     status.phase === 'Cancelling' ? observeJob(kube, namespace, closeJobName(id, metadata.uid)) : absent,
-    isIrreversible(status.phase) || (subject && isFinal(status.phase))
+    isIrreversible(status.phase) || (targetOsd && isFinal(status.phase))
       ? observeJob(kube, namespace, wipeJobName(id, metadata.uid))
       : absent,
     ...claimRoles.map(async (role) =>
@@ -84,7 +84,7 @@ async function workloadOf(kube: Kube, operation: OsdOperation, deployment: Deplo
     record,
     replicas: deployment.spec.replicas,
     holder: name === undefined ? undefined : { name, running: holder !== undefined && !isFinal(holder.status.phase) },
-    fate: fateOf(deployment),
+    fate: dispositionOf(deployment),
     readyForSwap: annotations.readyForSwap in deployment.metadata.annotations,
     pods: podsLeft(deployment, pods),
     podNode: pods.map((pod) => pod.spec.nodeName).find(Boolean),

@@ -13,13 +13,17 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   // A close that ran beside a starting OSD could pull the disk from under it.
   if (members.some(({ closing }) => closing) || cryptClose?.state === 'Running')
     return wait('CloseRunning', 'Waiting for the crypt-close Job and its pod to go.', `Then ${theyAre} started again.`);
-  const saved = members.find(({ subject }) => subject.keySecret !== undefined);
+  const saved = members.find(({ targetOsd }) => targetOsd.keySecret !== undefined);
   if (saved) return { kind: 'dropKey', id: saved.id };
-  const stopped = members.find(({ workload, subject }) => workload && workload.replicas !== subject.before.replicas);
-  if (stopped) return { kind: 'scale', ids: [stopped.id], replicas: stopped.subject.before.replicas };
+  const stopped = members.find(
+    ({ workload, targetOsd }) => workload && workload.replicas !== targetOsd.before.replicas,
+  );
+  if (stopped) return { kind: 'scale', ids: [stopped.id], replicas: stopped.targetOsd.before.replicas };
 
-  const standing = members.filter(({ state }) => state !== 'Gone');
-  const missing = standing.filter(({ subject: { before }, osd }) => before.up && before.replicas > 0 && !osd?.up);
+  const reconcileStatus = members.filter(({ state }) => state !== 'Gone');
+  const missing = reconcileStatus.filter(
+    ({ targetOsd: { before }, osd }) => before.up && before.replicas > 0 && !osd?.up,
+  );
   const overdue = waiting?.reason === 'OsdRestarting' && now - Date.parse(waiting.since) > returnMs;
   if (missing.length > 0 && !overdue) {
     const trouble = missing.map(({ workload }) => workload?.podTrouble).find(Boolean);
@@ -28,9 +32,11 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   }
 
   // In before the weight, as the out came after it: only the weight then moves data.
-  const out = standing.filter((member) => member.subject.before.in && !member.osd?.in && !missing.includes(member));
+  const out = reconcileStatus.filter(
+    (member) => member.targetOsd.before.in && !member.osd?.in && !missing.includes(member),
+  );
   if (out.length > 0) return { kind: 'mark', ids: idsOf(out), state: 'in' };
-  const weights = standing.flatMap(({ id, subject: { before } }) =>
+  const weights = reconcileStatus.flatMap(({ id, targetOsd: { before } }) =>
     isRemoval(operation.spec) && before.crushWeight && ceph.crush?.weightOf(id) === 0
       ? { id, weight: before.crushWeight }
       : [],

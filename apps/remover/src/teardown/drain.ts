@@ -13,7 +13,7 @@ export function startDrain(held: Held): Step | undefined {
   const steered = members.filter(({ state }) => state === 'Live' || (removal && state === 'Destroyed'));
   const weighty = steered.filter(({ id }) => removal && (ceph.crush?.weightOf(id) ?? 0) > 0);
   const inside = steered.filter(({ osd }) => osd?.in);
-  const timed = members.filter(({ subject }) => subject.outEpoch !== undefined);
+  const timed = members.filter(({ targetOsd }) => targetOsd.outEpoch !== undefined);
 
   if (weighty.length + inside.length === 0) {
     if (timed.length === members.length) return releasePins(held);

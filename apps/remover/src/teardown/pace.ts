@@ -1,7 +1,7 @@
 import { type OsdOperation, plural, type Refusal } from '@spirula/api';
 import { arrivals, isWhole, type Pg, placed, poolsOf } from '@spirula/ceph';
 import { type CephFacts, type Held, idsOf } from '../facts.ts';
-import { type Pin, stall, type Step, wait } from '../steps.ts';
+import { type PgUpmap, stall, type Step, wait } from '../steps.ts';
 import { withProgress } from './progress.ts';
 
 // Ceph drops any upmap to an OSD that is out, so PGs cannot be held back after the out. A paced drain therefore comes
@@ -13,7 +13,7 @@ export const noUpmap: Refusal = {
 };
 
 /** The monitors commit about once a second, so a longer step would keep a cancel or a pause waiting. */
-const pinsPerStep = 32;
+const pgUpmapsPerStep = 32;
 
 /** Data that has already lost a copy is not held back. */
 function paceOf({ operation: { spec }, members }: Held): number | undefined {
@@ -22,7 +22,7 @@ function paceOf({ operation: { spec }, members }: Held): number | undefined {
 
 /** Undefined when it is time for the out. */
 export function paceMoves(held: Held): Step | undefined {
-  const { operation, members, ceph, outlook } = held;
+  const { operation, members, ceph, forecastResult } = held;
   const { map, pgs } = ceph;
   const pace = paceOf(held);
   if (pace === undefined) return undefined;
@@ -37,9 +37,11 @@ export function paceMoves(held: Held): Step | undefined {
     return pool !== undefined && to !== undefined && arrivals(from, to, pool).length > 0;
   };
   const isMoving = (pg: Pg): boolean => {
-    const pin = begun.has(pg.pgid) ? map.pins.get(pg.pgid) : undefined;
-    // Ceph drops a pin that says what CRUSH does. Only a fresh report then shows that the PG has arrived.
-    const unconfirmed = pin ? differs(pg, pg.acting, pin) : latest.has(pg.pgid) && pg.reported_epoch < map.epoch;
+    const pgUpmap = begun.has(pg.pgid) ? map.pgUpmaps.get(pg.pgid) : undefined;
+    // Ceph drops a pg-upmap entry that says what CRUSH does. Only a fresh report then shows that the PG has arrived.
+    const unconfirmed = pgUpmap
+      ? differs(pg, pg.acting, pgUpmap)
+      : latest.has(pg.pgid) && pg.reported_epoch < map.epoch;
     return unconfirmed || !isWhole(pg.state);
   };
   const moving = pgs.pg_stats.filter(isMoving);
@@ -55,11 +57,11 @@ export function paceMoves(held: Held): Step | undefined {
     { pgs: queued, bytes: queued && ((forecast?.bytes ?? 0) * queued) / (forecast?.pgs ?? 1), moving: moving.length },
   );
   if (moving.length >= pace && pinning.length === 0) return pacing;
-  if (!outlook) return { kind: 'foresee', ids: idsOf(members) };
+  if (!forecastResult) return { kind: 'forecast', ids: idsOf(members) };
 
-  const pinsFor = (candidates: Pg[]): Pin[] =>
+  const pgUpmapsFor = (candidates: Pg[]): PgUpmap[] =>
     candidates
-      .map((pg) => ({ pg, osds: outlook.goal.get(pg.pgid)?.up ?? [] }))
+      .map((pg) => ({ pg, osds: forecastResult.goal.get(pg.pgid)?.up ?? [] }))
       .filter(({ pg, osds }) => placed(osds).length === poolOf(pg.pgid)?.size && differs(pg, pg.up, osds))
       .map(({ pg: { pgid }, osds }) => ({
         pgid,
@@ -67,33 +69,33 @@ export function paceMoves(held: Held): Step | undefined {
         // It would send the PG straight back, and Ceph drops it at the out in any case.
         dropRedirects: map.redirects.get(pgid)?.some((to) => idsOf(members).includes(to)) ?? false,
       }));
-  // The last pins were recorded, but Ceph did not confirm them. Unless they are sent again, the out moves their PGs all at once.
+  // The last pg-upmap entries were recorded, but Ceph did not confirm them. Unless they are sent again, the out moves their PGs all at once.
   if (pinning.length > 0)
-    return { kind: 'pin', pins: pinsFor(pgs.pg_stats.filter(({ pgid }) => pinning.includes(pgid))) };
+    return { kind: 'setPgUpmaps', pgUpmaps: pgUpmapsFor(pgs.pg_stats.filter(({ pgid }) => pinning.includes(pgid))) };
 
   const unsettled = new Set(moving);
-  const waiting = pgs.pg_stats.filter((pg) => !begun.has(pg.pgid) && !map.pins.has(pg.pgid) && !unsettled.has(pg));
-  const pins = pinsFor(waiting).slice(0, Math.min(pace - moving.length, pinsPerStep));
-  if (pins.length > 0) return { kind: 'pin', pins };
+  const waiting = pgs.pg_stats.filter((pg) => !begun.has(pg.pgid) && !map.pgUpmaps.has(pg.pgid) && !unsettled.has(pg));
+  const pgUpmaps = pgUpmapsFor(waiting).slice(0, Math.min(pace - moving.length, pgUpmapsPerStep));
+  if (pgUpmaps.length > 0) return { kind: 'setPgUpmaps', pgUpmaps };
   return moving.length > 0 ? pacing : undefined;
 }
 
-/** After the out, Ceph drops the pins that say what CRUSH does. Taking out any other moves its PG, so that is paced too. */
+/** After the out, Ceph drops the pg-upmap entries that say what CRUSH does. Removing any other moves its PG, so that is paced too. */
 export function releasePins(held: Held): Step | undefined {
   const { operation, ceph } = held;
   const step = dropPins(operation, ceph);
   const pace = paceOf(held);
-  if (step?.kind !== 'unpin' || pace === undefined) return step;
+  if (step?.kind !== 'removePgUpmaps' || pace === undefined) return step;
   const settled = ceph.pgs?.pg_stats.every((pg) => isWhole(pg.state) && pg.reported_epoch >= ceph.map.epoch);
-  if (settled) return { kind: 'unpin', pgids: step.pgids.slice(0, pace) };
-  const left = operation.status.pinned?.filter((pgid) => ceph.map.pins.has(pgid)) ?? [];
+  if (settled) return { kind: 'removePgUpmaps', pgids: step.pgids.slice(0, pace) };
+  const left = operation.status.pinned?.filter((pgid) => ceph.map.pgUpmaps.has(pgid)) ?? [];
   const message = `${plural(left.length, 'PG')} not yet where CRUSH puts them.`;
   return withProgress(held, wait('Pacing', message, `At most ${pace} move at once.`, 1000));
 }
 
 export function dropPins({ status: { pinned } }: OsdOperation, { map }: CephFacts): Step | undefined {
   if (!pinned) return undefined;
-  const pgids = pinned.filter((pgid) => map.pins.has(pgid));
-  if (pgids.length > 0) return { kind: 'unpin', pgids: pgids.slice(0, pinsPerStep) };
+  const pgids = pinned.filter((pgid) => map.pgUpmaps.has(pgid));
+  if (pgids.length > 0) return { kind: 'removePgUpmaps', pgids: pgids.slice(0, pgUpmapsPerStep) };
   return { kind: 'record', fields: { pinned: undefined, pinning: undefined } };
 }

@@ -22,9 +22,10 @@ export function withProgress(held: Held, step: WaitStep, queued?: Queued): WaitS
   const bytesTotal = Math.max(bytesLeft, last?.bytesTotal ?? 0);
 
   // A pace counts every PG that is not clean as moving, so one that never will be takes up a move for good.
-  const standing =
-    (step.standing.reason === 'Pacing' ? neverClean(pgs.pg_stats, 'The paced drain cannot finish') : undefined) ??
-    step.standing;
+  const reconcileStatus =
+    (step.reconcileStatus.reason === 'Pacing'
+      ? neverClean(pgs.pg_stats, 'The paced drain cannot finish')
+      : undefined) ?? step.reconcileStatus;
   const fell = pgsLeft < (last?.pgsLeft ?? 0) || bytesLeft < (last?.bytesLeft ?? 0);
   const movedAt = fell || !last?.movedAt || waiting?.reason === 'Paused' ? now : Date.parse(last.movedAt);
   const stuck = pgsLeft > 0 && now - movedAt >= settings.policy.stallSeconds * 1000;
@@ -32,16 +33,16 @@ export function withProgress(held: Held, step: WaitStep, queued?: Queued): WaitS
   const estimate =
     bytesLeft > 0 && bytesLeft < bytesTotal && now + ((now - began) * bytesLeft) / (bytesTotal - bytesLeft);
   const finishAt =
-    stuck || standing.reason === 'PgStuck'
+    stuck || reconcileStatus.reason === 'PgStuck'
       ? undefined
       : fell && estimate
         ? new Date(estimate).toISOString()
         : last?.finishAt;
   const progress: Progress = { pgsLeft, bytesLeft, bytesTotal, movedAt: new Date(movedAt).toISOString(), finishAt };
 
-  if (!stuck || standing.state === 'Stalled') return { ...step, standing, fields: { progress } };
+  if (!stuck || reconcileStatus.state === 'Stalled') return { ...step, reconcileStatus, fields: { progress } };
   const [cause, fix] = causeOf(map, pgs.pg_stats, idsOf(members));
-  const message = `Nothing has moved since ${progress.movedAt}: ${cause}. ${step.standing.message}`;
+  const message = `Nothing has moved since ${progress.movedAt}: ${cause}. ${step.reconcileStatus.message}`;
   return { ...stall('NoProgress', message, fix, step.retryMs), fields: { progress } };
 }
 

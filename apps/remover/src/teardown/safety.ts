@@ -1,4 +1,4 @@
-import { osdNames, plural, someOf, type Standing } from '@spirula/api';
+import { osdNames, plural, someOf, type ReconcileStatus } from '@spirula/api';
 import { blockersOf, drainOf, hasState, neverClean, neverRecovered, type PgDump, placed, poolsOf } from '@spirula/ceph';
 import { type Held, idsOf } from '../facts.ts';
 import { stall, wait, type WaitStep } from '../steps.ts';
@@ -28,7 +28,7 @@ export function gateOf(held: Held): Gate {
 }
 
 const outEpochOf = ({ members, ceph }: Held): number =>
-  Math.max(...members.map(({ subject }) => subject.outEpoch ?? ceph.map.epoch));
+  Math.max(...members.map(({ targetOsd }) => targetOsd.outEpoch ?? ceph.map.epoch));
 
 // Fresh reports change no PG's state, so no hint will announce them.
 const staleStatistics = ({ members }: Held): WaitStep =>
@@ -39,14 +39,14 @@ const staleStatistics = ({ members }: Held): WaitStep =>
     250,
   );
 
-const stalledOn = (standing: Standing): WaitStep => ({ kind: 'wait', standing, retryMs: 5000 });
+const stalledOn = (reconcileStatus: ReconcileStatus): WaitStep => ({ kind: 'wait', reconcileStatus, retryMs: 5000 });
 
 /** Safe means that Ceph lists the OSDs, and that every PG is clean without them by a report no older than the `out`. */
 function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
   const { members, ceph } = held;
   const names = osdNames(idsOf(members));
-  const standing = members.filter(({ state }) => state !== 'Gone');
-  const { moving, stranded, stale } = drainOf(pgs, idsOf(standing), outEpochOf(held));
+  const reconcileStatus = members.filter(({ state }) => state !== 'Gone');
+  const { moving, stranded, stale } = drainOf(pgs, idsOf(reconcileStatus), outEpochOf(held));
   const homeless = withoutHome(held, pgs).filter((pgid) => moving.includes(pgid) || stranded.includes(pgid));
   if (homeless.length > 0) {
     const message = `Without ${names}, CRUSH has too few OSDs for ${plural(homeless.length, 'PG')}: ${someOf(homeless)}.`;
@@ -80,10 +80,10 @@ function withoutHome(held: Held, { pg_stats }: PgDump): string[] {
 
 /** It also leaves out every OSD that something else is about to stop. */
 function untilEnoughCopies(held: Held, pgs: PgDump): WaitStep | undefined {
-  const { members, places, ceph } = held;
+  const { members, reservations, ceph } = held;
   const own = members.filter(({ state }) => state !== 'Gone');
   const since = Math.max(outEpochOf(held), ...own.map(({ osd }) => osd?.downAt ?? 0));
-  const leaving = places.filter(({ uuid }) => ceph.map.osds.some((osd) => osd.uuid === uuid));
+  const leaving = reservations.filter(({ uuid }) => ceph.map.osds.some((osd) => osd.uuid === uuid));
   const blockers = blockersOf(ceph.map, pgs, idsOf([...own, ...leaving]), since);
   if (blockers.length === 0) return undefined;
   const lasting = blockers.filter(({ passing }) => !passing);

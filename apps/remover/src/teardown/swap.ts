@@ -1,14 +1,14 @@
 import { identifyDisk, osdNames, type OsdRecord } from '@spirula/api';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { enter, foremost, stall, type Step, wait } from '../steps.ts';
-import { newcomerFor } from './newcomer.ts';
+import { replacementProgressOf } from './replacement-progress.ts';
 import { wipeRemark } from './purge.ts';
 
 /** Where one id stands. With no phase, its step is taken whatever the phase is. With no step, it is back. */
 interface Stage {
   phase?: 'ReadyForSwap' | 'Provisioning';
   /** What is said on entering that phase. */
-  news?: string;
+  event?: string;
   step?: Step;
 }
 
@@ -26,7 +26,7 @@ export function followSwap(held: Held): Step {
     const kept = `${osdNames(ids)} ${ids.length > 1 ? 'are destroyed, and their ids are' : 'is destroyed, and its id is'} kept.`;
     return enter(
       phase,
-      [...(phase === 'ReadyForSwap' ? [kept] : []), ...new Set(current.map(({ news }) => news))].join(' '),
+      [...(phase === 'ReadyForSwap' ? [kept] : []), ...new Set(current.map(({ event }) => event))].join(' '),
     );
   }
   return foremost(current.map(({ step }) => step)) ?? complete(held);
@@ -34,18 +34,18 @@ export function followSwap(held: Held): Step {
 
 function awaitDisk(held: Held, member: Member): Stage {
   const { id, osd, state } = member;
-  const { swap, lastingSwap, hint, preparing, failure, failed } = newcomerFor(held, member);
+  const { swap, lastingSwap, hint, preparing, failure, failed } = replacementProgressOf(held, member);
   if (state !== 'Destroyed' && osd && failed.includes(osd.uuid)) return { step: freeId(held, member) };
   if (preparing) {
     const step = wait('Preparing', preparing.message, `Then osd.${id} is started.`);
-    return { phase: 'Provisioning', news: `Preparing ${preparing.what} as osd.${id}.`, step };
+    return { phase: 'Provisioning', event: `Preparing ${preparing.what} as osd.${id}.`, step };
   }
   // Not final, because it also looks like this when the OsdNode was read just before a prepare was recorded.
   if (state !== 'Destroyed') {
     const message = `Something else has taken the id of osd.${id}, with the uuid ${osd?.uuid}.`;
     return { step: stall('IdTaken', message, 'Destroy that OSD, or delete this operation.', 2000) };
   }
-  return { phase: 'ReadyForSwap', news: lastingSwap, step: failure ?? wait('WaitingForDisk', swap, hint, 60_000) };
+  return { phase: 'ReadyForSwap', event: lastingSwap, step: failure ?? wait('WaitingForDisk', swap, hint, 60_000) };
 }
 
 /** A prepare took the id and then failed. What it made never ran, so destroying it loses nothing. */
@@ -61,7 +61,7 @@ function freeId({ operation: { spec, status }, ceph }: Held, { id, osd }: Member
   return enter('Destroying', `Freeing the id of osd.${id} from the failed prepare ${osd.uuid}, which never ran.`);
 }
 
-const placeOf = (record?: OsdRecord): string =>
+const backingOf = (record?: OsdRecord): string =>
   record?.disk ? identifyDisk(record.disk) : `the claim ${record?.claims?.data}`;
 
 function awaitReturn(held: Held, member: Member): Stage {
@@ -71,13 +71,13 @@ function awaitReturn(held: Held, member: Member): Stage {
     return {
       step: enter('Failed', `The new osd.${id} (uuid ${record?.uuid}) was removed from Ceph by something else.`),
     };
-  const stage = { phase: 'Provisioning', news: `Starting osd.${id} on ${placeOf(record)}.` } as const;
+  const stage = { phase: 'Provisioning', event: `Starting osd.${id} on ${backingOf(record)}.` } as const;
   if (!osd.up && podTrouble !== undefined) {
     const next = 'Fix that, or delete this operation and replace it again.';
     return { ...stage, step: stall('OsdNotStarting', `The new osd.${id} does not start: ${podTrouble}`, next) };
   }
   if (!osd.up) {
-    const message = `Waiting for osd.${id} to come up on ${placeOf(record)}.`;
+    const message = `Waiting for osd.${id} to come up on ${backingOf(record)}.`;
     return { ...stage, step: wait('OsdStarting', message, 'Then the operation is complete.') };
   }
   const weight = newWeightOf(held, member);
@@ -86,9 +86,9 @@ function awaitReturn(held: Held, member: Member): Stage {
 }
 
 /** A disk of another size gets the old weight in proportion, unless the spec states one or someone has changed it. */
-function newWeightOf({ ceph }: Held, { id, subject, workload }: Member): number | undefined {
-  const { crushWeight } = subject.before;
-  const ratio = (ceph.sizes?.get(id) ?? NaN) / (subject.sizeBytes ?? NaN);
+function newWeightOf({ ceph }: Held, { id, targetOsd, workload }: Member): number | undefined {
+  const { crushWeight } = targetOsd.before;
+  const ratio = (ceph.sizes?.get(id) ?? NaN) / (targetOsd.sizeBytes ?? NaN);
   if (!crushWeight || !(Math.abs(ratio - 1) > 0.01) || workload?.record.initialWeight !== undefined) return undefined;
   // CRUSH counts in 65,536ths.
   const weight = Math.round(crushWeight * ratio * 2 ** 16) / 2 ** 16;
@@ -98,14 +98,16 @@ function newWeightOf({ ceph }: Held, { id, subject, workload }: Member): number 
 function complete({ members }: Held): Step {
   const said = members.map(
     ({ id, workload }) =>
-      `osd.${id} is up and in on ${placeOf(workload?.record)}, with the uuid ${workload?.record.uuid}.`,
+      `osd.${id} is up and in on ${backingOf(workload?.record)}, with the uuid ${workload?.record.uuid}.`,
   );
-  const osds = members.map(({ subject, workload }) => ({
-    ...subject,
+  const osds = members.map(({ targetOsd, workload }) => ({
+    ...targetOsd,
     newUuid: workload?.record.uuid,
     newDisk: workload?.record.disk,
   }));
   const back = `Ceph is moving ${members.length > 1 ? 'their' : 'its'} data back.`;
-  const unwiped = members.flatMap(({ subject }) => (subject.wipe?.message === undefined ? [] : wipeRemark(subject)));
+  const unwiped = members.flatMap(({ targetOsd }) =>
+    targetOsd.wipe?.message === undefined ? [] : wipeRemark(targetOsd),
+  );
   return enter('Completed', [...said, back, ...unwiped].join(' '), { osds });
 }

@@ -2,7 +2,7 @@ import { isIrreversible, isRemoval, needsClose, osdNames, osdsAre, plural } from
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, stall, type Step, wait } from '../steps.ts';
 import { startDrain } from './drain.ts';
-import { takePlaces } from './places.ts';
+import { reserve } from './reservations.ts';
 import { withProgress } from './progress.ts';
 import { finishRemoval } from './purge.ts';
 import { type Gate, gateOf } from './safety.ts';
@@ -38,7 +38,7 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
   const names = osdNames(idsOf(members));
   const scaledUp = members.filter(({ workload }) => workload && workload.replicas > 0);
   const withPods = members.filter(({ workload }) => workload && workload.pods > 0);
-  const moved = withPods.find(({ subject, workload }) => workload?.podNode && workload.podNode !== subject.node);
+  const moved = withPods.find(({ targetOsd, workload }) => workload?.podNode && workload.podNode !== targetOsd.node);
   if (moved) return { kind: 'record', fields: amend(operation, [moved.id], { node: moved.workload?.podNode }) };
   if (phase !== 'Draining' && scaledUp.length + withPods.length === 0) return undefined;
 
@@ -54,9 +54,9 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
     return enter('Stopping', `${grounds}. Stopping ${members.length > 1 ? 'them' : 'it'}.`, { cryptClose: undefined });
   }
   if (scaledUp.length > 0)
-    return (gate.forced ? takePlaces(held) : undefined) ?? { kind: 'scale', ids: idsOf(scaledUp), replicas: 0 };
+    return (gate.forced ? reserve(held) : undefined) ?? { kind: 'scale', ids: idsOf(scaledUp), replicas: 0 };
 
-  const node = withPods[0]?.subject.node ?? 'its node';
+  const node = withPods[0]?.targetOsd.node ?? 'its node';
   const pods = withPods.reduce((sum, { workload }) => sum + (workload?.pods ?? 0), 0);
   const ifGone = isRemoval(operation.spec) ? ` If it is gone for good, run "kubectl delete node ${node}".` : '';
   const next = withPods[0]?.nodeGone
@@ -68,14 +68,15 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
 function close({ operation, members }: Held): Step | undefined {
   const { phase, cryptClose } = operation.status;
   const reachable = ({ nodeGone, workload }: Member): boolean => !nodeGone && workload !== undefined;
-  const open = members.filter((member) => needsClose(member.subject) && reachable(member));
+  const open = members.filter((member) => needsClose(member.targetOsd) && reachable(member));
   if (open.length === 0 || cryptClose?.state === 'Closed') return undefined;
-  const node = open[0]?.subject.node;
+  const node = open[0]?.targetOsd.node;
   if (phase !== 'Closing')
     return enter('Closing', `No pod of ${osdNames(idsOf(open))} is left. Closing the dm-crypt mappings.`);
   if (cryptClose?.message === undefined)
     return wait('MappingsOpen', `Waiting for the crypt-close Job on ${node}.`, 'It takes seconds.');
-  const inVault = open.some(({ subject }) => subject.vaultKey !== undefined) && cryptClose.message.includes('Vault');
+  const inVault =
+    open.some(({ targetOsd }) => targetOsd.vaultKey !== undefined) && cryptClose.message.includes('Vault');
   const next = `${inVault ? 'Unseal Vault or let the OSD reach it' : `Free the mapping on ${node}`}, or cancel. Nothing is destroyed meanwhile, and the Job is tried again.`;
   return stall('CloseFailed', `The crypt-close Job has not succeeded: ${cryptClose.message}`, next);
 }
@@ -94,7 +95,9 @@ function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[])
   }
   const [next] = live;
   if (!next) return undefined;
-  const unsaved = live.find(({ subject }) => spec.keepData && subject.encrypted && subject.disk && !subject.keySecret);
+  const unsaved = live.find(
+    ({ targetOsd }) => spec.keepData && targetOsd.encrypted && targetOsd.disk && !targetOsd.keySecret,
+  );
   if (unsaved) return { kind: 'saveKey', id: unsaved.id };
   if (status.phase === 'Destroying') return { kind: 'destroy', id: next.id, force: gate.forced };
   const state = gate.forced ? 'and every PG still has min_size complete copies' : 'and still safe';

@@ -4,7 +4,7 @@ import {
   isRemoval,
   type OsdOperation,
   osdNames,
-  type Subject,
+  type TargetOsd,
   type WipeTask,
 } from '@spirula/api';
 import { describePresentDisk, retryAt } from '@spirula/disks';
@@ -13,28 +13,31 @@ import { fateFor, type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 
 /** Whether a replacement takes more from this OSD than its id. */
-export const erasesSomething = ({ subject }: Member): boolean =>
-  Boolean(subject.metadataDisk ?? subject.walDisk ?? subject.claims);
+export const erasesSomething = ({ targetOsd }: Member): boolean =>
+  Boolean(targetOsd.metadataDisk ?? targetOsd.walDisk ?? targetOsd.claims);
 
 /** What a Job has to do on the node of a destroyed OSD. The disk that is about to be pulled is left as it is. */
-export function wipeTaskOf({ spec }: OsdOperation, { subject, workload, claims: found }: Member): WipeTask | undefined {
-  const { disk, metadataDisk, claims, encrypted, vaultKey } = subject;
-  const walDisk = subject.walDisk?.id === metadataDisk?.id ? undefined : subject.walDisk;
-  const on = (...disks: Subject['disk'][]): WipeTask => ({
+export function wipeTaskOf(
+  { spec }: OsdOperation,
+  { targetOsd, workload, claims: found }: Member,
+): WipeTask | undefined {
+  const { disk, metadataDisk, claims, encrypted, vaultKey } = targetOsd;
+  const walDisk = targetOsd.walDisk?.id === metadataDisk?.id ? undefined : targetOsd.walDisk;
+  const on = (...disks: TargetOsd['disk'][]): WipeTask => ({
     disks: disks.filter((one) => one !== undefined),
     claims: [],
   });
-  switch (fateFor(subject)) {
+  switch (fateFor(targetOsd)) {
     case 'Remove':
       // The claims of an OSD that was being replaced are gone, and those under their names are new.
-      if (spec.keepData || (claims && found?.uuid !== subject.uuid))
-        return subject.node === undefined ? undefined : on();
+      if (spec.keepData || (claims && found?.uuid !== targetOsd.uuid))
+        return targetOsd.node === undefined ? undefined : on();
       return { ...on(disk, metadataDisk, walDisk), claims: claimRoles.filter((role) => claims?.[role]), vaultKey };
     case 'SwapMetadata':
       return on(disk, walDisk);
     case 'SwapData':
       // The key leaves Vault while the claim is still this OSD's, since the new claim's key has the same name.
-      if (vaultKey !== undefined) return found?.uuid === subject.uuid ? { ...on(), vaultKey } : undefined;
+      if (vaultKey !== undefined) return found?.uuid === targetOsd.uuid ? { ...on(), vaultKey } : undefined;
       // crypt-close has dropped the mappings of an encrypted one.
       return (metadataDisk ?? walDisk) || (workload?.record.mode === 'lvm' && !encrypted)
         ? on(metadataDisk, walDisk)
@@ -48,7 +51,7 @@ export function clearAway(held: Held): Step | undefined {
   const steps = members.map((member) => followWipe(held, member) ?? dropOldClaims(operation, member));
   // A disk must be retired before it turns blank, or the spec would take it again.
   const unretired = members.find(
-    ({ subject: { retire = [], wipe }, node }) =>
+    ({ targetOsd: { retire = [], wipe }, node }) =>
       !wipe && node && retire.some(({ id }) => !node.status.retired?.some((disk) => disk.id === id)),
   );
   const step: Step | undefined = unretired ? { kind: 'retire', id: unretired.id } : foremost(steps);
@@ -57,8 +60,8 @@ export function clearAway(held: Held): Step | undefined {
 }
 
 function followWipe({ now, operation }: Held, member: Member): Step | undefined {
-  const { id, subject, wipeJob: job, nodeGone, workload } = member;
-  const { wipe } = subject;
+  const { id, targetOsd, wipeJob: job, nodeGone, workload } = member;
+  const { wipe } = targetOsd;
   const task = wipeTaskOf(operation, member);
   const clear: Step = removable(job)
     ? { kind: 'deleteWipeJob', id }
@@ -77,10 +80,10 @@ function followWipe({ now, operation }: Held, member: Member): Step | undefined 
   const erases = task.disks.length + task.claims.length > 0;
   // A portable OSD's volumes can be reached from another node.
   const unreachable = nodeGone && (!erases || workload?.record.node !== undefined);
-  if (unreachable) return note('Done', erases ? `the Node ${subject.node} is gone` : '');
+  if (unreachable) return note('Done', erases ? `the Node ${targetOsd.node} is gone` : '');
   if (!workload) return note('Done', erases ? 'its Deployment was deleted' : '');
 
-  if (erases && !subject.wipeBegun) return { kind: 'record', fields: amend(operation, [id], { wipeBegun: true }) };
+  if (erases && !targetOsd.wipeBegun) return { kind: 'record', fields: amend(operation, [id], { wipeBegun: true }) };
 
   const failed = (why = ''): Step =>
     stall(
@@ -93,7 +96,7 @@ function followWipe({ now, operation }: Held, member: Member): Step | undefined 
     return wipe && now < retryAt(wipe) ? failed(wipe.message) : { kind: 'createWipeJob', id, task };
   if (job.state === 'Active') {
     const trouble = job.trouble ?? wipe?.message;
-    const where = subject.node === undefined ? '' : ` on ${subject.node}`;
+    const where = targetOsd.node === undefined ? '' : ` on ${targetOsd.node}`;
     return trouble === undefined
       ? wait('Wiping', `Waiting for the wipe Job of osd.${id}${where}.`, 'It takes seconds if the node is up.')
       : failed(trouble);
@@ -104,12 +107,17 @@ function followWipe({ now, operation }: Held, member: Member): Step | undefined 
 }
 
 /** A wipe may reach a metadata device that other OSDs use, so only the OSD's data disk is ever named for pulling. */
-function afterFailedWipe({ spec }: OsdOperation, { subject, node }: Member, { disks }: WipeTask, why: string): string {
+function afterFailedWipe(
+  { spec }: OsdOperation,
+  { targetOsd, node }: Member,
+  { disks }: WipeTask,
+  why: string,
+): string {
   const keep = isRemoval(spec) ? ' To leave the data as it is, repeat the command with --keep-data.' : '';
   const status = node?.status ?? {};
-  const [only] = disks.length === 1 && disks[0]?.id === subject.disk?.id ? disks : [];
+  const [only] = disks.length === 1 && disks[0]?.id === targetOsd.disk?.id ? disks : [];
   const isShared = status.osds?.some(
-    (osd) => osd.disk?.id === only?.id && osd.state !== 'Destroyed' && osd.id !== subject.id,
+    (osd) => osd.disk?.id === only?.id && osd.state !== 'Destroyed' && osd.id !== targetOsd.id,
   );
   const advice =
     only && !isShared
@@ -123,9 +131,9 @@ function dropOldClaims({ spec }: OsdOperation, member: Member): Step | undefined
   return isRemoval(spec) ? undefined : deleteClaims(member);
 }
 
-export function deleteClaims({ id, subject, claims }: Member): Step | undefined {
-  if (claims?.uuid !== subject.uuid) return undefined;
+export function deleteClaims({ id, targetOsd, claims }: Member): Step | undefined {
+  if (claims?.uuid !== targetOsd.uuid) return undefined;
   if (!claims.leaving) return { kind: 'deleteClaims', id };
   const next = 'Kubernetes keeps a claim for as long as any pod names it.';
-  return wait('ClaimsLeaving', `Waiting for the claim ${subject.claims?.data} to go.`, next, 2000);
+  return wait('ClaimsLeaving', `Waiting for the claim ${targetOsd.claims?.data} to go.`, next, 2000);
 }

@@ -13,7 +13,7 @@ import {
   type Refusal,
   someOf,
   stalled,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { hasState } from '@spirula/ceph';
 import { podName } from '../kinds.ts';
@@ -40,7 +40,11 @@ const restingMs = 15_000;
 export const proposalName = ({ metadata, spec }: NodeEvacuation): string =>
   `remove-${fitName(spec.node, 200)}-${metadata.uid.slice(0, 8)}`;
 
-const settle = (standing: Standing, againInMs = restingMs): Step => ({ kind: 'record', standing, againInMs });
+const settle = (reconcileStatus: ReconcileStatus, againInMs = restingMs): Step => ({
+  kind: 'record',
+  reconcileStatus,
+  againInMs,
+});
 
 /** The pods that may move behind this fence, and why the others may not. */
 function sortOut(facts: Facts, planned: Fence, confirmed: boolean): { leaving: Tenant[]; holds: Hold[] } {
@@ -88,16 +92,16 @@ function begin(facts: Facts): Step {
   const { metadata, spec } = evacuation;
   const planned = admit(facts);
   if ('reason' in planned) {
-    const standing: Standing = {
+    const reconcileStatus: ReconcileStatus = {
       state: 'Stalled',
       reason: planned.reason,
       message: `${planned.message} Nothing was changed.`,
     };
     return {
       kind: 'record',
-      standing,
+      reconcileStatus,
       fields: { phase: 'Refused' },
-      news: spec.dryRun ? undefined : 'EvacuationRefused',
+      event: spec.dryRun ? undefined : 'EvacuationRefused',
       againInMs: 'never',
     };
   }
@@ -113,7 +117,7 @@ function begin(facts: Facts): Step {
     const fields = { phase: 'Previewed' as const, ...planned, moved, ...heldFields(holds) };
     return {
       kind: 'record',
-      standing: { state: 'Ready', reason: 'Previewed', message: message + removal },
+      reconcileStatus: { state: 'Ready', reason: 'Previewed', message: message + removal },
       fields,
       againInMs: 'never',
     };
@@ -122,8 +126,8 @@ function begin(facts: Facts): Step {
   const fields = { phase: 'Fencing' as const, ...planned, bootId: node?.status.nodeInfo.bootID };
   return {
     kind: 'record',
-    news: 'Fencing',
-    standing: reconciling('Fencing', message, 'Then the pods move whose clients are fenced.'),
+    event: 'Fencing',
+    reconcileStatus: reconciling('Fencing', message, 'Then the pods move whose clients are fenced.'),
     fields,
     againInMs: 0,
   };
@@ -139,13 +143,13 @@ function giveUpAddress({ evacuation, blocklist }: Facts, { node, address }: { no
   if (movedOnTrust(evacuation))
     return settle(stalled('AddressReused', message, `Give it another, or run "spirula node restore ${spec.node}".`));
   if (blocklist.entries.has(address)) return { kind: 'unblock', entries: [address] };
-  const standing = reconciling(
+  const reconcileStatus = reconciling(
     'AddressFreed',
     `${message} It is off the blocklist.`,
     `The clients of ${spec.node} stay fenced by address and nonce.`,
   );
   const fields = { addresses: status.addresses?.filter((one) => one !== address) };
-  return { kind: 'record', news: 'AddressFreed', standing, fields, againInMs: 0 };
+  return { kind: 'record', event: 'AddressFreed', reconcileStatus, fields, againInMs: 0 };
 }
 
 /** Undefined once the addresses and clients are on the blocklist, and every OSD that serves data knows it. */
@@ -164,12 +168,17 @@ function fence(facts: Facts): Step | undefined {
   if (cutShort.length > 0) return { kind: 'block', entries: cutShort };
   // Nothing has moved yet, so whatever it has mapped is still its own.
   if (reportsIn(facts) && phase === 'Fencing' && missing.length === entries.length) {
-    const standing = reconciling(
+    const reconcileStatus = reconciling(
       'NodeAlive',
       `${spec.node} reported in before it was fenced.`,
       'Its taint is taken off.',
     );
-    return { kind: 'record', standing, fields: { phase: 'Restoring', addresses: [], writers: [] }, againInMs: 0 };
+    return {
+      kind: 'record',
+      reconcileStatus,
+      fields: { phase: 'Restoring', addresses: [], writers: [] },
+      againInMs: 0,
+    };
   }
   if (reportsIn(facts) && missing.length > 0)
     return settle(
@@ -181,12 +190,12 @@ function fence(facts: Facts): Step | undefined {
   if (missing.length > 0) return { kind: 'block', entries: missing };
   if (phase !== 'Fencing') return undefined;
 
-  const spreading = (message: string): Standing =>
+  const spreading = (message: string): ReconcileStatus =>
     reconciling('FenceSpreading', message, 'Nothing moves before every OSD that serves data has the blocklist.');
   if (epoch === undefined)
     return {
       kind: 'record',
-      standing: spreading(`Ceph's blocklist has the fence of ${spec.node}.`),
+      reconcileStatus: spreading(`Ceph's blocklist has the fence of ${spec.node}.`),
       fields: { epoch: blocklist.epoch },
       againInMs: 0,
     };
@@ -197,12 +206,12 @@ function fence(facts: Facts): Step | undefined {
     );
     if (behind.length > 0) return settle(spreading(`Not every PG has reported since epoch ${epoch}.`), 500);
   }
-  const standing = reconciling(
+  const reconcileStatus = reconciling(
     'Fenced',
     `Ceph refuses ${someOf(entries) || 'nothing'} of ${spec.node}, as of epoch ${epoch}.`,
     'The pods whose clients are fenced move now.',
   );
-  return { kind: 'record', news: 'Fenced', standing, fields: { phase: 'Fenced' }, againInMs: 0 };
+  return { kind: 'record', event: 'Fenced', reconcileStatus, fields: { phase: 'Fenced' }, againInMs: 0 };
 }
 
 function moveOut(facts: Facts): Step {
@@ -223,12 +232,12 @@ function moveOut(facts: Facts): Step {
       moved: [...new Set([...moved, ...names])],
       volumes: [...new Set([...volumes, ...unrecorded.flatMap((one) => one.volumes)])],
     };
-    const standing = reconciling(
+    const reconcileStatus = reconciling(
       'Moving',
       `Moving ${someOf(names)} off ${spec.node}.`,
       'Their controllers start them elsewhere.',
     );
-    return { kind: 'record', news: 'Evacuating', standing, fields, againInMs: 0 };
+    return { kind: 'record', event: 'Evacuating', reconcileStatus, fields, againInMs: 0 };
   }
   const present = leaving.filter(({ pod }) => pod.metadata.deletionGracePeriodSeconds !== 0);
   if (present.length > 0) return { kind: 'evict', pods: present.map(({ pod }) => pod) };
@@ -242,12 +251,12 @@ function moveOut(facts: Facts): Step {
 
   if (confirmed && node && !hasTaint(node, outOfServiceTaint.key)) {
     if (status.outOfService) return { kind: 'taint', node, taints: [...node.spec.taints, outOfServiceTaint] };
-    const standing = reconciling(
+    const reconcileStatus = reconciling(
       'Confirmed',
       `${spec.node} is confirmed to be off or detached.`,
       'It gets the out-of-service taint.',
     );
-    return { kind: 'record', news: 'OutOfService', standing, fields: { outOfService: true }, againInMs: 0 };
+    return { kind: 'record', event: 'OutOfService', reconcileStatus, fields: { outOfService: true }, againInMs: 0 };
   }
 
   const withdraw = alive ? withdrawal(facts) : undefined;
@@ -255,17 +264,17 @@ function moveOut(facts: Facts): Step {
   const name = proposalName(evacuation);
   if (!alive && osds.length > 0 && status.proposal === undefined) {
     if (!proposal) return { kind: 'propose', name };
-    const standing = reconciling(
+    const reconcileStatus = reconciling(
       'Proposed',
       `${name} proposes to remove the OSDs of ${spec.node}.`,
       'It waits for approval.',
     );
-    return { kind: 'record', news: 'RemovalProposed', standing, fields: { proposal: name }, againInMs: 0 };
+    return { kind: 'record', event: 'RemovalProposed', reconcileStatus, fields: { proposal: name }, againInMs: 0 };
   }
 
   return {
     kind: 'record',
-    standing: standingFor(
+    reconcileStatus: reconcileStatusFor(
       facts,
       holds,
       leaving.map(({ pod }) => podName(pod)),
@@ -275,7 +284,7 @@ function moveOut(facts: Facts): Step {
   };
 }
 
-function standingFor(facts: Facts, holds: Hold[], lingering: string[]): Standing {
+function reconcileStatusFor(facts: Facts, holds: Hold[], lingering: string[]): ReconcileStatus {
   const { spec, status } = facts.evacuation;
   const { node } = spec;
   const restoreIt = `"spirula node restore ${node}"`;
@@ -311,7 +320,7 @@ export function decide(facts: Facts): Step {
   const wantsRestore = spec.restore === true || metadata.deletionTimestamp !== undefined;
   if (wantsRestore || status.phase === 'Restoring') {
     const step = restore(facts);
-    if (step.kind !== 'record' || step.standing.reason !== 'AwaitingReboot') return step;
+    if (step.kind !== 'record' || step.reconcileStatus.reason !== 'AwaitingReboot') return step;
     // Until the reboot it is as dangerous as before, so the work goes on.
     const work = fence(facts) ?? moveOut(facts);
     return work.kind === 'record' && work.againInMs === restingMs ? { ...step, fields: work.fields } : work;

@@ -48,12 +48,12 @@ export async function reconcileEvacuation(context: Rescheduler, { namespace, nam
   try {
     const cluster = await kube.get(OsdCluster, namespace, spec.cluster);
     if (!cluster) {
-      const standing = stalled(
+      const reconcileStatus = stalled(
         'ClusterMissing',
         `There is no OsdCluster ${spec.cluster} through which to reach Ceph.`,
         'Apply it.',
       );
-      await record(kube, NodeEvacuation, evacuation, { standing });
+      await record(kube, NodeEvacuation, evacuation, { reconcileStatus });
       return { againInMs: 15_000 };
     }
     // These come first, since Ceph may take long over an image, and the blocklist must be fresh when a pod is moved.
@@ -64,7 +64,7 @@ export async function reconcileEvacuation(context: Rescheduler, { namespace, nam
     const facts = await observe(kube, ceph, evacuation, tenants);
     return await act(kube, ceph, facts, deciders.evacuation(facts));
   } catch (error) {
-    if (!isConflict(error)) await record(kube, NodeEvacuation, evacuation, { standing: retrying(error) });
+    if (!isConflict(error)) await record(kube, NodeEvacuation, evacuation, { reconcileStatus: retrying(error) });
     throw error;
   }
 }
@@ -129,7 +129,7 @@ async function act(kube: Kube, ceph: Ceph, { now, evacuation, osds }: Facts, ste
   switch (step.kind) {
     case 'record':
       await record(kube, NodeEvacuation, evacuation, step);
-      if (step.news !== undefined) break;
+      if (step.event !== undefined) break;
       return step.againInMs === 'never' ? 'done' : { againInMs: step.againInMs };
     case 'finalizer':
       await setFinalizer(kube, NodeEvacuation, evacuation, fenceFinalizer, step.present);

@@ -23,11 +23,11 @@ export function restore(facts: Facts): Step {
         ? 'Reboot it. The fence is lifted when it reports in.'
         : `Its Node is deleted. If it is off, run "spirula node evacuate ${spec.node} --powered-off".`;
       const message = `${spec.node} has not rebooted since it was fenced, and may hold writes for images that have moved.`;
-      return { kind: 'record', standing: stalled('AwaitingReboot', message, next), againInMs: 5000 };
+      return { kind: 'record', reconcileStatus: stalled('AwaitingReboot', message, next), againInMs: 5000 };
     }
     const grounds = neverFenced ? 'was never fenced' : retired ? 'is off, and its Node is deleted' : 'has rebooted';
-    const standing = reconciling('Restoring', `${spec.node} ${grounds}.`, 'The fence is lifted.');
-    return { kind: 'record', news: 'Restoring', standing, fields: { phase: 'Restoring' }, againInMs: 0 };
+    const reconcileStatus = reconciling('Restoring', `${spec.node} ${grounds}.`, 'The fence is lifted.');
+    return { kind: 'record', event: 'Restoring', reconcileStatus, fields: { phase: 'Restoring' }, againInMs: 0 };
   }
 
   // A node that is gone still has OSDs to remove.
@@ -45,8 +45,8 @@ export function restore(facts: Facts): Step {
     entries.length > 0 ? `The fence of ${spec.node} is lifted.${foreign}` : `${spec.node} was not fenced.`;
   return {
     kind: 'record',
-    news: 'Restored',
-    standing: { state: 'Ready', reason: 'Restored', message },
+    event: 'Restored',
+    reconcileStatus: { state: 'Ready', reason: 'Restored', message },
     fields: { phase: 'Restored', held: undefined, holds: undefined },
     againInMs: 0,
   };

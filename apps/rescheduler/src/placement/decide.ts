@@ -9,8 +9,8 @@ import {
   reconciling,
   someOf,
   stalled,
-  type Standing,
-  standingOf,
+  type ReconcileStatus,
+  reconcileStatusOf,
   type WorkloadPlacement,
   type WorkloadPlacementSpec,
 } from '@spirula/api';
@@ -21,7 +21,7 @@ import { stopOf, stoppedBy } from './operators.ts';
 import type { Plan } from './plan.ts';
 import { resultsOf } from './progress.ts';
 import { holds, isSame } from './steering.ts';
-import { takeBack } from './take-back.ts';
+import { compensate } from './revert.ts';
 import { podsOf, selects } from './workloads.ts';
 
 /** Nothing watches other people's objects, so they are read again: often during a move, then now and then. */
@@ -48,10 +48,10 @@ export function decide(facts: Facts): Step {
   const step = ((): Step => {
     if (metadata.deletionTimestamp)
       return metadata.finalizers.includes(placementFinalizer)
-        ? takeBack(facts, 'Restoring', deadlineOf(facts.placement))
+        ? compensate(facts, 'Restoring', deadlineOf(facts.placement))
         : rest(facts);
     if (!spec.dryRun && !metadata.finalizers.includes(placementFinalizer)) return { kind: 'finalizer', present: true };
-    if (status.phase === 'RollingBack') return takeBack(facts, 'RollingBack', deadlineOf(facts.placement));
+    if (status.phase === 'RollingBack') return compensate(facts, 'RollingBack', deadlineOf(facts.placement));
     const changed = status.planned !== digestOfSpec(spec);
     if (status.phase === 'Moving')
       return changed ? rollBack(facts.now, 'Superseded', 'The spec changed during the move.') : move(facts);
@@ -66,16 +66,16 @@ export function decide(facts: Facts): Step {
 }
 
 function rest({ placement }: Facts): Step {
-  const standing =
-    standingOf(placement.status) ?? reconciling('Deleted', 'It is being deleted.', 'Nothing is left to do.');
-  return { kind: 'record', standing, againInMs: 'never' };
+  const reconcileStatus =
+    reconcileStatusOf(placement.status) ?? reconciling('Deleted', 'It is being deleted.', 'Nothing is left to do.');
+  return { kind: 'record', reconcileStatus, againInMs: 'never' };
 }
 
 export function rollBack(now: number, reason: string, message: string): Step & Note {
   return {
     kind: 'record',
-    news: 'RollingBack',
-    standing: reconciling('RollingBack', message, 'The earlier values are being put back.'),
+    event: 'RollingBack',
+    reconcileStatus: reconciling('RollingBack', message, 'The earlier values are being put back.'),
     fields: { phase: 'RollingBack', phaseSince: new Date(now).toISOString(), failure: { reason, message } },
     againInMs: 0,
   };
@@ -101,25 +101,29 @@ export function afterPlanning(
       : 'Nothing is changed until every check passes. They are made again every 20 s.';
     return {
       kind: 'record',
-      news: spec.dryRun || status.phase === 'Checking' ? undefined : 'Refused',
-      standing: stalled('CheckFailed', summaryOf(refused), next),
+      event: spec.dryRun || status.phase === 'Checking' ? undefined : 'Refused',
+      reconcileStatus: stalled('CheckFailed', summaryOf(refused), next),
       fields: { ...fields, phase: spec.dryRun ? 'Previewed' : 'Checking' },
       againInMs: spec.dryRun ? 'never' : restingMs,
     };
   }
   if (spec.dryRun) {
-    const standing: Standing = {
+    const reconcileStatus: ReconcileStatus = {
       state: 'Ready',
       reason: 'Previewed',
       message: `It would place ${moving}. Nothing was changed.`,
     };
-    return { kind: 'record', standing, fields: { ...fields, phase: 'Previewed' }, againInMs: 'never' };
+    return { kind: 'record', reconcileStatus, fields: { ...fields, phase: 'Previewed' }, againInMs: 'never' };
   }
   const owners = someOf(changes.map(({ field }) => describeField(field)));
   return {
     kind: 'record',
-    news: 'Moving',
-    standing: reconciling('Patching', `Moving ${moving}${owners && `, through ${owners}`}.`, 'Then their pods move.'),
+    event: 'Moving',
+    reconcileStatus: reconciling(
+      'Patching',
+      `Moving ${moving}${owners && `, through ${owners}`}.`,
+      'Then their pods move.',
+    ),
     fields: { ...fields, changes, phase: 'Moving', phaseSince: new Date(now).toISOString() },
     againInMs: 0,
   };
@@ -149,7 +153,7 @@ function move(facts: Facts): Step {
       ? rollBack(now, 'DeadlineExceeded', `It did not finish by its deadline. ${message}`)
       : {
           kind: 'record',
-          standing: reconciling(reason, message, `It is rolled back at ${new Date(deadline).toISOString()}.`),
+          reconcileStatus: reconciling(reason, message, `It is rolled back at ${new Date(deadline).toISOString()}.`),
           fields,
           againInMs: movingMs,
         };
@@ -161,10 +165,14 @@ function move(facts: Facts): Step {
     const open = batch.filter((change) => !holds(liveOf(change) ?? {}, change));
     if (open.length === 0) {
       const appliedAt = new Date(now).toISOString();
-      const standing = reconciling('Patching', `${describeField(next.field)} is patched.`, 'Then its pods move.');
+      const reconcileStatus = reconciling(
+        'Patching',
+        `${describeField(next.field)} is patched.`,
+        'Then its pods move.',
+      );
       return {
         kind: 'record',
-        standing,
+        reconcileStatus,
         fields: { changes: changes.map((change) => (batch.includes(change) ? { ...change, appliedAt } : change)) },
         againInMs: 0,
       };
@@ -184,7 +192,7 @@ function move(facts: Facts): Step {
     if (now > deadline)
       return wait(
         'Patching',
-        `${describeField(next.field)} could not be patched. ${standingOf(placement.status)?.message}`,
+        `${describeField(next.field)} could not be patched. ${reconcileStatusOf(placement.status)?.message}`,
       );
     return held ?? { kind: 'write', writes: open.map(({ field, after, depth }) => ({ field, value: after, depth })) };
   }
@@ -203,11 +211,11 @@ function move(facts: Facts): Step {
       !isSame(before, after) || workloads.some(({ owner }) => owner === describeField(field)),
   );
   const fields = { workloads, changes: kept, phase: 'Placed' as const, phaseSince: new Date(now).toISOString() };
-  const standing = verdictOn(workloads);
-  return { kind: 'record', news: standing.reason, standing, fields, againInMs: restingMs };
+  const reconcileStatus = verdictOn(workloads);
+  return { kind: 'record', event: reconcileStatus.reason, reconcileStatus, fields, againInMs: restingMs };
 }
 
-function verdictOn(workloads: Moved[]): Standing {
+function verdictOn(workloads: Moved[]): ReconcileStatus {
   const having = (wanted: Moved['result']): Moved[] => workloads.filter(({ result }) => result === wanted);
   if (having('Reverted').length > 0)
     return stalled(
@@ -226,7 +234,7 @@ function verdictOn(workloads: Moved[]): Standing {
 function watch(facts: Facts): Step {
   const { spec, status } = facts.placement;
   const workloads = resultsOf(facts);
-  const standing = verdictOn(workloads);
+  const reconcileStatus = verdictOn(workloads);
   const isNew = (workload: Workload): boolean =>
     spec.rules.some((rule) => rule.workloads.some((selector) => selects(selector, workload))) &&
     !workloads.some(
@@ -234,7 +242,13 @@ function watch(facts: Facts): Step {
         kind === workload.kind && name === workload.metadata.name && (nodes || result !== 'Absent'),
     );
   // A new plan would write over the revert.
-  if (standing.reason !== 'Reverted' && facts.workloads.some(isNew)) return { kind: 'plan' };
-  const news = standingOf(status)?.reason === standing.reason ? undefined : standing.reason;
-  return { kind: 'record', news, standing, fields: { workloads }, againInMs: news === undefined ? restingMs : 0 };
+  if (reconcileStatus.reason !== 'Reverted' && facts.workloads.some(isNew)) return { kind: 'plan' };
+  const event = reconcileStatusOf(status)?.reason === reconcileStatus.reason ? undefined : reconcileStatus.reason;
+  return {
+    kind: 'record',
+    event,
+    reconcileStatus,
+    fields: { workloads },
+    againInMs: event === undefined ? restingMs : 0,
+  };
 }

@@ -10,7 +10,7 @@ import { type Mover, problemsOf } from './check.ts';
 import { type Target, targetOf } from './destination.ts';
 import { depthOf, isSameField, patchFor, readField } from './fields.ts';
 import { gitOpsOf, type Lineage, resolve, type Route } from './resolve.ts';
-import { isSame, narrowed, takenBack, without } from './steering.ts';
+import { isSame, narrowed, reverted, without } from './steering.ts';
 import { describeSelector, isConfined, nameOf, selects, whyFixed } from './workloads.ts';
 
 export interface Survey extends Lineage {
@@ -76,7 +76,7 @@ function changeFor(
   const from = readField(object, field);
   if (!object || !from) throw new Error(`${describeField(field)} has gone`);
   const last = made.find((change) => isSameField(change.field, field));
-  const before = last ? takenBack(from, last, last.before) : from;
+  const before = last ? reverted(from, last, last.before) : from;
   const kept = last ? last.inherited : inherited;
   // An operator's default tolerations go once its field has some, so those that all its workloads share are put there.
   const [first = [], ...rest] = placed.map(({ spec }) => spec.template.spec.tolerations);
@@ -96,7 +96,7 @@ function withdrawal({ byUid }: Survey, change: Change): Change[] {
   const object = byUid.get(field.uid);
   const from = readField(object, field);
   if (!object || !from || change.gitOps !== undefined) return [];
-  const after = takenBack(from, change, before);
+  const after = reverted(from, change, before);
   const patch = JSON.stringify(patchFor(object, [{ field, value: after, depth }]));
   return [{ field, before: after, from, after, depth, patch }];
 }

@@ -39,7 +39,7 @@ export async function reconcilePlacement(context: Context, { namespace, name }: 
     const { phase, observedGeneration } = placement.status;
     const ended =
       (phase === 'RolledBack' || phase === 'Previewed') && observedGeneration === placement.metadata.generation;
-    if (!ended) await record(kube, WorkloadPlacement, placement, { standing: retrying(error) });
+    if (!ended) await record(kube, WorkloadPlacement, placement, { reconcileStatus: retrying(error) });
     throw error;
   }
 }
@@ -50,7 +50,7 @@ async function act(kube: Kube, facts: Facts, step: Step): Promise<Outcome> {
   switch (step.kind) {
     case 'record':
       await record(kube, WorkloadPlacement, placement, step);
-      if (step.news !== undefined) break;
+      if (step.event !== undefined) break;
       return step.againInMs === 'never' ? 'done' : { againInMs: step.againInMs };
     case 'plan':
       return act(kube, facts, afterPlanning(placement, await checkedPlan(kube, await survey(kube, facts)), Date.now()));

@@ -44,7 +44,7 @@ export function holds(live: Steering, { from, after }: Pick<Change, 'from' | 'af
 }
 
 /** The value that takes a change back to `goal`, and keeps whatever others have written since. */
-export function takenBack(live: Steering, { from, after }: Pick<Change, 'from' | 'after'>, goal: Steering): Steering {
+export function reverted(live: Steering, { from, after }: Pick<Change, 'from' | 'after'>, goal: Steering): Steering {
   if (isSame(live, after) || isSame(live, from)) return goal;
   const tolerations = without(live.tolerations, without(after.tolerations, goal.tolerations));
   return {

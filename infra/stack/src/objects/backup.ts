@@ -1,5 +1,5 @@
 import { csiConfigMaps, rookEndpoints } from '@spirula/api';
-import { ledgerName } from '@spirula/backup/ledger';
+import { backupRecordsName } from '@spirula/backup/records';
 import type { Part } from '../parts.ts';
 import type { Stack } from '../stack.ts';
 import { account, binding, role } from './access.ts';
@@ -86,7 +86,7 @@ export function backupObjects(stack: Stack, part: Part<'Backup'>): KubeObject[] 
   const here = role(namespace, name, [
     ['', 'secrets', 'get', [`rook-ceph-client-${name}`]],
     ['', 'configmaps', 'get', [rookEndpoints]],
-    ['', 'configmaps', 'get update', [ledgerName]],
+    ['', 'configmaps', 'get update', [backupRecordsName]],
     ['', 'configmaps', 'create'],
     ['coordination.k8s.io', 'leases', 'get create patch delete'],
   ]);

@@ -88,7 +88,7 @@ export function readDeviceSet(raw: unknown, path: string, warnings: Finding[], f
   });
 
   const templates: DeviceSet['templates'] = {};
-  let traits = {};
+  let osdSettings = {};
   for (const { template, at } of given) {
     const name = given.length === 1 ? 'data' : template.metadata.name || 'data';
     const role = claimRoles.find((known) => known === name);
@@ -100,16 +100,17 @@ export function readDeviceSet(raw: unknown, path: string, warnings: Finding[], f
       continue;
     }
     templates[role] = template;
-    if (role === 'data') traits = readTraits(template.metadata.annotations ?? {}, `${at}.metadata.annotations`, found);
+    if (role === 'data')
+      osdSettings = readOsdSettings(template.metadata.annotations ?? {}, `${at}.metadata.annotations`, found);
   }
   if (found.errors.length === 0) {
     if (!templates.data) found.errors.push({ path: list, message: 'It needs a template named data.' });
     if (values.count === undefined) found.errors.push({ path, message: 'It needs a count: how many OSDs to make.' });
   }
-  return { ...readShared(values, path, found, floorMiB), ...traits, count: values.count ?? 0, templates };
+  return { ...readShared(values, path, found, floorMiB), ...osdSettings, count: values.count ?? 0, templates };
 }
 
-function readTraits(annotations: StringMap, path: string, found: Findings): Partial<DeviceSet> {
+function readOsdSettings(annotations: StringMap, path: string, found: Findings): Partial<DeviceSet> {
   const read = <T>(key: string, schema: z.ZodType<T>): T | undefined =>
     annotations[key] ? readValue(annotations[key].replace(/\s*TiB$/, ''), `${path}.${key}`, schema, found) : undefined;
   return {

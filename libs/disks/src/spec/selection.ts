@@ -83,8 +83,8 @@ function notesFor(keys: string[], note: string): Notes {
 /** For the maps that have a `config` key. */
 const misplacedConfig = notesFor(Object.keys(configFields), 'It is ignored beside config. Move it into config.');
 
-const traitFields = { size: sizeRange, rotational: flag, model: text, vendor: text };
-export type Traits = Values<typeof traitFields>;
+const selectorFields = { size: sizeRange, rotational: flag, model: text, vendor: text };
+export type DeviceSelector = Values<typeof selectorFields>;
 
 export interface ListedDevice {
   name: string;
@@ -98,7 +98,7 @@ export interface Selection {
   devices?: Located<ListedDevice[]>;
   deviceFilter?: Located<Pattern>;
   devicePathFilter?: Located<Pattern>;
-  deviceSelector?: Located<Traits>;
+  deviceSelector?: Located<DeviceSelector>;
   config: OsdConfig;
   /** CRUSH buckets, by type. */
   location: Record<string, string>;
@@ -145,9 +145,9 @@ export function readSelection(values: Values<typeof selectionFields>, path: stri
         path: `${path}.${key}`,
         message: 'Rook takes "all" for every disk, but here it is only a pattern. Set useAllDevices instead.',
       });
-  const traits = readMap(values.deviceSelector, `${path}.deviceSelector`, traitFields, found);
+  const selector = readMap(values.deviceSelector, `${path}.deviceSelector`, selectorFields, found);
   // A selector narrows, so one that is misread would widen the choice. That is too dangerous for a warning.
-  if (isMap(values.deviceSelector) && Object.keys(values.deviceSelector).some((key) => !(key in traitFields))) {
+  if (isMap(values.deviceSelector) && Object.keys(values.deviceSelector).some((key) => !(key in selectorFields))) {
     found.errors.push({
       path: `${path}.deviceSelector`,
       message: 'Only size, rotational, model and vendor can be selected on.',
@@ -158,7 +158,7 @@ export function readSelection(values: Values<typeof selectionFields>, path: stri
     devices: located('devices', devices.length > 0 ? devices : undefined),
     deviceFilter: located('deviceFilter', values.deviceFilter),
     devicePathFilter: located('devicePathFilter', values.devicePathFilter),
-    deviceSelector: located('deviceSelector', Object.keys(traits).length > 0 ? traits : undefined),
+    deviceSelector: located('deviceSelector', Object.keys(selector).length > 0 ? selector : undefined),
     config: readConfig(values.config, `${path}.config`, found, 'node'),
     location: values.location ?? {},
   };

@@ -1,6 +1,6 @@
 // Inside a lab without nodes: takes a simulated site of so many OSDs through its life, and prints the figures.
 import { readFileSync } from 'node:fs';
-import { agentAccount, isFinal, OsdCluster, OsdOperation, standingOf } from '@spirula/api';
+import { agentAccount, isFinal, OsdCluster, OsdOperation, reconcileStatusOf } from '@spirula/api';
 import { ConfigMap, Kube, retryOnConflict } from '@spirula/kube';
 import { apply, ask, deploy, describeLab, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
@@ -39,7 +39,7 @@ async function setUp(): Promise<void> {
   const sinceStart = (): string => readFileSync('/lab/logs/watcher.log', 'utf8').split('"starting"').at(-1) ?? '';
   // The last process's words must be past.
   await pause(10_000);
-  await until('the watcher', () => sinceStart().includes('on duty'), patiently);
+  await until('the watcher', () => sinceStart().includes('leading'), patiently);
 }
 
 async function untilSettled(version: string): Promise<void> {
@@ -54,7 +54,7 @@ async function untilSettled(version: string): Promise<void> {
       return (
         status?.up === osds &&
         status.observedGeneration === metadata?.generation &&
-        standingOf(status)?.state === 'Ready'
+        reconcileStatusOf(status)?.state === 'Ready'
       );
     },
     patiently,

@@ -65,7 +65,7 @@ export class CephCommands {
       case 'osd metadata':
         return JSON.stringify({ bluestore_bdev_size: 2 ** 40 });
       case 'osd safe-to-destroy':
-        return JSON.stringify({ safe_to_destroy: osds.filter((id) => !this.#objection(id)) });
+        return JSON.stringify({ safe_to_destroy: osds.filter((id) => !this.#blocker(id)) });
       case 'osd ok-to-stop': {
         // As Ceph 20.2.4, it overlooks a PG unless one of them is last in its acting set.
         const looked = state.pgs.filter(({ report }) => osds.includes(report.acting.at(-1) ?? -1));
@@ -90,7 +90,7 @@ export class CephCommands {
   }
 
   /** By what the manager has heard. */
-  #objection(id: number): 'EBUSY' | 'EAGAIN' | undefined {
+  #blocker(id: number): 'EBUSY' | 'EAGAIN' | undefined {
     const { osds, pgs } = this.#model.state;
     if (!osds[id] || (Date.now() < this.rashUntil && !osds[id].in)) return undefined;
     if (pgs.some(({ report }) => report.up.includes(id) || report.acting.includes(id))) return 'EBUSY';
@@ -109,12 +109,12 @@ export class CephCommands {
     };
     const take = (then: 'keep' | 'free'): void => {
       for (const osd of named) {
-        const objection = osd.up
+        const blocker = osd.up
           ? 'EBUSY'
           : command.force || prefix === 'osd purge-new'
             ? undefined
-            : this.#objection(osd.id);
-        if (objection) refuse(prefix, objection);
+            : this.#blocker(osd.id);
+        if (blocker) refuse(prefix, blocker);
         if (prefix === 'osd purge-new' && !osd.fresh) refuse(prefix, 'EPERM');
         model.destroy(osd);
         if (then === 'free') state.osds[osd.id] = undefined;

@@ -128,10 +128,10 @@ export class Controllers {
     const steering = {
       nodeAffinity: NodeAffinity.optional().parse((affinity as { nodeAffinity?: unknown } | undefined)?.nodeAffinity),
     };
-    const isErrand = owner?.metadata.ownerReferences?.[0]?.kind === 'OsdOperation';
+    const isAgentJob = owner?.metadata.ownerReferences?.[0]?.kind === 'OsdOperation';
     const fits = (node?: Node): boolean =>
       node !== undefined &&
-      (isErrand || (isReady(node) && !node.spec.unschedulable)) &&
+      (isAgentJob || (isReady(node) && !node.spec.unschedulable)) &&
       this.#hasRoom(node, spec) &&
       meetsAffinity(steering, node.metadata.name, node.metadata.labels ?? {});
     return (pinned === undefined ? [...this.#nodes.values()] : [this.#nodes.get(pinned)]).find(fits)?.metadata.name;

@@ -36,12 +36,12 @@ function isOffered(stage: Stage, id: number): boolean {
   );
 }
 
-/** `newcomers` are the disks that are put in, one after the other, each once the one before has been tried. */
+/** `newDisks` are the disks that are put in, one after the other, each once the one before has been tried. */
 async function replace(
   stage: Stage,
   host: string,
   options: Partial<Request> = {},
-  newcomers: Partial<Disk>[] = [{}],
+  newDisks: Partial<Disk>[] = [{}],
 ): Promise<void> {
   const { id, uuid } = stage.osdOn(host);
   const { machine, disk } = stage.diskOf(uuid);
@@ -53,7 +53,7 @@ async function replace(
   );
   await stage.until(`osd.${id} to be ready for its swap`, () => isOffered(stage, id));
   let last = disk;
-  for (const more of newcomers) {
+  for (const more of newDisks) {
     const { serial } = (last = stage.swap(machine, last, more));
     const status = (): string =>
       JSON.stringify(

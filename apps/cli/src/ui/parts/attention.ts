@@ -1,14 +1,14 @@
 import { describeTarget, isFinal, osdNames, plural } from '@spirula/api';
 import { stateView } from '../../commands/status.ts';
 import { ago, type Html, html, withCommands } from '../html.ts';
-import type { Shelf } from '../shelves.ts';
-import type { Sight } from '../sight.ts';
+import type { DiskGroup } from '../disk-groups.ts';
+import type { ViewModel } from '../view-model.ts';
 import { linkTo } from './map.ts';
-import { badge, standing } from './standing.ts';
+import { badge, statusCard } from './status-card.ts';
 
 const mostShown = 8;
 
-export function summary({ cluster: { metadata, status }, problems }: Sight): Html {
+export function summary({ cluster: { metadata, status }, problems }: ViewModel): Html {
   const { state, reason } = stateView(status);
   const { osds = 0, up = 0, ceph, update } = status;
   return html`<h1>${metadata.namespace}/${metadata.name} ${badge(state, `${state}: ${reason}`)}</h1>
@@ -19,14 +19,14 @@ export function summary({ cluster: { metadata, status }, problems }: Sight): Htm
       ${ceph?.pgsClean !== undefined && html`<li>${ceph.pgsClean ? 'All PGs are clean' : 'Some PGs are not clean'}</li>`}
       ${Boolean(update?.outdated) && html`<li><b>${update?.outdated}</b> to update</li>`}
     </ul>
-    ${state !== 'Ready' && standing(status)} ${problems.map((problem) => html`<p class="card down">${problem}</p>`)}`;
+    ${state !== 'Ready' && statusCard(status)} ${problems.map((problem) => html`<p class="card down">${problem}</p>`)}`;
 }
 
 /** What only a person can do, most urgent first. */
-export function attention({ cluster: { metadata, status }, operations }: Sight, shelves: Shelf[]): Html {
+export function attention({ cluster: { metadata, status }, operations }: ViewModel, diskGroups: DiskGroup[]): Html {
   const running = operations.filter((operation) => !isFinal(operation.status.phase));
   const cards = [
-    ...shelves.flatMap(({ name, cells }) =>
+    ...diskGroups.flatMap(({ name, cells }) =>
       cells
         .filter(({ state }) => state === 'pull')
         .map(
@@ -55,7 +55,7 @@ export function attention({ cluster: { metadata, status }, operations }: Sight, 
         ({ metadata: { name }, status: own }) =>
           html`<li class="card down">
             <h3>! ${name} has stalled</h3>
-            ${standing(own)}
+            ${statusCard(own)}
           </li>`,
       ),
     ...[...Map.groupBy(status.troubles ?? [], ({ osd }) => osd)].map(([osd, troubles]) => {

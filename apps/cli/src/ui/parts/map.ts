@@ -1,7 +1,7 @@
 import { formatBytes, osdNames, plural } from '@spirula/api';
 import { type Content, type Html, html, tableOf, withCommands } from '../html.ts';
-import { type Cell, needsAttention, type Shelf, type State, states, worstOf } from '../shelves.ts';
-import { standing } from './standing.ts';
+import { type Cell, needsAttention, type DiskGroup, type State, states, worstOf } from '../disk-groups.ts';
+import { statusCard } from './status-card.ts';
 
 const mostFound = 100;
 const addressOf = (name: string): string => `?node=${encodeURIComponent(name)}#detail`;
@@ -17,8 +17,8 @@ export const legend = html`<ul class="legend">
 </ul>`;
 
 /** One stop of the Tab key for each node. Its disks are in the table that it leads to. */
-export function rack(name: string, shelves: Shelf[]): Html {
-  const card = ({ name: own, cells }: Shelf): Html => {
+export function rack(name: string, diskGroups: DiskGroup[]): Html {
+  const card = ({ name: own, cells }: DiskGroup): Html => {
     const worst = worstOf(cells.map(({ state }) => state));
     const told = [...Map.groupBy(cells, ({ state }) => state)].map(
       ([state, some]) => `${states[state].words}: ${some.length}`,
@@ -34,16 +34,16 @@ export function rack(name: string, shelves: Shelf[]): Html {
   };
   return html`<h3>${name}</h3>
     <ul class="nodes">
-      ${shelves.map(card)}
+      ${diskGroups.map(card)}
     </ul>`;
 }
 
-function disks(caption: string, rows: { shelf: Shelf; cell: Cell }[]): Html {
+function disks(caption: string, rows: { diskGroup: DiskGroup; cell: Cell }[]): Html {
   const row = ({
-    shelf,
+    diskGroup,
     cell: { path, serial, slot, sizeBytes, osds, state, percent, reason },
   }: (typeof rows)[number]): Content[] => [
-    linkTo(shelf.name),
+    linkTo(diskGroup.name),
     html`<span aria-hidden="true">${icon(state, percent)}</span> ${states[state].words}`,
     path,
     serial && html`<code>${serial}</code>`,
@@ -61,21 +61,21 @@ function disks(caption: string, rows: { shelf: Shelf; cell: Cell }[]): Html {
 }
 
 /** The disks of the chosen node, or those that a search finds. */
-export function detail(shelves: Shelf[], query: URLSearchParams): Html {
+export function detail(diskGroups: DiskGroup[], query: URLSearchParams): Html {
   const [node, find] = [query.get('node'), query.get('find')?.trim().toLowerCase()];
-  const all = shelves.flatMap((shelf) =>
-    node === null || shelf.name === node ? shelf.cells.map((cell) => ({ shelf, cell })) : [],
+  const all = diskGroups.flatMap((diskGroup) =>
+    node === null || diskGroup.name === node ? diskGroup.cells.map((cell) => ({ diskGroup, cell })) : [],
   );
   if (node !== null) {
-    const shelf = shelves.find(({ name }) => name === node);
+    const diskGroup = diskGroups.find(({ name }) => name === node);
     return html`<h3>${node}</h3>
-      ${shelf ? [standing(shelf.status), disks(`The disks of ${node}`, all)] : html`<p>It is not a storage node.</p>`}`;
+      ${diskGroup ? [statusCard(diskGroup.status), disks(`The disks of ${node}`, all)] : html`<p>It is not a storage node.</p>`}`;
   }
   if (!find) return html`<p class="soft">Choose a node on the map, or search.</p>`;
   const id = /^osd\.(\d+)$/.exec(find)?.[1];
-  const found = all.filter(({ shelf, cell }) =>
+  const found = all.filter(({ diskGroup, cell }) =>
     id === undefined
-      ? [shelf.name, cell.serial, cell.path].some((text) => text?.toLowerCase().includes(find))
+      ? [diskGroup.name, cell.serial, cell.path].some((text) => text?.toLowerCase().includes(find))
       : cell.osds.includes(Number(id)),
   );
   return html`<h3>${plural(found.length, 'disk')} found${found.length > mostFound && `; the first ${mostFound}`}</h3>

@@ -9,8 +9,8 @@ import {
 } from '@spirula/api';
 import { stateView } from '../../commands/status.ts';
 import { ago, type Html, html, tableOf, withCommands } from '../html.ts';
-import type { Sight } from '../sight.ts';
-import { badge, standing } from './standing.ts';
+import type { ViewModel } from '../view-model.ts';
+import { badge, statusCard } from './status-card.ts';
 
 const [mostRunning, mostEnded, mostSteps] = [20, 3, 12];
 
@@ -49,11 +49,11 @@ function timeline({ metadata, spec, status }: OsdOperation): Html {
         ${shown.map(step)}
       </ol>`
     }
-    ${progress && bar(progress)} ${!ended && html`<div class="now">${standing(status)}</div>`}
+    ${progress && bar(progress)} ${!ended && html`<div class="now">${statusCard(status)}</div>`}
   </article>`;
 }
 
-export function operations({ operations: all }: Sight): Html {
+export function operations({ operations: all }: ViewModel): Html {
   const newest = all
     .filter(({ spec }) => !isForecast(spec))
     .sort((a, b) => b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp));
@@ -64,7 +64,7 @@ export function operations({ operations: all }: Sight): Html {
   ${running.length > mostRunning && html`<p>And ${running.length - mostRunning} more: <code>spirula status</code></p>`}`;
 }
 
-export function canaries({ canaries: all }: Sight): Html {
+export function canaries({ canaries: all }: ViewModel): Html {
   if (all.length === 0) return html`<p class="soft">None that you may see.</p>`;
   const errors = (figures?: { errors: number; passes: number }): string =>
     figures ? `${figures.errors} of ${figures.passes}` : '';
@@ -75,12 +75,12 @@ export function canaries({ canaries: all }: Sight): Html {
     spec.shadow ? 'shadow' : `${status.weight ?? 0}%`,
     errors(status.canary),
     errors(status.stable),
-    standing(status),
+    statusCard(status),
   ]);
   return tableOf('Canaries', ['Service', 'Image', 'Phase', 'Share', 'Its errors', "Stable's", 'Detail'], rows);
 }
 
-export function trail({ trail: entries, audited }: Sight): Html {
+export function trail({ trail: entries, audited }: ViewModel): Html {
   const rows = entries.map(({ time, what, who, message }) => [ago(time), what, ...(audited ? [who] : []), message]);
   const source = audited
     ? 'Every decision and act of the last hour, newest first.'

@@ -11,7 +11,7 @@ const resyncMs = 300_000;
 const busCheckMs = 2000;
 
 /** One watcher of each track sends hints. The others watch too, so that they can take over at once. */
-export class Duty {
+export class HintLeader {
   readonly #context: Context;
   readonly #pacer: Pacer;
   #active = false;
@@ -46,7 +46,7 @@ export class Duty {
       try {
         const mark = track === 'stable' ? await bus.ensure(replicas) : `step ${router.route?.weights.length}`;
         const active = await bus.lease(...lease);
-        if (active !== this.#active) log.info(active ? 'on duty' : 'standing by');
+        if (active !== this.#active) log.info(active ? 'leading' : 'standing by');
         // An emptied bus has lost every hint and timer, and so may a watcher that died.
         const lost = !this.#active || mark !== last.mark;
         this.#active = active;

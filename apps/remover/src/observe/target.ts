@@ -22,11 +22,11 @@ import {
   hostOf,
   osdsOn,
   type Settings,
-  unconfirmedPlaces,
+  unconfirmedDisks,
   unknownNodes,
 } from '@spirula/disks';
 import { Claim, type Kube, Node } from '@spirula/kube';
-import { type Aim, idsOf } from '../facts.ts';
+import { type ResolvedTarget, idsOf } from '../facts.ts';
 
 export interface Sights {
   node?: OsdNode;
@@ -37,7 +37,11 @@ export interface Sights {
 }
 
 /** Finds the OSDs that a target means. Pure. */
-export function aimOf({ spec }: OsdOperation, settings: Settings, { node, claims, inCrush }: Sights): Aim | Refusal {
+export function resolvedTargetOf(
+  { spec }: OsdOperation,
+  settings: Settings,
+  { node, claims, inCrush }: Sights,
+): ResolvedTarget | Refusal {
   const { osds, node: name, device, deviceSet } = spec.target;
   const nothing = (message: string): Refusal => ({ reason: 'NothingToDo', message });
   const membersOf = (set: string): Claim[] =>
@@ -84,7 +88,7 @@ export function aimOf({ spec }: OsdOperation, settings: Settings, { node, claims
     );
   const disks = found.map(({ id }) => id);
   const unconfirmed = own.filter((osd) =>
-    disksOf(osd).some((disk) => unconfirmedPlaces(status, disk).some(({ id }) => disks.includes(id))),
+    disksOf(osd).some((disk) => unconfirmedDisks(status, disk).some(({ id }) => disks.includes(id))),
   );
   if (unconfirmed.length > 0) {
     const message = `${describeDisk(found[0])} on ${name} may hold ${osdNames(idsOf(unconfirmed))}, but no label has confirmed that. Name the OSD instead.`;
@@ -96,12 +100,12 @@ export function aimOf({ spec }: OsdOperation, settings: Settings, { node, claims
     : nothing(`${describeDisk(found[0])} on ${name} holds no OSD of this OsdCluster.`);
 }
 
-export async function observeAim(
+export async function resolveTarget(
   kube: Kube,
   operation: OsdOperation,
   settings: Settings,
   crush: () => Promise<Crush>,
-): Promise<Aim | Refusal> {
+): Promise<ResolvedTarget | Refusal> {
   const { metadata, spec } = operation;
   const { node: name, osds } = spec.target;
   const dataClaims = { ...ownLabels(spec.cluster), [labels.claimRole]: 'data' };
@@ -111,8 +115,12 @@ export async function observeAim(
   ]);
   // CRUSH names have dashes for dots.
   const inCrush = isForecast(spec) && name !== undefined ? (await crush()).osdsOn(name.replaceAll('.', '-')) : [];
-  const aim = aimOf(operation, settings, { node, claims: claims.filter((claim) => !isRemoved(claim)), inCrush });
-  if (!spec.proposed || !isRemoval(spec) || 'reason' in aim) return aim;
+  const resolvedTarget = resolvedTargetOf(operation, settings, {
+    node,
+    claims: claims.filter((claim) => !isRemoved(claim)),
+    inCrush,
+  });
+  if (!spec.proposed || !isRemoval(spec) || 'reason' in resolvedTarget) return resolvedTarget;
   if (labels.evacuation in metadata.labels) return { ids: idsOf(node?.status.osds ?? []) };
 
   const hosts = (await kube.list(Node, '')).map(hostOf);

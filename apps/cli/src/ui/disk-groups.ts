@@ -1,6 +1,6 @@
 import { type CommonStatus, type DiskRef, isRemoved, type NodeOsd, type OsdNode, recordOf } from '@spirula/api';
-import { nameDisk, presentDevice, swapAdvice, swappedDisk, unconfirmedPlaces } from '@spirula/disks';
-import type { Sight } from './sight.ts';
+import { nameDisk, presentDevice, swapAdvice, swappedDisk, unconfirmedDisks } from '@spirula/disks';
+import type { ViewModel } from './view-model.ts';
 
 /** From the one that most needs a person. Each has a sign of its own, so that nothing rests on colour. */
 export const states = {
@@ -32,7 +32,7 @@ export interface Cell {
 }
 
 /** A node, or a device set. */
-export interface Shelf {
+export interface DiskGroup {
   name: string;
   rack: string;
   status: CommonStatus;
@@ -50,11 +50,11 @@ function stateOf({ state, heldBy, ...osd }: NodeOsd, troubled: boolean): State {
 }
 
 function absence(status: OsdNode['status'], disk: DiskRef): string {
-  const places = unconfirmedPlaces(status, disk).map(({ path }) => path);
+  const places = unconfirmedDisks(status, disk).map(({ path }) => path);
   return places.length > 0 ? `It may be ${places.join(' or ')}, but no label has confirmed that.` : 'It is not there.';
 }
 
-function shelfOf({ spec, status }: OsdNode, { cluster, fullness, operations }: Sight): Shelf {
+function diskGroupOf({ spec, status }: OsdNode, { cluster, fullness, operations }: ViewModel): DiskGroup {
   const { disks = [], osds = [] } = status;
   const troubles = cluster.status.troubles ?? [];
   // The operation knows which disk is the old one, and when nothing more is to be erased from it.
@@ -104,7 +104,7 @@ function shelfOf({ spec, status }: OsdNode, { cluster, fullness, operations }: S
   return { name: spec.node, rack: rack?.replace('=', ' ') ?? 'Nodes', status, cells };
 }
 
-function setsOf({ cluster: { status }, claims, fullness }: Sight): Shelf[] {
+function setsOf({ cluster: { status }, claims, fullness }: ViewModel): DiskGroup[] {
   const records = claims.flatMap((claim) => (isRemoved(claim) ? [] : (recordOf(claim) ?? [])));
   const { down, out } = status.ceph ?? {};
   return (status.deviceSets ?? []).map((set) => ({
@@ -131,7 +131,7 @@ function setsOf({ cluster: { status }, claims, fullness }: Sight): Shelf[] {
 
 const { compare } = new Intl.Collator('en', { numeric: true });
 
-export function shelvesOf(sight: Sight): Shelf[] {
-  const nodes = sight.nodes.map((node) => shelfOf(node, sight));
-  return [...nodes.sort((a, b) => compare(a.rack, b.rack) || compare(a.name, b.name)), ...setsOf(sight)];
+export function diskGroupsOf(model: ViewModel): DiskGroup[] {
+  const nodes = model.nodes.map((node) => diskGroupOf(node, model));
+  return [...nodes.sort((a, b) => compare(a.rack, b.rack) || compare(a.name, b.name)), ...setsOf(model)];
 }

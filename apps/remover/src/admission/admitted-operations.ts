@@ -1,41 +1,45 @@
 import { plural, someOf } from '@spirula/api';
 import type { Change, OsdMap } from '@spirula/ceph';
 import type { Policy } from '@spirula/disks';
-import { type Kube, Register } from '@spirula/kube';
+import { type Kube, ConfigMapStore } from '@spirula/kube';
 import { z } from 'zod';
 import { wait, type WaitStep } from '../steps.ts';
 
-const Booking = z.object({
+const AdmittedOperation = z.object({
   name: z.string(),
   removal: z.boolean(),
   osds: z.array(z.object({ id: z.number(), uuid: z.string() })),
   domains: z.array(z.string()),
 });
-export type Booking = z.infer<typeof Booking>;
+export type AdmittedOperation = z.infer<typeof AdmittedOperation>;
 
 /**
  * The operations that have begun, by uid. Each is judged against this list and joins it by compare-and-set,
  * so two that arrive together cannot overlook each other.
  */
-export function readBookings(kube: Kube, namespace: string, cluster: string): Promise<Register<Booking>> {
-  return Register.read(kube, { namespace, cluster, purpose: 'operations', schema: Booking });
+export function readAdmissions(
+  kube: Kube,
+  namespace: string,
+  cluster: string,
+): Promise<ConfigMapStore<AdmittedOperation>> {
+  return ConfigMapStore.read(kube, { namespace, cluster, purpose: 'operations', schema: AdmittedOperation });
 }
 
 /** Those that have something left to destroy, each with only those OSDs. */
-export function stillDraining(bookings: Booking[], { osds }: OsdMap): Booking[] {
+export function stillDraining(admissions: AdmittedOperation[], { osds }: OsdMap): AdmittedOperation[] {
   const uuids = new Set(osds.map(({ uuid }) => uuid));
-  return bookings
-    .map((booking) => ({ ...booking, osds: booking.osds.filter(({ uuid }) => uuids.has(uuid)) }))
-    .filter((booking) => booking.osds.length > 0);
+  return admissions
+    .map((admission) => ({ ...admission, osds: admission.osds.filter(({ uuid }) => uuids.has(uuid)) }))
+    .filter((admission) => admission.osds.length > 0);
 }
 
-export function changeOf(bookings: { removal: boolean; osds: { id: number }[] }[]): Change {
+export function changeOf(admissions: { removal: boolean; osds: { id: number }[] }[]): Change {
   const ids = (removal: boolean): number[] =>
-    bookings.filter((booking) => booking.removal === removal).flatMap(({ osds }) => osds.map(({ id }) => id));
+    admissions.filter((admission) => admission.removal === removal).flatMap(({ osds }) => osds.map(({ id }) => id));
   return { out: ids(false), weightless: ids(true) };
 }
 
-export function waitForTurn(own: Booking, others: Booking[], policy: Policy): WaitStep | undefined {
+export function waitForTurn(own: AdmittedOperation, others: AdmittedOperation[], policy: Policy): WaitStep | undefined {
   const names = someOf(others.map(({ name }) => name));
   const busy = new Set(others.flatMap(({ domains }) => domains));
   const queued = (limit: string): WaitStep =>

@@ -8,7 +8,7 @@ export const badge = (state: string, words = state): Html =>
   html`<span class="badge ${state}"><span aria-hidden="true">${signs[state] ?? '?'}</span> ${words}</span>`;
 
 /** What it says, and what it waits for. */
-export function standing(status: CommonStatus): Html {
+export function statusCard(status: CommonStatus): Html {
   const { message, waiting } = stateView(status);
   return html`<p>${withCommands(message)}</p>
     ${waiting && html`<p class="soft">Waiting since ${ago(waiting.since)}. ${withCommands(waiting.next)}</p>`}`;

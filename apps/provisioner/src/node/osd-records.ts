@@ -1,8 +1,8 @@
 import {
   annotations,
   type Device,
-  type Fate,
-  fateOf,
+  type Disposition,
+  dispositionOf,
   type Failure,
   type NodeOsd,
   type OsdNode,
@@ -11,7 +11,7 @@ import {
   type Prepare,
   recordOf,
   type Retired,
-  type Standing,
+  type ReconcileStatus,
 } from '@spirula/api';
 import { lookUp, type OsdMap } from '@spirula/ceph';
 import { Inventory, endsWithDisk, refOf, retiredAs } from '@spirula/disks';
@@ -47,10 +47,11 @@ export function holdOn(
   node: OsdNode,
   record: OsdRecord,
   deployment: BareDeployment | undefined,
-): { heldBy?: string; fate?: Fate } {
-  if (deployment) return { heldBy: deployment.metadata.annotations[annotations.heldBy], fate: fateOf(deployment) };
+): { heldBy?: string; fate?: Disposition } {
+  if (deployment)
+    return { heldBy: deployment.metadata.annotations[annotations.heldBy], fate: dispositionOf(deployment) };
   const { heldBy, fate, uuid } = node.status.osds?.find(({ id }) => id === record.id) ?? {};
-  // The OSD that has taken a kept id inherits the hold, but not the fate.
+  // The OSD that has taken a kept id inherits the hold, but not the disposition.
   return { heldBy, fate: uuid === record.uuid ? fate : undefined };
 }
 
@@ -61,7 +62,7 @@ export function isForgotten(osd: OsdFacts): boolean {
   return !deployed && (state === 'Orphaned' || (state === 'Destroyed' && osd.heldBy === undefined));
 }
 
-export function entryOf(osd: OsdFacts, standing: Standing | undefined, before: OsdNodeStatus): NodeOsd {
+export function entryOf(osd: OsdFacts, reconcileStatus: ReconcileStatus | undefined, before: OsdNodeStatus): NodeOsd {
   const { record, ceph, heldBy, fate } = osd;
   const state = stateOf(osd);
   const remembered = before.osds?.find(({ uuid }) => uuid === record.uuid)?.bay;
@@ -75,7 +76,7 @@ export function entryOf(osd: OsdFacts, standing: Standing | undefined, before: O
     heldBy,
     fate,
     bay: device ? { link: bayOf(device), sizeBytes: device.sizeBytes, slot: device.slot } : remembered,
-    message: standing && `${standing.message} ${standing.next}`,
+    message: reconcileStatus && `${reconcileStatus.message} ${reconcileStatus.next}`,
   };
 }
 

@@ -9,15 +9,15 @@ import {
   type Refusal,
   replaceRefusal,
   rookDeploymentName,
-  type Subject,
+  type TargetOsd,
   uuidRefusal,
 } from '@spirula/api';
 import { endsWithDisk, rookClaims } from '@spirula/disks';
-import { type Aim, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
+import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
 
 /** Why one OSD of a request cannot be taken, if there is a reason. A forecast also takes those of other tools. */
 export function osdRefusal(
-  { operation, bookings, settings, aim }: Facts,
+  { operation, admissions, settings, resolvedTarget }: Facts,
   { map }: CephFacts,
   seen: OsdFacts,
 ): Refusal | undefined {
@@ -41,14 +41,16 @@ export function osdRefusal(
     const message = `Rook also ${claim}, so it could start osd.${id} or take its disk. "spirula doctor" prints the fix.`;
     return { reason: 'ClaimedByRook', message };
   }
-  const holding = holder?.running ? holder : bookings.find(({ osds }) => osds.some(({ uuid }) => uuid === record.uuid));
+  const holding = holder?.running
+    ? holder
+    : admissions.find(({ osds }) => osds.some(({ uuid }) => uuid === record.uuid));
   if (holding && holding.name !== metadata.name) {
     const fix = workload.readyForSwap ? 'Delete it if no new disk will come.' : 'Let it finish, or cancel it.';
     return { reason: 'AlreadyHeld', message: `The operation ${holding.name} already holds osd.${id}. ${fix}` };
   }
   if (removal) return uuidRefusal(spec.target, record);
   const named = (disk?: DiskRef): boolean =>
-    aim !== undefined && 'ids' in aim && (aim.disks ?? []).includes(disk?.id ?? '');
+    resolvedTarget !== undefined && 'ids' in resolvedTarget && (resolvedTarget.disks ?? []).includes(disk?.id ?? '');
   if (named(record.walDisk) && !named(record.disk) && !named(record.metadataDisk)) {
     const message = `That is the WAL device of osd.${id}, and Spirula makes no OSD with one. Run "spirula remove osd.${id}", and then "spirula disks reuse" for its data disk.`;
     return { reason: 'WalDevice', message };
@@ -61,7 +63,7 @@ export function osdRefusal(
 }
 
 /** A set that is below its count gets new claims, so that a removal from it would not last. */
-export function setRefusal({ operation, osds }: Facts, { spare }: Aim): Refusal | undefined {
+export function setRefusal({ operation, osds }: Facts, { spare }: ResolvedTarget): Refusal | undefined {
   if (!isRemoval(operation.spec)) return undefined;
   for (const [set, members] of Map.groupBy(osds, ({ workload }) => workload?.record.deviceSet)) {
     const may = set === undefined ? undefined : spare?.get(set);
@@ -72,7 +74,12 @@ export function setRefusal({ operation, osds }: Facts, { spare }: Aim): Refusal 
   return undefined;
 }
 
-export function subjectOf({ operation, osds }: Facts, ceph: CephFacts, aim: Aim, workload: Workload): Subject {
+export function targetOsdOf(
+  { operation, osds }: Facts,
+  ceph: CephFacts,
+  resolvedTarget: ResolvedTarget,
+  workload: Workload,
+): TargetOsd {
   const { record, replicas, podNode } = workload;
   const { id, uuid, node = podNode, disk, metadataDisk, walDisk, claims, encrypted, vaultKey } = record;
   const found = ceph.map.osds.find((osd) => osd.id === id);
@@ -87,7 +94,12 @@ export function subjectOf({ operation, osds }: Facts, ceph: CephFacts, aim: Aim,
     claims,
     encrypted,
     vaultKey,
-    ...destiny(isRemoval(operation.spec), aim, workload, osds.find((seen) => seen.id === id)?.node?.status.inventory),
+    ...destiny(
+      isRemoval(operation.spec),
+      resolvedTarget,
+      workload,
+      osds.find((seen) => seen.id === id)?.node?.status.inventory,
+    ),
     crushHost: osd ? ceph.crush?.hostOf(id) : hostIn(record),
     sizeBytes: osd && ceph.sizes?.get(id),
     before: {
@@ -104,10 +116,10 @@ const hostIn = ({ location }: OsdRecord): string | undefined => /\bhost=(\S+)/.e
 
 function destiny(
   removal: boolean,
-  { disks = [] }: Aim,
+  { disks = [] }: ResolvedTarget,
   workload: Workload,
   inventory: Device[] = [],
-): Pick<Subject, 'fate' | 'retire'> {
+): Pick<TargetOsd, 'fate' | 'retire'> {
   const { disk, metadataDisk } = workload.record;
   const named = metadataDisk && disks.includes(metadataDisk.id) ? [metadataDisk] : [];
   if (removal) return { fate: 'Remove', retire: disk && [disk, ...named] };

@@ -9,7 +9,7 @@ export interface TrailEntry {
 }
 
 /** All that the page shows. */
-export interface Sight {
+export interface ViewModel {
   cluster: OsdCluster;
   nodes: OsdNode[];
   /** The data claims of device sets. */

@@ -1,10 +1,10 @@
 import { type Ceph, type CephOsd, lookUp } from '@spirula/ceph';
 
 /** An OSD flaps if it has gone down this often within this time. */
-export const flapping = { falls: 3, withinMs: 300_000 };
+export const flapping = { times: 3, withinMs: 300_000 };
 
-/** When OSDs went down. Each OSD map names the fall before, so any replica can read the history from Ceph. */
-export class Falls {
+/** Counts how often OSDs went down. Each OSD map names the epoch in which an OSD last did, so any replica can read the history from Ceph. */
+export class FlapTracker {
   readonly #before = new Map<string, CephOsd | undefined>();
 
   async flappers(ceph: Pick<Ceph, 'oldMap'>, osds: CephOsd[], now: number): Promise<number[]> {
@@ -13,14 +13,14 @@ export class Falls {
     const ids = [];
     for (const osd of osds) {
       let count = 0;
-      for (let state: CephOsd | undefined = osd; isRecent(state) && ++count < flapping.falls;)
+      for (let state: CephOsd | undefined = osd; isRecent(state) && ++count < flapping.times;)
         state = await this.#earlier(ceph, state, osds);
-      if (count >= flapping.falls) ids.push(osd.id);
+      if (count >= flapping.times) ids.push(osd.id);
     }
     return ids;
   }
 
-  /** A rack's OSDs fall in one epoch, whose map is fetched once for all of them. */
+  /** A rack's OSDs go down in one epoch, so that epoch's map is fetched once for all of them. */
   async #earlier(ceph: Pick<Ceph, 'oldMap'>, osd: CephOsd, all: CephOsd[]): Promise<CephOsd | undefined> {
     const { downAt } = osd;
     if (!this.#before.has(`${osd.uuid}/${downAt}`)) {

@@ -7,7 +7,7 @@ import { type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import type { Member } from './decide.ts';
 
 /** Tells each member that has no OSD whether its set's OSDs exist already: under Rook, or in Ceph alone after a disaster. */
-export async function vetNewcomers(
+export async function checkNewMembers(
   context: Provisioner,
   scope: Scope,
   members: Member[],

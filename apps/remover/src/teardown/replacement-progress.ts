@@ -1,10 +1,10 @@
-import { type DiskRef, type Failure, isIoError, type OsdNodeStatus, standingOf } from '@spirula/api';
+import { type DiskRef, type Failure, isIoError, type OsdNodeStatus, reconcileStatusOf } from '@spirula/api';
 import { describePresentDisk, Inventory, nameDisk, presentDevice, swapAdvice, swappedDisk } from '@spirula/disks';
 import type { Held, Member } from '../facts.ts';
 import { stall, type Step } from '../steps.ts';
 
 /** How far the provisioner is with a new disk or new claims for a kept id. */
-export interface Newcomer {
+export interface ReplacementProgress {
   /** What the person is to do. */
   swap: string;
   /** The same without a /dev name, for the step, which is kept. */
@@ -17,20 +17,20 @@ export interface Newcomer {
   failed: string[];
 }
 
-export function newcomerFor(held: Held, member: Member): Newcomer {
-  return member.subject.claims ? onClaims(held, member) : onNode(held, member);
+export function replacementProgressOf(held: Held, member: Member): ReplacementProgress {
+  return member.targetOsd.claims ? onClaims(held, member) : onNode(held, member);
 }
 
-function onNode({ members }: Held, member: Member): Newcomer {
-  const { id, subject, node } = member;
+function onNode({ members }: Held, member: Member): ReplacementProgress {
+  const { id, targetOsd, node } = member;
   const status = node?.status ?? {};
   const { prepare, failures = [], inventory = [], disks = [] } = status;
-  const old = swappedDisk(subject);
-  const destroyed = members.map((one) => one.subject.uuid);
-  const advice = old && swapAdvice(subject.node ?? 'its node', status, old, destroyed);
-  const anyDisk = `Put a blank disk into ${subject.node}.`;
+  const old = swappedDisk(targetOsd);
+  const destroyed = members.map((one) => one.targetOsd.uuid);
+  const advice = old && swapAdvice(targetOsd.node ?? 'its node', status, old, destroyed);
+  const anyDisk = `Put a blank disk into ${targetOsd.node}.`;
   const isTry = ({ keptId, uuid }: { keptId?: number; uuid: string }): boolean =>
-    keptId === id && uuid !== subject.uuid;
+    keptId === id && uuid !== targetOsd.uuid;
   // A failure is recorded only once its Job has ended, a moment after its item says so.
   const item = prepare?.items.find(
     ({ osds, state }) => osds.some(isTry) && (state === 'Prepared' || prepare.finishedAt === undefined),
@@ -48,35 +48,38 @@ function onNode({ members }: Held, member: Member): Newcomer {
   return {
     swap: advice?.message ?? anyDisk,
     lastingSwap: advice?.lasting ?? anyDisk,
-    hint: `The new disk is noticed by itself. ${why || `If it is not, "spirula why ${subject.node}" gives the reason.`}`,
+    hint: `The new disk is noticed by itself. ${why || `If it is not, "spirula why ${targetOsd.node}" gives the reason.`}`,
     preparing: item && {
-      what: `${nameDisk(status, item.disk)} on ${subject.node}`,
-      message: standingOf(status)?.message ?? '',
+      what: `${nameDisk(status, item.disk)} on ${targetOsd.node}`,
+      message: reconcileStatusOf(status)?.message ?? '',
     },
     failure: failure && failedOnNode(member, status, failure),
     failed: failures.flatMap(({ osds }) => osds.map(({ uuid }) => uuid)),
   };
 }
 
-function failedOnNode({ id, subject }: Member, status: OsdNodeStatus, { disk, kind, message }: Failure): Step {
-  const said = `The prepare of ${describePresentDisk(status, disk)} on ${subject.node} failed: ${message}`;
+function failedOnNode({ id, targetOsd }: Member, status: OsdNodeStatus, { disk, kind, message }: Failure): Step {
+  const said = `The prepare of ${describePresentDisk(status, disk)} on ${targetOsd.node} failed: ${message}`;
   if (!isIoError(message)) {
     const refused = `Nothing was written to it. Clear that cause, or put in another disk. osd.${id} keeps its id.`;
     const failed = `No I/O error was reported, so fix that cause. The disk is tried again, and osd.${id} keeps its id.`;
     return stall('PrepareFailed', said, kind === 'Refused' ? refused : failed);
   }
-  const next = subject.metadataDisk
-    ? `The kernel's log on ${subject.node} says whether that disk or its metadata device has the I/O error. Change that one.`
+  const next = targetOsd.metadataDisk
+    ? `The kernel's log on ${targetOsd.node} says whether that disk or its metadata device has the I/O error. Change that one.`
     : 'Put in another.';
   return stall('NewDiskFailed', said, `${next} osd.${id} keeps its id.`);
 }
 
-function onClaims({ cluster: { status } }: Held, { id, subject, claims, workload, osd }: Member): Newcomer {
-  const name = subject.claims?.data;
+function onClaims(
+  { cluster: { status } }: Held,
+  { id, targetOsd, claims, workload, osd }: Member,
+): ReplacementProgress {
+  const name = targetOsd.claims?.data;
   const attempt = claims?.attempt?.keptId === id ? claims.attempt : undefined;
   const { state = 'Prepared', message = '' } = attempt?.outcome ?? {};
   const said =
-    standingOf(status.deviceSets?.find((set) => set.name === workload?.record.deviceSet) ?? {})?.message ?? '';
+    reconcileStatusOf(status.deviceSets?.find((set) => set.name === workload?.record.deviceSet) ?? {})?.message ?? '';
   const swap = `The claim ${name} is made anew, and needs a volume.`;
   const trouble = `The new claim ${name} could not be prepared: ${message}`;
   const failure = isIoError(message)

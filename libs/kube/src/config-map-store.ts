@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import type { Kube } from './client.ts';
 import { ConfigMap } from './kinds.ts';
 
-export interface RegisterName<T> {
+export interface StoreName<T> {
   namespace: string;
   cluster: string;
   purpose: string;
@@ -11,13 +11,13 @@ export interface RegisterName<T> {
 }
 
 /** A cluster's list of who is doing something, in one ConfigMap. A write fails if the list has changed since it was read. */
-export class Register<T> {
+export class ConfigMapStore<T> {
   readonly entries: Map<string, T>;
   readonly #kube: Kube;
-  readonly #name: RegisterName<T>;
+  readonly #name: StoreName<T>;
   readonly #stored: ConfigMap | undefined;
 
-  private constructor(kube: Kube, name: RegisterName<T>, stored: ConfigMap | undefined) {
+  private constructor(kube: Kube, name: StoreName<T>, stored: ConfigMap | undefined) {
     this.#kube = kube;
     this.#name = name;
     this.#stored = stored;
@@ -26,8 +26,8 @@ export class Register<T> {
     );
   }
 
-  static async read<T>(kube: Kube, name: RegisterName<T>): Promise<Register<T>> {
-    return new Register(kube, name, await kube.get(ConfigMap, name.namespace, nameOf(name)));
+  static async read<T>(kube: Kube, name: StoreName<T>): Promise<ConfigMapStore<T>> {
+    return new ConfigMapStore(kube, name, await kube.get(ConfigMap, name.namespace, nameOf(name)));
   }
 
   /** Adds these entries, and removes those given as null. */
@@ -43,4 +43,4 @@ export class Register<T> {
   }
 }
 
-const nameOf = ({ cluster, purpose }: RegisterName<unknown>): string => `spirula-${cluster}-${purpose}`;
+const nameOf = ({ cluster, purpose }: StoreName<unknown>): string => `spirula-${cluster}-${purpose}`;

@@ -5,7 +5,12 @@ import type { Move } from './admit.ts';
 import { observeSides } from './observe.ts';
 
 /** Deletes a Deployment that was made late, if its handover is over and the other tool runs the OSD. */
-export async function takeBackStart(kube: Kube, operation: OsdOperation, move: Move, made: Deployment): Promise<void> {
+export async function compensateStart(
+  kube: Kube,
+  operation: OsdOperation,
+  move: Move,
+  made: Deployment,
+): Promise<void> {
   const found = await afterLateAct(kube, operation);
   if (found && !isFinal(found.status.phase)) return;
   await retryOnConflict(async () => {

@@ -4,7 +4,7 @@ import { z } from 'zod';
 
 // A ConfigMap with each claim's last good backup. A Job is too short-lived to be scraped, so the watcher reports it.
 
-export const ledgerName = 'spirula-backups';
+export const backupRecordsName = 'spirula-backups';
 
 const time = z.iso.datetime().optional();
 const Entry = z.object({
@@ -14,12 +14,12 @@ const Entry = z.object({
   /** When a drill last restored one of its backups. */
   lastProven: time,
   drillFailed: z.boolean().optional(),
-  /** When it came into the ledger, and so began to wait for its first drill. */
+  /** When the claim was first recorded, and so began to wait for its first drill. */
   since: time,
 });
-export type LedgerEntry = z.infer<typeof Entry>;
+export type BackupRecord = z.infer<typeof Entry>;
 
-export function entriesIn({ data }: Pick<ConfigMap, 'data'>): LedgerEntry[] {
+export function entriesIn({ data }: Pick<ConfigMap, 'data'>): BackupRecord[] {
   return Object.values(data).flatMap((text) => {
     try {
       return Entry.parse(JSON.parse(text));
@@ -30,12 +30,17 @@ export function entriesIn({ data }: Pick<ConfigMap, 'data'>): LedgerEntry[] {
 }
 
 /** These become the entries of these pools. A field that is undefined keeps the value that it had. */
-export function writeLedger(kube: Kube, namespace: string, pools: string[], entries: LedgerEntry[]): Promise<void> {
+export function writeBackupRecords(
+  kube: Kube,
+  namespace: string,
+  pools: string[],
+  entries: BackupRecord[],
+): Promise<void> {
   return retryOnConflict(async () => {
-    const stored = await kube.get(ConfigMap, namespace, ledgerName);
+    const stored = await kube.get(ConfigMap, namespace, backupRecordsName);
     const known = entriesIn(stored ?? { data: {} });
     const before = new Map(known.map((entry) => [entry.claim, entry]));
-    const stated = (entry: LedgerEntry): object =>
+    const stated = (entry: BackupRecord): object =>
       Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined));
     const all = [
       ...known.filter(({ pool }) => !pools.includes(pool)),
@@ -47,7 +52,7 @@ export function writeLedger(kube: Kube, namespace: string, pools: string[], entr
       })),
     ];
     const manifest = {
-      metadata: { name: ledgerName, namespace, labels: { [labels.managedBy]: manager } },
+      metadata: { name: backupRecordsName, namespace, labels: { [labels.managedBy]: manager } },
       data: Object.fromEntries(
         all.map((entry) => [fitName(entry.claim.replace('/', '.'), 253), JSON.stringify(entry)]),
       ),

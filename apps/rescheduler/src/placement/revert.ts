@@ -4,7 +4,7 @@ import { strandedVms } from './check.ts';
 import type { Facts, Step } from './facts.ts';
 import { readField, type Write } from './fields.ts';
 import { lagOf, workloadOf } from './progress.ts';
-import { isSame, takenBack, without } from './steering.ts';
+import { isSame, reverted, without } from './steering.ts';
 import { nameOf, podsOf } from './workloads.ts';
 
 /** An operator needs a moment to pass a change on, and until then its workloads look settled. */
@@ -23,22 +23,22 @@ function stuckPod(workload: Workload, pods: Pod[]): Pod | undefined {
 }
 
 /** A rollback returns to what was there before this attempt, and a restore to what was there before the placement. */
-export function takeBack(facts: Facts, phase: 'RollingBack' | 'Restoring', deadline: number): Step {
+export function compensate(facts: Facts, phase: 'RollingBack' | 'Restoring', deadline: number): Step {
   const { now, placement, objects, pods, nodes } = facts;
   const { changes = [], workloads: rows = [], failure, phaseSince = '' } = placement.status;
   const own = changes.filter(({ gitOps }) => gitOps === undefined);
   const restoring = phase === 'Restoring';
   if (restoring && own.length === 0) return { kind: 'finalizer', present: false };
   if (placement.status.phase !== phase) {
-    const standing = reconciling(
+    const reconcileStatus = reconciling(
       phase,
       `Putting back ${someOf(own.map(({ field }) => describeField(field)))}.`,
       'Then this is deleted.',
     );
     return {
       kind: 'record',
-      news: phase,
-      standing,
+      event: phase,
+      reconcileStatus,
       fields: { phase, phaseSince: new Date(now).toISOString() },
       againInMs: 0,
     };
@@ -60,14 +60,18 @@ export function takeBack(facts: Facts, phase: 'RollingBack' | 'Restoring', deadl
   const open = own.flatMap((change): (Write & { stranded: string[] })[] => {
     const { field, depth } = change;
     const live = readField(objects.get(field.uid), field);
-    const value = live && takenBack(live, change, goalOf(change));
+    const value = live && reverted(live, change, goalOf(change));
     return value && !isSame(value, live) ? [{ field, value, depth, stranded: stranding(change) }] : [];
   });
   const writes = open.filter(({ stranded }) => stranded.length === 0);
   if (writes.length > 0) return { kind: 'write', writes };
   if (open[0]) {
     const message = `VMs on ${someOf(open[0].stranded)} would lose their virt-handler if ${describeField(open[0].field)} were put back.`;
-    return { kind: 'record', standing: stalled('VmsInTheWay', message, 'Migrate or stop them.'), againInMs: 10_000 };
+    return {
+      kind: 'record',
+      reconcileStatus: stalled('VmsInTheWay', message, 'Migrate or stop them.'),
+      againInMs: 10_000,
+    };
   }
 
   const placed = own.flatMap((change) => placedBy(change).map((workload) => ({ change, workload })));
@@ -84,21 +88,25 @@ export function takeBack(facts: Facts, phase: 'RollingBack' | 'Restoring', deadl
   // A new spec does not wait for pods that it may move again.
   const patient = now < deadline && (restoring || failure?.reason !== 'Superseded');
   if (lags[0] !== undefined && patient) {
-    const standing = reconciling(
+    const reconcileStatus = reconciling(
       'PodsReturning',
       `The earlier values are back. ${lags[0]}`,
       `It ends by ${new Date(deadline).toISOString()}.`,
     );
-    return { kind: 'record', standing, againInMs: 1000 };
+    return { kind: 'record', reconcileStatus, againInMs: 1000 };
   }
 
   const remark = lags[0] === undefined ? '' : ` ${lags[0]}`;
   if (restoring) {
-    const standing = { state: 'Ready', reason: 'Restored', message: `The earlier values are back.${remark}` } as const;
-    return { kind: 'record', news: 'Restored', standing, fields: { changes: undefined }, againInMs: 0 };
+    const reconcileStatus = {
+      state: 'Ready',
+      reason: 'Restored',
+      message: `The earlier values are back.${remark}`,
+    } as const;
+    return { kind: 'record', event: 'Restored', reconcileStatus, fields: { changes: undefined }, againInMs: 0 };
   }
   const { reason = 'RolledBack', message = '' } = failure ?? {};
-  const standing = stalled(
+  const reconcileStatus = stalled(
     reason,
     `${message} It was rolled back.${remark}`,
     'Put that right, then change spec.attempt or the rules.',
@@ -109,8 +117,8 @@ export function takeBack(facts: Facts, phase: 'RollingBack' | 'Restoring', deadl
   const workloads = rows.map((row): Moved => (row.nodes ? { ...row, result: 'RolledBack' } : row));
   return {
     kind: 'record',
-    news: 'RolledBack',
-    standing,
+    event: 'RolledBack',
+    reconcileStatus,
     fields: { phase: 'RolledBack', changes: earlier, workloads },
     againInMs: 0,
   };

@@ -2,12 +2,12 @@ import { isFinal, type OsdOperation } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
 import { afterLateAct } from '@spirula/service';
-import { setBrake } from '../brakes.ts';
+import { setClusterFlag } from '../cluster-flags.ts';
 import { type CephFacts, idsOf } from '../facts.ts';
 import type { CephStep } from '../steps.ts';
 
 /** Undoes a step that came late, if its operation has moved on. One that still runs mends the rest by itself. */
-export async function takeBack(
+export async function compensate(
   kube: Kube,
   ceph: Ceph,
   operation: OsdOperation,
@@ -16,11 +16,12 @@ export async function takeBack(
 ): Promise<void> {
   const status = (await afterLateAct(kube, operation))?.status;
   const isOver = !status || isFinal(status.phase);
-  if (step.kind === 'pin')
+  if (step.kind === 'setPgUpmaps')
     await Promise.all(
-      step.pins.filter(({ pgid }) => !status?.pinned?.includes(pgid)).map(({ pgid }) => ceph.unpin(pgid)),
+      step.pgUpmaps.filter(({ pgid }) => !status?.pinned?.includes(pgid)).map(({ pgid }) => ceph.removePgUpmap(pgid)),
     );
-  if (step.kind === 'brake' && step.on && !status?.[step.brake]) await setBrake(ceph, step.brake, false);
+  if (step.kind === 'setClusterFlag' && step.on && !status?.[step.clusterFlag])
+    await setClusterFlag(ceph, step.clusterFlag, false);
   if (!isOver) return;
 
   const { osds } = await ceph.osdMap();

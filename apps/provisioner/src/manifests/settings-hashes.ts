@@ -2,7 +2,7 @@ import { digestOf, type StringMap } from '@spirula/api';
 import { isMap, parseQuantity } from '@spirula/disks';
 import { z } from 'zod';
 
-// An OSD restarts when its traits change, and at no other time. They hold only what the user chose, so that a new
+// An OSD restarts when a hash of its pod's settings changes, and at no other time. The hashes cover only what the user chose, so that a new
 // release of Spirula, with another agent or other mounts, leaves running OSDs alone.
 
 const Amounts = z.record(z.string(), z.string()).default({});
@@ -36,8 +36,8 @@ function canonical(value: unknown): unknown {
 
 export const fingerprint = (value: unknown): string => digestOf(JSON.stringify(canonical(value) ?? null)).slice(0, 8);
 
-/** Those that can be read from any pod, even one that was deployed before traits were recorded. */
-export function traitsOfPod(spec: unknown): StringMap {
+/** The hashes of the settings that can be read from a pod's spec. */
+export function settingsHashesOfPod(spec: unknown): StringMap {
   const { containers, priorityClassName, schedulerName, ...placement } = PodSpec.parse(spec);
   const [{ image, resources }] = containers;
   const inThousandths = (amounts: StringMap): object =>
@@ -52,18 +52,19 @@ export function traitsOfPod(spec: unknown): StringMap {
   };
 }
 
-/** Traits that also record the generation of the OSD's cephx keys, so that a rotation is a new pod. */
-export const withKeyGeneration = (traits: StringMap, generation = 0): StringMap =>
-  generation > 0 ? { ...traits, keyGeneration: String(generation) } : traits;
+/** Adds the generation of the OSD's cephx keys to the hashes, so that a rotation makes a new pod. */
+export const withKeyGeneration = (settingsHashes: StringMap, generation = 0): StringMap =>
+  generation > 0 ? { ...settingsHashes, keyGeneration: String(generation) } : settingsHashes;
 
 /** Keys of an unknown generation count as older than any. */
-export const keyGenerationIn = (traits: StringMap | undefined): number => Number(traits?.keyGeneration ?? 0);
+export const keyGenerationIn = (settingsHashes: StringMap | undefined): number =>
+  Number(settingsHashes?.keyGeneration ?? 0);
 
 /**
- * A trait that only one side knows has not changed. The exception is a pod that records no log collector: it has none,
+ * A setting that only one side has a hash of has not changed. The exception is a pod that records no log collector: it has none,
  * and its log would fill the node's disk.
  */
-export function changedTraits(recorded: StringMap, is: StringMap): string[] {
+export function changedSettings(recorded: StringMap, is: StringMap): string[] {
   const was: StringMap = { logCollector: fingerprint(undefined), ...recorded };
   return Object.keys(is).filter((name) => name in was && was[name] !== is[name]);
 }

@@ -124,7 +124,7 @@ export function trialJob(scope: Scope, name: string, { metadata, spec }: Templat
 }
 
 /** Runs a verb of the agent on a node, cordoned or not. */
-export function errandJob(scope: Scope, name: string, node: OsdNode, hostname: string, verb: string): Manifest {
+export function agentJobManifest(scope: Scope, name: string, node: OsdNode, hostname: string, verb: string): Manifest {
   const pod = diskPod(scope, {
     name: verb,
     command: agentCommand(agentPaths.copy, verb),
@@ -136,7 +136,7 @@ export function errandJob(scope: Scope, name: string, node: OsdNode, hostname: s
     hostname,
   });
   const metadata = {
-    labels: ownLabels(scope.name, apps.errand),
+    labels: ownLabels(scope.name, apps.agentJob),
     annotations: { [annotations.osdNode]: node.metadata.name },
   };
   return shortJob(scope, name, metadata, {

@@ -4,7 +4,7 @@ import type { CephFacts } from './facts.ts';
 import { backfillFlag, isOnHold } from './pause.ts';
 import type { Step } from './steps.ts';
 
-export type Brake = 'holdsBackfill' | 'holdsBalancer';
+export type ClusterFlag = 'holdsBackfill' | 'holdsBalancer';
 
 /** Whether an operation has something to take back in Ceph, even after it has ended. */
 export const owesCeph = ({ status }: OsdOperation): boolean =>
@@ -14,16 +14,20 @@ export const owesCeph = ({ status }: OsdOperation): boolean =>
  * A paused drain stops Ceph's backfill, and a paced one stops the balancer, which would refill the OSDs as they empty.
  * Each is recorded before it is applied. One that someone else has applied is left for them to release.
  */
-export function workBrakes(operation: OsdOperation, { map, balancing }: CephFacts): Step | undefined {
+export function decideClusterFlags(operation: OsdOperation, { map, balancing }: CephFacts): Step | undefined {
   const { spec, status } = operation;
   const draining = status.phase === 'Draining' && !wantsCancel(operation);
   const pacing = spec.pace !== undefined && (status.osds ?? []).some(({ outEpoch }) => outEpoch === undefined);
-  const work = (brake: Brake, wanted: boolean, applied: boolean): Step | undefined => {
+  const work = (clusterFlag: ClusterFlag, wanted: boolean, applied: boolean): Step | undefined => {
     if (wanted && applied) return undefined;
     if (wanted)
-      return status[brake] ? { kind: 'brake', brake, on: true } : { kind: 'record', fields: { [brake]: true } };
-    if (!status[brake]) return undefined;
-    return applied ? { kind: 'brake', brake, on: false } : { kind: 'record', fields: { [brake]: undefined } };
+      return status[clusterFlag]
+        ? { kind: 'setClusterFlag', clusterFlag, on: true }
+        : { kind: 'record', fields: { [clusterFlag]: true } };
+    if (!status[clusterFlag]) return undefined;
+    return applied
+      ? { kind: 'setClusterFlag', clusterFlag, on: false }
+      : { kind: 'record', fields: { [clusterFlag]: undefined } };
   };
   return (
     work('holdsBackfill', draining && isOnHold(operation), map.flags.includes(backfillFlag)) ??
@@ -31,5 +35,5 @@ export function workBrakes(operation: OsdOperation, { map, balancing }: CephFact
   );
 }
 
-export const setBrake = (ceph: Ceph, brake: Brake, on: boolean): Promise<void> =>
-  brake === 'holdsBackfill' ? ceph.setFlag(backfillFlag, on) : ceph.setBalancer(!on);
+export const setClusterFlag = (ceph: Ceph, clusterFlag: ClusterFlag, on: boolean): Promise<void> =>
+  clusterFlag === 'holdsBackfill' ? ceph.setFlag(backfillFlag, on) : ceph.setBalancer(!on);
