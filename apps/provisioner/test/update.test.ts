@@ -48,15 +48,10 @@ describe('what restarts an OSD', () => {
     expect(seen(chosen, { ...chosen, ...change })?.changes).toEqual(settingsHashes);
   });
 
-  test('one from before traits were recorded is judged by its pod, as the API server rewrote that', () => {
-    const asStored = (text: string): string =>
-      text
-        .replaceAll(annotations.settings, 'gone')
-        .replaceAll('"0.5"', '"500m"')
-        .replaceAll('4096Mi', '4Gi')
-        .replace('"hostIPC"', '"schedulerName":"default-scheduler","hostIPC"');
-    expect(seen(chosen, chosen, asStored)).toMatchObject({ changes: [], unstamped: true });
-    expect(seen(chosen, {}, asStored)?.changes).toEqual(['resources', 'placement']);
+  test('a pod whose Deployment has lost its settings hashes is made anew', () => {
+    expect(seen(chosen, chosen, (text) => text.replaceAll(annotations.settings, 'gone'))?.changes).toEqual([
+      'settings',
+    ]);
   });
 
   test('settings hashes are stored, so a release that computed others would restart every OSD', () => {
@@ -98,7 +93,7 @@ describe('the next step', () => {
     image: 'old',
     changes: ['image'],
     onlyImage: false,
-    unstamped: false,
+    keyGeneration: 0,
     offLimits: false,
     pod: 'first',
     ...more,

@@ -4,8 +4,6 @@ import { type KubeconfigFlags, loadClientConfig } from './kubeconfig/load.ts';
 import type { ClientConfig } from './kubeconfig/schema.ts';
 import { LongList } from './long-list.ts';
 import { mergePatch } from './merge-patch.ts';
-import { messages } from './messages.ts';
-import type { Message } from './protobuf.ts';
 import { type Listed, pageSize, readPages } from './pages.ts';
 import { sharer } from './sharing.ts';
 import { isConflict, isNotFound, type Sender, Transport } from './transport.ts';
@@ -49,9 +47,7 @@ export class Kube {
   /** Undefined means that the server said there is none. Any other failure throws. */
   async get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
     try {
-      return kind.schema.parse(
-        await this.#transport.send('GET', pathOf(kind, namespace, name), undefined, messages.get(kind)),
-      );
+      return kind.schema.parse(await this.#transport.send('GET', pathOf(kind, namespace, name)));
     } catch (error) {
       if (isNotFound(error)) return undefined;
       throw error;
@@ -64,14 +60,14 @@ export class Kube {
     const key = `${path}?${labelSelector}`;
     const long = this.#longLists.get(kind)?.get(key) as LongList<T> | undefined;
     if (long) return long.read();
-    const [transport, share, fields] = [this.#transport, sharer(), messages.get(kind)];
+    const [transport, share] = [this.#transport, sharer()];
     const limit = kind.pageSize ?? pageSize;
     const query = { labelSelector, limit: String(limit) };
     let count = 0;
     const parse = (raw: unknown): T => (++count > limit ? share(kind.schema.parse(raw)) : kind.schema.parse(raw));
-    const list = await readPages(transport, path, query, parse, fields);
+    const list = await readPages(transport, path, query, parse);
     if (count >= limit) {
-      const made = new LongList({ watches: new Watches(this.config), transport, path, query, fields, parse }, list);
+      const made = new LongList({ watches: new Watches(this.config), transport, path, query, parse }, list);
       this.#longLists.set(kind, new Map(this.#longLists.get(kind)).set(key, made));
     }
     return list.items;
@@ -87,28 +83,24 @@ export class Kube {
     );
   }
 
-  /** With the objects as the server has them, or as `read` makes them from these fields. */
+  /** With the objects as the server has them, or as `read` makes them. */
   listRaw(
     kind: Kind,
     namespace: string,
     query: StringMap,
     read = (raw: unknown): unknown => raw,
-    fields?: Message,
   ): Promise<Listed<unknown>> {
     return readPages(
       this.#transport,
       pathOf(kind, namespace),
       { limit: String(kind.pageSize ?? pageSize), ...query },
       read,
-      fields,
     );
   }
 
   async create<T extends Resource>(kind: Kind<T>, manifest: Manifest): Promise<T> {
     const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...manifest };
-    return kind.schema.parse(
-      await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body, messages.get(kind)),
-    );
+    return kind.schema.parse(await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body));
   }
 
   /** Throws if the server would refuse to create it, and returns what it would store. */
@@ -164,9 +156,7 @@ export class Kube {
       ...manifest,
       metadata: { ...manifest.metadata, resourceVersion: metadata.resourceVersion },
     };
-    return kind.schema.parse(
-      await this.#transport.send('PUT', pathOf(kind, metadata.namespace, metadata.name), body, messages.get(kind)),
-    );
+    return kind.schema.parse(await this.#transport.send('PUT', pathOf(kind, metadata.namespace, metadata.name), body));
   }
 
   /** Sends a JSON merge patch, in which null removes a key. */

@@ -2,14 +2,11 @@ import type { IncomingMessage } from 'node:http';
 import { Connections } from './connections.ts';
 import { Credentials } from './kubeconfig/credentials.ts';
 import type { ClientConfig } from './kubeconfig/schema.ts';
-import { protobufType } from './protobuf.ts';
 
 export interface Call {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
   signal: AbortSignal;
-  /** Whether the answer may be protobuf. */
-  binary?: boolean;
   body?: { type: string; text: string };
 }
 
@@ -46,11 +43,10 @@ export class Endpoint {
       }
     }
     const connections = this.#connections;
-    return async ({ method, path, signal, binary, body }) => {
+    return async ({ method, path, signal, body }) => {
       const headers = {
         ...credentials.headers,
         'User-Agent': 'spirula',
-        ...(binary && { Accept: `${protobufType}, application/json` }),
         ...(body && { 'Content-Type': body.type }),
       };
       const response = await connections.send(this.server + path, { method, headers, body: body?.text, signal });

@@ -4,7 +4,6 @@ export * from './kinds.ts';
 export { NoKubeconfigError } from './kubeconfig/error.ts';
 export type { KubeconfigFlags } from './kubeconfig/load.ts';
 export type { ClientConfig } from './kubeconfig/schema.ts';
-export { messages } from './messages.ts';
 export * from './osd-job.ts';
 export * from './config-map-store.ts';
 export * from './workloads.ts';

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kind, Resource, StringMap } from '@spirula/api';
 import { z } from 'zod';
 import { type Kube, pathOf, selectorOf } from './client.ts';
-import { messages } from './messages.ts';
 import { sharer } from './sharing.ts';
 import { isNotFound, KubeError } from './transport.ts';
 import { SilenceError, Watches } from './watch.ts';
@@ -38,7 +37,7 @@ export async function inform<T extends Resource>(
     labelSelector: selectorOf(options.labels ?? {}),
     fieldSelector: options.name === undefined ? '' : `metadata.name=${options.name}`,
   };
-  const [share, fields, watches] = [sharer(), messages.get(kind), new Watches(kube.config)];
+  const [share, watches] = [sharer(), new Watches(kube.config)];
   const objects = new Map<string, T>();
   /** Undefined while the kind has to be listed. */
   let version: string | undefined;
@@ -61,7 +60,7 @@ export async function inform<T extends Resource>(
     }
   };
   const list = async (): Promise<void> => {
-    const { metadata, items } = await kube.listRaw(kind, namespace, selectors, parse, fields);
+    const { metadata, items } = await kube.listRaw(kind, namespace, selectors, parse);
     const listed = items.filter(Boolean) as T[];
     const keys = new Set(listed.map(keyOf));
     for (const [key, object] of objects) if (!keys.has(key)) take(object, true);
@@ -81,7 +80,7 @@ export async function inform<T extends Resource>(
     // Bookmarks keep the version of a quiet kind from expiring, after which it would be listed again.
     const query = { ...selectors, resourceVersion: version, allowWatchBookmarks: true };
     const interval = sleep(watchIntervalMs);
-    const error = await new Promise((end) => void watches.watch(pathOf(kind, namespace), query, onEvent, end, fields));
+    const error = await new Promise((end) => void watches.watch(pathOf(kind, namespace), query, onEvent, end));
     if (error instanceof KubeError && error.code === 410) version = undefined;
     else if (error && !(error instanceof SilenceError)) throw error;
     if (!(error instanceof SilenceError)) await interval;

@@ -1,7 +1,6 @@
 import type { Resource } from '@spirula/api';
 import { z } from 'zod';
 import { type Listed, readPage, readPages } from './pages.ts';
-import type { Message } from './protobuf.ts';
 import type { Sender } from './transport.ts';
 import type { Watches } from './watch.ts';
 import { sharing } from './sharing.ts';
@@ -21,7 +20,6 @@ export interface Source<T extends Resource> {
   transport: Sender;
   path: string;
   query: { labelSelector: string; limit: string };
-  fields?: Message;
   parse(raw: unknown): T;
 }
 
@@ -43,14 +41,14 @@ export class LongList<T extends Resource> {
   }
 
   async read(): Promise<T[]> {
-    const { transport, path, query, fields } = this.#source;
+    const { transport, path, query } = this.#source;
     const known = this.#version;
     const now = Versioned.safeParse(await readPage(transport, path, nothing)).data;
     // Versions go back when etcd is restored.
     const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
     const own = this.#turn.then(async () => {
       if (goal === undefined || !(await this.#catchUp(goal)))
-        this.#take(await readPages(transport, path, query, (raw) => this.#source.parse(raw), fields));
+        this.#take(await readPages(transport, path, query, (raw) => this.#source.parse(raw)));
       this.#order ??= [...this.#objects.keys()].sort();
       return this.#order.map((key) => this.#objects.get(key) as T);
     });
@@ -77,7 +75,7 @@ export class LongList<T extends Resource> {
 
   /** It waits for the bookmark even among a flood of changes, which keeps passes over a large cluster a second apart. */
   async #watch(goal: bigint): Promise<void> {
-    const { watches, path, fields } = this.#source;
+    const { watches, path } = this.#source;
     const { promise: ended, resolve } = Promise.withResolvers<void>();
     let open = true;
     const end = (): void => {
@@ -99,7 +97,7 @@ export class LongList<T extends Resource> {
       allowWatchBookmarks: true,
       timeoutSeconds: watchSeconds,
     };
-    const request = await watches.watch(path, query, onEvent, end, fields);
+    const request = await watches.watch(path, query, onEvent, end);
     await ended;
     request.abort();
   }

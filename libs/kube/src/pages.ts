@@ -1,6 +1,5 @@
 import type { StringMap } from '@spirula/api';
 import { z } from 'zod';
-import type { Message } from './protobuf.ts';
 import type { Sender } from './transport.ts';
 
 export const pageSize = 500;
@@ -15,15 +14,10 @@ export interface Listed<T> {
   items: T[];
 }
 
-export async function readPage(
-  transport: Sender,
-  path: string,
-  query: StringMap,
-  fields?: Message,
-): Promise<z.infer<typeof Page>> {
+export async function readPage(transport: Sender, path: string, query: StringMap): Promise<z.infer<typeof Page>> {
   let search = '';
   for (const [name, value] of Object.entries(query)) if (value) search += `&${name}=${encodeURIComponent(value)}`;
-  return Page.parse(await transport.send('GET', `${path}?${search.slice(1)}`, undefined, fields));
+  return Page.parse(await transport.send('GET', `${path}?${search.slice(1)}`));
 }
 
 /** A whole list. `read` takes each page's objects as they come, so that no more than a page is held unread. */
@@ -32,11 +26,10 @@ export async function readPages<T>(
   path: string,
   query: StringMap & { limit: string },
   read: (raw: unknown) => T,
-  fields?: Message,
 ): Promise<Listed<T>> {
   const items = [];
   for (let next = ''; ;) {
-    const page = await readPage(transport, path, { ...query, continue: next }, fields);
+    const page = await readPage(transport, path, { ...query, continue: next });
     items.push(...page.items.map((raw) => read(raw)));
     next = page.metadata.continue ?? '';
     if (next === '') return { metadata: page.metadata, items };

@@ -1,10 +1,9 @@
 import { channel } from 'node:diagnostics_channel';
-import type { IncomingMessage } from 'node:http';
+import { text as textOf } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Call, Endpoint } from './endpoint.ts';
 import type { ClientConfig } from './kubeconfig/schema.ts';
-import { decodeReply, isProtobuf, type Message } from './protobuf.ts';
 
 const timeoutMs = 15_000;
 const attemptsWhenThrottled = 4;
@@ -43,10 +42,9 @@ export class Transport {
     this.#endpoint = new Endpoint(config, { keepAlive: true });
   }
 
-  /** With `fields`, the reply may hold only those. */
-  async send(method: Call['method'], path: string, body?: object, fields?: Message): Promise<unknown> {
+  async send(method: Call['method'], path: string, body?: object): Promise<unknown> {
     try {
-      const reply = await this.#send(method, path, body, fields);
+      const reply = await this.#send(method, path, body);
       noteAct(method, path, reply);
       return reply;
     } catch (error) {
@@ -55,17 +53,15 @@ export class Transport {
     }
   }
 
-  async #send(method: Call['method'], path: string, body?: object, fields?: Message): Promise<unknown> {
+  async #send(method: Call['method'], path: string, body?: object): Promise<unknown> {
     const content = body && { type: contentType(method, path, body), text: JSON.stringify(body) };
     for (let attempt = 1; ; attempt++) {
       const { code, reply, retryAfter } = await this.#exchange({
         method,
         path,
         body: content,
-        binary: fields !== undefined,
       });
-      if (code < 300 && typeof reply !== 'string') return decodeReply(reply, fields ?? {});
-      if (code < 300) return path.includes('/log?') ? reply : this.#parse(String(reply));
+      if (code < 300) return path.includes('/log?') ? reply : this.#parse(reply);
       if (code !== 429 || attempt === attemptsWhenThrottled) throw refusalBy(this.#endpoint.server, code, reply);
       await sleep(1000 * Math.min(retryAfter || 1, 10));
     }
@@ -81,7 +77,7 @@ export class Transport {
     }
   }
 
-  async #exchange(request: Omit<Call, 'signal'>): Promise<{ code: number; reply: Body; retryAfter: number }> {
+  async #exchange(request: Omit<Call, 'signal'>): Promise<{ code: number; reply: string; retryAfter: number }> {
     const call = await this.#endpoint.open();
     // AbortSignal.timeout would hold on to each answer until its time is up.
     const patience = new AbortController();
@@ -90,7 +86,7 @@ export class Transport {
       const response = await call({ ...request, signal: patience.signal });
       return {
         code: response.statusCode ?? 500,
-        reply: await bodyOf(response),
+        reply: await textOf(response),
         retryAfter: Number(response.headers['retry-after']),
       };
     } catch (cause) {
@@ -121,27 +117,18 @@ function noteAct(method: string, path: string, object: unknown, error?: unknown)
   acts.publish({ on: 'kubernetes', what: `${method} ${target.split('/').slice(-2).join('/')}`, act, error });
 }
 
-/** Protobuf, or text. */
-type Body = Buffer | string;
-
-export async function bodyOf(response: IncomingMessage): Promise<Body> {
-  const bytes = Buffer.concat((await response.toArray()) as Buffer[]);
-  return isProtobuf(response.headers['content-type']) ? bytes : bytes.toString();
-}
-
 /** The error for an answer that is not a success. For a 401, Kubernetes itself says no more than "Unauthorized". */
-export function refusalBy(server: string, code: number, body: Body): KubeError {
+export function refusalBy(server: string, code: number, body: string): KubeError {
   const said = messageIn(body);
   if (code === 401)
     return new KubeError(code, `Kubernetes at ${server} refuses the credentials. Log in again, or renew them: ${said}`);
   return new KubeError(code, said || `Kubernetes at ${server}, or a proxy before it, answers with the status ${code}.`);
 }
 
-function messageIn(body: Body): string {
+function messageIn(body: string): string {
   try {
-    return z.object({ message: z.string() }).parse(typeof body === 'string' ? JSON.parse(body) : decodeReply(body, {}))
-      .message;
+    return z.object({ message: z.string() }).parse(JSON.parse(body)).message;
   } catch {
-    return String(body).trim().slice(0, 500);
+    return body.trim().slice(0, 500);
   }
 }

@@ -1,8 +1,8 @@
+import { text } from 'node:stream/consumers';
 import { z } from 'zod';
 import { Endpoint } from './endpoint.ts';
 import type { ClientConfig } from './kubeconfig/schema.ts';
-import { decodeEvent, isProtobuf, type Message } from './protobuf.ts';
-import { bodyOf, refusalBy } from './transport.ts';
+import { refusalBy } from './transport.ts';
 
 /** A watch that has been silent for so long may be on a dead connection. */
 const silenceMs = 30_000;
@@ -12,18 +12,11 @@ export class SilenceError extends Error {}
 
 type WatchQuery = Record<string, string | number | boolean | undefined>;
 
-/** These two return what is left of the bytes after the last whole event. */
+/** Passes on each whole event, and returns what is left of the bytes. */
 function takeLines(bytes: Buffer, take: (event: unknown) => void): Buffer {
   let start = 0;
   for (let end; (end = bytes.indexOf('\n', start)) >= 0; start = end + 1)
     if (end > start) take(JSON.parse(bytes.toString('utf8', start, end)));
-  return bytes.subarray(start);
-}
-
-function takeFrames(bytes: Buffer, fields: Message, take: (event: unknown) => void): Buffer {
-  let start = 0;
-  for (let end; start + 4 <= bytes.length && (end = start + 4 + bytes.readUInt32BE(start)) <= bytes.length; start = end)
-    take(decodeEvent(bytes.subarray(start + 4, end), fields));
   return bytes.subarray(start);
 }
 
@@ -41,7 +34,6 @@ export class Watches {
     query: WatchQuery,
     onEvent: (type: string, object: unknown) => void,
     onEnd: (error: unknown) => void,
-    fields?: Message,
   ): Promise<AbortController> {
     const pairs = Object.entries({ ...query, watch: true }).filter(([, value]) => value !== undefined);
     const search = new URLSearchParams(pairs.map(([name, value]) => [name, String(value)] as [string, string]));
@@ -60,18 +52,15 @@ export class Watches {
         method: 'GET',
         path: `${path}?${search.toString()}`,
         signal,
-        binary: fields !== undefined,
       });
       if (response.statusCode !== 200)
-        throw refusalBy(this.#endpoint.server, response.statusCode ?? 500, await bodyOf(response));
-      const binary = isProtobuf(response.headers['content-type']);
+        throw refusalBy(this.#endpoint.server, response.statusCode ?? 500, await text(response));
       let rest: Buffer = Buffer.alloc(0);
       for await (const chunk of response as AsyncIterable<Buffer>) {
         silence.refresh();
         rest = rest.length > 0 ? Buffer.concat([rest, chunk]) : chunk;
-        rest = binary ? takeFrames(rest, fields ?? {}, take) : takeLines(rest, take);
+        rest = takeLines(rest, take);
       }
-      if (binary && rest.length > 0) throw new SyntaxError('The watch has ended inside an event');
       if (rest.length > 0) take(JSON.parse(rest.toString()));
       return null;
     };

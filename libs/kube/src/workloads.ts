@@ -1,6 +1,5 @@
 import { type Kube, type Selector, selectorOf } from './client.ts';
 import { type BareDeployment, type Deployment, Job, Pod } from './kinds.ts';
-import { messages } from './messages.ts';
 
 /** Why a pod is not running, in Kubernetes' words. Undefined if nothing is known to be wrong. */
 export function podTrouble({ status }: Pod): string | undefined {
@@ -53,7 +52,7 @@ export async function pinnedPods(kube: Kube, namespace: string, node: string, la
   // The unscheduled ones first, so that none slips between the two.
   for (const name of ['', node]) {
     const query = { fieldSelector: `spec.nodeName=${name}`, labelSelector: selectorOf(labels) };
-    const { items } = await kube.listRaw(Pod, namespace, query, undefined, messages.get(Pod));
+    const { items } = await kube.listRaw(Pod, namespace, query);
     for (const pod of items.map((raw) => Pod.schema.parse(raw))) pods.set(pod.metadata.uid, pod);
   }
   return [...pods.values()];

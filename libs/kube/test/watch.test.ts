@@ -3,16 +3,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { isNotFound, Watches } from '../src/index.ts';
 import { configFor } from './server.ts';
-import { envelope, field, frame } from './wire.ts';
 
 /** Watches a server on loopback to the end. */
 async function watching(answer: (response: ServerResponse) => unknown): Promise<{ seen: unknown[]; end: unknown }> {
   const config = await configFor((_, response) => void answer(response));
   const seen: unknown[] = [];
   const { promise, resolve } = Promise.withResolvers<unknown>();
-  await new Watches(config).watch('/api/v1/pods', {}, (_, object) => seen.push(object), resolve, {
-    1: ['name', 'text'],
-  });
+  await new Watches(config).watch('/api/v1/pods', {}, (_, object) => seen.push(object), resolve);
   return { seen, end: await promise };
 }
 
@@ -32,27 +29,6 @@ test('an event is read whole, even if it is split inside a character', async () 
 test('an event that cannot be read ends the watch, so that no later one hides the gap', async () => {
   const result = await watching((response) => response.write(`${line('a')}{"type":\n${line('c')}`));
   expect(result).toEqual({ seen: ['a'], end: expect.any(SyntaxError) });
-});
-
-const binary = { 'Content-Type': 'application/vnd.kubernetes.protobuf;stream=watch' };
-
-test('protobuf events are read whole, however they are split, and half of one is an error', async () => {
-  const first = frame('ADDED', envelope('Pod', field(1, 'a')));
-  const bytes = Buffer.concat([first, frame('ERROR', envelope('Status', field(3, 'too old'), field(6, 410))), first]);
-  const result = await watching(async (response) => {
-    response.writeHead(200, binary);
-    for (let at = 0; at < bytes.length - 3; at += 3) {
-      response.write(bytes.subarray(at, at + 3));
-      await sleep(1);
-    }
-    response.end();
-  });
-  expect(result).toEqual({ seen: [{ name: 'a' }, { message: 'too old', code: 410 }], end: expect.any(SyntaxError) });
-});
-
-test('a refusal in protobuf has its message', async () => {
-  const { end } = await watching((response) => response.writeHead(403, binary).end(envelope('Status', field(3, 'no'))));
-  expect(end).toMatchObject({ code: 403, message: 'no' });
 });
 
 test('a refusal has its code, and a broken connection is an error', async () => {

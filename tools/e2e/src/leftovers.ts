@@ -12,7 +12,7 @@ const json = async <T>(schema: z.ZodType<T>, ...args: string[]): Promise<T> =>
   schema.parse(JSON.parse(await cephCli(...args, '-f', 'json')));
 
 async function inCeph(isDead: (text: string) => boolean): Promise<string[]> {
-  const [{ osds, flags, pins }, { auth_dump }, stored, { nodes }, { active }] = await Promise.all([
+  const [{ osds, flags, pgUpmaps }, { auth_dump }, stored, { nodes }, { active }] = await Promise.all([
     ceph.osdMap(),
     json(z.object({ auth_dump: z.array(z.object({ entity: z.string() })) }), 'auth', 'ls'),
     json(z.array(z.string()), 'config-key', 'ls'),

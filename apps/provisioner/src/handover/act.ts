@@ -21,7 +21,7 @@ import { templateOf } from '../preflight/kinds.ts';
 import { preflight, type Successor, type Verdict } from '../preflight/preflight.ts';
 import { type CephView, type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
-import { stampOf } from '../update/candidates.ts';
+import { recordedHashesOf } from '../update/candidates.ts';
 import type { Move } from './admit.ts';
 import { copyKey, keyToPass, passClaims } from './claims.ts';
 import type { Mover } from './decide.ts';
@@ -81,7 +81,7 @@ export class Hands {
     await storeKeys(this.#kube, this.#scope, view.ceph, record);
     if (!this.#adopting && record.claims && record.encrypted) await addLockboxKey(view, record);
     const keyGeneration =
-      deployment && (this.#adopting ? rooksKeyGeneration(deployment) : keyGenerationIn(stampOf(deployment)));
+      deployment && (this.#adopting ? rooksKeyGeneration(deployment) : keyGenerationIn(recordedHashesOf(deployment)));
     return this.#kube.create(Deployment, await this.#manifest(move, keyGeneration));
   }
 

@@ -28,7 +28,7 @@ import { survey } from '../agent-jobs.ts';
 import { keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { rookBusy } from '../rook-at-rest.ts';
 import { type CephView, type Scope, worst } from '../scope.ts';
-import { stampOf } from '../update/candidates.ts';
+import { recordedHashesOf } from '../update/candidates.ts';
 import { Hands } from './act.ts';
 import { type Difference, differencesOf, letRookUpdate, makeAnew } from './differences.ts';
 import { recordFromRook } from './from-rook.ts';
@@ -173,7 +173,7 @@ async function ownOsds({ kube, scope, operation }: Request): Promise<Move[] | Re
       );
     const keyTrouble =
       misplacedLuksKey(scope.settings, [record]) ??
-      overdueCephxKey(scope.settings, record.id, keyGenerationIn(stampOf(deployment)));
+      overdueCephxKey(scope.settings, record.id, keyGenerationIn(recordedHashesOf(deployment)));
     if (keyTrouble) return keyTrouble;
     moves.push({ ...record, image });
   }

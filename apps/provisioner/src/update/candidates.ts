@@ -15,7 +15,7 @@ import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
 import { type BareDeployment, deploymentTrouble, type Pod } from '@spirula/kube';
 import { osdOfPod } from '@spirula/service/stopping';
 import { settingsHashesFor } from '../manifests/osd.ts';
-import { changedSettings, keyGenerationIn, settingsHashesOfPod } from '../manifests/settings-hashes.ts';
+import { changedSettings, keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { keyGenerationNow, type Scope, withImage } from '../scope.ts';
 
 /** Among an OSD's changes, it means that its keys are rotated. */
@@ -34,8 +34,6 @@ export interface Candidate {
   changes: string[];
   /** Its node or set has left the spec, so it takes a new image and keeps all else. */
   onlyImage: boolean;
-  /** Its traits are not recorded yet. */
-  unstamped: boolean;
   /** An operation holds it, or a person has paused it. */
   offLimits: boolean;
   /** Why it cannot be restarted now. */
@@ -46,7 +44,6 @@ export interface Candidate {
 }
 
 export interface NodeSnapshots {
-  /** Any that has no record of its traits must be whole. */
   deployments: BareDeployment[];
   pods: Pod[];
   hosts: Host[];
@@ -69,8 +66,8 @@ export function candidatesOf(scope: Scope, { deployments, map, ...snapshots }: N
       const { id } = record;
       const pods = podsOf.get(id) ?? [];
       const host = hosts.get(record.node ?? '');
-      const { image, changes, unstamped } = compare(wanted, deployment, record);
-      const keyGeneration = keyGenerationIn(stampOf(deployment));
+      const { image, changes } = compare(wanted, deployment, record);
+      const keyGeneration = keyGenerationIn(recordedHashesOf(deployment));
       const onlyImage = record.claims
         ? !scope.settings.storage.deviceSets.some(({ name }) => name === record.deviceSet)
         : host !== undefined && !entryFor(scope.settings, host);
@@ -85,9 +82,8 @@ export function candidatesOf(scope: Scope, { deployments, map, ...snapshots }: N
           osd,
           image,
           keyGeneration,
-          changes: [...changes, ...(rotates ? [cephxKeys] : [])].filter((trait) => !onlyImage || trait === 'image'),
+          changes: [...changes, ...(rotates ? [cephxKeys] : [])].filter((setting) => !onlyImage || setting === 'image'),
           onlyImage,
-          unstamped,
           offLimits: holder !== undefined || isPaused(scope.cluster, id),
           skipReason: skipReasonOf(scope, record, host, holder, snapshots.rooks.has(record.uuid)),
           pod: settledPod(deployment, pods),
@@ -98,16 +94,16 @@ export function candidatesOf(scope: Scope, { deployments, map, ...snapshots }: N
     .toSorted((a, b) => a.id - b.id);
 }
 
-const stamps = new WeakMap<StringMap, StringMap | undefined>();
+const parsedHashes = new WeakMap<StringMap, StringMap | undefined>();
 
 /** The settings hashes that were recorded when the OSD was deployed. */
-export function stampOf(deployment: BareDeployment): StringMap | undefined {
+export function recordedHashesOf(deployment: BareDeployment): StringMap | undefined {
   const notes = deployment.metadata.annotations;
-  if (!stamps.has(notes)) stamps.set(notes, jsonAnnotation(deployment, annotations.settings, StringMap));
-  return stamps.get(notes);
+  if (!parsedHashes.has(notes)) parsedHashes.set(notes, jsonAnnotation(deployment, annotations.settings, StringMap));
+  return parsedHashes.get(notes);
 }
 
-type Comparison = Pick<Candidate, 'image' | 'changes' | 'unstamped'>;
+type Comparison = Pick<Candidate, 'image' | 'changes'>;
 const compared = new WeakMap<OsdRecord, { spec: object; storage: object; wantedImage?: string; result: Comparison }>();
 
 /** It is costly, so it is kept while the Deployment's annotations and spec, and the cluster's, are the same objects. */
@@ -116,14 +112,14 @@ function compare(wanted: Scope, deployment: BareDeployment, record: OsdRecord): 
   const known = compared.get(record);
   if (known?.spec === deployment.spec && known.storage === settings.storage && known.wantedImage === wantedImage)
     return known.result;
-  const stamped = stampOf(deployment);
-  const pod = deployment.spec.template.spec;
-  const { image = '' } = pod.containers[0];
-  const changes = changedSettings(
-    { ...(stamped ?? settingsHashesOfPod(pod)), image },
-    settingsHashesFor(wanted, record),
-  );
-  const result = { image, changes, unstamped: !stamped };
+  const recorded = recordedHashesOf(deployment);
+  const { image = '' } = deployment.spec.template.spec.containers[0];
+  // If someone has removed the annotation, nothing says what the pod was made from, so it is made anew.
+  const hashes = settingsHashesFor(wanted, record);
+  const changes = recorded
+    ? changedSettings({ ...recorded, image }, hashes)
+    : [...changedSettings({ image }, hashes), 'settings'];
+  const result = { image, changes };
   compared.set(record, { spec: deployment.spec, storage: settings.storage, wantedImage, result });
   return result;
 }

@@ -26,7 +26,7 @@ export type UpdateStep =
   | { kind: 'leave'; reservations: DisruptionReservation[] }
   | { kind: 'record'; fields: UpdateStatus; event: { reason: string; message: string } }
   /** `stop` is for OSDs that are up, and asks Ceph once more. */
-  | { kind: 'restart' | 'stop' | 'stamp'; osds: Candidate[] }
+  | { kind: 'restart' | 'stop'; osds: Candidate[] }
   /** If no wave can be formed, the OSDs in `otherwise` are restarted. They are down. */
   | { kind: 'formWave'; osds: Candidate[]; otherwise: Candidate[] }
   | { kind: 'settle'; reconcileStatus: ReconcileStatus };
@@ -69,8 +69,6 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
   }
   if (wave.length > 0) return followWave(facts);
   if (outdated.length === 0) {
-    const unstamped = blocker ? [] : osds.filter((osd) => osd.unstamped && !osd.offLimits && !osd.onlyImage);
-    if (unstamped.length > 0) return { kind: 'stamp', osds: unstamped };
     return settle({ state: 'Ready', reason: 'UpToDate', message: 'Every OSD has the current settings.' });
   }
 

@@ -15,7 +15,7 @@ import {
 import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
 import { describeFindings, hostOf } from '@spirula/disks';
-import { BareDeployment, Deployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
+import { BareDeployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
 import { announce, type EventReport, readDisruptions, retrying, updating, releaseOf } from '@spirula/service';
 import { storeKeys } from '../cephx-keys.ts';
 import { deciders } from '../deciders.ts';
@@ -25,10 +25,10 @@ import { removeTrials } from '../preflight/trial.ts';
 import { rooksTurn } from '../rook-at-rest.ts';
 import { keyGenerationNow, loadScope, pausedStatus, type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import { type Contender, lastBlocker, observeDisruptions, type Stage, type StartCheck, takeWave } from '../waves.ts';
-import { type Candidate, candidatesOf, stampOf } from './candidates.ts';
+import { type Candidate, candidatesOf } from './candidates.ts';
 import { downToCheck, firstToPull, isOutdated, keysLeftOut, provenImage, type UpdateFacts } from './decide.ts';
 import { judgeImage } from './image.ts';
-import { restartAll, stamp } from './restart.ts';
+import { restartAll } from './restart.ts';
 import { rotateServiceKeys } from './service-keys.ts';
 import { successorsOf } from './successor.ts';
 import { releaseToRequire } from './upgrade.ts';
@@ -86,13 +86,6 @@ function pauseOn({ cluster, settings }: Scope): ReconcileStatus | undefined {
   );
 }
 
-/** They are read whole only if one has no record of its traits, which its pod must then tell. */
-async function listDeployments(kube: Kube, { name, namespace }: Scope): Promise<BareDeployment[]> {
-  const selector = ownLabels(name, apps.osd);
-  const bare = await kube.list(BareDeployment, namespace, selector);
-  return bare.every((deployment) => stampOf(deployment)) ? bare : kube.list(Deployment, namespace, selector);
-}
-
 const waitingForRook = (generation: number): ReconcileStatus =>
   reconciling(
     'WaitingForMonitors',
@@ -125,7 +118,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
   };
   const reservations = await readDisruptions(kube, namespace, name);
   const [deployments, nodes, rooks] = await Promise.all([
-    listDeployments(kube, scope),
+    kube.list(BareDeployment, namespace, ownLabels(name, apps.osd)),
     kube.list(Node, ''),
     listRookOsds(kube, namespace),
   ]);
@@ -215,9 +208,6 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
       return undefined;
     case 'leave':
       await disruptions.record.write(releaseOf(step.reservations));
-      return undefined;
-    case 'stamp':
-      for (const osd of step.osds) await stamp(kube, scope, osd);
       return undefined;
     case 'restart':
       return restart(step.osds);

@@ -2,11 +2,10 @@ import { annotations } from '@spirula/api';
 import { isMap } from '@spirula/disks';
 import { BareDeployment, Deployment, type Kube } from '@spirula/kube';
 import { rotateKeys } from '../cephx-keys.ts';
-import { osdDeployment, settingsHashesFor, withCephImage } from '../manifests/osd.ts';
-import { settingsHashesOfPod } from '../manifests/settings-hashes.ts';
+import { osdDeployment, withCephImage } from '../manifests/osd.ts';
 import { type CephView, keyGenerationNow, type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
-import { type Candidate, cephxKeys, stampOf } from './candidates.ts';
+import { type Candidate, cephxKeys, recordedHashesOf } from './candidates.ts';
 
 const atOnce = 20;
 
@@ -40,14 +39,15 @@ async function restart(
   const { metadata, spec } = deployment;
   const image = scope.wantedImage;
   if (onlyImage) {
-    const settingsHashes = stampOf(deployment) ?? settingsHashesOfPod(spec.template.spec);
-    const stamp = { annotations: { [annotations.settings]: JSON.stringify({ ...settingsHashes, image }) } };
+    const annotated = {
+      annotations: { [annotations.settings]: JSON.stringify({ ...recordedHashesOf(deployment), image }) },
+    };
     // A merge patch replaces a list whole. If this is newer than what was judged, the patch fails.
     const whole = await kube.get(Deployment, metadata.namespace, metadata.name);
     if (!whole) return;
     const containers = withCephImage(whole.spec.template.spec.containers.filter(isMap), image ?? '');
-    const template = { metadata: stamp, spec: { containers } };
-    await kube.patch(BareDeployment, deployment, { metadata: stamp, spec: { template } });
+    const template = { metadata: annotated, spec: { containers } };
+    await kube.patch(BareDeployment, deployment, { metadata: annotated, spec: { template } });
     return;
   }
   const manifest = osdDeployment(withImage(scope, image), record, {
@@ -63,12 +63,4 @@ async function restart(
   });
   const kept = { labels: merged('labels'), annotations: merged('annotations'), finalizers: metadata.finalizers };
   await kube.replace(BareDeployment, deployment, { ...manifest, metadata: { ...manifest.metadata, ...kept } });
-}
-
-/** Records the traits of a Deployment from before they were recorded. Its pod is not touched. */
-export async function stamp(kube: Kube, scope: Scope, { record, deployment, image }: Candidate): Promise<void> {
-  const settingsHashes = JSON.stringify(settingsHashesFor(withImage(scope, image), record));
-  await kube.patch(BareDeployment, deployment, {
-    metadata: { annotations: { [annotations.settings]: settingsHashes } },
-  });
 }

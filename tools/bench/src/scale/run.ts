@@ -1,15 +1,13 @@
 // Inside a lab without nodes: takes a simulated site of so many OSDs through its life, and prints the figures.
 import { readFileSync } from 'node:fs';
-import { agentAccount, isFinal, OsdCluster, OsdOperation, reconcileStatusOf } from '@spirula/api';
+import { isFinal, OsdCluster, OsdOperation, reconcileStatusOf } from '@spirula/api';
 import { ConfigMap, Kube, retryOnConflict } from '@spirula/kube';
 import { apply, ask, deploy, describeLab, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { run } from '@spirula/runtime/exec';
-import { recordedWrites, serviceFlags, SimulatedSite } from '@spirula/sim/scale';
+import { serviceFlags, SimulatedSite, writesSince } from '@spirula/sim/scale';
 import pMap from 'p-map';
 import { median } from '../median.ts';
-import { replayMs } from './replay.ts';
-import { gaugeSlowness } from './speed.ts';
 
 const osds = Number(process.argv[2]);
 const [perNode, racks, pgs, idleMs] = [20, 10, 1024, 65_000];
@@ -23,15 +21,6 @@ const cluster = (): Promise<OsdCluster | undefined> => kube.get(OsdCluster, name
 
 async function setUp(): Promise<void> {
   for (const name of ['kube-controller-manager', 'kube-scheduler', 'kube-proxy']) await ask({ do: 'stop', name });
-  const account = (name: string): object => ({
-    apiVersion: 'v1',
-    kind: 'ServiceAccount',
-    metadata: { name, namespace: 'plain' },
-  });
-  await apply(
-    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'plain' } },
-    ...['default', agentAccount].map(account),
-  );
   await site.listen();
   await deploy([...chartFlags, ...serviceFlags]);
   const indexes = Array.from({ length: osds / perNode }).keys();
@@ -125,7 +114,7 @@ async function idleWrites(): Promise<number> {
   await pause(35_000);
   const from = Date.now();
   await pause(idleMs);
-  return (await recordedWrites(from, Date.now())).filter(({ by }) => by === 'service').length;
+  return writesSince(from);
 }
 
 async function upgrade(): Promise<Record<string, number>> {
@@ -165,9 +154,7 @@ function finish(): Promise<never> {
 }
 
 await step(`Add ${osds / perNode} nodes`, setUp);
-const gauge = gaugeSlowness();
 const { from, to } = await step(`Provision ${osds} OSDs`, provision);
-const slowness = gauge();
 figures.provisionMs = to - from;
 if (process.argv.includes('--provision-only')) await finish();
 site.ceph.createPool(pgs);
@@ -185,11 +172,4 @@ await take('Upgrade', upgrade);
 await take('Read the peaks of memory', peaks);
 for (const name of serviceNames) await ask({ do: 'stop', name });
 site.stop();
-await take('Make the same writes with a plain client', async () => {
-  const writes = await recordedWrites(from, to);
-  const later = gaugeSlowness();
-  const plainMs = await replayMs(kube, writes, namespace, 'plain');
-  const ratio = (a: number, b: number): number => Number((a / b).toFixed(2));
-  return { writes: writes.length, plainMs, provisionRatio: ratio(to - from, plainMs), drift: ratio(later(), slowness) };
-});
 await finish();

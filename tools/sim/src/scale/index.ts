@@ -1,2 +1,2 @@
 export { serviceFlags, SimulatedSite } from './site.ts';
-export { recordedWrites, type Write } from './writes.ts';
+export { writesSince } from './writes.ts';

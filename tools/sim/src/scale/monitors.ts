@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 import type { CephError } from '@spirula/ceph';
 import { CephCommands, type Command, isQuestion } from '../models/ceph-commands.ts';
 import type { CephModel } from '../models/ceph.ts';
-import { cephSocket } from './places.ts';
+import { cephSocket } from './paths.ts';
 
 /** Ceph's paxos_propose_interval. */
 const commitMs = 1000;

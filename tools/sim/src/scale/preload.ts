@@ -2,7 +2,7 @@
 import { request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { loadWith } from '../hooks.ts';
-import { cephSocket } from './places.ts';
+import { cephSocket } from './paths.ts';
 
 loadWith({ '/libs/ceph/src/osdmaptool.ts': new URL('../seams/osdmaptool.ts', import.meta.url).href });
 const [{ CephError, Rados }, { recordWrites }] = await Promise.all([import('@spirula/ceph'), import('./writes.ts')]);
@@ -24,4 +24,4 @@ const send = async (to: unknown, command: { prefix: string }): Promise<string> =
   (await sendForBytes(to, command)).toString();
 
 Object.assign(Rados, { connect: async () => ({ send, sendForBytes, closed: false, async close() {} }) });
-recordWrites('service');
+recordWrites();

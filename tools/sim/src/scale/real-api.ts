@@ -1,4 +1,4 @@
-import { type ClientConfig, isOutage, messages, Pod, Transport, Watches } from '@spirula/kube';
+import { type ClientConfig, isOutage, Transport, Watches } from '@spirula/kube';
 import pLimit from 'p-limit';
 import { type Api, pathTo, type Stored } from '../models/objects.ts';
 
@@ -13,8 +13,6 @@ export class RealApi implements Api {
   readonly #transport: Transport;
   readonly #limit = pLimit(concurrency);
   readonly #requests = new Map<string, Promise<AbortController>>();
-  /** By name, as they were made. Like a kubelet, it follows pods in protobuf, of which it reads what can change. */
-  readonly #pods = new Map<string, Stored>();
   readonly #watchers = new Map<string, Watcher[]>();
 
   constructor(config: ClientConfig) {
@@ -24,8 +22,6 @@ export class RealApi implements Api {
 
   /** Like Kubernetes' own controllers, it outlasts an overload. */
   async send(...request: Parameters<Api['send']>): Promise<unknown> {
-    const [method, path, body] = request;
-    if (method === 'POST' && path.endsWith('/pods')) this.#pods.set((body as Stored).metadata.name, body as Stored);
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.#limit(() => this.#transport.send(...request));
@@ -53,9 +49,6 @@ export class RealApi implements Api {
       const object = raw as Stored & { metadata: { managedFields?: unknown } };
       resourceVersion = object.metadata.resourceVersion;
       object.metadata.managedFields = undefined;
-      const made = plural === 'pods' ? this.#pods.get(object.metadata.name) : undefined;
-      if (made) Object.assign(object, { spec: made.spec, metadata: { ...made.metadata, ...object.metadata } });
-      if (made && type === 'DELETED') this.#pods.delete(object.metadata.name);
       // An exception here must end the run, not only the watch.
       queueMicrotask(() => {
         if (type === 'ERROR') throw new Error(`The watch of ${plural} has failed: ${JSON.stringify(object)}`);
@@ -63,12 +56,8 @@ export class RealApi implements Api {
         for (const watcher of this.#watchers.get(plural) ?? []) watcher(object, type === 'DELETED');
       });
     };
-    const request = this.#watches.watch(
-      pathTo(plural),
-      { resourceVersion, allowWatchBookmarks: true },
-      onEvent,
-      () => setTimeout(() => this.#follow(plural, resourceVersion), 100),
-      plural === 'pods' ? messages.get(Pod) : undefined,
+    const request = this.#watches.watch(pathTo(plural), { resourceVersion, allowWatchBookmarks: true }, onEvent, () =>
+      setTimeout(() => this.#follow(plural, resourceVersion), 100),
     );
     this.#requests.set(plural, request);
   }

@@ -11,7 +11,6 @@ import { agentProgram } from '../models/programs.ts';
 import { realTime as time } from '../models/time.ts';
 import { Monitors } from './monitors.ts';
 import { RealApi } from './real-api.ts';
-import { recordWrites } from './writes.ts';
 
 /** What makes a service use this site's Ceph. */
 export const serviceFlags = [`--import=${new URL('preload.ts', import.meta.url).href}`];
@@ -25,7 +24,6 @@ export class SimulatedSite {
   readonly #hardware: Hardware;
 
   constructor({ config }: Kube) {
-    recordWrites('site');
     const api = (this.#api = new RealApi(config));
     this.#kube = new Kube(config, api);
     this.#hardware = new Hardware(api, time, this.ceph, { machines: new Map(), volumes: new Map() });
