@@ -1,6 +1,7 @@
 import { open } from 'node:fs/promises';
 import type { Device, DiskRef } from '@spirula/api';
-import { GiB, type Inventory } from '@spirula/disks';
+import type { Inventory } from '@spirula/disks';
+import { GiB } from '@spirula/storage-spec';
 
 /** Since Squid, BlueStore keeps copies of its label at these offsets, and starts from any of them. */
 const labelOffsets = [0, GiB, 10 * GiB, 100 * GiB, 1000 * GiB];

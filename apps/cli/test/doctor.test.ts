@@ -1,5 +1,5 @@
 import { record } from '@spirula/api/fixtures';
-import { readSettings } from '@spirula/disks';
+import { readSettings } from '@spirula/storage-spec';
 import { expect, test } from 'vitest';
 import { checkRook, type Coexistence } from '../src/doctor/rook-settings.ts';
 

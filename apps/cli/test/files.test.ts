@@ -1,6 +1,6 @@
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { allErrors } from '@spirula/disks';
+import { allErrors } from '@spirula/storage-spec';
 import { expect, test } from 'vitest';
 import { readDisksFile } from '../src/files/disks-file.ts';
 import { readSpecFile, type SpecFile } from '../src/files/spec-file.ts';

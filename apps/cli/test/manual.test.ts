@@ -1,7 +1,7 @@
 import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { definitions, Forecast, OsdClusterSpec } from '@spirula/api';
-import { allErrors, dig, isMap, readSettings } from '@spirula/disks';
+import { allErrors, dig, isMap, readSettings } from '@spirula/storage-spec';
 import { slug } from 'github-slugger';
 import { marked, type Token } from 'marked';
 import { parse } from 'shell-quote';

@@ -1,6 +1,7 @@
 import { isFinal, isHandover, OsdCluster, OsdNode, OsdOperation, type OsdClusterStatus, ownLabels } from '@spirula/api';
 import { type Key, keyText, type Outcome } from '@spirula/bus';
-import { blocksRecovery, type Ceph, type CephOsd, type Connections, hasEveryCopy, isClean } from '@spirula/ceph';
+import { blocksRecovery, type Ceph, type CephOsd, hasEveryCopy, isClean } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
 import { messageOf } from '@spirula/runtime';
 import { announce, type Context } from '@spirula/service';
 import { type Change, changedIds, changesBetween } from './changes.ts';

@@ -1,8 +1,8 @@
 import { annotations, apps, type OsdRecord, ownLabels, recordOf } from '@spirula/api';
 import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { type Host, hostOf } from '@spirula/disks';
+import { osdOfPod } from '@spirula/disruptions';
 import { BareDeployment, type Kube, Node, type Pod } from '@spirula/kube';
-import { osdOfPod } from '@spirula/service/stopping';
 
 /** One of the cluster's own OSDs, as both Kubernetes and Ceph have it. */
 export interface OwnOsd {

@@ -2,13 +2,13 @@ import { reconciling, stalled } from '@spirula/api';
 import { metadata, now } from '@spirula/api/fixtures';
 import type { CephOsd } from '@spirula/ceph';
 import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
+import { type DisruptionReservation, draining, updating } from '@spirula/disruptions';
 import { Pod } from '@spirula/kube';
-import { draining, type DisruptionReservation, updating } from '@spirula/service';
 import { expect, test } from 'vitest';
 import { type BudgetFacts, closedBecause, drainSteps, exempt, isCordoned } from '../src/budget/decide.ts';
 import { planNoout } from '../src/budget/noout.ts';
-import { decideReservations } from '../src/budget/reservations.ts';
 import { budgetStatus } from '../src/budget/report.ts';
+import { decideReservations } from '../src/budget/reservations.ts';
 import { rooksExempt } from '../src/budget/rooks-osds.ts';
 import { decideEvictable, turnOf } from '../src/budget/turns.ts';
 

@@ -1,6 +1,6 @@
 import { nooutFinalizer } from '@spirula/api';
 import { cluster, metadata } from '@spirula/api/fixtures';
-import type { Connections } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
 import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
 import { Kube, KubeError } from '@spirula/kube';
 import type { Context } from '@spirula/service';

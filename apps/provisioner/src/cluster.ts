@@ -11,9 +11,10 @@ import {
   statusFor,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { allErrors, describeFindings, entryFor, type Host, hostOf, unknownNodes } from '@spirula/disks';
+import { entryFor, type Host, hostOf, unknownNodes } from '@spirula/disks';
 import { DaemonSet, isConflict, Node } from '@spirula/kube';
 import { announce, retrying } from '@spirula/service';
+import { allErrors, describeFindings } from '@spirula/storage-spec';
 import { agentDaemonSet } from './manifests/agent.ts';
 import { putNetworkPolicies } from './network-policies.ts';
 import { proposeRemovals } from './proposals.ts';

@@ -8,8 +8,9 @@ import {
   rookLabels,
   type ReconcileStatus,
 } from '@spirula/api';
-import { dig, rookClaims } from '@spirula/disks';
+import { rookClaims } from '@spirula/disks';
 import { type CephCluster, ConfigMap, Job, type Kube, listRookOsds, Pod, type RookOsd } from '@spirula/kube';
+import { dig } from '@spirula/storage-spec';
 import { rooksKeyGeneration } from './handover/from-rook.ts';
 import type { Scope } from './scope.ts';
 

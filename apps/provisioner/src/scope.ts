@@ -1,10 +1,11 @@
 import { OsdCluster, type OsdRecord, type ReconcileStatus } from '@spirula/api';
-import type { Connection, Connections, OsdMap } from '@spirula/ceph';
-import { dig, type Settings } from '@spirula/disks';
+import type { OsdMap } from '@spirula/ceph';
+import type { Connection, Connections } from '@spirula/ceph-access';
 import type { CephCluster } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Context } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
+import { dig, type Settings } from '@spirula/storage-spec';
 import type { PodAccess, PodAccessCache } from './pod-access.ts';
 import type { Setbacks } from './preflight/setbacks.ts';
 import type { BootCache } from './recovery/boots.ts';

@@ -1,8 +1,8 @@
 import { OsdCluster, reconciling, rookEndpoints, stalled, type ReconcileStatus } from '@spirula/api';
 import { CephError } from '@spirula/ceph';
-import { dig } from '@spirula/disks';
 import { ConfigMap, listRookOsds } from '@spirula/kube';
 import { announce } from '@spirula/service';
+import { dig } from '@spirula/storage-spec';
 import { z } from 'zod';
 import type { CephView, Provisioner, Scope } from './scope.ts';
 

@@ -1,14 +1,8 @@
 import { osdNames, reconciling, type ReconcileStatus } from '@spirula/api';
 import { blocksRecovery, hasState } from '@spirula/ceph';
+import { activeReservations, type DisruptionReservation, type Evictions, observeEvictions, releaseOf, reservationsFor } from '@spirula/disruptions';
+import { blockerOfStop, type StopQuestion, unguarded } from '@spirula/disruptions/stopping';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
-import { type DisruptionReservation, reservationsFor, activeReservations, releaseOf } from '@spirula/service';
-import {
-  type Evictions,
-  blockerOfStop,
-  observeEvictions,
-  type StopQuestion,
-  unguarded,
-} from '@spirula/service/stopping';
 import type { Verdict } from './preflight/preflight.ts';
 import type { Setbacks } from './preflight/setbacks.ts';
 import { type CephView, type Scope, worst } from './scope.ts';

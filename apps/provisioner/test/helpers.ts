@@ -2,8 +2,8 @@ import { annotations, type OsdCluster, type OsdRecord } from '@spirula/api';
 import { cluster, metadata } from '@spirula/api/fixtures';
 import type { CephOsd, OsdMap } from '@spirula/ceph';
 import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
-import { readSettings } from '@spirula/disks';
 import { Deployment, type Job } from '@spirula/kube';
+import { readSettings } from '@spirula/storage-spec';
 import type { Scope } from '../src/scope.ts';
 
 export function scopeFor(spec: Partial<OsdCluster['spec']> = {}): Scope {

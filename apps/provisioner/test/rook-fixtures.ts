@@ -1,6 +1,6 @@
 import { metadata } from '@spirula/api/fixtures';
-import { readSettings } from '@spirula/disks';
 import { CephCluster, Deployment, type RookOsd, rookOsdOf } from '@spirula/kube';
+import { readSettings } from '@spirula/storage-spec';
 import type { Scope } from '../src/scope.ts';
 import { scopeFor } from './helpers.ts';
 

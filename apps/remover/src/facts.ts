@@ -11,9 +11,9 @@ import type {
   TargetOsd,
 } from '@spirula/api';
 import type { CephOsd, Crush, OsdMap, PgDump, Placement } from '@spirula/ceph';
-import type { Settings } from '@spirula/disks';
+import type { DisruptionReservation } from '@spirula/disruptions';
 import type { JobRun } from '@spirula/kube';
-import type { DisruptionReservation } from '@spirula/service';
+import type { Settings } from '@spirula/storage-spec';
 import type { AdmittedOperation } from './admission/admitted-operations.ts';
 
 export interface Workload {

@@ -1,18 +1,10 @@
 import { isFinal, isHandover, operationFinalizer, OsdOperation } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { CephError, type Connections } from '@spirula/ceph';
+import { CephError } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
+import { releaseOf, reservationsFor } from '@spirula/disruptions';
 import { isConflict } from '@spirula/kube';
-import {
-  type Context,
-  enterPhase,
-  isOnRecord,
-  reservationsFor,
-  publishSteps,
-  requireUnchanged,
-  retrying,
-  deviceSetStatus,
-  releaseOf,
-} from '@spirula/service';
+import { type Context, deviceSetStatus, enterPhase, isOnRecord, publishSteps, requireUnchanged, retrying } from '@spirula/service';
 import { actOnCeph } from './act/on-ceph.ts';
 import { actOnKube } from './act/on-kube.ts';
 import { deciders } from './deciders.ts';

@@ -1,7 +1,7 @@
 import { annotations, labels, type OsdOperationSpec, type Target } from '@spirula/api';
 import { cluster, device, metadata, operation, osdNode, record } from '@spirula/api/fixtures';
-import { readSettings } from '@spirula/disks';
 import { Claim } from '@spirula/kube';
+import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
 import { resolvedTargetOf } from '../src/observe/target.ts';

@@ -2,7 +2,7 @@ import { type Forecast, operationFinalizer, type OsdOperation, type TargetOsd } 
 import { cluster, now, operation, osdNode, record } from '@spirula/api/fixtures';
 import { type CephOsd, Crush, type OsdMap } from '@spirula/ceph';
 import { cephOsd, osdMap, type PgChange, pgDump, pool } from '@spirula/ceph/fixtures';
-import { readSettings } from '@spirula/disks';
+import { readSettings } from '@spirula/storage-spec';
 import { decide } from '../src/decide.ts';
 import type { CephFacts, Facts, OsdFacts, ForecastResult, Workload } from '../src/facts.ts';
 import type { Step } from '../src/steps.ts';

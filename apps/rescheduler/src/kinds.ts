@@ -1,5 +1,5 @@
 import { type Kind, Metadata, NodeAffinity, StringMap, Toleration, WorkloadKind } from '@spirula/api';
-import { CsiSource } from '@spirula/ceph';
+import { CsiSource } from '@spirula/ceph-access/csi';
 import { conditions, kind, type Of } from '@spirula/kube';
 import { z } from 'zod';
 

@@ -1,5 +1,5 @@
 import { annotations, describeField } from '@spirula/api';
-import { dig } from '@spirula/disks';
+import { dig } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
 import { Pod } from '../src/kinds.ts';
 import { decide } from '../src/placement/decide.ts';

@@ -1,6 +1,6 @@
 import type { Finding } from '@spirula/api';
 import { compareVersions, knowsNewCipher, parseVersion, type Version } from '@spirula/ceph/version';
-import { dig } from '@spirula/disks';
+import { dig } from '@spirula/storage-spec';
 import type { Part } from './parts.ts';
 import type { Cluster } from './stack.ts';
 

@@ -1,5 +1,5 @@
 import { labels } from '@spirula/api';
-import { isMap } from '@spirula/disks';
+import { isMap } from '@spirula/storage-spec';
 import { checkCiphers, rookVersionOf } from './ciphers.ts';
 import { backupObjects } from './objects/backup.ts';
 import { clusterObjects } from './objects/cluster.ts';

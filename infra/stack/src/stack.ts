@@ -1,5 +1,5 @@
 import type { Finding } from '@spirula/api';
-import { isMap, nearestOf } from '@spirula/disks';
+import { isMap, nearestOf } from '@spirula/storage-spec';
 import type { z } from 'zod';
 import { inlineSecrets } from './checks/secrets.ts';
 import { type Part, type PartKind, schemas } from './parts.ts';

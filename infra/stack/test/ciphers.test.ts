@@ -1,4 +1,4 @@
-import { dig } from '@spirula/disks';
+import { dig } from '@spirula/storage-spec';
 import { expect, test } from 'vitest';
 import { operator } from '../src/library.ts';
 import { clusterWith, objectsOf, threeNodes } from './helpers.ts';

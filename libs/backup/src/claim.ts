@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { isRbd } from '@spirula/ceph/csi';
+import { isRbd } from '@spirula/ceph-access/csi';
 import { Claim, isForbidden, kind, type Kube, type Manifest, Namespace, Node, retryOnConflict } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { z } from 'zod';

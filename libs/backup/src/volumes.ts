@@ -1,4 +1,4 @@
-import { CsiImages, CsiSource, isRbd } from '@spirula/ceph/csi';
+import { CsiImages, CsiSource, isRbd } from '@spirula/ceph-access/csi';
 import { kind, type Kube, type Of } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { z } from 'zod';

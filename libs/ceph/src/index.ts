@@ -1,9 +1,7 @@
 export { addressOf, type Blocklist, isOneClient } from './blocklist.ts';
 export { Ceph, isRefusal, type Usage } from './ceph.ts';
-export { type Connection, Connections } from './connections.ts';
 export { type Blocker, blockersOf } from './copies.ts';
 export { Crush } from './crush.ts';
-export { type CephIdentity, CsiImages, CsiSource, type ImageLocation, isRbd } from './csi.ts';
 export { lookUp } from './lookup.ts';
 export { type Change, type Placement, placementAfter } from './osdmaptool.ts';
 export {
@@ -20,10 +18,9 @@ export {
   poolsOf,
   shareOf,
 } from './pgs.ts';
-export { CephError, type Commands, Rados } from './rados.ts';
+export { CephError, type Commands, type Credentials, Rados } from './rados.ts';
 export { imageSpec, type RbdImage, type Watcher } from './rbd.ts';
 export type { Boot, CephDevice, CephOsd, OsdMap, Pg, PgDump, Pool, Status } from './replies.ts';
 export { blocksCleaning, blocksRecovery, neverActive, neverClean, neverRecovered } from './stuck.ts';
 export * from './version.ts';
 export { capsOf, type CephService, cephServices, entityOf } from './commands.ts';
-export { Keyring } from './keyring.ts';

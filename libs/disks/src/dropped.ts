@@ -1,6 +1,6 @@
 import type { OsdNode } from '@spirula/api';
+import { allErrors, type Settings } from '@spirula/storage-spec';
 import { entryFor, type Host, nodeObstacle } from './nodes.ts';
-import { allErrors, type Settings } from './spec/settings.ts';
 import { hostnameLabel } from './topology.ts';
 
 /**

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { type Device, type DiskRef, formatBytes } from '@spirula/api';
+import { GiB } from '@spirula/storage-spec';
 import { mayHaveHad } from './identity.ts';
 import { byKernelName, type ListedDevice } from './lsblk.ts';
-import { GiB } from './quantity.ts';
 
 /** ceph-volume's own minimum. */
 export const minimumDataBytes = 5 * GiB;

@@ -1,6 +1,6 @@
 import { type Device, formatBytes, type OsdRecord, plural } from '@spirula/api';
+import { GiB, MiB } from '@spirula/storage-spec';
 import { cephVolumeOf, type Inventory } from './inventory.ts';
-import { GiB, MiB } from './quantity.ts';
 
 const extentBytes = 4 * MiB;
 const minimumDatabaseBytes = GiB;

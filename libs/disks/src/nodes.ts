@@ -1,8 +1,6 @@
 import type { Finding, StringMap } from '@spirula/api';
+import { describeFindings, type NodeEntry, type Placement, type Settings } from '@spirula/storage-spec';
 import { meetsAffinity, mergePlacements, type Taint, untolerated } from './placement.ts';
-import type { Placement } from './spec/pods.ts';
-import { describeFindings, type Settings } from './spec/settings.ts';
-import type { NodeEntry } from './spec/storage.ts';
 import { hostnameLabel } from './topology.ts';
 
 /** A Kubernetes Node, as far as planning cares. */

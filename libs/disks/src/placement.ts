@@ -1,5 +1,5 @@
 import type { Steering, StringMap, Toleration } from '@spirula/api';
-import type { NodeTerm, Placement, Requirement, Resources } from './spec/pods.ts';
+import type { NodeTerm, Placement, Requirement, Resources } from '@spirula/storage-spec';
 
 export interface Taint {
   key: string;

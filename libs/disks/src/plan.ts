@@ -1,11 +1,10 @@
 import { type Device, type Finding, osdNames, type OsdSettings } from '@spirula/api';
+import type { OsdConfig, Selection, Settings } from '@spirula/storage-spec';
 import { type History, noHistory } from './history.ts';
 import { Inventory, minimumDataBytes } from './inventory.ts';
 import { type MetadataFacts, metadataObstacle, share, type Tenant } from './metadata.ts';
 import { entryFor, type Host, hostnameOf, type NodeObstacle, nodeObstacle } from './nodes.ts';
 import { choose, missOf, namesOneDisk, whyNotNamed } from './select.ts';
-import type { OsdConfig, Selection } from './spec/selection.ts';
-import type { Settings } from './spec/settings.ts';
 import { crushLocation } from './topology.ts';
 
 export interface NewOsds {

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { type Device, type Finding, formatBytes } from '@spirula/api';
+import type { OsdConfig, Selection, DeviceSelector } from '@spirula/storage-spec';
 import type { Inventory } from './inventory.ts';
 import { foreignKind } from './origin.ts';
-import type { OsdConfig, Selection, DeviceSelector } from './spec/selection.ts';
 
 /**
  * Whether the spec asks for a device: with which config, or why not. `overwrite` means that the spec names this very

@@ -1,5 +1,6 @@
 import type { Device } from '@spirula/api';
-import { type History, type Host, type NodePlan, noHistory, planNode, readSettings } from '../src/index.ts';
+import { readSettings } from '@spirula/storage-spec';
+import { type History, type Host, type NodePlan, noHistory, planNode } from '../src/index.ts';
 
 export const host = (more: Partial<Host> = {}): Host => ({
   name: 'n1',

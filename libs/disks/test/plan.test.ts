@@ -1,7 +1,8 @@
 import type { Device } from '@spirula/api';
 import { device, GiB, record } from '@spirula/api/fixtures';
+import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
-import { planNode, readSettings } from '../src/index.ts';
+import { planNode } from '../src/index.ts';
 import { host, planFor, reasonOf, taken } from './helpers.ts';
 
 const nvme = device('nvme0n1', {

@@ -1,6 +1,7 @@
+import { allErrors, parseQuantity, readSettings } from '@spirula/storage-spec';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { allErrors, osdResources, parseQuantity, readSettings } from '../src/index.ts';
+import { osdResources } from '../src/index.ts';
 
 const all = { useAllNodes: true, useAllDevices: true };
 const claim = { spec: { volumeMode: 'Block', resources: { requests: { storage: '10Gi' } } } };

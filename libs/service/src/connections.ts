@@ -1,4 +1,5 @@
-import { type CephService, Connections, Keyring } from '@spirula/ceph';
+import type { CephService } from '@spirula/ceph';
+import { Connections, Keyring } from '@spirula/ceph-access';
 import { readEnv } from '@spirula/runtime';
 import { z } from 'zod';
 import type { Context } from './service.ts';

@@ -1,6 +1,5 @@
 export * from './announce.ts';
 export * from './decider.ts';
-export * from './disruptions.ts';
 export * from './late.ts';
 export * from './operation-status.ts';
 export { paced } from './pace.ts';
@@ -8,4 +7,4 @@ export { concerning } from './pass.ts';
 export { trackFor } from './routing.ts';
 export * from './service.ts';
 export { runWorker } from './worker.ts';
-// ./connections, ./settings and ./stopping are entries of their own, so that services that need no Ceph do not load it.
+// ./connections and ./settings are entries of their own, so that services that need no Ceph do not load it.

@@ -1,6 +1,6 @@
 import type { OsdCluster } from '@spirula/api';
-import { readSettings, type Settings } from '@spirula/disks';
 import { CephCluster, type Kube } from '@spirula/kube';
+import { readSettings, type Settings } from '@spirula/storage-spec';
 
 /** By the cluster's uid. A spec that lists hundreds of nodes takes longer to read than the rest of a pass. */
 const known = new WeakMap<Kube, Map<string, { version: string; settings: Settings }>>();

@@ -1,4 +1,5 @@
-import { parseLsblk, planNode, readSettings } from '@spirula/disks';
+import { parseLsblk, planNode } from '@spirula/disks';
+import { readSettings } from '@spirula/storage-spec';
 import { median } from './median.ts';
 
 const disksPerNode = 20;

@@ -30,7 +30,7 @@ export const guards: Record<string, Patch[]> = {
   ),
   'a finalizer makes a deletion a cancel': remover('reconcile', '[...others, operationFinalizer]', 'others'),
   'a late command is taken back': remover('act/on-ceph', 'if (isLate(now)', 'if (false'),
-  'copies are counted, not only ok-to-stop': [['/libs/service/src/stopping.ts', 'short.length === 0 &&', '']],
+  'copies are counted, not only ok-to-stop': [['/libs/disruptions/src/stopping.ts', 'short.length === 0 &&', '']],
   'the budget closes': [['/apps/health-monitor/src/budget/manifest.ts', 'maxUnavailable: 0', 'maxUnavailable: 1']],
   'noout is cleared': [['/apps/health-monitor/src/budget/noout.ts', 'if (unset.length > 0)', 'if (false)']],
   'writes are compare-and-set': [

@@ -1,7 +1,7 @@
 import { access } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { interrupt, Rbd, Restic, type Tools } from '@spirula/backup';
-import { credentialsIn } from '@spirula/ceph/credentials';
+import { credentialsIn } from '@spirula/ceph-access/credentials';
 import type { Kube } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
 import { remark } from '../output.ts';

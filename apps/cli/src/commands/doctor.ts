@@ -1,6 +1,7 @@
 import { apps, isHandover, osdIdsOf, ownLabels, recordOf } from '@spirula/api';
-import { allErrors, hostOf, readSettings } from '@spirula/disks';
+import { hostOf } from '@spirula/disks';
 import { CephCluster, Deployment, listRookOsds, Node } from '@spirula/kube';
+import { allErrors, readSettings } from '@spirula/storage-spec';
 import { type Check, passed, problem } from '../doctor/check.ts';
 import { checkPermissions } from '../doctor/permissions.ts';
 import { checkRook } from '../doctor/rook-settings.ts';

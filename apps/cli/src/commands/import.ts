@@ -1,5 +1,5 @@
 import { OsdCluster } from '@spirula/api';
-import { allErrors } from '@spirula/disks';
+import { allErrors } from '@spirula/storage-spec';
 import { readSpecFile } from '../files/spec-file.ts';
 import { findingLines, remark, show } from '../output.ts';
 import type { GlobalOptions } from '../session.ts';

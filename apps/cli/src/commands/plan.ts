@@ -1,23 +1,8 @@
 import { type Device, type Finding, formatBytes, OsdNode, plural } from '@spirula/api';
-import {
-  allErrors,
-  dig,
-  entryFor,
-  type History,
-  historyOf,
-  type Host,
-  hostnameLabel,
-  hostOf,
-  Inventory,
-  judgeVolumes,
-  type NodePlan,
-  planNode,
-  type Settings,
-  unknownNodes,
-  volumesOn,
-} from '@spirula/disks';
+import { entryFor, type History, historyOf, type Host, hostnameLabel, hostOf, Inventory, judgeVolumes, type NodePlan, planNode, unknownNodes, volumesOn } from '@spirula/disks';
 import { CephCluster, Kube, listVolumes, Node, NoKubeconfigError } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
+import { allErrors, dig, type Settings } from '@spirula/storage-spec';
 import { UsageError } from '../errors.ts';
 import { readDisksFile } from '../files/disks-file.ts';
 import { readSpecFile, type SpecFile } from '../files/spec-file.ts';

@@ -1,15 +1,7 @@
 import { type OsdRecord, osdNames, rookDeploymentName, someOf } from '@spirula/api';
 import { knowsNewCipher, parseVersion } from '@spirula/ceph/version';
-import {
-  dig,
-  entryFor,
-  type Host,
-  hostnameOf,
-  pinsOldCipher,
-  rookClaims,
-  rookHazards,
-  type Settings,
-} from '@spirula/disks';
+import { entryFor, type Host, hostnameOf, rookClaims } from '@spirula/disks';
+import { dig, pinsOldCipher, rookHazards, type Settings } from '@spirula/storage-spec';
 import { type Check, passed, problem, warning } from './check.ts';
 
 export interface Coexistence {

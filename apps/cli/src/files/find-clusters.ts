@@ -1,6 +1,6 @@
 import type { Finding } from '@spirula/api';
-import { dig, isMap } from '@spirula/disks';
 import { messageOf } from '@spirula/runtime';
+import { dig, isMap } from '@spirula/storage-spec';
 import { chartDefaults, overlay, withParameter } from './helm-values.ts';
 import { parseYaml, type YamlDocument } from './yaml.ts';
 

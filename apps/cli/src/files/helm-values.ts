@@ -1,4 +1,4 @@
-import { isMap } from '@spirula/disks';
+import { isMap } from '@spirula/storage-spec';
 
 // How Helm puts a release's values together.
 

@@ -1,5 +1,5 @@
 import { fitName, maxClusterName } from '@spirula/api';
-import { describeFindings, dig, readSettings, rookDefaults, rookStorage, type Settings } from '@spirula/disks';
+import { describeFindings, dig, readSettings, rookDefaults, rookStorage, type Settings } from '@spirula/storage-spec';
 import { UsageError } from '../errors.ts';
 import { findClusters, type FoundCluster } from './find-clusters.ts';
 import { readText } from './text.ts';

@@ -1,8 +1,8 @@
 import { type Kind, labels, Metadata, plural } from '@spirula/api';
-import { dig } from '@spirula/disks';
 import { isConflict, isForbidden, isNotFound, isOutage, type Kube } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { canonical, dataKinds, type KubeObject, nameOf, stackManager } from '@spirula/stack';
+import { dig } from '@spirula/storage-spec';
 import pMap from 'p-map';
 import { z } from 'zod';
 

@@ -1,7 +1,7 @@
 import { osdNames, osdsAre, someOf, type ReconcileStatus } from '@spirula/api';
 import type { CephOsd, OsdMap } from '@spirula/ceph';
 import type { Host } from '@spirula/disks';
-import { draining, holdsNoout, type DisruptionReservation, activeReservations } from '@spirula/service';
+import { activeReservations, type DisruptionReservation, draining, holdsNoout } from '@spirula/disruptions';
 import type { OwnOsd } from '../workloads.ts';
 
 /** What the other OsdClusters on the same Ceph cluster are doing. */

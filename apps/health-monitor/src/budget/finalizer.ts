@@ -1,6 +1,6 @@
 import { nooutFinalizer, OsdCluster } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
-import type { Connections } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
 import { isConflict, type Kube } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Context } from '@spirula/service';

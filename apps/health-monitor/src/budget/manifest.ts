@@ -1,6 +1,6 @@
 import { annotations, apps, budgetName, digestOf, group, OsdCluster, ownLabels } from '@spirula/api';
+import { digestOfReservations, type DisruptionReservation, draining } from '@spirula/disruptions';
 import { DisruptionBudget, type Kube, ownerReference, Pod } from '@spirula/kube';
-import { digestOfReservations, draining, type DisruptionReservation } from '@spirula/service';
 
 /**
  * As a label on an OSD's pod, it holds the pod's own uid, so that a selector can name that pod and not its successor.

@@ -1,5 +1,5 @@
 import type { OsdMap } from '@spirula/ceph';
-import { type Evictions, osdOfPod, withNeighboursReservations } from '@spirula/service/stopping';
+import { type Evictions, osdOfPod, withNeighboursReservations } from '@spirula/disruptions';
 import type { NeighbourFacts } from './decide.ts';
 import { evictableUnder } from './manifest.ts';
 

@@ -1,6 +1,6 @@
 import type { Ceph, OsdMap } from '@spirula/ceph';
+import { type DisruptionReservation, holdsNoout } from '@spirula/disruptions';
 import { type Kube, ConfigMapStore, retryOnConflict } from '@spirula/kube';
-import { holdsNoout, type DisruptionReservation } from '@spirula/service';
 import { z } from 'zod';
 
 const Flag = z.object({ id: z.number(), uuid: z.string(), at: z.number().optional() });

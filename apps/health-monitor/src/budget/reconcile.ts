@@ -1,20 +1,13 @@
 import { OsdCluster, rookDrains, type ReconcileStatus } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import {
-  blocksRecovery,
-  type Ceph,
-  type Connections,
-  hasEveryCopy,
-  isFragile,
-  neverRecovered,
-  type OsdMap,
-  poolsOf,
-} from '@spirula/ceph';
+import { blocksRecovery, type Ceph, hasEveryCopy, isFragile, neverRecovered, type OsdMap, poolsOf } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
+import { observeEvictions, readDisruptions, withNeighboursReservations } from '@spirula/disruptions';
+import { blockerOfStop } from '@spirula/disruptions/stopping';
 import { ConfigMap, DisruptionBudget, isConflict, KubeError, type Pod } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
-import { type Context, readDisruptions, isLate } from '@spirula/service';
+import { type Context, isLate } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
-import { blockerOfStop, observeEvictions, withNeighboursReservations } from '@spirula/service/stopping';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { type BudgetFacts, isCordoned } from './decide.ts';
 import type { Failsafe } from './failsafe.ts';
@@ -22,8 +15,8 @@ import { holdDeletion, releaseDeletion } from './finalizer.ts';
 import { evictableUnder, putBudget } from './manifest.ts';
 import { neighbourFacts } from './neighbours.ts';
 import { applyNoout, clearForgotten, planNoout, readFlags } from './noout.ts';
-import { decideReservations } from './reservations.ts';
 import { budgetStatus, reportBudget } from './report.ts';
+import { decideReservations } from './reservations.ts';
 import { putRooksBudget, rooksBudgetName, rooksExempt } from './rooks-osds.ts';
 import { decideEvictable, turnOf } from './turns.ts';
 

@@ -1,5 +1,5 @@
 import type { ReconcileStatus } from '@spirula/api';
-import { draining, type DisruptionReservation, reservationsFor, releaseOf } from '@spirula/service';
+import { type DisruptionReservation, draining, releaseOf, reservationsFor } from '@spirula/disruptions';
 import { deciders } from '../deciders.ts';
 import { type BudgetFacts, closedBecause } from './decide.ts';
 

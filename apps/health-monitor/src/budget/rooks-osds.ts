@@ -1,6 +1,6 @@
 import { annotations, budgetName, labels, OsdCluster, ownLabels, rookApps, rookLabels } from '@spirula/api';
+import { activeReservations } from '@spirula/disruptions';
 import { DisruptionBudget, type Kube, ownerReference } from '@spirula/kube';
-import { activeReservations } from '@spirula/service';
 import { type BudgetFacts, missing } from './decide.ts';
 
 // Rook's budget counts only Rook's OSDs, so it would let one be evicted while one of Spirula's is away. For that time a

@@ -1,15 +1,17 @@
 import { apps, OsdCluster, osdNames, OsdNode, OsdOperation, ownLabels, Trouble } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import type { Ceph, Connections } from '@spirula/ceph';
+import type { Ceph } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
+import { readDisruptions } from '@spirula/disruptions';
 import { type Kube, Pod } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { announce, type Context, readDisruptions } from '@spirula/service';
+import { announce, type Context } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
+import { deciders } from '../deciders.ts';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { withHealth } from './conditions.ts';
 import type { FlapTracker } from './flap-tracker.ts';
 import { recordFullness } from './fullness.ts';
-import { deciders } from '../deciders.ts';
 import { casualtiesOf, dueAt, nextStepFor, type Proposals } from './replacements.ts';
 import { type HealthFacts, troublesOf } from './troubles.ts';
 

@@ -8,7 +8,7 @@ import {
   someOf,
   type Target,
 } from '@spirula/api';
-import type { Policy } from '@spirula/disks';
+import type { Policy } from '@spirula/storage-spec';
 import type { OwnOsd } from '../workloads.ts';
 import { type Finding, type HealthFacts, isNodeUp } from './troubles.ts';
 

@@ -1,8 +1,8 @@
 import { type DiskRef, type OsdNode, type Trouble, type TroubleKind } from '@spirula/api';
 import type { CephDevice, OsdMap } from '@spirula/ceph';
 import { diskArgument, type Host, nameDisk, unconfirmedDisks } from '@spirula/disks';
+import { type DisruptionReservation, holdsNoout } from '@spirula/disruptions';
 import { podTrouble } from '@spirula/kube';
-import { holdsNoout, type DisruptionReservation } from '@spirula/service';
 import type { OwnOsd } from '../workloads.ts';
 import { flapping } from './flap-tracker.ts';
 

@@ -22,8 +22,9 @@ import {
   type ReconcileStatus,
 } from '@spirula/api';
 import { blocksCleaning, isClean, neverClean } from '@spirula/ceph';
-import { describeFindings, dig, type Host, hostnameOf, hostOf, nodeObstacle, rookClaims } from '@spirula/disks';
+import { type Host, hostnameOf, hostOf, nodeObstacle, rookClaims } from '@spirula/disks';
 import { Claim, Deployment, type Kube, listRookOsds, Node, type RookOsd, Secret } from '@spirula/kube';
+import { describeFindings, dig } from '@spirula/storage-spec';
 import { survey } from '../agent-jobs.ts';
 import { keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { rookBusy } from '../rook-at-rest.ts';

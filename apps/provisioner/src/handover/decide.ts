@@ -11,8 +11,8 @@ import {
   wantsCancel,
 } from '@spirula/api';
 import { type CephOsd, haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
+import type { DisruptionReservation } from '@spirula/disruptions';
 import type { Deployment } from '@spirula/kube';
-import type { DisruptionReservation } from '@spirula/service';
 import type { Move } from './admit.ts';
 
 /** One tool's Deployment for an OSD. */

@@ -1,6 +1,6 @@
 import { type OsdRecord, rookAnnotations } from '@spirula/api';
-import { Attachment, attachmentsOf, multusAnnotation, type Settings } from '@spirula/disks';
 import type { RookOsd } from '@spirula/kube';
+import { Attachment, attachmentsOf, multusAnnotation, type Settings } from '@spirula/storage-spec';
 import { z } from 'zod';
 import { resourcesOf, setOf, tuningFlags } from '../manifests/osd.ts';
 import { flagsOf, flagValue, hasKeyInKms } from './from-rook.ts';

@@ -13,18 +13,10 @@ import {
   wantsCancel,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
+import { readDisruptions, releaseOf } from '@spirula/disruptions';
 import { isConflict } from '@spirula/kube';
-import {
-  enterPhase,
-  type EnterStep,
-  isLate,
-  publishSteps,
-  readDisruptions,
-  requireUnchanged,
-  retrying,
-  deviceSetStatus,
-  releaseOf,
-} from '@spirula/service';
+import { deviceSetStatus, enterPhase, type EnterStep, isLate, publishSteps, requireUnchanged, retrying } from '@spirula/service';
+import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { putNetworkPolicies } from '../network-policies.ts';
 import { removeTrials } from '../preflight/trial.ts';
@@ -33,11 +25,10 @@ import { putConnection } from '../shared-objects.ts';
 import { lastBlocker, observeDisruptions, type StartCheck, takeWave } from '../waves.ts';
 import { Hands, operationPurpose } from './act.ts';
 import { admit, claimedByRook, type Move } from './admit.ts';
-import { misplacedLuksKey } from './rooks-keys.ts';
-import { deciders } from '../deciders.ts';
+import { compensateStart } from './compensate.ts';
 import type { Mover } from './decide.ts';
 import { observeSides } from './observe.ts';
-import { compensateStart } from './compensate.ts';
+import { misplacedLuksKey } from './rooks-keys.ts';
 
 /** Runs an operation that adopts OSDs from Rook, or releases them to it. */
 export async function reconcileHandover(context: Provisioner, key: Key): Promise<Outcome> {

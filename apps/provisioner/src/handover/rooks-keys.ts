@@ -1,5 +1,5 @@
 import type { OsdRecord, Refusal } from '@spirula/api';
-import type { Settings, Vault } from '@spirula/disks';
+import type { Settings, Vault } from '@spirula/storage-spec';
 
 // A released OSD starts in Spirula's way until Rook rewrites its Deployment. These find what would break only then.
 

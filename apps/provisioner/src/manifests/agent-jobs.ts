@@ -10,8 +10,9 @@ import {
   type OsdNode,
   ownLabels,
 } from '@spirula/api';
-import { placementFor, requiring, type Resources } from '@spirula/disks';
+import { placementFor, requiring } from '@spirula/disks';
 import { type Manifest, ownerReference, variables } from '@spirula/kube';
+import type { Resources } from '@spirula/storage-spec';
 import type { Scope } from '../scope.ts';
 import { keysInVault, noKeys } from './keys.ts';
 import { volumesOf } from './mounts.ts';

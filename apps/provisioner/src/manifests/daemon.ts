@@ -1,6 +1,6 @@
 import { agentPaths } from '@spirula/api';
-import type { LogCollector, Settings } from '@spirula/disks';
 import { literal } from '@spirula/kube';
+import type { LogCollector, Settings } from '@spirula/storage-spec';
 import { type Mount, volumesOf } from './mounts.ts';
 
 // What watches over a running ceph-osd: its probes, and the rotation of its log file.

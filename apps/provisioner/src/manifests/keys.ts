@@ -1,6 +1,6 @@
 import { agentPaths, luksKeyName, luksRotationName } from '@spirula/api';
-import type { Vault } from '@spirula/disks';
 import { variables } from '@spirula/kube';
+import type { Vault } from '@spirula/storage-spec';
 import type { Mount } from './mounts.ts';
 
 /** What a pod needs in order to get the LUKS key of its claims. */

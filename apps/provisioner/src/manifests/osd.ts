@@ -13,19 +13,9 @@ import {
   ownLabels,
   type StringMap,
 } from '@spirula/api';
-import {
-  type DeviceSet,
-  entryFor,
-  hostnameLabel,
-  isMap,
-  osdResources,
-  parseQuantity,
-  placementFor,
-  requiring,
-  type Resources,
-  type Settings,
-} from '@spirula/disks';
+import { entryFor, hostnameLabel, osdResources, placementFor, requiring } from '@spirula/disks';
 import { type Manifest, variables } from '@spirula/kube';
+import { type DeviceSet, isMap, parseQuantity, type Resources, type Settings } from '@spirula/storage-spec';
 import type { Scope } from '../scope.ts';
 import { logCollectorContainer, probesOf } from './daemon.ts';
 import { keyAccessFor, secretMount } from './keys.ts';

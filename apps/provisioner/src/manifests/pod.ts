@@ -1,6 +1,7 @@
 import { agentCommand, agentPaths, type Claims, claimRoles, rookEnvOverride } from '@spirula/api';
-import { attachmentsOf, hostnameLabel, multusAnnotation, type Placement, type Resources } from '@spirula/disks';
+import { hostnameLabel } from '@spirula/disks';
 import { literal, variables } from '@spirula/kube';
+import { attachmentsOf, multusAnnotation, type Placement, type Resources } from '@spirula/storage-spec';
 import type { Scope } from '../scope.ts';
 import { type KeyAccess, noKeys } from './keys.ts';
 import { hostFolder, type Mount, nodeDevices, volumesOf } from './mounts.ts';

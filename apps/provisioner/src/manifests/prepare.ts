@@ -12,8 +12,9 @@ import {
   type OsdNode,
   ownLabels,
 } from '@spirula/api';
-import { type DeviceSet, placementFor } from '@spirula/disks';
+import { placementFor } from '@spirula/disks';
 import { type Manifest, ownerReference, variables } from '@spirula/kube';
+import type { DeviceSet } from '@spirula/storage-spec';
 import type { Scope } from '../scope.ts';
 import { keyAccessFor, secretMount } from './keys.ts';
 import type { Mount } from './mounts.ts';

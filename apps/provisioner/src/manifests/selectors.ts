@@ -1,5 +1,6 @@
 import { apps, labels } from '@spirula/api';
-import { isMap, mergePlacements, type Placement, requiring } from '@spirula/disks';
+import { mergePlacements, requiring } from '@spirula/disks';
+import { isMap, type Placement } from '@spirula/storage-spec';
 
 /** With no names, it matches no node. */
 export function onNodes(nodes: string[]): Placement {

@@ -1,5 +1,5 @@
 import { digestOf, type StringMap } from '@spirula/api';
-import { isMap, parseQuantity } from '@spirula/disks';
+import { isMap, parseQuantity } from '@spirula/storage-spec';
 import { z } from 'zod';
 
 // An OSD restarts when a hash of its pod's settings changes, and at no other time. The hashes cover only what the user chose, so that a new

@@ -1,5 +1,5 @@
 import { formatBytes, type StringMap } from '@spirula/api';
-import { parseQuantity } from '@spirula/disks';
+import { parseQuantity } from '@spirula/storage-spec';
 import type { Container, PodShape } from './kinds.ts';
 
 /** By resource name. CPU is in thousandths, and all else in whole units, as the scheduler counts them. */

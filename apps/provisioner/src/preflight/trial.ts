@@ -10,8 +10,8 @@ import {
   stalled,
   type ReconcileStatus,
 } from '@spirula/api';
-import { multusAnnotation } from '@spirula/disks';
 import { Job, jobRunOf, type Kube, Pod, podsOfJob } from '@spirula/kube';
+import { multusAnnotation } from '@spirula/storage-spec';
 import { type Trial, trialJob, trialPod } from '../manifests/agent-jobs.ts';
 import type { Scope } from '../scope.ts';
 import { podOf, refusalOf } from './admission.ts';

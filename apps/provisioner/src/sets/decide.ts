@@ -11,16 +11,9 @@ import {
   vaultKeyName,
 } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
-import {
-  crushLocation,
-  type DeviceSet,
-  type Host,
-  hostnameOf,
-  lowestDomain,
-  parseQuantity,
-  retryAt,
-} from '@spirula/disks';
+import { crushLocation, type Host, hostnameOf, lowestDomain, retryAt } from '@spirula/disks';
 import { type Claim, type JobRun, removable } from '@spirula/kube';
+import { type DeviceSet, parseQuantity } from '@spirula/storage-spec';
 import type { Lost } from '../recovery/lost.ts';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';

@@ -1,9 +1,9 @@
 import { annotations, isPaused, osdNames, osdSelector, reconciling, type ReconcileStatus } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
-import { parseQuantity } from '@spirula/disks';
+import { activeReservations, type DisruptionReservation, observeEvictions, readDisruptions, reservationsFor } from '@spirula/disruptions';
+import { blockerOfStop, unguarded } from '@spirula/disruptions/stopping';
 import { BareDeployment } from '@spirula/kube';
-import { type DisruptionReservation, reservationsFor, readDisruptions, activeReservations } from '@spirula/service';
-import { blockerOfStop, observeEvictions, unguarded } from '@spirula/service/stopping';
+import { parseQuantity } from '@spirula/storage-spec';
 import { preflight } from '../preflight/preflight.ts';
 import { removeTrials } from '../preflight/trial.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';

@@ -15,9 +15,9 @@ import {
   stalled,
   type ReconcileStatus,
 } from '@spirula/api';
-import { nextRotation } from '@spirula/disks';
 import { Claim, Job, type JobRun, observeJob, Pod, removable, Secret } from '@spirula/kube';
 import { announce, requireUnchanged } from '@spirula/service';
+import { nextRotation } from '@spirula/storage-spec';
 import { keyRotationJob } from '../manifests/key-rotation.ts';
 import type { Provisioner, Scope } from '../scope.ts';
 import { putLuksKey } from '../shared-objects.ts';

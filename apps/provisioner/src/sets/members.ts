@@ -10,8 +10,8 @@ import {
   type ClaimRole,
   recordOf,
 } from '@spirula/api';
-import type { DeviceSet } from '@spirula/disks';
 import type { Claim, Manifest } from '@spirula/kube';
+import type { DeviceSet } from '@spirula/storage-spec';
 import type { Scope } from '../scope.ts';
 import type { Member } from './decide.ts';
 

@@ -12,8 +12,8 @@ import {
 } from '@spirula/api';
 import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
+import { osdOfPod } from '@spirula/disruptions';
 import { type BareDeployment, deploymentTrouble, type Pod } from '@spirula/kube';
-import { osdOfPod } from '@spirula/service/stopping';
 import { settingsHashesFor } from '../manifests/osd.ts';
 import { changedSettings, keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { keyGenerationNow, type Scope, withImage } from '../scope.ts';

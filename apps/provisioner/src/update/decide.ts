@@ -1,7 +1,7 @@
 import { osdNames, osdsAre, plural, reconciling, stalled, type ReconcileStatus, type UpdateStatus } from '@spirula/api';
 import { haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
-import type { Policy } from '@spirula/disks';
-import type { DisruptionReservation } from '@spirula/service';
+import type { DisruptionReservation } from '@spirula/disruptions';
+import type { Policy } from '@spirula/storage-spec';
 import { worst } from '../scope.ts';
 import type { Candidate } from './candidates.ts';
 

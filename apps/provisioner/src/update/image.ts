@@ -9,8 +9,8 @@ import {
   type UpdateStatus,
 } from '@spirula/api';
 import { parseVersion } from '@spirula/ceph';
-import { pinsOldCipher } from '@spirula/disks';
 import { Job, jobRunOf, type Kube, podsOfJob } from '@spirula/kube';
+import { pinsOldCipher } from '@spirula/storage-spec';
 import { agentJobStatus } from '../agent-jobs.ts';
 import { imageCheckJob } from '../manifests/agent-jobs.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';

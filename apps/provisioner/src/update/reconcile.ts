@@ -14,9 +14,11 @@ import {
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
-import { describeFindings, hostOf } from '@spirula/disks';
+import { hostOf } from '@spirula/disks';
+import { readDisruptions, releaseOf, updating } from '@spirula/disruptions';
 import { BareDeployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
-import { announce, type EventReport, readDisruptions, retrying, updating, releaseOf } from '@spirula/service';
+import { announce, type EventReport, retrying } from '@spirula/service';
+import { describeFindings } from '@spirula/storage-spec';
 import { storeKeys } from '../cephx-keys.ts';
 import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';

@@ -1,6 +1,6 @@
 import { annotations } from '@spirula/api';
-import { isMap } from '@spirula/disks';
 import { BareDeployment, Deployment, type Kube } from '@spirula/kube';
+import { isMap } from '@spirula/storage-spec';
 import { rotateKeys } from '../cephx-keys.ts';
 import { osdDeployment, withCephImage } from '../manifests/osd.ts';
 import { type CephView, keyGenerationNow, type Scope, withImage } from '../scope.ts';

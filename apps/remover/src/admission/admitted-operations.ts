@@ -1,7 +1,7 @@
 import { plural, someOf } from '@spirula/api';
 import type { Change, OsdMap } from '@spirula/ceph';
-import type { Policy } from '@spirula/disks';
 import { type Kube, ConfigMapStore } from '@spirula/kube';
+import type { Policy } from '@spirula/storage-spec';
 import { z } from 'zod';
 import { wait, type WaitStep } from '../steps.ts';
 

@@ -9,8 +9,8 @@ import {
   wantsCancel,
 } from '@spirula/api';
 import { blocksCleaning, type Ceph, type CephOsd, isClean, placementAfter } from '@spirula/ceph';
-import type { DisruptionReservation } from '@spirula/service';
-import { type Evictions, blockerOfStop, unguarded } from '@spirula/service/stopping';
+import type { DisruptionReservation, Evictions } from '@spirula/disruptions';
+import { blockerOfStop, unguarded } from '@spirula/disruptions/stopping';
 import { changeOf, stillDraining } from '../admission/admitted-operations.ts';
 import { forecastOf } from '../admission/forecast.ts';
 import { type CephFacts, type Facts, idsOf, type ForecastResult } from '../facts.ts';

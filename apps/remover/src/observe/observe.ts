@@ -1,17 +1,17 @@
 import { isFinal, OsdCluster, OsdOperation, type Refusal } from '@spirula/api';
-import type { Ceph, Connections } from '@spirula/ceph';
-import { readSettings } from '@spirula/disks';
+import type { Ceph } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
+import { type DisruptionReservation, observeEvictions, readDisruptions } from '@spirula/disruptions';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { type DisruptionReservation, readDisruptions } from '@spirula/service';
 import { loadSettings } from '@spirula/service/settings';
-import { observeEvictions } from '@spirula/service/stopping';
+import { readSettings } from '@spirula/storage-spec';
 import { type AdmittedOperation, readAdmissions } from '../admission/admitted-operations.ts';
 import { owesCeph } from '../cluster-flags.ts';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
-import { resolveTarget } from './target.ts';
 import { askCeph } from './ceph.ts';
 import { observeOsd, type SeenOsd } from './osd.ts';
+import { resolveTarget } from './target.ts';
 
 export interface Observation {
   facts: Facts;

@@ -14,18 +14,9 @@ import {
   type Refusal,
 } from '@spirula/api';
 import type { Crush } from '@spirula/ceph';
-import {
-  ambiguityOf,
-  disksOf,
-  droppedNodes,
-  findDisk,
-  hostOf,
-  osdsOn,
-  type Settings,
-  unconfirmedDisks,
-  unknownNodes,
-} from '@spirula/disks';
+import { ambiguityOf, disksOf, droppedNodes, findDisk, hostOf, osdsOn, unconfirmedDisks, unknownNodes } from '@spirula/disks';
 import { Claim, type Kube, Node } from '@spirula/kube';
+import type { Settings } from '@spirula/storage-spec';
 import { type ResolvedTarget, idsOf } from '../facts.ts';
 
 export interface Sights {

@@ -1,4 +1,6 @@
-import { type Connection, CsiImages, type ImageLocation, isRbd, type Watcher } from '@spirula/ceph';
+import type { Watcher } from '@spirula/ceph';
+import type { Connection } from '@spirula/ceph-access';
+import { CsiImages, type ImageLocation, isRbd } from '@spirula/ceph-access/csi';
 import type { Kube } from '@spirula/kube';
 import { Claim, hasEnded, Pod, Volume } from '../kinds.ts';
 

@@ -12,13 +12,14 @@ import {
   stalled,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import type { Ceph, Connections } from '@spirula/ceph';
+import type { Ceph } from '@spirula/ceph';
+import type { Connections } from '@spirula/ceph-access';
 import { isConflict, type Kube } from '@spirula/kube';
 import { type Context, isLate, requireUnchanged, retrying } from '@spirula/service';
 import { publish, record, setFinalizer } from '@spirula/service/journal';
 import { allSightings } from '../clients/records.ts';
-import { Attachment, Lease, Node, Pod } from '../kinds.ts';
 import { deciders } from '../deciders.ts';
+import { Attachment, Lease, Node, Pod } from '../kinds.ts';
 import { fenceSeconds, proposalName } from './decide.ts';
 import type { Facts, Step } from './facts.ts';
 import { type Tenant, tenantsOn } from './tenants.ts';

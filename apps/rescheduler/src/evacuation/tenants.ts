@@ -1,5 +1,6 @@
 import { labels } from '@spirula/api';
-import { type Connection, type Watcher } from '@spirula/ceph';
+import type { Watcher } from '@spirula/ceph';
+import type { Connection } from '@spirula/ceph-access';
 import { hostnameLabel } from '@spirula/disks';
 import type { Kube } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';

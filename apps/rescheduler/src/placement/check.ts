@@ -1,5 +1,6 @@
 import { someOf, type Steering } from '@spirula/api';
-import { parseQuantity, untolerated } from '@spirula/disks';
+import { untolerated } from '@spirula/disks';
+import { parseQuantity } from '@spirula/storage-spec';
 import { hasEnded, type Node, type Pod, type PodSpec, readinessOf, type Workload } from '../kinds.ts';
 import type { Target } from './destination.ts';
 import { joined } from './steering.ts';

@@ -1,6 +1,6 @@
 import { type Field, Steering } from '@spirula/api';
-import { dig, isMap } from '@spirula/disks';
 import type { PatchOperation } from '@spirula/kube';
+import { dig, isMap } from '@spirula/storage-spec';
 import { z } from 'zod';
 import type { AnyObject } from '../kinds.ts';
 import { isSame } from './steering.ts';

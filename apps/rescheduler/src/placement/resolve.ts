@@ -1,5 +1,5 @@
 import { type Field, type Kind, NodeAffinity, type Owner, type OwnerField, someOf } from '@spirula/api';
-import { dig } from '@spirula/disks';
+import { dig } from '@spirula/storage-spec';
 import { type AnyObject, type Workload, workloadType } from '../kinds.ts';
 import { entriesOf, isSameField } from './fields.ts';
 import { csiOwner, csvType, subscriptionType } from './owners.ts';

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Change, type NodeTerm, Steering, type Toleration } from '@spirula/api';
-import { isMap, mergePlacements, requiring } from '@spirula/disks';
+import { mergePlacements, requiring } from '@spirula/disks';
+import { isMap } from '@spirula/storage-spec';
 
 /** Servers and operators drop empty strings, lists and maps, so values are written and compared without them. */
 function tidy(value: unknown): unknown {

@@ -1,5 +1,6 @@
 import type { Finding } from '@spirula/api';
-import { allErrors, dig, type Host, rookHazards } from '@spirula/disks';
+import type { Host } from '@spirula/disks';
+import { allErrors, dig, rookHazards } from '@spirula/storage-spec';
 import { poolsOf } from '../objects/pools.ts';
 import { type Cluster, type Stack, StackError } from '../stack.ts';
 import { checkDomains } from './domains.ts';

@@ -1,5 +1,5 @@
 import type { Finding } from '@spirula/api';
-import { dig } from '@spirula/disks';
+import { dig } from '@spirula/storage-spec';
 import type { Part, PartKind } from '../parts.ts';
 import { type Stack, suggestion } from '../stack.ts';
 

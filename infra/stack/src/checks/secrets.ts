@@ -1,6 +1,6 @@
 import type { Finding } from '@spirula/api';
-import { isMap } from '@spirula/disks';
 import { holdsSecret } from '@spirula/runtime/secrets';
+import { isMap } from '@spirula/storage-spec';
 
 /** Whatever is in a stack ends up in Git and in objects that many may read. The message never repeats the value. */
 export function inlineSecrets(part: unknown, at: string): Finding[] {

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Selection } from '@spirula/disks';
+import type { Selection } from '@spirula/storage-spec';
 import type { Site, StorageNode } from './sites.ts';
 import type { Verdict } from './verdict.ts';
 

@@ -1,14 +1,5 @@
-import {
-  crushLocation,
-  entryFor,
-  type Host,
-  hostnameOf,
-  meetsAffinity,
-  placementFor,
-  readSettings,
-  type Selection,
-  type Settings,
-} from '@spirula/disks';
+import { crushLocation, entryFor, type Host, hostnameOf, meetsAffinity, placementFor } from '@spirula/disks';
+import { readSettings, type Selection, type Settings } from '@spirula/storage-spec';
 import { cephClusterSpec, osdClusterSpec } from '../objects/cluster.ts';
 import type { Cluster } from '../stack.ts';
 

@@ -1,4 +1,4 @@
-import { isMap } from '@spirula/disks';
+import { isMap } from '@spirula/storage-spec';
 
 export interface KubeObject {
   apiVersion: string;

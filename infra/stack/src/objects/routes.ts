@@ -1,4 +1,4 @@
-import { dig } from '@spirula/disks';
+import { dig } from '@spirula/storage-spec';
 import type { Part } from '../parts.ts';
 import type { Stack } from '../stack.ts';
 import type { KubeObject } from './object.ts';

@@ -1,5 +1,5 @@
 import { Crush } from '@spirula/ceph/crush';
-import { pattern } from '@spirula/disks';
+import { pattern } from '@spirula/storage-spec';
 import { parse, stringify } from 'devalue';
 import { type Call, Recording } from './recording.ts';
 

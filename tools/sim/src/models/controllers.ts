@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { digestOf, NodeAffinity } from '@spirula/api';
-import { meetsAffinity, parseQuantity } from '@spirula/disks';
+import { meetsAffinity } from '@spirula/disks';
 import { isConflict, isNotFound } from '@spirula/kube';
+import { parseQuantity } from '@spirula/storage-spec';
 import {
   type Api,
   type Deployment,

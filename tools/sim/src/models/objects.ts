@@ -1,4 +1,4 @@
-import { isMap } from '@spirula/disks';
+import { isMap } from '@spirula/storage-spec';
 
 /** A Kubernetes object as it is stored. It is never changed: a write makes another. */
 export interface Stored<Spec = unknown, Status = unknown> {

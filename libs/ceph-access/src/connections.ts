@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { OsdCluster } from '@spirula/api';
+import { Ceph, cephServices, type Credentials, entityOf, Rados } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
-import { Ceph } from './ceph.ts';
-import { cephServices, entityOf } from './commands.ts';
 import { credentialsFor } from './credentials.ts';
 import type { Keyring } from './keyring.ts';
-import { type Credentials, Rados } from './rados.ts';
 
 /** Monitors move and keys are rotated, so both are read again this often. */
 const recheckMs = 10_000;

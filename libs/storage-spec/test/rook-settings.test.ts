@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
 import { attachmentsOf, nextRotation, readSettings } from '../src/index.ts';
+import { expect, test } from 'vitest';
 
 const kms = (connectionDetails: object, tokenSecretName?: string): object => ({
   kms: { connectionDetails, tokenSecretName },

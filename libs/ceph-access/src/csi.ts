@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import { csiConfigMaps, StringMap } from '@spirula/api';
+import type { RbdImage } from '@spirula/ceph';
 import { ConfigMap, isForbidden, type Kube } from '@spirula/kube';
 import { z } from 'zod';
-import type { RbdImage } from './rbd.ts';
 
 /** The `spec.csi` of a PersistentVolume. */
 export const CsiSource = z.object({

@@ -1,6 +1,6 @@
 import { apps, budgetName, labels, OsdCluster, ownLabels } from '@spirula/api';
 import { DisruptionBudget, type Kube, Pod } from '@spirula/kube';
-import { type DisruptionReservation, readDisruptions } from './disruptions.ts';
+import { type DisruptionReservation, readDisruptions } from './reservations.ts';
 
 /** One OsdCluster's disruption budget, and the OSD pods that it covers. */
 interface Guarded {

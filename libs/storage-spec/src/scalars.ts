@@ -1,6 +1,6 @@
 import { RE2JS } from 're2js';
 import { z } from 'zod';
-import { parseQuantity } from '../quantity.ts';
+import { parseQuantity } from './quantity.ts';
 
 // Rook wants some of these quoted and others bare, and people write both. Both mean the same here.
 

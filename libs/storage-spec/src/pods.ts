@@ -1,6 +1,6 @@
 import { formatBytes, type StringMap } from '@spirula/api';
 import { z } from 'zod';
-import { MiB, parseQuantity } from '../quantity.ts';
+import { MiB, parseQuantity } from './quantity.ts';
 import { type Findings, isMap, later, readMap, readValue, type Values } from './reader.ts';
 import { quantity, text, textMap, whole } from './scalars.ts';
 

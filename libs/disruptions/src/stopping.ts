@@ -9,10 +9,9 @@ import {
   type PgDump,
   poolsOf,
 } from '@spirula/ceph';
-import { digestOfReservations, holdsNoout, type DisruptionReservation } from './disruptions.ts';
+import { digestOfReservations, holdsNoout, type DisruptionReservation } from './reservations.ts';
 import { type Evictions, withNeighboursReservations } from './evictions.ts';
 
-export { type Evictions, type Neighbour, observeEvictions, osdOfPod, withNeighboursReservations } from './evictions.ts';
 
 /** What the health monitor has yet to do for these reservations: close every budget to evictions, and set noout. */
 export function unguarded(

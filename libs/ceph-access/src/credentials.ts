@@ -1,6 +1,6 @@
 import { type CephSource, rookEndpoints, type StringMap } from '@spirula/api';
+import type { Credentials } from '@spirula/ceph';
 import { ConfigMap, type Kube, Secret } from '@spirula/kube';
-import type { Credentials } from './rados.ts';
 
 type Reader = Pick<Kube, 'get'>;
 

@@ -1,7 +1,8 @@
 import { metadata } from '@spirula/api/fixtures';
+import { imageSpec } from '@spirula/ceph';
+import { CsiImages, CsiSource, isRbd } from '../src/csi.ts';
 import { type Kube, KubeError } from '@spirula/kube';
 import { expect, test } from 'vitest';
-import { CsiImages, CsiSource, imageSpec, isRbd } from '../src/index.ts';
 
 const uuid = '0b0e3b52-6a5c-4b0e-9d55-2f6f1c0a7e11';
 const image = `csi-vol-${uuid}`;

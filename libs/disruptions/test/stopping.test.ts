@@ -4,8 +4,9 @@ import { Ceph } from '@spirula/ceph';
 import { cephOsd, osdMap, pgDump, pool } from '@spirula/ceph/fixtures';
 import { Kube, KubeError } from '@spirula/kube';
 import { expect, test } from 'vitest';
-import { digestOfReservations, type DisruptionReservation } from '../src/disruptions.ts';
-import { type Evictions, judgeStop, blockerOfStop, observeEvictions, unguarded } from '../src/stopping.ts';
+import { type Evictions, observeEvictions } from '../src/evictions.ts';
+import { digestOfReservations, type DisruptionReservation } from '../src/reservations.ts';
+import { blockerOfStop, judgeStop, unguarded } from '../src/stopping.ts';
 
 const reservation: DisruptionReservation = { id: 1, uuid: 'u1', upFrom: 5, reason: 'op', since: 'then' };
 const osds = [0, 1, 2, 3, 4, 5].map((id) => cephOsd({ id, uuid: `u${id}`, up: id < 4, in: id < 5 }));

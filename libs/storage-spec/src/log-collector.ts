@@ -1,4 +1,4 @@
-import { parseQuantity } from '../quantity.ts';
+import { parseQuantity } from './quantity.ts';
 import { readResources, type Resources } from './pods.ts';
 import { type Findings, later, readMap } from './reader.ts';
 import { flag, quantity, text } from './scalars.ts';

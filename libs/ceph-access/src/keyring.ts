@@ -1,10 +1,8 @@
 import { cephKeysName, digestOf, type OsdCluster } from '@spirula/api';
+import { capsOf, Ceph, type CephService, cephServices, type Credentials, entityOf, Rados } from '@spirula/ceph';
 import { type Kube, retryOnConflict, Secret } from '@spirula/kube';
 import { z } from 'zod';
-import { Ceph } from './ceph.ts';
-import { capsOf, type CephService, cephServices, entityOf } from './commands.ts';
 import { credentialsFor, monitorsFor } from './credentials.ts';
-import { type Credentials, Rados } from './rados.ts';
 
 /** Ceph is asked this often whether the keys are still as they were made. */
 const verifyMs = 600_000;

@@ -1,0 +1,2 @@
+export { type Connection, Connections } from './connections.ts';
+export { Keyring } from './keyring.ts';

@@ -1,0 +1,13 @@
+export { GiB, MiB, parseQuantity } from './quantity.ts';
+export type { DeviceSet, Template } from './device-sets.ts';
+export type { LogCollector } from './log-collector.ts';
+export { Attachment, attachmentsOf, multusAnnotation } from './network.ts';
+export { nextRotation, type Vault } from './security.ts';
+export type { NodeTerm, Placement, Requirement, Resources } from './pods.ts';
+export type { DeviceSelector, OsdConfig, Selection } from './selection.ts';
+export { isMap, nearestOf } from './reader.ts';
+export { dig, pinsOldCipher, rookDefaults, rookHazards, rookStorage } from './rook.ts';
+export { allErrors, describeFindings, readSettings, type Settings } from './settings.ts';
+export type { Policy } from './policy.ts';
+export { pattern } from './scalars.ts';
+export type { NodeEntry } from './storage.ts';
