@@ -2,7 +2,7 @@ import { reconciling, stalled } from '@spirula/api';
 import { metadata, now } from '@spirula/api/fixtures';
 import type { CephOsd } from '@spirula/ceph';
 import { cephOsd, osdMap } from '@spirula/ceph/fixtures';
-import { type DisruptionReservation, draining, updating } from '@spirula/disruptions';
+import type { DisruptionReservation } from '@spirula/disruptions';
 import { Pod } from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { type BudgetFacts, closedBecause, drainSteps, exempt, isCordoned } from '../src/budget/decide.ts';
@@ -18,7 +18,7 @@ const reservation = (id: number, more: Partial<DisruptionReservation> = {}): Dis
   id,
   uuid: `u${id}`,
   upFrom: 5,
-  reason: draining,
+  owner: 'NodeDrain',
   since: '',
   node: nodeOf(id),
   nooutUntil: soon,
@@ -66,7 +66,7 @@ test.each<[Change, string | undefined]>([
   [{ states: { 6: down } }, 'osd.6 is down'],
   [{ whole: false }, 'some PGs lack a copy'],
   [{ fragile: ['ec'] }, 'the pool ec has no copy to spare'],
-  [{ reservations: [reservation(0, { reason: updating, node: undefined })] }, 'osd.0 is being stopped for an update'],
+  [{ reservations: [reservation(0, { owner: 'Update', node: undefined })] }, 'osd.0 is being stopped for an update'],
   [{ rookDrain: 'n3' }, 'Rook is letting n3 drain'],
 ])('with %j the budget is closed because: %s', (change, why) => {
   expect(closedBecause(factsWith(change))).toBe(why);
@@ -92,7 +92,7 @@ test.each<[string, Change, string[]]>([
   ],
   [
     'so does a drain during an update',
-    { maintenance: ['n0'], reservations: [reservation(1, { reason: updating, node: undefined })] },
+    { maintenance: ['n0'], reservations: [reservation(1, { owner: 'Update', node: undefined })] },
     [],
   ],
   [
@@ -257,7 +257,7 @@ test.each<[string, Change, boolean, number[] | undefined]>([
   ['is absent while nothing of Spirula is away', {}, false, undefined],
   ["is absent while only Rook's own OSD is down", { states: { 6: { up: false } }, whole: false }, false, undefined],
   ['covers them while an OSD is down', { states: { 0: { up: false } } }, false, []],
-  ['covers them before an update stops one', { reservations: [reservation(0, { reason: updating })] }, false, []],
+  ['covers them before an update stops one', { reservations: [reservation(0, { owner: 'Update' })] }, false, []],
   ['leaves out those of the same failure domain', { leaving: [0], domainOf: () => 'n0' }, false, [6]],
   ['stays until the PGs have their copies back', { whole: false }, true, []],
   ['then goes', {}, true, undefined],

@@ -54,7 +54,7 @@ test('the budget allows no disruption, and leaves out a pod by its uid, so that 
 
 test('while an OSD is being stopped, scaling its Deployment to zero leaves no eviction to spare', async () => {
   const { kube, written } = await withPermission();
-  const reservations = [{ id: 1, uuid: 'u1', upFrom: 5, reason: 'replace-1', since: 'then' }];
+  const reservations = [{ id: 1, uuid: 'u1', upFrom: 5, owner: { operation: 'replace-1' }, since: 'then' }];
   await putBudget(kube, cluster(), undefined, { pods: [], reservations });
   expect(written.get('poddisruptionbudgets')?.spec).toMatchObject({ minAvailable: 1_000_000 });
   expect(written.get('poddisruptionbudgets')?.spec).not.toHaveProperty('maxUnavailable');

@@ -60,7 +60,7 @@ function factsWith({
 }
 
 const reservations = [
-  { id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: '', nooutUntil: '2027-01-01T00:00:00Z' },
+  { id: 3, uuid: 'old', upFrom: 5, owner: 'Update' as const, since: '', nooutUntil: '2027-01-01T00:00:00Z' },
 ];
 const expecting = (days: number, name = 'MAKE_S-sdb'): Change => ({
   devices: [{ name, osds: [3], failsBy: time + days * 86_400_000 }],

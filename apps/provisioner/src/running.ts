@@ -57,9 +57,9 @@ export function decideOsd({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts, ca
   // Ceph has given the id to this OSD, so whichever one the Deployment ran no longer exists.
   if (recordOf(deployment)?.uuid !== record.uuid)
     return canDeploy && replicas > 0 ? { kind: 'deploy', osd, replicas } : undefined;
-  return heldBy === undefined && deployment.spec.replicas !== replicas
-    ? { kind: 'scale', deployment, replicas }
-    : undefined;
+  // Guard: the provisioner does not scale an OSD that an operation holds.
+  if (heldBy !== undefined) return undefined;
+  return deployment.spec.replicas !== replicas ? { kind: 'scale', deployment, replicas } : undefined;
 }
 
 /** Undefined for an OSD that is up. */

@@ -1,6 +1,15 @@
-import { osdNames, reconciling, type ReconcileStatus } from '@spirula/api';
+import { osdsAre, reconciling, type ReconcileStatus } from '@spirula/api';
 import { blocksRecovery, hasState } from '@spirula/ceph';
-import { activeReservations, type DisruptionReservation, type Evictions, observeEvictions, releaseOf, reservationsFor } from '@spirula/disruptions';
+import {
+  activeReservations,
+  describeOwner,
+  type DisruptionReservation,
+  type Evictions,
+  observeEvictions,
+  type Owner,
+  releaseOf,
+  reservationsFor,
+} from '@spirula/disruptions';
 import { blockerOfStop, type StopQuestion, unguarded } from '@spirula/disruptions/stopping';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
 import type { Verdict } from './preflight/preflight.ts';
@@ -127,14 +136,14 @@ export async function startableWave<T extends Contender>(
 export async function takeWave(
   stage: Stage,
   candidates: Contender[],
-  reason: string,
+  owner: Owner,
   check: StartCheck,
 ): Promise<ReconcileStatus | undefined> {
   const { ceph, map } = stage.view;
   const { maxWaveSize, nooutSeconds } = stage.scope.settings.policy;
   const others = activeReservations(stage.reservations, map);
   if (others[0]) {
-    const message = `${others[0].reason.replace(/^an? /, 'The ')} is stopping ${osdNames(others.map(({ id }) => id))}.`;
+    const message = `${osdsAre(others.map(({ id }) => id))} being stopped for ${describeOwner(others[0].owner)}.`;
     return reconciling('WaitingForTurn', message, 'The next wave begins when they are back.');
   }
   const [crush, pgs] = await Promise.all([ceph.crush(), ceph.pgs()]);
@@ -151,7 +160,7 @@ export async function takeWave(
   if (!Array.isArray(wave)) return wave;
   const pods = new Map(wave.map(({ id, pod }) => [id, pod]));
   const osds = map.osds.filter(({ id }) => pods.has(id)).map((osd) => ({ ...osd, pod: pods.get(osd.id) }));
-  await stage.record.write(reservationsFor(osds, reason, nooutSeconds));
+  await stage.record.write(reservationsFor(osds, owner, nooutSeconds));
   return undefined;
 }
 

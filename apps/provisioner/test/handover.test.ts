@@ -17,7 +17,7 @@ const host: Host = { name: 'n1', labels: {}, ready: true, cordoned: false, taint
 const running: Side = { deployment: deploymentFor(record()), mark: 'own', pods: 1 };
 const stopped: Side = { deployment: deploymentFor(record(), 0), mark: 'own', pods: 0 };
 const none: Side = { pods: 0 };
-const reservation = { id: 3, uuid: 'old', upFrom: 5, reason: 'op', since: now.toISOString() };
+const reservation = { id: 3, uuid: 'old', upFrom: 5, owner: { operation: 'op' }, since: now.toISOString() };
 const down = cephOsd({ up: false });
 const claimed = { reason: 'ClaimedByRook', message: '' };
 const asking = (action: 'Adopt' | 'Release', cancel = false): Partial<HandoverFacts> => ({

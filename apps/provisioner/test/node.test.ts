@@ -11,7 +11,8 @@ import {
 import { device, GiB, now, osdNode, record } from '@spirula/api/fixtures';
 import { describe, expect, test } from 'vitest';
 import { nodePrepareJob } from '../src/manifests/prepare.ts';
-import { decideNode, type NodeFacts, type NodeStep } from '../src/node/decide.ts';
+import { decideNode, type NodeStep } from '../src/node/decide.ts';
+import type { NodeFacts } from '../src/node/facts.ts';
 import { recordsOf } from '../src/node/osd-records.ts';
 import type { OsdFacts } from '../src/running.ts';
 import { cephOsd, deploymentFor, job, mapOf, scopeFor } from './helpers.ts';

@@ -115,7 +115,7 @@ test('a set passes over a claim that a removal kept', () => {
   expect(membersOf(scope, [kept]).map(({ index }) => index)).toEqual([1]);
 });
 
-const reservation = { id: 3, uuid: 'old', upFrom: 5, reason: '', since: '' };
+const reservation = { id: 3, uuid: 'old', upFrom: 5, owner: 'ClaimGrowth' as const, since: '' };
 test.each<[string, Partial<GrowthFacts>, string]>([
   ['makes a reservation first, whatever Ceph says', { okToStop: true }, 'take'],
   [

@@ -99,7 +99,7 @@ describe('the next step', () => {
     ...more,
   });
   const wave: DisruptionReservation[] = [
-    { id: 3, uuid: 'old', upFrom: 5, reason: 'an update', since: now.toISOString(), pod: 'first' },
+    { id: 3, uuid: 'old', upFrom: 5, owner: 'Update' as const, since: now.toISOString(), pod: 'first' },
   ];
   const { policy } = scopeFor().settings;
   const base: UpdateFacts = {

@@ -2,9 +2,7 @@ import { type OsdOperation, wantsCancel } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import type { CephFacts } from './facts.ts';
 import { backfillFlag, isOnHold } from './pause.ts';
-import type { Step } from './steps.ts';
-
-export type ClusterFlag = 'holdsBackfill' | 'holdsBalancer';
+import type { ClusterFlag, Step } from './steps.ts';
 
 /** Whether an operation has something to take back in Ceph, even after it has ended. */
 export const owesCeph = ({ status }: OsdOperation): boolean =>

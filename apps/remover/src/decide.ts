@@ -7,13 +7,14 @@ import {
   type TargetOsd,
   wantsCancel,
 } from '@spirula/api';
+import { ofOperation } from '@spirula/disruptions';
 import { admit } from './admission/admit.ts';
 import { owesCeph, decideClusterFlags } from './cluster-flags.ts';
 import { type CephFacts, type Facts, fateFor, type Held, idsOf, type Member } from './facts.ts';
 import { pausedByCluster, pausedBySpec } from './pause.ts';
 import { enter, foremost, stall, type Step, unreachable, wait } from './steps.ts';
 import { restore } from './teardown/cancel.ts';
-import { dropPins } from './teardown/pace.ts';
+import { dropPgUpmaps } from './teardown/pace.ts';
 import { releaseReservations } from './teardown/reservations.ts';
 import { followSwap } from './teardown/swap.ts';
 import { teardown } from './teardown/teardown.ts';
@@ -36,6 +37,7 @@ export function decide(facts: Facts): Step {
     return letGo(facts);
 
   const members = 'map' in ceph ? targetOsds.map((targetOsd) => memberOf(facts, ceph, targetOsd)) : [];
+  // Guard: no cancel is accepted after the destroy.
   const committed =
     isIrreversible(status.phase) ||
     members.some(({ state, targetOsd }) => state === 'Destroyed' && !targetOsd.before.destroyed);
@@ -66,8 +68,8 @@ export function decide(facts: Facts): Step {
   if (!committed && status.phase === 'Cancelling') return restore(held);
   if (!committed && wantsCancel(operation))
     return enter('Cancelling', `Putting ${names} back as before.`, { cancelRefused: undefined });
-  const reconcileStatus = members.filter(({ targetOsd }) => !swapping(targetOsd));
-  return reconcileStatus.length > 0 ? teardown({ ...held, members: reconcileStatus }) : followSwap(held);
+  const remaining = members.filter(({ targetOsd }) => !swapping(targetOsd));
+  return remaining.length > 0 ? teardown({ ...held, members: remaining }) : followSwap(held);
 }
 
 function factsOf({ osds }: Facts, { id }: TargetOsd): Facts['osds'][number] {
@@ -126,15 +128,16 @@ function letGo(facts: Facts): Step {
   const { metadata } = operation;
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
-    const step = decideClusterFlags(operation, ceph) ?? dropPins(operation, ceph);
+    const step = decideClusterFlags(operation, ceph) ?? dropPgUpmaps(operation, ceph);
     if (step) return step;
   }
-  const reserved = reservations.filter(({ reason }) => reason === metadata.name);
+  const reserved = reservations.filter(ofOperation(metadata.name));
   if (reserved.length > 0) return { kind: 'releaseReservations', ids: idsOf(reserved) };
   const holding = osds.filter(({ workload }) => workload?.holder?.name === metadata.name);
   if (holding.length > 0) return { kind: 'release', ids: idsOf(holding) };
   // A worker that had stalled can make one after another worker has finished.
   const late = osds.find(({ wipeJob }) => wipeJob.state === 'Ended');
+  // Guard: a wipe Job that is made late is deleted.
   if (late) return { kind: 'deleteWipeJob', id: late.id };
   if (isAdmitted) return { kind: 'dropAdmission' };
   return { kind: metadata.finalizers.includes(operationFinalizer) ? 'dropFinalizer' : 'done' };

@@ -2,9 +2,17 @@ import { isFinal, isHandover, operationFinalizer, OsdOperation } from '@spirula/
 import type { Key, Outcome } from '@spirula/bus';
 import { CephError } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
-import { releaseOf, reservationsFor } from '@spirula/disruptions';
+import { ofOperation, releaseOf, reservationsFor } from '@spirula/disruptions';
 import { isConflict } from '@spirula/kube';
-import { type Context, deviceSetStatus, enterPhase, isOnRecord, publishSteps, requireUnchanged, retrying } from '@spirula/service';
+import {
+  type Context,
+  setReconcileStatus,
+  enterPhase,
+  isOnRecord,
+  publishSteps,
+  requireUnchanged,
+  retrying,
+} from '@spirula/service';
 import { actOnCeph } from './act/on-ceph.ts';
 import { actOnKube } from './act/on-kube.ts';
 import { deciders } from './deciders.ts';
@@ -23,14 +31,16 @@ export async function reconcile(context: Context, connections: Connections, key:
     try {
       const observation = await observe(kube, connections, operation);
       const step = await decideWithForecast(observation);
+      // Guard: the decision to destroy is stored first.
       if (cannotBeUndone(step) && !(await isOnRecord())) continue;
       if (step.kind !== 'wait' && step.kind !== 'done') log.info({ operation: key.name, step }, 'acting');
+      // Guard: an operation is read again before an act.
       if (!guardsItself(step)) await requireUnchanged(kube, OsdOperation, operation);
       const outcome = await act(context, observation, step);
       if (outcome) return outcome;
     } catch (error) {
       if (!isConflict(error) && !isFinal(operation.status.phase))
-        await deviceSetStatus(kube, operation, retrying(error)).catch(() => {});
+        await setReconcileStatus(kube, operation, retrying(error)).catch(() => {});
       throw error;
     }
   }
@@ -67,7 +77,7 @@ async function act(context: Context, observation: Observation, step: Step): Prom
       const ended = isFinal(operation.status.phase);
       await publishSteps(
         context,
-        ended ? operation : await deviceSetStatus(kube, operation, step.reconcileStatus, step.fields),
+        ended ? operation : await setReconcileStatus(kube, operation, step.reconcileStatus, step.fields),
       );
       return { againInMs: step.retryMs };
     }
@@ -82,7 +92,12 @@ async function act(context: Context, observation: Observation, step: Step): Prom
       return undefined;
     case 'admit': {
       const [guarded] = await Promise.all([
-        kube.patch(OsdOperation, operation, { metadata: { finalizers: [...others, operationFinalizer] } }),
+        kube.patch(OsdOperation, operation, {
+          metadata: {
+            // Guard: a finalizer makes a deletion a cancel.
+            finalizers: [...others, operationFinalizer],
+          },
+        }),
         admissions.write({ ...Object.fromEntries(lapsed.map((key) => [key, null])), [uid]: step.admission }),
       ]);
       const begun = { ...observation, facts: { ...facts, operation: await enterPhase(kube, guarded, step.entry) } };
@@ -97,11 +112,11 @@ async function act(context: Context, observation: Observation, step: Step): Prom
       return undefined;
     case 'reserve': {
       const taking = 'map' in ceph ? ceph.map.osds.filter(({ id }) => step.ids.includes(id)) : [];
-      await disruptions.write(reservationsFor(taking, name));
+      await disruptions.write(reservationsFor(taking, { operation: name }));
       return undefined;
     }
     case 'releaseReservations': {
-      const leaving = reservations.filter(({ id, reason }) => step.ids.includes(id) && reason === name);
+      const leaving = reservations.filter(ofOperation(name)).filter(({ id }) => step.ids.includes(id));
       await disruptions.write(releaseOf(leaving));
       return undefined;
     }

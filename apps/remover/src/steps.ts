@@ -11,7 +11,6 @@ import {
 } from '@spirula/api';
 import type { EnterStep } from '@spirula/service';
 import type { AdmittedOperation } from './admission/admitted-operations.ts';
-import type { ClusterFlag } from './cluster-flags.ts';
 
 export type Step =
   | EnterStep
@@ -33,6 +32,9 @@ export type KubeStep =
       kind: 'deleteWipeJob' | 'retire' | 'saveKey' | 'dropKey' | 'deleteDeployment' | 'deleteClaims' | 'keepClaims';
       id: number;
     };
+
+/** The status field that records a cluster-wide setting which an operation has changed. */
+export type ClusterFlag = 'holdsBackfill' | 'holdsBalancer';
 
 /** A pg-upmap entry. With `dropRedirects`, the PG's pg-upmap-items entry is removed too. */
 export interface PgUpmap {

@@ -77,11 +77,11 @@ describe('the teardown', () => {
 describe('under acceptDegraded', () => {
   const spec = { acceptDegraded: true };
   const stopping: Change = { ...running, spec, status: { phase: 'Stopping' }, pgs: homeless };
-  const reservation = (id: number, uuid: string, reason = 'op'): NonNullable<Change['reservations']>[number] => ({
+  const reservation = (id: number, uuid: string, operation = 'op'): NonNullable<Change['reservations']>[number] => ({
     id,
     uuid,
     upFrom: 5,
-    reason,
+    owner: { operation },
     since: '',
   });
   const degraded = [{ state: 'active+undersized+degraded', acting: [0, 1], avail_no_missing: ['0', '1'] }];

@@ -8,7 +8,7 @@ import type { World } from './routes.ts';
 
 type Sample = [labels: Record<string, string>, value: number];
 
-const reservation = ({ metadata }: Resource): Record<string, string> => ({
+const labelsOf = ({ metadata }: Resource): Record<string, string> => ({
   object_namespace: metadata.namespace,
   name: metadata.name,
 });
@@ -25,7 +25,7 @@ function reconcileStatuses(world: World): { labels: Record<string, string>; stat
   };
   return Object.entries(byKind).flatMap(([kind, objects]) =>
     objects.map(({ metadata, status = {} }) => ({
-      labels: { kind, ...reservation({ metadata }), reason: reconcileStatusOf(status)?.reason ?? '' },
+      labels: { kind, ...labelsOf({ metadata }), reason: reconcileStatusOf(status)?.reason ?? '' },
       status,
     })),
   );
@@ -48,30 +48,30 @@ export function exportState(
         for (const [labels, value] of samples) this.inc(labels, value);
       },
     });
-  const reserved = ['object_namespace', 'name'];
+  const objectLabels = ['object_namespace', 'name'];
 
   gauge('watcher_on_duty', 'Reported by the watcher that sends hints.', ['lease'], () => [[{ lease: track }, 1]]);
-  gauge('osds', 'OSDs that Spirula runs.', [...reserved, 'state'], () =>
+  gauge('osds', 'OSDs that Spirula runs.', [...objectLabels, 'state'], () =>
     world.clusters().flatMap((cluster) => {
       const { osds: all = 0, up = 0, in: within = 0 } = cluster.status;
       return Object.entries({ all, up, in: within }).map(([state, count]): Sample => [
-        { ...reservation(cluster), state },
+        { ...labelsOf(cluster), state },
         count,
       ]);
     }),
   );
-  gauge('osd_trouble', '1 while any OSD has this trouble.', [...reserved, 'trouble'], () =>
+  gauge('osd_trouble', '1 while any OSD has this trouble.', [...objectLabels, 'trouble'], () =>
     world.clusters().flatMap((cluster) =>
       Object.entries(troubleConditions).map(([trouble, type]): Sample => {
         const condition = cluster.status.conditions?.find((one) => one.type === type);
-        return [{ ...reservation(cluster), trouble }, Number(condition?.status === 'True')];
+        return [{ ...labelsOf(cluster), trouble }, Number(condition?.status === 'True')];
       }),
     ),
   );
-  gauge('ceph_reachable', 'Whether Ceph answered the last poll.', reserved, () =>
+  gauge('ceph_reachable', 'Whether Ceph answered the last poll.', objectLabels, () =>
     world
       .clusters()
-      .map((cluster) => [reservation(cluster), Number((cluster.status.ceph?.health ?? 'Unknown') !== 'Unknown')]),
+      .map((cluster) => [labelsOf(cluster), Number((cluster.status.ceph?.health ?? 'Unknown') !== 'Unknown')]),
   );
   gauge('operations', 'OsdOperations that exist.', ['object_namespace', 'action', 'phase'], () =>
     world
@@ -81,12 +81,12 @@ export function exportState(
         1,
       ]),
   );
-  gauge('stalled', 'Objects that need a person.', ['kind', ...reserved, 'reason'], () =>
+  gauge('stalled', 'Objects that need a person.', ['kind', ...objectLabels, 'reason'], () =>
     reconcileStatuses(world).flatMap(({ labels, status }): Sample[] =>
       reconcileStatusOf(status)?.state === 'Stalled' ? [[labels, 1]] : [],
     ),
   );
-  gauge('waiting_since_timestamp_seconds', 'When each wait began.', ['kind', ...reserved, 'reason'], () =>
+  gauge('waiting_since_timestamp_seconds', 'When each wait began.', ['kind', ...objectLabels, 'reason'], () =>
     reconcileStatuses(world).flatMap(({ labels, status: { waiting } }): Sample[] =>
       waiting ? [[labels, Date.parse(waiting.since) / 1000]] : [],
     ),
@@ -104,13 +104,13 @@ export function exportState(
   gauge(
     'backup_age_seconds',
     "The age of each claim's last good backup. Infinite if it has none.",
-    reserved,
+    objectLabels,
     backupAges(({ lastGood }) => lastGood),
   );
   gauge(
     'backup_proven_age_seconds',
     "The age of each claim's last proven restore, or its wait for the first. Infinite if its last drill failed.",
-    reserved,
+    objectLabels,
     backupAges(({ drillFailed, lastProven, since, lastGood }) =>
       drillFailed ? undefined : (lastProven ?? since ?? lastGood),
     ),

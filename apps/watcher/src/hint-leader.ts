@@ -48,9 +48,13 @@ export class HintLeader {
         const active = await bus.lease(...lease);
         if (active !== this.#active) log.info(active ? 'leading' : 'standing by');
         // An emptied bus has lost every hint and timer, and so may a watcher that died.
-        const lost = !this.#active || mark !== last.mark;
+        // Guard: everything is hinted again.
+        const isNewBus = mark !== last.mark;
+        const lost = !this.#active || isNewBus;
+        // Guard: everything is hinted again.
+        const isResyncDue = Date.now() - last.at > resyncMs;
         this.#active = active;
-        if (lost || Date.now() - last.at > resyncMs) {
+        if (lost || isResyncDue) {
           this.send(forEverything(world), !lost);
           last = { mark, at: Date.now() };
         }

@@ -173,6 +173,7 @@ export function forWorkload(object: Resource, world: World): Hint[] {
 
 /** The operation that a Job is for, even if that has ended: a worker that had stalled can make a Job after the end. */
 export function forJobsOperation({ metadata: job }: Resource, world: World): Hint[] {
+  // Guard: a Job that is made late hints at its operation.
   if (![apps.cryptClose, apps.wipe].some((app) => app === job.labels[labels.app])) return [];
   const owns = ({ metadata: { uid }, status: { osds = [] } }: OsdOperation): boolean =>
     osds.some(({ id }) => [closeJobName(id, uid), wipeJobName(id, uid)].includes(job.name));

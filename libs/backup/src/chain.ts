@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import pMap from 'p-map';
 import { z } from 'zod';
-import type { Backup } from './catalogue.ts';
+import type { Backup } from './backup.ts';
 import type { Restic } from './restic.ts';
 
 // "restic repair snapshots" cuts lost data out of files, and "restic check" passes afterwards. So Spirula itself must

@@ -3,7 +3,7 @@ import { isRbd } from '@spirula/ceph-access/csi';
 import { Claim, isForbidden, kind, type Kube, type Manifest, Namespace, Node, retryOnConflict } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { z } from 'zod';
-import type { Backup } from './catalogue.ts';
+import type { Backup } from './backup.ts';
 import { planEncryption, setMetadata } from './encryption.ts';
 import { interrupted } from './program.ts';
 import { specOf } from './rbd.ts';

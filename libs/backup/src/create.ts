@@ -1,5 +1,6 @@
 import { messageOf, pause } from '@spirula/runtime';
-import { type Catalogue, readCatalogue } from './catalogue.ts';
+import { readCatalogue } from './catalogue.ts';
+import type { Catalogue } from './notes.ts';
 import { interrupted } from './program.ts';
 import { NoRepositoryError, type Restic } from './restic.ts';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { pipeline } from 'node:stream/promises';
-import type { Backup } from './catalogue.ts';
+import type { Backup } from './backup.ts';
 import type { History } from './notes.ts';
 import { type Rbd, specOf } from './rbd.ts';
 import { fillImage, withNewImage } from './restore.ts';

@@ -2,7 +2,7 @@ import { createCipheriv, createDecipheriv, randomBytes, scryptSync } from 'node:
 import { StringMap } from '@spirula/api';
 import { ConfigMap, type Kube, Secret } from '@spirula/kube';
 import { z } from 'zod';
-import type { Backup } from './catalogue.ts';
+import type { Backup } from './backup.ts';
 import type { Rbd } from './rbd.ts';
 import { secretOf, type StorageClass } from './storage-class.ts';
 import type { Tools } from './tools.ts';

@@ -1,7 +1,8 @@
-export { type Backup, type Catalogue, readCatalogue } from './catalogue.ts';
+export type { Backup } from './backup.ts';
+export { readCatalogue } from './catalogue.ts';
 export { clusterOf } from './ceph.ts';
 export { planClaim } from './claim.ts';
-export { histories } from './notes.ts';
+export { type Catalogue, histories } from './notes.ts';
 export { interrupt } from './program.ts';
 export { expired, prune, type Rules, verify } from './prune.ts';
 export { Rbd, specOf } from './rbd.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Backup, Catalogue } from './catalogue.ts';
+import type { Backup } from './backup.ts';
 import type { Restic } from './restic.ts';
 import { fieldsIn, type Listed, madeBy, tagFlags } from './snapshots.ts';
 
@@ -76,4 +76,10 @@ export function spentNotes({ backups, notes }: Catalogue): Note[] {
   const latest = new Set(new Map(notes.map((note) => [`${note.uid} ${note.event}`, note])).values());
   const marks = (note: Note): boolean => backups.some(({ snapshot }) => snapshot === note.snapshot);
   return notes.filter((note) => !marks(note) && (!latest.has(note) || !claims.has(note.uid)));
+}
+
+/** Both lists have the oldest first. */
+export interface Catalogue {
+  backups: Backup[];
+  notes: Note[];
 }

@@ -1,6 +1,6 @@
 import { plural } from '@spirula/api';
-import type { Backup, Catalogue } from './catalogue.ts';
-import { histories, spentNotes } from './notes.ts';
+import type { Backup } from './backup.ts';
+import { type Catalogue, histories, spentNotes } from './notes.ts';
 import type { Restic } from './restic.ts';
 import { retained, type Rule } from './retention.ts';
 

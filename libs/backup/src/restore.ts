@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '@spirula/runtime';
 import { extract } from 'tar-stream';
-import type { Backup } from './catalogue.ts';
+import type { Backup } from './backup.ts';
 import { savedMetadata, setMetadata } from './encryption.ts';
 import { type Header, withoutNames } from './layer.ts';
 import { type Image, type Rbd, specOf } from './rbd.ts';

@@ -1,4 +1,4 @@
-import type { Backup } from '../src/catalogue.ts';
+import type { Backup } from '../src/backup.ts';
 import type { Note } from '../src/notes.ts';
 
 export const day = (number: number): Date => new Date(Date.UTC(2026, 0, number));

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { type Backup, withClusters } from '../src/catalogue.ts';
+import type { Backup } from '../src/backup.ts';
+import { withClusters } from '../src/catalogue.ts';
 import { type Note, spentNotes } from '../src/notes.ts';
 import { expired } from '../src/prune.ts';
 import { parseRule } from '../src/retention.ts';

@@ -23,7 +23,10 @@ export function retryAt({ at, count }: Pick<Failure, 'at' | 'count'>): number {
   return Date.parse(at) + Math.min(10_000 * 3 ** (count - 1), 3_600_000);
 }
 
-export const isRetried = ({ kind, passing }: Failure): boolean => kind === 'Failed' || passing === true;
+export const isRetried = ({ kind, passing }: Failure): boolean =>
+  kind === 'Failed' ||
+  // Guard: a disk that was refused for a passing cause is tried again.
+  passing === true;
 
 /** The words in which a prepare Job refuses a device that has no signature and does not read as empty. */
 export const unknownContent = 'holds data in an unknown format';

@@ -3,12 +3,17 @@ import type { OsdMap } from '@spirula/ceph';
 import { type Kube, ConfigMapStore } from '@spirula/kube';
 import { z } from 'zod';
 
-const DisruptionReservation = z.object({
+/** What has reserved an OSD in order to stop it. */
+export type Owner = 'NodeDrain' | 'Update' | 'ClaimGrowth' | { operation: string };
+
+/** An owner is stored in the field `reason`: as an operation's name, or as words that no such name can be. */
+const storedOwners = { NodeDrain: 'a drain', Update: 'an update', ClaimGrowth: 'its claim grew' };
+const namedOwners = ['NodeDrain', 'Update', 'ClaimGrowth'] as const;
+
+const Fields = z.object({
   id: z.number(),
   uuid: z.string(),
   upFrom: z.number(),
-  /** The name of an operation, or words that no such name can be. */
-  reason: z.string(),
   since: z.string(),
   /** The health monitor holds noout for it until then. */
   nooutUntil: z.string().optional(),
@@ -19,7 +24,33 @@ const DisruptionReservation = z.object({
   /** For an update: the uid of the pod that it had. */
   pod: z.string().optional(),
 });
+
+export const DisruptionReservation = z.codec(
+  Fields.extend({ reason: z.string() }),
+  Fields.extend({ owner: z.custom<Owner>() }),
+  {
+    decode: ({ reason, ...fields }) => ({
+      ...fields,
+      owner: namedOwners.find((owner) => storedOwners[owner] === reason) ?? { operation: reason },
+    }),
+    encode: ({ owner, ...fields }) => ({
+      ...fields,
+      reason: typeof owner === 'string' ? storedOwners[owner] : owner.operation,
+    }),
+  },
+);
 export type DisruptionReservation = z.infer<typeof DisruptionReservation>;
+
+/** A filter for the reservations of one operation. */
+export const ofOperation =
+  (name: string) =>
+  ({ owner }: DisruptionReservation): boolean =>
+    typeof owner === 'object' && owner.operation === name;
+
+export function describeOwner(owner: Owner): string {
+  if (typeof owner === 'object') return `the operation ${owner.operation}`;
+  return { NodeDrain: 'a drain', Update: 'an update', ClaimGrowth: 'the growth of a claim' }[owner];
+}
 
 /**
  * The one record of the OSDs that Spirula is stopping while they serve data, by uuid. Ceph's ok-to-stop reserves
@@ -33,18 +64,15 @@ export function readDisruptions(
   return ConfigMapStore.read(kube, { namespace, cluster, purpose: 'disruptions', schema: DisruptionReservation });
 }
 
-export const updating = 'an update';
-export const draining = 'a drain';
-
 export function reservationsFor(
   osds: Pick<DisruptionReservation, 'id' | 'uuid' | 'upFrom' | 'node' | 'pod'>[],
-  reason: string,
+  owner: Owner,
   nooutSeconds?: number,
 ): Record<string, DisruptionReservation> {
   const since = new Date().toISOString();
   const nooutUntil = nooutSeconds === undefined ? undefined : new Date(Date.now() + nooutSeconds * 1000).toISOString();
   return Object.fromEntries(
-    osds.map(({ id, uuid, upFrom, node, pod }) => [uuid, { id, uuid, upFrom, reason, since, nooutUntil, node, pod }]),
+    osds.map(({ id, uuid, upFrom, node, pod }) => [uuid, { id, uuid, upFrom, owner, since, nooutUntil, node, pod }]),
   );
 }
 

@@ -12,7 +12,6 @@ import {
 import { digestOfReservations, holdsNoout, type DisruptionReservation } from './reservations.ts';
 import { type Evictions, withNeighboursReservations } from './evictions.ts';
 
-
 /** What the health monitor has yet to do for these reservations: close every budget to evictions, and set noout. */
 export function unguarded(
   reservations: DisruptionReservation[],
@@ -95,6 +94,7 @@ export function judgeStop(
     .filter(({ state, acting }) => state === 'unknown' || acting.some((osd) => all.includes(osd)))
     // A stop gives up no copy, so it need not wait for a repair.
     .map((pg) => ({ ...pg, state: pg.state.replace('+inconsistent', '') }));
+  // Guard: copies are counted, whatever ok-to-stop says.
   const short = blockersOf(map, { ...dump, pg_stats: affected }, all).filter(({ pgid }) => !fragileOf(pgid));
   if (short.length === 0 && (agreed || poolsUnder(ids).length > 0)) return undefined;
   const [example] = short;

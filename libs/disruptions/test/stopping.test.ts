@@ -8,7 +8,7 @@ import { type Evictions, observeEvictions } from '../src/evictions.ts';
 import { digestOfReservations, type DisruptionReservation } from '../src/reservations.ts';
 import { blockerOfStop, judgeStop, unguarded } from '../src/stopping.ts';
 
-const reservation: DisruptionReservation = { id: 1, uuid: 'u1', upFrom: 5, reason: 'op', since: 'then' };
+const reservation: DisruptionReservation = { id: 1, uuid: 'u1', upFrom: 5, owner: { operation: 'op' }, since: 'then' };
 const osds = [0, 1, 2, 3, 4, 5].map((id) => cephOsd({ id, uuid: `u${id}`, up: id < 4, in: id < 5 }));
 
 test('Ceph is asked about every OSD that has a reservation, is leaving, or is down and in', async () => {

@@ -231,7 +231,14 @@ export class Kube {
   }
 
   async #patch<T extends Resource>(kind: Kind<T>, { metadata }: T, part: string, patch: Partial<Manifest>): Promise<T> {
-    const body = { ...patch, metadata: { ...patch.metadata, resourceVersion: metadata.resourceVersion } };
+    const body = {
+      ...patch,
+      metadata: {
+        ...patch.metadata,
+        // Guard: a patch is a compare-and-set.
+        resourceVersion: metadata.resourceVersion,
+      },
+    };
     return kind.schema.parse(
       await this.#transport.send('PATCH', pathOf(kind, metadata.namespace, metadata.name) + part, body),
     );

@@ -1,5 +1,5 @@
 import { ownLabels } from '@spirula/api';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Kube } from './client.ts';
 import { ConfigMap } from './kinds.ts';
 
@@ -34,7 +34,7 @@ export class ConfigMapStore<T> {
   async write(changes: Record<string, T | null>): Promise<void> {
     const { namespace, cluster } = this.#name;
     const data = Object.fromEntries(
-      Object.entries(changes).map(([key, entry]) => [key, entry && JSON.stringify(entry)]),
+      Object.entries(changes).map(([key, entry]) => [key, entry && JSON.stringify(z.encode(this.#name.schema, entry))]),
     );
     const metadata = { name: nameOf(this.#name), namespace, labels: ownLabels(cluster) };
     await (this.#stored

@@ -1,22 +1,7 @@
 import { osdIdsOf, type OsdOperation } from '@spirula/api';
 import { pause } from '@spirula/runtime';
 import { outline } from './outline.ts';
-import { type About, concerning, currentPass } from './pass.ts';
-
-export interface Rules<Args extends unknown[], Step> {
-  /** Names its events, and finds it again in a shadow. */
-  name: string;
-  decide(...args: Args): Step;
-  about?(...args: Args): About;
-  /** The facts that go in the event. By default, an outline of them all. */
-  brief?(...args: Args): unknown;
-  /** Tells apart the things that one pass decides about in turn. */
-  slot?(...args: Args): string;
-  /** A step that only asks for more facts is no decision. */
-  onlyAsks?(step: Step): boolean;
-  /** Its facts hold other people's objects, whose environments and commands must not reach the bus. */
-  foreign?: boolean;
-}
+import { type About, concerning, currentPass, type Rules } from './pass.ts';
 
 /** A decide function that also tells the audit trail, and any shadow, what it decided. */
 export type Decider<Args extends unknown[], Step> = ((...args: Args) => Step) & { rules: Rules<Args, Step> };

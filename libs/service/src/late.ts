@@ -27,6 +27,8 @@ export function afterLateAct(kube: Kube, { metadata }: OsdOperation): Promise<Os
     const found = await kube.get(OsdOperation, metadata.namespace, metadata.name);
     if (found?.metadata.uid !== metadata.uid) return undefined;
     const note = { annotations: { [annotations.lateAct]: new Date().toISOString() } };
-    return isFinal(found.status.phase) ? found : kube.patch(OsdOperation, found, { metadata: note });
+    // Guard: no operation ends on facts from before a late act.
+    if (isFinal(found.status.phase)) return found;
+    return kube.patch(OsdOperation, found, { metadata: note });
   });
 }

@@ -25,7 +25,7 @@ export interface EnterStep {
 const maxSteps = 200;
 
 /** A compare-and-set: it fails if the operation changed, by a cancel for one, since it was read. */
-export function deviceSetStatus(
+export function setReconcileStatus(
   kube: Kube,
   operation: OsdOperation,
   reconcileStatus: ReconcileStatus,
@@ -46,7 +46,7 @@ export function enterPhase(kube: Kube, operation: OsdOperation, step: EnterStep)
   const { steps = [] } = operation.status;
   const state = !isFinal(phase) ? 'Reconciling' : ['Completed', 'Cancelled'].includes(phase) ? 'Ready' : 'Stalled';
   const added = steps.length < maxSteps || isFinal(phase) ? [{ phase, at: new Date().toISOString(), message }] : [];
-  return deviceSetStatus(
+  return setReconcileStatus(
     kube,
     operation,
     { state, reason, message },

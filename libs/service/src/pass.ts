@@ -2,8 +2,6 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
 import { annotations, labels, type Resource } from '@spirula/api';
 import { type EventData, type Key, noCluster } from '@spirula/bus';
-import type { Recorder } from './recorder.ts';
-import type { Shadowing } from './shadow/share.ts';
 
 /** What the events of a pass are filed under. */
 export interface About extends Pick<EventData, 'cluster' | 'operation' | 'action' | 'osds' | 'node'> {
@@ -23,8 +21,33 @@ export interface Pass {
   error?: unknown;
   /** Resolves once the bus has stored its last decision. Absent if it has already. */
   storing?: Promise<void>;
-  recorder: Recorder;
-  shadowing?: Shadowing;
+  recorder: DecisionRecorder;
+  shadowing?: DecisionSharer;
+}
+
+/** Publishes the decisions of a pass to the audit trail. */
+export interface DecisionRecorder {
+  decided(pass: Pass, name: string, slot: string, step: unknown, facts: () => unknown): void;
+}
+
+/** Makes a decision, and sends it with its facts to a shadow. */
+export interface DecisionSharer {
+  decide<Args extends unknown[], Step>(key: Key, rules: Rules<Args, Step>, args: Args): Step;
+}
+
+export interface Rules<Args extends unknown[], Step> {
+  /** Names its events, and finds it again in a shadow. */
+  name: string;
+  decide(...args: Args): Step;
+  about?(...args: Args): About;
+  /** The facts that go in the event. By default, an outline of them all. */
+  brief?(...args: Args): unknown;
+  /** Tells apart the things that one pass decides about in turn. */
+  slot?(...args: Args): string;
+  /** A step that only asks for more facts is no decision. */
+  onlyAsks?(step: Step): boolean;
+  /** Its facts hold other people's objects, whose environments and commands must not reach the bus. */
+  foreign?: boolean;
 }
 
 const storage = new AsyncLocalStorage<Pass>();
@@ -33,7 +56,7 @@ export const within = <T>(pass: Pass, work: () => T): T => storage.run(pass, wor
 
 export const newId = (bytes: 8 | 16): string => randomBytes(bytes).toString('hex');
 
-export function newPass(key: Key, recorder: Recorder, shadowing?: Shadowing): Pass {
+export function newPass(key: Key, recorder: DecisionRecorder, shadowing?: DecisionSharer): Pass {
   const ofCluster = ['cluster', 'sets', 'update', 'budget', 'health'].includes(key.kind) && !key.name.includes('.');
   const about = { cluster: ofCluster ? key.name : noCluster };
   return { key, about, traceId: newId(16), spanId: newId(8), notable: false, recorder, shadowing };

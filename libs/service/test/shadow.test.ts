@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ShadowCase } from '@spirula/bus';
 import { expect, test } from 'vitest';
-import type { Rules } from '../src/decider.ts';
+import type { Rules } from '../src/pass.ts';
 import { compare } from '../src/shadow/compare.ts';
 import { Shadowing } from '../src/shadow/share.ts';
 

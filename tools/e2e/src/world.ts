@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   deploymentName,
+  isFinal,
   type NodeOsd,
   OsdCluster,
   OsdNode,
@@ -15,7 +16,7 @@ import {
 } from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
 import { Deployment, Kube, Pod } from '@spirula/kube';
-import { hasRook, labNamespace as namespace, logs, monitor, until } from '@spirula/lab';
+import { hasRook, Hopeless, labNamespace as namespace, logs, monitor, Progress, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
 import { followingRook } from './admin-connection.ts';
 
@@ -65,7 +66,7 @@ export async function untilReady(name: string, osds: number): Promise<void> {
     const reconcileStatus = reconcileStatusOf(status);
     if (status.observedGeneration === metadata.generation && reconcileStatus?.state === 'Ready' && status.up === osds)
       return true;
-    throw new Error(`${status.up} are up. ${reconcileStatus?.message}`);
+    throw new Progress(`${status.up} are up. ${reconcileStatus?.message}`);
   });
 }
 
@@ -77,7 +78,8 @@ export async function untilOperation(
   const probe = async (): Promise<OsdOperation> => {
     const operation = must(await kube.get(OsdOperation, namespace, name), name);
     if (reached(operation.status)) return operation;
-    throw new Error(`it is ${operation.status.phase}. ${reconcileStatusOf(operation.status)?.message}`);
+    const { phase } = operation.status;
+    throw new (isFinal(phase) ? Hopeless : Progress)(`it is ${phase}. ${reconcileStatusOf(operation.status)?.message}`);
   };
   return until(`${name} to be ${what}`, probe, { everyMs: 200 });
 }

@@ -21,5 +21,5 @@ export { installRookOperator, restartRookOperator, rookOperator } from './rook/o
 export { callVault, sealVault, startVault, unsealVault, vaultAddress } from './vault.ts';
 export { s3, startS3 } from './s3.ts';
 export { diskFile } from './supervisor/disks.ts';
-export { until } from './until.ts';
+export { Hopeless, Progress, until } from './until.ts';
 export { addStorageClass, addVolume, growClaim } from './volumes.ts';

@@ -1,4 +1,6 @@
 import { annotations, osdIdsOf, type OsdOperation } from '@spirula/api';
+import type { SpirulaEvent } from '@spirula/bus';
+import { dig } from '@spirula/storage-spec';
 import { minSize, type Osd, osdsOf, size } from './models/cluster.ts';
 import type { Disk } from './models/disks.ts';
 import type { Pod, Stored } from './models/objects.ts';
@@ -6,6 +8,8 @@ import type { Operation, Stage } from './stage.ts';
 
 /** Nobody can know of a failure sooner than Ceph's peers notice it and its manager hears of it. */
 const blindMs = 3500;
+/** It is many times what the longest workflow needs. */
+const maxDeploymentChanges = 500;
 
 /** Watches the models for what must never happen. It shares no rule with the product. */
 export class Referee {
@@ -26,6 +30,10 @@ export class Referee {
     kubelets.onStop = (uuid) => this.#stopping(uuid);
     hardware.witness = { writing: (disk) => this.#writing(disk), erasing: (disk, uuid) => this.#erasing(disk, uuid) };
     kube.watch('osdoperations', (operation) => this.#reporting(operation as Operation));
+    let changes = 0;
+    kube.watch('deployments', () => {
+      if (++changes > maxDeploymentChanges) this.fail('Livelock: the Deployments keep changing');
+    });
   }
 
   fail(violation: string): void {
@@ -59,6 +67,12 @@ export class Referee {
       this.fail(`Unasked: osd.${id} was destroyed, and no operation had recorded that`);
     if (operation?.status?.phase?.startsWith('Cancel'))
       this.fail(`Unasked: osd.${id} was destroyed after a cancel was accepted`);
+    const isDecision = ({ data: { step, operation: name } }: SpirulaEvent): boolean =>
+      name === operation?.metadata.name &&
+      ['destroy', 'purge'].includes(String(dig(step, 'kind'))) &&
+      dig(step, 'id') === id;
+    if (!this.#stage.world.events.some(isDecision))
+      this.fail(`Unrecorded: osd.${id} was destroyed before the bus had stored that decision`);
     const needed = operation?.spec.acceptDegraded ? minSize : size;
     for (const pg of ceph.state.pgs) {
       const left = pg.holders.filter((holder) => holder !== uuid).length;
@@ -91,6 +105,7 @@ export class Referee {
 
   #writing({ serial, label, foreign, databases }: Disk): void {
     if (label !== undefined || foreign || databases.length > 0) this.fail(`NotFree: ${serial} was written over`);
+    if (this.acts.includes(`erased ${serial}`)) this.fail(`Reused: ${serial} got a new OSD after its removal`);
   }
 
   #erasing({ serial }: Disk, uuid: string): void {

@@ -1,21 +1,13 @@
 import { annotations } from '@spirula/api';
 import { services } from '@spirula/bus';
+import { type Strike, type Weather, weathers, writeFaults, type WriteName } from './fault-kinds.ts';
 import { osdsOf } from './models/cluster.ts';
 import type { Stored } from './models/objects.ts';
 import type { Random } from './random.ts';
 import { namespace, sleep, type Stage } from './stage.ts';
 
-/** Each lasts for a while, and touches every process. */
-const weathers = ['lost hints', 'late hints', 'repeated hints', 'slow replies', 'no Kubernetes', 'no manager'] as const;
-export type Weather = (typeof weathers)[number];
-
-export const writeFaults = ['crash before', 'crash after', 'timeout', 'freeze'] as const;
-export interface WriteFault {
-  kind: (typeof writeFaults)[number];
-  /** Which write of the run it strikes. */
-  write: number;
-  ms: number;
-}
+/** The search strikes a write by its number in the run. */
+type CountedFault = Strike & { write: number };
 
 interface TimedFault {
   kind: Weather | keyof typeof mishaps;
@@ -24,7 +16,15 @@ interface TimedFault {
   /** Chooses the node, OSD or service. */
   which: number;
 }
-export type Fault = WriteFault | TimedFault;
+
+/** A fault of any kind that begins at the first write of a name. Regressions are written in this way. */
+type PinnedFault = (Strike | (Pick<TimedFault, 'kind' | 'ms'> & Partial<Pick<TimedFault, 'which'>>)) & {
+  at: WriteName;
+};
+
+export type Fault = CountedFault | TimedFault | PinnedFault;
+
+const isStrike = (fault: Fault): fault is Fault & Strike => writeFaults.some((kind) => kind === fault.kind);
 
 const nth = <T>(items: T[], { which }: TimedFault): T | undefined => items[which % items.length];
 const runningOperation = (stage: Stage, fault: TimedFault): string =>
@@ -137,8 +137,8 @@ const mishaps = {
   },
 };
 
-/** Resolves when all that last a while are over. */
-export async function inject(stage: Stage, faults: Fault[]): Promise<void> {
+/** Does the work under these faults. It resolves when the work and the faults that last a while are over. */
+export async function underFaults(stage: Stage, faults: Fault[], work: () => Promise<void>): Promise<void> {
   const { world } = stage;
   const happen = async (fault: TimedFault): Promise<void> => {
     await sleep(fault.atMs);
@@ -149,8 +149,21 @@ export async function inject(stage: Stage, faults: Fault[]): Promise<void> {
     await sleep(fault.ms);
     world.weather.delete(fault.kind as Weather);
   };
-  for (const fault of faults) if ('write' in fault) world.writeFaults.set(fault.write, fault);
-  await Promise.all(faults.flatMap((fault) => ('write' in fault ? [] : happen(fault))));
+  const pinned: Promise<void>[] = [];
+  const timed: TimedFault[] = [];
+  for (const fault of faults) {
+    if ('write' in fault) world.writes.strikeAt(fault.write, fault);
+    else if ('atMs' in fault) timed.push(fault);
+    else if (isStrike(fault)) world.writes.onWrite(fault.at, () => fault);
+    else
+      world.writes.onWrite(fault.at, () => {
+        // It is the world's own doing, so it must not stop with the process that made the write.
+        world.clock.after(0, undefined, () => pinned.push(happen({ which: 0, ...fault, atMs: 0 })));
+        return undefined;
+      });
+  }
+  await Promise.all([work(), ...timed.map(happen)]);
+  await Promise.all(pinned);
 }
 
 /** One to four faults, within the writes and the time of the clean run. At most one takes OSDs down. */

@@ -1,72 +1,209 @@
-import type { Patch } from './hooks.ts';
-import { describeFailure, type Failure, search } from './search.ts';
+import type { Fault } from './faults.ts';
+import { patchesFor, type Replacement } from './mutations.ts';
+import { type Failure, search } from './search.ts';
+import type { Case } from './simulator.ts';
 
-const remover = (file: string, from: string, to: string): Patch[] => [[`/apps/remover/src/${file}.ts`, from, to]];
+/** How one of the product's guards is taken out, and a run that then goes wrong. */
+export interface Guard {
+  mutation: Replacement;
+  workflow: string;
+  faults?: Fault[];
+  /** The kind of violation that the run has without the guard. */
+  violation: string;
+}
 
-/** Each takes one of the product's safety guards out, as its source is loaded. A search that misses that is too weak. */
-export const guards: Record<string, Patch[]> = {
-  'every PG clean, not only safe-to-destroy': remover(
-    'teardown/safety',
-    'if (example !== undefined) {',
-    'if (false) {',
-  ),
-  'Destroying is recorded first': remover(
-    'teardown/teardown',
-    "if (status.phase === 'Destroying') return { kind: 'destroy'",
-    "if (true) return { kind: 'destroy'",
-  ),
-  'the wipe comes after the destroy': remover(
-    'teardown/teardown',
-    'destroy(held, gate, live) ??',
-    'clearAway(held) ?? destroy(held, gate, live) ??',
-  ),
-  'mappings are closed': remover('teardown/teardown', 'close(held) ??', ''),
-  'a kept disk keeps its key': remover('teardown/teardown', 'if (unsaved) return', 'if (false) return'),
-  'a disk is retired before it turns blank': remover('teardown/wipe', '= unretired ?', '= false ?'),
-  'no cancel after the destroy': remover(
-    'decide',
-    'const committed =',
-    'const committed = false as boolean; const _committed =',
-  ),
-  'a finalizer makes a deletion a cancel': remover('reconcile', '[...others, operationFinalizer]', 'others'),
-  'a late command is taken back': remover('act/on-ceph', 'if (isLate(now)', 'if (false'),
-  'copies are counted, not only ok-to-stop': [['/libs/disruptions/src/stopping.ts', 'short.length === 0 &&', '']],
-  'the budget closes': [['/apps/health-monitor/src/budget/manifest.ts', 'maxUnavailable: 0', 'maxUnavailable: 1']],
-  'noout is cleared': [['/apps/health-monitor/src/budget/noout.ts', 'if (unset.length > 0)', 'if (false)']],
-  'writes are compare-and-set': [
-    ['/libs/kube/src/client.ts', '...patch.metadata, resourceVersion: metadata.resourceVersion', '...patch.metadata'],
-  ],
-  'a prepare reads the disk itself': [['/apps/agent/src/prepare/on-node.ts', 'await requireFreeForData(data);', '']],
-  'everything is hinted again': [
-    ['/apps/watcher/src/hint-leader.ts', ' || mark !== last.mark', ''],
-    ['/apps/watcher/src/hint-leader.ts', ' || Date.now() - last.at > resyncMs', ''],
-  ],
+// The names of writes, which the faults below are tied to.
+const phase = (name: string): string => `PATCH .*/osdoperations/.*/status .*"phase":"${name}"`;
+const markOut = '"osd out"';
+const destroy = '"osd destroy"';
+const askIfSafe = 'remover: osd safe-to-destroy';
+const scaleDown = 'remover: PATCH .*/deployments/.*"replicas":0';
+const prepareJob = 'provisioner: POST .*/jobs .*prepare';
+const lastWrite = 'PATCH .*/osdoperations/.*"finalizers":\\[\\]';
+
+/** Longer than a worker's lease, so that another replica takes its key. */
+const stallMs = 20_000;
+const rashCeph: Fault = { kind: 'rash safe-to-destroy', at: phase('Draining'), ms: 0 };
+
+/** The replaced OSD's Deployment is deleted after this write, and before its OsdNode has caught up. */
+function deploymentLostAfter(write: string): Fault[] {
+  const at = [write, 'provisioner: PATCH .*/osdnodes/'];
+  return [
+    { kind: 'crash before', at, ms: 0 },
+    { kind: 'delete Deployment', at, ms: 0 },
+  ];
+}
+
+/** By the words of the comment that marks each in the product. Every race that the search has found is among them. */
+export const guards: Record<string, Guard> = {
+  'every PG is clean, whatever safe-to-destroy says': {
+    mutation: 'false',
+    workflow: 'remove',
+    faults: [rashCeph],
+    violation: 'Undrained',
+  },
+  'a forced destroy leaves min_size copies': {
+    mutation: 'undefined',
+    workflow: 'replace degraded',
+    faults: [
+      { kind: 'node down', at: scaleDown, ms: 30_000, which: 1 },
+      { kind: 'freeze', at: '"osd down"', ms: stallMs },
+      { kind: 'pause operation', at: scaleDown, ms: 25_000 },
+    ],
+    violation: 'TooFewCopies',
+  },
+  'Destroying is recorded first': { mutation: 'true', workflow: 'replace', violation: 'Unasked' },
+  'the decision to destroy is stored first': {
+    mutation: 'false',
+    workflow: 'replace',
+    faults: [{ kind: 'no event stream', at: phase('Destroying'), ms: 8000 }],
+    violation: 'Unrecorded',
+  },
+  'the wipe comes after the destroy': { mutation: 'swap', workflow: 'remove', violation: 'LiveWipe' },
+  'dm-crypt mappings are closed': { mutation: 'undefined', workflow: 'replace', violation: 'Stuck' },
+  'a kept disk keeps its key': { mutation: 'false', workflow: 'remove slowly, keeping the data', violation: 'Wrong' },
+  'an OSD that is stopped undrained has a reservation': {
+    mutation: '[]',
+    workflow: 'replace degraded beside a drain',
+    violation: 'Inactive',
+  },
+  'a disk is retired before it turns blank': {
+    mutation: 'undefined',
+    workflow: 'remove',
+    violation: 'Reused',
+  },
+  'no cancel is accepted after the destroy': {
+    mutation: 'false',
+    workflow: 'replace',
+    faults: [{ kind: 'cancel', at: destroy, ms: 0 }],
+    violation: 'FalseCancel',
+  },
+  'a finalizer makes a deletion a cancel': {
+    mutation: '[]',
+    workflow: 'remove slowly, keeping the data',
+    faults: [{ kind: 'delete operation', at: '"osd pg-upmap"', ms: 0 }],
+    violation: 'Stuck',
+  },
+  'an operation is read again before an act': {
+    mutation: 'false',
+    workflow: 'replace',
+    faults: [
+      { kind: 'delete operation', at: markOut, ms: 0 },
+      { kind: 'freeze', at: [markOut, 'remover: GET .*/osdclusters'], ms: 60_000 },
+    ],
+    violation: 'Stuck',
+  },
+  'a late command is taken back': {
+    mutation: 'false',
+    workflow: 'replace',
+    faults: [{ kind: 'freeze', at: markOut, ms: 60_000 }],
+    violation: 'Stuck',
+  },
+  'no operation ends on facts from before a late act': {
+    mutation: 'true',
+    workflow: 'replace',
+    faults: [
+      { kind: 'freeze', at: markOut, ms: 60_000, until: phase('Completed') },
+      { kind: 'freeze', at: phase('Completed'), ms: 1000 },
+    ],
+    violation: 'Stuck',
+  },
+  'a wipe Job that is made late is deleted': {
+    mutation: 'false',
+    workflow: 'remove',
+    faults: [{ kind: 'freeze', at: 'remover: POST .*/jobs', ms: 60_000, until: lastWrite }],
+    violation: 'Stuck',
+  },
+  'a Job that is made late hints at its operation': {
+    mutation: 'true',
+    workflow: 'replace',
+    faults: [{ kind: 'freeze', at: 'crypt-close: POST .*/jobs', ms: stallMs }],
+    violation: 'Stuck',
+  },
+  'a disk is prepared again if a late destroy has hit its OSD': {
+    mutation: 'false',
+    workflow: 'replace degraded',
+    faults: [{ kind: 'freeze', at: destroy, ms: 60_000, until: 'agent on .*: ceph-volume' }],
+    violation: 'Stuck',
+  },
+  'a disk that was refused for a passing cause is tried again': {
+    mutation: 'false',
+    workflow: 'replace beside others',
+    faults: [{ kind: 'disk offline', at: prepareJob, ms: 3000, which: 2 }],
+    violation: 'Stuck',
+  },
+  'a prepare reads the disk itself': { mutation: '', workflow: 'replace with bad disks', violation: 'NotFree' },
+  'the provisioner does not scale an OSD that an operation holds': {
+    mutation: 'false',
+    workflow: 'replace',
+    violation: 'Livelock',
+  },
+  'the OSD that takes a kept id inherits the hold, but not the disposition': {
+    mutation: 'true',
+    workflow: 'replace degraded',
+    faults: [
+      { kind: 'delete operation', at: prepareJob, ms: 0 },
+      ...deploymentLostAfter('provisioner: PUT .*/deployments'),
+    ],
+    violation: 'Stuck',
+  },
+  'a hold lapses with its operation': {
+    mutation: 'false',
+    workflow: 'replace degraded',
+    faults: deploymentLostAfter('remover: PATCH .*/deployments/.*held-by":null'),
+    violation: 'Stuck',
+  },
+  "a handover's late Deployment is deleted": {
+    mutation: 'false',
+    workflow: 'release and adopt',
+    faults: [{ kind: 'freeze', at: 'provisioner: POST .*/deployments', ms: 60_000 }],
+    violation: 'OtherEnd',
+  },
+  'copies are counted, whatever ok-to-stop says': {
+    mutation: '[]',
+    workflow: 'two drains',
+    faults: [{ kind: 'stale statistics', at: '"osd set-group"', ms: 5000 }],
+    violation: 'Inactive',
+  },
+  'the budget allows no eviction': { mutation: '1', workflow: 'two drains', violation: 'Inactive' },
+  'no eviction is spare while Spirula stops an OSD': {
+    mutation: 'false',
+    workflow: 'replace degraded beside a drain',
+    violation: 'Inactive',
+  },
+  'noout is cleared': { mutation: 'false', workflow: 'upgrade', violation: 'Stuck' },
+  'a noout that is set late is cleared': {
+    mutation: 'false',
+    workflow: 'upgrade',
+    faults: [{ kind: 'freeze', at: '"osd set-group"', ms: 60_000 }],
+    violation: 'Stuck',
+  },
+  'a patch is a compare-and-set': {
+    mutation: 'undefined',
+    workflow: 'replace',
+    faults: [
+      { kind: 'delete operation', at: markOut, ms: 0 },
+      { kind: 'freeze', at: 'remover: PATCH .*/deployments/', ms: 60_000 },
+    ],
+    violation: 'Stuck',
+  },
+  'everything is hinted again': {
+    mutation: 'false',
+    workflow: 'replace',
+    faults: [{ kind: 'emptied bus', at: ['"reason":"Recovering"', askIfSafe, askIfSafe, askIfSafe], ms: 0 }],
+    violation: 'Stuck',
+  },
 };
 
-const teardowns = ['replace', 'remove', 'remove slowly, keeping the data'];
-const stops = ['two drains', 'upgrade', 'upgrade, drain and replace at once'];
+/** A seed sets how long each step takes. A guard's run is made with several, so that it rests on no one timing. */
+const seeds = [1, 2, 3, 4];
 
-/** Where a guard acts, if it is not everywhere. It only saves the time of the seeds that never come past it. */
-const actsIn: Record<string, string[]> = {
-  'every PG clean, not only safe-to-destroy': teardowns,
-  'Destroying is recorded first': teardowns,
-  'the wipe comes after the destroy': teardowns,
-  'a disk is retired before it turns blank': ['remove', 'remove, then add under the same id'],
-  'no cancel after the destroy': teardowns,
-  'a finalizer makes a deletion a cancel': teardowns,
-  'a late command is taken back': teardowns,
-  'copies are counted, not only ok-to-stop': stops,
-  'the budget closes': stops,
-};
+export const casesOf = ({ workflow, faults = [] }: Guard): Case[] => seeds.map((seed) => ({ workflow, seed, faults }));
 
-/** The first violation that the benchmark's seeds find. */
-export async function searchWithout(name: string): Promise<Failure | undefined> {
-  const patches = guards[name];
-  if (!patches) throw new Error(`There is no guard "${name}". There are: ${Object.keys(guards).join(', ')}.`);
-  const [failure] = (
-    await search({ patches, seeds: { from: 1, count: 10_000, workflows: actsIn[name] }, stopAfter: 1 }, 1)
-  ).failures;
-  const [anyway] = failure ? (await search({ cases: [failure.least] }, 1)).failures : [];
-  if (anyway) throw new Error(`This fails with every guard in place. ${describeFailure(anyway)}`);
-  return failure;
+/** The first violation of a guard's runs when that guard is taken out. */
+export async function failureWithout(name: string): Promise<Failure | undefined> {
+  const guard = guards[name];
+  if (!guard) throw new Error(`There is no guard "${name}". There are: ${Object.keys(guards).join('; ')}.`);
+  const patches = patchesFor(name, guard.mutation);
+  return (await search({ patches, cases: casesOf(guard), stopAfter: 1 }, 1)).failures[0];
 }

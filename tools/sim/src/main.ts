@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { messageOf } from '@spirula/runtime';
 import pLimit from 'p-limit';
-import { guards, searchWithout } from './guards.ts';
+import { guards, failureWithout } from './guards.ts';
 import { describeFailure, type Job, search } from './search.ts';
 import type { Case } from './simulator.ts';
 
@@ -20,7 +20,7 @@ async function report(job: Job, shares?: number): Promise<boolean> {
 async function tryGuards(names: string[]): Promise<boolean> {
   let caught = 0;
   const tryOne = async (name: string): Promise<void> => {
-    const failure = await searchWithout(name);
+    const failure = await failureWithout(name);
     console.log(
       failure
         ? `✔ Without "${name}": ${describeFailure(failure).split('\n')[0]}`

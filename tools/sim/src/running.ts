@@ -1,12 +1,36 @@
 import type { Kind, Resource } from '@spirula/api';
-import type { Bus, Key, Outcome, Service, Track } from '@spirula/bus';
+import type { Bus, Key, Outcome, Service, SpirulaEvent, Track } from '@spirula/bus';
 import { CephError, type Rados } from '@spirula/ceph';
 import { type InformerOptions, Kube, NoAnswerError } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import type { Actor } from './clock.ts';
-import { type Command, isQuestion } from './models/ceph-commands.ts';
+import type { Actor, Clock } from './clock.ts';
+import type { Strike, Weather } from './fault-kinds.ts';
+import type { BusModel } from './models/bus.ts';
+import { type CephCommands, type Command, isQuestion } from './models/ceph-commands.ts';
+import type { Hardware } from './models/hardware.ts';
+import type { KubeModel } from './models/kube.ts';
 import type { Container } from './models/kubelets.ts';
-import type { World } from './world.ts';
+import type { Writes } from './writes.ts';
+
+/** The longest that a write takes to arrive. */
+export const writeMs = 20;
+
+/** The world, as far as a process reaches it. */
+export interface Surroundings {
+  readonly clock: Clock;
+  readonly kube: KubeModel;
+  readonly bus: BusModel;
+  readonly commands: CephCommands;
+  readonly hardware: Hardware;
+  readonly weather: Set<Weather>;
+  readonly writes: Writes;
+  readonly events: SpirulaEvent[];
+  nextWrite(running: Running, what: string, body?: object): Strike | undefined;
+  freeze(running: Running, strike: Strike): void;
+  restartSoon(running: Running): void;
+  isSpare(running: Running): boolean;
+  note(running: Running, what: string): void;
+}
 
 const config = { server: 'simulated' };
 const kinds = new WeakMap<Kind, Kind>();
@@ -36,13 +60,13 @@ for (const name of ['get', 'list', 'create', 'replace', 'patch', 'setStatus'] as
 export class Running implements Actor {
   readonly name: string;
   readonly track: Track;
-  readonly world: World;
+  readonly world: Surroundings;
   /** For the agent. */
   readonly container?: Container;
   frozenUntil = 0;
   #killed = false;
 
-  constructor(world: World, name: string, track: Track = 'stable', container?: Container) {
+  constructor(world: Surroundings, name: string, track: Track = 'stable', container?: Container) {
     this.world = world;
     this.name = name;
     this.track = track;
@@ -65,12 +89,13 @@ export class Running implements Actor {
     writes: boolean,
     effect: () => T,
     timeout: () => Error = () => new Error(`${what} timed out`),
+    body?: object,
   ): Promise<T> {
     const { clock, weather } = this.world;
-    const fault = writes ? this.world.nextWrite(this, what) : undefined;
+    const fault = writes ? this.world.nextWrite(this, what, body) : this.world.writes.byName(`${this.name}: ${what}`);
     return new Promise((resolve, reject) => {
       if (fault?.kind === 'crash before') return this.kill();
-      if (fault?.kind === 'freeze') this.world.freeze(this, fault.ms);
+      if (fault?.kind === 'freeze') this.world.freeze(this, fault);
       const arrive = (): void => {
         let settle: () => void;
         try {
@@ -83,7 +108,7 @@ export class Running implements Actor {
         else if (weather.has('slow replies')) clock.after(clock.random.between(0, 1000), this, settle);
         else settle();
       };
-      clock.after(clock.random.between(1, writes ? 20 : 8), this, arrive);
+      clock.after(clock.random.between(1, writes ? writeMs : 8), this, arrive);
     });
   }
 
@@ -100,6 +125,7 @@ export class Running implements Actor {
             return kube.handle(method, path, body);
           },
           silence,
+          body,
         ),
     });
   }
@@ -183,7 +209,11 @@ export class Running implements Actor {
       ensure: async () => String(bus.mark),
       // A container that restarts keeps its name, and so its lease.
       lease: async (name: string, host: string) => bus.lease(name, this.world.isSpare(this) ? holder : host),
-      publish: () => this.call('publish', false, () => {}),
+      publish: (event: SpirulaEvent) =>
+        this.call('publish', false, () => {
+          if (weather.has('no event stream')) throw new Error('NATS does not store events');
+          this.world.events.push(event);
+        }),
     };
     return own as unknown as Bus;
   }

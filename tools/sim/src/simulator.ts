@@ -2,7 +2,8 @@ import type { Track } from '@spirula/bus';
 import { messageOf } from '@spirula/runtime';
 import { leftovers, outcomeOf, Referee } from './checks.ts';
 import { Clock, current } from './clock.ts';
-import { type Fault, faultsFor, inject, writeFaults } from './faults.ts';
+import { writeFaults } from './fault-kinds.ts';
+import { type Fault, faultsFor, underFaults } from './faults.ts';
 import type { Product } from './product.ts';
 import { Random } from './random.ts';
 import { sleep, Stage } from './stage.ts';
@@ -67,6 +68,7 @@ export class Simulator {
 
   async run(one: Case): Promise<Result> {
     const clean = await this.clean(one.workflow);
+    if (clean.violation !== undefined) return clean;
     const result = await this.#play(one);
     if (result.violation !== undefined || result.outcome === clean.outcome) return result;
     const [own, wanted] = [result, clean].map(({ outcome }) => outcome.split('\n')) as [string[], string[]];
@@ -128,8 +130,8 @@ export class Simulator {
     const began = Date.now();
     let ms = 0;
     const play = async (): Promise<void> => {
-      await Promise.all([inject(stage, faults), workflow.run(stage).finally(() => (ms = Date.now() - began))]);
-      world.writeFaults.clear();
+      await underFaults(stage, faults, () => workflow.run(stage).finally(() => (ms = Date.now() - began)));
+      world.writes.spareTheRest();
       const isQuiet = (): boolean => Date.now() > world.blur.until + 500 && leftovers(stage).length === 0;
       await stage.until('quiet', isQuiet);
       stage.wipeByHand();
@@ -143,7 +145,7 @@ export class Simulator {
     return {
       violation: referee.violation,
       outcome: outcomeOf(stage, referee),
-      writes: world.writes,
+      writes: world.writes.count,
       ms,
       trace: world.trace,
     };

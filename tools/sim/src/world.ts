@@ -1,7 +1,7 @@
-import { leaseMs, type Track } from '@spirula/bus';
+import { leaseMs, type SpirulaEvent, type Track } from '@spirula/bus';
 import { pino } from 'pino';
 import { Clock } from './clock.ts';
-import type { Weather, WriteFault } from './faults.ts';
+import type { Strike, Weather } from './fault-kinds.ts';
 import { BusModel } from './models/bus.ts';
 import { CephCommands } from './models/ceph-commands.ts';
 import { CephModel } from './models/ceph.ts';
@@ -13,7 +13,8 @@ import { type Container, Kubelets } from './models/kubelets.ts';
 import { agentProgram } from './models/programs.ts';
 import type { Time } from './models/time.ts';
 import type { Product } from './product.ts';
-import { Running } from './running.ts';
+import { Running, type Surroundings, writeMs } from './running.ts';
+import { Writes } from './writes.ts';
 
 /** Everything that outlasts the processes. */
 export interface Snapshot {
@@ -26,7 +27,7 @@ export interface Snapshot {
 const log = pino({ enabled: false });
 
 /** The models, the product's processes on them, and what goes wrong between the two. */
-export class World {
+export class World implements Surroundings {
   readonly clock: Clock;
   readonly kube: KubeModel;
   readonly bus: BusModel;
@@ -35,11 +36,11 @@ export class World {
   readonly hardware: Hardware;
   readonly kubelets: Kubelets;
   readonly weather = new Set<Weather>();
-  /** By the number of the write that each strikes. */
-  readonly writeFaults = new Map<number, WriteFault>();
+  readonly writes = new Writes();
+  /** The events that the bus has stored. */
+  readonly events: SpirulaEvent[] = [];
   /** Every write so far, and each other thing of note. */
   readonly trace: string[] = [];
-  writes = 0;
   /** The last time in which some process could not see or act. */
   blur = { from: 0, until: 0 };
   readonly #products: Record<Track, Product>;
@@ -97,9 +98,18 @@ export class World {
   }
 
   /** Another replica takes its work meanwhile. */
-  freeze(running: Running, ms: number): void {
-    running.frozenUntil = this.clock.now + ms;
-    this.blurFor(ms);
+  freeze(running: Running, { ms, until }: Strike): void {
+    let end = this.clock.now + ms;
+    // The clock cannot wake a process early, so a freeze that may end early is made of short ones.
+    const extend = (): void => {
+      const slice = until === undefined ? ms : Math.min(10, end - this.clock.now);
+      if (slice <= 0) return;
+      running.frozenUntil = this.clock.now + slice + (until === undefined ? 0 : 1);
+      this.blurFor(slice + 1);
+      if (until !== undefined) this.clock.after(slice, undefined, extend);
+    };
+    if (until !== undefined) this.writes.onWrite(until, () => void (end = this.clock.now + writeMs));
+    extend();
     if (!running.container) this.#spares.add(this.start(running.name, running.track));
   }
 
@@ -113,10 +123,12 @@ export class World {
     return this.#spares.has(running);
   }
 
-  nextWrite(running: Running, what: string): WriteFault | undefined {
-    const fault = this.writeFaults.get(++this.writes);
-    this.note(running, `#${this.writes} ${what}${fault ? ` ← ${fault.kind}` : ''}`);
-    return fault;
+  nextWrite(running: Running, what: string, body?: object): Strike | undefined {
+    const due = this.writes.next(`${running.name}: ${what}`, body);
+    // A worker that dies between a late command and taking it back leaves that command standing. The manual says so.
+    const strike = running.frozenUntil > 0 && due?.kind.startsWith('crash') ? undefined : due;
+    this.note(running, `#${this.writes.count} ${what}${strike ? ` ← ${strike.kind}` : ''}`);
+    return strike;
   }
 
   #prepare(container: Container): Promise<string> {

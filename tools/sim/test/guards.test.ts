@@ -1,8 +1,21 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { guards } from '../src/guards.ts';
+import { casesOf, failureWithout, guards } from '../src/guards.ts';
+import { marks } from '../src/mutations.ts';
+import { describeFailure, search } from '../src/search.ts';
 
-test.each(Object.entries(guards))('the patch that takes out "%s" fits the source', (_, patches) => {
-  for (const [file, from] of patches)
-    expect(readFileSync(new URL(`../../..${file}`, import.meta.url), 'utf8')).toContain(from);
+const slow = { timeout: 600_000 };
+
+test('each guard that the product marks has a mutation, and each mutation has its mark', () => {
+  expect(new Set(marks().map(({ name }) => name))).toEqual(new Set(Object.keys(guards)));
+});
+
+test('with every guard in place, none of their runs goes wrong', slow, async () => {
+  const cases = Object.values(guards).flatMap(casesOf);
+  const { runs, failures } = await search({ cases }, 1);
+  expect(failures.map(describeFailure)).toEqual([]);
+  expect(runs).toBe(cases.length);
+});
+
+test.for(Object.entries(guards))('a run goes wrong without the guard "%s"', slow, async ([name, { violation }]) => {
+  expect((await failureWithout(name))?.violation.split(':')[0]).toBe(violation);
 });

@@ -72,6 +72,7 @@ async function prepareItem(
       metadata = item.metadataDisk && (await hold(item.metadataDisk, held));
       paths.push(data.path, ...(metadata ? [metadata.path] : []));
       await undoBoth(earlier);
+      // Guard: a prepare reads the disk itself.
       await requireFreeForData(data);
       await requireNoWorkload(data, localVolumes);
       await requireEmpty(data, item.overwrite);

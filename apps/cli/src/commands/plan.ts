@@ -1,5 +1,18 @@
 import { type Device, type Finding, formatBytes, OsdNode, plural } from '@spirula/api';
-import { entryFor, type History, historyOf, type Host, hostnameLabel, hostOf, Inventory, judgeVolumes, type NodePlan, planNode, unknownNodes, volumesOn } from '@spirula/disks';
+import {
+  entryFor,
+  type History,
+  historyOf,
+  type Host,
+  hostnameLabel,
+  hostOf,
+  Inventory,
+  judgeVolumes,
+  type NodePlan,
+  planNode,
+  unknownNodes,
+  volumesOn,
+} from '@spirula/disks';
 import { CephCluster, Kube, listVolumes, Node, NoKubeconfigError } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { allErrors, dig, type Settings } from '@spirula/storage-spec';

@@ -1,7 +1,7 @@
 import { osdNames, osdsAre, someOf, type ReconcileStatus } from '@spirula/api';
 import type { CephOsd, OsdMap } from '@spirula/ceph';
 import type { Host } from '@spirula/disks';
-import { activeReservations, type DisruptionReservation, draining, holdsNoout } from '@spirula/disruptions';
+import { activeReservations, describeOwner, type DisruptionReservation, holdsNoout } from '@spirula/disruptions';
 import type { OwnOsd } from '../workloads.ts';
 
 /** What the other OsdClusters on the same Ceph cluster are doing. */
@@ -61,11 +61,12 @@ export function missing({ map, leaving }: BudgetFacts): CephOsd[] {
 
 function inTheWay(facts: BudgetFacts, isElsewhere: (osd: number) => boolean): string | undefined {
   const reservations = activeReservations([...facts.reservations, ...facts.neighbours.reservations], facts.map).filter(
-    ({ id, reason }) => reason !== draining || isElsewhere(id),
+    ({ id, owner }) => owner !== 'NodeDrain' || isElsewhere(id),
   );
   const away = missing(facts).filter(({ id }) => isElsewhere(id));
   if (reservations[0]?.node !== undefined) return `${reservations[0].node} is being drained`;
-  if (reservations[0]) return `${osdsAre(idsOf(reservations))} being stopped for ${reservations[0].reason}`;
+  if (reservations[0])
+    return `${osdsAre(idsOf(reservations))} being stopped for ${describeOwner(reservations[0].owner)}`;
   if (away.length > 0) return `${someOf(away.map(({ id }) => osdNames([id])))} ${away.length > 1 ? 'are' : 'is'} down`;
   return facts.rookDrain === undefined ? undefined : `Rook is letting ${facts.rookDrain} drain`;
 }
@@ -103,7 +104,7 @@ export function drainSteps(facts: BudgetFacts): DrainStep[] {
   const begun = askingNodes(facts).filter((asking) => asking.begun);
   const isRunning = ({ id, up }: CephOsd): boolean => up && !leaving.includes(id);
   const spent = reservations.filter((reservation) => {
-    if (reservation.reason !== draining) return false;
+    if (reservation.owner !== 'NodeDrain') return false;
     const osd = map.osds.find(({ uuid }) => uuid === reservation.uuid);
     const asking = begun.find(({ osds }) => osd && osds.includes(osd));
     if (!osd) return true;
@@ -123,7 +124,7 @@ export function drainSteps(facts: BudgetFacts): DrainStep[] {
       {
         kind: 'grant',
         node,
-        osds: running.filter((osd) => reservationOf(osd)?.reason === draining && !reservationOf(osd)?.granted),
+        osds: running.filter((osd) => reservationOf(osd)?.owner === 'NodeDrain' && !reservationOf(osd)?.granted),
       },
     ] as const;
     return steps.filter((step) => step.osds.length > 0);

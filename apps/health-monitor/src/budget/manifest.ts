@@ -1,5 +1,5 @@
 import { annotations, apps, budgetName, digestOf, group, OsdCluster, ownLabels } from '@spirula/api';
-import { digestOfReservations, type DisruptionReservation, draining } from '@spirula/disruptions';
+import { digestOfReservations, type DisruptionReservation } from '@spirula/disruptions';
 import { DisruptionBudget, type Kube, ownerReference, Pod } from '@spirula/kube';
 
 /**
@@ -26,7 +26,11 @@ export function evictableUnder(budget: DisruptionBudget | undefined): string[] |
  * alert for a budget with too few healthy pods.
  */
 function limitFor(reservations: DisruptionReservation[]): { minAvailable: number } | { maxUnavailable: number } {
-  return reservations.some(({ reason }) => reason !== draining) ? { minAvailable: 1_000_000 } : { maxUnavailable: 0 };
+  // Guard: no eviction is spare while Spirula stops an OSD.
+  if (reservations.some(({ owner }) => owner !== 'NodeDrain')) return { minAvailable: 1_000_000 };
+  // Guard: the budget allows no eviction.
+  const maxUnavailable = 0;
+  return { maxUnavailable };
 }
 
 /**

@@ -45,6 +45,7 @@ export async function applyNoout(
   flags: ConfigMapStore<Flag>,
   { record, set, unset, forget }: NooutPlan,
 ): Promise<boolean> {
+  // Guard: noout is cleared.
   if (unset.length > 0) await ceph.setNoout(unset, false);
   if (record.length + forget.length > 0)
     await flags.write(

@@ -1,6 +1,14 @@
 import { OsdCluster, rookDrains, type ReconcileStatus } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { blocksRecovery, type Ceph, hasEveryCopy, isFragile, neverRecovered, type OsdMap, poolsOf } from '@spirula/ceph';
+import {
+  blocksRecovery,
+  type Ceph,
+  hasEveryCopy,
+  isFragile,
+  neverRecovered,
+  type OsdMap,
+  poolsOf,
+} from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
 import { observeEvictions, readDisruptions, withNeighboursReservations } from '@spirula/disruptions';
 import { blockerOfStop } from '@spirula/disruptions/stopping';
@@ -126,6 +134,7 @@ export async function reconcileBudget(
     const noout = planNoout([...flags.entries.values()], reservations, map, facts.now);
     await holdDeletion(kube, cluster, flags.entries.size + noout.record.length > 0);
     const flagged = await applyNoout(ceph, flags, noout).finally(async () => {
+      // Guard: a noout that is set late is cleared.
       if (noout.set.length > 0 && isLate(began))
         await clearForgotten(ceph, () => readFlags(kube, namespace, name), noout.set);
     });

@@ -1,5 +1,5 @@
 import type { ReconcileStatus } from '@spirula/api';
-import { type DisruptionReservation, draining, releaseOf, reservationsFor } from '@spirula/disruptions';
+import { type DisruptionReservation, releaseOf, reservationsFor } from '@spirula/disruptions';
 import { deciders } from '../deciders.ts';
 import { type BudgetFacts, closedBecause } from './decide.ts';
 
@@ -26,7 +26,7 @@ export async function decideReservations(
     const { kind, node, osds } = step;
     const taken = reservationsFor(
       osds.map((osd) => ({ ...osd, node })),
-      draining,
+      'NodeDrain',
       nooutSeconds,
     );
     if (kind === 'cover') {

@@ -50,7 +50,7 @@ export function decideCanary(facts: CanaryFacts): CanaryStep {
   if (status.phase === undefined) return admit(facts);
   if (status.phase === 'Promoting') return promote(facts);
 
-  const blocker = blockerOfStop(facts);
+  const blocker = refusalOf(facts);
   if (blocker) {
     const step = end('RolledBack', blocker, now);
     return step.kind === 'record' ? { ...step, fields: { ...figuresOf(facts), ...step.fields } } : step;
@@ -86,7 +86,7 @@ function admit({ now, canary: { metadata, spec }, stable }: CanaryFacts): Canary
   return { kind: 'record', event: 'Starting', reconcileStatus, fields };
 }
 
-function blockerOfStop(facts: CanaryFacts): Refusal | undefined {
+function refusalOf(facts: CanaryFacts): Refusal | undefined {
   const { now, canary, stable, trial, pods, figures } = facts;
   const { spec, status } = canary;
   if (spec.abort) return { reason: 'Aborted', message: 'It was aborted.' };

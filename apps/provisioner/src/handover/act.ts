@@ -22,11 +22,11 @@ import { preflight, type Successor, type Verdict } from '../preflight/preflight.
 import { type CephView, type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
 import { recordedHashesOf } from '../update/candidates.ts';
-import type { Move } from './admit.ts';
 import { copyKey, keyToPass, passClaims } from './claims.ts';
 import type { Mover } from './decide.ts';
 import { rooksKeyGeneration } from './from-rook.ts';
 import { rookDeployment, underRooksMappings } from './to-rook.ts';
+import type { Move } from './types.ts';
 
 /** What the Jobs that try nodes for a handover are labelled with. */
 export const operationPurpose = (operation: string): string => `operation-${operation}`;

@@ -10,7 +10,6 @@ import {
   OsdNode,
   osdNodeName,
   OsdOperation,
-  type OsdOperationStatus,
   osdsAre,
   ownLabels,
   reconciling,
@@ -34,8 +33,7 @@ import { Hands } from './act.ts';
 import { type Difference, differencesOf, letRookUpdate, makeAnew } from './differences.ts';
 import { recordFromRook } from './from-rook.ts';
 import { misplacedLuksKey, overdueCephxKey } from './rooks-keys.ts';
-
-export type Move = NonNullable<OsdOperationStatus['moves']>[number];
+import type { Move } from './types.ts';
 
 interface Request {
   kube: Kube;

@@ -1,8 +1,8 @@
 import { isFinal, type OsdOperation } from '@spirula/api';
 import { Deployment, type Kube, retryOnConflict } from '@spirula/kube';
 import { afterLateAct } from '@spirula/service';
-import type { Move } from './admit.ts';
 import { observeSides } from './observe.ts';
+import type { Move } from './types.ts';
 
 /** Deletes a Deployment that was made late, if its handover is over and the other tool runs the OSD. */
 export async function compensateStart(

@@ -13,7 +13,7 @@ import {
 import { type CephOsd, haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import type { Deployment } from '@spirula/kube';
-import type { Move } from './admit.ts';
+import type { Move } from './types.ts';
 
 /** One tool's Deployment for an OSD. */
 export interface Side {

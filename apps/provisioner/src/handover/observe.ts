@@ -12,9 +12,9 @@ import {
   rookLabels,
 } from '@spirula/api';
 import { Deployment, deploymentTrouble, type Kube, Pod, podsLeft, rookOsdOf } from '@spirula/kube';
-import type { Move } from './admit.ts';
-import type { Mover, Side } from './decide.ts';
 import { rooksKeyRotations } from '../rook-at-rest.ts';
+import type { Mover, Side } from './decide.ts';
+import type { Move } from './types.ts';
 
 /** Both tools' Deployments and pods for an OSD. Throws if either has one under its id for another OSD. */
 export async function observeSides(

@@ -13,9 +13,17 @@ import {
   wantsCancel,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { readDisruptions, releaseOf } from '@spirula/disruptions';
+import { ofOperation, readDisruptions, releaseOf } from '@spirula/disruptions';
 import { isConflict } from '@spirula/kube';
-import { deviceSetStatus, enterPhase, type EnterStep, isLate, publishSteps, requireUnchanged, retrying } from '@spirula/service';
+import {
+  setReconcileStatus,
+  enterPhase,
+  type EnterStep,
+  isLate,
+  publishSteps,
+  requireUnchanged,
+  retrying,
+} from '@spirula/service';
 import { deciders } from '../deciders.ts';
 import { stepsPerPass } from '../deploy.ts';
 import { putNetworkPolicies } from '../network-policies.ts';
@@ -24,11 +32,12 @@ import { loadScope, pausedStatus, type Provisioner, type Scope, viewCeph } from 
 import { putConnection } from '../shared-objects.ts';
 import { lastBlocker, observeDisruptions, type StartCheck, takeWave } from '../waves.ts';
 import { Hands, operationPurpose } from './act.ts';
-import { admit, claimedByRook, type Move } from './admit.ts';
+import { admit, claimedByRook } from './admit.ts';
 import { compensateStart } from './compensate.ts';
 import type { Mover } from './decide.ts';
 import { observeSides } from './observe.ts';
 import { misplacedLuksKey } from './rooks-keys.ts';
+import type { Move } from './types.ts';
 
 /** Runs an operation that adopts OSDs from Rook, or releases them to it. */
 export async function reconcileHandover(context: Provisioner, key: Key): Promise<Outcome> {
@@ -52,7 +61,7 @@ export async function reconcileHandover(context: Provisioner, key: Key): Promise
     });
     if (result && 'kind' in result) await enterPhase(kube, operation, result);
     else if (result) {
-      await publishSteps(context, await deviceSetStatus(kube, operation, result));
+      await publishSteps(context, await setReconcileStatus(kube, operation, result));
       return { againInMs: result.state === 'Stalled' ? 5000 : 1000 };
     }
   }
@@ -115,7 +124,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
   const movers = sides.map((side): Mover => ({
     ...side,
     osd: view.map.osds.find(({ uuid }) => uuid === side.move.uuid),
-    reservation: disruptions.reservations.find(({ uuid, reason }) => uuid === side.move.uuid && reason === name),
+    reservation: disruptions.reservations.filter(ofOperation(name)).find(({ uuid }) => uuid === side.move.uuid),
   }));
   const step = deciders.handover({
     now: Date.now(),
@@ -153,7 +162,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
       return takeWave(
         stage,
         step.movers.map(({ move }) => move),
-        name,
+        { operation: name },
         check,
       );
     case 'stop':
@@ -167,6 +176,7 @@ async function carryOn(context: Provisioner, scope: Scope, operation: OsdOperati
     case 'start':
       return each(async (mover) => {
         const made = await hands.start(mover, view);
+        // Guard: a handover's late Deployment is deleted.
         if (isLate(began)) await compensateStart(kube, operation, mover.move, made);
       });
     case 'undoStart':

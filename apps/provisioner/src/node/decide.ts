@@ -13,24 +13,11 @@ import { type JobRun, removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import { assign, type Claimant } from './assign.ts';
+import type { NodeFacts } from './facts.ts';
 import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
 import { type Report, report } from './report.ts';
 import { afterReuse } from './reuse.ts';
 import { guardVolumes, type VolumeFacts } from './volumes.ts';
-
-export interface NodeFacts {
-  now: Date;
-  scope: Pick<Scope, 'cluster' | 'settings'>;
-  node: OsdNode;
-  /** Absent if the Node was deleted. */
-  host?: Host;
-  map: OsdMap;
-  osds: OsdFacts[];
-  job: JobRun;
-  /** Absent until a step has asked for them. */
-  volumes?: VolumeFacts;
-  newUuid(): string;
-}
 
 export type NodeStep =
   | OsdStep
@@ -167,9 +154,10 @@ function failIfDestroyed(item: PrepareItem, osds: OsdFacts[]): PrepareItem {
     osds.some(
       (osd) => osd.record.id === keptId && osd.record.uuid !== uuid && isReadyForSwap(osd) && osd.ceph?.destroyed,
     );
-  return item.state === 'Prepared' && item.osds.every(isLost)
-    ? { ...item, state: 'Failed', message: 'its new OSD was destroyed in Ceph before it had run' }
-    : item;
+  // Guard: a disk is prepared again if a late destroy has hit its OSD.
+  if (item.state === 'Prepared' && item.osds.every(isLost))
+    return { ...item, state: 'Failed', message: 'its new OSD was destroyed in Ceph before it had run' };
+  return item;
 }
 
 /** An id that is still kept is the remover's to free: purging it would lose its place in CRUSH. */

@@ -4,7 +4,7 @@ import { BareDeployment, type Kube } from '@spirula/kube';
 import { survey } from '../agent-jobs.ts';
 import { stateOf } from '../running.ts';
 import type { Scope } from '../scope.ts';
-import type { NodeFacts } from './decide.ts';
+import type { NodeFacts } from './facts.ts';
 
 /** Has a Job read the disks' labels if ids have changed, and corrects the records. No pod is touched. */
 export async function followLabels(

@@ -33,7 +33,7 @@ import {
 import { messageOf } from '@spirula/runtime';
 import { type OsdFacts, stateOf } from '../running.ts';
 import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
-import type { NodeFacts } from './decide.ts';
+import type { NodeFacts } from './facts.ts';
 import { holdOn, recordsOf } from './osd-records.ts';
 import type { VolumeFacts } from './volumes.ts';
 
@@ -85,6 +85,7 @@ export async function observe(
         const deployment = runBy.get(deploymentName(scope.name, record.id));
         const hold = holdOn(node, record, deployment);
         // The OsdNode can still name an operation that has let go since.
+        // Guard: a hold lapses with its operation.
         const lapsed =
           !deployment && hold.heldBy !== undefined && !(await isUnderWay(kube, scope.namespace, hold.heldBy));
         return { record, deployment, ceph: lookUp(map).byId.get(record.id), ...(!lapsed && hold) };

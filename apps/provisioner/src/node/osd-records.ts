@@ -51,8 +51,9 @@ export function holdOn(
   if (deployment)
     return { heldBy: deployment.metadata.annotations[annotations.heldBy], fate: dispositionOf(deployment) };
   const { heldBy, fate, uuid } = node.status.osds?.find(({ id }) => id === record.id) ?? {};
-  // The OSD that has taken a kept id inherits the hold, but not the disposition.
-  return { heldBy, fate: uuid === record.uuid ? fate : undefined };
+  // Guard: the OSD that takes a kept id inherits the hold, but not the disposition.
+  const isSameOsd = uuid === record.uuid;
+  return { heldBy, fate: isSameOsd ? fate : undefined };
 }
 
 /** An OSD that is gone from Ceph is forgotten once its Deployment is gone too. */

@@ -29,14 +29,14 @@ export async function reconcileNode(context: Provisioner, key: Key): Promise<Out
       if (result !== 'go on' && result !== 'look again') return result;
     } catch (error) {
       if (!isConflict(error))
-        await deviceSetStatus(kube, scope, snapshot?.node ?? node, retrying(error)).catch(() => {});
+        await setReconcileStatus(kube, scope, snapshot?.node ?? node, retrying(error)).catch(() => {});
       throw error;
     }
   }
   return { againInMs: 1000 };
 }
 
-function deviceSetStatus(
+function setReconcileStatus(
   kube: Kube,
   { cluster }: Scope,
   node: OsdNode,
@@ -56,7 +56,7 @@ async function takeStep(context: Provisioner, snapshot: NodeSnapshot): Promise<O
   const { scope, node } = snapshot;
   const seen = await observe(context, snapshot);
   if ('state' in seen) {
-    await deviceSetStatus(kube, scope, node, seen);
+    await setReconcileStatus(kube, scope, node, seen);
     return { againInMs: 10_000 };
   }
   const { facts, view } = seen;
@@ -73,12 +73,12 @@ async function takeStep(context: Provisioner, snapshot: NodeSnapshot): Promise<O
   if (reading === 'changed') return 'look again';
   if (step.kind === 'settle' && facts.host && (await followLocate(kube, scope, node, hostname))) return 'look again';
   if (recovery) {
-    await deviceSetStatus(kube, scope, node, recovery, step.kind === 'settle' ? step.fields : {});
+    await setReconcileStatus(kube, scope, node, recovery, step.kind === 'settle' ? step.fields : {});
     return { againInMs: 10_000 };
   }
   switch (step.kind) {
     case 'settle':
-      await deviceSetStatus(
+      await setReconcileStatus(
         kube,
         scope,
         node,

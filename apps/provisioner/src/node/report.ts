@@ -19,7 +19,7 @@ import {
 } from '@spirula/disks';
 import { osdReconcileStatus } from '../running.ts';
 import { pausedStatus, worst } from '../scope.ts';
-import type { NodeFacts } from './decide.ts';
+import type { NodeFacts } from './facts.ts';
 
 export interface Report {
   fields: OsdNodeStatus;

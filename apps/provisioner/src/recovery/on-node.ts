@@ -13,7 +13,7 @@ import {
 import { historyOf, type Host, disksOf, hostnameOf, endsWithDisk, planNode, refOf, rookClaims } from '@spirula/disks';
 import { announce } from '@spirula/service';
 import { survey } from '../agent-jobs.ts';
-import type { NodeFacts } from '../node/decide.ts';
+import type { NodeFacts } from '../node/facts.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { putConnection } from '../shared-objects.ts';
 import { type Lost, lostAmong } from './lost.ts';

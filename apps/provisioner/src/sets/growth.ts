@@ -1,6 +1,12 @@
 import { annotations, isPaused, osdNames, osdSelector, reconciling, type ReconcileStatus } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
-import { activeReservations, type DisruptionReservation, observeEvictions, readDisruptions, reservationsFor } from '@spirula/disruptions';
+import {
+  activeReservations,
+  type DisruptionReservation,
+  observeEvictions,
+  readDisruptions,
+  reservationsFor,
+} from '@spirula/disruptions';
 import { blockerOfStop, unguarded } from '@spirula/disruptions/stopping';
 import { BareDeployment } from '@spirula/kube';
 import { parseQuantity } from '@spirula/storage-spec';
@@ -9,8 +15,6 @@ import { removeTrials } from '../preflight/trial.ts';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { storedTemplate } from '../update/successor.ts';
 import { claimSizes, type MemberFacts } from './decide.ts';
-
-const growing = 'its claim grew';
 
 export interface GrowthFacts {
   osd: CephOsd;
@@ -76,7 +80,7 @@ export async function grow(
   const disruptions = await readDisruptions(kube, scope.namespace, scope.name);
   const all = [...disruptions.entries.values()];
   // A reservation that something else made for this OSD is not the growth's to use or to release.
-  if (all.some(({ uuid, reason }) => uuid === osd.uuid && reason !== growing)) return undefined;
+  if (all.some(({ uuid, owner }) => uuid === osd.uuid && owner !== 'ClaimGrowth')) return undefined;
   const own = all.filter(({ uuid }) => uuid === osd.uuid);
   const reservations = own.length > 0 ? own : activeReservations(all, map);
   let blocker: ReconcileStatus | undefined;
@@ -110,7 +114,7 @@ export async function grow(
       if (scope.settings.storage.allowOsdCrushWeightUpdate && osd.up) await raiseWeight({ ceph }, osd.id, facts);
       return undefined;
     case 'take':
-      await disruptions.write(reservationsFor([osd], growing));
+      await disruptions.write(reservationsFor([osd], 'ClaimGrowth'));
       break;
     case 'leave':
       await disruptions.write({ [osd.uuid]: null });

@@ -15,7 +15,7 @@ import {
 import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
 import { hostOf } from '@spirula/disks';
-import { readDisruptions, releaseOf, updating } from '@spirula/disruptions';
+import { readDisruptions, releaseOf } from '@spirula/disruptions';
 import { BareDeployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
 import { announce, type EventReport, retrying } from '@spirula/service';
 import { describeFindings } from '@spirula/storage-spec';
@@ -144,7 +144,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
   const changing = !paused && osds.some(({ changes }) => changes.includes('image'));
   const { checked, blocker } = await judgeImage(context, scope, view, { ids: osds.map(({ id }) => id), changing });
   if (checked !== status.checked) return record({ checked });
-  const wave = disruptions.reservations.filter(({ reason }) => reason === updating);
+  const wave = disruptions.reservations.filter(({ owner }) => owner === 'Update');
   const facts: UpdateFacts = {
     now: Date.now(),
     policy: scope.settings.policy,
@@ -222,7 +222,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
       return reconcileStatus ? { reconcileStatus, outdated } : restart(step.osds);
     }
     case 'formWave': {
-      const reconcileStatus = await takeWave(stage, step.osds.map(contenderOf), updating, check);
+      const reconcileStatus = await takeWave(stage, step.osds.map(contenderOf), 'Update', check);
       if (reconcileStatus?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restart(step.otherwise);
       return reconcileStatus && { reconcileStatus, outdated };
     }

@@ -2,7 +2,7 @@ import { OsdOperation, reconciling } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
-import { enterPhase, isLate, deviceSetStatus } from '@spirula/service';
+import { enterPhase, isLate, setReconcileStatus } from '@spirula/service';
 import { setClusterFlag } from '../cluster-flags.ts';
 import { known, type Observation } from '../observe/observe.ts';
 import { type CephStep, enter } from '../steps.ts';
@@ -14,6 +14,7 @@ export async function actOnCeph(kube: Kube, observation: Observation, step: Ceph
   try {
     return await send(kube, observation, step);
   } finally {
+    // Guard: a late command is taken back.
     if (isLate(now) && 'map' in before) await compensate(kube, known(observation.ceph), operation, before, step);
   }
 }
@@ -77,6 +78,6 @@ async function noteRefusal(kube: Kube, { facts: { operation, ceph } }: Observati
     await enterPhase(kube, operation, enter('Verifying', message));
   } else {
     const next = 'It is asked again. Ceph agrees once every PG is clean.';
-    await deviceSetStatus(kube, operation, reconciling('CephRefused', message, next));
+    await setReconcileStatus(kube, operation, reconciling('CephRefused', message, next));
   }
 }

@@ -3,9 +3,10 @@ import { type ResolvedTarget, type CephFacts, type Facts, idsOf } from '../facts
 import { pausedByCluster, pausedBySpec } from '../pause.ts';
 import { enter, refuse, type Step, unreachable, wait } from '../steps.ts';
 import { noUpmap } from '../teardown/pace.ts';
-import { type AdmittedOperation, stillDraining, waitForTurn } from './admitted-operations.ts';
+import { type AdmittedOperation, stillDraining } from './admitted-operations.ts';
 import { awaitApproval } from './proposal.ts';
 import { osdRefusal, setRefusal, targetOsdOf } from './target-osds.ts';
+import { waitForTurn } from './turn.ts';
 
 /** Checks a new request. Nothing in Ceph, and no Deployment, is changed until this has admitted it. */
 export function admit(facts: Facts): Step {

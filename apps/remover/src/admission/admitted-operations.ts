@@ -1,9 +1,6 @@
-import { plural, someOf } from '@spirula/api';
 import type { Change, OsdMap } from '@spirula/ceph';
 import { type Kube, ConfigMapStore } from '@spirula/kube';
-import type { Policy } from '@spirula/storage-spec';
 import { z } from 'zod';
-import { wait, type WaitStep } from '../steps.ts';
 
 const AdmittedOperation = z.object({
   name: z.string(),
@@ -37,17 +34,4 @@ export function changeOf(admissions: { removal: boolean; osds: { id: number }[] 
   const ids = (removal: boolean): number[] =>
     admissions.filter((admission) => admission.removal === removal).flatMap(({ osds }) => osds.map(({ id }) => id));
   return { out: ids(false), weightless: ids(true) };
-}
-
-export function waitForTurn(own: AdmittedOperation, others: AdmittedOperation[], policy: Policy): WaitStep | undefined {
-  const names = someOf(others.map(({ name }) => name));
-  const busy = new Set(others.flatMap(({ domains }) => domains));
-  const queued = (limit: string): WaitStep =>
-    wait('WaitingForTurn', `${limit}.`, `It begins after ${names}. Nothing has been changed yet.`);
-  if (others.length >= policy.maxOperations)
-    return queued(`policy.maxOperations allows ${plural(policy.maxOperations, 'operation')} at once`);
-  const widened = new Set([...busy, ...own.domains]).size;
-  if (busy.size > 0 && widened > Math.max(busy.size, policy.maxFailureDomains))
-    return queued(`${someOf([...busy])} is being drained, and policy.maxFailureDomains is ${policy.maxFailureDomains}`);
-  return undefined;
 }

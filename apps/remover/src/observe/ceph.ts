@@ -9,7 +9,7 @@ import {
   wantsCancel,
 } from '@spirula/api';
 import { blocksCleaning, type Ceph, type CephOsd, isClean, placementAfter } from '@spirula/ceph';
-import type { DisruptionReservation, Evictions } from '@spirula/disruptions';
+import { type DisruptionReservation, type Evictions, ofOperation } from '@spirula/disruptions';
 import { blockerOfStop, unguarded } from '@spirula/disruptions/stopping';
 import { changeOf, stillDraining } from '../admission/admitted-operations.ts';
 import { forecastOf } from '../admission/forecast.ts';
@@ -32,17 +32,15 @@ export async function askCeph(
 
   const osds = first.osds.filter(({ id }) => ids.includes(id));
   const isOld = (uuid: string): boolean => targetOsds?.some((targetOsd) => targetOsd.uuid === uuid) ?? false;
-  const reconcileStatus = osds.filter(
+  const remaining = osds.filter(
     ({ destroyed, uuid, fresh }) => !destroyed && (isOld(uuid) || (fresh && !isRemoval(spec))),
   );
   const sized = targetOsds ? osds.filter(({ uuid, up }) => up && !isOld(uuid) && !isRemoval(spec)) : osds;
   // A cancel must work without a manager, and only the manager has statistics.
   const cancelling = wantsCancel(operation) && status.cancelRefused === undefined;
-  const gated = isIrreversible(phase)
-    ? reconcileStatus.some((osd) => !osd.in)
-    : reconcileStatus.every((osd) => !osd.in);
+  const gated = isIrreversible(phase) ? remaining.some((osd) => !osd.in) : remaining.every((osd) => !osd.in);
   const judging = targetOsds && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
-  const stopping = idsOf(reservations.filter(({ reason }) => reason === operation.metadata.name));
+  const stopping = idsOf(reservations.filter(ofOperation(operation.metadata.name)));
   // A proposed removal waits for clean PGs, and must name one that never will be.
   const awaitsClean = !targetOsds && spec.proposed && isRemoval(spec);
   const stuck = awaitsClean && (await ceph.status()).pgStates.some(({ state_name }) => blocksCleaning(state_name));
@@ -56,7 +54,7 @@ export async function askCeph(
     isRemoval(spec) || sized.length > 0 ? ceph.crush() : undefined,
     Promise.all(sized.map(async ({ id }) => [id, await ceph.sizeOf(id)] as const)),
     dump,
-    judging && (reconcileStatus.length === 0 || ceph.safeToDestroy(...idsOf(reconcileStatus))),
+    judging && (remaining.length === 0 || ceph.safeToDestroy(...idsOf(remaining))),
     asking ? mayStop(evictions) : undefined,
   ]);
   const known = new Map(sizes.flatMap(([id, size]) => (size === undefined ? [] : [[id, size]])));

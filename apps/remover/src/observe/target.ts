@@ -14,7 +14,16 @@ import {
   type Refusal,
 } from '@spirula/api';
 import type { Crush } from '@spirula/ceph';
-import { ambiguityOf, disksOf, droppedNodes, findDisk, hostOf, osdsOn, unconfirmedDisks, unknownNodes } from '@spirula/disks';
+import {
+  ambiguityOf,
+  disksOf,
+  droppedNodes,
+  findDisk,
+  hostOf,
+  osdsOn,
+  unconfirmedDisks,
+  unknownNodes,
+} from '@spirula/disks';
 import { Claim, type Kube, Node } from '@spirula/kube';
 import type { Settings } from '@spirula/storage-spec';
 import { type ResolvedTarget, idsOf } from '../facts.ts';

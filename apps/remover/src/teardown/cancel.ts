@@ -1,7 +1,7 @@
 import { isRemoval, osdNames, osdsAre } from '@spirula/api';
 import { type Held, idsOf } from '../facts.ts';
 import { enter, type Step, wait } from '../steps.ts';
-import { dropPins } from './pace.ts';
+import { dropPgUpmaps } from './pace.ts';
 
 /** After this long, an OSD that has not come back is left out, so that it can be replaced after all. */
 const returnMs = 300_000;
@@ -20,10 +20,8 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   );
   if (stopped) return { kind: 'scale', ids: [stopped.id], replicas: stopped.targetOsd.before.replicas };
 
-  const reconcileStatus = members.filter(({ state }) => state !== 'Gone');
-  const missing = reconcileStatus.filter(
-    ({ targetOsd: { before }, osd }) => before.up && before.replicas > 0 && !osd?.up,
-  );
+  const remaining = members.filter(({ state }) => state !== 'Gone');
+  const missing = remaining.filter(({ targetOsd: { before }, osd }) => before.up && before.replicas > 0 && !osd?.up);
   const overdue = waiting?.reason === 'OsdRestarting' && now - Date.parse(waiting.since) > returnMs;
   if (missing.length > 0 && !overdue) {
     const trouble = missing.map(({ workload }) => workload?.podTrouble).find(Boolean);
@@ -32,11 +30,9 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   }
 
   // In before the weight, as the out came after it: only the weight then moves data.
-  const out = reconcileStatus.filter(
-    (member) => member.targetOsd.before.in && !member.osd?.in && !missing.includes(member),
-  );
+  const out = remaining.filter((member) => member.targetOsd.before.in && !member.osd?.in && !missing.includes(member));
   if (out.length > 0) return { kind: 'mark', ids: idsOf(out), state: 'in' };
-  const weights = reconcileStatus.flatMap(({ id, targetOsd: { before } }) =>
+  const weights = remaining.flatMap(({ id, targetOsd: { before } }) =>
     isRemoval(operation.spec) && before.crushWeight && ceph.crush?.weightOf(id) === 0
       ? { id, weight: before.crushWeight }
       : [],
@@ -47,5 +43,5 @@ export function restore({ operation, members, ceph, now }: Held): Step {
     missing.length > 0
       ? `${osdNames(idsOf(missing))} did not come back up, and will stay out`
       : `${theyAre} as ${members.length > 1 ? 'they were' : 'it was'} before`;
-  return dropPins(operation, ceph) ?? enter('Cancelled', `${outcome}. Nothing was destroyed.`);
+  return dropPgUpmaps(operation, ceph) ?? enter('Cancelled', `${outcome}. Nothing was destroyed.`);
 }

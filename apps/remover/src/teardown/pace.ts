@@ -83,7 +83,7 @@ export function paceMoves(held: Held): Step | undefined {
 /** After the out, Ceph drops the pg-upmap entries that say what CRUSH does. Removing any other moves its PG, so that is paced too. */
 export function releasePins(held: Held): Step | undefined {
   const { operation, ceph } = held;
-  const step = dropPins(operation, ceph);
+  const step = dropPgUpmaps(operation, ceph);
   const pace = paceOf(held);
   if (step?.kind !== 'removePgUpmaps' || pace === undefined) return step;
   const settled = ceph.pgs?.pg_stats.every((pg) => isWhole(pg.state) && pg.reported_epoch >= ceph.map.epoch);
@@ -93,7 +93,7 @@ export function releasePins(held: Held): Step | undefined {
   return withProgress(held, wait('Pacing', message, `At most ${pace} move at once.`, 1000));
 }
 
-export function dropPins({ status: { pinned } }: OsdOperation, { map }: CephFacts): Step | undefined {
+export function dropPgUpmaps({ status: { pinned } }: OsdOperation, { map }: CephFacts): Step | undefined {
   if (!pinned) return undefined;
   const pgids = pinned.filter((pgid) => map.pgUpmaps.has(pgid));
   if (pgids.length > 0) return { kind: 'removePgUpmaps', pgids: pgids.slice(0, pgUpmapsPerStep) };

@@ -1,12 +1,14 @@
 import { osdNames } from '@spirula/api';
+import { ofOperation } from '@spirula/disruptions';
 import { type Held, idsOf } from '../facts.ts';
 import { type Step, wait } from '../steps.ts';
 
 // An OSD that is stopped without a drain still serves data, so it counts as a disruption until Ceph sees it down.
 
 export function reserve({ operation, members, reservations, ceph }: Held): Step | undefined {
+  // Guard: an OSD that is stopped undrained has a reservation.
   const serving = members.filter(({ state, osd }) => state === 'Live' && osd?.up);
-  const own = reservations.filter(({ reason }) => reason === operation.metadata.name);
+  const own = reservations.filter(ofOperation(operation.metadata.name));
   const unreserved = serving.filter(({ targetOsd }) => !own.some(({ uuid }) => uuid === targetOsd.uuid));
   if (unreserved.length > 0) return { kind: 'reserve', ids: idsOf(unreserved) };
   if (serving.length === 0 || ceph.okToStop) return undefined;
@@ -20,7 +22,7 @@ export function releaseReservations({ operation, members, reservations }: Held):
   const { metadata, status } = operation;
   const spent = members.filter(
     ({ targetOsd, osd, workload }) =>
-      reservations.some(({ uuid, reason }) => uuid === targetOsd.uuid && reason === metadata.name) &&
+      reservations.filter(ofOperation(metadata.name)).some(({ uuid }) => uuid === targetOsd.uuid) &&
       (!osd?.up || (status.phase !== 'Stopping' && (workload?.replicas ?? 0) > 0)),
   );
   return spent.length > 0 ? { kind: 'releaseReservations', ids: idsOf(spent) } : undefined;

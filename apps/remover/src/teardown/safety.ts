@@ -23,6 +23,7 @@ export function gateOf(held: Held): Gate {
 
   const undrained = untilDrained(held, pgs);
   if (!undrained || !operation.spec.acceptDegraded) return { wait: undrained, forced: false };
+  // Guard: a forced destroy leaves min_size copies.
   const short = untilEnoughCopies(held, pgs);
   return { wait: short, forced: !short };
 }
@@ -45,8 +46,8 @@ const stalledOn = (reconcileStatus: ReconcileStatus): WaitStep => ({ kind: 'wait
 function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
   const { members, ceph } = held;
   const names = osdNames(idsOf(members));
-  const reconcileStatus = members.filter(({ state }) => state !== 'Gone');
-  const { moving, stranded, stale } = drainOf(pgs, idsOf(reconcileStatus), outEpochOf(held));
+  const remaining = members.filter(({ state }) => state !== 'Gone');
+  const { moving, stranded, stale } = drainOf(pgs, idsOf(remaining), outEpochOf(held));
   const homeless = withoutHome(held, pgs).filter((pgid) => moving.includes(pgid) || stranded.includes(pgid));
   if (homeless.length > 0) {
     const message = `Without ${names}, CRUSH has too few OSDs for ${plural(homeless.length, 'PG')}: ${someOf(homeless)}.`;
@@ -56,6 +57,7 @@ function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
   const stuck = neverClean(pgs.pg_stats, `${names} cannot go until every PG is active+clean`);
   if (stuck && moving.length > 0) return stalledOn(stuck);
   const [example] = [...moving, ...stranded];
+  // Guard: every PG is clean, whatever safe-to-destroy says.
   if (example !== undefined) {
     const message = `${plural(moving.length + stranded.length, 'PG')} not yet active+clean without ${names}, such as ${example}.`;
     return wait('Recovering', message, 'It goes on when Ceph has finished recovery.', 5000);

@@ -25,7 +25,9 @@ export function teardown(held: Held): Step {
 
   return (
     stop(held, gate, live) ??
+    // Guard: dm-crypt mappings are closed.
     close(held) ??
+    // Guard: the wipe comes after the destroy.
     destroy(held, gate, live) ??
     clearAway(held) ??
     (removal ? finishRemoval(held) : { kind: 'offerForSwap', ids: idsOf(members) })
@@ -98,7 +100,9 @@ function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[])
   const unsaved = live.find(
     ({ targetOsd }) => spec.keepData && targetOsd.encrypted && targetOsd.disk && !targetOsd.keySecret,
   );
+  // Guard: a kept disk keeps its key.
   if (unsaved) return { kind: 'saveKey', id: unsaved.id };
+  // Guard: Destroying is recorded first.
   if (status.phase === 'Destroying') return { kind: 'destroy', id: next.id, force: gate.forced };
   const state = gate.forced ? 'and every PG still has min_size complete copies' : 'and still safe';
   const how = gate.forced ? ' by force' : '';

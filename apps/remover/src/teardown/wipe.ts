@@ -50,6 +50,7 @@ export function clearAway(held: Held): Step | undefined {
   const { operation, members } = held;
   const steps = members.map((member) => followWipe(held, member) ?? dropOldClaims(operation, member));
   // A disk must be retired before it turns blank, or the spec would take it again.
+  // Guard: a disk is retired before it turns blank.
   const unretired = members.find(
     ({ targetOsd: { retire = [], wipe }, node }) =>
       !wipe && node && retire.some(({ id }) => !node.status.retired?.some((disk) => disk.id === id)),

@@ -1,5 +1,5 @@
 import type { Key, ShadowCase } from '@spirula/bus';
-import type { Rules } from '../decider.ts';
+import type { Rules } from '../pass.ts';
 import { recorded } from './recording.ts';
 
 /** Stable's side of a shadow: it decides as ever, and then sends the facts and its step. */

@@ -44,7 +44,7 @@ export function applyCephCluster(changes: object = {}): Promise<void> {
   ]);
 }
 
-const Progress = z.object({
+const Reconciliation = z.object({
   metadata: z.object({ generation: z.number() }),
   status: z.object({ observedGeneration: z.number().optional(), phase: z.string(), message: z.string().default('') }),
 });
@@ -53,7 +53,7 @@ const Progress = z.object({
 export async function untilReconciled(name = rookCluster, namespace = labNamespace): Promise<void> {
   const probe = async (): Promise<true> => {
     const text = await run(['kubectl', 'get', 'cephcluster', name, '-n', namespace, '-o=json']);
-    const { metadata, status } = Progress.parse(JSON.parse(text));
+    const { metadata, status } = Reconciliation.parse(JSON.parse(text));
     if (status.observedGeneration === metadata.generation && status.phase === 'Ready') return true;
     throw new Error(`it is ${status.phase}: ${status.message}`);
   };

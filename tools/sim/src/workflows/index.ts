@@ -187,6 +187,20 @@ export const workflows: Record<string, Workflow> = {
       await Promise.all([upgrade(stage, '20.2.5'), stage.drain('n3'), replace(stage, 'n2', { acceptDegraded: true })]);
     },
   },
+  'replace degraded beside a drain': {
+    site: 'three',
+    async run(stage) {
+      const drainOnceStopping = async (): Promise<void> => {
+        await stage.until(
+          'the stop',
+          () =>
+            !stage.world.kube.all<Stored<{ replicas: number }>>('deployments').every(({ spec }) => spec.replicas > 0),
+        );
+        await stage.drain('n2');
+      };
+      await Promise.all([replace(stage, 'n1', { acceptDegraded: true }), drainOnceStopping()]);
+    },
+  },
   'release and adopt': {
     site: 'three',
     async run(stage) {

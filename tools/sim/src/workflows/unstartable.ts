@@ -41,9 +41,9 @@ async function untilHeld(stage: Stage, reason: string, outdated: number): Promis
 
 async function staysSilent({ world }: Stage): Promise<void> {
   await sleep(15_000);
-  const { writes } = world;
+  const writes = world.writes.count;
   await sleep(120_000);
-  if (world.writes > writes) throw new Error(`A wait caused ${world.writes - writes} writes`);
+  if (world.writes.count > writes) throw new Error(`A wait caused ${world.writes.count - writes} writes`);
 }
 
 const untilUpdated = (stage: Stage): Promise<void> =>
