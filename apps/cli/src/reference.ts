@@ -80,5 +80,8 @@ export function generatedFiles(): Record<string, string> {
   const lines = Object.entries(schemaOf(program)).map(
     ([name, schema]) => `${JSON.stringify(name)}: ${JSON.stringify(schema)}`,
   );
-  return { 'docs/commands.md': page(program), 'infra/promises/commands.json': `{\n${lines.join(',\n')}\n}\n` };
+  return {
+    'docs/reference/commands.md': page(program),
+    'infra/promises/commands.json': `{\n${lines.join(',\n')}\n}\n`,
+  };
 }

@@ -40,7 +40,7 @@ test('plan -o json', async () => {
 });
 
 test('the manual shows what plan prints', async () => {
-  expect(readFileSync(join(root, 'docs/storage.md'), 'utf8')).toContain(
+  expect(readFileSync(join(root, 'docs/guides/storage.md'), 'utf8')).toContain(
     (await spirula('plan', ...example, ...disks)).stdout,
   );
 });

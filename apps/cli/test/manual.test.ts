@@ -14,7 +14,7 @@ import { commandsUnder } from '../src/tree.ts';
 import { root } from './helpers.ts';
 
 const read = (path: string): string => readFileSync(join(root, path), 'utf8');
-const pages = ['README.md', ...globSync('docs/*.md', { cwd: root }).toSorted()];
+const pages = ['README.md', ...globSync('docs/**/*.md', { cwd: root }).toSorted()];
 const sources = globSync('{apps,libs}/*/src/**/*.ts', { cwd: root });
 
 function tokensOf<Type extends Token['type']>(page: string, ...types: Type[]): Extract<Token, { type: Type }>[] {
@@ -145,5 +145,5 @@ test('every reason for which something stalls or is refused has its fix in the m
   const event = new Set(['WaveDone', 'Restarting', 'ReleaseRequired', 'IdFreed', 'Aborted']);
   const reasons = new Set([...raised, ...Forecast.shape.verdict.options.slice(2)]).difference(event);
   expect(reasons.size).toBeGreaterThan(60);
-  expect([...reasons].filter((reason) => !read('docs/stalled.md').includes(`\`${reason}\``))).toEqual([]);
+  expect([...reasons].filter((reason) => !read('docs/runbooks/stalled.md').includes(`\`${reason}\``))).toEqual([]);
 });

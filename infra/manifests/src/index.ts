@@ -27,7 +27,7 @@ export function generatedFiles(): Record<string, string> {
     'infra/chart/files/access.json': jsonOf(chartAccess()),
     'infra/chart/files/nats-users.json': jsonOf(busUsers),
     'infra/chart/files/dashboard.json': jsonOf(dashboard()),
-    'docs/asyncapi.yaml': yamlOf([asyncApi()]),
-    'docs/resources.md': referencePage(),
+    'docs/reference/asyncapi.yaml': yamlOf([asyncApi()]),
+    'docs/reference/resources.md': referencePage(),
   };
 }

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { type Schema, type Surface, surfaceOf } from './surface.ts';
 
 export const releasedFile = new URL('../released.json', import.meta.url);
+export const changelogFile = new URL('../../../CHANGELOG.md', import.meta.url);
 
 interface Crd {
   metadata: { name: string };
@@ -27,7 +28,7 @@ export function currentSurface(): Surface {
         schema.openAPIV3Schema,
       ]),
     ),
-    ...Object.values(read<{ channels: Record<string, Channel> }>('docs/asyncapi.yaml').channels).flatMap(
+    ...Object.values(read<{ channels: Record<string, Channel> }>('docs/reference/asyncapi.yaml').channels).flatMap(
       ({ address, messages }) =>
         Object.values(messages).map(({ payload }): [string, Schema] => [`message ${address}`, payload]),
     ),

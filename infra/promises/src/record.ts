@@ -1,12 +1,18 @@
-// Adds what is new to the promises. It refuses to take any back.
+// Adds what is new to the promises. It takes one back only if the changelog gives the upgrade step.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { currentSurface, releasedFile } from './current.ts';
-import { breaksOf, type Surface } from './surface.ts';
+import { changelogFile, currentSurface, releasedFile } from './current.ts';
+import { breaksOf, type Surface, withoutUpgradeStep } from './surface.ts';
 
 const current = currentSurface();
-const breaks = breaksOf(JSON.parse(readFileSync(releasedFile, 'utf8')) as Surface, current);
+const released = JSON.parse(readFileSync(releasedFile, 'utf8')) as Surface;
+const breaks = withoutUpgradeStep(breaksOf(released, current), readFileSync(changelogFile, 'utf8'));
 if (breaks.length > 0) {
-  console.error(['Nothing was recorded, because programs would stop working:', ...breaks].join('\n  '));
+  console.error(
+    [
+      'Nothing was recorded, because programs would stop working, and CHANGELOG.md gives no upgrade step:',
+      ...breaks,
+    ].join('\n  '),
+  );
   process.exit(1);
 }
 const lines = Object.entries(current).map(([path, terms]) => `${JSON.stringify(path)}: ${JSON.stringify(terms)}`);

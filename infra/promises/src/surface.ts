@@ -85,3 +85,13 @@ export function breaksOf(released: Surface, current: Surface): string[] {
   );
   return [...changed, ...demanded.map((path) => `${path} is new and required`)];
 }
+
+/**
+ * The breaks for which the changelog gives no upgrade step. A step names the path that it is for in a comment, as in
+ * `<!-- Breaks: values/nats/url -->`, which also covers all that is under that path.
+ */
+export function withoutUpgradeStep(breaks: string[], changelog: string): string[] {
+  const [steps = ''] = /^### Upgrading.*?(?=^##)/ms.exec(changelog) ?? [];
+  const paths = [...steps.matchAll(/<!-- Breaks: (.+?) -->/g)].map(([, path]) => path);
+  return breaks.filter((text) => !paths.some((path) => ['/', ':', ' is '].some((end) => text.startsWith(path + end))));
+}

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { currentSurface, releasedFile } from '../src/current.ts';
-import { breaksOf, type Schema, type Surface, surfaceOf } from '../src/surface.ts';
+import { breaksOf, type Schema, type Surface, surfaceOf, withoutUpgradeStep } from '../src/surface.ts';
 
 const released = JSON.parse(readFileSync(releasedFile, 'utf8')) as Surface;
 const current = currentSurface();
@@ -41,4 +41,11 @@ test.each<[string, Schema, Schema, boolean]>([
 
 test('a message keeps the fields that it always had', () => {
   expect(breaksOf(surfaceOf('message x', field({}, true)), surfaceOf('message x', field({})))).toHaveLength(1);
+});
+
+test('a break is let through by its own upgrade step, and by nothing else', () => {
+  const breaks = ['values/a is gone', 'values/a/b is gone', 'values/ab is gone', 'values/c: default was 1, and is 2'];
+  const changelog =
+    '### Upgrading from 1\n\nSet d. <!-- Breaks: values/a -->\n\n### Disks\n\n<!-- Breaks: values/c -->\n';
+  expect(withoutUpgradeStep(breaks, changelog)).toEqual(breaks.slice(2));
 });

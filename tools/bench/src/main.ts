@@ -45,7 +45,9 @@ async function main(): Promise<number> {
   const benchmark = benchmarks[positionals.join()];
   if (!benchmark) throw new Error(`Usage: npm run bench -- ${Object.keys(benchmarks).join('|')} [--json]`);
   if (benchmark.rook && !isInside && !process.env[rookVariable]) {
-    console.error(`Skipped, because this benchmark needs the real Rook. Set ${rookVariable}: see docs/lab.md.`);
+    console.error(
+      `Skipped, because this benchmark needs the real Rook. Set ${rookVariable}: see docs/contributing/lab.md.`,
+    );
     return 0;
   }
   if (benchmark.nodes !== undefined && !isInside) {

@@ -68,9 +68,9 @@ test.each([['nothing', {}], ...cases])('%s fires for %j', async (alert, series) 
 
 test('every alert is tried, and links to its section of the manual', async () => {
   expect(new Set(cases.map(([alert]) => alert))).toEqual(new Set(rules.map(({ alert }) => alert)));
-  const manual = await readFile(join(repository, 'docs/monitoring.md'), 'utf8');
+  const manual = await readFile(join(repository, 'docs/runbooks/monitoring.md'), 'utf8');
   for (const { alert, annotations } of rules) {
-    expect(annotations.runbook_url).toBe(`docs/monitoring.md#${alert.toLowerCase()}`);
+    expect(annotations.runbook_url).toBe(`docs/runbooks/monitoring.md#${alert.toLowerCase()}`);
     expect(manual).toContain(`### ${alert}\n`);
   }
 });

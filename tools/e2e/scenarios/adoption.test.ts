@@ -62,7 +62,7 @@ import {
   untilReady,
 } from '../src/world.ts';
 
-// The switch from the real Rook and the way back, as docs/rook.md tells them, while a pod writes through Ceph-CSI.
+// The switch from the real Rook and the way back, as docs/guides/rook.md tells them, while a pod writes through Ceph-CSI.
 
 vi.setConfig({ testTimeout: rookTimeoutMs });
 

@@ -30,7 +30,9 @@ async function runShard(shard: Shard, keep: boolean): Promise<number> {
 
 function canRun({ name, lab }: Shard): boolean {
   if (!lab.rook || process.env[rookVariable]) return true;
-  console.error(`Skipped ${name}, which needs the real Rook and Ceph-CSI. Set ${rookVariable}: see docs/lab.md.`);
+  console.error(
+    `Skipped ${name}, which needs the real Rook and Ceph-CSI. Set ${rookVariable}: see docs/contributing/lab.md.`,
+  );
   return false;
 }
 

@@ -3,7 +3,7 @@ import { succeed } from './world.ts';
 
 /** The commands under one heading of the dead-disk runbook. */
 export function commandsUnder(heading: string): string[] {
-  const section = readFileSync('docs/dead-disk.md', 'utf8')
+  const section = readFileSync('docs/runbooks/dead-disk.md', 'utf8')
     .split(/^## /m)
     .find((part) => part.split('\n', 1)[0]?.includes(heading));
   const commands = [...(section ?? '').matchAll(/^spirula [^#\n]+/gm)].map(([line]) => line.trim());

@@ -22,7 +22,7 @@ const { version, engines } = Package.parse(JSON.parse(read('package.json')));
 const oldest = engines.node.slice('>='.length);
 
 test('the manual promises the Node that package.json does', () => {
-  expect(read('docs/install.md')).toContain(`Node ${oldest} or later`);
+  expect(read('docs/guides/install.md')).toContain(`Node ${oldest} or later`);
 });
 
 // The npm registry has that Node for Linux, but not for Apple's processors.

@@ -32,7 +32,7 @@ export const manifestFiles = {
 /** The folder that the variable names, once it is seen to be complete. */
 export function rookFolder(): string {
   const folder = process.env[rookVariable];
-  const help = 'docs/lab.md lists what that folder holds.';
+  const help = 'docs/contributing/lab.md lists what that folder holds.';
   if (!folder) throw new Error(`Set ${rookVariable} to the folder with Rook's and Ceph-CSI's programs. ${help}`);
   const manifests = Object.entries(manifestFiles).flatMap(([owner, names]) =>
     names.map((name) => `manifests/${owner}/${name}.yaml`),
