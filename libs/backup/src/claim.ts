@@ -179,7 +179,8 @@ function patchVolume(kube: Kube, name: string, spec: object): Promise<void> {
 async function createClaim(kube: Kube, manifest: Manifest): Promise<void> {
   for (const end = Date.now() + 60_000; ; await pause(1000)) {
     try {
-      return void (await kube.create(Claim, manifest));
+      await kube.create(Claim, manifest);
+      return;
     } catch (error) {
       if (!isForbidden(error) || Date.now() > end) throw error;
     }

@@ -143,7 +143,9 @@ test('first runs at once make one repository, whether or not they can take turns
 test('changes that do not fit in the scratch folder make the run read the image whole', async () => {
   const [env, image, folder] = await Promise.all([atNewPath(), claimInOwnPool('cramped'), mkdtemp('/tmp/cramped-')]);
   await run(['mount', '-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', folder]);
-  onTestFinished(async () => void (await run(['umount', folder])));
+  onTestFinished(async () => {
+    await run(['umount', folder]);
+  });
   await runOn(env, '--pool', 'cramped');
   await change(image, filling(4 * MiB));
   expect(await backup(env, 'run', '--pool', 'cramped', '--scratch', folder)).toMatchObject({

@@ -7,17 +7,16 @@ import {
   type Prepare,
   type PrepareItem,
 } from '@spirula/api';
-import { lookUp, type OsdMap } from '@spirula/ceph';
+import { lookUp } from '@spirula/ceph';
 import { historyOf, type Host, type NodePlan, planNode } from '@spirula/disks';
-import { type JobRun, removable } from '@spirula/kube';
+import { removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
-import type { Scope } from '../scope.ts';
 import { assign, type Claimant } from './assign.ts';
 import type { NodeFacts } from './facts.ts';
 import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
 import { type Report, report } from './report.ts';
 import { afterReuse } from './reuse.ts';
-import { guardVolumes, type VolumeFacts } from './volumes.ts';
+import { guardVolumes } from './volumes.ts';
 
 export type NodeStep =
   | OsdStep

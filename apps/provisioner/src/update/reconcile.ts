@@ -16,7 +16,7 @@ import type { Key, Outcome } from '@spirula/bus';
 import { majorOf, parseVersion } from '@spirula/ceph';
 import { hostOf } from '@spirula/disks';
 import { readDisruptions, releaseOf } from '@spirula/disruptions';
-import { BareDeployment, isConflict, type Kube, listRookOsds, Node } from '@spirula/kube';
+import { BareDeployment, isConflict, listRookOsds, Node } from '@spirula/kube';
 import { announce, type EventReport, retrying } from '@spirula/service';
 import { describeFindings } from '@spirula/storage-spec';
 import { storeKeys } from '../cephx-keys.ts';

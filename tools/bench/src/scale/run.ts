@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { isFinal, OsdCluster, OsdOperation, reconcileStatusOf } from '@spirula/api';
 import { ConfigMap, Kube, retryOnConflict } from '@spirula/kube';
-import { apply, ask, deploy, describeLab, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
+import { ask, deploy, describeLab, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { run } from '@spirula/runtime/exec';
 import { serviceFlags, SimulatedSite, writesSince } from '@spirula/sim/scale';
