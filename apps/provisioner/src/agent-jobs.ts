@@ -3,7 +3,10 @@ import { Job, type JobRun, type Kube, observeJob } from '@spirula/kube';
 import { agentJobManifest } from './manifests/agent-jobs.ts';
 import type { Scope } from './scope.ts';
 
-/** Where a Job stands that has not given its answer. */
+/**
+ * Returns the status to report for a Job that has not delivered its result: Stalled if the Job has failed or cannot
+ * run, and Reconciling otherwise.
+ */
 export function agentJobStatus(name: string, run: JobRun, reason: string, doing: string): ReconcileStatus {
   const failure = run.state === 'Ended' && !run.succeeded ? run.message || 'it gave no reason' : undefined;
   const trouble = run.state === 'Active' ? run.trouble : failure;
@@ -16,7 +19,7 @@ export interface AgentJob {
   verb: 'survey' | 'locate';
   node: OsdNode;
   hostname: string;
-  /** Tells this run from others on the node. */
+  /** The token goes into the Job's name, and distinguishes this run from other runs on the same node. */
   token: string;
 }
 
@@ -36,7 +39,10 @@ export async function deleteAgentJob(kube: Kube, { namespace }: Scope, agentJob:
   if (job && !job.metadata.deletionTimestamp) await kube.remove(Job, job, 'Background');
 }
 
-/** The OSDs that the labels on a node's disks name, or the wait for them. */
+/**
+ * Returns the OSDs that the labels on a node's disks name, as read by a survey Job. Until the Job has written its
+ * result to the OsdNode, this returns the status to report instead.
+ */
 export async function survey(
   kube: Kube,
   scope: Scope,

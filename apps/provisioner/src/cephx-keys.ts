@@ -4,15 +4,19 @@ import type { Ceph } from '@spirula/ceph';
 import { type Kube, Secret } from '@spirula/kube';
 import type { CephView, Scope } from './scope.ts';
 
-// An OSD's disk keeps the cephx keys that it was made with. Once Ceph has others, the OSD gets them from a Secret.
+// An OSD's disk keeps the cephx keys that the OSD was created with. Once Ceph has newer keys, the OSD gets them from a
+// Secret.
 
 /** Only ceph-volume's encryption on a node's own disks uses the lockbox key. */
 const usesLockbox = ({ encrypted, claims }: OsdRecord): boolean => encrypted && !claims;
 
-/** Puts Ceph's newest keys for an OSD in its Secret, and writes nothing if they are there. Ceph must have this very OSD. */
+/**
+ * Writes Ceph's newest keys for an OSD to the OSD's Secret, unless they are already there. The caller must have checked
+ * that Ceph has this same OSD (by uuid) under the id.
+ */
 export async function storeKeys(kube: Kube, { name, namespace }: Scope, ceph: Ceph, osd: OsdRecord): Promise<void> {
   const metadata = { name: cephxKeysName(osd.uuid), namespace, labels: ownLabels(name) };
-  // The Secret is read before Ceph is asked, so that a worker that wakes up late cannot write an older key over a newer.
+  // The Secret is read before Ceph is asked, so that a stalled worker cannot write an older key over a newer one.
   const secret = await kube.get(Secret, namespace, metadata.name);
   const key = await ceph.newestKey(`osd.${osd.id}`);
   if (key === undefined) return;
@@ -23,8 +27,8 @@ export async function storeKeys(kube: Kube, { name, namespace }: Scope, ceph: Ce
 }
 
 /**
- * Gives OSDs new keys, which take over when they next start. Until then Ceph accepts the old ones as well, so the
- * provisioner may die, and an OSD may restart, at any point in this.
+ * Gives OSDs pending keys, which take effect when each OSD next starts. Until then Ceph accepts the old keys as well,
+ * so the provisioner may die, and an OSD may restart, at any point during the rotation.
  */
 export async function rotateKeys(kube: Kube, scope: Scope, view: CephView, osds: OsdRecord[]): Promise<void> {
   if (osds.length === 0) return;
@@ -32,7 +36,7 @@ export async function rotateKeys(kube: Kube, scope: Scope, view: CephView, osds:
     for (const osd of osds) {
       await ceph.addPendingKey(`osd.${osd.id}`);
       if (usesLockbox(osd)) await ceph.addPendingKey(lockboxEntity(osd.uuid));
-      // Rook's encrypted claims have a lockbox key that nothing uses, so a pending one would never take over.
+      // Rook's encrypted OSDs on PVCs have a lockbox key that nothing uses, so a pending key would never take effect.
       else if (osd.encrypted) await ceph.replaceKey(lockboxEntity(osd.uuid));
     }
   });

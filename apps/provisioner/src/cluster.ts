@@ -26,7 +26,10 @@ import { enterStretchMode } from './stretch.ts';
 
 const maxWarnings = 50;
 
-/** Makes what a cluster's nodes share, gives each storage node an OsdNode, and sums their status up. */
+/**
+ * Creates the objects that a cluster's nodes share, gives each storage node an OsdNode, and summarises the status of
+ * the nodes in the OsdCluster.
+ */
 export async function reconcileCluster(context: Provisioner, key: Key): Promise<Outcome> {
   const { kube } = context;
   const scope = await loadScope(context, key.namespace, key.name);
@@ -74,7 +77,7 @@ async function setUp(
   const { kube } = context;
   const { name, namespace, settings } = scope;
   if (isPaused(scope.cluster)) return undefined;
-  // The hint for a monitor that has moved comes only once.
+  // The cached connection is expired first, because the hint that a monitor has moved arrives only once.
   await context.connections.expire(namespace, name);
   const view = await viewCeph(context, scope);
   if ('state' in view) return view;
@@ -93,7 +96,7 @@ async function setUp(
   }
   for (const node of nodes.filter(({ spec }) => !wanted.has(spec.node))) {
     if (hasWork(node)) wanted.add(node.spec.node);
-    // Retired disks are remembered, in case the node comes back. That needs no agent.
+    // An OsdNode that lists retired disks is kept, in case the node comes back. Such a node needs no agent.
     else if (!node.status.retired?.length) await kube.remove(OsdNode, node);
   }
   await putNetworkPolicies(kube, scope);
@@ -146,7 +149,7 @@ export function summarise(
   const setNames = new Set([...sets, ...settings.storage.deviceSets].map(({ name }) => name));
   const { update } = cluster.status;
   const parts = [
-    // First, because it explains why the OSDs of its wave are down.
+    // The update's status comes first, because it explains why the OSDs of its wave are down.
     ...(update
       ? [(update.observedGeneration === generation && reconcileStatusOf(update)) || checking('the running OSDs')]
       : []),

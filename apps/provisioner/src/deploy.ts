@@ -20,7 +20,10 @@ export async function actOnOsd(
   else await context.kube.patch(BareDeployment, step.deployment, { spec: { replicas: step.replicas } });
 }
 
-/** For OSDs of one host. */
+/**
+ * Creates or replaces the Deployment of each step's OSD. All the OSDs must be on one host, because the config override
+ * is looked up only for the first.
+ */
 export async function deployAll(
   context: Provisioner,
   scope: Scope,
@@ -44,10 +47,10 @@ async function deploy(
 ): Promise<BareDeployment> {
   const { kube } = context;
   const { record, deployment, heldBy, ceph } = step.osd;
-  // Only before its first start: after that, the value is the admin's to change.
+  // The primary affinity is set only before the OSD's first start. After that, the value is the admin's to change.
   if (ceph?.fresh && record.primaryAffinity !== undefined)
     await view.ceph.setPrimaryAffinity(record.id, record.primaryAffinity);
-  // A Deployment that is written over gets a new OSD, which must not inherit the old one's disposition.
+  // An existing Deployment is overwritten only for a new OSD, which must not inherit the old OSD's disposition.
   const fate = deployment ? undefined : step.osd.fate;
   // The keys of an OSD that has run before may have been rotated since its disk was written.
   if (ceph?.uuid === record.uuid && !ceph.fresh) await storeKeys(kube, scope, view.ceph, record);

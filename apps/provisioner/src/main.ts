@@ -29,7 +29,7 @@ await runWorker(
       cluster: paced(reconcileCluster),
       node: reconcileNode,
       sets: reconcileSets,
-      // An update that is under way never rests.
+      // Pacing applies only after a pass that found nothing to do, so an update that is under way is not slowed.
       update: paced(reconcileUpdate, (outcome) => outcome === 'done'),
       operation: reconcileHandover,
       canary: reconcileCanary,

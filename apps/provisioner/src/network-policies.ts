@@ -11,8 +11,9 @@ const selectsEveryPod = ({ spec: { podSelector } }: NetworkPolicy): boolean =>
   Object.keys(podSelector.matchLabels ?? {}).length + (podSelector.matchExpressions ?? []).length === 0;
 
 /**
- * Policies that allow for Spirula's OSDs and prepare Jobs what the given ones allow for Rook's, which they name by the
- * label `app`. A policy cuts a pod off from all that it does not allow, so none of these selects a pod that was open.
+ * Returns NetworkPolicies that allow Spirula's OSDs and prepare Jobs the traffic that the given policies allow Rook's,
+ * which they select by the label `app`. A policy cuts the pods that it selects off from all traffic that is not
+ * allowed, so none of the returned policies selects a pod that was not already isolated.
  */
 export function companionsOf(policies: NetworkPolicy[]): Manifest[] {
   return policies.flatMap((policy) =>
@@ -39,7 +40,10 @@ export function companionsOf(policies: NetworkPolicy[]): Manifest[] {
   );
 }
 
-/** Keeps those policies in the namespace of a Rook cluster. Every OsdCluster there wants the same ones. */
+/**
+ * Keeps the policies from `companionsOf` up to date in the namespace of a Rook cluster. Every OsdCluster in that
+ * namespace wants the same policies.
+ */
 export async function putNetworkPolicies(kube: Kube, { namespace, rook }: Scope): Promise<void> {
   if (!rook) return;
   const all = await kube.list(NetworkPolicy, namespace);

@@ -1,7 +1,7 @@
 import { agentAccount, rookOsdAccount } from '@spirula/api';
 import { type Kube, ServiceAccount } from '@spirula/kube';
 
-/** What Rook's OSDs get from their service account, and Spirula's pods should have too. */
+/** The service account and pull secrets that Rook's OSD pods get, and that Spirula's pods should have too. */
 export interface PodAccess {
   serviceAccountName?: string;
   imagePullSecrets?: { name: string }[];
@@ -9,7 +9,7 @@ export interface PodAccess {
 
 const keepMs = 30_000;
 
-/** Reads it once in a while for each namespace, since every pass needs it and it hardly ever changes. */
+/** Caches each namespace's `PodAccess` for a short time, since every pass needs it and it hardly ever changes. */
 export class PodAccessCache {
   readonly #known = new Map<string, { until: number; access: PodAccess }>();
 
@@ -23,8 +23,9 @@ export class PodAccessCache {
 }
 
 /**
- * A pod that runs both Ceph's image and Spirula's needs the pull secrets of both, and Kubernetes adds an account's only
- * to a pod that lists none. So they are listed: Rook's, the agent's, and those of the namespace's default account.
+ * A pod that runs both Ceph's image and Spirula's needs the pull secrets of both, and Kubernetes adds a service
+ * account's pull secrets only to a pod that lists none. So the pod lists them all: those of Rook's account, the agent's
+ * account, and the namespace's default account.
  */
 export function podAccessOf(accounts: ServiceAccount[]): PodAccess {
   if (!accounts.some(({ metadata }) => metadata.name === rookOsdAccount)) return {};

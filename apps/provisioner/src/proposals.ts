@@ -18,7 +18,10 @@ export interface Proposals {
   withdraw: OsdOperation[];
 }
 
-/** A proposal is named after its OSDs, so one that was cancelled or refused is not made again while it is there. */
+/**
+ * Decides which removals to propose and which to withdraw. A proposal is named after its OSDs, so a cancelled or
+ * refused proposal is not made again while its OsdOperation exists.
+ */
 export function decideProposals(
   { name: cluster, settings }: Pick<Scope, 'name' | 'settings'>,
   hosts: Host[],
@@ -50,7 +53,7 @@ export function decideProposals(
   };
 }
 
-/** Proposes to remove each node that was dropped from the spec, and takes that back if the node returns. */
+/** Proposes to remove each node that was dropped from the spec, and withdraws the proposal if the node returns. */
 export async function proposeRemovals(context: Context, scope: Scope, hosts: Host[], nodes: OsdNode[]): Promise<void> {
   const { kube } = context;
   const { name: cluster, namespace } = scope;

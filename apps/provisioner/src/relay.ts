@@ -4,7 +4,10 @@ import { crashUser, relayDaemonSet, relayName } from './manifests/relay.ts';
 import type { CephView, Scope } from './scope.ts';
 import { put } from './shared-objects.ts';
 
-/** Runs the relay on the storage nodes, and those of portable OSDs, unless Rook's own daemons do its work there. */
+/**
+ * Runs the relay DaemonSet on the storage nodes and on the nodes of portable OSDs, except where Rook's crash collector
+ * or exporter does that work.
+ */
 export async function putRelay(kube: Kube, scope: Scope, { asAdmin }: CephView, storageNodes: string[]): Promise<void> {
   const { name, namespace, cluster, settings } = scope;
   if (!settings.policy.relay || cluster.status.image === undefined) {
@@ -20,7 +23,7 @@ export async function putRelay(kube: Kube, scope: Scope, { asAdmin }: CephView, 
   ]);
   const nodes = new Set([...storageNodes, ...withClaims]).difference(new Set(rooks.flat()));
 
-  // Ceph's audit log records every reading of a key, so it is read once.
+  // Ceph's audit log records every read of a key, so the key is read only if its Secret is missing.
   if (!(await kube.get(Secret, namespace, relayName(name)))) {
     const key = await asAdmin((ceph) => ceph.keyFor(crashUser, ['mon', 'profile crash', 'mgr', 'profile crash']));
     await kube.ensure(Secret, {

@@ -16,15 +16,18 @@ import type { Scope } from './scope.ts';
 
 type Beside = Pick<Scope, 'rook' | 'settings'>;
 
-/** Rook is in a reconcile, has yet to begin one for the last change to its CephCluster, or has failed at it and will try again. */
+/**
+ * Returns whether Rook is reconciling, has yet to reconcile the last change to its CephCluster, or has failed to
+ * reconcile that change and will try again.
+ */
 function isUnsettled({ metadata, status }: CephCluster): boolean {
   return (status?.observedGeneration ?? 0) < metadata.generation || status?.phase === 'Progressing';
 }
 
 /**
- * Whether a handover must wait for Rook's reconcile. Rook never ends one while it has a Deployment for a device set that
- * has left its spec: each then fails with "failed to find valid VolumeSource". Going on without it is safe, because Rook
- * cancels the reconcile of an older spec as soon as the spec changes.
+ * Returns whether a handover must wait for Rook's reconcile. Rook never completes a reconcile while it has a Deployment
+ * for a device set that has left its spec: each attempt then fails with "failed to find valid VolumeSource". In that
+ * case it is safe not to wait, because Rook cancels the reconcile of an older spec as soon as the spec changes.
  */
 export function isReconciling({ rook, settings }: Beside, osds: RookOsd[]): boolean {
   if (!rook || !isUnsettled(rook)) return false;
@@ -32,11 +35,13 @@ export function isReconciling({ rook, settings }: Beside, osds: RookOsd[]): bool
 }
 
 /**
- * Why an update may stop no OSD now, if Rook has OSDs too. A new image or key generation makes both tools restart theirs,
- * and each would have Ceph's yes for another failure domain at the same moment. So Rook goes first.
+ * Returns why an update may stop no OSD now, if Rook runs OSDs too. A new image or key generation makes both tools
+ * restart their OSDs, and Ceph could tell each at the same moment that a different failure domain is ok to stop. So
+ * Rook goes first.
  *
- * A reconcile that keeps failing is waited for only while Rook has an OSD left to restart. Rook may be failing for the
- * very reason that Spirula's OSDs are not updated yet: it refuses to go on with mixed versions in an unhealthy cluster.
+ * A Rook reconcile that keeps failing is waited for only while Rook has an OSD left to restart. Rook may be failing for
+ * the very reason that Spirula's OSDs are not updated yet: it refuses to go on with mixed versions in an unhealthy
+ * cluster.
  */
 export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): ReconcileStatus | undefined {
   const managed = osds.filter(
@@ -64,7 +69,7 @@ export function rooksTurn({ rook, settings }: Beside, osds: RookOsd[]): Reconcil
   return isAtWork ? reconciling('WaitingForTurn', message, 'The next wave begins when that has ended.') : undefined;
 }
 
-/** What Rook is doing that a handover must wait for. */
+/** Returns a status if Rook is doing something that a handover must wait for. */
 export async function rookBusy(kube: Kube, scope: Scope): Promise<ReconcileStatus | undefined> {
   const { namespace } = scope;
   const [osds, jobs, drains] = await Promise.all([
@@ -84,8 +89,8 @@ export async function rookBusy(kube: Kube, scope: Scope): Promise<ReconcileStatu
 }
 
 /**
- * The pods of Rook's that may be changing an OSD's LUKS key. One that has no node yet can get none once Rook's own pod
- * for the OSD is gone.
+ * Lists Rook's pods that may be changing an OSD's LUKS key. An unscheduled rotation pod is left out, because it cannot
+ * be scheduled once Rook's pod for the OSD is gone.
  */
 export async function rooksKeyRotations(
   kube: Kube,

@@ -13,18 +13,18 @@ import type { CephOsd } from '@spirula/ceph';
 import type { BareDeployment } from '@spirula/kube';
 import type { Scope } from './scope.ts';
 
-// What it takes to keep one OSD running, whether it is on a node's disk or on claims.
+// This file decides how to keep one OSD running, whether the OSD is on a node's disk or on PVCs.
 
 export interface OsdFacts {
   record: OsdRecord;
-  /** What Ceph has under its id, which may be another OSD. */
+  /** The OSD map's entry for this OSD's id. The entry may belong to another OSD, with another uuid. */
   ceph?: CephOsd;
-  /** The Deployment under its id, which may be another OSD's. */
+  /** The Deployment for this OSD's id. The Deployment may belong to another OSD, with another uuid. */
   deployment?: BareDeployment;
   heldBy?: string;
   fate?: Disposition;
   podTrouble?: string;
-  /** NODE:DISK for its metadata device, by a name that fits no other disk. */
+  /** The NODE:DISK argument for the OSD's metadata device, with a name that matches no other disk. */
   metadataArgument?: string;
 }
 
@@ -54,7 +54,7 @@ export function decideOsd({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts, ca
   const replicas = state === 'Destroyed' || state === 'Orphaned' ? 0 : 1;
   if (!deployment)
     return canDeploy && (replicas > 0 || heldBy !== undefined) ? { kind: 'deploy', osd, replicas } : undefined;
-  // Ceph has given the id to this OSD, so whichever one the Deployment ran no longer exists.
+  // Ceph has given the id to this OSD, so the OSD that the Deployment used to run no longer exists.
   if (recordOf(deployment)?.uuid !== record.uuid)
     return canDeploy && replicas > 0 ? { kind: 'deploy', osd, replicas } : undefined;
   // Guard: the provisioner does not scale an OSD that an operation holds.
@@ -62,7 +62,7 @@ export function decideOsd({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts, ca
   return deployment.spec.replicas !== replicas ? { kind: 'scale', deployment, replicas } : undefined;
 }
 
-/** Undefined for an OSD that is up. */
+/** Returns the status to report for an OSD, or undefined if the OSD is up and is neither paused nor held. */
 export function osdReconcileStatus({ cluster }: Pick<Scope, 'cluster'>, osd: OsdFacts): ReconcileStatus | undefined {
   const { record, heldBy, podTrouble, deployment } = osd;
   const name = `osd.${record.id}`;

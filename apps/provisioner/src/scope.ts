@@ -19,12 +19,15 @@ export interface Provisioner extends Context {
   agentImage: string;
 }
 
-/** A cluster with its spec read: what every manifest is made from. */
+/** An OsdCluster with its parsed spec. Every manifest is built from this. */
 export interface Scope {
   cluster: OsdCluster;
   name: string;
   namespace: string;
-  /** Their image is the proven one, so that a halted or refused update cannot block a repair. */
+  /**
+   * The parsed settings. Their image is the proven one (`status.image`) if there is one, and not `wantedImage`, so that
+   * a halted or refused update cannot block a repair.
+   */
   settings: Settings;
   /** The image that the spec asks for. */
   wantedImage?: string;
@@ -61,8 +64,9 @@ export async function loadScope(
 }
 
 /**
- * The generation to which cephx keys may be rotated now. One that comes from the CephCluster counts once Rook has rotated
- * its managers' keys. By then it has set the cipher of new keys, restarted the monitors, and found the rotation safe.
+ * Returns the generation to which cephx keys may be rotated now. A generation that comes from the CephCluster counts
+ * only once Rook has rotated its managers' keys. By then Rook has set the cipher of new keys, restarted the monitors,
+ * and found the rotation safe.
  */
 export function keyGenerationNow({ cluster, rook, settings }: Pick<Scope, 'cluster' | 'rook' | 'settings'>): number {
   const wanted = settings.security.keyGeneration;
@@ -75,7 +79,10 @@ export interface CephView extends Connection {
   map: OsdMap;
 }
 
-/** Ask this after reading Kubernetes, so that no OSD that Kubernetes knows is newer than the map. */
+/**
+ * Connects to Ceph and fetches the OSD map. Call this after reading Kubernetes, so that no OSD that Kubernetes knows is
+ * newer than the map.
+ */
 export async function viewCeph(
   { connections }: Provisioner,
   { cluster }: Scope,
@@ -108,7 +115,7 @@ export const pausedStatus: ReconcileStatus = {
 
 const rank = { Stalled: 0, Reconciling: 1, Ready: 2 };
 
-/** The one that most needs a person's attention; the first among equals. */
+/** Returns the status that most needs a person's attention. Among equals, the first one wins. */
 export function worst<T extends ReconcileStatus>(reconcileStatuses: T[]): T | undefined {
   return reconcileStatuses.toSorted((a, b) => rank[a.state] - rank[b.state])[0];
 }

@@ -3,7 +3,10 @@ import { ConfigMap, type Kube, type Manifest, retryOnConflict, Secret } from '@s
 import { bootstrapName, clusterOverride, connectionName } from './manifests/pod.ts';
 import type { CephView, Scope } from './scope.ts';
 
-/** Creates or replaces an object that Spirula owns whole, and writes nothing if it is already as wanted. `check` may throw. */
+/**
+ * Creates or replaces an object that Spirula alone owns, and writes nothing if the object is already as wanted. `check`
+ * is called with the existing object, and may throw to prevent the write.
+ */
 export function put<T extends Resource>(
   kube: Kube,
   kind: Kind<T>,
@@ -21,7 +24,10 @@ export function put<T extends Resource>(
   });
 }
 
-/** Pods read it at each start, so a monitor that moves restarts nothing. Like the OSDs, it outlives the OsdCluster. */
+/**
+ * Writes the ConfigMap with the cluster's fsid and monitor addresses. Pods read it at each start, so a monitor that
+ * moves restarts nothing. Like the OSDs, the ConfigMap outlives the OsdCluster.
+ */
 export async function putConnection(kube: Kube, { name, namespace }: Scope, { map, monHost }: CephView): Promise<void> {
   const metadata = { name: connectionName(name), namespace, labels: ownLabels(name) };
   const fsidLine = `fsid = ${map.fsid}\n`;
@@ -35,7 +41,10 @@ export async function putConnection(kube: Kube, { name, namespace }: Scope, { ma
   });
 }
 
-/** Rook deletes client.bootstrap-osd at the end of each reconcile, which may be in the middle of a prepare. */
+/**
+ * Spirula has its own bootstrap user beside Rook, because Rook deletes client.bootstrap-osd at the end of each
+ * reconcile, which may be in the middle of a prepare.
+ */
 export const ownBootstrapEntity = 'client.spirula.bootstrap-osd';
 
 export async function putBootstrapKey(
@@ -53,9 +62,9 @@ export async function putBootstrapKey(
 }
 
 /**
- * Makes the Secret of a data claim hold this key, which must also be stored elsewhere: the Secret is immutable, so one
- * with another key is deleted first. With `keepOld`, that other key stays in the new Secret. It has no owner reference,
- * because the data is lost without it.
+ * Makes the Secret of a data claim hold `key`. The key must also be stored elsewhere, because the Secret is immutable,
+ * so a Secret with another key is deleted first. With `keepOld`, that other key is kept in the new Secret. The Secret
+ * has no owner reference, because the data is lost without it.
  */
 export async function putLuksKey(
   kube: Kube,
@@ -73,10 +82,13 @@ export async function putLuksKey(
   await kube.create(Secret, { metadata, immutable: true, stringData });
 }
 
-/** Where a handover keeps a key that it has written over. */
+/** The Secret field in which a handover keeps a LUKS key that it has overwritten. */
 export const previousKeyField = 'previous-key';
 
-/** The ConfigMap that overrides Ceph's settings on a node: Rook's for that node if there is one, else the cluster's. */
+/**
+ * Returns the name of the ConfigMap that overrides Ceph's settings on a node: Rook's ConfigMap for that node if there
+ * is one, and otherwise the cluster's.
+ */
 export async function overrideFor(kube: Kube, namespace: string, hostname: string | undefined): Promise<string> {
   const own =
     hostname === undefined ? undefined : await kube.get(ConfigMap, namespace, `${clusterOverride}-${hostname}`);

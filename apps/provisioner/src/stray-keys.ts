@@ -3,9 +3,10 @@ import { announce } from '@spirula/service';
 import type { CephView, Provisioner, Scope } from './scope.ts';
 
 /**
- * Ceph gives a new OSD the lowest free id, and refuses if that id still has a key. One such key, left by a tool
- * that did half its work, would fail every prepare for good. So after a failed prepare, keys of free ids are removed.
- * This belongs to the cluster's pass: two nodes doing it side by side could remove the key of the id's next owner.
+ * Removes the cephx keys of free OSD ids after a failed prepare. Ceph gives a new OSD the lowest free id, and refuses
+ * if that id still has a key, so one such key, left by a tool that did half its work, would fail every prepare for
+ * good. This runs in the cluster's reconcile, because two nodes doing it concurrently could remove the key of the id's
+ * next owner.
  */
 export async function removeStrayKeys(
   context: Provisioner,
@@ -20,7 +21,7 @@ export async function removeStrayKeys(
   const taken = new Set(map.osds.map(({ id }) => id));
   for (let id = 0; ; id++) {
     if (taken.has(id)) continue;
-    // The key first and the map after it: while the key is there, no new OSD can get this id.
+    // The key is checked before the OSD map is read: while the key exists, no new OSD can get this id.
     if (!(await ceph.hasKey(id)) || (await ceph.osdMap()).osds.some((osd) => osd.id === id)) return;
     await ceph.removeKey(id);
     const message = `Removed the key of osd.${id}, which has no OSD and kept Ceph from giving out that id.`;

@@ -11,7 +11,7 @@ const StretchCluster = z.object({
   zones: z.array(z.object({ name: z.string(), arbiter: z.boolean().default(false) })),
 });
 
-/** Where Rook has put each monitor, by its name. */
+/** The zone in which Rook has put each monitor, keyed by the monitor's name. */
 const MonitorPlaces = z.object({
   node: z.record(z.string(), z.object({ zone: z.string().optional() }).nullable()).default({}),
 });
@@ -20,8 +20,9 @@ const MonitorPlaces = z.object({
 const stretchRule = 'default_stretch_cluster_rule';
 
 /**
- * Rook puts a stretch cluster in stretch mode once its own OSD pods run, and so never if it has none. This takes that
- * step for it, on the same conditions. Rook then finds the mode on, and its reconcile ends. Returns what is waited for.
+ * Enables Ceph's stretch mode in Rook's place. Rook enables it once its own OSD pods run, and so never does if it has
+ * no OSDs. This function uses the same conditions as Rook, which then finds the mode on and completes its reconcile.
+ * Returns what the change waits for, if anything.
  */
 export async function enterStretchMode(
   context: Provisioner,

@@ -16,8 +16,9 @@ import type { Verdict } from './preflight/preflight.ts';
 import type { Setbacks } from './preflight/setbacks.ts';
 import { type CephView, type Scope, worst } from './scope.ts';
 
-// How the provisioner stops OSDs that serve data: ask Ceph, check that their new pods would start, take places, let
-// the health monitor close the budget and set noout, and then check and ask again.
+// The provisioner stops OSDs that serve data in these steps: it asks Ceph, checks that the new pods would start, writes
+// reservations, lets the health monitor close the disruption budget and set noout, and then repeats the check and asks
+// Ceph again.
 
 export interface Disruptions {
   record: ConfigMapStore<DisruptionReservation>;
@@ -26,8 +27,9 @@ export interface Disruptions {
 }
 
 /**
- * Read the record before anything else, so that no wave is formed from Deployments that another worker has changed
- * since they were read. Read this before the OSD map.
+ * Adds the evictions to `record`, the ConfigMap of reservations. The caller must read `record` before anything else, so
+ * that no wave is formed from Deployments that another worker has changed since they were read. The caller must also
+ * call this function before it reads the OSD map.
  */
 export async function observeDisruptions(
   kube: Kube,
@@ -50,7 +52,10 @@ function questionOf({ scope, view: { ceph, map }, reservations, evictions }: Sta
   return { ceph, map, reservations, leaving: evictions.leaving, stopAnyway: scope.settings.policy.stopAnyway };
 }
 
-/** The widest part of one failure domain that Ceph allows to stop. `domains` holds the candidates of each. */
+/**
+ * Returns the widest wave within one failure domain that Ceph allows to stop, or the reason why there is none.
+ * `domains` holds the candidate OSD ids of each failure domain.
+ */
 export async function widestWave(
   domains: number[][],
   most: number,
@@ -58,7 +63,7 @@ export async function widestWave(
   blocker: (ids: number[]) => Promise<ReconcileStatus | undefined>,
 ): Promise<number[] | ReconcileStatus> {
   for (const wave of domains.map((ids) => ids.slice(0, most))) if (!(await blocker(wave))) return wave;
-  // That passes, and a narrow wave now would mean more waves.
+  // Recovery ends by itself, and a narrow wave now would mean more waves in total.
   if (recovering) return reconciling('Recovering', 'PGs are catching up.', 'The next wave begins when they have.');
   const stopBlockers: ReconcileStatus[] = [];
   for (const ids of domains) {
@@ -73,7 +78,7 @@ export async function widestWave(
   return worst(stopBlockers) ?? [];
 }
 
-/** Says which of these OSDs must not stop, because their new pods would not start. */
+/** A check that says which OSDs must not stop, because their new pods would not start. */
 export interface StartCheck {
   setbacks: Setbacks;
   of(ids: number[]): Promise<Verdict>;
@@ -85,10 +90,13 @@ export interface Contender {
   pod?: string;
 }
 
-/** How many waves one pass tries. It bounds the cost of a change that fits no node, and how many pull an image at once. */
+/**
+ * The number of waves that one pass tries. It bounds the cost of a change that fits no node, and the number of nodes
+ * that pull an image at once.
+ */
 const mostTries = 4;
 
-/** Runs the check, and remembers the lasting ones among its waits. */
+/** Runs the check, and records in `setbacks` each OSD whose wait is not a brief one. */
 async function checkStart(check: StartCheck, osds: Contender[]): Promise<Verdict> {
   const verdict = await check.of(osds.map(({ id }) => id));
   for (const { id, uuid } of osds) {
@@ -98,7 +106,10 @@ async function checkStart(check: StartCheck, osds: Contender[]): Promise<Verdict
   return verdict;
 }
 
-/** The next wave whose new pods would start. `widest` picks a wave from the candidates of each failure domain. */
+/**
+ * Returns the next wave whose new pods would start, or the reason why there is none. `widest` picks a wave from the
+ * candidates of each failure domain.
+ */
 export async function startableWave<T extends Contender>(
   candidates: T[],
   domainOf: (id: number) => unknown,
@@ -132,7 +143,7 @@ export async function startableWave<T extends Contender>(
   return checking ?? (known.length === candidates.length ? worst(known) : undefined) ?? unchecked;
 }
 
-/** Takes places for the next wave among these OSDs, or says why there is none. */
+/** Writes the reservations for the next wave among these OSDs, or returns why no wave can be formed. */
 export async function takeWave(
   stage: Stage,
   candidates: Contender[],
@@ -165,8 +176,9 @@ export async function takeWave(
 }
 
 /**
- * Why OSDs that have their reservations may not stop yet. If Ceph objects, or the spec or a node has changed so that a new pod
- * would not start, they give them up, so that no two wait for each other.
+ * Returns why OSDs that have their reservations may not stop yet. If Ceph objects, or the spec or a node has changed so
+ * that a new pod would not start, the reservations are released, so that no two owners of reservations wait for each
+ * other.
  */
 export async function lastBlocker(
   stage: Stage,

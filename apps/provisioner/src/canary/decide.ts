@@ -12,13 +12,13 @@ import { type Pod, podTrouble } from '@spirula/kube';
 import type { Entry } from '@spirula/service/journal';
 import { evidenceIn, failureIn, sum, talliesOf } from './evidence.ts';
 
-/** How long hints may wait for a canary that finishes none. */
+/** How long hints may wait in the canary's backlog while it finishes none of them, before it is rolled back. */
 const unservedMs = 20_000;
 
 export interface CanaryFacts {
   now: number;
   canary: ServiceCanary;
-  /** `settled` once all its pods run that image and are available. */
+  /** The stable Deployment. It is `settled` once all its pods run `image` and are available. */
   stable?: { image: string; settled: boolean; trouble?: string };
   /** The canary's Deployment. It is `foreign` if an earlier canary left it. */
   trial?: { foreign: boolean; trouble?: string };
@@ -42,7 +42,7 @@ function end(phase: 'Promoted' | 'RolledBack' | 'Refused', { reason, message }: 
   return { kind: 'record', event: phase, reconcileStatus: { state, reason, message: message + then }, fields };
 }
 
-/** The one next step for a canary. Pure. */
+/** Returns the next step for a canary. This function is pure. */
 export function decideCanary(facts: CanaryFacts): CanaryStep {
   const { now, canary, stable, trial } = facts;
   const { spec, status } = canary;
@@ -101,7 +101,7 @@ function refusalOf(facts: CanaryFacts): Refusal | undefined {
   );
   if (crashed) return { reason: 'Crashed', message: `It crashed: ${trouble ?? 'its container was restarted'}.` };
   if (status.phase === 'Starting') {
-    // A node may yet come free, but an image that cannot be pulled or run stays so.
+    // An unschedulable pod may still get a node, but an image that cannot be pulled or run will not fix itself.
     const hopeless = trouble !== undefined && !trouble.startsWith('it cannot be scheduled');
     const late = now - Date.parse(status.since ?? '') > spec.limits.startSeconds * 1000;
     const cause = trouble ?? `it was not ready within ${spec.limits.startSeconds} s`;
@@ -202,7 +202,10 @@ function run(facts: CanaryFacts): CanaryStep {
   return { kind: 'record', reconcileStatus, fields: figuresOf(facts) };
 }
 
-/** The canary keeps its share until stable runs the new image. Stable's old pods go only as new ones become ready. */
+/**
+ * Rolls the stable Deployment to the canary's image. The canary keeps its share of the work until that is done. The old
+ * stable pods are deleted only as new ones become ready.
+ */
 function promote({ now, canary: { spec, status }, stable }: CanaryFacts): CanaryStep {
   const { image, service, limits } = spec;
   const previous = status.previousImage ?? '';

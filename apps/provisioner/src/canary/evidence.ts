@@ -1,13 +1,16 @@
 import { plural, type Refusal, type ServiceCanarySpec, type TrackFigures } from '@spirula/api';
 import type { Figures, Tally } from '@spirula/bus';
 
-/** Fewer failures may be chance, and fewer passes say nothing of speed. */
+/** Fewer than `minErrors` failures may be chance, and fewer than `minTimed` passes say nothing about speed. */
 const minErrors = 3;
 const minTimed = 10;
-/** A pass that is slower by less than this is as good, whatever the ratio. */
+/** A canary whose passes are slower by less than this counts as equally fast, whatever the ratio. */
 const noticeableMs = 250;
 
-/** The other passes of these services find nothing to do, whatever the image. */
+/**
+ * The kinds of key on which these services do real work. Their passes over other kinds find nothing to do, whatever the
+ * image, and so are not evidence.
+ */
 const realWork: Partial<Record<ServiceCanarySpec['service'], string[]>> = {
   remover: ['operation'],
   rescheduler: ['placement', 'evacuation'],
@@ -22,7 +25,7 @@ export function sum(tallies: Tally[]): TrackFigures {
   return { passes, errors: total('errors'), meanMs: Math.round(total('ms') / (passes || 1)) };
 }
 
-/** The passes of a step that count as evidence. */
+/** Returns how many of the canary's passes in a step count as evidence: those that did real work without an error. */
 export function evidenceIn(step: number, { service }: ServiceCanarySpec, figures: Figures[]): number {
   const { passes, errors } = sum(
     talliesOf(figures, 'canary').filter(
@@ -34,13 +37,17 @@ export function evidenceIn(step: number, { service }: ServiceCanarySpec, figures
 
 const percentFailed = ({ passes, errors }: TrackFigures): number => (100 * errors) / (passes || 1);
 
-/** What speaks against the canary in a step. Each kind of key is compared apart, since the tracks get different mixes. */
+/**
+ * Returns why the canary has failed a step, if it has too many errors or is too slow. Each kind of key is compared
+ * separately, since the two tracks get different mixes of keys.
+ */
 export function failureIn(step: number, { limits }: ServiceCanarySpec, figures: Figures[]): Refusal | undefined {
   const own = talliesOf(figures, 'canary').filter((tally) => tally.step === step);
   for (const [kind, tallies] of Map.groupBy(own, (tally) => tally.kind)) {
     const canary = sum(tallies);
     const stables = talliesOf(figures, 'stable').filter((tally) => tally.kind === kind);
-    // At 100% stable has only its past. An outage that hits both shows in its present.
+    // Stable is measured both over all steps and in this step. When the canary has 100% of the keys, stable has figures
+    // only from earlier steps. An outage that hits both tracks shows in stable's figures for this step.
     const [ever, now] = [sum(stables), sum(stables.filter((tally) => tally.step === step))];
     const usual = Math.max(percentFailed(ever), percentFailed(now));
     if (canary.errors >= minErrors && percentFailed(canary) > usual + limits.errorPercent) {

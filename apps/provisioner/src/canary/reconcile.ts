@@ -29,12 +29,15 @@ function routeOf(canary: ServiceCanary): Route | undefined {
   return { canary: metadata.uid, shadow: spec.shadow, weights: status.weights ?? [] };
 }
 
-/** Judges a canary. Its route is renewed only after a judgement, so a judge that fails takes the canary's work away. */
+/**
+ * Reconciles a ServiceCanary. The canary's route on the bus is renewed only after a decision has been recorded, so if
+ * this function keeps failing, the route expires and the canary gets no more work.
+ */
 export async function reconcileCanary(context: Context, { namespace, name }: Key): Promise<Outcome> {
   const { kube, bus } = context;
   if (!canaryServices.some((service) => service === name)) return 'done';
   const stored = await kube.get(ServiceCanary, namespace, name);
-  // Its Deployment goes with it, and its route expires.
+  // A deleted canary needs no cleanup: its Deployment is garbage-collected, and its route expires.
   if (!stored || stored.metadata.deletionTimestamp) return 'done';
   concerning({ request: stored, cluster: noCluster });
 

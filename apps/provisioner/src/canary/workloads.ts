@@ -9,7 +9,7 @@ const Variable = z.looseObject({
 const Container = z.looseObject({ image: z.string(), env: z.array(Variable).default([]) });
 const count = z.number().default(0);
 
-/** With its whole pod template, from which a canary's is made. */
+/** A service's Deployment, parsed with its whole pod template, because a canary's template is copied from it. */
 export const ServiceDeployment = kind('apps/v1', 'Deployment', {
   spec: z.object({
     replicas: z.number(),
@@ -32,7 +32,7 @@ export type ServiceDeployment = Of<typeof ServiceDeployment>;
 export const stableName = accountOf;
 export const trialName = (service: string): string => `${stableName(service)}-canary`;
 
-/** Ties a Deployment and its pods to one canary, and not to an earlier one of the same name. */
+/** This label ties a Deployment and its pods to one canary by uid, and not to an earlier canary of the same name. */
 export const canaryLabel = 'spirula.dev/canary';
 
 export function isSettled({ metadata, spec, status }: ServiceDeployment): boolean {
@@ -43,7 +43,10 @@ export function isSettled({ metadata, spec, status }: ServiceDeployment): boolea
   );
 }
 
-/** Stable's pods with another image. A shadow has no account in Kubernetes, and a NATS user that can only report. */
+/**
+ * Returns the canary's Deployment, which has the stable pod template with another image. A shadow gets no Kubernetes
+ * service account token, and its NATS user can only report.
+ */
 export function trialOf(canary: ServiceCanary, { spec: { selector, template } }: ServiceDeployment): Manifest {
   const { service, image, shadow, replicas } = canary.spec;
   const track = shadow ? 'shadow' : 'canary';
@@ -90,7 +93,10 @@ export async function setImage(kube: Kube, stable: ServiceDeployment, image: str
   await disown(kube, stable);
 }
 
-/** Helm applies on the server's side, and would refuse to change an image that Spirula is on record as managing. */
+/**
+ * Removes Spirula from the Deployment's managedFields. Helm uses server-side apply, and would refuse to change an image
+ * that Spirula is recorded as managing.
+ */
 export function disown(kube: Kube, { metadata: { namespace, name } }: ServiceDeployment): Promise<void> {
   return retryOnConflict(async () => {
     const stable = await kube.get(Managed, namespace, name);

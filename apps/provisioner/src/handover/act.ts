@@ -28,10 +28,10 @@ import { rooksKeyGeneration } from './from-rook.ts';
 import { rookDeployment, underRooksMappings } from './to-rook.ts';
 import type { Move } from './types.ts';
 
-/** What the Jobs that try nodes for a handover are labelled with. */
+/** Returns the label value that marks the preflight Jobs of a handover (an adoption or a release). */
 export const operationPurpose = (operation: string): string => `operation-${operation}`;
 
-/** What a handover does to the Deployments of one OSD. */
+/** Makes a handover's changes to an OSD's two Deployments, Rook's and Spirula's. */
 export class Hands {
   readonly #kube: Kube;
   readonly #scope: Scope;
@@ -45,7 +45,7 @@ export class Hands {
     this.#adopting = isAdoption(spec);
   }
 
-  /** Fences Rook's Deployment or holds Spirula's, or takes that back. */
+  /** Sets or clears this operation's mark on one Deployment: the fence label on Rook's, or the hold on Spirula's. */
   async mark(mover: Mover, side: 'from' | 'to', on: boolean): Promise<void> {
     const isRooks = this.#adopting === (side === 'from');
     const metadata = isRooks
@@ -58,7 +58,7 @@ export class Hands {
     await this.#patch(from.deployment, { spec: { replicas } });
   }
 
-  /** Whether the pods that `start` would make for these OSDs would start. It changes nothing of theirs. */
+  /** Checks whether the pods that `start` would create for these OSDs would start. The OSDs are not changed. */
   async check(moves: Move[]): Promise<Verdict> {
     const successors: Successor[] = [];
     const keyless: Verdict['waits'] = new Map();
@@ -87,7 +87,7 @@ export class Hands {
 
   async #manifest(move: Move, keyGeneration?: number): Promise<Manifest> {
     const kube = this.#kube;
-    // It keeps its image, so that a handover is never an upgrade as well.
+    // The OSD keeps its image, so that a handover is never an upgrade as well.
     const scope = withImage(this.#scope, move.image);
     const { name, namespace } = scope;
     const record = OsdRecord.parse(move);
@@ -113,15 +113,16 @@ export class Hands {
   async finish({ move, from, to }: Mover): Promise<void> {
     await passClaims(this.#kube, this.#scope, OsdRecord.parse(move), this.#adopting);
     await this.#passCephxKeys(move, this.#adopting ? undefined : to.deployment);
-    // Without its owner reference, its going does not start a reconcile of Rook's. A device set's should: Rook has been
-    // failing on that Deployment, and would not try again for up to a quarter of an hour.
+    // The owner reference is removed first, so that deleting the Deployment does not trigger a Rook reconcile. For a
+    // device set's OSD that reconcile is wanted: Rook has been failing on the Deployment, and would otherwise not try
+    // again for up to a quarter of an hour.
     const leaving = move.claims
       ? from.deployment
       : await this.#patch(from.deployment, { metadata: { ownerReferences: null } });
     if (leaving) await this.#kube.remove(Deployment, leaving, 'Background');
   }
 
-  /** While the OSD is Rook's, the Secret with its cephx keys belongs to Rook's Deployment, and goes with it. */
+  /** While Rook runs the OSD, Rook's Deployment owns the Secret with the cephx keys, so both are deleted together. */
   async #passCephxKeys({ uuid }: Move, rooks: Deployment | undefined): Promise<void> {
     const secret = await this.#kube.get(Secret, this.#scope.namespace, cephxKeysName(uuid));
     const ownerReferences = rooks ? [ownerReference(Deployment, rooks)] : null;
@@ -133,7 +134,10 @@ export class Hands {
   }
 }
 
-/** Rook rotates the lockbox key of every encrypted OSD, and its reconcile fails if there is none. Spirula's claims have none. */
+/**
+ * Creates the lockbox key, which Spirula's OSDs on PVCs lack. Rook rotates the lockbox key of every encrypted OSD, and
+ * its reconcile fails if there is none.
+ */
 async function addLockboxKey({ asAdmin }: CephView, { uuid }: OsdRecord): Promise<void> {
   const caps = ['mon', `allow command "config-key get" with key="dm-crypt/osd/${uuid}/luks"`];
   await asAdmin((ceph) => ceph.keyFor(lockboxEntity(uuid), caps));

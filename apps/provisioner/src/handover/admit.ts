@@ -52,7 +52,7 @@ function cannotAdopt(id: number, differences: Difference[]): Refusal {
 
 const wholeTarget = ({ spec }: OsdOperation): string => describeTarget(spec.target, 'the device set');
 
-/** Checks a request to adopt or release. Nothing of an OSD is changed until this has returned the moves. */
+/** Validates a request to adopt or release OSDs. No OSD is changed until this has returned the moves. */
 export async function admit(
   kube: Kube,
   scope: Scope,
@@ -78,12 +78,16 @@ export async function admit(
   return Array.isArray(withDisks) ? ((await unrest(request, moves)) ?? withDisks) : withDisks;
 }
 
-/** A handover keeps the image, so one that lacks a tool is refused. Whatever else keeps a pod from starting is waited for. */
+/**
+ * Checks that the new pods would start. A handover keeps each OSD's image, so the operation is refused if the image
+ * lacks a tool. For anything else that keeps the pods from starting, the operation waits.
+ */
 async function cannotStart(
   { kube, scope, operation }: Request,
   moves: Move[],
 ): Promise<Refusal | ReconcileStatus | undefined> {
-  // A device set can span the cluster. A few of its OSDs show what its image can do, and each wave checks its own.
+  // A device set can span the cluster. A few of its OSDs are enough to test the image, and each wave checks its own
+  // OSDs later.
   const sample = operation.spec.target.deviceSet === undefined ? moves : moves.slice(0, 4);
   const { waits } = await new Hands(kube, scope, operation).check(sample);
   const reconcileStatuses = [...waits.values()].map(({ reconcileStatus }) => reconcileStatus);
@@ -191,7 +195,10 @@ async function takenAlready({ kube, operation: { metadata } }: Request, moves: M
   return rival && refusal('AlreadyHeld', `The operation ${rival.metadata.name} already holds some of these OSDs.`);
 }
 
-/** An adopted node that the spec did not name would at once be proposed for removal. */
+/**
+ * Refuses to adopt a node or device set that the OsdCluster's spec does not cover. An adopted node that the spec did
+ * not name would at once be proposed for removal.
+ */
 function notInSpec({ scope: { settings }, operation, hosts }: Request): Refusal | undefined {
   const { node, deviceSet } = operation.spec.target;
   const host = hosts.find(({ name }) => name === node);
@@ -202,7 +209,10 @@ function notInSpec({ scope: { settings }, operation, hosts }: Request): Refusal 
   return set.errors.length > 0 ? refusal('InvalidSpec', describeFindings(set.errors)) : undefined;
 }
 
-/** Rook's paths date from the prepare, and may lead to other disks by now. */
+/**
+ * Finds each OSD's disks by reading their labels on the node. The device paths that Rook recorded date from the OSD's
+ * prepare, and may lead to other disks by now.
+ */
 async function findDisks(
   { kube, scope, operation }: Request,
   moves: Move[],

@@ -18,7 +18,10 @@ import { claimLabels } from '../sets/members.ts';
 import { previousKeyField, putLuksKey } from '../shared-objects.ts';
 import { rooksKeyRotations } from '../rook-at-rest.ts';
 
-/** The key of an encrypted claim that a Secret holds, or why it cannot be passed on now. A key in Vault stays where it is. */
+/**
+ * Returns the LUKS key of an encrypted OSD on PVCs from its Secret, or a status that says why the key cannot be passed
+ * to the new owner now. A key in Vault stays where it is, and is not returned.
+ */
 export async function keyToPass(
   kube: Kube,
   { namespace }: Scope,
@@ -41,8 +44,8 @@ export async function keyToPass(
 }
 
 /**
- * Gives the new owner the key of an encrypted claim. The old owner's Secret stays. If the new owner's has a key from
- * before a rotation, that key is kept beside the new one.
+ * Copies the LUKS key of an encrypted claim to the new owner's Secret. The old owner's Secret stays. If the new owner's
+ * Secret holds a key from before a rotation, that key is kept beside the new one.
  */
 export async function copyKey(kube: Kube, scope: Scope, osd: OsdRecord, adopting: boolean): Promise<void> {
   const found = await keyToPass(kube, scope, osd, adopting);
@@ -59,14 +62,17 @@ export async function copyKey(kube: Kube, scope: Scope, osd: OsdRecord, adopting
     await kube.patch(Secret, existing, { stringData: { [luksKeyField]: key, [previousKeyField]: old } });
 }
 
-/** An adopted claim keeps Rook's labels for the way back, but must not go when the CephCluster does. */
+/**
+ * Relabels an OSD's PVCs for their new owner. An adopted PVC keeps Rook's labels for a later release, but loses its
+ * owner references, because it must not be deleted with the CephCluster.
+ */
 export async function passClaims(
   kube: Kube,
   { name, namespace }: Scope,
   osd: OsdRecord,
   adopting: boolean,
 ): Promise<void> {
-  // The data claim last, since it is what makes the others a member of the set.
+  // The data claim is patched last, since its labels are what make the OSD's claims a member of the device set.
   for (const role of claimRoles.toReversed()) {
     const claim = osd.claims?.[role] === undefined ? undefined : await kube.get(Claim, namespace, osd.claims[role]);
     if (!claim) continue;
@@ -80,7 +86,7 @@ export async function passClaims(
       : {
           labels: {
             ...Object.fromEntries(Object.keys(own).map((key) => [key, null])),
-            // A claim that Spirula made in a replacement has none of Rook's yet.
+            // A claim that Spirula created in a replacement has none of Rook's labels yet.
             [rookLabels.deviceSet]: osd.deviceSet,
             [rookLabels.setIndex]: String(osd.setIndex),
             [rookLabels.claimId]:

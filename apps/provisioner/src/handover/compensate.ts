@@ -4,7 +4,10 @@ import { afterLateAct } from '@spirula/service';
 import { observeSides } from './observe.ts';
 import type { Move } from './types.ts';
 
-/** Deletes a Deployment that was made late, if its handover is over and the other tool runs the OSD. */
+/**
+ * Deletes a Deployment that a stalled worker created too late, if the handover has ended in the meantime and the other
+ * tool (Rook or Spirula) runs the OSD.
+ */
 export async function compensateStart(
   kube: Kube,
   operation: OsdOperation,
@@ -16,7 +19,7 @@ export async function compensateStart(
   await retryOnConflict(async () => {
     const { from, to } = await observeSides(kube, operation, move);
     const own = to.deployment?.metadata.uid === made.metadata.uid ? to.deployment : undefined;
-    // One that has been stopped belongs to a later handover.
+    // If the Deployment has been scaled to zero, it belongs to a later handover and is left alone.
     if (own?.spec.replicas && from.deployment) await kube.remove(Deployment, own, 'Background');
   });
 }

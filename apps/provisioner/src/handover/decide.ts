@@ -15,12 +15,14 @@ import type { DisruptionReservation } from '@spirula/disruptions';
 import type { Deployment } from '@spirula/kube';
 import type { Move } from './types.ts';
 
-/** One tool's Deployment for an OSD. */
+/** The Deployment that one tool, Rook or Spirula, has for an OSD. */
 export interface Side {
   deployment?: Deployment;
-  /** Rook's is fenced, or Spirula's is held, by this operation or by something else. */
+  /**
+   * Who has fenced the Deployment (if it is Rook's) or holds it (if it is Spirula's): this operation or another party.
+   */
   mark?: 'own' | 'other';
-  /** In any phase, with any that its controller may still create. */
+  /** The number of the Deployment's pods in any phase, including any that its controller may still create. */
   pods: number;
   trouble?: string;
 }
@@ -28,7 +30,7 @@ export interface Side {
 export interface Mover {
   id: number;
   move: Move;
-  /** Undefined if Ceph no longer has it. */
+  /** The OSD's entry in the OSD map. It is undefined if Ceph no longer has the OSD. */
   osd?: CephOsd;
   from: Side;
   to: Side;
@@ -39,11 +41,11 @@ export interface HandoverFacts {
   now: number;
   operation: OsdOperation;
   movers: Mover[];
-  /** Rook's spec covers them. */
+  /** This is set if the CephCluster's storage spec covers any of the OSDs. */
   claimed?: Refusal;
-  /** Rook would not find their LUKS keys. */
+  /** This is set if Rook would not find the LUKS key of one of the OSDs. */
   misplacedKey?: Refusal;
-  /** Why no further wave may begin. */
+  /** The reason why no further wave may begin, if the operation or the cluster is paused. */
   paused?: ReconcileStatus;
   restartSeconds: number;
   pgs?: PgDump;
@@ -51,7 +53,10 @@ export interface HandoverFacts {
 
 export type HandoverStep =
   | { kind: 'mark' | 'unmark'; side: 'from' | 'to'; movers: Mover[] }
-  /** `stop` asks Ceph once more, and `scaleDown` is for one that is not running the OSD. */
+  /**
+   * `stop` asks Ceph once more whether the OSDs may stop. `scaleDown` does not ask, because it is for an old Deployment
+   * that is not running the OSD.
+   */
   | {
       kind: 'formWave' | 'stop' | 'scaleDown' | 'markDown' | 'start' | 'finish' | 'undoStart' | 'undoStop' | 'leave';
       movers: Mover[];
@@ -64,8 +69,9 @@ const wait = (reconcileStatus: ReconcileStatus): HandoverStep => ({ kind: 'wait'
 const isScaledUp = ({ deployment }: Side): boolean => (deployment?.spec.replicas ?? 0) > 0;
 
 /**
- * The one next step of an adoption or a release, which mirror each other. Pure. The old Deployment is only scaled to
- * zero until the new one has the OSD up, so that there is always one to go back to.
+ * Returns the next step of an adoption or a release, which mirror each other. This function is pure. The old Deployment
+ * is scaled to zero, but not deleted until the new one has the OSD up, so that there is always a Deployment to go back
+ * to.
  */
 export function decideHandover(facts: HandoverFacts): HandoverStep {
   const { operation } = facts;
@@ -119,7 +125,7 @@ export function decideHandover(facts: HandoverFacts): HandoverStep {
       'undoStop',
       failing.filter(({ to }) => !to.deployment && to.pods === 0),
     ) ??
-    // From then on, up can only mean that the new pod has it.
+    // Once a stopped OSD has been marked down, `up` can only mean that the new pod is running it.
     on(
       'markDown',
       stopped.filter(({ osd }) => osd?.up),

@@ -7,25 +7,28 @@ import { flagsOf, flagValue, hasKeyInKms } from './from-rook.ts';
 
 /** A way in which an OSD would run differently under Spirula, or not at all. */
 export interface Difference {
-  /** It completes the sentence "osd.3 cannot be adopted, because". */
+  /** A clause that completes the sentence "osd.3 cannot be adopted, because". */
   cause: string;
   fix: string;
 }
 
-/** For an OSD that cannot be adopted as it is. */
+/** The advice for an OSD that cannot be adopted as it is. */
 export const makeAnew =
   "Leave it with Rook, or remove it by Rook's steps and wipe its disk, so that Spirula makes a new OSD there.";
 
 export const letRookUpdate = 'Put it back in the CephCluster, and let a current Rook update it first.';
 
-/** Those that Spirula sets too, or that concern only where logs go. */
+/** Matches the ceph-osd flags that Spirula sets too, or that only decide where logs go. */
 const sameInBoth =
   /^--(foreground|id|fsid|setuser|setgroup|crush-location|osd-crush-initial-weight|ms-learn-addr-from-peer|default-.*)$/;
 
-/** Ceph's defaults, which Rook spells out under some settings. */
+/** These flags are Ceph's defaults, which Rook spells out under some settings. */
 const usual = ['--ms-bind-ipv4=true', '--ms-bind-ipv6=false'];
 
-/** The names of the Multus networks that a pod asks for. Rook writes them as JSON, and a person may write a list. */
+/**
+ * Returns the names of the Multus networks that a pod's annotation asks for. Rook writes the annotation as JSON, and a
+ * person may write it as a comma-separated list.
+ */
 function networksIn(annotation: string | undefined, namespace: string): string {
   if (!annotation?.startsWith('[')) return annotation ?? '';
   return namesOf(z.array(Attachment).parse(JSON.parse(annotation)), namespace);
@@ -34,10 +37,13 @@ function networksIn(annotation: string | undefined, namespace: string): string {
 const namesOf = (attachments: Attachment[], own: string): string =>
   attachments.map(({ name, namespace = own }) => `${namespace}/${name}`).join(', ');
 
-/** The requests and limits that Rook's pod has and Spirula's would not have at all. Other amounts are the admin's choice. */
+/**
+ * Returns the requests and limits that Rook's pod has and Spirula's pod would lack entirely. A different amount is the
+ * admin's choice, and is not reported.
+ */
 function lostResources({ resources }: RookOsd, settings: Settings, record: OsdRecord): string[] {
   const { requests, limits } = resourcesOf(settings, record);
-  // Kubernetes takes a limit as the request where there is none.
+  // Kubernetes uses the limit as the request for a resource that has no request.
   const kept = { requests: { ...limits, ...requests }, limits: { ...limits } };
   return (['requests', 'limits'] as const).flatMap((kind) =>
     Object.keys(resources[kind]).flatMap((name) => (name in kept[kind] ? [] : [`${kind}.${name}`])),

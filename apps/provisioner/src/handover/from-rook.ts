@@ -3,7 +3,7 @@ import { type Host, hostnameOf } from '@spirula/disks';
 import type { Claim, Deployment, RookOsd } from '@spirula/kube';
 import { z } from 'zod';
 
-/** Rook spells Ceph's options with dashes or underscores. */
+/** Returns the flags of a Rook OSD, with dashes in their names. Rook spells them with dashes or underscores. */
 export function flagsOf({ words }: RookOsd): string[] {
   return words
     .filter((word) => /^--./.test(word))
@@ -23,19 +23,22 @@ export const hasKeyInKms = ({ deployment }: RookOsd): boolean =>
 
 const CephxStatus = z.object({ keyGeneration: z.number().optional() });
 
-/** The generation that Rook has recorded for an OSD's cephx keys. Old releases record none. */
+/** Returns the generation that Rook has recorded for an OSD's cephx keys. Old releases of Rook record none. */
 export function rooksKeyGeneration({ spec }: Deployment): number | undefined {
   return CephxStatus.parse(JSON.parse(spec.template.metadata.annotations[rookCephxStatus] || '{}')).keyGeneration;
 }
 
-/** The mapping of an LVM OSD on a claim, from its path as /dev/GROUP/VOLUME. A claim that is itself a volume has none. */
+/**
+ * Returns the device-mapper name of an LVM OSD on a PVC, derived from its path /dev/GROUP/VOLUME. The result is
+ * undefined if the PVC is itself a logical volume.
+ */
 function volumesOnClaim({ env }: RookOsd): string[] | undefined {
   const [, ...names] =
     /^\/dev\/(?!mapper\/)([^/]+)\/([^/]+)$/.exec(env.ROOK_BLOCK_PATH ?? env.ROOK_LV_PATH ?? '') ?? [];
   return names.length > 0 ? [names.map((name) => name.replaceAll('-', '--')).join('-')] : undefined;
 }
 
-/** An OSD's claims among those of its set, which share an index. */
+/** Finds an OSD's PVCs among those of its device set. The PVCs of one OSD share a set index. */
 function claimsOf({ deployment }: RookOsd, ofSet: Claim[]): { claims: Claims; setIndex: number } | undefined {
   const data = ofSet.find(({ metadata }) => metadata.name === deployment.metadata.labels[rookLabels.claim]);
   const index = data?.metadata.labels[rookLabels.setIndex];
@@ -51,7 +54,10 @@ function claimsOf({ deployment }: RookOsd, ofSet: Claim[]): { claims: Claims; se
   };
 }
 
-/** All of an OSD's record but its disks, which only their labels can tell. Undefined if its claims cannot be found. */
+/**
+ * Builds the record of a Rook OSD, except for its disks, which only the labels on the disks can identify. Returns
+ * undefined if the OSD's PVCs cannot be found.
+ */
 export function recordFromRook(
   rook: RookOsd,
   fsid: string,
@@ -72,7 +78,7 @@ export function recordFromRook(
       mode,
       encrypted: isEncrypted(rook),
       deviceClass: env.ROOK_OSD_DEVICE_CLASS || deployment.metadata.labels['device-class'] || undefined,
-      // Exactly Rook's: any other would move the OSD, and its data.
+      // The CRUSH location must be exactly Rook's. Any other location would move the OSD, and so its data.
       location: flagValue(rook, 'crush-location') ?? '',
       initialWeight: weight === undefined ? undefined : Number.parseFloat(weight),
       node: host?.name,

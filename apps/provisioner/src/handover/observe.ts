@@ -16,7 +16,10 @@ import { rooksKeyRotations } from '../rook-at-rest.ts';
 import type { Mover, Side } from './decide.ts';
 import type { Move } from './types.ts';
 
-/** Both tools' Deployments and pods for an OSD. Throws if either has one under its id for another OSD. */
+/**
+ * Reads Rook's and Spirula's Deployments and pods for an OSD. Throws if either tool has a Deployment with this OSD's id
+ * but another OSD's uuid.
+ */
 export async function observeSides(
   kube: Kube,
   { metadata, spec }: OsdOperation,
@@ -56,7 +59,8 @@ export async function observeSides(
     ),
     sideOf(own, osdSelector(spec.cluster, id), own?.metadata.annotations[annotations.heldBy], metadata.name),
   ]);
-  // The key is copied only when nothing of Rook's can change it any more.
+  // Rook's key rotation pods count as pods of the OSD, so that the LUKS key is copied only when Rook can no longer
+  // change it.
   if (isAdoption(spec)) rook.pods += (await rooksKeyRotations(kube, namespace, move)).length;
   return isAdoption(spec) ? { id, move, from: rook, to: spirula } : { id, move, from: spirula, to: rook };
 }

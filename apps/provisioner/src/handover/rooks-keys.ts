@@ -1,7 +1,8 @@
 import type { OsdRecord, Refusal } from '@spirula/api';
 import type { Settings, Vault } from '@spirula/storage-spec';
 
-// A released OSD starts in Spirula's way until Rook rewrites its Deployment. These find what would break only then.
+// A released OSD starts in Spirula's way until Rook rewrites its Deployment. The checks in this file find key problems
+// that would otherwise show only after the release.
 
 function keyStoreOf(vault: Vault | undefined): string {
   if (!vault) return 'a Secret';
@@ -9,7 +10,10 @@ function keyStoreOf(vault: Vault | undefined): string {
   return `Vault at ${address.replace(/\/+$/, '')}/${namespace === undefined ? '' : `${namespace}/`}${backendPath}`;
 }
 
-/** Spirula records for each OSD where its LUKS key is. Rook looks for every key where the CephCluster's kms now says. */
+/**
+ * Returns a refusal if Rook would not find the LUKS key of one of these OSDs. Spirula records for each OSD where its
+ * key is, but Rook looks for every key where the CephCluster's `security.kms` currently points.
+ */
 export function misplacedLuksKey({ security, rookSecurity }: Settings, osds: OsdRecord[]): Refusal | undefined {
   const sought =
     rookSecurity.unusableKms === undefined ? keyStoreOf(rookSecurity.vault) : 'another key management service';
@@ -27,8 +31,9 @@ export function misplacedLuksKey({ security, rookSecurity }: Settings, osds: Osd
 }
 
 /**
- * Rook rotates a cephx key that is due even if it then leaves the Deployment alone, as on a cordoned node. The released
- * Deployment would go on reading the old key.
+ * Returns a refusal if the OSD's cephx keys are older than the CephCluster's key generation. Rook rotates a key that is
+ * due even if it then leaves the Deployment alone, as it does on a cordoned node. The released Deployment would go on
+ * reading the old key.
  */
 export function overdueCephxKey({ rookSecurity }: Settings, id: number, generation: number): Refusal | undefined {
   if (generation >= rookSecurity.keyGeneration) return undefined;

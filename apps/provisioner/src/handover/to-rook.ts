@@ -19,22 +19,27 @@ import { podMetadata } from '../manifests/pod.ts';
 import type { Scope } from '../scope.ts';
 
 /**
- * Makes the agent open an OSD's encrypted claims under Rook's names. Rook's pod cannot open a claim that is open under
- * another, so it would not start after a release, or after an adoption that was cancelled.
+ * Returns the environment that makes the agent open an OSD's encrypted PVCs under Rook's dm-crypt mapping names. Rook's
+ * pod cannot open a PVC that is already open under another name, so the pod would not start after a release, or after
+ * an adoption that was cancelled.
  */
 export function underRooksMappings({ claims }: OsdRecord): StringMap {
   return claims ? { SPIRULA_MAPPINGS: JSON.stringify(rookMappings(claims)) } : {};
 }
 
-/** /dev/GROUP/VOLUME for a mapping, in whose name LVM doubles every dash but the one between the two. */
+/**
+ * Converts a device-mapper name to /dev/GROUP/VOLUME. In that name, LVM doubles every dash except the one between the
+ * group and the volume.
+ */
 function volumePath(mapping: string): string {
   const [, group = '', volume = ''] = /^((?:[^-]|--)+)-(.+)$/.exec(basename(mapping)) ?? [];
   return `/dev/${[group, volume].map((name) => name.replaceAll('--', '-')).join('/')}`;
 }
 
 /**
- * Where the OSD's data is now, as Rook writes it. Rook takes the volume group from this path, so a logical volume must
- * be named by its group, and not by its mapping. udev has no such link for a volume that a container activated.
+ * Returns the current path of the OSD's data device, in the form that Rook writes. Rook takes the volume group from
+ * this path, so a logical volume must be named /dev/GROUP/VOLUME, and not by its device-mapper name. The path is
+ * computed, because udev has no such link for a volume that a container activated.
  */
 function blockPathOf(osd: OsdRecord, devices: Device[]): string {
   if (osd.claims && osd.volumes?.[0] !== undefined) return volumePath(osd.volumes[0]);
@@ -55,8 +60,8 @@ function blockPathOf(osd: OsdRecord, devices: Device[]): string {
 }
 
 /**
- * A fenced Deployment that has all that Rook reads back, and Spirula's way of starting the OSD.
- * Rook writes its own over it once the fence is lifted.
+ * Returns a fenced Rook Deployment that has every label and variable that Rook reads back, but starts the OSD in
+ * Spirula's way. Rook overwrites it with its own Deployment once the fence label is removed.
  */
 export function rookDeployment(
   scope: Scope,

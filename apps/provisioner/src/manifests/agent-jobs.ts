@@ -19,7 +19,7 @@ import { volumesOf } from './mounts.ts';
 import { clusterOverride, diskPod, networksFor, podMetadata } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
-// Short Jobs that write to no disk.
+// This file builds short Jobs that write to no disk.
 
 const unprivileged = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
 
@@ -29,7 +29,7 @@ export function shortJob(scope: Scope, name: string, metadata: object, pod: obje
     metadata: { name, namespace: scope.namespace, ...metadata, ownerReferences },
     spec: {
       backoffLimit: 0,
-      // One that failed stays for a while with its log. It is made again once it has gone.
+      // A failed Job stays for a while, so that its log can be read. It is created again once it has been deleted.
       ttlSecondsAfterFinished: 60,
       ...times,
       template: { metadata, spec: { ...pod, restartPolicy: 'Never' } },
@@ -37,7 +37,10 @@ export function shortJob(scope: Scope, name: string, metadata: object, pod: obje
   };
 }
 
-/** Its termination message is the version of Ceph in the image. `avoiding` names nodes on which that has failed. */
+/**
+ * Returns a Job whose termination message is the version of Ceph in the image. `avoiding` names the nodes on which this
+ * check has already failed.
+ */
 export function imageCheckJob(scope: Scope, name: string, image: string, avoiding: string[]): Manifest {
   const { settings } = scope;
   const elsewhere = avoiding.map((node) =>
@@ -62,7 +65,7 @@ export function imageCheckJob(scope: Scope, name: string, image: string, avoidin
   return shortJob(scope, name, { labels: ownLabels(scope.name, apps.imageCheck) }, pod);
 }
 
-/** What an OSD's next pod needs of a node, apart from room. */
+/** What an OSD's next pod needs from a node, apart from free capacity. A trial Job tests these needs. */
 export interface Trial {
   purpose: string;
   node: string;
@@ -70,7 +73,7 @@ export interface Trial {
   schedulerName: string;
   hostNetwork: boolean;
   onClaims: boolean;
-  /** The keys that must be readable in Vault. */
+  /** The names of the LUKS keys that the pod must be able to read from Vault. */
   vaultKeys?: string[];
   resources: Resources;
 }
@@ -80,7 +83,10 @@ interface Template {
   spec: object;
 }
 
-/** Starts as an OSD's pod does, from the same two images, but has no disks and only checks the Ceph image's tools and Vault. */
+/**
+ * Returns the pod template of a trial Job. The pod starts as an OSD's pod does, from the same two images, but has no
+ * disks. It only checks the tools in the Ceph image and the access to Vault.
+ */
 export function trialPod(scope: Scope, trial: Trial): Template {
   const { purpose, node, image, schedulerName, hostNetwork, onClaims, vaultKeys = [], resources } = trial;
   const keys = vaultKeys.length > 0 ? keysInVault(scope.settings.security.vault) : noKeys;
@@ -119,12 +125,15 @@ export function trialPod(scope: Scope, trial: Trial): Template {
   };
 }
 
-/** Its success counts for ten minutes, since the kubelet may remove an image that no pod uses. */
+/**
+ * Returns a trial Job. It is kept, and its success counts, for only ten minutes, since the kubelet may remove an image
+ * that no pod uses.
+ */
 export function trialJob(scope: Scope, name: string, { metadata, spec }: Template): Manifest {
   return shortJob(scope, name, metadata, spec, { ttlSecondsAfterFinished: 600, activeDeadlineSeconds: 3600 });
 }
 
-/** Runs a verb of the agent on a node, cordoned or not. */
+/** Returns a Job that runs one of the agent's subcommands on a node, even if the node is cordoned. */
 export function agentJobManifest(scope: Scope, name: string, node: OsdNode, hostname: string, verb: string): Manifest {
   const pod = diskPod(scope, {
     name: verb,

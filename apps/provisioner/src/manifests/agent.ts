@@ -7,12 +7,12 @@ import { nodeDevices, volumesOf } from './mounts.ts';
 import { fromField } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
-/** Reports the disks of storage nodes. It is unprivileged and can open none of them. */
+/** Returns the DaemonSet that reports the disks of storage nodes. Its pods are unprivileged and can open no disk. */
 export function agentDaemonSet(scope: Scope, nodes: string[]): Manifest {
   const { name, namespace, settings } = scope;
   const { volumes, volumeMounts } = volumesOf(nodeDevices.map((mount) => ({ ...mount, readOnly: true })));
   const allowed = placementFor(settings, settings.placement.osd);
-  // Under useAllNodes a list of names would restart every agent whenever a node joins.
+  // With useAllNodes, a list of node names in the affinity would restart every agent whenever a node joins.
   const { nodeAffinity } = settings.storage.useAllNodes ? allowed : onNodes(nodes);
   const container = {
     name: 'watch',

@@ -2,7 +2,7 @@ import { OsdCluster, ownLabels } from '@spirula/api';
 import { type Manifest, ownerReference } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 
-/** It goes with its OsdCluster. */
+/** Returns a DaemonSet that is owned by the OsdCluster, and so is deleted with it. */
 export function daemonSet(scope: Scope, name: string, app: string, pod: object): Manifest {
   const labels = ownLabels(scope.name, app);
   return {
@@ -14,7 +14,7 @@ export function daemonSet(scope: Scope, name: string, app: string, pod: object):
     },
     spec: {
       selector: { matchLabels: labels },
-      // One node that is down must not hold up the pods of the others.
+      // A node that is down must not hold up the rollout on the other nodes.
       updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } },
       template: { metadata: { labels }, spec: pod },
     },

@@ -3,11 +3,11 @@ import { literal } from '@spirula/kube';
 import type { LogCollector, Settings } from '@spirula/storage-spec';
 import { type Mount, volumesOf } from './mounts.ts';
 
-// What watches over a running ceph-osd: its probes, and the rotation of its log file.
+// This file builds what accompanies a running ceph-osd: its probes, and the sidecar that rotates its log file.
 
 /**
- * Sends a command to an OSD's admin socket, and fails unless an answer comes. `ceph daemon` would do the same, but takes
- * ten times as long to start, and a probe runs every ten seconds for each OSD.
+ * Returns a command line that sends a command to an OSD's admin socket, and fails unless an answer comes. `ceph daemon`
+ * would do the same, but takes ten times as long to start, and a probe runs every ten seconds for each OSD.
  */
 function askOsd(id: number, prefix: string): string[] {
   const script = [
@@ -29,14 +29,15 @@ export function probesOf({ probes: { livenessProbe, startupProbe } }: Settings, 
   };
 }
 
-// The shell waits for a child in the background, so that it ends as soon as the pod is told to.
+// The shell runs `sleep` in the background and waits for it, so that the shell exits as soon as it gets SIGTERM.
 const rotateForEver = `trap exit TERM
 printf '%s' "$1" > /tmp/logrotate.conf
 while true; do logrotate --state /tmp/logrotate.state /tmp/logrotate.conf; sleep 900 & wait; done`;
 
 /**
- * Under Rook's `logCollector`, Ceph's own settings make every OSD log to a file on its node. This container rotates it
- * and keeps seven old ones, as Rook's does. `mounts` has the folders of the logs and the admin sockets.
+ * When Rook's `logCollector` is enabled, Ceph's own settings make every OSD log to a file on its node. This container
+ * rotates that file and keeps seven old ones, as Rook's sidecar does. `mounts` has the directories of the logs and the
+ * admin sockets.
  */
 export function logCollectorContainer(
   { periodicity, maxBytes, resources }: LogCollector,

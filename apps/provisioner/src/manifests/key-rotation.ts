@@ -6,7 +6,10 @@ import { keysInVault, noKeys, rotationMount } from './keys.ts';
 import { clusterOverride, diskPod } from './pod.ts';
 import { onNodes } from './selectors.ts';
 
-/** Changes the LUKS key of an OSD's claims, on the node where the OSD has them. `digest` is that of a new key in a Secret. */
+/**
+ * Returns a Job that changes the LUKS key of an OSD's PVCs, on the node where the OSD has them attached. `digest` is
+ * the digest of the new key, if that key is stored in a Secret.
+ */
 export function keyRotationJob(scope: Scope, name: string, osd: OsdRecord, node: string, digest?: string): Manifest {
   const { settings } = scope;
   const pod = diskPod(scope, {
@@ -18,7 +21,7 @@ export function keyRotationJob(scope: Scope, name: string, osd: OsdRecord, node:
     placement: { ...onNodes([node]), tolerations: [{ operator: 'Exists' }] },
     override: clusterOverride,
     claims: osd.claims,
-    // It does not mount the claim's own Secret, which is gone for a moment while it is replaced.
+    // The Job does not mount the claim's own LUKS Secret, which is missing for a moment while it is replaced.
     keys:
       osd.vaultKey === undefined
         ? { ...noKeys, mounts: [rotationMount(osd.claims?.data ?? '')] }

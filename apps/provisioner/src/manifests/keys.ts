@@ -7,7 +7,7 @@ import type { Mount } from './mounts.ts';
 export interface KeyAccess {
   mounts: Mount[];
   env: object[];
-  /** It logs in to Vault as its service account. */
+  /** Whether the pod needs its service account token, which it uses to log in to Vault. */
   needsToken: boolean;
 }
 
@@ -27,11 +27,14 @@ export function keysInSecrets(dataClaim: string): KeyAccess {
   };
 }
 
-/** Only pods talk to Vault, so a key that is kept there is never in a Secret. Without a Vault, the agent says what is missing. */
+/**
+ * Returns what a pod needs to read its key from Vault. Only pods talk to Vault, so a key that is kept there is never in
+ * a Secret. If no Vault is configured, the pod gets nothing, and the agent in it reports what is missing.
+ */
 export function keysInVault(vault: Vault | undefined): KeyAccess {
   if (!vault) return noKeys;
   const { token, caCert, clientCert, clientKey } = vault.secrets;
-  // Each Secret has the field that Rook expects in it.
+  // Each Secret is read by the field name that Rook expects in it.
   const files = [
     [token, 'token', 'token'],
     [caCert, 'cert', 'ca.crt'],

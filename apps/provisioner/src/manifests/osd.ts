@@ -24,14 +24,14 @@ import { diskPod, type DiskPodSpec, fromField, podMetadata } from './pod.ts';
 import { fingerprint, settingsHashesOfPod, withKeyGeneration } from './settings-hashes.ts';
 
 export interface OsdOptions {
-  /** Further variables for the agent, which last until the OSD is next updated. */
+  /** Extra environment variables for the agent, which last until the OSD is next updated. */
   env?: StringMap;
   replicas: number;
   override: string;
   heldBy?: string;
   fate?: Disposition;
   claimSizes?: string;
-  /** The generation of its cephx keys, if that is known. */
+  /** The generation of the OSD's cephx keys, if that is known. */
   keyGeneration?: number;
 }
 
@@ -54,7 +54,7 @@ const tuning: Record<NonNullable<DeviceSet['tuning']>, string[]> = {
   ],
 };
 
-/** It has no owner reference: deleting an OsdCluster must leave its OSDs running. */
+/** Returns an OSD's Deployment. It has no owner reference: deleting an OsdCluster must leave its OSDs running. */
 export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions): Manifest {
   const { name: cluster, namespace } = scope;
   const selector = osdSelector(cluster, osd.id);
@@ -112,7 +112,10 @@ export function settingsHashesFor(scope: Scope, osd: OsdRecord): StringMap {
   };
 }
 
-/** Ceph keeps it with the OSD, so it says which claim an OSD was on even when Kubernetes has lost everything. */
+/**
+ * Returns the value of CONTAINER_NAME for an OSD on a PVC. Ceph keeps that value in the OSD's metadata, so it says
+ * which PVC the OSD was on even when Kubernetes has lost its state.
+ */
 export const claimMark = (set: string, claim = ''): string => `${set}/${claim}`;
 
 export const tuningFlags = (set: DeviceSet | undefined): string[] => (set?.tuning ? tuning[set.tuning] : []);
@@ -135,12 +138,12 @@ const threadCache = 'TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES';
 export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap = {}): object {
   const pod = chosenPod(scope, osd, override, env);
   if (osd.node !== undefined || pod.tolerations.some(({ key }) => key === unreachable)) return pod;
-  // As under Rook, a portable OSD leaves a node that does not answer after five seconds and not five minutes.
+  // As under Rook, a portable OSD is evicted from an unreachable node after five seconds instead of five minutes.
   const leaveSoon = { key: unreachable, operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 5 };
   return { ...pod, tolerations: [...pod.tolerations, leaveSoon] };
 }
 
-/** The pod with no placement but what the user chose. The settings hashes are computed from it. */
+/** Returns the OSD's pod spec with only the placement that the user chose. The settings hashes are computed from it. */
 function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap): DiskPodSpec {
   const { namespace, settings } = scope;
   const { logCollector, annotations: notes } = settings;
@@ -151,8 +154,8 @@ function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMa
   const domain =
     osd.topology &&
     requiring({ matchExpressions: [{ key: osd.topology.key, operator: 'In', values: [osd.topology.value] }] });
-  // Rook's folders, so that its crash collector and exporter find these OSDs, and so that
-  // ceph-osd's lock on its directory keeps a second pod, Rook's or Spirula's, from running it.
+  // The pod uses Rook's host directories, so that Rook's crash collector and exporter find these OSDs, and so that
+  // ceph-osd's lock on its directory keeps a second pod, Rook's or Spirula's, from running the same OSD.
   const base = `${settings.dataDirHostPath}/${namespace}`;
   const sockets = hostFolder('sockets', `${settings.dataDirHostPath}/exporter`, agentPaths.sockets);
   const logs = hostFolder('logs', `${base}/log`, '/var/log/ceph');
@@ -183,10 +186,10 @@ function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMa
         ...(cacheBytes && { [threadCache]: cacheBytes }),
         ...(osd.deviceSet !== undefined && { CONTAINER_NAME: claimMark(osd.deviceSet, osd.claims?.data) }),
         ...env,
-        // Ceph sets osd_memory_target to 80% of this.
+        // Ceph sets osd_memory_target to 80% of this limit.
         ...(memoryLimit !== undefined && { POD_MEMORY_LIMIT: String(Math.round(memoryLimit)) }),
       }),
-      // Ceph takes this as osd_memory_target, unless it is 0 or above that 80%.
+      // Ceph uses this request as osd_memory_target, unless the request is 0 or above 80% of the limit.
       { name: 'POD_MEMORY_REQUEST', valueFrom: { resourceFieldRef: { resource: 'requests.memory' } } },
       fromField('NODE_NAME', 'spec.nodeName'),
       fromField('POD_NAME', 'metadata.name'),
@@ -211,7 +214,7 @@ function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMa
   });
 }
 
-/** The containers of an OSD's pod as they are stored, with another Ceph image. */
+/** Returns the stored containers of an OSD's pod with another Ceph image, and with nothing else changed. */
 export function withCephImage<T extends object>(containers: T[], image: string): T[] {
   const renamed = (variable: unknown): unknown =>
     isMap(variable) && variable.name === 'CONTAINER_IMAGE' ? { ...variable, value: image } : variable;

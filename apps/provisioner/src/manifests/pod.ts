@@ -30,7 +30,7 @@ export interface DiskPod {
   claims?: Claims;
   keys?: KeyAccess;
   schedulerName?: string;
-  /** Further fields of the main container. */
+  /** Extra fields for the main container. */
   container?: object;
   sidecars?: object[];
 }
@@ -45,7 +45,7 @@ const notReady = ['unschedulable', 'not-ready', 'unreachable'].map((name) => ({
   operator: 'Exists',
 }));
 
-/** A pod that runs the agent in the cluster's own Ceph image, with the node's disks. */
+/** Returns the spec of a pod that runs the agent in the cluster's own Ceph image, with access to the node's disks. */
 export function diskPod({ name: cluster, settings, agentImage, podAccess }: Scope, pod: DiskPod): DiskPodSpec {
   const { claims, hostname, keys = noKeys } = pod;
   const roles = claimRoles.filter((role) => claims?.[role]);
@@ -53,7 +53,7 @@ export function diskPod({ name: cluster, settings, agentImage, podAccess }: Scop
   const { volumes, volumeMounts } = volumesOf([
     copy,
     ...nodeDevices,
-    // LVM's locks, and the one that keeps prepare Jobs apart, must be the node's.
+    // LVM's lock files, and the lock that serialises prepare Jobs, must be shared by everything on the node.
     hostFolder('lock', '/run/lock'),
     { name: 'connection', at: agentPaths.connection, source: { configMap: { name: connectionName(cluster) } } },
     { name: 'override', at: agentPaths.override, source: { configMap: { name: pod.override, optional: true } } },
@@ -109,13 +109,13 @@ export function diskPod({ name: cluster, settings, agentImage, podAccess }: Scop
   };
 }
 
-/** The annotation that puts a pod on the cluster's Multus networks, if it has any. */
+/** Returns the annotation that attaches a pod to the cluster's Multus networks, if the cluster has any. */
 export function networksFor({ settings }: Scope, pod: 'osd' | 'prepareosd'): object {
   const attachments = attachmentsOf(settings.network, pod);
   return attachments.length > 0 ? { [multusAnnotation]: JSON.stringify(attachments) } : {};
 }
 
-/** The user's labels and annotations for one kind of pod, under Spirula's own. */
+/** Merges the user's labels and annotations for one kind of pod with Spirula's own, which take precedence. */
 export function podMetadata(
   scope: Scope,
   pod: 'osd' | 'prepareosd',

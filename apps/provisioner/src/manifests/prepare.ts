@@ -46,7 +46,7 @@ function prepareJob(
       ownerReferences: [ownerReference(OsdCluster, scope.cluster)],
     },
     spec: {
-      // A second try is a new Job, with new uuids, after the first has been undone.
+      // Kubernetes must not retry the pod. A retry is a new Job, with new uuids, after the first has been undone.
       backoffLimit: 0,
       ttlSecondsAfterFinished: 86_400,
       template: { metadata, spec: { ...spec, restartPolicy: 'Never', ...own.spec } },
@@ -70,10 +70,11 @@ export function nodePrepareJob(
     spec: { serviceAccountName: agentAccount, automountServiceAccountToken: true },
   };
   return prepareJob(scope, name, own, {
-    // One at a time on a node, whichever cluster it is for, so that a disk cannot change between check and write.
+    // The lock lets only one prepare run on a node at a time, whichever cluster it is for, so that a disk cannot change
+    // between the check and the write.
     command: ['flock', '--no-fork', agentPaths.diskLock, ...agentCommand(agentPaths.copy, 'prepare')],
     env: variables({ SPIRULA_NAMESPACE: scope.namespace, SPIRULA_OSD_NODE: node.metadata.name, SPIRULA_JOB: name }),
-    // It must be able to run wherever the OSD can.
+    // The Job gets the OSDs' tolerations, because it must be able to run wherever an OSD can.
     placement: placementFor(
       settings,
       { tolerations: settings.placement.osd.tolerations },

@@ -9,7 +9,10 @@ import { onNodes } from './selectors.ts';
 export const relayName = (cluster: string): string => `spirula-${cluster}-relay`;
 export const crashUser = 'client.crash.spirula';
 
-/** Posts crash reports, and serves the OSDs' counters. Rook does that only where it has a daemon of its own. */
+/**
+ * Returns the relay DaemonSet, which posts crash reports and serves the OSDs' performance counters. Rook does both only
+ * on nodes where it runs a Ceph daemon of its own.
+ */
 export function relayDaemonSet(scope: Scope, nodes: string[]): Manifest {
   const { name, namespace, settings } = scope;
   const keyFolder = '/etc/spirula/crash';
@@ -33,7 +36,7 @@ export function relayDaemonSet(scope: Scope, nodes: string[]): Manifest {
         CEPH_ARGS: `--conf=${agentPaths.connection}/ceph.conf --keyring=${keyFolder}/keyring --name=${crashUser}`,
       }),
       resources: { requests: { cpu: '5m', memory: '32Mi' } },
-      // It becomes the user ceph, whose id differs between images.
+      // ceph-crash starts as root and switches to the user `ceph`, whose uid differs between images.
       securityContext: only('SETUID', 'SETGID'),
       volumeMounts: volumesOf(forCrashes).volumeMounts,
     },
@@ -43,7 +46,7 @@ export function relayDaemonSet(scope: Scope, nodes: string[]): Manifest {
       command: agentCommand(agentPaths.home, 'metrics'),
       ports: [{ name: 'metrics', containerPort: metricsPort }],
       resources: { requests: { cpu: '5m', memory: '64Mi' } },
-      // The sockets belong to that user.
+      // The OSDs' admin sockets belong to the user `ceph`.
       securityContext: only('DAC_OVERRIDE'),
       terminationMessagePath: agentPaths.lastWords,
       volumeMounts: volumesOf([sockets]).volumeMounts,

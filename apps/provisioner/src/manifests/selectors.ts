@@ -2,7 +2,7 @@ import { apps, labels } from '@spirula/api';
 import { mergePlacements, requiring } from '@spirula/disks';
 import { isMap, type Placement } from '@spirula/storage-spec';
 
-/** With no names, it matches no node. */
+/** Returns a placement that requires one of the named nodes. An empty list matches no node. */
 export function onNodes(nodes: string[]): Placement {
   const named = nodes.map((node) => ({
     matchFields: [{ key: 'metadata.name', operator: 'In' as const, values: [node] }],
@@ -19,8 +19,8 @@ const widened = (values: unknown[]): unknown[] => [
 type SelectorField = 'labelSelector' | 'podSelector';
 
 /**
- * A pasted placement spreads pods labelled app=rook-ceph-osd, a label that Spirula's pods must not have.
- * This makes every such selector match Spirula's pods as well, so that they are spread as intended.
+ * A placement copied from a CephCluster spreads pods labelled app=rook-ceph-osd, a label that Spirula's pods must not
+ * have. This function makes every such selector match Spirula's pods as well, so that they are spread as intended.
  */
 export function includeOwnPods<T>(value: T, field: SelectorField = 'labelSelector'): T {
   if (Array.isArray(value)) return value.map((item: unknown) => includeOwnPods(item, field)) as T;
@@ -32,7 +32,7 @@ export function includeOwnPods<T>(value: T, field: SelectorField = 'labelSelecto
   return Object.fromEntries(entries) as T;
 }
 
-/** Whether any selector in a value picks Rook's OSDs or prepare Jobs by their label `app`. */
+/** Returns whether any selector in `value` selects Rook's OSD or prepare pods by their `app` label. */
 export function namesRooksPods(value: unknown, field: SelectorField): boolean {
   if (Array.isArray(value)) return value.some((item) => namesRooksPods(item, field));
   if (!isMap(value)) return false;

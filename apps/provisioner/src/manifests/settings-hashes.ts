@@ -2,8 +2,9 @@ import { digestOf, type StringMap } from '@spirula/api';
 import { isMap, parseQuantity } from '@spirula/storage-spec';
 import { z } from 'zod';
 
-// An OSD restarts when a hash of its pod's settings changes, and at no other time. The hashes cover only what the user chose, so that a new
-// release of Spirula, with another agent or other mounts, leaves running OSDs alone.
+// An update restarts an OSD when a hash of its pod's settings changes, and for no other difference in the pod. The
+// hashes cover only what the user chose, so that a new release of Spirula, with another agent or other mounts, leaves
+// running OSDs alone.
 
 const Amounts = z.record(z.string(), z.string()).default({});
 const PodSpec = z.object({
@@ -23,7 +24,10 @@ const PodSpec = z.object({
   schedulerName: z.string().default('default-scheduler'),
 });
 
-/** The same for a value as Spirula writes it and as the API server gives it back: keys in order, and nothing empty. */
+/**
+ * Sorts a value's keys and drops its empty fields, so that the result is the same for the value that Spirula writes and
+ * the value that the API server returns.
+ */
 function canonical(value: unknown): unknown {
   if (Array.isArray(value)) return value.length === 0 ? undefined : value.map(canonical);
   if (!isMap(value)) return value === '' || value === null ? undefined : value;
@@ -36,7 +40,7 @@ function canonical(value: unknown): unknown {
 
 export const fingerprint = (value: unknown): string => digestOf(JSON.stringify(canonical(value) ?? null)).slice(0, 8);
 
-/** The hashes of the settings that can be read from a pod's spec. */
+/** Returns the hashes of the settings that can be read from a pod's spec. */
 export function settingsHashesOfPod(spec: unknown): StringMap {
   const { containers, priorityClassName, schedulerName, ...placement } = PodSpec.parse(spec);
   const [{ image, resources }] = containers;
@@ -56,13 +60,14 @@ export function settingsHashesOfPod(spec: unknown): StringMap {
 export const withKeyGeneration = (settingsHashes: StringMap, generation = 0): StringMap =>
   generation > 0 ? { ...settingsHashes, keyGeneration: String(generation) } : settingsHashes;
 
-/** Keys of an unknown generation count as older than any. */
+/** Returns the recorded cephx key generation. An unknown generation is 0, so that it counts as older than any other. */
 export const keyGenerationIn = (settingsHashes: StringMap | undefined): number =>
   Number(settingsHashes?.keyGeneration ?? 0);
 
 /**
- * A setting that only one side has a hash of has not changed. The exception is a pod that records no log collector: it has none,
- * and its log would fill the node's disk.
+ * Returns the names of the settings whose hashes differ. A setting that has a hash on only one side counts as
+ * unchanged. The exception is the log collector: a pod that records no hash for it has no collector, and the OSD's log
+ * would fill the node's disk.
  */
 export function changedSettings(recorded: StringMap, is: StringMap): string[] {
   const was: StringMap = { logCollector: fingerprint(undefined), ...recorded };

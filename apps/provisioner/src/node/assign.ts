@@ -3,23 +3,23 @@ import { type PlannedDisk, refOf } from '@spirula/disks';
 
 export interface Assignment {
   items: PrepareItem[];
-  /** The OSDs that each disk is kept for, by the disk's id. */
+  /** The ids of the OSDs that each disk is reserved for, keyed by the disk's id. */
   reserved: Map<string, number[]>;
 }
 
-/** The OSDs of one old disk, which want one new disk. */
+/** The OSDs that shared one old disk, and that together need one new disk. */
 export interface Claimant {
   osds: [NodeOsd, ...NodeOsd[]];
-  /** All their ids can be filled now. Until then, a disk that arrives early waits for them. */
+  /** Whether all of the OSDs' ids can be reused now. Until then, a disk that arrives early is reserved for them. */
   vacant: boolean;
-  /** Only their metadata device is being swapped, and their own disk is still there. */
+  /** Whether only the OSDs' metadata device is being swapped, and their data disk is still present. */
   keepsDisk: boolean;
 }
 
 export const bayOf = ({ links }: Device): string | undefined =>
   links.filter((link) => link.startsWith('/dev/disk/by-path/')).toSorted()[0];
 
-/** How badly a disk suits a claimant. The first number that differs decides. */
+/** Scores how badly a disk suits a claimant. Lower is better, and the first number that differs decides. */
 function misfit({ device, create }: PlannedDisk, { osds: [osd], vacant }: Claimant, failures: number): number[] {
   const { link, sizeBytes } = osd.bay ?? {};
   const sizeGap = sizeBytes && device.sizeBytes ? Math.abs(Math.log(device.sizeBytes / sizeBytes)) : 0;
@@ -28,13 +28,16 @@ function misfit({ device, create }: PlannedDisk, { osds: [osd], vacant }: Claima
     failures,
     Number(link === undefined || bayOf(device) !== link),
     Number(create?.osdSettings.deviceClass !== osd.deviceClass),
-    // In steps of 5%, since two makers' disks of one size differ a little.
+    // Sizes are compared in steps of 5%, since disks of one nominal size differ a little between makers.
     Math.round(sizeGap * 20),
     Number(!vacant),
   ];
 }
 
-/** Gives free disks to kept ids first, the best pairs before the others, and makes new OSDs of the rest. */
+/**
+ * Assigns free disks to the kept ids of replaced OSDs first, starting with the best matches, and plans new OSDs on the
+ * remaining disks.
+ */
 export function assign(
   disks: PlannedDisk[],
   claimants: Claimant[],
@@ -73,7 +76,7 @@ function itemFor(
   const { osdSettings, count, metadataDevice, databaseBytes } = create;
   const [old] = kept;
   const overwrite = [...new Set([...(create.overwrite ?? []), ...consented])];
-  // A replacement keeps its place and class in CRUSH, and never loses its encryption.
+  // A replacement keeps the old OSD's CRUSH location and device class, and is encrypted if the old OSD was.
   const encrypted = osdSettings.encrypted || old?.encrypted === true;
   return [
     {

@@ -27,7 +27,7 @@ export type NodeStep =
   | { kind: 'purgeNew'; id: number; uuid: string }
   | ({ kind: 'settle' } & Report);
 
-/** The one next step for a node. Pure, given the clock and the uuids in its facts. */
+/** Returns the next step for a node. This function is pure, since the time and new uuids come from `facts`. */
 export function decideNode(facts: NodeFacts): NodeStep {
   const { scope, node, host, map, job, now } = facts;
   const osds = facts.osds.filter((osd) => !isForgotten(osd));
@@ -45,7 +45,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const osdRecords = {
     osds: entries,
     retired: retiredAfter(node.status, entries),
-    // A failure is forgotten with its disk, unless something of it remains to be undone.
+    // A failure is dropped once its disk is gone, unless the failed prepare left something that must still be undone.
     failures: failuresNow(node.status).filter(
       (failure) =>
         failure.dirty ||
@@ -64,7 +64,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const unguarded = planWithout(new Map());
   const busy = prepare !== undefined && prepare.finishedAt === undefined;
   const isUnderWay = (id: string): boolean => busy && prepare.items.some(({ disk }) => disk.id === id);
-  // The volumes are the whole cluster's, so they are read only for a node that has a disk to take.
+  // Listing PersistentVolumes covers the whole cluster, so it is done only for a node that has a disk to prepare.
   const takesDisk = unguarded.disks.some(({ device, create }) => create && !isUnderWay(device.id));
   if (takesDisk && !facts.volumes) return { kind: 'readVolumes', host: host ?? absent };
   const guard = takesDisk && facts.volumes ? guardVolumes(facts.volumes, inventory ?? [], unguarded) : undefined;
@@ -74,7 +74,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const { items, reserved } = assign(plan.disks, claimants, osdRecords.failures, () => facts.newUuid());
   const [first] = items[0]?.osds ?? [];
   if (first && host && !busy && !isPaused(scope.cluster)) {
-    // Only the last Job is remembered, so the one before it must go now. All its items are settled.
+    // The OsdNode records only the latest Job, so the previous Job must be deleted now. All its items are settled.
     if (removable(job)) return { kind: 'deleteJob' };
     const next: Prepare = {
       job: jobName('prepare', node.spec.node, first.uuid),
@@ -93,7 +93,10 @@ export function decideNode(facts: NodeFacts): NodeStep {
   };
 }
 
-/** The other OSDs that have never run and need a Deployment. They get theirs in the same step, without a look between. */
+/**
+ * Returns the deploy steps for the host's other OSDs that have never run and have no Deployment. They are deployed in
+ * the same step as `first`, without observing again in between.
+ */
 export function newDisksBeside({ scope, osds }: NodeFacts, first: OsdFacts): Extract<OsdStep, { kind: 'deploy' }>[] {
   return osds
     .filter((osd) => osd !== first && osd.record.hostname === first.record.hostname && !isForgotten(osd))
@@ -106,7 +109,7 @@ function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOsd[]): C
   const waiting = osds.filter(
     (osd) =>
       isReadyForSwap(osd) ||
-      // A held OSD with no disposition is being replaced, unless it is the new one that has just taken the id.
+      // A held OSD with no disposition is being replaced, unless it is the new OSD that has just taken the id.
       (osd.heldBy !== undefined && osd.fate !== 'Remove' && (osd.fate !== undefined || !osd.ceph?.fresh)),
   );
   const isVacant = (osd: OsdFacts): boolean =>
@@ -130,7 +133,7 @@ function followPrepare({ scope, node, host, job, now, osds }: NodeFacts): NodeSt
   if (!prepare) return undefined;
   const has = (...states: string[]): boolean => prepare.items.some(({ state }) => states.includes(state));
   if (prepare.finishedAt !== undefined) {
-    // A Job that failed is kept for its log, and one that is just ending is left to end.
+    // A failed Job is kept for its log, and a Job that is about to finish is left to finish.
     const spent = job.state === 'Ended' ? !has('Failed') : job.state === 'Active' && has('Withdrawn');
     return spent && removable(job) ? { kind: 'deleteJob' } : undefined;
   }
@@ -147,7 +150,10 @@ function followPrepare({ scope, node, host, job, now, osds }: NodeFacts): NodeSt
   return { kind: 'record', fields: finishPrepare(node, { ...prepare, items }, cause, now) };
 }
 
-/** A destroy that comes late can hit the OSD that has just taken a kept id. With the old Deployment still there, it never ran. */
+/**
+ * Fails a prepared item whose new OSDs were destroyed. A delayed `ceph osd destroy` can hit the OSD that has just taken
+ * a kept id. If the old OSD's Deployment is still there, the new OSD has never run.
+ */
 function failIfDestroyed(item: PrepareItem, osds: OsdFacts[]): PrepareItem {
   const isLost = ({ keptId, uuid }: PrepareItem['osds'][number]): boolean =>
     osds.some(
@@ -159,7 +165,10 @@ function failIfDestroyed(item: PrepareItem, osds: OsdFacts[]): PrepareItem {
   return item;
 }
 
-/** An id that is still kept is the remover's to free: purging it would lose its place in CRUSH. */
+/**
+ * Returns a step that purges an OSD that a failed prepare left in Ceph. An id that is still kept for a replacement is
+ * left for the remover to free, because purging it would lose its position in CRUSH.
+ */
 function freeLeakedId({ scope, node, map, osds }: NodeFacts): NodeStep | undefined {
   const attempts = (node.status.failures ?? [])
     .flatMap(({ osds }) => osds)

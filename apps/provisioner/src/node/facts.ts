@@ -10,12 +10,12 @@ export interface NodeFacts {
   now: Date;
   scope: Pick<Scope, 'cluster' | 'settings'>;
   node: OsdNode;
-  /** Absent if the Node was deleted. */
+  /** The Kubernetes Node. It is absent if the Node was deleted. */
   host?: Host;
   map: OsdMap;
   osds: OsdFacts[];
   job: JobRun;
-  /** Absent until a step has asked for them. */
+  /** The node's PersistentVolumes. They are absent until a `readVolumes` step has asked for them. */
   volumes?: VolumeFacts;
   newUuid(): string;
 }

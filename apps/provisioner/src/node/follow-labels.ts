@@ -6,14 +6,17 @@ import { stateOf } from '../running.ts';
 import type { Scope } from '../scope.ts';
 import type { NodeFacts } from './facts.ts';
 
-/** Has a Job read the disks' labels if ids have changed, and corrects the records. No pod is touched. */
+/**
+ * Runs a Job that reads the OSD labels on the disks if disk ids have changed, and corrects the OSD records to match. No
+ * pod is restarted.
+ */
 export async function followLabels(
   kube: Kube,
   scope: Scope,
   { node, host, osds }: NodeFacts,
 ): Promise<ReconcileStatus | 'changed' | undefined> {
   if (!host || isPaused(scope.cluster) || scope.settings.errors.length > 0) return undefined;
-  // An OSD that an operation holds is that operation's alone, and its wipe goes by the uuid.
+  // An OSD that an operation holds is left to that operation, whose wipe finds the disks by the OSD's uuid.
   const free = osds.filter((osd) => osd.heldBy === undefined && stateOf(osd) !== 'Destroyed');
   const records = free.map(({ record }) => record);
   const token = openQuestion(node.status, records);
@@ -22,7 +25,7 @@ export async function followLabels(
   if (!Array.isArray(found)) return found;
 
   const moved = new Map(relabelled(node.status, records, found).map((record) => [record.uuid, record]));
-  // The Deployments come first, because their records are preferred to the OsdNode's.
+  // The Deployments are patched first, because their records take precedence over the OsdNode's.
   for (const deployment of free.flatMap((osd) => osd.deployment ?? [])) {
     const record = moved.get(recordOf(deployment)?.uuid ?? '');
     const metadata = { annotations: { [annotations.osd]: JSON.stringify(record) } };

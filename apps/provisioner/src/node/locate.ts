@@ -4,7 +4,7 @@ import type { Kube } from '@spirula/kube';
 import { deleteAgentJob, type AgentJob, startAgentJob } from '../agent-jobs.ts';
 import type { Scope } from '../scope.ts';
 
-/** Has a Job set the enclosure's LEDs as spec.locate says. True if that changed the OsdNode. */
+/** Runs a Job that sets the enclosure's LEDs as `spec.locate` says. Returns true if the OsdNode was changed. */
 export async function followLocate(kube: Kube, scope: Scope, node: OsdNode, hostname: string): Promise<boolean> {
   const slots = node.spec.locate ?? [];
   if (isDeepStrictEqual(slots, node.status.located?.slots ?? [])) return false;

@@ -37,17 +37,17 @@ import type { NodeFacts } from './facts.ts';
 import { holdOn, recordsOf } from './osd-records.ts';
 import type { VolumeFacts } from './volumes.ts';
 
-/** What a pass has read of a node, in this order, with its own writes since. */
+/** What a pass has read about a node, in the order of these fields, updated with the pass's own writes since. */
 export interface NodeSnapshot {
   node: OsdNode;
   scope: Scope;
   host?: Host;
   deployments: BareDeployment[];
-  /** They are read only to say why an OSD is not up. */
+  /** The OSDs' pods, which are read only to say why an OSD is not up. */
   pods?: Pod[];
-  /** For the one step after the Job was made. */
+  /** The state of the prepare Job. It is set only for the one step that follows the Job's creation. */
   job?: JobRun;
-  /** They are read only before a disk is taken, and after the inventory that lists it. */
+  /** The node's volumes. They are read only before a disk is prepared, and after the inventory that lists the disk. */
   volumes?: VolumeFacts;
 }
 
@@ -61,7 +61,7 @@ export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<Nod
   return { node, scope, host: object && hostOf(object), deployments, ...(deployments.length === 0 && { pods: [] }) };
 }
 
-/** Adds what is read anew before every step: the prepare Job, and then Ceph. */
+/** Builds a node's facts from the snapshot and from what is reread before every step: the prepare Job, then Ceph. */
 export async function observe(
   context: Provisioner,
   snapshot: NodeSnapshot,
@@ -79,12 +79,12 @@ export async function observe(
 
   const osds = await Promise.all(
     records
-      // It was released to Rook, or its adoption was undone.
+      // An OSD that only Rook has a Deployment for was released to Rook, or its adoption was undone.
       .filter((record) => !rooks.includes(record))
       .map(async (record): Promise<OsdFacts> => {
         const deployment = runBy.get(deploymentName(scope.name, record.id));
         const hold = holdOn(node, record, deployment);
-        // The OsdNode can still name an operation that has let go since.
+        // The OsdNode can still name an operation that has since released its hold.
         // Guard: a hold lapses with its operation.
         const lapsed =
           !deployment && hold.heldBy !== undefined && !(await isUnderWay(kube, scope.namespace, hold.heldBy));
@@ -111,9 +111,9 @@ export async function readVolumes(kube: Kube, host: Host): Promise<VolumeFacts> 
 }
 
 /**
- * The Deployments by name, and the OSDs that have none but Rook's. An id that was freed by hand and taken again may
- * still have a Deployment on another node. The first that is missing, which is the next to be made, is looked for by
- * name, and the others together by their labels.
+ * Returns the Deployments by name, and the OSDs for which only Rook has a Deployment. An id that was freed by hand and
+ * taken again may still have a Deployment on another node, so missing Deployments are looked up. The first one, which
+ * is the next to be created, is fetched by name, and the others are listed together by their labels.
  */
 async function findDeployments(
   kube: Kube,
@@ -140,7 +140,10 @@ async function findDeployments(
   return { runBy, rooks: hasFirst ? [first, ...rooks] : rooks };
 }
 
-/** An OSD's pod is pinned by hostname. While this Node has that name, the pod is on it or has yet to be scheduled. */
+/**
+ * Lists the pods of the node's OSDs. An OSD's pod is pinned by hostname, so while this Node has that hostname, the pod
+ * is either on this Node or not scheduled yet.
+ */
 async function podsOf(kube: Kube, { scope, node, host }: NodeSnapshot, records: OsdRecord[]): Promise<Pod[]> {
   const selector = { ...ownLabels(scope.name, apps.osd), ...labelOf(node) };
   if (!host || records.some(({ hostname }) => hostname !== hostnameOf(host)))
@@ -154,7 +157,7 @@ async function observePrepare(
 ): Promise<JobRun> {
   if (!prepare) return { state: 'Absent' };
   const job = await kube.get(Job, namespace, prepare.job);
-  // Once it has finished, only the Job is left to be cleared away. A search for its pods would go through every pod.
+  // Once the prepare has finished, only the Job is left to delete. A search for its pods would scan every pod.
   if (!job && prepare.finishedAt !== undefined) return { state: 'Absent' };
   return jobRunOf(job, await podsOfJob(kube, namespace, prepare.job, job && spec.node));
 }

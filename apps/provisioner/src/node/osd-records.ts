@@ -19,7 +19,10 @@ import type { BareDeployment } from '@spirula/kube';
 import { type OsdFacts, stateOf } from '../running.ts';
 import { bayOf } from './assign.ts';
 
-/** A node's OSDs, from its last prepare and those that its Deployments and its OsdNode know. Each can restore the others. */
+/**
+ * Returns the records of a node's OSDs, merged from its last prepare and from `known`, which holds the records in its
+ * Deployments and its OsdNode. Each of these sources can restore the others.
+ */
 export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], map: OsdMap): OsdRecord[] {
   const { prepare } = node.status;
   const { byUuid } = lookUp(map);
@@ -37,7 +40,7 @@ export function recordsOf(node: OsdNode, hostname: string, known: OsdRecord[], m
     )
     .filter(({ id }) => id !== undefined);
   const all = [...known, ...prepared].map((one) => OsdRecord.parse(one));
-  // Where several have had one id, Ceph says which of them has it now.
+  // If several records have the same id, the OSD map says which of them has that id now.
   return [...Map.groupBy(all, ({ id }) => id).values()]
     .flatMap((rivals) => rivals.find(({ id, uuid }) => byUuid.get(uuid)?.id === id) ?? rivals[0] ?? [])
     .toSorted((a, b) => a.id - b.id);
@@ -67,7 +70,8 @@ export function entryOf(osd: OsdFacts, reconcileStatus: ReconcileStatus | undefi
   const { record, ceph, heldBy, fate } = osd;
   const state = stateOf(osd);
   const remembered = before.osds?.find(({ uuid }) => uuid === record.uuid)?.bay;
-  // A dying disk can lose its links and its size, and a pulled one's successor can have its id.
+  // The bay is refreshed only while the OSD is up, or if none is recorded. A dying disk can lose its links and its
+  // size, and the successor of a pulled disk can have the same disk id.
   const isSound = ({ id, offline }: Device): boolean => id === record.disk?.id && !offline;
   const device = state === 'Up' || !remembered ? before.inventory?.find(isSound) : undefined;
   return {
@@ -81,7 +85,10 @@ export function entryOf(osd: OsdFacts, reconcileStatus: ReconcileStatus | undefi
   };
 }
 
-/** A disk is retired at the moment its OSD is seen destroyed, and so can be let go again while the id is kept. */
+/**
+ * Returns the updated list of retired disks. A disk is added only at the moment its OSD is first seen destroyed, so
+ * `spirula disks reuse` can take it off the list again while the OSD's id is still kept.
+ */
 export function retiredAfter(status: OsdNodeStatus, osds: NodeOsd[]): Retired[] {
   const { retired = [], osds: before = [] } = status;
   const isNews = ({ uuid }: NodeOsd): boolean => !before.some((old) => old.uuid === uuid && old.state === 'Destroyed');
@@ -89,12 +96,14 @@ export function retiredAfter(status: OsdNodeStatus, osds: NodeOsd[]): Retired[] 
   const replaced = osds
     .filter((osd) => isReplaced(osd) && isNews(osd))
     .flatMap(({ disk }) => (disk && endsWithDisk(disk.id) ? [disk] : []));
-  // The size that it last had tells it from a successor with its serial. A virtual disk may have grown since its prepare.
+  // A retired disk's last known size distinguishes it from a successor with the same serial. The size at prepare time
+  // will not do, because a virtual disk may have grown since.
   const sized = [...retired, ...replaced].map((disk) => {
     const sizeBytes = osds.find((osd) => isReplaced(osd) && osd.disk?.id === disk.id)?.bay?.sizeBytes;
     return sizeBytes ? { ...disk, sizeBytes } : disk;
   });
-  // Once such a successor has an OSD, the id is its own, and it must be possible to retire it in its turn.
+  // Once such a successor has an OSD, the disk id belongs to the successor. The old entry is dropped, so that the
+  // successor can be retired in its turn.
   const inventory = new Inventory(status.inventory ?? []);
   const isSuperseded = (disk: Retired): boolean =>
     osds.some((osd) => osd.state === 'Up' && osd.disk?.id === disk.id) &&
@@ -104,8 +113,9 @@ export function retiredAfter(status: OsdNodeStatus, osds: NodeOsd[]): Retired[] 
 }
 
 /**
- * A failure whose remains are still to be undone follows its disk to a new id. The undoing goes by uuid, so a mistake
- * erases nothing. Consent to overwrite does not follow.
+ * Returns the recorded failures with current disk ids. A failure whose leftovers must still be undone follows its disk
+ * to a new id. Leftovers are erased by OSD uuid, so a wrong match erases nothing. Consent to overwrite is not carried
+ * over to the new id.
  */
 export function failuresNow({ failures = [], inventory: devices = [] }: OsdNodeStatus): Failure[] {
   const inventory = new Inventory(devices);
@@ -149,7 +159,7 @@ export function finishPrepare(
       probedAt: status.inventory?.find(({ id }) => id === disk.id)?.probedAt,
       osds: [...(earlier?.dirty ? earlier.osds : []), ...(wrote ? item.osds : [])].slice(-maxRemembered),
       dirty: wrote ? item.undone !== true : (earlier?.dirty ?? false),
-      // Consent was given for what the disk held, so it ends if the disk turns out to hold something else.
+      // Consent to overwrite covered what the disk held, so it ends if the disk turns out to hold something else.
       overwrite: kind === 'Refused' && !item.passing ? undefined : earlier?.overwrite,
     });
     return { ...item, state: kind, message } as const;

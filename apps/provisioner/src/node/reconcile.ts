@@ -48,8 +48,9 @@ function setReconcileStatus(
 }
 
 /**
- * Returns an outcome if the pass ends with this step. After a step whose result it has put in the snapshot, the pass goes
- * on with that. It is then as safe as a slow pass: each write to the OsdNode fails if anyone else has made one.
+ * Takes one step, and returns an outcome if the pass ends with it. After a step that has put its result in the
+ * snapshot, the pass goes on with that snapshot instead of reading everything again. That is as safe as a slow pass,
+ * because each write to the OsdNode fails if anyone else has written to it.
  */
 async function takeStep(context: Provisioner, snapshot: NodeSnapshot): Promise<Outcome | 'go on' | 'look again'> {
   const { kube } = context;

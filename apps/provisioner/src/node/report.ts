@@ -29,15 +29,18 @@ export interface Report {
 
 type OsdRecords = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
 
-/** Disks that are not taken now, by id: those with a reason against them, and those kept for an OSD. */
+/**
+ * The disks that are not prepared now, by id. `barred` has the reason against each disk, and `reserved` has the OSDs
+ * that each disk is kept for.
+ */
 interface SetAside {
   barred: ReadonlyMap<string, string>;
   reserved: ReadonlyMap<string, number[]>;
-  /** Why a disk that may be a workload's volume has no verdict yet. */
+  /** The status to report while it is not known whether a disk is a workload's volume. */
   wait?: ReconcileStatus;
 }
 
-/** What a node's status says once there is nothing to do but wait. */
+/** Returns the status of a node once there is nothing to do but wait. */
 export function report(
   facts: NodeFacts,
   osdRecords: OsdRecords,
@@ -139,7 +142,7 @@ function nodeReconcileStatus({ node, host, osds }: NodeFacts, { obstacle }: Node
       next: `Its OSDs are kept, and start when it is back. If it is gone for good, run "spirula remove --node ${name}".`,
     };
   if (obstacle) {
-    // Leaving a node out on purpose is no trouble.
+    // A node that was left out on purpose is not a problem to report.
     return ['NotInSpec', 'Excluded', 'Cordoned'].includes(obstacle.reason)
       ? undefined
       : { state: 'Stalled', ...obstacle };

@@ -1,7 +1,7 @@
 import type { Failure, OsdNode, OsdNodeStatus } from '@spirula/api';
 import { awaitingConsent } from '@spirula/disks';
 
-/** The status once spec.reuse has had its effect. Undefined if it has none left to have. */
+/** Returns the status fields with `spec.reuse` applied, or undefined if applying it changes nothing. */
 export function afterReuse({ spec: { reuse = [] }, status }: OsdNode): OsdNodeStatus | undefined {
   const { retired = [], failures = [] } = status;
   const kept = retired.filter(({ id }) => !reuse.includes(id));

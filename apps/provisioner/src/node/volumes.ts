@@ -5,17 +5,21 @@ import { Inventory, judgeVolumes, type NodePlan, type NodeVolumes } from '@spiru
 export type VolumeFacts = NodeVolumes | { error: string };
 
 export interface VolumeGuard {
-  /** The disks that are left to workloads, with the reason, by id. */
+  /** The disks that are left to workloads, as a map from disk id to the reason. */
   barred: Map<string, string>;
-  /** The paths that the prepare Job must follow on the node. */
+  /** The local volumes whose paths udev does not know. The prepare Job must resolve those paths on the node. */
   unresolved: LocalVolume[];
-  /** Set while a disk is left alone only for want of an answer. */
+  /** This is set while a disk is left alone only because it is not known whether the disk is a volume. */
   reconcileStatus?: ReconcileStatus;
 }
 
-/** Says which disks to leave to Kubernetes' volumes. `plan` is what would be done if there were none. */
+/**
+ * Says which disks to leave alone because they are, or may be, PersistentVolumes. `plan` is what would be done if the
+ * node had no volumes.
+ */
 export function guardVolumes(volumes: VolumeFacts, devices: Device[], plan: NodePlan): VolumeGuard {
-  // Not only those that the plan takes: leaving one disk out can make room for another's database.
+  // Every unused disk is checked, and not only those that the plan takes, because leaving one disk out can make room
+  // for another disk's database.
   const unused = plan.disks.filter(({ existing }) => existing.length === 0);
   if ('error' in volumes) {
     return {
@@ -30,7 +34,8 @@ export function guardVolumes(volumes: VolumeFacts, devices: Device[], plan: Node
   }
   const inventory = new Inventory(devices);
   const { owned, doubtful, unresolved } = judgeVolumes(volumes, inventory);
-  // A new volume cannot have a link that the spec names already.
+  // A disk that the spec names by its own link cannot be a volume that is being attached, since a new volume cannot
+  // have a link that the spec names already.
   const named = plan.disks.flatMap(({ create }) => create?.overwrite ?? []);
   const waiting = unused.flatMap(({ device, use }) => {
     const reason = doubtful.get(device.id);

@@ -4,7 +4,7 @@ import { BoundClaim, PodShape, type ResourceQuota } from './kinds.ts';
 import { type Charge, usageOf } from './quota.ts';
 import { amountsOf } from './resources.ts';
 
-/** The server's words if it refuses. Any other failure throws. */
+/** Returns the API server's message if it rejects the request. Any other failure is thrown. */
 export function refusalOf(request: Promise<unknown>): Promise<string | undefined> {
   return request.then(
     () => undefined,
@@ -15,7 +15,10 @@ export function refusalOf(request: Promise<unknown>): Promise<string | undefined
   );
 }
 
-/** A pod as its controller would send it. It has an owner, since some policies refuse a pod that has none. */
+/**
+ * Returns a pod as its controller would submit it. The pod has an owner, since some policies refuse a pod that has
+ * none.
+ */
 export function podOf(
   namespace: string,
   owner: { apiVersion: string; kind: string; name: string; uid: string },
@@ -26,13 +29,14 @@ export function podOf(
 }
 
 /**
- * Sends a pod through admission in a dry run. Gives it back with what limit ranges, priority classes and webhooks have
- * added, or else the server's refusal.
+ * Sends a pod through admission in a dry run. Returns the pod with what LimitRanges, PriorityClasses and webhooks have
+ * added, or else the API server's refusal.
  */
 export async function admitPod(kube: Kube, manifest: Manifest, quotas: ResourceQuota[]): Promise<Charge | string> {
   const admitted = kube.mayCreate(Pod, manifest);
   const refusal = await refusalOf(admitted);
-  // Quotas come last in admission, so a pod that only they refuse has passed the rest. They are judged separately.
+  // Quotas come last in admission, so a pod that a quota refuses has passed the rest. `exceededQuota` judges quotas
+  // separately.
   const [, quota, requested = ''] = /exceeded quota: (\S+), requested: (\S+), used/.exec(refusal ?? '') ?? [];
   if (refusal !== undefined && !quotas.some(({ metadata }) => metadata.name === quota)) return refusal;
   const pod = PodShape.parse(refusal === undefined ? await admitted : JSON.parse(JSON.stringify(manifest)));
@@ -42,7 +46,10 @@ export async function admitPod(kube: Kube, manifest: Manifest, quotas: ResourceQ
   return { pod, usage: { ...usageOf(pod), ...amountsOf(Object.fromEntries(charged)) } };
 }
 
-/** A pod that runs does not notice when something that it mounts goes, but the next one cannot start. */
+/**
+ * Says which ConfigMap, Secret or PVC of a pod is missing, if any is. A running pod does not notice when something that
+ * it mounts is deleted, but the next pod cannot start.
+ */
 export async function missingVolume(kube: Kube, { metadata, spec }: PodShape): Promise<string | undefined> {
   const { namespace } = metadata;
   for (const { configMap, secret, persistentVolumeClaim } of spec.volumes) {

@@ -2,9 +2,9 @@ import type { StringMap } from '@spirula/api';
 import { type Host, meetsAffinity, untolerated } from '@spirula/disks';
 import type { LabelSelector, PodShape, PodSpec, PodTerm, SpreadConstraint } from './kinds.ts';
 
-// The scheduler's rules about labels: node affinity, inter-pod affinity and topology spread. Pure.
+// These pure functions apply the scheduler's rules about labels: node affinity, inter-pod affinity and topology spread.
 
-/** A pod that has a node. */
+/** A pod that is bound to a node. */
 export interface BoundPod {
   namespace: string;
   labels: StringMap;
@@ -12,7 +12,7 @@ export interface BoundPod {
   terminating?: boolean;
 }
 
-/** The rest of the cluster. It may be empty for a pod whose spec does not refer to other pods. */
+/** The cluster's nodes, namespaces and pods. They may be empty for a pod whose spec does not refer to other pods. */
 export interface Topology {
   hosts: Map<string, Host>;
   /** The labels of each namespace. */
@@ -25,7 +25,7 @@ export function meetsRequirement(operator: string, values: string[], value: stri
   return found !== operator.includes('Not');
 }
 
-/** An absent selector matches nothing, and an empty one everything. */
+/** Returns whether a selector matches the labels. An absent selector matches nothing, and an empty one everything. */
 export function selects(selector: LabelSelector | undefined, labels: StringMap): boolean {
   return (
     selector !== undefined &&
@@ -40,7 +40,7 @@ export function matchesNode({ nodeSelector, affinity }: PodSpec, { name, labels 
   );
 }
 
-/** `home` is the namespace of the pod that has the term. */
+/** Returns whether an affinity term matches `pod`. `home` is the namespace of the pod that declares the term. */
 function isMeantBy(term: PodTerm, home: string, pod: Omit<BoundPod, 'node'>, { namespaces }: Topology): boolean {
   const inNamespace =
     term.namespaces.length === 0 && !term.namespaceSelector
@@ -49,7 +49,10 @@ function isMeantBy(term: PodTerm, home: string, pod: Omit<BoundPod, 'node'>, { n
   return inNamespace && selects(term.labelSelector, pod.labels);
 }
 
-/** Why the pods around a node keep this one off it. `neighbours` are those on the node itself. */
+/**
+ * Returns why inter-pod affinity or anti-affinity keeps the pod off a node, if it does. `neighbours` are the pods on
+ * that node.
+ */
 export function affinityConflict(
   { metadata, spec }: PodShape,
   host: Host,
@@ -83,7 +86,7 @@ export function affinityConflict(
   return unmet && `its podAffinity matches no pod with the same ${unmet.topologyKey}`;
 }
 
-/** Why one of the pod's topologySpreadConstraints keeps it off a node. */
+/** Returns why one of the pod's topologySpreadConstraints keeps it off a node, if one does. */
 export function spreadConflict({ metadata, spec }: PodShape, host: Host, topology: Topology): string | undefined {
   const constraints = spec.topologySpreadConstraints;
   const missingOn = ({ labels }: Host): string | undefined =>

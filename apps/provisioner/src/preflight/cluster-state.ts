@@ -6,7 +6,8 @@ import { BoundClaim, NodeWithCapacity, PodShape, VolumeWithAffinity } from './ki
 import { amountsOf } from './resources.ts';
 import type { NodeState } from './schedule.ts';
 
-// Reads what the scheduler would look at. Only a pod that refers to other pods or must move costs more than its node.
+// This file reads what the scheduler would look at. It reads beyond a pod's own node only if the pod refers to other
+// pods or must move to another node.
 
 const hasEnded = (phase?: string): boolean => phase === 'Succeeded' || phase === 'Failed';
 
@@ -18,7 +19,7 @@ async function unendedPods(kube: Kube, namespace: string, query: StringMap): Pro
   return items.map((raw) => PodShape.parse(raw)).filter(({ status }) => !hasEnded(status.phase));
 }
 
-/** With or without a node, but none that has ended. */
+/** Lists the pods that have these labels, whether or not they are scheduled. Pods that have terminated are left out. */
 export function podsLabelled(kube: Kube, namespace: string, labels: StringMap): Promise<PodShape[]> {
   return unendedPods(kube, namespace, { labelSelector: selectorOf(labels) });
 }
@@ -58,7 +59,7 @@ export async function observeTopology(kube: Kube, pods: PodShape[]): Promise<Top
   };
 }
 
-/** The nodes to which a pod's volumes can be attached. */
+/** Returns the nodes to which a pod's volumes can be attached. */
 export async function hostsInReach(kube: Kube, { metadata, spec }: PodShape): Promise<Host[]> {
   let hosts = (await kube.list(Node, '')).map(hostOf);
   for (const { claimName } of spec.volumes.flatMap((volume) => volume.persistentVolumeClaim ?? [])) {

@@ -2,7 +2,7 @@ import { NodeAffinity, StringMap, Toleration } from '@spirula/api';
 import { conditions, kind, type Of } from '@spirula/kube';
 import { z } from 'zod';
 
-// The parts of Kubernetes' objects that decide whether a pod is admitted and scheduled.
+// These schemas cover the parts of Kubernetes' objects that decide whether a pod is admitted and scheduled.
 
 const Amounts = StringMap.default({});
 const Resources = z.object({ requests: Amounts, limits: Amounts }).prefault({});
@@ -78,7 +78,7 @@ export const PodSpec = z.object({
 });
 export type PodSpec = z.infer<typeof PodSpec>;
 
-/** A pod that exists, or one that would. */
+/** A pod that exists, or a pod that would be created. */
 export const PodShape = z.object({
   metadata: z.object({
     name: z.string(),
@@ -132,11 +132,14 @@ const PodTemplate = z.object({
 });
 export type PodTemplate = z.infer<typeof PodTemplate>;
 
-/** A Deployment, stored or not, with all of its pod's spec. */
+/** A Deployment, whether stored or only built, with its whole pod spec. */
 const Templated = z.object({ spec: z.object({ template: PodTemplate }) });
 export const WholeDeployment = kind('apps/v1', 'Deployment', Templated.shape);
 
-/** The pod template of a Deployment that Spirula has built, as the API server would get it: without what is undefined. */
+/**
+ * Returns the pod template of a Deployment that Spirula has built, as the API server would receive it, that is, without
+ * undefined fields.
+ */
 export function templateOf(deployment: object): PodTemplate {
   return Templated.parse(JSON.parse(JSON.stringify(deployment))).spec.template;
 }

@@ -13,16 +13,19 @@ import { needsTrial, runTrial, type TrialWait } from './trial.ts';
 export interface Successor {
   record: OsdRecord;
   template: PodTemplate;
-  /** The labels of the pod that would be stopped for it. */
+  /** The labels of the old pod, which would be stopped to make way for this one. */
   replaces: StringMap;
-  /** Its Deployment, if that has yet to be created. What it mounts is then created with it. */
+  /**
+   * The new pod's Deployment, if that has yet to be created. The objects that the pod mounts are then created together
+   * with the Deployment, so they need not exist yet.
+   */
   deployment?: Manifest;
 }
 
 export interface Verdict {
-  /** By OSD id, why its new pod would not start or is not yet known to. */
+  /** For each OSD id, the reason why the OSD's new pod would not start, or is not yet known to start. */
   waits: Map<number, TrialWait>;
-  /** Whether any node needed a Job. */
+  /** Whether any node needed a trial Job. */
   usedJobs: boolean;
 }
 
@@ -32,14 +35,17 @@ interface Arrival extends Charge, Successor {}
 const mostAlternatives = 20;
 
 /**
- * Finds out, with the old pods still running, whether these pods would all be admitted, scheduled and started.
- * `purpose` labels the Jobs that this makes, for `removeTrials`.
+ * Finds out, with the old pods still running, whether the new pods would all be admitted, scheduled and started.
+ * `purpose` labels the trial Jobs that this creates, so that `removeTrials` can find them.
  */
 export function preflight(kube: Kube, scope: Scope, purpose: string, successors: Successor[]): Promise<Verdict> {
   return new Preflight(kube, scope, purpose).run(successors);
 }
 
-/** One run. It keeps what the nodes that have passed would take, since they share quotas and topology domains. */
+/**
+ * One run of the preflight check. It remembers the new pods of the nodes that have already passed, since all the new
+ * pods share quotas and topology domains.
+ */
 class Preflight {
   readonly #kube: Kube;
   readonly #scope: Scope;
@@ -66,7 +72,7 @@ class Preflight {
     return this.#verdict;
   }
 
-  /** A pod that is refused keeps none of its neighbours waiting. */
+  /** Dry-runs each pod through admission. A pod that is refused does not hold up the other pods of its node. */
   async #admitEach(group: Successor[], quotas: ResourceQuota[]): Promise<Arrival[]> {
     const answers = await Promise.all(group.map(async (one) => [one, await this.#admit(one, quotas)] as const));
     return answers.flatMap(([successor, answer]) => {
@@ -81,7 +87,7 @@ class Preflight {
     home: NodeState | undefined,
     quotas: ResourceQuota[],
   ): Promise<TrialWait | undefined> {
-    // A quota is charged for an old pod even if that has found no node.
+    // A quota is charged for an old pod even if that pod was never scheduled.
     const lists =
       quotas.length > 0
         ? arrivals.map(({ replaces }) => podsLabelled(this.#kube, this.#scope.namespace, replaces))
@@ -133,7 +139,7 @@ class Preflight {
       name: `${name}-osd-${record.id}`,
       uid: cluster.metadata.uid,
     };
-    // A Deployment gives its pods a value that no other's have, and placement can refer to it by matchLabelKeys.
+    // A Deployment gives its pods a unique pod-template-hash, and a placement can refer to that in matchLabelKeys.
     const labels = { ...template.metadata.labels, 'pod-template-hash': `new-${record.id}` };
     const pod = podOf(namespace, owner, { ...template, metadata: { ...template.metadata, labels } });
     const admitted = await admitPod(this.#kube, pod, quotas);
@@ -144,7 +150,7 @@ class Preflight {
     return cause === undefined ? { ...successor, ...admitted } : { cause, fix: deployment ? fix : 'Restore it.' };
   }
 
-  /** The OSDs' own node if their pods fit there, else for a portable OSD any other. */
+  /** Returns the OSDs' current node if their new pods fit there. For a portable OSD, another node will do as well. */
   async #findNode(arrivals: Arrival[], home: NodeState | undefined): Promise<string | Misfit> {
     const misfit = home
       ? await this.#misfitOn(home, arrivals)

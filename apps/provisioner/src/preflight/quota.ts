@@ -2,9 +2,10 @@ import { meetsRequirement } from './affinity.ts';
 import type { PodShape, ResourceQuota } from './kinds.ts';
 import { type Amounts, amountsOf, describeAmount, sumOf, totalOf } from './resources.ts';
 
-// A dry run is charged to a quota alone and beside the pod that it replaces, so quotas are worked out here. Pure.
+// The API server charges a dry-run pod to a quota without the other new pods, and on top of the pod that it would
+// replace. So these pure functions work out the quotas instead.
 
-/** What a pod is charged, under each name that a quota may use. */
+/** Returns what a pod is charged, under each resource name that a quota may use. */
 export function usageOf(pod: PodShape): Amounts {
   const prefixed = (side: 'requests' | 'limits'): Amounts =>
     Object.fromEntries(Object.entries(totalOf(pod, side)).map(([name, amount]) => [`${side}.${name}`, amount]));
@@ -36,7 +37,7 @@ export interface Charge {
   usage: Amounts;
 }
 
-/** Which quota would refuse some of the arriving pods, even after the leaving ones have gone. */
+/** Says which quota would refuse some of the arriving pods even after the leaving pods have gone, if any would. */
 export function exceededQuota(quotas: ResourceQuota[], arriving: Charge[], leaving: PodShape[]): string | undefined {
   for (const quota of quotas) {
     const added = sumOf(arriving.filter(({ pod }) => covers(quota, pod)).map(({ usage }) => usage));

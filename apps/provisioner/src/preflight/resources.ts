@@ -2,14 +2,14 @@ import { formatBytes, type StringMap } from '@spirula/api';
 import { parseQuantity } from '@spirula/storage-spec';
 import type { Container, PodShape } from './kinds.ts';
 
-/** By resource name. CPU is in thousandths, and all else in whole units, as the scheduler counts them. */
+/** Quantities by resource name. CPU is in millicores and all else is in whole units, as the scheduler counts them. */
 export type Amounts = Record<string, number>;
 
 const isCpu = (name: string): boolean => /^((requests|limits)\.)?cpu$/.test(name);
 
 export function amountsOf(quantities: StringMap): Amounts {
   const amountOf = (name: string, text: string): number =>
-    // Fifteen digits drop the error of binary fractions, which would otherwise be rounded up.
+    // Rounding to fifteen digits drops the floating-point error, which `Math.ceil` would otherwise round up.
     Math.ceil(Number(((parseQuantity(text) ?? 0) * (isCpu(name) ? 1000 : 1)).toPrecision(15)));
   return Object.fromEntries(Object.entries(quantities).map(([name, text]) => [name, amountOf(name, text)]));
 }
@@ -30,11 +30,11 @@ export const sumOf = (all: Amounts[]): Amounts => combine(all, (a, b) => a + b);
 const largestOf = (all: Amounts[]): Amounts => combine(all, Math.max);
 
 /**
- * What a pod counts for. Init containers run one at a time and before the others, so only the largest matters, but a
- * sidecar runs beside everything that starts after it.
+ * Returns a pod's effective requests or limits. Init containers run one at a time and before the other containers, so
+ * only the largest matters, but a sidecar runs beside everything that starts after it.
  */
 export function totalOf({ spec, status }: PodShape, side: 'requests' | 'limits'): Amounts {
-  // The API server takes a limit for the request where there is none.
+  // The API server uses the limit as the request for a resource that has no request.
   const own = ({ resources }: Container): Amounts => amountsOf({ ...resources.limits, ...resources[side] });
   const sidecars: Amounts[] = [];
   const peaks: Amounts[] = [];
@@ -42,7 +42,7 @@ export function totalOf({ spec, status }: PodShape, side: 'requests' | 'limits')
     peaks.push(sumOf([...sidecars, own(container)]));
     if (container.restartPolicy === 'Always') sidecars.push(own(container));
   }
-  // A pod that is being shrunk in place keeps what it has until the kubelet has done that.
+  // A pod that is being shrunk in place keeps its allocated resources until the kubelet has resized it.
   const allocated = status.containerStatuses.map(({ allocatedResources }) => amountsOf(allocatedResources));
   const total = {
     ...largestOf([

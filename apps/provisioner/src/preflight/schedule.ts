@@ -4,13 +4,13 @@ import { affinityConflict, matchesNode, spreadConflict, type Topology } from './
 import type { PodShape } from './kinds.ts';
 import { type Amounts, describeAmount, sumOf, totalOf } from './resources.ts';
 
-// The scheduler cannot be asked about a pod that does not exist, so its filters are applied here. Pure.
+// The scheduler cannot be asked about a pod that does not exist, so these pure functions apply its filters.
 
 /** A node as it will be when the old pods have gone. */
 export interface NodeState {
   host: Host;
   allocatable: Amounts;
-  /** Those that stay, in every namespace, but none that has ended. */
+  /** The pods that stay on the node, from every namespace. Pods that have terminated are left out. */
   pods: PodShape[];
 }
 
@@ -19,7 +19,7 @@ export interface Misfit {
   fix: string;
 }
 
-/** What keeps a pod off a node whatever else runs there. */
+/** Returns what keeps a pod off a node regardless of the other pods there, if anything does. */
 export function exclusion({ spec }: PodShape, host: Host): Misfit | undefined {
   if (!matchesNode(spec, host))
     return {
@@ -38,11 +38,17 @@ export function exclusion({ spec }: PodShape, host: Host): Misfit | undefined {
   );
 }
 
-/** An OSD or a monitor, which is tied to its node. A monitor preempted on one node after another would end the quorum. */
+/**
+ * Returns whether a pod is an OSD or a monitor, which is tied to its node. Preempting a monitor on one node after
+ * another would end the quorum.
+ */
 const isVital = ({ metadata }: PodShape): boolean =>
   [apps.osd, rookApps.osd, 'rook-ceph-mon'].some((app) => app === metadata.labels[labels.app]);
 
-/** The pods that the scheduler would not preempt for these. Where it might choose a vital one, no preemption is counted on. */
+/**
+ * Returns the present pods that the scheduler would not preempt for the arriving pods. If the scheduler might preempt
+ * an OSD or a monitor, no preemption is counted on, and all present pods are returned.
+ */
 function unyielding(arriving: PodShape[], present: PodShape[]): PodShape[] {
   const priority = Math.min(
     ...arriving.map(({ spec }) => (spec.preemptionPolicy === 'Never' ? -Infinity : spec.priority)),
@@ -66,7 +72,7 @@ function shortage(arriving: PodShape[], { allocatable, pods }: NodeState): Misfi
   return undefined;
 }
 
-/** Why these pods cannot all be scheduled on the node, if there is a reason. */
+/** Returns why the arriving pods cannot all be scheduled on the node, or undefined if they can. */
 export function misfitOf(arriving: PodShape[], node: NodeState, topology: Topology): Misfit | undefined {
   const { host } = node;
   const misfit = arriving.map((pod) => exclusion(pod, host)).find(Boolean) ?? shortage(arriving, node);

@@ -1,11 +1,11 @@
 import type { ReconcileStatus } from '@spirula/api';
 
 /**
- * Remembers whose new pods were last found unable to start, so that they are checked after all others, and in turn.
- * It permits nothing, and losing it costs only those checks.
+ * Remembers the OSDs whose new pods were last found unable to start, so that they are checked after all other OSDs, and
+ * in turn. This cache never permits a restart, so losing it costs only repeated checks.
  */
 export class Setbacks {
-  /** By OSD uuid. */
+  /** The last failed check of each OSD, keyed by the OSD's uuid. */
   readonly #known = new Map<string, { at: number; reconcileStatus: ReconcileStatus }>();
 
   note(uuid: string, reconcileStatus: ReconcileStatus | undefined): void {
@@ -17,7 +17,10 @@ export class Setbacks {
     return this.#known.get(uuid)?.reconcileStatus;
   }
 
-  /** Those without a setback keep their order and come first. The one that has waited longest for a check follows. */
+  /**
+   * Sorts OSDs into the order in which to check them. OSDs without a failed check keep their order and come first. The
+   * others follow, starting with the OSD that has waited longest since its last check.
+   */
   inTurn<T extends { uuid: string }>(osds: T[]): T[] {
     const timeOf = ({ uuid }: T): number => this.#known.get(uuid)?.at ?? 0;
     return osds.toSorted((a, b) => timeOf(a) - timeOf(b));

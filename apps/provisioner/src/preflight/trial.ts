@@ -17,15 +17,18 @@ import type { Scope } from '../scope.ts';
 import { podOf, refusalOf } from './admission.ts';
 import type { PodShape } from './kinds.ts';
 
-// Only a node can show that it pulls an image and runs it, and only a scheduler that it exists. A short Job shows both.
+// Only a pod on the node can show that the node pulls and runs an image, and that the named scheduler exists. A short
+// trial Job shows both.
 
-/** After this long, a failed Job is made again, and other nodes stop waiting for one that still runs. */
+/** After this long, a failed Job is created again, and other nodes stop waiting for a Job that is still running. */
 const patienceMs = 60_000;
 
 /** The exit codes of a program that has failed by itself or could not be executed, and was not killed. */
 const ownFailures = [1, 126, 127, 128];
 
-/** Whether the old pod has not already shown all that the Job would. */
+/**
+ * Returns whether a trial Job is needed, which is the case unless the old pod already proves all that the Job would.
+ */
 export function needsTrial({ metadata, spec }: PodShape, old: PodShape | undefined): boolean {
   if (old?.spec.schedulerName !== spec.schedulerName || old.spec.hostNetwork !== spec.hostNetwork) return true;
   if (old.metadata.annotations[multusAnnotation] !== metadata.annotations[multusAnnotation]) return true;
@@ -37,7 +40,7 @@ export function needsTrial({ metadata, spec }: PodShape, old: PodShape | undefin
 
 export interface TrialWait {
   reconcileStatus: ReconcileStatus;
-  /** It should end in a moment, so the rest of its failure domain waits for it. */
+  /** Whether the wait should end in a moment, in which case the rest of the failure domain waits too. */
   brief?: boolean;
 }
 
@@ -85,7 +88,10 @@ export function judgeTrial(
   };
 }
 
-/** Starts the Job unless it exists, and says what is waited for. A Job that has succeeded stays, as the record of that. */
+/**
+ * Starts the trial Job unless it exists, and returns what to wait for. A Job that has succeeded is kept as the record
+ * of that success.
+ */
 export async function runTrial(kube: Kube, scope: Scope, trial: Trial): Promise<TrialWait | undefined> {
   const { namespace, agentImage, cluster } = scope;
   const { resources: _, ...identity } = trial;
@@ -107,7 +113,8 @@ export async function runTrial(kube: Kube, scope: Scope, trial: Trial): Promise<
       await kube.remove(Job, job, 'Background');
     return wait;
   }
-  // It asks for nothing, so that it fits on a full node. The other sizes are for limit ranges that forbid that.
+  // The pod requests no resources, so that it fits on a full node. The other sizes are tried if a LimitRange forbids
+  // that.
   const smallest = { requests: { cpu: '0', memory: '0' }, limits: { cpu: '1', memory: '512Mi' } };
   const small = { limits: { cpu: '250m', memory: '512Mi' } };
   const owner = { apiVersion: Job.apiVersion, kind: Job.kind, name, uid: cluster.metadata.uid };

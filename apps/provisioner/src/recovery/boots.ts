@@ -2,7 +2,10 @@ import type { Boot, Ceph, CephOsd } from '@spirula/ceph';
 
 const keyOf = ({ uuid, upFrom }: CephOsd): string => `${uuid}/${upFrom}`;
 
-/** What OSDs said of themselves when they booted. The answer is large, and changes only with another boot. */
+/**
+ * Caches the metadata that OSDs reported when they booted. Ceph's answer is large, and changes only when an OSD boots
+ * again.
+ */
 export class BootCache {
   readonly #known = new WeakMap<Ceph, Map<number, { key: string; boot?: Boot }>>();
 

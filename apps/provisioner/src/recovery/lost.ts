@@ -3,12 +3,15 @@ import type { Boot, CephOsd } from '@spirula/ceph';
 import { BareDeployment, isRunByRook } from '@spirula/kube';
 import type { CephView, Provisioner, Scope } from '../scope.ts';
 
-/** An OSD that this cluster ran last, and that Kubernetes has no trace of. */
+/** An OSD that last ran under this OsdCluster, and that Kubernetes has no record of. */
 export interface Lost extends Pick<OsdRecord, 'id' | 'uuid' | 'fsid' | 'location' | 'deviceClass'> {
   boot: Boot;
 }
 
-/** Ceph remembers the pod in which an OSD last booted. That alone tells this cluster's OSDs from Rook's or cephadm's. */
+/**
+ * Returns whether an OSD last booted in one of this OsdCluster's pods. Ceph remembers that pod, and nothing else
+ * distinguishes this cluster's OSDs from Rook's or cephadm's.
+ */
 export function ranIn({ name, namespace }: Pick<Scope, 'name' | 'namespace'>, boot: Boot): boolean {
   return boot.namespace === namespace && boot.pod?.startsWith(deploymentName(name, boot.id)) === true;
 }

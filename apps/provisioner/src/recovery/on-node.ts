@@ -18,7 +18,7 @@ import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { putConnection } from '../shared-objects.ts';
 import { type Lost, lostAmong } from './lost.ts';
 
-/** The status that takes lost OSDs back. Undefined if no disk holds any of them. */
+/** Returns the status fields that restore lost OSDs to the OsdNode, or undefined if no disk holds any of them. */
 export function recovered(
   { settings }: Pick<Scope, 'settings'>,
   { status }: OsdNode,
@@ -34,7 +34,7 @@ export function recovered(
   });
   if (back.length === 0) return undefined;
   const osds = [...(status.osds ?? []), ...back];
-  // The list of removed disks was lost too, and they are blank.
+  // The list of retired disks was lost too, and a removed disk is blank, so the blank disks are retired.
   const { disks } = planNode(settings, host, status.inventory ?? [], historyOf({ ...status, osds }, 0));
   const blank = disks.filter(({ create, device }) => create && endsWithDisk(device.id));
   return {
@@ -43,7 +43,10 @@ export function recovered(
   };
 }
 
-/** Finds a node's OSDs again after Kubernetes has lost its state. Nothing is prepared while this returns a wait. */
+/**
+ * Finds a node's OSDs again after Kubernetes has lost its state. No disk is prepared while this returns a status to
+ * wait on.
+ */
 export async function recoverNode(
   context: Provisioner,
   scope: Scope,
@@ -55,13 +58,14 @@ export async function recoverNode(
   const hostname = hostnameOf(host);
   const known = new Set(osds.flatMap(({ record }) => [record.uuid, ...disksOf(record).map(({ id }) => id)]));
   const { prepare } = node.status;
-  // Those that a prepare is writing were explained before it began.
+  // The disks that a prepare is writing were accounted for before the prepare began.
   for (const { disk } of prepare && prepare.finishedAt === undefined ? prepare.items : []) known.add(disk.id);
   const unexplained = node.status.inventory?.some(
     ({ id, signature }) => !known.has(id) && (signature === 'ceph_bluestore' || signature === 'LVM2_member'),
   );
   if (!unexplained || rookClaims(scope.settings, { node: host.name, hostname })) return undefined;
-  // The pods of before may run on for a moment. A node that knows any OSD is past that.
+  // Pods from before the loss may run on for a moment, so OSDs that are up count too, but only while the node has no
+  // known OSD. A node that has one is past that moment.
   const strangers = view.map.osds.filter(({ uuid, up }) => !known.has(uuid) && (!up || osds.length === 0));
   const lost = await lostAmong(
     context,

@@ -21,18 +21,21 @@ import { outcomeOf } from './outcome.ts';
 
 /** One member of a device set: the claims of one OSD. */
 export interface Member {
-  /** Absent if the set has left the spec, or its count no longer reaches this far. The OSD then only keeps running. */
+  /**
+   * The member's device set. It is absent if the set has left the spec, or if the set's count no longer includes this
+   * member. The OSD is then only kept running.
+   */
   set?: DeviceSet;
   setName: string;
   index: number;
   names: Claims;
-  /** The OSD that is being replaced on these claims. */
+  /** The id of the OSD that is being replaced on these claims. */
   keptId?: number;
-  /** Its data claim existed when the members were counted. */
+  /** Whether the member's data claim existed when the members were listed. */
   listed?: boolean;
-  /** The OSD that was on its claims before Kubernetes lost its state. */
+  /** The OSD that was on the member's claims before Kubernetes lost its state. */
   lost?: Lost;
-  /** Why it must not get a new OSD. */
+  /** The reason why the member must not get a new OSD, if there is one. */
   barred?: ReconcileStatus;
 }
 
@@ -43,12 +46,15 @@ export interface MemberFacts extends Member {
   claims: Partial<Record<ClaimRole, Claim>>;
   attempt?: Attempt;
   job: JobRun;
-  /** The node that the attempt ran on. */
+  /** The node on which the prepare attempt ran, or on which the lost OSD last booted. */
   host?: Host;
   osd?: OsdFacts;
-  /** That OSD, once its old data claim is gone. */
+  /** The OSD that is being replaced (see `keptId`), once its old data claim is gone. */
   kept?: OsdFacts;
-  /** A Secret holds a LUKS key for its data claim. It is asked only if there is no OSD yet and the spec names a KMS. */
+  /**
+   * Whether a Secret holds a LUKS key for the data claim. This is checked only if there is no OSD yet and the spec
+   * names a KMS.
+   */
   hasKeySecret?: boolean;
   newUuid(): string;
 }
@@ -84,11 +90,11 @@ export function decideMember(facts: MemberFacts): MemberStep {
   if (followed) return followed;
   if (!set || !sound || isPaused(scope.cluster)) return { kind: 'settle' };
   if (facts.barred) return { kind: 'settle', reconcileStatus: facts.barred };
-  // It was released to Rook a moment ago.
+  // A claim with Rook's device set label was released to Rook a moment ago.
   if (claims.data && rookLabels.deviceSet in claims.data.metadata.labels) return { kind: 'settle' };
-  // It was removed a moment ago. The next count says whether the set needs another.
+  // The member was removed a moment ago. The next listing of members says whether the set needs another.
   if (facts.listed && !claims.data) return { kind: 'settle' };
-  // Until it is offered, the remover may still be deleting the old claims and their key.
+  // Until the old OSD is ready for the swap, the remover may still be deleting the old claims and their key.
   if (kept && !(isReadyForSwap(kept) && kept.ceph?.destroyed && !isPaused(scope.cluster, kept.record.id)))
     return { kind: 'settle', reconcileStatus: osdReconcileStatus(scope, kept) };
 
@@ -119,7 +125,7 @@ export function decideMember(facts: MemberFacts): MemberStep {
     );
   const vaultKey = wantsKms && vault ? vaultKeyName(facts.map.fsid, names.data) : undefined;
   if (facts.lost) {
-    // Nothing is prepared. Its pod starts only if the volume has the OSD's label.
+    // Nothing is prepared for a lost OSD. Its pod starts only if the volume has the OSD's label.
     const { id, uuid, deviceClass, location } = facts.lost;
     const record = recordFor(facts, { uuid, deviceClass, roles, encrypted, vaultKey }, id);
     return facts.host || set.portable
@@ -149,7 +155,10 @@ export function decideMember(facts: MemberFacts): MemberStep {
   return { kind: 'note', claim: claims.data, attempt };
 }
 
-/** Undefined once the attempt has failed, nothing of it is left in Ceph, and it is time for another. */
+/**
+ * Returns the next step of a prepare attempt. Returns undefined once the attempt has failed, nothing of it is left in
+ * Ceph, and it is time for another attempt.
+ */
 function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): MemberStep | undefined {
   const { scope, set, job, map, now, names } = facts;
   const { outcome } = attempt;
@@ -177,7 +186,7 @@ function followAttempt(facts: MemberFacts, claim: Claim, attempt: Attempt): Memb
   const made = map.osds.find(({ uuid }) => uuid === attempt.uuid);
   if (outcome.state === 'Prepared' && made)
     return { kind: 'record', claim, record: recordFor(facts, attempt, made.id) };
-  // A kept id is the remover's to free: purging it would lose its place in CRUSH.
+  // A kept id is left for the remover to free, because purging it would lose its position in CRUSH.
   if (made && attempt.keptId !== undefined)
     return settle(
       'Reconciling',
@@ -225,7 +234,7 @@ function recordFor(
     encrypted: attempt.encrypted,
     vaultKey: attempt.vaultKey,
     deviceClass: attempt.deviceClass,
-    // A portable OSD is its own host, so that moving it moves no data.
+    // A portable OSD has a CRUSH host bucket of its own, so that moving it to another node moves no data.
     location: crushLocation(pinned ? hostnameOf(pinned) : names.data, labels, config.crushRoot, location),
     initialWeight: set?.initialWeight,
     primaryAffinity: set?.primaryAffinity,
@@ -248,7 +257,7 @@ function expansion({ set, claims }: MemberFacts): MemberStep | undefined {
   return undefined;
 }
 
-/** The sizes that the volumes really have, as a pod's annotation records them. */
+/** Returns the actual capacities of the claims, in the form that the pod's annotation records. */
 export function claimSizes({ claims }: Pick<MemberFacts, 'claims'>): string {
   return claimRoles.map((role) => parseQuantity(claims[role]?.status.capacity.storage ?? '') ?? 0).join(',');
 }

@@ -18,13 +18,13 @@ import { claimSizes, type MemberFacts } from './decide.ts';
 
 export interface GrowthFacts {
   osd: CephOsd;
-  /** A claim is larger than it was when the OSD's pod started. */
+  /** Whether a claim is larger than it was when the OSD's pod started. */
   grown: boolean;
-  /** The reservations whose OSDs still exist. */
+  /** This OSD's own reservation if it has one, and otherwise the reservations of all OSDs that are up or in. */
   reservations: DisruptionReservation[];
-  /** Ceph is asked about this OSD together with every OSD that has a reservation or is leaving. */
+  /** Whether this OSD may stop together with every OSD that has a reservation or is leaving, as in a node drain. */
   okToStop: boolean;
-  /** Why its next pod would not start. */
+  /** The reason why the OSD's next pod would not start, if there is one. */
   unstartable?: ReconcileStatus;
 }
 
@@ -32,7 +32,10 @@ export type GrowthStep =
   | { kind: 'take' | 'restart' | 'leave' | 'done' }
   | { kind: 'wait'; reconcileStatus: ReconcileStatus };
 
-/** BlueStore takes up new space only when it starts, so a claim that grew means a restart. One OSD goes at a time. */
+/**
+ * Returns the next step for an OSD whose claim may have grown. BlueStore uses new space only when it starts, so a claim
+ * that grew needs a restart. One OSD restarts at a time.
+ */
 export function decideGrowth({ osd, grown, reservations, okToStop, unstartable }: GrowthFacts): GrowthStep {
   const own = reservations.find(({ uuid }) => uuid === osd.uuid);
   const wait = (reason: string, message: string, next: string): GrowthStep => ({
@@ -63,7 +66,7 @@ export function decideGrowth({ osd, grown, reservations, okToStop, unstartable }
       );
 }
 
-/** Returns what the OSD's growth waits for, if anything. */
+/** Takes the next step towards using a claim that has grown. Returns what the growth waits for, if anything. */
 export async function grow(
   { kube }: Provisioner,
   scope: Scope,
@@ -79,7 +82,7 @@ export async function grow(
 
   const disruptions = await readDisruptions(kube, scope.namespace, scope.name);
   const all = [...disruptions.entries.values()];
-  // A reservation that something else made for this OSD is not the growth's to use or to release.
+  // If another owner has a reservation for this OSD, the growth must neither use nor release that reservation.
   if (all.some(({ uuid, owner }) => uuid === osd.uuid && owner !== 'ClaimGrowth')) return undefined;
   const own = all.filter(({ uuid }) => uuid === osd.uuid);
   const reservations = own.length > 0 ? own : activeReservations(all, map);
@@ -133,7 +136,10 @@ export async function grow(
   };
 }
 
-/** As Rook does: only upwards, and only by more than 1%. A weight of zero is someone's drain, and stays. */
+/**
+ * Updates the CRUSH weight to the claim's size as Rook does: only upwards, and only by more than 1%. A weight of zero
+ * means that someone is draining the OSD, and is left alone.
+ */
 async function raiseWeight({ ceph }: Pick<CephView, 'ceph'>, id: number, { claims }: MemberFacts): Promise<void> {
   const size = (parseQuantity(claims.data?.status.capacity.storage ?? '') ?? 0) / 2 ** 40;
   const weight = await ceph.crushWeight(id);

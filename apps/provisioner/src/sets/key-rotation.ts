@@ -23,20 +23,23 @@ import type { Provisioner, Scope } from '../scope.ts';
 import { putLuksKey } from '../shared-objects.ts';
 import type { MemberFacts } from './decide.ts';
 
-// The LUKS key of an OSD's claims is rotated by a Job, while the OSD runs. For a key in Vault the Job does all of it.
-// For a key in a Secret, the provisioner first stores the old and the new key together, and afterwards replaces the
-// Secret. Whatever dies in between, a stored key opens every claim.
+// The LUKS key of an OSD's claims is rotated by a Job, while the OSD runs. For a key in Vault the Job does the whole
+// rotation. For a key in a Secret, the provisioner first stores the old and the new key together, and replaces the
+// claim's Secret after the Job. Whichever process dies in between, a stored key opens every claim.
 
 export interface RotationFacts {
   osd: number;
-  /** The schedule has come round since the last rotation, and no operation holds the OSD. */
+  /** Whether the schedule has come round since the last rotation, and no operation holds the OSD. */
   due: boolean;
   inVault: boolean;
-  /** How far the Secrets have got. `Stored` means both keys are, and `Replaced` that the claim's Secret has the new one.
-   * It is `Deleted` between the two halves of that replacement. */
+  /**
+   * How far the rotation of the Secrets has got. `Stored` means that the rotation Secret holds both keys, and
+   * `Replaced` that the claim's Secret has the new key. The state is `Deleted` after the claim's Secret has been
+   * deleted and before it is created again.
+   */
   secrets: 'Idle' | 'Stored' | 'Deleted' | 'Replaced' | 'Missing';
   job: JobRun;
-  /** The OSD is up, so that a Job on its node reaches its claims. */
+  /** Whether the OSD is up, so that a Job on its node can reach its claims. */
   isUp: boolean;
 }
 
@@ -49,7 +52,8 @@ export function decideRotation({ osd, due, inVault, secrets, job, isUp }: Rotati
   if (secrets === 'Replaced') return { kind: 'finish' };
   if (job.state === 'Ended' && job.succeeded && (inVault || secrets === 'Stored' || secrets === 'Deleted'))
     return { kind: inVault ? 'finish' : 'replaceSecret' };
-  // No pod can start without the Secret, and nothing says any more that the Job succeeded. So the Job runs again.
+  // No pod can start without the claim's Secret, and there is no longer any proof that the Job succeeded. So the Secret
+  // is restored with the old key, and the Job runs again.
   if (secrets === 'Deleted') return { kind: 'restoreSecret' };
   const trouble =
     job.state === 'Ended' ? job.message || 'it gave no reason' : job.state === 'Active' ? job.trouble : undefined;
@@ -74,7 +78,7 @@ export function decideRotation({ osd, due, inVault, secrets, job, isUp }: Rotati
   return { kind: inVault || secrets === 'Stored' ? 'createJob' : 'storeKeys' };
 }
 
-/** Takes the next step of a rotation. Returns what it waits for, or else how long it is until the next one. */
+/** Takes the next step of a rotation. Returns what the rotation waits for, or else the time until the next rotation. */
 export async function rotateLuksKey(
   context: Provisioner,
   scope: Scope,
@@ -82,7 +86,7 @@ export async function rotateLuksKey(
 ): Promise<{ reconcileStatus?: ReconcileStatus; dueInMs?: number }> {
   const { kube } = context;
   const { name, namespace, settings, cluster } = scope;
-  // An OSD that has a disposition is on its way out, and a Job's pod would keep its claims from going.
+  // An OSD that has a disposition is being replaced or removed, and a Job's pod would block the deletion of its claims.
   if (!osd?.record.encrypted || !claim || osd.fate !== undefined || isPaused(cluster, osd.record.id)) return {};
   const { record } = osd;
   const { name: claimName, creationTimestamp, annotations: notes } = claim.metadata;
@@ -127,7 +131,7 @@ export async function rotateLuksKey(
       break;
     case 'replaceSecret':
     case 'restoreSecret': {
-      // This fails if another worker has gone on to a later rotation.
+      // This check fails if another worker has gone on to a later rotation.
       if (rotation) await requireUnchanged(kube, Secret, rotation);
       const field = step.kind === 'replaceSecret' ? luksRotationFields.new : luksRotationFields.old;
       await putLuksKey(kube, scope, claimName, rotation?.data[field] ?? '');

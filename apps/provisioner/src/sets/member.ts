@@ -32,7 +32,7 @@ import { claimLabels, claimManifest } from './members.ts';
 export interface MemberState {
   osd?: OsdFacts;
   reconcileStatus?: ReconcileStatus;
-  /** How long it is until its LUKS key is rotated. */
+  /** The time until the OSD's LUKS key is next rotated. */
   dueInMs?: number;
 }
 
@@ -149,7 +149,8 @@ async function act(
     case 'createJob': {
       const { attempt, set } = step;
       if (attempt.encrypted && attempt.vaultKey === undefined) {
-        // An attempt never replaces it. It has no owner reference, because the data is lost without it.
+        // An attempt never replaces an existing LUKS Secret. The Secret has no owner reference, because the data is
+        // lost without it.
         const metadata = {
           name: luksKeyName(facts.names.data),
           namespace: scope.namespace,

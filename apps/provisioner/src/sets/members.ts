@@ -18,12 +18,13 @@ import type { Member } from './decide.ts';
 const claimName = (cluster: string, set: string, role: ClaimRole, index: number): string =>
   fitName(`${cluster}.${set}.${role}.${index}`, 253);
 
-/** Further than any set's indexes reach. */
+/** A bound on index searches that is higher than any real set's indexes. */
 const maxIndex = 100_000;
 
 /**
- * Every member that exists, and as many new ones as each set's count asks for. Those with the highest indexes are the
- * surplus. `kept` has the records of OSDs that are being replaced, whose claims may be gone for a moment.
+ * Returns every device set member that exists, and as many new members as each set's count asks for. If there are too
+ * many, those with the highest indexes are the surplus. `kept` has the records of OSDs that are being replaced, whose
+ * claims may be gone for a moment.
  */
 export function membersOf(
   { name: cluster, settings }: Pick<Scope, 'name' | 'settings'>,
@@ -96,7 +97,10 @@ export function claimLabels(
   };
 }
 
-/** It has no owner reference: only a person, or an operation that one asked for, deletes a claim. */
+/**
+ * Returns a member's PVC. It has no owner reference, because only a person, or an operation that a person asked for,
+ * may delete a claim.
+ */
 export function claimManifest({ name, namespace }: Scope, member: Member, set: DeviceSet, role: ClaimRole): Manifest {
   const template = set.templates[role];
   return {

@@ -6,7 +6,10 @@ import { type Lost, lostAmong } from '../recovery/lost.ts';
 import { type Provisioner, type Scope, viewCeph } from '../scope.ts';
 import type { Member } from './decide.ts';
 
-/** Tells each member that has no OSD whether its set's OSDs exist already: under Rook, or in Ceph alone after a disaster. */
+/**
+ * Checks, for each member that has no OSD, whether its device set's OSDs exist already: under Rook, or only in Ceph
+ * after Kubernetes has lost its state. Returns the members with `barred` and `lost` set accordingly.
+ */
 export async function checkNewMembers(
   context: Provisioner,
   scope: Scope,

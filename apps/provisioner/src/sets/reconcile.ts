@@ -18,14 +18,15 @@ import { type MemberState, reconcileMember } from './member.ts';
 import { membersOf } from './members.ts';
 import { checkNewMembers } from './new-members.ts';
 
-/** Looks after the OSDs on claims. A member that fails is reported, and holds up no other. */
+/** Reconciles the OSDs of a cluster's device sets. A member that fails is reported, and holds up no other member. */
 export async function reconcileSets(context: Provisioner, key: Key): Promise<Outcome> {
   const { kube, bus } = context;
   const scope = await loadScope(context, key.namespace, key.name);
   if (!scope) return 'done';
   const { deviceSets } = scope.settings.storage;
   const states = new Map<string, MemberState[]>(deviceSets.map(({ name }) => [name, []]));
-  // The claims are read first, so that one that is missing here was deleted after its Deployment was given a disposition.
+  // The claims are read before the Deployments. A replacement sets the Deployment's disposition before it deletes a
+  // claim, so if a claim is missing here, the Deployment that is read next already shows the disposition.
   const claims = await kube.list(Claim, key.namespace, ownLabels(key.name));
   const deployments =
     deviceSets.length > 0 ? await kube.list(BareDeployment, key.namespace, ownLabels(key.name, apps.osd)) : [];
@@ -66,7 +67,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   const dueInMs = [...states.values()]
     .flat()
     .reduce((soonest, state) => Math.min(soonest, state.dueInMs ?? Infinity), Infinity);
-  // The watcher's resync comes round before a rotation that is further off.
+  // A rotation that is further off needs no requeue, because the watcher's resync comes round before it.
   if (waiting.length === 0) return dueInMs < 600_000 ? { againInMs: Math.ceil(dueInMs) } : 'done';
   return { againInMs: waiting.some(({ state }) => state === 'Reconciling') ? 2000 : 10_000 };
 }

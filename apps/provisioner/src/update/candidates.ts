@@ -18,27 +18,31 @@ import { settingsHashesFor } from '../manifests/osd.ts';
 import { changedSettings, keyGenerationIn } from '../manifests/settings-hashes.ts';
 import { keyGenerationNow, type Scope, withImage } from '../scope.ts';
 
-/** Among an OSD's changes, it means that its keys are rotated. */
+/** This entry in a candidate's `changes` means that the OSD's cephx keys are to be rotated. */
 export const cephxKeys = 'cephx keys';
 
-/** An OSD as an update sees it. */
+/** What a rolling update knows about one OSD. */
 export interface Candidate {
   id: number;
   record: OsdRecord;
   deployment: BareDeployment;
   osd: CephOsd;
   image?: string;
-  /** That of its cephx keys, or 0 if it is unknown. */
+  /** The generation of the OSD's cephx keys, or 0 if it is unknown. */
   keyGeneration: number;
   /** The names of the settings in which the OSD's pod differs from the spec. */
   changes: string[];
-  /** Its node or set has left the spec, so it takes a new image and keeps all else. */
+  /**
+   * Whether the OSD's node or device set has left the spec, so that it gets a new image and keeps all other settings.
+   */
   onlyImage: boolean;
-  /** An operation holds it, or a person has paused it. */
+  /** Whether an operation holds the OSD, or a person has paused it. */
   offLimits: boolean;
-  /** Why it cannot be restarted now. */
+  /** The reason why the OSD cannot be restarted now, if there is one. */
   skipReason?: ReconcileStatus;
-  /** The uid of its pod, if that is the only one, is staying, and is as the Deployment says. */
+  /**
+   * The uid of the OSD's pod, if that is its only pod, is not terminating, and has the Deployment's current settings.
+   */
   pod?: string;
   podTrouble?: string;
 }
@@ -96,7 +100,7 @@ export function candidatesOf(scope: Scope, { deployments, map, ...snapshots }: N
 
 const parsedHashes = new WeakMap<StringMap, StringMap | undefined>();
 
-/** The settings hashes that were recorded when the OSD was deployed. */
+/** Returns the settings hashes that were recorded when the OSD was deployed. */
 export function recordedHashesOf(deployment: BareDeployment): StringMap | undefined {
   const notes = deployment.metadata.annotations;
   if (!parsedHashes.has(notes)) parsedHashes.set(notes, jsonAnnotation(deployment, annotations.settings, StringMap));
@@ -106,7 +110,10 @@ export function recordedHashesOf(deployment: BareDeployment): StringMap | undefi
 type Comparison = Pick<Candidate, 'image' | 'changes'>;
 const compared = new WeakMap<OsdRecord, { spec: object; storage: object; wantedImage?: string; result: Comparison }>();
 
-/** It is costly, so it is kept while the Deployment's annotations and spec, and the cluster's, are the same objects. */
+/**
+ * Compares an OSD's recorded settings with the wanted ones. That is costly, so the result is cached while the
+ * Deployment's annotations and spec, and the cluster's storage settings, are the same objects.
+ */
 function compare(wanted: Scope, deployment: BareDeployment, record: OsdRecord): Comparison {
   const { settings, wantedImage } = wanted;
   const known = compared.get(record);
@@ -114,7 +121,7 @@ function compare(wanted: Scope, deployment: BareDeployment, record: OsdRecord): 
     return known.result;
   const recorded = recordedHashesOf(deployment);
   const { image = '' } = deployment.spec.template.spec.containers[0];
-  // If someone has removed the annotation, nothing says what the pod was made from, so it is made anew.
+  // If someone has removed the settings annotation, nothing says what the pod was built from, so the pod is recreated.
   const hashes = settingsHashesFor(wanted, record);
   const changes = recorded
     ? changedSettings({ ...recorded, image }, hashes)
@@ -154,7 +161,7 @@ function skipReasonOf(
   if (settings.storage.deviceSets.some((set) => set.name === deviceSet && set.errors.length > 0))
     return stalled('InvalidSpec', `The device set of ${name} has an error.`, 'Correct the OsdCluster.');
   if (node === undefined) return undefined;
-  // Its new pod would find no place to run.
+  // The OSD's new pod would have no node to run on.
   if (!host?.ready || (host.cordoned && !settings.storage.scheduleAlways) || cluster.spec.maintenance?.includes(node))
     return reconciling(
       'NodeUnavailable',

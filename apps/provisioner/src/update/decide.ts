@@ -11,14 +11,14 @@ export interface UpdateFacts {
   status: UpdateStatus;
   wantedImage?: string;
   provenImage?: string;
-  /** Why nothing may be restarted: the image, a broken spec, or a pause. */
+  /** The reason why no OSD may be restarted: an image that is unchecked or refused, a broken spec, or a pause. */
   blocker?: ReconcileStatus;
-  /** Why no OSD that is up may be stopped while Rook reconciles. */
+  /** This is set while Rook reconciles, and says why no OSD that is up may be stopped. */
   rooksTurn?: ReconcileStatus;
   osds: Candidate[];
   /** The reservations that the update holds. */
   wave: DisruptionReservation[];
-  /** Only while there is a wave. */
+  /** The PG statistics. They are read only while there is a wave and all of its OSDs are up. */
   pgs?: PgDump;
 }
 
@@ -27,7 +27,7 @@ export type UpdateStep =
   | { kind: 'record'; fields: UpdateStatus; event: { reason: string; message: string } }
   /** `stop` is for OSDs that are up, and asks Ceph once more. */
   | { kind: 'restart' | 'stop'; osds: Candidate[] }
-  /** If no wave can be formed, the OSDs in `otherwise` are restarted. They are down. */
+  /** If no wave can be formed, the OSDs in `otherwise`, which are already down, are restarted. */
   | { kind: 'formWave'; osds: Candidate[]; otherwise: Candidate[] }
   | { kind: 'settle'; reconcileStatus: ReconcileStatus };
 
@@ -36,8 +36,9 @@ const settle = (reconcileStatus: ReconcileStatus): UpdateStep => ({ kind: 'settl
 export const isOutdated = ({ changes }: Candidate): boolean => changes.length > 0;
 
 /**
- * The OSDs that are down and would be given the new settings at once. Their old pods may be about to come back, as after
- * a reboot, so the new ones are checked too. The one at which a wave has halted has nothing to lose.
+ * Returns the OSDs that are down and would be given the new settings at once. Their old pods may be about to come back,
+ * as after a reboot, so their new pods need the preflight check too. An OSD at which a wave has halted has nothing to
+ * lose, and is left out.
  */
 export function downToCheck({ osds, wave, blocker, policy }: UpdateFacts): number[] {
   if (blocker || (policy.pauseUpdates && wave.length === 0)) return [];
@@ -46,7 +47,7 @@ export function downToCheck({ osds, wave, blocker, policy }: UpdateFacts): numbe
   return idsOf(osds.filter((one) => isOutdated(one) && !one.osd.up && !one.skipReason && isDue(one)));
 }
 
-/** The OSDs of the first few nodes, which pull a new image while its version is still being read. */
+/** Returns the OSDs of the first few nodes. Those nodes pull a new image while its Ceph version is still being read. */
 export function firstToPull({ osds, blocker, policy }: UpdateFacts): number[] {
   if (blocker?.reason !== 'ImageCheck' || policy.pauseUpdates) return [];
   const due = osds.filter((one) => isOutdated(one) && one.osd.up && !one.skipReason);
@@ -54,7 +55,7 @@ export function firstToPull({ osds, blocker, policy }: UpdateFacts): number[] {
   return idsOf(nodes.slice(0, 4).flat());
 }
 
-/** The one next step of a cluster's rolling update. Pure. */
+/** Returns the next step of a cluster's rolling update. This function is pure. */
 export function decideUpdate(facts: UpdateFacts): UpdateStep {
   const { osds, wave, status, blocker, policy, now } = facts;
   const outdated = osds.filter(isOutdated);
@@ -77,7 +78,8 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
     return settle(reconciling('UpdatePaused', 'The update is paused.', 'Remove spec.policy.pauseUpdates.'));
   const free = outdated.filter(({ skipReason }) => !skipReason);
   const [up, down] = [free.filter(({ osd }) => osd.up), free.filter(({ osd }) => !osd.up)];
-  // An OSD that is down needs no reservation. But it proves no image, and a broken one would hide why it is down.
+  // An OSD that is down needs no reservation. But it cannot prove that a new image works, and a broken image would hide
+  // why the OSD is down. So it waits for the image to be proven, unless no OSD that is up can do that.
   if (down.length > 0 && (up.length === 0 || facts.provenImage === facts.wantedImage))
     return { kind: 'restart', osds: down };
   const skipReason = worst(outdated.flatMap((osd) => osd.skipReason ?? []));
@@ -99,7 +101,7 @@ function followWave({ now, policy, status, blocker, rooksTurn, osds, wave, pgs }
   });
   const kept = members.filter(({ offLimits, skipReason, osd, reservation, changes }) => {
     const unstopped = changes.length > 0 && osd.up;
-    // If it has booted since Ceph was asked, Ceph must be asked anew.
+    // If the OSD has booted since Ceph was asked whether it may stop, Ceph must be asked again.
     const withdrawn =
       (blocker ?? skipReason ?? rooksTurn) !== undefined || policy.pauseUpdates || osd.upFrom !== reservation.upFrom;
     return !offLimits && !(unstopped && withdrawn);
@@ -118,7 +120,7 @@ function followWave({ now, policy, status, blocker, rooksTurn, osds, wave, pgs }
   const since = Math.max(...wave.map((reservation) => Date.parse(reservation.since)));
   if (Date.parse(status.lastWaveAt ?? '') >= since) return { kind: 'leave', reservations: wave };
   const number = (status.waves ?? 0) + 1;
-  // A change that was taken back in time leaves the old pod running.
+  // If a change was reverted in time, the old pod is still running, and its OSD counts as back.
   const away = kept.filter(
     ({ osd, pod, reservation }) => !(osd.up && pod && (osd.upFrom > reservation.upFrom || pod === reservation.pod)),
   );
@@ -156,7 +158,10 @@ function followWave({ now, policy, status, blocker, rooksTurn, osds, wave, pgs }
   };
 }
 
-/** The image for new OSDs. It becomes the wanted one when an OSD is seen running that, and it is not refused. */
+/**
+ * Returns the image for new OSDs. That becomes the wanted image once an OSD is seen running it and nothing blocks the
+ * update.
+ */
 export function provenImage({
   osds,
   wave,
@@ -170,7 +175,10 @@ export function provenImage({
   return before ?? running[0]?.image;
 }
 
-/** A rotation is not over while an OSD that has left the spec keeps its old keys: a narrower `allowedCiphers` would lock it out. */
+/**
+ * Returns a Stalled status if any OSD still has cephx keys of an older generation. A rotation is not over while an OSD
+ * that has left the spec keeps its old keys, because a narrower `allowedCiphers` would lock that OSD out.
+ */
 export function keysLeftOut(osds: Candidate[], generation: number): ReconcileStatus | undefined {
   const old = osds.filter(({ keyGeneration }) => keyGeneration < generation);
   if (old.length === 0) return undefined;

@@ -18,11 +18,14 @@ import { judgeUpgrade } from './upgrade.ts';
 
 export interface ImageVerdict {
   checked: UpdateStatus['checked'];
-  /** Why no OSD may be given the wanted image yet. */
+  /** The reason why no OSD may be given the wanted image yet, if there is one. */
   blocker?: ReconcileStatus;
 }
 
-/** A tag says nothing for sure, so a Job asks the image itself which Ceph it holds. `changing` means that some OSD has another. */
+/**
+ * Decides whether the OSDs may move to the wanted image. A tag proves nothing, so a Job reads the Ceph version from the
+ * image itself. `changing` means that some OSD has another image.
+ */
 export async function judgeImage(
   { kube, boots }: Provisioner,
   scope: Scope,
@@ -59,7 +62,7 @@ export async function judgeImage(
   return { checked, blocker };
 }
 
-/** On how many nodes the image is tried, so that one that cannot pull or run it does not hold up the others. */
+/** The image is tried on up to this many nodes, so that a node that cannot pull or run it does not block the update. */
 const mostTries = 3;
 
 interface Reading {

@@ -109,7 +109,7 @@ function startCheck({ kube, setbacks }: Provisioner, scope: Scope, osds: Candida
   };
 }
 
-/** Returns a result if the pass ends with this step. */
+/** Takes one step of the update. Returns a result if the pass ends with this step. */
 async function takeStep(context: Provisioner, scope: Scope): Promise<Result | undefined> {
   const { kube } = context;
   const { cluster, name, namespace, wantedImage } = scope;
@@ -184,7 +184,7 @@ async function takeStep(context: Provisioner, scope: Scope): Promise<Result | un
   };
   const check = startCheck(context, scope, osds);
   await check.of(firstToPull(facts));
-  // They are kept for as long as the image is being judged, so that none is made and deleted in turn.
+  // The trial Jobs are kept while the image is being checked, so that they are not created and deleted over and over.
   const isHeldBack = facts.blocker !== undefined && !facts.blocker.reason.startsWith('ImageCheck');
   if (outdated === 0 || isHeldBack) await removeTrials(kube, namespace, name, purpose);
   const { waits } = await check.of(downToCheck(facts));

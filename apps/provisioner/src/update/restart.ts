@@ -9,7 +9,10 @@ import { type Candidate, cephxKeys, recordedHashesOf } from './candidates.ts';
 
 const atOnce = 20;
 
-/** A node's OSDs go together, so that its status follows in few passes. The first failure ends it. */
+/**
+ * Restarts OSDs with the wanted settings. A node's OSDs are restarted together, so that the node's status catches up in
+ * few passes. After a write has failed, no further batch is started.
+ */
 export async function restartAll(kube: Kube, scope: Scope, view: CephView, osds: Candidate[]): Promise<void> {
   const rotating = osds.filter(({ changes }) => changes.includes(cephxKeys));
   await rotateKeys(
@@ -22,14 +25,17 @@ export async function restartAll(kube: Kube, scope: Scope, view: CephView, osds:
     const override = await overrideFor(kube, scope.namespace, hostname);
     for (let at = 0; at < own.length; at += atOnce) {
       const writes = own.slice(at, at + atOnce).map((osd) => restart(kube, scope, osd, override));
-      // None may still be on its way when the pass looks again.
+      // Every write must have settled before a failure is thrown, so that none is in flight at the next reconcile.
       await Promise.allSettled(writes);
       await Promise.all(writes);
     }
   }
 }
 
-/** Gives a Deployment the wanted settings, by compare-and-set, so it fails if an operation has taken hold since. */
+/**
+ * Gives a Deployment the wanted settings. The write is a compare-and-set, so it fails if an operation has put a hold on
+ * the Deployment since it was read.
+ */
 async function restart(
   kube: Kube,
   scope: Scope,
@@ -42,7 +48,8 @@ async function restart(
     const annotated = {
       annotations: { [annotations.settings]: JSON.stringify({ ...recordedHashesOf(deployment), image }) },
     };
-    // A merge patch replaces a list whole. If this is newer than what was judged, the patch fails.
+    // A merge patch replaces a list whole, so the full containers are read. If `whole` is newer than the Deployment
+    // that the decision was based on, the patch fails.
     const whole = await kube.get(Deployment, metadata.namespace, metadata.name);
     if (!whole) return;
     const containers = withCephImage(whole.spec.template.spec.containers.filter(isMap), image ?? '');
@@ -56,7 +63,7 @@ async function restart(
     keyGeneration: changes.includes(cephxKeys) ? keyGenerationNow(scope) : keyGeneration,
     claimSizes: spec.template.metadata.annotations[annotations.claimSizes],
   });
-  // What others have put on the Deployment stays.
+  // The labels, annotations and finalizers that others have put on the Deployment are kept.
   const merged = (field: 'labels' | 'annotations'): object => ({
     ...metadata[field],
     ...(manifest.metadata[field] as object),

@@ -4,8 +4,8 @@ import type { CephView, Provisioner, Scope } from '../scope.ts';
 import { ownBootstrapEntity } from '../shared-objects.ts';
 
 /**
- * Replaces the keys of Spirula's services and prepare Jobs, or says what that waits for. Ceph warns of any key with an
- * old cipher, and locks it out once that cipher is no longer allowed.
+ * Replaces the cephx keys of Spirula's services and prepare Jobs, or returns what the replacement waits for. Ceph warns
+ * about any key with an old cipher, and rejects that key once the cipher is no longer allowed.
  */
 export async function rotateServiceKeys(
   { kube, connections }: Provisioner,

@@ -7,14 +7,14 @@ import { type Scope, withImage } from '../scope.ts';
 import { overrideFor } from '../shared-objects.ts';
 import type { Candidate } from './candidates.ts';
 
-/** The pod that a Deployment makes as it is stored. */
+/** Returns the pod template of a Deployment as it is stored in Kubernetes. */
 export async function storedTemplate(kube: Kube, { metadata }: BareDeployment): Promise<PodTemplate> {
   const whole = await kube.get(WholeDeployment, metadata.namespace, metadata.name);
   if (!whole) throw new Error(`The Deployment ${metadata.name} has just been deleted`);
   return whole.spec.template;
 }
 
-/** The pods that `restartAll` would give these OSDs. */
+/** Returns the pods that `restartAll` would give these OSDs. */
 export async function successorsOf(kube: Kube, scope: Scope, osds: Candidate[]): Promise<Successor[]> {
   const wanted = withImage(scope, scope.wantedImage);
   const successors: Successor[] = [];

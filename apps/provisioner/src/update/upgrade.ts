@@ -10,25 +10,25 @@ import {
   type Version,
 } from '@spirula/ceph';
 
-/** Ceph can be upgraded over one release, and no more. */
+/** A Ceph upgrade may skip one major release, and no more. */
 const longestJump = 2;
 
 export interface UpgradeFacts {
   image: string;
   target: Version;
-  /** What the cluster's own OSDs last ran. */
+  /** The Ceph versions that this OsdCluster's own OSDs last ran. */
   osds: Version[];
   mon: Version[];
   mgr: Version[];
   requiredRelease?: string;
   allowUnsupported: boolean;
-  /** Rook runs the monitors, and has not been told to keep the old cipher. */
+  /** Whether Rook runs the monitors, and has not been told to keep the old cephx cipher. */
   cipherUnpinned: boolean;
 }
 
 const text = (version: Version): string => version.join('.');
 
-/** Why the OSDs may not move to an image yet, if there is a reason. */
+/** Returns why the OSDs may not move to an image yet, or undefined if they may. */
 export function judgeUpgrade(facts: UpgradeFacts): ReconcileStatus | undefined {
   const { image, target, allowUnsupported } = facts;
   const osds = facts.osds.toSorted(compareVersions);
@@ -61,7 +61,8 @@ export function judgeUpgrade(facts: UpgradeFacts): ReconcileStatus | undefined {
   const lagging = behind(facts.mon) ? 'monitors' : behind(facts.mgr) ? 'managers' : undefined;
   if (lagging === undefined || compareVersions(target, oldest) <= 0) return undefined;
   const message = `${has}, which the ${lagging} do not run yet.`;
-  // Once they do, holding the OSDs back would only keep them locked out for longer.
+  // This hazard is reported only while the monitors or managers lag. Once they run the new version, holding the OSDs
+  // back would only keep the OSDs locked out for longer.
   if (facts.cipherUnpinned && knowsNewCipher(target) && !osds.every(knowsNewCipher)) {
     return stalled(
       'CipherHazard',
@@ -72,7 +73,10 @@ export function judgeUpgrade(facts: UpgradeFacts): ReconcileStatus | undefined {
   return reconciling('WaitingForMonitors', message, 'The OSDs follow when they do.');
 }
 
-/** The release to require, if every OSD, whoever runs it, is up on one that is newer than the required one. */
+/**
+ * Returns the release for `ceph osd require-osd-release`, if every OSD, whichever tool runs it, is up on the same
+ * release and that release is newer than the one required now.
+ */
 export function releaseToRequire(map: OsdMap, boots: Boot[]): string | undefined {
   const versions = new Map(boots.map(({ id, version }) => [id, version?.[0]]));
   const osds = map.osds.filter(({ destroyed }) => !destroyed);
