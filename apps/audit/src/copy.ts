@@ -9,12 +9,15 @@ const maxBatch = 1000;
 
 const records = new Counter({ name: 'spirula_audit_records_total', help: 'Records written.', labelNames: ['type'] });
 const lag = new Gauge({ name: 'spirula_audit_lag', help: 'Events on the bus that are not in the log yet.' });
-// An alert on an increase needs a value to increase from.
+// The counter starts at 0, because an alert on an increase needs a value to increase from.
 records.inc({ type: 'gap' }, 0);
 
 type Events = Pick<Bus, 'eventRange' | 'follow'>;
 
-/** Copies events into the log until the signal aborts. Trouble with the bus is waited out. A write that fails is thrown. */
+/**
+ * Copies events into the audit log until the signal aborts. If the bus fails, the function waits and tries again. If a
+ * write to the log fails, it throws.
+ */
 export async function copyEvents(bus: Events, auditLog: AuditLog, log: Logger, signal: AbortSignal): Promise<void> {
   const pending: Entry[] = [];
   let reader: { stream: string; stop: AbortController; ended: Promise<void> } | undefined;
@@ -47,11 +50,12 @@ export async function copyEvents(bus: Events, auditLog: AuditLog, log: Logger, s
       });
       if (range && (reader?.stream !== range.stream || reader.stop.signal.aborted)) {
         await stopReading();
-        // The reader may have gone on in a new stream, under the old one's name.
+        // The pending entries are dropped, because the reader may have carried on in a recreated stream and labelled
+        // those entries with the old stream.
         pending.length = 0;
         reader = read(range.stream);
       } else if (range && arrived > 0) {
-        // Only what arrived before the stream was seen to be the same.
+        // Only the entries that arrived before `eventRange` confirmed the stream are written.
         const entries = pending.splice(0, arrived);
         const checkpoint = await auditLog.append(entries);
         for (const { type } of entries) records.inc({ type });

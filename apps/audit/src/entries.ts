@@ -5,14 +5,17 @@ export interface Position {
   seq: number;
 }
 
-/** The gap that a stream other than the log's last one leaves. */
+/** Returns a gap entry if `stream` is not the stream that the log's last entry came from, and otherwise no entry. */
 export function onStream(position: Position | undefined, stream: string): Entry[] {
   if (!position || position.stream === stream) return [];
   const why = `The event stream was made anew. Whatever the old one held after its message ${position.seq} is lost.`;
   return [{ type: 'gap', stream, seq: 0, why }];
 }
 
-/** A message's entry, after a gap if the ones before it are gone. Nothing for one that the log has. */
+/**
+ * Returns the log entry for a message, preceded by a gap entry if the messages before it are gone from the stream.
+ * Returns no entry for a message that the log already has.
+ */
 export function entriesFor({ stream, seq: last }: Position, seq: number, text: string): Entry[] {
   if (seq <= last) return [];
   const missing = seq - last - 1;
@@ -21,7 +24,7 @@ export function entriesFor({ stream, seq: last }: Position, seq: number, text: s
   return [...gap, { type: 'event', stream, seq, event: jsonOrText(text) }];
 }
 
-/** It is not parsed as an event, so that fields of a newer version, and anything forged, are kept too. */
+/** The text is not checked against the event schema, so that a newer version's fields, and forgeries, are kept too. */
 function jsonOrText(text: string): unknown {
   try {
     return JSON.parse(text);

@@ -5,9 +5,9 @@ export interface Facts {
   now: number;
   operation: OsdOperation;
   paused: boolean;
-  /** The operation holds the Deployment of each encrypted OSD, at zero and with no pod left. */
+  /** Whether the operation holds the Deployment of each encrypted OSD, and each is scaled to zero with no pod left. */
   stopped: boolean;
-  /** One for each of them. */
+  /** The state of each encrypted OSD's crypt-close Job. */
   jobs: JobRun[];
 }
 
@@ -22,8 +22,9 @@ export type Step =
 const wait: Step = { kind: 'wait', retryMs: 10_000 };
 
 /**
- * Running is recorded before a Job is created, and Withdrawn only after its pod is gone.
- * So the remover can tell from the operation alone whether a close may still happen.
+ * Returns the next step in closing the dm-crypt mappings. The state Running is recorded before a Job is created, and
+ * Withdrawn only after the Job's pod is gone. So the remover can tell from the operation alone whether a close may
+ * still happen.
  */
 export function decide({ now, operation, paused, stopped, jobs }: Facts): Step {
   const { phase, cryptClose } = operation.status;
@@ -38,7 +39,7 @@ export function decide({ now, operation, paused, stopped, jobs }: Facts): Step {
       (cryptClose?.state === 'Running' ? { kind: 'record', cryptClose: { state: 'Withdrawn' } } : { kind: 'done' })
     );
   if (paused || !stopped) return wait;
-  // A Job from before the OSD last ran proves nothing.
+  // A Job from before the OSD last ran does not prove that the mappings are closed, so it is deleted first.
   if (cryptClose?.state !== 'Running') return clear ?? { kind: 'record', cryptClose: { state: 'Running' } };
 
   if (jobs.every((job) => job.state === 'Ended' && job.succeeded))
@@ -54,7 +55,7 @@ function follow(job: JobRun, index: number, cryptClose: CryptClose, now: number)
     return retryMs > 0 ? { kind: 'wait', retryMs } : { kind: 'createJob', index };
   }
   if (job.state === 'Active') {
-    // Only the first trouble is told, or two Jobs would take turns at it for ever.
+    // Only the first problem is recorded, or two Jobs would overwrite each other's message for ever.
     const isNews = job.trouble !== undefined && cryptClose.message === undefined;
     return isNews ? { kind: 'record', cryptClose: { ...cryptClose, message: job.trouble } } : wait;
   }

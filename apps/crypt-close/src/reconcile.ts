@@ -20,7 +20,7 @@ import { deciders } from './deciders.ts';
 
 interface Seen {
   targetOsd: TargetOsd;
-  /** Only if it is held and stopped. */
+  /** The OSD's Deployment. It is present only if the operation holds it, and it is scaled to zero with no pod left. */
   deployment?: Deployment;
   job: JobRun;
 }
@@ -39,7 +39,7 @@ async function observe(kube: Kube, { metadata, spec }: OsdOperation, targetOsd: 
   return { targetOsd, deployment: stopped ? deployment : undefined, job };
 }
 
-/** Takes one step, and asks for another look at once if it changed something. */
+/** Takes one step, and asks for another reconcile at once if the step changed something. */
 export async function reconcile(context: Context, { namespace, name }: Key): Promise<Outcome> {
   const { kube } = context;
   const operation = await kube.get(OsdOperation, namespace, name);

@@ -6,7 +6,10 @@ export interface Change {
   reason: 'Up' | 'Down' | 'In' | 'Out';
 }
 
-/** What happened to OSDs between two maps. An id with another uuid is another OSD, which began down and out. */
+/**
+ * Returns how OSDs went up, down, in or out between two OSD maps. An id with a new uuid is a new OSD, which counts as
+ * having been down and out.
+ */
 export function changesBetween(before: CephOsd[], after: CephOsd[]): Change[] {
   const { byId } = lookUp({ osds: before });
   return after.flatMap((osd) => {
@@ -19,7 +22,7 @@ export function changesBetween(before: CephOsd[], after: CephOsd[]): Change[] {
   });
 }
 
-/** The ids whose state differs in any way that a provisioner acts on. */
+/** Returns the ids of the OSDs whose state differs between two OSD maps in any way that the provisioner acts on. */
 export function changedIds(before: CephOsd[], after: CephOsd[]): Set<number> {
   const [was, is] = [before, after].map((osds) => lookUp({ osds }).byId);
   const ids = new Set([...before, ...after].map(({ id }) => id));

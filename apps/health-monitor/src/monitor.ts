@@ -10,7 +10,10 @@ const busyPollMs = 200;
 const idlePollMs = 2000;
 const toldAtOnce = 32;
 
-/** Waits that end in Kubernetes or with a person. The change of the operation then brings the next poll at once. */
+/**
+ * The reasons for waits that Kubernetes or a person ends, and that therefore need no fast polling of Ceph. When such a
+ * wait ends, the change to the operation triggers the next poll at once.
+ */
 const otherWaits = [
   'Paused',
   'PodRunning',
@@ -26,15 +29,18 @@ function waitsOnCeph({ status: { phase, waiting } }: OsdOperation): boolean {
   return phase !== 'Pending' && phase !== 'ReadyForSwap' && !otherWaits.includes(waiting?.reason ?? '');
 }
 
-/** The last answer, kept only to tell what changed. Without it everything is hinted, which is harmless. */
+/**
+ * Ceph's answer to the last poll, which is kept only to detect what has changed. Without it, everything is hinted,
+ * which is harmless.
+ */
 interface Seen {
   fsid: string;
   epoch: number;
   osds: CephOsd[];
   pgs: string;
-  /** No PG lacks a copy. */
+  /** Whether every PG has all of its copies. */
   whole: boolean;
-  /** Some PG will not get its copies back by itself. */
+  /** Whether some PG will not get its copies back by itself. */
   stuck: boolean;
   summary: OsdClusterStatus['ceph'];
 }
@@ -104,7 +110,8 @@ export class Monitor {
       ...nodes.map(({ metadata }) => bus.hint('provisioner', { ...key, kind: 'node', name: metadata.name })),
       bus.hint('provisioner', { ...key, kind: 'sets' }),
       bus.hint('provisioner', { ...key, kind: 'update' }),
-      // Otherwise the sum changes only with the status of a node or a set.
+      // The cluster's own key is hinted only when the changes are unknown. Otherwise the provisioner's summary of the
+      // cluster changes only with the status of a node or a device set.
       changed ?? bus.hint('provisioner', key),
       bus.hint('health-monitor', { ...key, kind: 'health' }),
     ]);
@@ -126,7 +133,7 @@ export class Monitor {
   }
 }
 
-/** One cheap question, and the costly ones only when the OSD map has moved. */
+/** Asks Ceph for its status, which is cheap. The costly OSD map and versions are fetched only in a new epoch. */
 async function look(ceph: Ceph, before: Seen | undefined): Promise<Seen> {
   const { health, checks, epoch, pgStates } = await ceph.status();
   const same = before?.epoch === epoch ? before : undefined;

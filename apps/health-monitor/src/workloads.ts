@@ -10,7 +10,7 @@ export interface OwnOsd {
   osd: CephOsd;
   held: boolean;
   pods: Pod[];
-  /** Where it is pinned, or where its pod is. */
+  /** The node that the OSD is pinned to, or else the node that its pod is on. */
   node?: string;
 }
 

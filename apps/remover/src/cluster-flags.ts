@@ -4,13 +4,14 @@ import type { CephFacts } from './facts.ts';
 import { backfillFlag, isOnHold } from './pause.ts';
 import type { ClusterFlag, Step } from './steps.ts';
 
-/** Whether an operation has something to take back in Ceph, even after it has ended. */
+/** Whether an operation has a pg-upmap entry or a cluster flag to undo in Ceph. It may, even after it has ended. */
 export const owesCeph = ({ status }: OsdOperation): boolean =>
   Boolean(status.pinned ?? status.holdsBackfill ?? status.holdsBalancer);
 
 /**
- * A paused drain stops Ceph's backfill, and a paced one stops the balancer, which would refill the OSDs as they empty.
- * Each is recorded before it is applied. One that someone else has applied is left for them to release.
+ * A paused drain stops Ceph's backfill. A paced drain stops the balancer, which would refill the OSDs as they empty.
+ * Each change is recorded in the operation's status before it is applied. A change that someone else has applied is
+ * left for them to undo.
  */
 export function decideClusterFlags(operation: OsdOperation, { map, balancing }: CephFacts): Step | undefined {
   const { spec, status } = operation;

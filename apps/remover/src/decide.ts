@@ -19,7 +19,7 @@ import { releaseReservations } from './teardown/reservations.ts';
 import { followSwap } from './teardown/swap.ts';
 import { teardown } from './teardown/teardown.ts';
 
-/** The one next step for an operation. Pure: no clock, no I/O, no memory. */
+/** Returns the one next step for an operation. The function is pure: it has no clock, no I/O and no state. */
 export function decide(facts: Facts): Step {
   const { operation, cluster, ceph } = facts;
   const { metadata, spec, status } = operation;
@@ -29,7 +29,8 @@ export function decide(facts: Facts): Step {
     return wantsCancel(operation) ? enter('Cancelled', 'Cancelled before anything was done.') : admit(facts);
 
   const names = osdNames(idsOf(targetOsds));
-  // The Deployments keep the ids for new disks, with or without an operation to follow them.
+  // The Deployments keep the ids for new disks whether or not an operation exists, so an operation that only waits for
+  // the swap can be deleted.
   const swapping = (targetOsd: TargetOsd): boolean => isSwapping(facts, targetOsd);
   const handedOver = (targetOsd: TargetOsd): boolean =>
     swapping(targetOsd) || (!isRemoval(spec) && status.phase !== 'Destroying' && !factsOf(facts, targetOsd).workload);
@@ -85,7 +86,7 @@ function isSwapping(facts: Facts, targetOsd: TargetOsd): boolean {
 function memberOf(facts: Facts, { map }: CephFacts, targetOsd: TargetOsd): Member {
   const seen = factsOf(facts, targetOsd);
   const osd = map.osds.find(({ id }) => id === targetOsd.id);
-  // A purged id may pass to a new OSD at once, and that one's Deployment has the same name.
+  // A purged id may pass to a new OSD at once, and the new OSD's Deployment has the same name as the old one's.
   const succeeded = isRemoval(facts.operation.spec) && seen.workload && seen.workload.record.uuid !== targetOsd.uuid;
   if (succeeded) return { ...seen, workload: undefined, targetOsd, osd, state: 'Gone' };
   return {
@@ -96,7 +97,7 @@ function memberOf(facts: Facts, { map }: CephFacts, targetOsd: TargetOsd): Membe
   };
 }
 
-/** Makes sure that an OSD is still the one that was meant, and that this operation holds it. */
+/** Checks that the id still belongs to the OSD that the operation targets, and that the operation holds that OSD. */
 function keepHold({ operation }: Held, member: Member, swapping: boolean): Step | undefined {
   const { metadata, spec, status } = operation;
   const { id, targetOsd, osd, state, workload } = member;
@@ -109,7 +110,7 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
       : enter('Failed', `osd.${id} was removed from Ceph by something else.`);
   }
   if (!workload) {
-    // The provisioner makes none for an OSD that is gone, nor for a destroyed one on claims.
+    // The provisioner does not recreate the Deployment of an OSD that is gone, nor that of a destroyed OSD on claims.
     const forGood = isRemoval(spec) && (state === 'Gone' || (state === 'Destroyed' && !targetOsd.disk));
     return forGood
       ? undefined
@@ -122,7 +123,7 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
   return isHeld ? undefined : { kind: 'hold', ids: [id] };
 }
 
-/** Takes back whatever an operation that has ended still has in Ceph or Kubernetes. */
+/** Cleans up whatever an operation that has ended, or is being deleted, still has in Ceph or Kubernetes. */
 function letGo(facts: Facts): Step {
   const { operation, cluster, osds, ceph, isAdmitted, reservations } = facts;
   const { metadata } = operation;
@@ -135,7 +136,7 @@ function letGo(facts: Facts): Step {
   if (reserved.length > 0) return { kind: 'releaseReservations', ids: idsOf(reserved) };
   const holding = osds.filter(({ workload }) => workload?.holder?.name === metadata.name);
   if (holding.length > 0) return { kind: 'release', ids: idsOf(holding) };
-  // A worker that had stalled can make one after another worker has finished.
+  // A worker that had stalled can create a wipe Job after another worker has finished the operation.
   const late = osds.find(({ wipeJob }) => wipeJob.state === 'Ended');
   // Guard: a wipe Job that is made late is deleted.
   if (late) return { kind: 'deleteWipeJob', id: late.id };

@@ -2,7 +2,7 @@ import { aboutOperation, decider } from '@spirula/service';
 import { decide } from './decide.ts';
 import type { Facts } from './facts.ts';
 
-/** What a person who asks why an OSD was destroyed needs to see. */
+/** Picks the facts for a decision's audit event: what a person who asks why an OSD was destroyed needs to see. */
 function brief({ operation, osds, ceph, reservations, forecastResult }: Facts): object {
   const { phase } = operation.status;
   const { acceptDegraded } = operation.spec;

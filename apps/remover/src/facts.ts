@@ -19,19 +19,19 @@ import type { AdmittedOperation } from './admission/admitted-operations.ts';
 export interface Workload {
   record: OsdRecord;
   replicas: number;
-  /** The operation named in its hold, and whether that one is still running. */
+  /** The operation that the Deployment's `held-by` annotation names, and whether that operation is still running. */
   holder?: { name: string; running: boolean };
   fate?: Disposition;
   readyForSwap: boolean;
-  /** Its pods in any phase, and any that its controller may still create. */
+  /** The number of the Deployment's pods in any phase, including any that its controller may still create. */
   pods: number;
   podNode?: string;
   podTrouble?: string;
 }
 
-/** The claims that have the names of an OSD's. */
+/** The state of the PVCs that have the names of an OSD's claims. They may belong to a newer OSD by now. */
 export interface ClaimFacts {
-  /** The OSD that the data claim says it holds, unless a removal has kept it. */
+  /** The uuid of the OSD that the data claim records. It is undefined if a removal has kept the claim. */
   uuid?: string;
   leaving: boolean;
   attempt?: Attempt;
@@ -42,45 +42,51 @@ export interface OsdFacts {
   id: number;
   workload?: Workload;
   node?: OsdNode;
-  /** Rook has a Deployment for it too. Asked only before the operation begins. */
+  /** Whether Rook also has a Deployment for this OSD. This is checked only before the operation begins. */
   runByRook?: boolean;
-  /** Its Node has been deleted. */
+  /** Whether the OSD's Node has been deleted. This is checked only for a removal. */
   nodeGone: boolean;
   claims?: ClaimFacts;
-  /** The crypt-close Job, or a pod of it, exists. */
+  /** Whether the OSD's crypt-close Job, or a pod of that Job, exists. This is checked only during a cancel. */
   closing: boolean;
   wipeJob: JobRun;
 }
 
-/** Each part but the map is asked for only when it may be needed. */
+/** What Ceph has answered. Everything but the OSD map is fetched only when it may be needed. */
 export interface CephFacts {
   map: OsdMap;
   crush?: Crush;
   pgs?: PgDump;
-  /** Ceph's own safe-to-destroy lists them all. */
+  /** Whether `ceph osd safe-to-destroy` lists every OSD that the operation has yet to destroy. */
   listed?: boolean;
-  /** Ceph's answer covers every OSD that has a disruption reservation. */
+  /**
+   * Whether the OSDs that the operation has reserved may be stopped. The answer covers every OSD that has a disruption
+   * reservation.
+   */
   okToStop?: boolean;
   blocker?: ReconcileStatus;
   balancing?: boolean;
-  /** Of data devices, by id. */
+  /** The size of each OSD's data device in bytes, by OSD id. */
   sizes?: Map<number, number>;
 }
 
-/** What a request's target stands for. */
+/** The OSDs that an operation's `spec.target` resolves to. */
 export interface ResolvedTarget {
   ids: number[];
-  /** For a device: its id, and those of all that lies on it. */
+  /** If the target is a device, the id of that device and the ids of all the devices that lie on it. */
   disks?: string[];
-  /** For each device set, how many of its members may go. */
+  /** For each device set, the number of its members beyond its count, which may therefore be removed. */
   spare?: Map<string, number>;
-  /** For a proposal: whether the node is still dropped, and any name in the spec that no Node has. */
+  /**
+   * For a proposed removal of a dropped node, whether the spec still drops the node, and the paths in the spec of any
+   * node names that no Node has.
+   */
   dropped?: { still: boolean; strangers: string[] };
 }
 
 export interface ForecastResult {
   forecast: Forecast;
-  /** Where PGs lie once this operation, and those under way, have drained. */
+  /** The placement of PGs once this operation, and the others that are under way, have drained their OSDs. */
   goal: Placement;
   clean: boolean;
 }
@@ -90,27 +96,27 @@ export interface Facts {
   operation: OsdOperation;
   cluster?: OsdCluster;
   settings: Settings;
-  /** It is observed only until the operation has recorded its OSDs. */
+  /** The target is resolved only until the operation has recorded its OSDs in `status.osds`. */
   resolvedTarget?: ResolvedTarget | Refusal;
   osds: OsdFacts[];
-  /** Of the other operations that are under way. */
+  /** The other operations that are under way. */
   admissions: AdmittedOperation[];
   isAdmitted: boolean;
   reservations: DisruptionReservation[];
   ceph: CephFacts | { unreachable: string };
-  /** It costs a run of osdmaptool, so it is there only after `decide` has asked for it. */
+  /** A forecast costs a run of osdmaptool, so it is present only after `decide` has asked for it. */
   forecastResult?: ForecastResult;
 }
 
 /** One OSD of a running operation. */
 export interface Member extends OsdFacts {
   targetOsd: TargetOsd;
-  /** What Ceph has under its id, which may be another OSD. */
+  /** The OSD that Ceph has under this id, which may be another OSD than `targetOsd`. */
   osd?: CephOsd;
   state: 'Live' | 'Destroyed' | 'Gone';
 }
 
-/** The facts about an operation that holds its OSDs, with Ceph answering. */
+/** The facts about an operation that has begun, when its OsdCluster exists and Ceph answers. */
 export interface Held extends Facts {
   cluster: OsdCluster;
   members: Member[];

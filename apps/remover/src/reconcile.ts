@@ -61,7 +61,7 @@ async function decideWithForecast({ facts, ceph }: Observation): Promise<Step> {
   }
 }
 
-/** Takes one step. Returns an outcome if the pass ends with it. */
+/** Takes one step. Returns an outcome if the reconcile ends with this step. */
 async function act(context: Context, observation: Observation, step: Step): Promise<Outcome | undefined> {
   const { kube } = context;
   const { facts, admissions, lapsed, disruptions } = observation;
@@ -73,7 +73,7 @@ async function act(context: Context, observation: Observation, step: Step): Prom
     case 'forecast':
       throw new Error('The forecast was asked for twice');
     case 'wait': {
-      // An operation that has ended keeps its last words.
+      // An operation that has ended keeps its final status message.
       const ended = isFinal(operation.status.phase);
       await publishSteps(
         context,

@@ -13,7 +13,8 @@ import type { Key, Outcome } from '@spirula/bus';
 import { BareDeployment } from '@spirula/kube';
 import { announce, type Context } from '@spirula/service';
 
-// Rook's annotation on a Deployment stands for an OsdOperation: setting it makes one, and taking it off deletes that.
+// Rook's replace annotation on an OSD's Deployment stands for an OsdOperation. Setting the annotation creates the
+// operation, and removing the annotation deletes it.
 
 export type RookStep =
   | { kind: 'create'; name: string; record: OsdRecord }
@@ -29,7 +30,7 @@ export function decideRequest(deployment: BareDeployment, operations: OsdOperati
   const operation = operations.find(({ metadata }) => metadata.name === name);
   const value = deployment.metadata.annotations[rookAnnotations.replace];
   if (value === confirmation(record.id)) return operation ? undefined : { kind: 'create', name, record };
-  // As in Rook, a withdrawal after the destroy changes nothing.
+  // As in Rook, removing the annotation after the destroy changes nothing.
   if (operation && !operation.metadata.deletionTimestamp && !isIrreversible(operation.status.phase))
     return { kind: 'withdraw', operation };
   return value === undefined ? undefined : { kind: 'complain', deployment, record, value };
@@ -37,7 +38,8 @@ export function decideRequest(deployment: BareDeployment, operations: OsdOperati
 
 export async function reconcileRookRequests(context: Context, { namespace, name: cluster }: Key): Promise<Outcome> {
   const { kube } = context;
-  // The operations first, so that none is judged by a Deployment from before it was asked for.
+  // The operations are listed before the Deployments, so that no operation is withdrawn because of a Deployment that
+  // was read before its annotation was set.
   const operations = await kube.list(OsdOperation, namespace, { [labels.cluster]: cluster });
   const failures: unknown[] = [];
   for (const deployment of await kube.list(BareDeployment, namespace, ownLabels(cluster, apps.osd))) {

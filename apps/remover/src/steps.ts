@@ -23,7 +23,7 @@ export type Step =
   | KubeStep
   | CephStep;
 
-/** What is done to the objects of one OSD, or of each of several. */
+/** A step that changes the Kubernetes objects of one OSD, or of each of several OSDs. */
 export type KubeStep =
   | { kind: 'hold' | 'offerForSwap' | 'release'; ids: number[] }
   | { kind: 'scale'; ids: number[]; replicas: number }
@@ -52,12 +52,17 @@ export type CephStep =
   | { kind: 'setClusterFlag'; clusterFlag: ClusterFlag; on: boolean }
   | { kind: 'removeHost'; host: string };
 
-/** Several steps in one, because a look between each would double the time from a request to its `out`. */
+/**
+ * Admits an operation, holds its OSDs and marks them out in one step, because observing again between these would
+ * double the time from a request to its `ceph osd out`.
+ */
 export interface AdmitStep {
   kind: 'admit';
   admission: AdmittedOperation;
   entry: EnterStep;
-  /** Once that is recorded. If the process dies first, the next look takes the same steps. */
+  /**
+   * The OSDs to mark out once `entry` is recorded. If the process dies first, the next reconcile takes the same steps.
+   */
   out: number[];
 }
 
@@ -71,16 +76,19 @@ export interface WaitStep {
 export const cannotBeUndone = ({ kind }: Step): boolean =>
   ['destroy', 'purge', 'createWipeJob', 'dropKey', 'deleteClaims'].includes(kind);
 
-/** Those that begin with a compare-and-set on the operation, or do nothing. */
+/**
+ * Whether a step begins with a compare-and-set on the operation or changes nothing, so that the operation need not be
+ * read again before the step.
+ */
 export const guardsItself = ({ kind }: Step): boolean =>
   ['wait', 'done', 'enter', 'record', 'admit', 'setPgUpmaps', 'dropFinalizer'].includes(kind);
 
-/** Hints end most waits at once. The timer is for a hint that was lost. */
+/** Returns a wait that ends by itself. A hint ends most waits at once, and the timer covers a hint that was lost. */
 export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
   return { kind: 'wait', reconcileStatus: reconciling(reason, message, next), retryMs };
 }
 
-/** A wait that needs a person. */
+/** Returns a wait that needs a person. */
 export function stall(reason: string, message: string, next: string, retryMs = 30_000): WaitStep {
   return { kind: 'wait', reconcileStatus: stalled(reason, message, next), retryMs };
 }
@@ -96,14 +104,14 @@ export function refuse({ reason, message }: Refusal, fields?: OsdOperationStatus
 export const unreachable = (cause: string): WaitStep =>
   stall('CephUnreachable', cause, 'Nothing is done until Ceph answers. It is asked again every few seconds.', 3000);
 
-/** The status fields that change some of the operation's OSDs and leave the others. */
+/** Returns the status fields that apply `change` to the OSDs with these ids, and leave the other OSDs as they are. */
 export function amend({ status }: OsdOperation, ids: number[], change: Partial<TargetOsd>): OsdOperationStatus {
   return {
     osds: status.osds?.map((targetOsd) => (ids.includes(targetOsd.id) ? { ...targetOsd, ...change } : targetOsd)),
   };
 }
 
-/** Of several OSDs' steps: any that does something, or else the wait that most needs a person. */
+/** Picks one of several OSDs' steps: the first that is not a wait, or else the wait that most needs a person. */
 export function foremost(steps: (Step | undefined)[]): Step | undefined {
   const rank = (step: Step): number => (step.kind !== 'wait' ? 0 : step.reconcileStatus.state === 'Stalled' ? 1 : 2);
   return steps.filter((step) => step !== undefined).toSorted((a, b) => rank(a) - rank(b))[0];

@@ -14,12 +14,15 @@ const schema = z
   })
   .transform(({ metadata, spec, status }) => ({
     metadata: { ...metadata, labels: {}, annotations: {} },
-    /** Its node, if it has one and a claim. */
+    /** The pod's node, if the pod is scheduled and has a PVC or an ephemeral volume. */
     claimsOn: spec.volumes.some((one) => one.persistentVolumeClaim ?? one.ephemeral) ? spec.nodeName : undefined,
-    /** It changes when the pod starts, and when it starts again after a reboot, which leaves its phase as it was. */
+    /**
+     * A value that changes when the pod starts, and also when the pod starts again after a reboot of its node, which
+     * leaves the pod's phase as it was.
+     */
     state: `${status.phase} ${status.conditions.find(({ type }) => type === 'Ready')?.lastTransitionTime}`,
   }));
 
-/** Every pod of the cluster is followed, so next to nothing of each is kept. */
+/** A pod of any workload. Every pod in the Kubernetes cluster is watched, so next to nothing of each is kept. */
 export type AnyPod = z.infer<typeof schema>;
 export const AnyPod: Kind<AnyPod> = { apiVersion: 'v1', kind: 'Pod', plural: 'pods', schema };

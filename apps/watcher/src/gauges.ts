@@ -13,7 +13,7 @@ const labelsOf = ({ metadata }: Resource): Record<string, string> => ({
   name: metadata.name,
 });
 
-/** Whatever can wait or stall. An operation that has ended does neither. */
+/** Returns the status of every resource that can wait or stall. An operation that has ended does neither. */
 function reconcileStatuses(world: World): { labels: Record<string, string>; status: CommonStatus }[] {
   const byKind: Record<string, (Resource & { status?: CommonStatus })[]> = {
     OsdCluster: world.clusters(),
@@ -31,7 +31,10 @@ function reconcileStatuses(world: World): { labels: Record<string, string>; stat
   );
 }
 
-/** The state of every resource, as metrics. Only the stable watcher that is the leader reports it, so nothing counts twice. */
+/**
+ * Exports the state of every resource as metrics. Only the leader of the stable watchers reports them, so that nothing
+ * is counted twice.
+ */
 export function exportState(
   world: World & { configMaps(): ConfigMap[] },
   { bus, track }: Context,

@@ -10,7 +10,7 @@ import { forEverything, type Hint, type World } from './routes.ts';
 const resyncMs = 300_000;
 const busCheckMs = 2000;
 
-/** One watcher of each track sends hints. The others watch too, so that they can take over at once. */
+/** Elects the one watcher of each track that sends hints. The others watch too, so that they can take over at once. */
 export class HintLeader {
   readonly #context: Context;
   readonly #pacer: Pacer;
@@ -26,20 +26,23 @@ export class HintLeader {
     return this.#active;
   }
 
-  /** A canary sends the hints of its share. Stable sends them as well, since nobody would notice one that is missing. */
+  /**
+   * Sends the hints if this watcher is the leader. A canary sends only the hints for its share of the keys. The stable
+   * watcher sends those as well, since nobody would notice a hint that the canary failed to send.
+   */
   send(hints: Hint[], isRoutine = false): void {
     const { track, router } = this.#context;
     const isOwn = ([, key]: Hint): boolean => track === 'stable' || trackFor(router.route, key) === track;
     if (this.#active) this.#pacer.add(hints.filter(isOwn), isRoutine);
   }
 
-  /** Keeps the bus set up, and holds the lease or waits for it, until shutdown. */
+  /** Keeps the bus set up, and holds the leader's lease or waits for it, until shutdown. */
   async keep(world: World): Promise<void> {
     const { bus, log, track, router, signal } = this.#context;
     const { SPIRULA_NATS_REPLICAS: replicas } = readEnv({
       SPIRULA_NATS_REPLICAS: z.coerce.number().int().min(1).max(5).default(1),
     });
-    // By its host's name, so that a container that restarts does not wait for its own lease.
+    // The lease is held under the host name, so that a container that restarts does not wait for its own lease.
     const lease = [`watcher.${track}`, hostname()] as const;
     let last = { mark: '', at: 0 };
     while (!signal.aborted) {
@@ -47,7 +50,7 @@ export class HintLeader {
         const mark = track === 'stable' ? await bus.ensure(replicas) : `step ${router.route?.weights.length}`;
         const active = await bus.lease(...lease);
         if (active !== this.#active) log.info(active ? 'leading' : 'standing by');
-        // An emptied bus has lost every hint and timer, and so may a watcher that died.
+        // A bus that was emptied has lost every hint and timer, and a leader that died may have lost hints too.
         // Guard: everything is hinted again.
         const isNewBus = mark !== last.mark;
         const lost = !this.#active || isNewBus;

@@ -37,9 +37,12 @@ import { exportState } from './gauges.ts';
 import * as routes from './routes.ts';
 
 interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {
-  /** The part of an object whose changes matter. By default, all of it. */
+  /** Returns the part of an object whose changes cause hints. By default, every change does. */
   gist?(object: T): unknown;
-  /** The part that matters to its node's pass, which is costly. Undefined is as if the object were not there. */
+  /**
+   * Returns the part of an object whose changes cause a hint for its OsdNode, which is costly to reconcile. A result of
+   * undefined counts as if the object did not exist.
+   */
   nodeGist?(object: T): string | undefined;
 }
 
@@ -114,7 +117,7 @@ await runService('watcher', async (context) => {
     }),
     follow(Pod, routes.forWorkload, {
       ...own,
-      // Whether an OSD is up is Ceph's to say.
+      // An OSD pod's readiness does not matter to its OsdNode, because it is Ceph that says whether an OSD is up.
       nodeGist: (pod) =>
         pod.metadata.labels[labels.app] === apps.osd ? podTrouble(pod) : pod.metadata.resourceVersion,
     }),

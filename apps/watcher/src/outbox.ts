@@ -4,7 +4,7 @@ import type { Hint } from './routes.ts';
 
 const batchSize = 64;
 
-/** Sends hints until each is acknowledged. Those for one key that pile up meanwhile become one. */
+/** Sends each hint until the bus acknowledges it. Hints for one key that pile up meanwhile are merged into one. */
 export class Outbox {
   readonly #pending = new Map<string, Hint>();
   readonly #bus: Pick<Bus, 'hint'>;
@@ -18,7 +18,8 @@ export class Outbox {
 
   add(hints: Hint[]): void {
     for (const [service, key] of hints) {
-      // Anyone can label a pod, and a name that is no valid subject would be refused by the bus for ever.
+      // An invalid key is dropped. Anyone can label a pod, and the bus would for ever refuse a name that is not a valid
+      // NATS subject.
       if (Key.safeParse(key).success) this.#pending.set(`${service} ${keyText(key)}`, [service, key]);
     }
     if (!this.#sending) void this.#send();

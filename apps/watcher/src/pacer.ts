@@ -4,13 +4,13 @@ import type { Hint } from './routes.ts';
 
 type Send = (hints: Hint[]) => void;
 
-/** Lets a burst of hints through at once, and then one at a time. Those for one key that wait become one. */
+/** Lets a burst of hints through at once, and then one hint at a time. Waiting hints for one key are merged. */
 class Lane {
   readonly #waiting = new Map<string, Hint>();
   readonly #send: Send;
   readonly #burstMs: number;
   readonly #gapMs: number;
-  /** When those that went through would have, at the slow pace. */
+  /** The time by which the hints that were sent so far would have gone through, at one every `gapMs`. */
   #busyUntil = 0;
   #resting = false;
 
@@ -29,7 +29,7 @@ class Lane {
     this.#resting = true;
     for (const [id, hint] of this.#waiting) {
       if (this.#busyUntil + this.#gapMs - Date.now() > this.#burstMs) await pause(this.#gapMs);
-      // The upper bound is for a clock that was set back.
+      // The upper bound protects against a clock that was set back.
       this.#busyUntil = Math.min(Math.max(this.#busyUntil, Date.now()) + this.#gapMs, Date.now() + this.#burstMs);
       this.#waiting.delete(id);
       this.#send([hint]);
@@ -44,7 +44,10 @@ const everyNode: Pace = [8, 100];
 const routine: Pace = [8, 400];
 const brisk: Pace = [20, 250];
 
-/** Undefined unless the key is of a whole cluster or node. A pass that only sums up can wait longest. */
+/**
+ * Returns the rate limit for a hint, or undefined unless its key stands for a whole cluster or node. A reconcile that
+ * only sums up status can wait longest.
+ */
 function paceOf([service, { kind }]: Hint): Pace | undefined {
   if (kind === 'health') return [1, 1000];
   if (kind === 'cluster' && service === 'provisioner') return [2, 500];
@@ -54,8 +57,9 @@ function paceOf([service, { kind }]: Hint): Pace | undefined {
 }
 
 /**
- * Keeps a large cluster's hints from crowding out the one that a person waits for. It drops none. Every change to an
- * OSD hints the keys of its node and its whole cluster, and a resync hints every node.
+ * Rate-limits hints, so that a large cluster's hints do not crowd out the one that a person is waiting for. No hint is
+ * dropped. The limit is needed because every change to an OSD hints the keys of its node and its whole cluster, and a
+ * resync hints every node.
  */
 export class Pacer {
   readonly #send: Send;
@@ -66,7 +70,7 @@ export class Pacer {
     this.#send = send;
   }
 
-  /** Nobody waits for a routine resync, so it is spread over minutes. */
+  /** Queues hints. `isRoutine` marks a periodic resync, which nobody waits for, and which is spread over minutes. */
   add(hints: Hint[], isRoutine = false): void {
     const fansOut = ['node', 'clients'].filter((kind) => hints.filter(([, key]) => key.kind === kind).length > 1);
     for (const hint of hints) {
@@ -77,7 +81,7 @@ export class Pacer {
     }
   }
 
-  /** The lane that the keys of one kind share, for all nodes. */
+  /** Returns the lane that all nodes' keys of one kind share, when one change hints several nodes. */
   #sharedLane([, { kind }]: Hint, isRoutine: boolean): Lane {
     const name = `${kind} ${isRoutine}`;
     const lane = this.#shared.get(name) ?? new Lane(this.#send, ...(isRoutine ? routine : everyNode));
@@ -86,7 +90,8 @@ export class Pacer {
   }
 
   #laneFor([service, key]: Hint, pace: Pace): Lane {
-    // Anyone can label a pod with another cluster's name. A lane that is forgotten still sends what it holds.
+    // The map is bounded, because anyone can label a pod with any cluster name. A lane that is dropped from the map
+    // still sends the hints that it holds.
     if (this.#lanes.size > 10_000) this.#lanes.clear();
     const name = `${service} ${keyText(key)}`;
     const lane = this.#lanes.get(name) ?? new Lane(this.#send, ...pace);

@@ -19,7 +19,7 @@ import type { AnyPod } from './any-pod.ts';
 
 export type Hint = [Service, Key];
 
-/** What the watcher has seen, for the routes that fan out. */
+/** The objects that the watcher's informers have cached, for the routes that turn one change into many hints. */
 export interface World {
   clusters(): OsdCluster[];
   nodes(): OsdNode[];
@@ -51,14 +51,14 @@ function operationHints(operation: OsdOperation): Hint[] {
   ];
 }
 
-/** Something in a cluster moved, which any of its running operations may be waiting for. */
+/** Returns hints for all of a cluster's running operations, since any of them may be waiting for the change. */
 function runningOperations(world: World, object: Resource, cluster: string): Hint[] {
   return belongingTo(world.operations(), object, cluster)
     .filter(({ status }) => !isFinal(status.phase))
     .flatMap(operationHints);
 }
 
-/** For what the disruption budget and the health of OSDs both depend on. */
+/** Returns the hints for a change that both the disruption budget and the health of OSDs depend on. */
 function guardHints(object: Resource, cluster: string): Hint[] {
   return [
     ['health-monitor', keyOf('budget', object, cluster)],
@@ -71,7 +71,7 @@ const clientsHint = (cluster: OsdCluster, node: string): Hint => [
   keyOf('clients', cluster, `${cluster.metadata.name}.${node}`),
 ];
 
-/** For anyone's pod. One with a claim may have made its node a client of Ceph. */
+/** Routes a change to a pod of any workload. A pod with a claim may have made its node a client of Ceph. */
 export function forAnyPod({ claimsOn }: AnyPod, world: World): Hint[] {
   return claimsOn === undefined ? [] : world.clusters().map((cluster) => clientsHint(cluster, claimsOn));
 }
@@ -104,14 +104,15 @@ export function forOsdNode(node: OsdNode, world: World): Hint[] {
 export function forOperation(operation: OsdOperation, world: World): Hint[] {
   const { metadata, spec, status } = operation;
   const cluster = keyOf('cluster', operation, spec.cluster);
-  // One that Spirula made stands for an annotation, a failed disk or a dropped node, which may still be there when it has gone.
+  // An operation that Spirula created stands for Rook's annotation, a failed disk or a dropped node. That cause may
+  // still be there when the operation is gone, so the service that created the operation is hinted too.
   const proposer: Hint =
     spec.action === 'Replace' ? ['health-monitor', { ...cluster, kind: 'health' }] : ['provisioner', cluster];
   const maker: Hint[] = labels.managedBy in metadata.labels ? [spec.proposed ? proposer : ['remover', cluster]] : [];
   const queued = belongingTo(world.operations(), operation, spec.cluster).filter(
     (other) => other.status.waiting?.reason === 'WaitingForTurn' && status.phase !== 'Draining',
   );
-  // The health monitor polls faster while an operation runs.
+  // The health monitor is hinted, because it polls Ceph faster while an operation runs.
   return [...[operation, ...queued].flatMap(operationHints), ['health-monitor', cluster], ...maker];
 }
 
@@ -142,7 +143,7 @@ export function forNode({ metadata }: Resource, world: World): Hint[] {
   ];
 }
 
-/** For the Deployments, DaemonSets, Jobs, pods and claims that Spirula made. */
+/** Routes a change to one of the Deployments, DaemonSets, Jobs, pods and claims that Spirula created. */
 export function forWorkload(object: Resource, world: World): Hint[] {
   const { labels: own, annotations: notes } = object.metadata;
   const cluster = own[labels.cluster];
@@ -171,7 +172,10 @@ export function forWorkload(object: Resource, world: World): Hint[] {
   return [...ofOsd, ...provisioner, ...remover, ...runningOperations(world, object, cluster)];
 }
 
-/** The operation that a Job is for, even if that has ended: a worker that had stalled can make a Job after the end. */
+/**
+ * Routes a change to a Job to the Job's operation, even if that operation has ended: a worker that had stalled can
+ * create a Job after the end.
+ */
 export function forJobsOperation({ metadata: job }: Resource, world: World): Hint[] {
   // Guard: a Job that is made late hints at its operation.
   if (![apps.cryptClose, apps.wipe].some((app) => app === job.labels[labels.app])) return [];
@@ -180,7 +184,10 @@ export function forJobsOperation({ metadata: job }: Resource, world: World): Hin
   return world.operations().filter(owns).flatMap(operationHints);
 }
 
-/** For the disruption budget, and the record of disruptions that it follows. The budgets of neighbours follow them too. */
+/**
+ * Routes a change to a disruption budget, or to the ConfigMap of reservations that the budget follows. The budgets of
+ * the other OsdClusters in the namespace depend on both too.
+ */
 export function forGuard(object: Resource, world: World): Hint[] {
   const { name, labels: own } = object.metadata;
   const cluster = own[labels.cluster];
@@ -191,7 +198,7 @@ export function forGuard(object: Resource, world: World): Hint[] {
   return [...names].map((one) => ['health-monitor', keyOf('budget', object, one)]);
 }
 
-/** For Rook's objects, which any cluster in their namespace may depend on. */
+/** Routes a change to one of Rook's objects, which any OsdCluster in the same namespace may depend on. */
 export function forRook({ metadata }: Resource, world: World): Hint[] {
   return world
     .clusters()

@@ -20,7 +20,7 @@ import { work, type WorkOptions } from './worker.ts';
 export interface TapOptions {
   cluster?: string;
   since: Date;
-  /** Keeps waiting for new events instead of ending with the last stored one. */
+  /** Whether to keep waiting for new events, instead of ending with the last stored one. */
   follow: boolean;
 }
 
@@ -39,17 +39,23 @@ export class Bus {
     return new Bus(await connectTo(url, name, options));
   }
 
-  /** Creates whatever the bus lacks, which only the watcher may. The result changes when the bus has been emptied. */
+  /**
+   * Creates the streams, buckets and consumers that the bus lacks, which only the watcher is permitted to do. Returns a
+   * value that changes when the bus has been emptied.
+   */
   ensure(replicas = 1): Promise<string> {
     return ensureTopology(this.#connection, replicas);
   }
 
-  /** Senders know nothing of canaries: a worker passes on what belongs to the other track. */
+  /**
+   * Sends a hint, which asks a service to reconcile a key. Senders know nothing of canaries: a worker forwards a hint
+   * that belongs to the other track.
+   */
   async hint(service: Service, key: Key, track: Track = 'stable'): Promise<void> {
     await this.#connection.jetstream().publish(`${workPrefix(service, track)}.${keyText(key)}`, JSON.stringify(key));
   }
 
-  /** Takes or renews a lease of a few seconds. False if another holder has it. */
+  /** Takes or renews a lease that lasts a few seconds. Returns false if another holder has the lease. */
   async lease(name: string, holder: string): Promise<boolean> {
     const locks = await openBucket(this.#connection, buckets.locks);
     const entry = await locks.get(name);
@@ -85,7 +91,7 @@ export class Bus {
     return work(this.#connection, options);
   }
 
-  /** Reads events without taking them from anyone. Throws if the stream goes away. */
+  /** Reads events without consuming them, so that every other reader gets them too. Throws if the stream goes away. */
   async *tap({ cluster = '*', since, follow }: TapOptions): AsyncGenerator<SpirulaEvent> {
     const open = (): Promise<Consumer> =>
       this.#connection.jetstream().consumers.get(eventStream, {
@@ -99,13 +105,18 @@ export class Bus {
     }
   }
 
-  /** Which event stream this is, and the numbers of the first and last message that it holds. */
+  /**
+   * Returns the event stream's creation time, which identifies the stream, and the sequence numbers of the first and
+   * last message that it holds.
+   */
   async eventRange(): Promise<{ stream: string; first: number; last: number }> {
     const { created, state } = await (await managerOf(this.#connection)).streams.info(eventStream);
     return { stream: created, first: state.first_seq, last: state.last_seq };
   }
 
-  /** Hands over every message from a number on, whole and in order, until the signal aborts. */
+  /**
+   * Passes every message from the sequence number `from` on to `take`, unparsed and in order, until the signal aborts.
+   */
   async follow(
     from: number,
     signal: AbortSignal,
@@ -116,7 +127,9 @@ export class Bus {
     for await (const message of read(open, { follow: true, signal })) await take(message.seq, message.string());
   }
 
-  /** Sends the last acknowledgements first, unless the server is away. */
+  /**
+   * Closes the connection. The last acknowledgements are flushed first, unless the server does not answer in a second.
+   */
   async close(): Promise<void> {
     const patience = new AbortController();
     await Promise.race([this.#connection.flush().catch(() => {}), pause(1000, patience.signal)]);

@@ -27,7 +27,7 @@ export class Canaries {
     return entry ? decode(Route, entry.value) : undefined;
   }
 
-  /** Without a route, all work goes to the stable track. */
+  /** Sets or clears a service's route. Without a route, all of the service's work goes to the stable track. */
   async setRoute(service: string, route: Route | undefined): Promise<void> {
     await (await openBucket(this.#connection, buckets.routes)).put(service, JSON.stringify(route ?? null));
   }
@@ -37,7 +37,7 @@ export class Canaries {
     await bucket.put(`${service}.${canary}.${figures.track}.${instance}`, JSON.stringify(figures));
   }
 
-  /** Those of every process that has reported, running or not. */
+  /** Returns the figures of every process that has reported for this canary, whether or not it is still running. */
   async figures(service: string, canary: string): Promise<Figures[]> {
     const prefix = `$KV.${buckets.figures}.`;
     const subjects = await this.#subjects(`KV_${buckets.figures}`, `${prefix}${service}.${canary}.>`);
@@ -46,13 +46,16 @@ export class Canaries {
     return entries.flatMap((entry) => (entry && decode(Figures, entry.value)) ?? []);
   }
 
-  /** How many hints no worker has taken. Those that wait for a timer do not count. */
+  /** Returns the number of hints that no worker has taken. Hints that wait for a timer do not count. */
   async backlog(service: Service, track: Track): Promise<number> {
     const manager = await managerOf(this.#connection);
     return (await manager.consumers.info(workStream, consumerName(service, track))).num_pending;
   }
 
-  /** Takes the hints of canaries that have no route off the bus, timers too, and hands each to `resend`. */
+  /**
+   * Removes from the bus the hints of every canary that has no route, including hints that wait for a timer, and passes
+   * each hint to `resend`.
+   */
   async reclaim(resend: (service: Service, key: Key) => void): Promise<void> {
     const subjects = await this.#subjects(workStream, 'spirula.work.*.canary.>');
     for (const service of services) {
@@ -70,7 +73,10 @@ export class Canaries {
     }
   }
 
-  /** Nothing stores it, and nothing waits for the shadow. Throws if it is larger than the server allows. */
+  /**
+   * Sends a decision to the service's shadow. The message is not stored, and nothing waits for the shadow. Throws if
+   * the message is larger than the server allows.
+   */
   share(service: string, shadowCase: ShadowCase): void {
     this.#connection.publish(shadowSubject(service), gzipSync(JSON.stringify(shadowCase), { level: 1 }));
   }

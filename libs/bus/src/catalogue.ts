@@ -1,15 +1,18 @@
 import { z } from 'zod';
 
-// Objects here ignore fields they do not know, because two versions of a service run side by side.
+// The schemas here ignore fields that they do not know, because two versions of a service run side by side.
 
-/** Those that take hints. */
+/** The services that take hints. */
 export const services = ['provisioner', 'health-monitor', 'remover', 'crypt-close', 'rescheduler'] as const;
 export type Service = (typeof services)[number];
 
 export const tracks = ['stable', 'canary'] as const;
 export type Track = (typeof tracks)[number];
 
-/** A hint: "look at this". It carries no facts, so a lost, repeated or forged one changes no outcome. */
+/**
+ * The content of a hint: the key of something to reconcile. A hint carries no facts, so a lost, repeated or forged hint
+ * changes no outcome.
+ */
 export const Key = z.object({
   kind: z.enum([
     'cluster',
@@ -35,7 +38,10 @@ export const workPrefix = (service: Service, track: Track): string => `spirula.w
 export const consumerName = (service: Service, track: Track): string => `${service}-${track}`;
 export const shadowSubject = (service: string): string => `spirula.shadow.${service}`;
 
-/** Says that a service has a canary, and which keys are its. It expires unless the judge renews it. */
+/**
+ * A route says that a service has a canary, and which keys belong to the canary. The route expires unless the
+ * provisioner, which judges canaries, renews it.
+ */
 export const Route = z.object({
   canary: z.string().describe('The uid of the ServiceCanary.'),
   shadow: z.boolean(),
@@ -52,7 +58,7 @@ export const Tally = z.object({
 });
 export type Tally = z.infer<typeof Tally>;
 
-/** What one process has done since a canary began. */
+/** The counts that one process has gathered since a canary began. */
 export const Figures = z.object({
   track: z.string(),
   tallies: z.array(Tally),
@@ -72,18 +78,18 @@ export const ShadowCase = z.object({
 });
 export type ShadowCase = z.infer<typeof ShadowCase>;
 
-/** In place of a cluster's name, for an event that is about none. No OsdCluster can be called this. */
+/** This stands in for the cluster's name in an event that is about no cluster. No OsdCluster can have this name. */
 export const noCluster = '_';
 
 export const EventData = z.object({
   namespace: z.string(),
   cluster: z.string(),
   message: z.string(),
-  /** The version of Spirula that decided. */
+  /** The version of Spirula that published the event. */
   version: z.string(),
   operation: z.string().optional(),
   action: z.string().optional(),
-  /** Those of an operation. With only one, `osd` and `uuid` are set too. */
+  /** The ids of an operation's OSDs. If there is only one, `osd` and `uuid` are set too. */
   osds: z.array(z.number()).optional(),
   node: z.string().optional(),
   osd: z.number().optional(),
@@ -102,7 +108,7 @@ export const SpirulaEvent = z.object({
   specversion: z.literal('1.0'),
   id: z.string(),
   source: z.string(),
-  /** dev.spirula.<subject>.<verb> */
+  /** The type has the form dev.spirula.<subject>.<verb>. */
   type: z.string(),
   subject: z.string(),
   time: z.string(),
@@ -120,7 +126,7 @@ export function eventSubject({ type, data }: SpirulaEvent): string {
   return `spirula.events.${data.cluster}.${type.slice(typePrefix.length)}`;
 }
 
-/** Undefined for anything that is not the expected message. */
+/** Parses a message's bytes with the schema. Returns undefined for anything that is not the expected message. */
 export function decode<T>(
   schema: z.ZodType<T>,
   bytes: Uint8Array,

@@ -4,21 +4,24 @@ import { z } from 'zod';
 import { inboxOf } from './permissions.ts';
 
 export interface ConnectOptions {
-  /** A patient client waits for a server that is not there yet. */
+  /** Whether to keep trying to connect to a server that is not there yet. */
   patient: boolean;
   log?: Pick<Logger, 'warn'>;
-  /** Ends its patience. */
+  /** When this signal aborts, a patient client stops trying to connect. */
   signal?: AbortSignal;
 }
 
 /**
- * The client ignores a user and a password in a URL, but takes part of a password with a slash or a comma for a host,
- * which it then looks up and names in its error.
+ * Returns the servers in a URL, without any credentials. The NATS client ignores a user and a password in a URL, but it
+ * mistakes part of a password with a slash or a comma for a host, which it then looks up and names in its error.
  */
 export const serversIn = (url: string): string[] =>
   url.split(/,(?=\w+:\/\/)/).flatMap((part) => part.replace(/^(\w+:\/\/)?.*@/s, '$1').split(','));
 
-/** The user, the password and the certificate authority come from the environment. Every client reconnects for ever. */
+/**
+ * Connects to NATS. The user, the password and the certificate authority come from the environment. Every client
+ * reconnects for ever.
+ */
 export async function connectTo(
   url: string,
   name: string,
@@ -38,10 +41,10 @@ export async function connectTo(
         user,
         pass: env.SPIRULA_NATS_PASSWORD,
         inboxPrefix: user && inboxOf(user),
-        // With an authority named, a server that offers no TLS is refused.
+        // If a certificate authority is given, a server that offers no TLS is refused.
         ...(env.SPIRULA_NATS_CA !== undefined && { tls: { caFile: env.SPIRULA_NATS_CA } }),
         ignoreAuthErrorAbort: true,
-        // It would capture a stack for every request.
+        // The client would otherwise capture a stack trace for every request.
         noAsyncTraces: true,
         maxReconnectAttempts: -1,
         reconnectTimeWait: 500,

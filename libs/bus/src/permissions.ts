@@ -6,13 +6,13 @@ export interface Permissions {
   subscribe: string[];
 }
 
-/** Each user has its own, so that none can read the replies to another. */
+/** Each NATS user has its own inbox prefix, so that no user can read the replies to another. */
 export const inboxOf = (user: string): string => `_INBOX.${user}`;
 
 const api = '$JS.API';
 const reads = (bucket: string): string => `${api}.STREAM.MSG.GET.KV_${bucket}`;
 
-/** What any process of a service does: lock, learn of canaries, and report. */
+/** The subjects that every process of a service publishes to, to take locks, read canary routes and report figures. */
 const common = (service: string): string[] => [
   `$KV.${buckets.locks}.${service}.>`,
   `$KV.${buckets.figures}.${service}.>`,
@@ -26,7 +26,7 @@ function worker(service: Service): string[] {
     return [
       `${api}.CONSUMER.INFO.${consumer}`,
       `${api}.CONSUMER.MSG.NEXT.${consumer}`,
-      // Newer servers put a domain and an account before the stream.
+      // Newer NATS servers put a domain and an account before the stream's name in the subject of an acknowledgement.
       `$JS.ACK.${consumer}.>`,
       `$JS.ACK.*.*.${consumer}.>`,
     ];
@@ -36,7 +36,7 @@ function worker(service: Service): string[] {
 
 const more: Partial<Record<Service, string[]>> = {
   'health-monitor': ['spirula.work.provisioner.stable.>', 'spirula.work.remover.stable.>'],
-  // It judges canaries.
+  // The provisioner judges canaries, so it writes their routes and reads their figures and backlogs.
   provisioner: [
     `$KV.${buckets.routes}.*`,
     `${api}.STREAM.INFO.KV_${buckets.figures}`,
@@ -63,7 +63,7 @@ const tap = [
   ...['CREATE', 'INFO', 'MSG.NEXT', 'DELETE'].map((verb) => `${api}.CONSUMER.${verb}.${eventStream}.>`),
 ];
 
-/** Clients ask whether JetStream is there before they use it. */
+/** Every user may also publish to $JS.API.INFO, because clients ask whether JetStream is there before they use it. */
 function user(name: string, publish: string[], subscribe: string[] = []): [string, Permissions] {
   return [name, { publish: [`${api}.INFO`, ...publish], subscribe: [`${inboxOf(name)}.>`, ...subscribe] }];
 }

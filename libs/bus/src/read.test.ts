@@ -4,7 +4,7 @@ import { read } from './read.ts';
 
 const unheardOf = new NatsError('no responders', '503');
 
-/** Reads a stream of two messages. Each list is what one consumer gives. */
+/** Reads a stream of two messages. Each argument lists the sequence numbers and errors that one consumer gives. */
 async function readFrom(...consumers: (number | Error)[][]): Promise<object> {
   const seen = { messages: [] as number[], opened: 0, deleted: 0 };
   const open = (): Promise<Consumer> => {

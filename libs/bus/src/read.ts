@@ -1,7 +1,7 @@
 import { type Consumer, ErrorCode, type JsMsg, NatsError } from 'nats';
 
 export interface ReadOptions {
-  /** Keeps waiting for new messages instead of ending with the last stored one. */
+  /** Whether to keep waiting for new messages, instead of ending with the last stored one. */
   follow: boolean;
   signal?: AbortSignal;
 }
@@ -10,7 +10,7 @@ type Reader = Pick<Consumer, 'info' | 'consume' | 'delete'>;
 
 const maxTries = 5;
 
-/** The messages of a consumer that is made for this one reading. Throws if the stream goes away. */
+/** Yields the messages of a consumer that `open` creates for this one read. Throws if the stream goes away. */
 export async function* read(open: () => Promise<Reader>, options: ReadOptions): AsyncGenerator<JsMsg> {
   for (let tries = 1, begun = false; ; tries++) {
     const consumer = await open();
@@ -21,11 +21,11 @@ export async function* read(open: () => Promise<Reader>, options: ReadOptions): 
       }
       return;
     } catch (error) {
-      // In a cluster, the first pull can reach a server that has not yet heard of the new consumer.
+      // In a NATS cluster, the first pull can reach a server that has not yet heard of the new consumer.
       const unheardOf = error instanceof NatsError && error.code === String(ErrorCode.NoResponders);
       if (!unheardOf || begun || tries === maxTries) throw error;
     } finally {
-      // A stream takes only so many. One that cannot be deleted now expires by itself.
+      // A stream allows only so many consumers. A consumer that cannot be deleted now expires by itself.
       void consumer.delete().catch(() => {});
     }
   }

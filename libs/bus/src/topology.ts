@@ -16,15 +16,16 @@ export const workStream = 'SPIRULA_WORK';
 export const eventStream = 'SPIRULA_EVENTS';
 export const buckets = { locks: 'SPIRULA_LOCKS', routes: 'SPIRULA_ROUTES', figures: 'SPIRULA_FIGURES' } as const;
 
-/** How long a dead worker keeps its message and its lock. A live one renews both. */
+/** How long a dead worker keeps its message and its lock. A live worker renews both. */
 export const leaseMs = 6000;
-/** How long a canary keeps its share of the work once nobody judges it. */
+/** How long a canary keeps its share of the work once the provisioner stops renewing its route. */
 export const routeLifeMs = 15_000;
 
 const lives = { [buckets.locks]: leaseMs, [buckets.routes]: routeLifeMs, [buckets.figures]: 3_600_000 };
 
 const streams: Record<string, Partial<StreamConfig>> = {
-  // One message a subject: a newer hint for a key replaces the older one, timer and all.
+  // The work stream keeps one message for each subject, so a newer hint for a key replaces the older hint and its
+  // timer.
   [workStream]: { subjects: ['spirula.work.>'], retention: RetentionPolicy.Workqueue, max_msgs_per_subject: 1 },
   [eventStream]: {
     subjects: ['spirula.events.>'],
@@ -35,19 +36,19 @@ const streams: Record<string, Partial<StreamConfig>> = {
   },
 };
 
-/** Saves a round trip at each use. */
+/** Skipping the check that JetStream is enabled saves a round trip at each use. */
 const unchecked: JetStreamManagerOptions = { checkAPI: false };
 
 export const managerOf = (connection: NatsConnection): Promise<JetStreamManager> =>
   connection.jetstreamManager(unchecked);
 
-/** Reads go to the bucket's leader, so they are never stale. */
+/** Opens a key-value bucket. Reads go to the bucket's leader, so they are never stale. */
 export const openBucket = (connection: NatsConnection, name: string): Promise<KV> =>
   connection.jetstream(unchecked).views.kv(name, { bindOnly: true, allow_direct: false });
 
 /**
- * Creates the streams, buckets and consumers that are missing, with at least so many copies.
- * Returns a mark that changes whenever the work stream is made anew.
+ * Creates the streams, buckets and consumers that are missing, and gives each stream and bucket at least `replicas`
+ * replicas. Returns the work stream's creation time, which changes whenever that stream is recreated.
  */
 export async function ensureTopology(connection: NatsConnection, replicas: number): Promise<string> {
   const manager = await managerOf(connection);
@@ -75,7 +76,7 @@ export async function ensureTopology(connection: NatsConnection, replicas: numbe
       filter_subject: `${workPrefix(service, track)}.>`,
       ack_policy: AckPolicy.Explicit,
       ack_wait: nanos(leaseMs),
-      // A key that waits for its timer counts as pending, and must not keep other keys out.
+      // There is no limit, because a hint that waits for its timer counts as pending, and must not keep other keys out.
       max_ack_pending: -1,
     });
   }

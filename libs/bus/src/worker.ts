@@ -3,16 +3,18 @@ import type { JsMsg, KV, NatsConnection } from 'nats';
 import { consumerName, decode, Key, keyText, type Service, type Track } from './catalogue.ts';
 import { buckets, leaseMs, openBucket, workStream } from './topology.ts';
 
-/** What a handler wants next: nothing until the next hint, or another look after a while. */
+/** What a handler wants next: nothing until the next hint, or another reconcile after a delay. */
 export type Outcome = 'done' | { againInMs: number };
 
 export interface WorkOptions {
   service: Service;
   track: Track;
   handle(key: Key): Promise<Outcome>;
-  /** Whether an error says nothing about the key, and so does not count towards parking it. */
+  /** Whether an error says nothing about the key, and so does not count towards parking the key. */
   isOutage(error: unknown): boolean;
-  /** Called at each failure of a key that is parked. */
+  /**
+   * This is called at each failure of a parked key: one that has failed so often that it is now retried only rarely.
+   */
   onParked(key: Key, error: unknown, first: boolean): void;
   log: Logger;
   signal: AbortSignal;
@@ -23,7 +25,10 @@ const lockedRetryMs = 200;
 const failuresToPark = 12;
 const parkedMs = 300_000;
 
-/** How long a key rests after so many failures in a row. A new hint for it is handled at once regardless. */
+/**
+ * Returns the delay before a key is retried after so many failures in a row. A new hint for the key is handled at once
+ * regardless.
+ */
 const restAfter = (failures: number, parked: boolean): number =>
   parked ? parkedMs : Math.min(100 * 2 ** failures, 30_000);
 
@@ -40,7 +45,7 @@ export async function work(connection: NatsConnection, options: WorkOptions): Pr
 
 class Worker {
   readonly #options: WorkOptions;
-  /** The last pass started or queued for each key. Hints for one key are handled in turn. */
+  /** The last reconcile that was started or queued for each key. Hints for one key are handled one after another. */
   readonly #passes = new Map<string, Promise<void>>();
   readonly #newest = new Map<string, JsMsg>();
   readonly #failures = new Map<string, { all: number; own: number }>();
@@ -49,7 +54,10 @@ class Worker {
     this.#options = options;
   }
 
-  /** Returns on shutdown, and whenever the consumer may be gone, as it is once the server has lost its store. */
+  /**
+   * Handles hints. Returns on shutdown, and whenever the consumer may be gone, as it is once the server has lost its
+   * store.
+   */
   async consume(connection: NatsConnection): Promise<void> {
     const { service, track, signal } = this.#options;
     const locks = await openBucket(connection, buckets.locks);
@@ -96,7 +104,8 @@ class Worker {
     this.#passes.set(id, pass);
   }
 
-  // The lock only saves work. Compare-and-set and Ceph's own checks are what stop a worker that wakes up late.
+  // The lock only avoids duplicate work. Compare-and-set and Ceph's own checks are what stop a worker that wakes up
+  // late.
   async #pass(key: Key, message: JsMsg, locks: KV): Promise<void> {
     if (this.#options.signal.aborted) return message.nak();
     const lock = `${this.#options.service}.${keyText(key)}`;

@@ -15,8 +15,8 @@ export interface Neighbour extends Guarded {
 
 export interface Evictions extends Guarded {
   /**
-   * The OSDs whose pods are on their way out or in, or whose eviction has been granted. It includes those of the
-   * neighbours, and the OSDs that a neighbour has reserved in order to stop them.
+   * The OSDs whose pods are terminating or pending, or whose eviction has been granted. The list includes such OSDs of
+   * the neighbours, and the OSDs that a neighbour has reserved in order to stop them.
    */
   leaving: number[];
   neighbours: Neighbour[];
@@ -24,13 +24,18 @@ export interface Evictions extends Guarded {
 
 export const osdOfPod = ({ metadata }: Pod): number => Number(metadata.labels[labels.osd]);
 
-/** An OsdCluster's own reservations, and those of its neighbours. Each of their budgets must take all of them into account. */
+/**
+ * Returns an OsdCluster's own reservations and those of its neighbours. The disruption budget of each OsdCluster must
+ * take all of these reservations into account.
+ */
 export const withNeighboursReservations = (
   own: DisruptionReservation[],
   { neighbours }: Pick<Evictions, 'neighbours'>,
 ): DisruptionReservation[] => [...own, ...neighbours.flatMap(({ reservations }) => reservations)];
 
-/** The budget is read first, because an eviction is noted there before its pod is touched. */
+/**
+ * Reads the budget before the pods, because the API server notes an eviction in the budget before it deletes the pod.
+ */
 async function observeGuarded(kube: Kube, namespace: string, cluster: string): Promise<Guarded> {
   const budget = await kube.get(DisruptionBudget, namespace, budgetName(cluster));
   return { budget, pods: await kube.list(Pod, namespace, ownLabels(cluster, apps.osd)) };
@@ -38,7 +43,7 @@ async function observeGuarded(kube: Kube, namespace: string, cluster: string): P
 
 function leavingOf({ budget, pods }: Guarded): number[] {
   const evicted = budget?.status.disruptedPods ?? {};
-  // A pod that has yet to start shows that the last one is gone, while Ceph may still take its OSD for up.
+  // A pod that has yet to start shows that the previous pod is gone, while Ceph may still show the OSD as up.
   const going = pods.filter(
     ({ metadata, status }) =>
       metadata.deletionTimestamp !== undefined || metadata.name in evicted || status.phase === 'Pending',
@@ -62,7 +67,10 @@ async function observeNeighbours(kube: Kube, namespace: string, cluster: string)
   );
 }
 
-/** The budget is read before the neighbours' reservations, so that a write of it from an older reading of them fails. */
+/**
+ * Reads the budgets and pods of an OsdCluster and its neighbours. The OsdCluster's budget is read before the
+ * neighbours' reservations, so that a write to the budget that is based on older reservations fails.
+ */
 export async function observeEvictions(kube: Kube, namespace: string, cluster: string): Promise<Evictions> {
   const own = await observeGuarded(kube, namespace, cluster);
   const neighbours = await observeNeighbours(kube, namespace, cluster);

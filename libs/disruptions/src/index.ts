@@ -1,3 +1,3 @@
 export * from './evictions.ts';
 export * from './reservations.ts';
-// ./stopping is an entry of its own, so that a service that needs no Ceph does not load it.
+// ./stopping is a separate entry point, so that a service that needs no Ceph does not load the Ceph library.

@@ -3,10 +3,13 @@ import type { OsdMap } from '@spirula/ceph';
 import { type Kube, ConfigMapStore } from '@spirula/kube';
 import { z } from 'zod';
 
-/** What has reserved an OSD in order to stop it. */
+/** The activity that has reserved an OSD in order to stop it. */
 export type Owner = 'NodeDrain' | 'Update' | 'ClaimGrowth' | { operation: string };
 
-/** An owner is stored in the field `reason`: as an operation's name, or as words that no such name can be. */
+/**
+ * An owner is stored in the field `reason`, either as an operation's name or as one of these phrases, which cannot be
+ * the name of an operation.
+ */
 const storedOwners = { NodeDrain: 'a drain', Update: 'an update', ClaimGrowth: 'its claim grew' };
 const namedOwners = ['NodeDrain', 'Update', 'ClaimGrowth'] as const;
 
@@ -15,13 +18,13 @@ const Fields = z.object({
   uuid: z.string(),
   upFrom: z.number(),
   since: z.string(),
-  /** The health monitor holds noout for it until then. */
+  /** The time until which the health monitor keeps noout set on the OSD. */
   nooutUntil: z.string().optional(),
-  /** For a drain: its node. */
+  /** The node that is being drained. Only a node drain sets this. */
   node: z.string().optional(),
-  /** For a drain: the budget lets its pod be evicted. */
+  /** Whether the disruption budget may let the OSD's pod be evicted. Only a node drain sets this. */
   granted: z.boolean().optional(),
-  /** For an update: the uid of the pod that it had. */
+  /** The uid of the pod that the OSD had when it was reserved. An update sets this. */
   pod: z.string().optional(),
 });
 
@@ -41,7 +44,7 @@ export const DisruptionReservation = z.codec(
 );
 export type DisruptionReservation = z.infer<typeof DisruptionReservation>;
 
-/** A filter for the reservations of one operation. */
+/** Returns a filter for the reservations of one operation. */
 export const ofOperation =
   (name: string) =>
   ({ owner }: DisruptionReservation): boolean =>
@@ -53,8 +56,9 @@ export function describeOwner(owner: Owner): string {
 }
 
 /**
- * The one record of the OSDs that Spirula is stopping while they serve data, by uuid. Ceph's ok-to-stop reserves
- * nothing, so whatever stops such an OSD first makes a reservation here, by compare-and-set, and then asks for all of them.
+ * Reads the one record of the OSDs that Spirula is stopping while they serve data, keyed by uuid. Ceph's ok-to-stop
+ * reserves nothing, so whatever stops such an OSD first makes a reservation here, by compare-and-set, and then asks
+ * Ceph about all the reserved OSDs together.
  */
 export function readDisruptions(
   kube: Kube,
@@ -76,11 +80,11 @@ export function reservationsFor(
   );
 }
 
-/** The change to the record that releases these reservations. */
+/** Returns the change to the ConfigMap that releases these reservations. */
 export const releaseOf = (reservations: { uuid: string }[]): Record<string, null> =>
   Object.fromEntries(reservations.map(({ uuid }) => [uuid, null]));
 
-/** The reservations that count. An OSD that is gone, or is down and out, disturbs nothing more. */
+/** Returns the reservations that still count. An OSD that is gone, or is down and out, can disrupt nothing more. */
 export function activeReservations(reservations: DisruptionReservation[], { osds }: OsdMap): DisruptionReservation[] {
   const serving = new Set(osds.filter((osd) => osd.up || osd.in).map(({ uuid }) => uuid));
   return reservations.filter(({ uuid }) => serving.has(uuid));

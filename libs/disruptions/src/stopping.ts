@@ -12,7 +12,10 @@ import {
 import { digestOfReservations, holdsNoout, type DisruptionReservation } from './reservations.ts';
 import { type Evictions, withNeighboursReservations } from './evictions.ts';
 
-/** What the health monitor has yet to do for these reservations: close every budget to evictions, and set noout. */
+/**
+ * Returns a wait while the health monitor has yet to protect these reservations, by closing every disruption budget to
+ * evictions and by setting noout. Returns undefined once it has done both.
+ */
 export function unguarded(
   reservations: DisruptionReservation[],
   evictions: Evictions,
@@ -34,18 +37,19 @@ export function unguarded(
 export interface StopQuestion {
   ceph: Ceph;
   map: OsdMap;
-  /** Every reservation in the record. */
+  /** All of the OsdCluster's disruption reservations, whoever owns them. */
   reservations: DisruptionReservation[];
   leaving: number[];
-  /** From the policy. */
+  /** The OSDs in `spec.policy.stopAnyway`, which may be stopped even though a pool on them has no copy to spare. */
   stopAnyway?: number[];
-  /** If they have been read already. */
+  /** The PG statistics, if the caller has already read them. Otherwise they are fetched from Ceph. */
   pgs?: PgDump;
 }
 
 /**
- * Why these OSDs cannot be stopped now, if there is a reason. Ceph is asked about them together with every OSD that
- * has a reservation, is leaving, or is down: the PG statistics that it answers from may not show that yet.
+ * Returns the reason why these OSDs cannot be stopped now, if there is one. Ceph is asked about them together with
+ * every OSD that has a reservation, is leaving, or is down, because the PG statistics that Ceph answers from may not
+ * yet show those OSDs as unavailable.
  */
 export async function blockerOfStop(ids: number[], question: StopQuestion): Promise<ReconcileStatus | undefined> {
   const { ceph, map, reservations, leaving, stopAnyway = [] } = question;
@@ -59,9 +63,9 @@ export async function blockerOfStop(ids: number[], question: StopQuestion): Prom
 }
 
 /**
- * Ceph must agree, unless the override covers all that it can have objected to. But its yes is not enough, so the
- * copies are counted here too: Ceph 20.2.4 looks only at PGs that have one of the OSDs last in their acting set, and
- * ignores the sites that a stretch pool needs.
+ * Returns the reason against a stop, if there is one. Ceph's ok-to-stop must agree, unless `stopAnyway` covers all that
+ * Ceph can have objected to. But Ceph's agreement is not enough, so the copies are counted here too: Ceph 20.2.4 looks
+ * only at PGs that have one of the OSDs last in their acting set, and ignores the sites that a stretch pool needs.
  */
 export function judgeStop(
   { ids, all, agreed }: { ids: number[]; all: number[]; agreed: boolean },
@@ -92,7 +96,7 @@ export function judgeStop(
   }
   const affected = dump.pg_stats
     .filter(({ state, acting }) => state === 'unknown' || acting.some((osd) => all.includes(osd)))
-    // A stop gives up no copy, so it need not wait for a repair.
+    // Stopping an OSD discards no copy, so the stop need not wait for an inconsistent PG to be repaired.
     .map((pg) => ({ ...pg, state: pg.state.replace('+inconsistent', '') }));
   // Guard: copies are counted, whatever ok-to-stop says.
   const short = blockersOf(map, { ...dump, pg_stats: affected }, all).filter(({ pgid }) => !fragileOf(pgid));

@@ -7,10 +7,10 @@ import { provenance } from './pass.ts';
 import type { Context } from './service.ts';
 
 export interface EventReport extends Omit<EventData, 'namespace' | 'version'> {
-  /** The object that `kubectl describe` shows it on. */
+  /** The object on which `kubectl describe` shows the event. */
   on: [Kind, Resource];
   subject: 'cluster' | 'node' | 'osd' | 'operation' | 'placement' | 'canary';
-  /** In Kubernetes' style, such as ReadyForSwap. On the bus it becomes the verb ready-for-swap. */
+  /** The reason in Kubernetes' style, such as ReadyForSwap. On the bus it becomes the verb ready-for-swap. */
   reason: string;
   warning?: boolean;
   /** Give an id and a time to an event that may be published twice, so that readers see it once. */
@@ -18,13 +18,16 @@ export interface EventReport extends Omit<EventData, 'namespace' | 'version'> {
   time?: string;
 }
 
-/** Every other kind is a request, with a trace and a requester of its own. */
+/** The kinds that describe state. An object of any other kind is a request, with a trace and a requester of its own. */
 const states = ['OsdCluster', 'OsdNode'];
 
 const eventsPerMinute = 60;
 const tallies = new WeakMap<object, Map<string, { minute: number; count: number }>>();
 
-/** When thousands of OSDs start, an Event for each would only fill etcd. The log and the bus get them all. */
+/**
+ * Whether an OSD event is over the limit per minute for its reason. When thousands of OSDs start, a Kubernetes Event
+ * for each would only fill etcd. The log and the bus still get every event.
+ */
 function isFlood(kube: object, { subject, reason }: EventReport): boolean {
   if (subject !== 'osd') return false;
   const own = tallies.get(kube) ?? new Map<string, { minute: number; count: number }>();
@@ -34,7 +37,7 @@ function isFlood(kube: object, { subject, reason }: EventReport): boolean {
   return count > eventsPerMinute;
 }
 
-/** Tells the log, Kubernetes and the bus. Throws if the bus did not store it. */
+/** Writes an event to the log, to Kubernetes and to the bus. Throws if the bus did not store the event. */
 export async function announceSurely({ name, track, kube, bus, log }: Context, event: EventReport): Promise<void> {
   const { on, subject, reason, warning, id = randomUUID(), time = new Date().toISOString(), ...facts } = event;
   const [{ apiVersion, kind }, { metadata }] = on;
@@ -67,7 +70,10 @@ export async function announceSurely({ name, track, kube, bus, log }: Context, e
   });
 }
 
-/** Reports an event that status also holds, and that must not hold up the work if the bus is away. */
+/**
+ * Reports an event like `announceSurely`, but only logs a failure. Use this for an event whose content is also in
+ * status, and that must not hold up the work if the bus is unreachable.
+ */
 export async function announce(context: Context, event: EventReport): Promise<void> {
   await announceSurely(context, event).catch((error: unknown) => {
     context.log.warn({ error: messageOf(error) }, 'could not publish an event');

@@ -4,7 +4,10 @@ import { readEnv } from '@spirula/runtime';
 import { z } from 'zod';
 import type { Context } from './service.ts';
 
-/** A service's way to Ceph: with a key of its own, or with the one that the OsdCluster leads to. */
+/**
+ * Returns a service's connections to Ceph. They use a cephx key of the service's own if SPIRULA_OWN_CEPH_KEY is set,
+ * and otherwise the key that the OsdCluster refers to.
+ */
 export function connectionsFor({ kube, track }: Context, service: CephService): Connections {
   const { SPIRULA_OWN_CEPH_KEY: own } = readEnv({ SPIRULA_OWN_CEPH_KEY: z.stringbool().default(false) });
   const mints = service === 'provisioner' && track === 'stable';

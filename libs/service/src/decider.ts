@@ -3,7 +3,9 @@ import { pause } from '@spirula/runtime';
 import { outline } from './outline.ts';
 import { type About, concerning, currentPass, type Rules } from './pass.ts';
 
-/** A decide function that also tells the audit trail, and any shadow, what it decided. */
+/**
+ * A decide function that also publishes each decision to the audit trail, and to the service's shadow if it has one.
+ */
 export type Decider<Args extends unknown[], Step> = ((...args: Args) => Step) & { rules: Rules<Args, Step> };
 export type AnyDecider = { rules: Pick<Rules<never[], unknown>, 'name' | 'decide' | 'foreign'> };
 
@@ -36,8 +38,9 @@ export function aboutOperation(operation: OsdOperation): About {
 const storeWithinMs = 5000;
 
 /**
- * For a step that cannot be undone. False if the bus had yet to store the decision: it has then been waited for, and
- * the facts are no longer fresh enough to act on. Throws if the bus does not store it.
+ * Call this before a step that cannot be undone. Returns true if the bus has already stored the decision. Otherwise it
+ * waits until the bus has, and returns false, because the facts are then no longer fresh enough to act on. Throws if
+ * the bus does not store the decision in time.
  */
 export async function isOnRecord(): Promise<boolean> {
   const storing = currentPass()?.storing;

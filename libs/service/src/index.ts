@@ -7,4 +7,5 @@ export { concerning } from './pass.ts';
 export { trackFor } from './routing.ts';
 export * from './service.ts';
 export { runWorker } from './worker.ts';
-// ./connections and ./settings are entries of their own, so that services that need no Ceph do not load it.
+// ./connections and ./settings are separate entry points, so that a service that needs no Ceph does not load the Ceph
+// library.

@@ -5,7 +5,9 @@ import type { Context } from './service.ts';
 
 type Journaled = Resource & { status: JournalStatus };
 
-/** A write to status. With `event`, it also adds a step, which is then published. */
+/**
+ * A write to an object's status. If `event` is set, the write also appends to `status.steps`, which `publish` sends.
+ */
 export interface Entry<Status> {
   reconcileStatus: ReconcileStatus;
   fields?: Partial<Status>;
@@ -36,7 +38,7 @@ export function record<T extends Journaled>(
   return kube.setStatus(kind, object, { ...common, ...fields, ...journal } as Partial<T['status']>);
 }
 
-/** Sends the steps that the bus has not acknowledged. */
+/** Publishes the entries of `status.steps` that the bus has not yet acknowledged. */
 export async function publish<T extends Journaled>(
   context: Context,
   kind: Kind<T>,

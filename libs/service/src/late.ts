@@ -3,14 +3,15 @@ import { leaseMs } from '@spirula/bus';
 import { type Kube, KubeError, retryOnConflict } from '@spirula/kube';
 
 /**
- * Whether another worker may have taken the key since facts of this time were read. Ceph has no compare-and-set, so a
- * command that was sent by then is checked afterwards, and taken back if nothing wants it any more.
+ * Whether another worker may have taken over the key since the facts were read at `factsAt`. Ceph has no
+ * compare-and-set, so a command that was sent this late is checked afterwards, and undone if nothing wants it any more.
  */
 export const isLate = (factsAt: number): boolean => Date.now() - factsAt > leaseMs / 2;
 
 /**
- * For the moment between observing and acting. A request is read first, so a worker that then stalled would act on
- * fresh facts for a request that has since ended. Throws a conflict, after which the pass looks again.
+ * Throws a conflict if the object has changed since it was read, after which the key is reconciled again. Call this
+ * between observing and acting. A request is read before the other facts, so a worker that stalled in between would
+ * otherwise act on fresh facts for a request that has since ended.
  */
 export async function requireUnchanged(kube: Kube, kind: Kind, { metadata }: Resource): Promise<void> {
   const now = await kube.get(kind, metadata.namespace, metadata.name);
@@ -19,8 +20,8 @@ export async function requireUnchanged(kube: Kube, kind: Kind, { metadata }: Res
 }
 
 /**
- * The operation as it is after an act that came late, unless it is gone. One that still runs is written to, so that no
- * worker can end it on facts from before that act.
+ * Returns the operation as it is after an action that came late, or undefined if the operation is gone. An operation
+ * that is still running is annotated, so that no worker can end it on facts from before that action.
  */
 export function afterLateAct(kube: Kube, { metadata }: OsdOperation): Promise<OsdOperation | undefined> {
   return retryOnConflict(async () => {

@@ -1,6 +1,6 @@
 import { Counter, Histogram } from 'prom-client';
 
-/** Those of every service that takes hints. */
+/** The Prometheus metrics of every service that takes hints. */
 export const metrics = {
   passes: new Counter({
     name: 'spirula_passes_total',

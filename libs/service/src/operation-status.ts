@@ -21,10 +21,16 @@ export interface EnterStep {
   fields?: OsdOperationStatus;
 }
 
-/** An operation that goes back and forth must not grow without end. Its last step is always kept. */
+/**
+ * The limit on `status.steps`, so that an operation that goes back and forth does not grow without end. The step into a
+ * final phase is always added.
+ */
 const maxSteps = 200;
 
-/** A compare-and-set: it fails if the operation changed, by a cancel for one, since it was read. */
+/**
+ * Writes an operation's status by compare-and-set. The write fails if the operation has changed since it was read, for
+ * example by being cancelled.
+ */
 export function setReconcileStatus(
   kube: Kube,
   operation: OsdOperation,
@@ -54,12 +60,15 @@ export function enterPhase(kube: Kube, operation: OsdOperation, step: EnterStep)
   );
 }
 
-/** Steps are recorded in status first, and published from there until the bus has them all. */
+/**
+ * Publishes an operation's steps. They are recorded in status first, and sent from there until the bus has them all.
+ */
 export async function publishSteps(context: Context, operation: OsdOperation): Promise<OsdOperation> {
   const { metadata, spec, status } = operation;
   const { steps = [], published = 0 } = status;
   const [subject] = status.osds ?? status.moves ?? [];
-  // A forecast does nothing, and a reader must not take its end for that of a replacement.
+  // A forecast's steps are not published. A forecast changes nothing, and a reader must not mistake its completion for
+  // that of a replacement.
   if (published >= steps.length || isForecast(spec)) return operation;
   const [osd, second] = osdIdsOf(operation);
   for (const [index, { phase, at, message }] of steps.entries().drop(published)) {
@@ -84,7 +93,7 @@ export async function publishSteps(context: Context, operation: OsdOperation): P
   return noted;
 }
 
-/** Each phase becomes a span when the next begins, and the operation itself when it ends. */
+/** Records a span for each phase when the next phase begins, and a span for the whole operation when it ends. */
 function traceSteps({ tracer }: Context, operation: OsdOperation): void {
   const { metadata, spec, status } = operation;
   const { steps = [], published = 0 } = status;

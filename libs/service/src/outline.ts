@@ -1,6 +1,6 @@
 /**
- * A value cut down to what fits in an event. A Kubernetes object becomes its name and version, which say exactly what
- * was read, and keep its contents out of the audit trail.
+ * Cuts a value down to what fits in an event. A Kubernetes object becomes its name and resourceVersion, which say
+ * exactly what was read, and keep the object's contents out of the audit trail.
  */
 export function outline(value: unknown, depth = 4, maxItems = 12): unknown {
   const maxText = 50 * maxItems;

@@ -1,12 +1,15 @@
 import { type Key, keyText, type Outcome } from '@spirula/bus';
 
-/** Of the time that passes, a key that is hinted without pause gets one part in so many. */
+/** A key that is hinted without pause is reconciled for only one part in this many of the time that passes. */
 const parts = 5;
-/** A small cluster never works off this much, and so never waits. */
+/** The idle time that a key can save up. A small cluster never uses up this much, and so never waits. */
 const allowanceMs = 10_000;
 const longestRestMs = 5000;
 
-/** For a pass that sums up a whole cluster, and is hinted by every change in it. Only outcomes that `counts` accepts earn a rest. */
+/**
+ * Limits the share of time that a handler takes, for a reconcile that sums up a whole cluster and is hinted by every
+ * change in that cluster. Only a reconcile whose outcome `counts` accepts adds to the delay before the next one.
+ */
 export function paced<C>(
   handler: (context: C, key: Key) => Promise<Outcome>,
   counts: (outcome: Outcome) => boolean = () => true,

@@ -3,23 +3,23 @@ import { randomBytes } from 'node:crypto';
 import { annotations, labels, type Resource } from '@spirula/api';
 import { type EventData, type Key, noCluster } from '@spirula/bus';
 
-/** What the events of a pass are filed under. */
+/** The cluster, operation, OSDs and node that the events of a pass are about. */
 export interface About extends Pick<EventData, 'cluster' | 'operation' | 'action' | 'osds' | 'node'> {
-  /** The resource with which someone asked for it, if anyone did. */
+  /** The resource with which someone requested the work, if anyone did. */
   request?: Resource;
 }
 
-/** One look at one key. Whatever runs inside it, however deep, finds it through `currentPass`. */
+/** One reconcile of one key. Any code that runs inside the pass, however deep, finds it through `currentPass`. */
 export interface Pass {
   key: Key;
   about: About;
   traceId: string;
   spanId: string;
-  /** It decided or did something new, so it is worth a span. */
+  /** Whether the pass decided or did something new, and so is worth a tracing span. */
   notable: boolean;
-  /** An error that went to status instead of being thrown. */
+  /** The error with which the pass failed, even if the error was written to status instead of being thrown. */
   error?: unknown;
-  /** Resolves once the bus has stored its last decision. Absent if it has already. */
+  /** A promise that resolves once the bus has stored the pass's last decision. It is absent if the bus already has. */
   storing?: Promise<void>;
   recorder: DecisionRecorder;
   shadowing?: DecisionSharer;
@@ -36,17 +36,17 @@ export interface DecisionSharer {
 }
 
 export interface Rules<Args extends unknown[], Step> {
-  /** Names its events, and finds it again in a shadow. */
+  /** The name of the decider, which appears in its events, and by which a shadow finds the same decider. */
   name: string;
   decide(...args: Args): Step;
   about?(...args: Args): About;
-  /** The facts that go in the event. By default, an outline of them all. */
+  /** Returns the facts that go into the decision's event. By default, the event has an outline of all the facts. */
   brief?(...args: Args): unknown;
-  /** Tells apart the things that one pass decides about in turn. */
+  /** Returns a name that distinguishes the things which one pass decides about in turn. */
   slot?(...args: Args): string;
-  /** A step that only asks for more facts is no decision. */
+  /** Whether a step only asks for more facts. Such a step is not published as a decision. */
   onlyAsks?(step: Step): boolean;
-  /** Its facts hold other people's objects, whose environments and commands must not reach the bus. */
+  /** Whether the facts hold objects that are not Spirula's, whose environments and commands must not reach the bus. */
   foreign?: boolean;
 }
 
@@ -62,7 +62,7 @@ export function newPass(key: Key, recorder: DecisionRecorder, shadowing?: Decisi
   return { key, about, traceId: newId(16), spanId: newId(8), notable: false, recorder, shadowing };
 }
 
-/** Every service derives the same trace from a request, so no hint has to carry it. */
+/** Returns a request's trace id. Every service derives the same id from the uid, so no hint has to carry it. */
 export const traceOf = ({ metadata }: Resource): string => metadata.uid.replaceAll('-', '');
 export const rootSpanOf = (request: Resource): string => traceOf(request).slice(0, 16);
 
@@ -70,7 +70,9 @@ export function requesterOf({ metadata }: Resource): string {
   return metadata.annotations[annotations.requester] ?? (labels.managedBy in metadata.labels ? 'spirula' : 'unnamed');
 }
 
-/** The CloudEvent's `traceparent` and the requester, for a request or else for the pass. */
+/**
+ * Returns a CloudEvent's `traceparent` and requester. They come from the request if there is one, else from the pass.
+ */
 export function provenance(request = currentPass()?.about.request): { traceparent: string; requester: string } {
   const pass = currentPass();
   const trace = request ? traceOf(request) : (pass?.traceId ?? newId(16));
@@ -80,7 +82,7 @@ export function provenance(request = currentPass()?.about.request): { traceparen
   };
 }
 
-/** Files what the rest of this pass does under a request, a node or some OSDs. */
+/** Sets the request, node or OSDs that the events of the rest of this pass are about. */
 export function concerning(about: About): void {
   const pass = currentPass();
   if (pass) pass.about = about;

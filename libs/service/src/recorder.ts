@@ -10,7 +10,7 @@ import { currentPass, type Pass, provenance } from './pass.ts';
 const maxQueued = 2000;
 const maxRemembered = 20_000;
 
-/** As the Kubernetes and Ceph clients publish it. */
+/** A write to Kubernetes or a command to Ceph, as those clients publish it on the diagnostics channel `spirula.act`. */
 interface Act {
   on: 'kubernetes' | 'ceph';
   what: string;
@@ -30,7 +30,7 @@ interface Source {
   log: Pick<Logger, 'warn'>;
 }
 
-/** Publishes a process's decisions and acts, in order and until each is stored, without holding up its work. */
+/** Publishes a process's decisions and acts in order, retrying each until it is stored, without holding up the work. */
 export class Recorder {
   readonly #source: Source;
   readonly #told = new Map<string, Told>();
@@ -54,7 +54,7 @@ export class Recorder {
     });
   }
 
-  /** A decision is told once, however often it is made again, until another takes its place. */
+  /** Publishes a decision once, however often it is made again, until a different decision replaces it. */
   decided(pass: Pass, name: string, slot: string, step: unknown, facts: () => unknown): void {
     const id = `${keyText(pass.key)}/${pass.about.request?.metadata.uid}/${name}/${slot}`;
     const before = this.#told.get(id);
@@ -62,13 +62,13 @@ export class Recorder {
     pass.storing = undefined;
     if (isNothing(step)) return;
     const { kind = 'act', reconcileStatus } = step as { kind?: string; reconcileStatus?: ReconcileStatus };
-    // The words of a wait change with its progress.
+    // A wait is compared by its reason only, because its message changes with its progress.
     const gist = digestOf(JSON.stringify(reconcileStatus ? [kind, reconcileStatus.reason] : outline(step, 6, 100)));
     const told: Told = before?.gist === gist ? before : { gist };
     if (told !== before) {
       const message = `${name}: ${kind}${reconcileStatus ? `. ${reconcileStatus.message}` : '.'}`;
       const storing = this.tell(pass, `decision.${name}`, { message, step: outline(step), facts: facts() });
-      // One that was dropped is not remembered, and never counts as stored.
+      // A decision whose event was dropped is not remembered, and never counts as stored.
       pass.storing = storing ?? new Promise(() => {});
       if (!storing) return;
       told.storing = storing.then(() => void (told.storing = undefined));
@@ -78,7 +78,10 @@ export class Recorder {
     if (this.#told.size > maxRemembered) this.#told.delete(this.#told.keys().next().value ?? '');
   }
 
-  /** Resolves once it is stored. Undefined if it was dropped, because too many are waiting for the bus. */
+  /**
+   * Queues an event, and returns a promise that resolves once the bus has stored it. Returns undefined if the event was
+   * dropped, because too many events are waiting for the bus.
+   */
   tell(pass: Pass, type: string, fields: Pick<EventData, 'message'> & Partial<EventData>): Promise<void> | undefined {
     pass.notable = true;
     if (this.#queued >= maxQueued) {
@@ -94,7 +97,7 @@ export class Recorder {
     return this.#enqueue(this.#event(pass, type, fields));
   }
 
-  /** Resolves once everything told so far is stored. */
+  /** Resolves once the bus has stored every event that has been queued so far. */
   flush(): Promise<void> {
     return this.#last;
   }

@@ -1,19 +1,22 @@
 import { digestOf } from '@spirula/api';
 import { type Bus, type Key, keyText, type Route, routeLifeMs, type Track } from '@spirula/bus';
 
-/** By then every worker has seen a new weight. */
+/** The time within which every worker has seen a canary's new weight. */
 const spreadMs = 3000;
 
-/** An operation gives the time at which it was made, and keeps the weight of that time. */
+/**
+ * Returns the track that handles a key. For an operation, `madeAt` is its creation time, and the operation keeps the
+ * canary's weight of that time.
+ */
 export function trackFor(route: Route | undefined, key: Key, madeAt?: string): Track {
-  // Stable always judges, so a provisioner that is on trial never judges itself.
+  // The stable track always judges canaries, so a canary of the provisioner never judges itself.
   if (!route || route.shadow || key.kind === 'canary') return 'stable';
   const then = madeAt === undefined ? Infinity : Date.parse(madeAt) - spreadMs;
   const percent = route.weights.findLast(({ since }) => Date.parse(since) <= then)?.percent ?? 0;
   return Number.parseInt(digestOf(route.canary + keyText(key)).slice(0, 8), 16) % 100 < percent ? 'canary' : 'stable';
 }
 
-/** A service's route, as it was last read. */
+/** Caches a service's canary route, as it was last read from the bus. */
 export class Router {
   readonly #bus: Pick<Bus['canaries'], 'route'>;
   readonly #service: string;
@@ -28,7 +31,7 @@ export class Router {
     return Date.now() - this.#last.at < routeLifeMs ? this.#last.route : undefined;
   }
 
-  /** A route that cannot be read is kept until it would have expired. */
+  /** Reads the route again. If the read fails, the cached route is kept until it would have expired. */
   async refresh(): Promise<void> {
     const at = Date.now();
     await this.#bus.route(this.#service).then(

@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import type { Bus, Figures } from '@spirula/bus';
 
 const examplesKept = 5;
-/** Well within the time after which the bus forgets figures. */
+/** Unchanged figures are sent again this often, which is well within the time after which the bus forgets them. */
 const repeatMs = 60_000;
 
-/** What this process has done since its service's canary began, for the judge. */
+/** Counts what this process has done since its service's canary began, so that the provisioner can judge the canary. */
 export class Scorecard {
   readonly #instance = randomUUID();
   readonly #service: string;
@@ -39,7 +39,7 @@ export class Scorecard {
     this.#figuresOf(canary).unshared++;
   }
 
-  /** Sends what has changed. A failure is made up for by the next call. */
+  /** Sends the figures if they have changed or `repeatMs` has passed. If sending fails, the next call tries again. */
   async report(bus: Pick<Bus['canaries'], 'report'>): Promise<void> {
     const text = JSON.stringify(this.#card);
     if (!this.#card || (text === this.#sent.text && Date.now() - this.#sent.at < repeatMs)) return;

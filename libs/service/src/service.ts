@@ -27,7 +27,7 @@ export interface Joined {
   scorecard: Scorecard;
 }
 
-/** Connects to the bus, and is ready from then on. */
+/** Connects to the bus. The process reports itself ready from then on. */
 async function join(name: string, process: Process): Promise<Joined> {
   const { SPIRULA_NATS_URL, SPIRULA_TRACK: track } = readEnv({
     SPIRULA_NATS_URL: z.string(),
@@ -39,7 +39,10 @@ async function join(name: string, process: Process): Promise<Joined> {
   return { bus, track, scorecard: new Scorecard(name, track) };
 }
 
-/** Runs a service. As a shadow it runs `shadow` instead, and never connects to Kubernetes or Ceph. */
+/**
+ * Runs a service. On the shadow track the process runs `shadow` instead of `main`, and never connects to Kubernetes or
+ * Ceph.
+ */
 export function runService(
   name: string,
   main: (context: Context) => Promise<void>,
@@ -72,7 +75,10 @@ async function followCanaries({ bus, router, scorecard, signal }: Context): Prom
   }
 }
 
-/** How a pass that failed shows in status, so that the cause is not only in a log. It counts as failed from here on. */
+/**
+ * Returns the status for a pass that failed, so that the cause is not only in a log. It also marks the current pass as
+ * failed.
+ */
 export function retrying(error: unknown): ReconcileStatus {
   const pass = currentPass();
   if (pass) pass.error = error;

@@ -2,10 +2,13 @@ import type { OsdCluster } from '@spirula/api';
 import { CephCluster, type Kube } from '@spirula/kube';
 import { readSettings, type Settings } from '@spirula/storage-spec';
 
-/** By the cluster's uid. A spec that lists hundreds of nodes takes longer to read than the rest of a pass. */
+/**
+ * The cache of parsed settings, by the OsdCluster's uid. Parsing a spec that lists hundreds of nodes takes longer than
+ * the rest of a reconcile.
+ */
 const known = new WeakMap<Kube, Map<string, { version: string; settings: Settings }>>();
 
-/** A cluster's settings, with the Rook cluster that it names, if there is one. */
+/** Returns an OsdCluster's settings, and the Rook CephCluster that it names, if there is one. */
 export async function loadSettings(
   kube: Kube,
   { metadata, spec }: OsdCluster,

@@ -1,7 +1,7 @@
 import { messageOf, readEnv, version } from '@spirula/runtime';
 import { z } from 'zod';
 
-/** Something that is over. */
+/** A tracing span that has already ended. */
 export interface Span {
   name: string;
   traceId: string;
@@ -18,7 +18,10 @@ export interface Tracer {
   close(): Promise<void>;
 }
 
-/** Undefined unless OpenTelemetry's own variables name a collector. Its SDK is loaded only then. */
+/**
+ * Returns a tracer, or undefined unless OpenTelemetry's own environment variables name a collector. The OpenTelemetry
+ * SDK is loaded only if they do.
+ */
 export async function startTracer(service: string): Promise<Tracer | undefined> {
   const url = z.url().optional();
   const env = readEnv({ OTEL_EXPORTER_OTLP_ENDPOINT: url, OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: url });

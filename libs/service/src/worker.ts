@@ -50,12 +50,13 @@ async function work(service: Service, context: Context, handler: Worker): Promis
     },
   });
   await handler.onStop?.();
-  // In an upgrade this worker may have taken the new watcher's hints, and its successor has new agents to roll out.
+  // The cluster keys are hinted again for this worker's successor. In an upgrade this worker may have taken the new
+  // watcher's hints, and the successor has new agents to roll out.
   const handedOn = clusters.values().map((key) => bus.hint(service, key));
   await Promise.race([Promise.allSettled([recorder.flush(), ...handedOn]), pause(5000)]);
 }
 
-/** The track that a key belongs to, unless that is this one. */
+/** Returns the track that a key belongs to, or undefined if the key belongs to this worker's track. */
 async function otherTrack({ kube, router, track }: Context, key: Key): Promise<Track | undefined> {
   const owner = async (): Promise<Track> => {
     const { route } = router;
@@ -64,7 +65,7 @@ async function otherTrack({ kube, router, track }: Context, key: Key): Promise<T
     return trackFor(route, key, operation?.metadata.creationTimestamp);
   };
   if ((await owner()) === track) return undefined;
-  // With routes of different ages, the two tracks would pass a key to and fro.
+  // The route is read again first. With routes of different ages, the two tracks would pass a key to and fro.
   await router.refresh();
   const fresh = await owner();
   return fresh === track ? undefined : fresh;
@@ -88,7 +89,7 @@ async function takePass(context: Context, pass: Pass, handler: Handler): Promise
   try {
     return await within(pass, () => handler(pass.key));
   } catch (error) {
-    // Losing a compare-and-set is routine: look again at once.
+    // Losing a compare-and-set is routine, so the key is reconciled again at once.
     if (isConflict(error)) return { againInMs: 20 };
     pass.error = error;
     throw error;

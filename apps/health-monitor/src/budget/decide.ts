@@ -7,9 +7,9 @@ import type { OwnOsd } from '../workloads.ts';
 /** What the other OsdClusters on the same Ceph cluster are doing. */
 export interface NeighbourFacts {
   reservations: DisruptionReservation[];
-  /** Their OSDs that run on cordoned nodes, and so wait for a turn too. */
+  /** The neighbours' OSDs that run on cordoned nodes, and so also wait for a turn to be drained. */
   cordoned: number[];
-  /** Their OSDs whose pods their budgets leave out. */
+  /** The neighbours' OSDs whose pods may be evicted, because their disruption budgets leave those pods out. */
   evictable: number[];
 }
 
@@ -17,18 +17,20 @@ export interface BudgetFacts {
   now: number;
   map: OsdMap;
   osds: Pick<OwnOsd, 'osd' | 'node' | 'pods'>[];
-  /** The OSDs whose pods are on their way out. */
+  /**
+   * The OSDs whose pods are being evicted, deleted or started, or that a neighbour has reserved in order to stop them.
+   */
   leaving: number[];
   reservations: DisruptionReservation[];
   neighbours: NeighbourFacts;
   /** The nodes that are cordoned, or that an autoscaler is about to drain. */
   cordoned: string[];
   maintenance: string[];
-  /** No PG lacks a copy. */
+  /** Whether every PG has all of its copies. */
   whole: boolean;
-  /** A PG that will not get its copies back by itself, and the repair. */
+  /** The status that names a PG which will not get its copies back by itself, and says how to repair it. */
   stuck?: ReconcileStatus;
-  /** Pools on these OSDs that have no copy to spare. */
+  /** The names of the pools that use these OSDs and have no copy to spare. */
   fragile: string[];
   /** The failure domain that Rook is letting drain. */
   rookDrain?: string;
@@ -38,13 +40,18 @@ export interface BudgetFacts {
 export interface Asking {
   node: string;
   osds: CephOsd[];
-  /** It is in maintenance, or an OSD in its failure domain has gone, as the first does when a drain begins. */
+  /**
+   * Whether the node's drain has begun: the node is in maintenance, or an OSD in its failure domain is down or leaving,
+   * as the first OSD to be evicted is.
+   */
   begun: boolean;
-  /** What is in its way, apart from Ceph's own answer. */
+  /** The reason why the node may not be drained now, apart from Ceph's own answer. */
   obstacle?: string;
 }
 
-/** The Cluster Autoscaler and Karpenter set these in place of a cordon. Karpenter before 1.0 sets the last. */
+/**
+ * The Cluster Autoscaler and Karpenter set these taints in place of a cordon. Karpenter before 1.0 sets the last one.
+ */
 const removalTaints = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
 
 export const isCordoned = ({ cordoned, taints }: Pick<Host, 'cordoned' | 'taints'>): boolean =>
@@ -53,7 +60,10 @@ export const isCordoned = ({ cordoned, taints }: Pick<Host, 'cordoned' | 'taints
 const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
 const isDown = ({ up, fresh, destroyed }: CephOsd): boolean => !up && !fresh && !destroyed;
 
-/** Whoever runs them. One that is also out has been recovered from, or is being, which `whole` tells. */
+/**
+ * Returns the OSDs that are in, but down or leaving, whichever tool runs them. An OSD that is also out is not listed:
+ * Ceph has recovered its data or is doing so, and `whole` says which.
+ */
 export function missing({ map, leaving }: BudgetFacts): CephOsd[] {
   const going = new Set(leaving);
   return map.osds.filter((osd) => osd.in && (isDown(osd) || (osd.up && going.has(osd.id))));
@@ -71,13 +81,16 @@ function inTheWay(facts: BudgetFacts, isElsewhere: (osd: number) => boolean): st
   return facts.rookDrain === undefined ? undefined : `Rook is letting ${facts.rookDrain} drain`;
 }
 
-/** Why no drain may begin, if there is a reason. */
+/** Returns the reason why no node drain may begin, if there is one. */
 export function closedBecause(facts: BudgetFacts): string | undefined {
   if (facts.fragile.length > 0) return `the pool ${someOf(facts.fragile)} has no copy to spare`;
   return inTheWay(facts, () => true) ?? (facts.whole ? undefined : 'some PGs lack a copy');
 }
 
-/** The nodes with OSDs that are cordoned or in maintenance. A cordon alone reserves nothing, since it can last for months. */
+/**
+ * Returns the nodes that have OSDs and are cordoned or in maintenance. A cordon alone reserves nothing, since it can
+ * last for months.
+ */
 export function askingNodes(facts: BudgetFacts): Asking[] {
   const { map, whole, maintenance } = facts;
   const gone = [...missing(facts), ...(whole ? [] : map.osds.filter(isDown))];
@@ -93,12 +106,15 @@ export function askingNodes(facts: BudgetFacts): Asking[] {
 
 export type DrainStep =
   | { kind: 'leave'; reservations: DisruptionReservation[] }
-  /** For OSDs that are down or leaving already, so that they get noout. */
+  /** `cover` reserves OSDs that are already down or leaving, so that they get noout. */
   | { kind: 'cover'; node: string; osds: CephOsd[] }
-  /** Each step is taken only if Ceph agrees. `grant` is for reservations that were made while a drain could begin. */
+  /**
+   * `take` reserves running OSDs. `grant` allows the eviction of OSDs that were reserved while the budget still let a
+   * drain begin. Each is done only if Ceph agrees.
+   */
   | { kind: 'take' | 'grant'; node: string; osds: CephOsd[] };
 
-/** What may be done next about drains, in order. Pure. */
+/** Returns the steps that may be taken next for node drains, in order. The function is pure. */
 export function drainSteps(facts: BudgetFacts): DrainStep[] {
   const { map, leaving, reservations, now } = facts;
   const begun = askingNodes(facts).filter((asking) => asking.begun);
@@ -131,7 +147,10 @@ export function drainSteps(facts: BudgetFacts): DrainStep[] {
   });
 }
 
-/** The OSDs whose pods can be evicted whoever has the turn. The end of a cordon ends that at once. */
+/**
+ * Returns the OSDs whose pods may be evicted whichever failure domain has the turn. An OSD loses this exemption as soon
+ * as its node is neither cordoned nor in maintenance.
+ */
 export function exempt(facts: BudgetFacts): number[] {
   const { now, map, osds, reservations, neighbours, cordoned, maintenance } = facts;
   const nodes = new Set([...cordoned, ...maintenance]);

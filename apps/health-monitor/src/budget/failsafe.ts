@@ -10,12 +10,13 @@ import { reportBudget } from './report.ts';
 const checkMs = 3000;
 
 /**
- * Kubernetes cannot make a permission to evict expire. So while one stands, this asks the bus for another pass every few
- * seconds, and takes the permission back if no pass can come: when the bus does not answer, or the process is stopping.
+ * Kubernetes cannot make a permission to evict expire. So while a disruption budget leaves a pod out, this class sends
+ * a hint for another reconcile every few seconds. It withdraws the permission if no reconcile can follow: when the bus
+ * does not answer, or when the process is stopping.
  */
 export class Failsafe {
   readonly #context: Context;
-  /** The budgets that may leave a pod out. */
+  /** The keys of the disruption budgets that may be leaving a pod out. */
   readonly #open = new Map<string, Key>();
   #watching = false;
 
@@ -23,7 +24,7 @@ export class Failsafe {
     this.#context = context;
   }
 
-  /** Call it before a pod is left out, since a write that times out may still be made. */
+  /** Call this before a pod is left out of the budget, since a write that times out may still take effect. */
   arm(key: Key): void {
     this.#open.set(keyText(key), key);
     if (!this.#watching) void this.#watch();
@@ -49,7 +50,7 @@ export class Failsafe {
     this.#watching = false;
   }
 
-  /** Takes back every permission that the budget gives. */
+  /** Withdraws every permission to evict that the budget gives. */
   async close({ namespace, name }: Key, cause: string): Promise<void> {
     const { kube, log } = this.#context;
     await retryOnConflict(async () => {

@@ -8,16 +8,19 @@ import { setFinalizer } from '@spirula/service/journal';
 import { applyNoout, planNoout, readFlags } from './noout.ts';
 import { reportBudget } from './report.ts';
 
-// Ceph's noout does not expire, and only the OsdCluster says how to reach Ceph. So the OsdCluster has a finalizer for as
-// long as a flag of Spirula's is recorded.
+// Ceph's noout does not expire, and only the OsdCluster says how to reach Ceph. So the OsdCluster has a finalizer for
+// as long as a noout flag that Spirula set is recorded.
 
-/** Call it before a flag is recorded. It fails with a conflict if the OsdCluster has changed, as by its deletion. */
+/**
+ * Adds or removes the finalizer. Call this before a noout flag is recorded. The write fails with a conflict if the
+ * OsdCluster has changed, for example by being deleted.
+ */
 export async function holdDeletion(kube: Kube, cluster: OsdCluster, hasFlags: boolean): Promise<void> {
   if (cluster.metadata.finalizers.includes(nooutFinalizer) !== hasFlags)
     await setFinalizer(kube, OsdCluster, cluster, nooutFinalizer, hasFlags);
 }
 
-/** Clears the flags of an OsdCluster that is being deleted, and then lets it go. */
+/** Clears the noout flags of an OsdCluster that is being deleted, and then removes its finalizer. */
 export async function releaseDeletion(
   context: Context,
   connections: Connections,

@@ -3,27 +3,31 @@ import { digestOfReservations, type DisruptionReservation } from '@spirula/disru
 import { DisruptionBudget, type Kube, ownerReference, Pod } from '@spirula/kube';
 
 /**
- * As a label on an OSD's pod, it holds the pod's own uid, so that a selector can name that pod and not its successor.
- * The label permits nothing by itself. As an annotation on the budget, it lists the uids that the selector leaves out.
+ * This key is both a label and an annotation. The label on an OSD's pod holds the pod's own uid, so that a selector can
+ * name that pod and not its successor. The label permits nothing by itself. The annotation on the disruption budget
+ * lists the uids that the selector leaves out.
  */
 const evictable = `${group}/evictable`;
 
 export interface Budget {
-  /** The pods that may be evicted. The budget refuses the eviction of every other that is Ready. */
+  /** The pods that may be evicted. The budget refuses the eviction of every other OSD pod that is Ready. */
   pods: Pod[];
   reservations: DisruptionReservation[];
 }
 
-/** The uids of the pods that a budget leaves out. Undefined if there is no budget, or one that does not list them. */
+/**
+ * Returns the uids of the pods that a budget leaves out. Returns undefined if there is no budget, or if the budget
+ * lacks the annotation that lists them.
+ */
 export function evictableUnder(budget: DisruptionBudget | undefined): string[] | undefined {
   return budget?.metadata.annotations[evictable]?.split(',').filter(Boolean);
 }
 
 /**
- * Both limits allow no eviction. But Kubernetes counts maxUnavailable from the Deployments' replicas, so it has one
- * eviction to spare between a Deployment being scaled to zero and its pod being deleted. While Spirula is stopping an
- * OSD, the limit is therefore a number that cannot be reached. That one is not kept, because it sets off the usual
- * alert for a budget with too few healthy pods.
+ * Returns the budget's limit. Neither of the two limits allows an eviction. But Kubernetes counts maxUnavailable from
+ * the Deployments' replicas, so it has one eviction to spare between a Deployment being scaled to zero and its pod
+ * being deleted. While Spirula is stopping an OSD, the limit is therefore a minAvailable that cannot be reached. That
+ * limit is not used at other times, because it sets off the usual alert for a budget with too few healthy pods.
  */
 function limitFor(reservations: DisruptionReservation[]): { minAvailable: number } | { maxUnavailable: number } {
   // Guard: no eviction is spare while Spirula stops an OSD.
@@ -34,9 +38,9 @@ function limitFor(reservations: DisruptionReservation[]): { minAvailable: number
 }
 
 /**
- * There is one budget, because the eviction API fails on a pod that two match, and so that every change is one write.
- * `existing` must have been read before the reservations, so that a write from an older reading of them fails.
- * True if it wrote.
+ * Writes the OsdCluster's disruption budget, or deletes it if `budget` is undefined. Returns true if it did either.
+ * There is one budget, because the eviction API fails on a pod that two budgets match, and so that every change is one
+ * write. `existing` must have been read before the reservations, so that a write based on older reservations fails.
  */
 export async function putBudget(
   kube: Kube,

@@ -6,7 +6,10 @@ import { z } from 'zod';
 const Flag = z.object({ id: z.number(), uuid: z.string(), at: z.number().optional() });
 type Flag = z.infer<typeof Flag>;
 
-/** The OSDs on which Spirula has set noout. A flag that a person set is not in it, and so is never cleared. */
+/**
+ * Reads the record of the OSDs on which Spirula has set noout. A flag that a person set is not in the record, and so is
+ * never cleared.
+ */
 export function readFlags(kube: Kube, namespace: string, cluster: string): Promise<ConfigMapStore<Flag>> {
   return ConfigMapStore.read(kube, { namespace, cluster, purpose: 'noout', schema: Flag });
 }
@@ -28,10 +31,11 @@ export function planNoout(
   const wanted = osds.filter(({ uuid }) => holding.has(uuid));
   const bare = wanted.filter(({ noout }) => !noout);
   const forget = flags.filter((flag) => !wanted.some(({ uuid }) => uuid === flag.uuid));
-  // The flag belongs to the id: it outlives a destroy, and the next OSD of that id inherits it.
+  // The noout flag belongs to the OSD id: it outlives a destroy, and the next OSD with that id inherits it.
   const flagged = osds.filter((osd) => osd.noout && forget.some(({ id }) => id === osd.id));
   return {
-    // Even one that is there is written anew, or a stalled worker could still forget it after it has been set.
+    // Even a flag that is already recorded is written again. Otherwise a stalled worker could still delete the record
+    // after the flag has been set.
     record: bare.map(({ id, uuid }) => ({ id, uuid, at: now })),
     set: bare.map(({ id }) => id),
     unset: flagged.map(({ id }) => id),
@@ -39,7 +43,10 @@ export function planNoout(
   };
 }
 
-/** A flag is recorded before it is set, and forgotten only after it is cleared. True if anything was done. */
+/**
+ * Carries out the plan, and returns true if it changed anything. A flag is recorded before it is set in Ceph, and its
+ * record is deleted only after the flag is cleared.
+ */
 export async function applyNoout(
   ceph: Ceph,
   flags: ConfigMapStore<Flag>,
@@ -59,8 +66,9 @@ export async function applyNoout(
 }
 
 /**
- * After a `set` that came late: another worker may have forgotten these flags already, and nobody would clear them.
- * Those that are still recorded are written anew, in case it is just about to.
+ * Cleans up after noout was set late on the OSDs in `set`. Another worker may have deleted the records of these flags
+ * already, and then nothing would ever clear them, so they are cleared here. The flags that are still recorded are
+ * written again, so that a worker that is just about to delete their records gets a conflict.
  */
 export async function clearForgotten(
   ceph: Ceph,

@@ -29,10 +29,16 @@ import { putRooksBudget, rooksBudgetName, rooksExempt } from './rooks-osds.ts';
 import { decideEvictable, turnOf } from './turns.ts';
 
 const again = { againInMs: 1 };
-/** The API server reads the budget and then deletes the pod, so an eviction can land just after the budget has closed. */
+/**
+ * How long to wait after a permission to evict is withdrawn. The API server reads the budget and then deletes the pod,
+ * so an eviction can land just after the budget has closed.
+ */
 const evictionMs = 500;
 
-/** Keeps the disruption budget and noout in step with the disruption reservations, and makes those of node drains. */
+/**
+ * Keeps the disruption budget and noout in step with the disruption reservations, and makes the reservations for node
+ * drains.
+ */
 export async function reconcileBudget(
   context: Context,
   connections: Connections,
@@ -119,7 +125,8 @@ export async function reconcileBudget(
       rookDrain: rookState?.data[rookDrains.key] || undefined,
       domainOf: (id) => crush?.failureDomainOf(id, map.pools) ?? '',
     };
-    // This comes first, because whoever waits to stop an OSD goes ahead once the main budget has closed.
+    // The budget for Rook's OSDs is written first, because a service that waits to stop an OSD goes ahead as soon as
+    // the main budget has closed.
     await putRooksBudget(
       kube,
       cluster,
@@ -139,7 +146,7 @@ export async function reconcileBudget(
         await clearForgotten(ceph, () => readFlags(kube, namespace, name), noout.set);
     });
     if (flagged) return again;
-    // What follows relies on the budget having been like this before the evictions were read.
+    // The code below relies on the budget having had its present contents before the evictions were read.
     if (rewritten) return again;
 
     const { changes, stopBlockers } = await decideReservations(facts, policy.nooutSeconds, ask);
@@ -154,7 +161,7 @@ export async function reconcileBudget(
     return againInMs === undefined ? 'done' : { againInMs };
   } catch (error) {
     if (isConflict(error)) throw error;
-    // No answer is never permission.
+    // A failure to get an answer is never a permission, so the budget is closed.
     await leaveOut([]);
     const cause = error instanceof KubeError ? 'a request to Kubernetes failed' : 'Ceph cannot be asked';
     const message = `No drain may begin, because ${cause}: ${messageOf(error)}`;

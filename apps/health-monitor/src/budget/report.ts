@@ -5,7 +5,7 @@ import { askingNodes, type BudgetFacts, closedBecause, exempt } from './decide.t
 
 const mostListed = 50;
 
-/** `stopBlockers` holds Ceph's reasons against stopping the OSDs of each node. */
+/** Returns the OsdCluster's `status.budget`. `stopBlockers` holds Ceph's reason against stopping each node's OSDs. */
 export function budgetStatus(
   facts: BudgetFacts,
   stopBlockers: Map<string, string>,

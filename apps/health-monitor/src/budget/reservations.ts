@@ -4,13 +4,16 @@ import { deciders } from '../deciders.ts';
 import { type BudgetFacts, closedBecause } from './decide.ts';
 
 export interface ReservationChanges {
-  /** For one write to the record of disruptions. */
+  /** The changes to make in one write to the ConfigMap of disruption reservations. A null releases a reservation. */
   changes: Record<string, DisruptionReservation | null>;
-  /** Ceph's answers, by node. */
+  /** Ceph's reason against stopping a node's OSDs, by the name of the node. */
   stopBlockers: Map<string, string>;
 }
 
-/** Asks Ceph for the drains that have begun. At most one node gains at a time, so that the next question counts it. */
+/**
+ * Asks Ceph whether the node drains that have begun may go on. Running OSDs are reserved or granted for at most one
+ * node in each call, so that the next question to Ceph counts them.
+ */
 export async function decideReservations(
   facts: BudgetFacts,
   nooutSeconds: number,
@@ -38,8 +41,8 @@ export async function decideReservations(
       const held = facts.reservations.filter(({ uuid }) => uuid in taken);
       return withChange(blocker ? releaseOf(held) : granted(held));
     }
-    // Under a closed budget nothing can have slipped past this answer. A second one would have to wait for the peering
-    // that the first eviction causes.
+    // If the budget is closed, no eviction can have slipped past Ceph's answer, so the reservations are granted at
+    // once. A second question to Ceph would have to wait for the peering that the first eviction causes.
     if (!blocker) return withChange(closedBecause(facts) === undefined ? taken : granted(Object.values(taken)));
     stopBlockers.set(node, `${blocker.message} ${blocker.next}`);
   }

@@ -3,10 +3,11 @@ import { activeReservations } from '@spirula/disruptions';
 import { DisruptionBudget, type Kube, ownerReference } from '@spirula/kube';
 import { type BudgetFacts, missing } from './decide.ts';
 
-// Rook's budget counts only Rook's OSDs, so it would let one be evicted while one of Spirula's is away. For that time a
-// second budget covers Rook's pods. The eviction API refuses a pod that two budgets match.
+// Rook's disruption budget counts only Rook's OSDs, so it would let one of them be evicted while one of Spirula's OSDs
+// is unavailable. For that time a second budget covers Rook's pods. The eviction API refuses to evict a pod that two
+// budgets match.
 
-/** The OSDs of Spirula's that are stopped, down or about to be. */
+/** Returns Spirula's own OSDs that are stopped or down, or are about to be. */
 function ownAway(facts: BudgetFacts): number[] {
   const own = new Set(facts.osds.map(({ osd }) => osd.id));
   const reserved = activeReservations(facts.reservations, facts.map);
@@ -14,9 +15,10 @@ function ownAway(facts: BudgetFacts): number[] {
 }
 
 /**
- * Undefined if Rook's pods need no second budget, and else the OSDs that it leaves out: those that are down, and those
- * in the one failure domain that is away, so that a node with OSDs of both tools can be drained. `held` says whether
- * the budget exists. It then stays until the OSDs that came back have caught up, unless Rook guards a drain of its own.
+ * Returns undefined if Rook's pods need no second budget. Otherwise returns the OSDs that the second budget leaves out:
+ * those that are down, and those in the one failure domain where Spirula's OSDs are unavailable, so that a node with
+ * OSDs of both tools can be drained. `held` says whether the second budget exists. If so, it stays until the OSDs that
+ * came back have caught up, unless Rook is guarding a drain of its own.
  */
 export function rooksExempt(facts: BudgetFacts, held: boolean): number[] | undefined {
   const own = new Set(facts.osds.map(({ osd }) => osd.id));

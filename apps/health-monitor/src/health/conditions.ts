@@ -2,7 +2,10 @@ import { type Condition, osdNames, someOf, type Trouble, troubleConditions } fro
 
 const ownTypes: string[] = Object.values(troubleConditions);
 
-/** An OsdCluster's conditions with those of health brought up to date. Without troubles to go by, they are Unknown. */
+/**
+ * Returns an OsdCluster's conditions, with the health conditions brought up to date. If `troubles` is undefined,
+ * because Ceph could not be asked, the health conditions are Unknown.
+ */
 export function withHealth(
   conditions: Condition[],
   troubles: Trouble[] | undefined,

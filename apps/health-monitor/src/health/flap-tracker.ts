@@ -3,7 +3,10 @@ import { type Ceph, type CephOsd, lookUp } from '@spirula/ceph';
 /** An OSD flaps if it has gone down this often within this time. */
 export const flapping = { times: 3, withinMs: 300_000 };
 
-/** Counts how often OSDs went down. Each OSD map names the epoch in which an OSD last did, so any replica can read the history from Ceph. */
+/**
+ * Counts how often OSDs went down. Each OSD map names the epoch in which an OSD last went down, so any replica can read
+ * the history from Ceph's older maps.
+ */
 export class FlapTracker {
   readonly #before = new Map<string, CephOsd | undefined>();
 
@@ -20,7 +23,10 @@ export class FlapTracker {
     return ids;
   }
 
-  /** A rack's OSDs go down in one epoch, so that epoch's map is fetched once for all of them. */
+  /**
+   * Returns the OSD as it was just before it last went down. A rack's OSDs go down in one epoch, so the map before that
+   * epoch is fetched once for all of them.
+   */
   async #earlier(ceph: Pick<Ceph, 'oldMap'>, osd: CephOsd, all: CephOsd[]): Promise<CephOsd | undefined> {
     const { downAt } = osd;
     if (!this.#before.has(`${osd.uuid}/${downAt}`)) {

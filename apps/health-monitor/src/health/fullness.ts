@@ -2,10 +2,12 @@ import { fullnessData, fullnessIn, fullnessName, OsdCluster, ownLabels } from '@
 import type { Usage } from '@spirula/ceph';
 import { ConfigMap, type Kube, ownerReference } from '@spirula/kube';
 
-/** Less than this is not written, so that a cluster at rest causes no writes. */
+/** A change of fewer percentage points than this is not written, so that a cluster at rest causes no writes. */
 const stepPercent = 2;
 
-/** Undefined unless some OSD has moved far enough from what is recorded. */
+/**
+ * Returns how full each OSD is, in percent, or undefined if no OSD differs from `recorded` by `stepPercent` or more.
+ */
 export function newFullness(recorded: Map<number, number>, usage: Map<number, Usage>): Map<number, number> | undefined {
   const now = new Map(usage.entries().map(([id, { used, total }]) => [id, Math.round((100 * used) / total)]));
   return now.entries().some(([id, percent]) => Math.abs(percent - (recorded.get(id) ?? 0)) >= stepPercent)

@@ -16,10 +16,10 @@ import { casualtiesOf, dueAt, nextStepFor, type Proposals } from './replacements
 import { type HealthFacts, troublesOf } from './troubles.ts';
 
 const mostListed = 50;
-/** A life expectancy, and the end of a flap, come with no hint. */
+/** Health is also reconciled on a timer, because no hint announces a disk's life expectancy or the end of flapping. */
 const everyMs = 30_000;
 
-/** Says what is the matter with OSDs, and proposes to replace a disk that has failed. */
+/** Reports the OSDs' troubles in the OsdCluster's status, and proposes to replace a disk that has failed. */
 export async function reconcileHealth(
   context: Context,
   connections: Connections,
@@ -58,7 +58,7 @@ export async function reconcileHealth(
     conditions: conditionsFor(troubles),
     troubles: listed.length > 0 ? listed : undefined,
   });
-  // The poll tells of every OSD that goes down, whoever runs it.
+  // Down is not announced here, because `Monitor.poll` announces every OSD that goes down, whichever tool runs it.
   for (const { osd, kind, message, next, since } of listed.filter((trouble) => trouble.kind !== 'Down')) {
     if (facts.before.some((old) => old.osd === osd && old.kind === kind)) continue;
     const { record, node } = facts.osds.find((own) => own.osd.id === osd) ?? {};
@@ -73,7 +73,7 @@ export async function reconcileHealth(
     });
   }
 
-  // A policy that has an error may not be the one that was meant.
+  // Proposals are left alone while the spec has an error, because the policy may not be the one that was meant.
   if (settings.errors.length === 0) {
     const operations = await kube.list(OsdOperation, namespace, ownLabels(name));
     const proposed = operations.filter(({ spec }) => spec.proposed && spec.action === 'Replace');

@@ -15,18 +15,21 @@ import { type Finding, type HealthFacts, isNodeUp } from './troubles.ts';
 /** OSDs that went down within this time of each other may have one cause, which a new disk would not cure. */
 const togetherMs = 3_600_000;
 
-/** One disk, or one OSD's claims, that has failed or is about to. */
+/** A disk, or the claims of one OSD, that has failed or is about to fail. */
 export interface Casualty {
-  /** Of its operation. With the uuids in it, one that was cancelled or refused is not made again. */
+  /**
+   * The name of the operation that would replace it. The name holds a digest of the OSDs' uuids, so an operation that
+   * was cancelled or refused is not created again.
+   */
   name: string;
   target: Target;
   osds: OwnOsd[];
   since: number;
-  /** Why Spirula leaves it to a person. */
+  /** The reason why Spirula proposes no replacement, and leaves the decision to a person. */
   doubt?: string;
 }
 
-/** Being down is no evidence against a disk: a pod that cannot be scheduled is down too. */
+/** Whether a finding points to a failed disk. Being down does not: an OSD whose pod cannot be scheduled is down too. */
 function isEvidence({ kind, disk }: Finding, { osd }: OwnOsd): boolean {
   return kind === 'DiskFailing' ? disk !== undefined : !osd.up && (kind === 'DiskMissing' || kind === 'CrashLooping');
 }
@@ -81,7 +84,9 @@ export interface Proposals {
 
 export const dueAt = ({ since }: Casualty, { autoReplaceSeconds }: Policy): number => since + autoReplaceSeconds * 1000;
 
-/** `operations` are the replacements that were proposed before. */
+/**
+ * Decides which proposals to make, approve and withdraw. `operations` are the replacements that were proposed before.
+ */
 export function decideProposals(
   casualties: Casualty[],
   operations: OsdOperation[],
@@ -100,13 +105,14 @@ export function decideProposals(
     approve: policy.autoReplace === 'On' ? open.filter((operation) => isAmong(wanted, operation)) : [],
     withdraw: [
       ...open.filter((operation) => !isAmong(wanted, operation)),
-      // So that a later failure of the same disk is proposed again.
+      // A proposal that ended without beginning is deleted once its disk has recovered, so that a later failure of the
+      // same disk is proposed again.
       ...unbegun.filter((operation) => isFinal(operation.status.phase) && !isAmong(casualties, operation)),
     ],
   };
 }
 
-/** What Spirula will do about a casualty, to go before what a person can. */
+/** Returns the sentence that says what Spirula will do about a failed disk. It goes before the advice to a person. */
 export function nextStepFor(casualty: Casualty, policy: Policy, now: number): string {
   if (policy.autoReplace === 'Off') return '';
   if (casualty.doubt !== undefined) return `No replacement is opened, because ${casualty.doubt}.`;

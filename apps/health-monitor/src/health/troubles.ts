@@ -6,7 +6,7 @@ import { podTrouble } from '@spirula/kube';
 import type { OwnOsd } from '../workloads.ts';
 import { flapping } from './flap-tracker.ts';
 
-/** Ceph's own device health warns this far ahead. */
+/** A disk counts as failing if it is expected to fail within this time. Ceph's device health warns as far ahead. */
 const failingWithinMs = 12 * 7 * 86_400_000;
 
 export interface HealthFacts {
@@ -18,7 +18,7 @@ export interface HealthFacts {
   reservations: DisruptionReservation[];
   devices: CephDevice[];
   flappers: number[];
-  /** From the status, for their times. */
+  /** The troubles that the OsdCluster's status already lists. A trouble that lasts keeps its `since` from there. */
   before: Trouble[];
 }
 
@@ -31,7 +31,10 @@ export interface Finding extends Trouble {
 export const isNodeUp = ({ hosts }: Pick<HealthFacts, 'hosts'>, { node }: OwnOsd): boolean =>
   node === undefined || hosts.some(({ name, ready }) => name === node && ready);
 
-/** What is the matter with the cluster's own OSDs. What an operation, an update or a drain does on purpose is not. */
+/**
+ * Returns the troubles of the OsdCluster's own OSDs. What an operation, an update or a node drain does to an OSD on
+ * purpose is not a trouble.
+ */
 export function troublesOf(facts: HealthFacts): Finding[] {
   const { now } = facts;
   const hosts = Map.groupBy(facts.hosts, ({ name }) => name);
@@ -48,7 +51,7 @@ export function troublesOf(facts: HealthFacts): Finding[] {
   return facts.osds.filter(({ held }) => !held).flatMap((own) => troublesOfOsd(factsFor(own), own));
 }
 
-/** The facts are cut down to this OSD's, and the devices to those that are failing. */
+/** Returns one OSD's troubles. The caller has cut `facts` down to this OSD, and `devices` to those that are failing. */
 function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
   const { now, reservations, before } = facts;
   const { record, osd, pods, node } = own;
@@ -88,13 +91,13 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
 
   const disks = [record.metadataDisk ?? [], record.walDisk ?? [], record.disk ?? []].flat();
   const status = facts.nodes.find(({ spec }) => spec.node === node)?.status ?? {};
-  // The OSD's own name is the plainest for a disk that has no serial, unless that disk is its metadata device.
+  // The advice names a disk that has no serial by its OSD, which is plainest, but only if it is the OSD's data disk.
   const replace = (disk: DiskRef | undefined): string => {
     const byOsd = !disk || node === undefined || (disk.serial === undefined && disk === record.disk);
     return `Run "spirula replace ${byOsd ? name : diskArgument(status, node, disk)}".`;
   };
   const inventory = nodeUp ? status.inventory : undefined;
-  // A logical volume is not listed until an OSD has activated it.
+  // A logical volume never counts as gone, because the inventory does not list it until an OSD has activated it.
   const gone = disks.find(
     (disk) =>
       inventory &&
@@ -106,7 +109,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
     add('DiskMissing', `On ${node}, ${nameDisk(status, gone)} of ${name} is offline or gone.`, replace(gone), gone);
   const doomed = facts.devices.find(({ osds }) => osds.includes(id));
   if (doomed) {
-    // Ceph knows a disk by its serial, which both may have.
+    // Ceph knows a disk by its serial, which the OSD's data disk and its metadata device may share.
     const fitting = disks.filter(({ serial }) => serial && doomed.name.endsWith(serial.replaceAll(' ', '_')));
     const disk = fitting.length === 1 ? fitting[0] : undefined;
     const day = new Date(doomed.failsBy ?? now).toISOString().slice(0, 10);

@@ -6,7 +6,10 @@ import { setClusterFlag } from '../cluster-flags.ts';
 import { type CephFacts, idsOf } from '../facts.ts';
 import type { CephStep } from '../steps.ts';
 
-/** Undoes a step that came late, if its operation has moved on. One that still runs mends the rest by itself. */
+/**
+ * Undoes a Ceph command that was sent late (see `isLate`), if its operation has ended or no longer records the change.
+ * An operation that is still running corrects any other late command by itself, in its next reconcile.
+ */
 export async function compensate(
   kube: Kube,
   ceph: Ceph,

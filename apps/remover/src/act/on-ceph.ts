@@ -8,7 +8,7 @@ import { known, type Observation } from '../observe/observe.ts';
 import { type CephStep, enter } from '../steps.ts';
 import { compensate } from './compensate.ts';
 
-/** Returns an outcome if the pass ends with this step. */
+/** Carries out a step in Ceph. Returns an outcome if the reconcile ends with this step. */
 export async function actOnCeph(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
   const { now, operation, ceph: before } = observation.facts;
   try {
@@ -19,7 +19,7 @@ export async function actOnCeph(kube: Kube, observation: Observation, step: Ceph
   }
 }
 
-/** Commands sent together mostly land in one epoch. */
+/** Sends the step's commands to Ceph concurrently, because commands that are sent together mostly land in one epoch. */
 async function send(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
   const ceph = known(observation.ceph);
   const { operation } = observation.facts;

@@ -48,7 +48,7 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
       });
     }
     case 'release': {
-      // An id that is kept stays kept, even if its removal was cancelled.
+      // A destroyed OSD's id that is kept for a new disk stays kept, even if a removal of that OSD was cancelled.
       const kept = { [annotations.fate]: workload?.fate === 'SwapMetadata' ? workload.fate : 'SwapData' };
       const ended = { [annotations.fate]: null, [rookAnnotations.inProgress]: null };
       return annotate({ [annotations.heldBy]: null, ...(workload?.readyForSwap ? kept : ended) });
@@ -73,7 +73,8 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
       await deleteSecret(kube, operation, known(targetOsd().keySecret));
       return kube.setStatus(OsdOperation, operation, amend(operation, [id], { keySecret: undefined }));
     case 'deleteClaims': {
-      // The data claim goes last: while it names this OSD, the others and the key are this OSD's too.
+      // The data claim is deleted last. As long as it names this OSD, the other claims and the key Secrets are known to
+      // belong to this OSD too.
       const { data, metadata, wal } = seen.claims;
       for (const nameOf of [luksRotationName, luksKeyName, rookKeyName])
         await deleteSecret(kube, operation, nameOf(known(data).metadata.name));
@@ -91,7 +92,8 @@ async function createWipeJob(kube: Kube, { facts }: Observation, seen: SeenOsd, 
   const { operation, cluster } = facts;
   const { metadata, spec, status } = operation;
   const { id } = seen.facts;
-  // The OSD's own pod may name an agent from before there was a wipe.
+  // The agent image is taken from the DaemonSet, because the OSD's own pod template may name an agent that is too old
+  // to have the `wipe` command.
   const agents = await kube.get(DaemonSet, metadata.namespace, agentSetName(spec.cluster));
   const manifest = osdJob(operation, known(seen.deployment), {
     name: wipeJobName(id, metadata.uid),
@@ -115,7 +117,10 @@ function retire(kube: Kube, node: OsdNode, { retire: disks = [], fate }: TargetO
   return kube.setStatus(OsdNode, node, { retired: [...others, ...added] });
 }
 
-/** The Secret is read back before it is relied on. It has no owner reference, because the data is lost without it. */
+/**
+ * Copies the OSD's dm-crypt key from the monitors into a Secret, which is read back before it is relied on. The Secret
+ * has no owner reference, because the data is lost without the key.
+ */
 async function saveKey(
   kube: Kube,
   { facts: { operation }, ceph }: Observation,

@@ -8,7 +8,7 @@ import { awaitApproval } from './proposal.ts';
 import { osdRefusal, setRefusal, targetOsdOf } from './target-osds.ts';
 import { waitForTurn } from './turn.ts';
 
-/** Checks a new request. Nothing in Ceph, and no Deployment, is changed until this has admitted it. */
+/** Checks a new operation. Nothing in Ceph, and no Deployment, is changed until the operation has been admitted. */
 export function admit(facts: Facts): Step {
   const { operation, cluster, resolvedTarget, osds, ceph, forecastResult } = facts;
   const { metadata, spec } = operation;
@@ -46,7 +46,11 @@ export function admit(facts: Facts): Step {
     : refuse({ reason: forecast.verdict, message: forecast.message }, fields);
 }
 
-/** An OSD that only one of its two records knows is about to be given the other. */
+/**
+ * Returns a wait if the provisioner is about to change what the operation depends on. An OSD is recorded both in its
+ * Deployment and in its OsdNode, and the provisioner restores whichever record is missing. It also withdraws a proposal
+ * whose node is no longer dropped from the spec.
+ */
 function awaitProvisioner(
   { operation, osds }: Facts,
   { map }: CephFacts,
@@ -74,7 +78,8 @@ function begin(facts: Facts, { map, crush }: CephFacts, targetOsds: TargetOsd[])
     osds: targetOsds.map(({ id, uuid }) => ({ id, uuid })),
     domains: [...new Set(ids.flatMap((id) => crush?.failureDomainOf(id, map.pools) ?? []))],
   };
-  // An OSD that is down disturbs nothing more by going out, and the others' drains cannot finish until it has.
+  // An OSD that is down does not wait for its turn: marking it out disrupts nothing more, and the drains of other
+  // operations cannot finish until it is out.
   const exempt = isAdmitted || targetOsds.every(({ before }) => !before.up);
   const queued = exempt ? undefined : waitForTurn(admission, stillDraining(admissions, map), settings.policy);
   if (queued && status.forecast) return queued;

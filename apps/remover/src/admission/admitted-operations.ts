@@ -11,8 +11,8 @@ const AdmittedOperation = z.object({
 export type AdmittedOperation = z.infer<typeof AdmittedOperation>;
 
 /**
- * The operations that have begun, by uid. Each is judged against this list and joins it by compare-and-set,
- * so two that arrive together cannot overlook each other.
+ * Reads the ConfigMap of the operations that have begun, keyed by uid. A new operation is checked against this list and
+ * joins it by compare-and-set, so two operations that arrive together cannot overlook each other.
  */
 export function readAdmissions(
   kube: Kube,
@@ -22,7 +22,7 @@ export function readAdmissions(
   return ConfigMapStore.read(kube, { namespace, cluster, purpose: 'operations', schema: AdmittedOperation });
 }
 
-/** Those that have something left to destroy, each with only those OSDs. */
+/** Returns the operations that still have an OSD to destroy, each with only the OSDs that are not yet destroyed. */
 export function stillDraining(admissions: AdmittedOperation[], { osds }: OsdMap): AdmittedOperation[] {
   const uuids = new Set(osds.map(({ uuid }) => uuid));
   return admissions

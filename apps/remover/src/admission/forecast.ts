@@ -19,9 +19,9 @@ export interface ForecastFacts {
   map: OsdMap;
   pgs: PgDump;
   usage: Map<number, Usage>;
-  /** The operations under way, and their OSDs. */
+  /** The other operations that are under way, and their OSDs. */
   others: { names: string[]; osds: number[] };
-  /** With those finished, and then with this one too. */
+  /** The placement of PGs once the other operations have finished. `after` includes this operation too. */
   before: Placement;
   after: Placement;
 }
@@ -31,10 +31,10 @@ const maxPgIds = 1000;
 interface Tally {
   moving: string[];
   bytes: number;
-  /** What each OSD gains or loses, by this operation and by every move that has not finished. */
+  /** The bytes that each OSD gains or loses, by this operation and by every PG move that has not finished. */
   growth: Map<number, number>;
   receivers: Set<number>;
-  /** The OSDs that the pools in question end on. */
+  /** The OSDs that hold the affected pools afterwards, or that hold any pool if none is affected. */
   remaining: Set<number>;
   unmet: Map<Pool, { placeable: number; pgs: number }>;
 }
@@ -66,7 +66,7 @@ function tally({ osds, map, pgs, before, after }: ForecastFacts): Tally {
     for (const osd of placed(now)) add(osd, -share);
     for (const osd of arrivals(now, up, pool)) sum.receivers.add(osd);
 
-    // An OSD that is only down still counts: CRUSH has a place for that copy.
+    // An OSD that is only down still counts, because CRUSH still maps that copy to it.
     const placeable = Math.max(placed(raw).length, placed(up).length);
     if (placeable >= pool.size) continue;
     const known = sum.unmet.get(pool) ?? { placeable, pgs: 0 };
@@ -81,7 +81,7 @@ function tally({ osds, map, pgs, before, after }: ForecastFacts): Tally {
 
 const percent = (fraction: number): number => Math.round(fraction * 1000) / 10;
 
-/** What taking these OSDs away would do, and whether it can be done. Pure. */
+/** Forecasts what taking these OSDs away would do, and whether it can be done. The function is pure. */
 export function forecastOf(facts: ForecastFacts): Forecast {
   const { osds, map, usage, others } = facts;
   const { moving, bytes, growth, receivers, remaining, unmet } = tally(facts);
@@ -128,7 +128,7 @@ function judge(
     const message = `The drain could never finish. ${without}, CRUSH finds too few OSDs for every copy or shard: ${short}. Add a disk where the rule needs one. ${option}`;
     return { verdict: 'CannotDrain', message };
   }
-  // A replacement's space comes back, so one that does not wait for its drain need not fit.
+  // A replacement gives the capacity back, so the data need not fit if the replacement does not wait for its drain.
   if (overfull && (removal || !acceptDegraded)) {
     const message = `The data does not fit. ${without}, osd.${overfull.osd} would be ${overfull.percent}% full, and Ceph stops backfill at ${percent(map.backfillfull)}%. Add disks or delete data first.`;
     return { verdict: 'DoesNotFit', message: removal ? message : `${message} ${option}` };

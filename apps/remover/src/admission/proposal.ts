@@ -5,7 +5,10 @@ import { stall, type Step, wait } from '../steps.ts';
 
 const leastFreePercent = 5;
 
-/** What keeps a proposal from beginning. Undefined for any other operation. */
+/**
+ * Returns the step that keeps a proposed operation from beginning. Returns undefined if the proposal may begin, or if
+ * the operation is not a proposal.
+ */
 export function awaitApproval(facts: Facts, { ids, dropped }: ResolvedTarget, preview: TargetOsd[]): Step | undefined {
   const { operation, cluster, settings, forecastResult, ceph } = facts;
   const { metadata, spec, status } = operation;
@@ -16,20 +19,22 @@ export function awaitApproval(facts: Facts, { ids, dropped }: ResolvedTarget, pr
   const fields = { forecast, preview };
 
   if (!isRemoval(spec)) {
-    // The health monitor approves what the policy lets it, since only it knows whether others have failed meanwhile.
+    // Where the policy allows an automatic replacement, the health monitor sets `approved`, since only the health
+    // monitor knows whether other OSDs have failed meanwhile.
     const next = `Run "spirula approve ${metadata.name}" to begin. It is withdrawn if the disk recovers.`;
     const message = `The disk of ${osdNames(ids)} has failed or is about to. ${forecast.message}`;
     return spec.approved ? undefined : { ...stall('AwaitingApproval', message, next, 300_000), fields };
   }
 
-  // The policy is for a node that a person has dropped. One that died may yet come back with its disks.
+  // `policy.autoRemove` applies only to a node that a person has dropped from the spec. A node that died and was
+  // evacuated may yet come back with its disks.
   const evacuated = labels.evacuation in metadata.labels;
   if (evacuated && !spec.approved) {
     const next = `Run "spirula approve ${metadata.name}" if it is gone for good. This is withdrawn if it comes back.`;
     return { ...stall('AwaitingApproval', `${node} was evacuated. ${forecast.message}`, next, 300_000), fields };
   }
 
-  // A name that matches no Node may be this very node, misspelt.
+  // A name in the spec that matches no Node may be this very node, misspelt, so the removal is then not automatic.
   const [stranger] = dropped?.strangers ?? [];
   const automatic = settings.policy.autoRemove === 'On' && stranger === undefined;
   if (!spec.approved && !automatic) {

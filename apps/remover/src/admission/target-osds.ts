@@ -15,7 +15,10 @@ import {
 import { endsWithDisk, rookClaims } from '@spirula/disks';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
 
-/** Why one OSD of a request cannot be taken, if there is a reason. A forecast also takes those of other tools. */
+/**
+ * Returns the reason why the operation cannot act on this OSD, if there is one. An operation that only forecasts also
+ * accepts OSDs that other tools run.
+ */
 export function osdRefusal(
   { operation, admissions, settings, resolvedTarget }: Facts,
   { map }: CephFacts,
@@ -62,7 +65,10 @@ export function osdRefusal(
   return replaceRefusal(spec.target, record, node?.status.osds ?? []);
 }
 
-/** A set that is below its count gets new claims, so that a removal from it would not last. */
+/**
+ * Refuses a removal that would take a device set below its count. Such a set gets new claims, so the removal would not
+ * last.
+ */
 export function setRefusal({ operation, osds }: Facts, { spare }: ResolvedTarget): Refusal | undefined {
   if (!isRemoval(operation.spec)) return undefined;
   for (const [set, members] of Map.groupBy(osds, ({ workload }) => workload?.record.deviceSet)) {
@@ -123,10 +129,11 @@ function destiny(
   const { disk, metadataDisk } = workload.record;
   const named = metadataDisk && disks.includes(metadataDisk.id) ? [metadataDisk] : [];
   if (removal) return { fate: 'Remove', retire: disk && [disk, ...named] };
-  // What an earlier operation began is followed as it was meant.
+  // An earlier operation has already destroyed this OSD, so the disposition that it recorded is kept.
   if (workload.readyForSwap) return { fate: workload.fate };
   if (named.length === 0 || disks.includes(disk?.id ?? '')) return { fate: 'SwapData' };
-  // Its present size is what tells it from a successor with its serial.
+  // The metadata device's present size is recorded, because only the size distinguishes the device from a successor
+  // that has the same serial.
   const sizeOf = ({ id }: DiskRef): number | undefined => inventory.find((device) => device.id === id)?.sizeBytes;
   const retire = named.filter(({ id }) => endsWithDisk(id));
   return { fate: 'SwapMetadata', retire: retire.map((one) => ({ ...one, sizeBytes: sizeOf(one) || one.sizeBytes })) };

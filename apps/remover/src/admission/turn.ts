@@ -3,7 +3,7 @@ import type { Policy } from '@spirula/storage-spec';
 import { wait, type WaitStep } from '../steps.ts';
 import type { AdmittedOperation } from './admitted-operations.ts';
 
-/** The wait of an operation that the policy does not let run beside the others. */
+/** Returns a wait if the policy does not let the operation `own` run beside the others. */
 export function waitForTurn(own: AdmittedOperation, others: AdmittedOperation[], policy: Policy): WaitStep | undefined {
   const names = someOf(others.map(({ name }) => name));
   const busy = new Set(others.flatMap(({ domains }) => domains));

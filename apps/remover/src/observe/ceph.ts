@@ -16,7 +16,10 @@ import { forecastOf } from '../admission/forecast.ts';
 import { type CephFacts, type Facts, idsOf, type ForecastResult } from '../facts.ts';
 import { isOnHold } from '../pause.ts';
 
-/** Once an operation has begun, the OSD map comes last, so that each uuid is checked just before any act. */
+/**
+ * Asks Ceph for the facts that the operation's phase needs. Once an operation has begun, the OSD map is read last, so
+ * that each OSD's uuid is checked just before any action.
+ */
 export async function askCeph(
   ceph: Ceph,
   operation: OsdOperation,
@@ -41,7 +44,7 @@ export async function askCeph(
   const gated = isIrreversible(phase) ? remaining.some((osd) => !osd.in) : remaining.every((osd) => !osd.in);
   const judging = targetOsds && !cancelling && (gated || (spec.pace !== undefined && phase === 'Draining'));
   const stopping = idsOf(reservations.filter(ofOperation(operation.metadata.name)));
-  // A proposed removal waits for clean PGs, and must name one that never will be.
+  // A proposed removal waits for clean PGs, and needs the PG dump to name any PG that will never be clean.
   const awaitsClean = !targetOsds && spec.proposed && isRemoval(spec);
   const stuck = awaitsClean && (await ceph.status()).pgStates.some(({ state_name }) => blocksCleaning(state_name));
   const dump = judging || stuck ? ceph.pgs() : undefined;
@@ -62,7 +65,7 @@ export async function askCeph(
   return { map, crush, sizes: known, pgs, listed, okToStop: asking && !blocker, blocker, balancing };
 }
 
-/** Runs Ceph's own placement code on the map that the facts hold. */
+/** Makes the forecast by running Ceph's own placement code on the OSD map that the facts hold. */
 export async function makeForecast(
   ceph: Ceph,
   { operation, admissions, osds }: Facts,
@@ -72,7 +75,7 @@ export async function makeForecast(
   const { spec } = operation;
   const others = stillDraining(admissions, map);
   const removal = isRemoval(spec);
-  // The id of an OSD that was purged by hand may be another's by now.
+  // The id of an OSD that was purged by hand may belong to another OSD by now.
   const isAnother = ({ id, uuid, destroyed }: CephOsd): boolean =>
     osds.some(({ workload }) => workload?.record.id === id && workload.record.uuid !== uuid && !destroyed);
   const leaving = map.osds.filter((osd) => ids.includes(osd.id) && !isAnother(osd));
@@ -95,7 +98,7 @@ export async function makeForecast(
     before,
     after,
   });
-  // What Ceph has not reported counts as empty, and so as fitting.
+  // A PG or an OSD without statistics counts as empty, so the data would wrongly seem to fit.
   const reported = new Set(pgs.pg_stats.filter(({ state }) => state !== 'unknown').map(({ pgid }) => pgid));
   const silent = [
     ...[...after.keys()].filter((pgid) => !reported.has(pgid)).map((pgid) => `PG ${pgid}`),

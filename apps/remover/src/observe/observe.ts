@@ -17,13 +17,13 @@ export interface Observation {
   facts: Facts;
   osds: SeenOsd[];
   admissions: ConfigMapStore<AdmittedOperation>;
-  /** The keys in it of operations that have ended without taking themselves out. */
+  /** The keys in `admissions` of operations that have ended without removing their entry. */
   lapsed: string[];
   disruptions: ConfigMapStore<DisruptionReservation>;
   ceph?: Ceph;
 }
 
-/** Reads everything afresh, and Ceph last. */
+/** Reads every fact about an operation afresh, from Kubernetes first and from Ceph last. */
 export async function observe(kube: Kube, connections: Connections, operation: OsdOperation): Promise<Observation> {
   const { metadata, spec, status } = operation;
   const { namespace } = metadata;
@@ -79,7 +79,10 @@ export async function observe(kube: Kube, connections: Connections, operation: O
   }
 }
 
-/** To another Ceph cluster, running OSDs would look purged, and fit to be wiped. Its answers count for nothing. */
+/**
+ * Treats Ceph as unreachable if its fsid is not the one that the OSDs record. In the map of another Ceph cluster,
+ * running OSDs would look purged, and so fit to be wiped.
+ */
 export function ifSameCluster(answers: CephFacts, osds: OsdFacts[]): Facts['ceph'] {
   const { fsid } = answers.map;
   const stranger = osds.map(({ workload }) => workload?.record).find((record) => record && record.fsid !== fsid);

@@ -30,13 +30,13 @@ import { type ResolvedTarget, idsOf } from '../facts.ts';
 
 export interface Sights {
   node?: OsdNode;
-  /** The cluster's data claims. */
+  /** The OsdCluster's data claims, without those that a removal has kept. */
   claims: Claim[];
-  /** For a forecast: the OSDs under the CRUSH host that has the node's name. */
+  /** The OSDs under the CRUSH host that has the node's name. They are looked up only for a forecast. */
   inCrush: number[];
 }
 
-/** Finds the OSDs that a target means. Pure. */
+/** Finds the OSDs that an operation's target means. The function is pure. */
 export function resolvedTargetOf(
   { spec }: OsdOperation,
   settings: Settings,
@@ -113,7 +113,7 @@ export async function resolveTarget(
     name === undefined ? undefined : kube.get(OsdNode, metadata.namespace, osdNodeName(spec.cluster, name)),
     osds && !isRemoval(spec) ? [] : kube.list(Claim, metadata.namespace, dataClaims),
   ]);
-  // CRUSH names have dashes for dots.
+  // A CRUSH host's name has dashes where the node's name has dots.
   const inCrush = isForecast(spec) && name !== undefined ? (await crush()).osdsOn(name.replaceAll('.', '-')) : [];
   const resolvedTarget = resolvedTargetOf(operation, settings, {
     node,
@@ -126,6 +126,7 @@ export async function resolveTarget(
   const hosts = (await kube.list(Node, '')).map(hostOf);
   const still = node !== undefined && droppedNodes(settings, hosts, [node]).length > 0;
   const strangers = unknownNodes(settings, hosts).map(({ path }) => path);
-  // Only what the spec's node entry stood for: its device sets were not dropped with it.
+  // The proposal covers only the OSDs on the node's own disks. OSDs of device sets were not dropped from the spec with
+  // the node's entry.
   return { ids: idsOf(node?.status.osds ?? []), dropped: { still, strangers } };
 }

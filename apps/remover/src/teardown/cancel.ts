@@ -3,14 +3,14 @@ import { type Held, idsOf } from '../facts.ts';
 import { enter, type Step, wait } from '../steps.ts';
 import { dropPgUpmaps } from './pace.ts';
 
-/** After this long, an OSD that has not come back is left out, so that it can be replaced after all. */
+/** After this long, an OSD that has not come back up stays marked out, so that it can be replaced after all. */
 const returnMs = 300_000;
 
-/** Puts the OSDs back as they were found. */
+/** Returns the next step of a cancel, which puts the OSDs back as the operation found them. */
 export function restore({ operation, members, ceph, now }: Held): Step {
   const { cryptClose, waiting } = operation.status;
   const theyAre = osdsAre(idsOf(members));
-  // A close that ran beside a starting OSD could pull the disk from under it.
+  // A crypt-close Job that ran while its OSD was starting could close the dm-crypt mapping under that OSD.
   if (members.some(({ closing }) => closing) || cryptClose?.state === 'Running')
     return wait('CloseRunning', 'Waiting for the crypt-close Job and its pod to go.', `Then ${theyAre} started again.`);
   const saved = members.find(({ targetOsd }) => targetOsd.keySecret !== undefined);
@@ -29,7 +29,8 @@ export function restore({ operation, members, ceph, now }: Held): Step {
     return wait('OsdRestarting', message, 'After five minutes it is left out.');
   }
 
-  // In before the weight, as the out came after it: only the weight then moves data.
+  // The OSDs are marked in before their CRUSH weight is restored, which reverses the order of the drain. Only the
+  // change of weight then moves data.
   const out = remaining.filter((member) => member.targetOsd.before.in && !member.osd?.in && !missing.includes(member));
   if (out.length > 0) return { kind: 'mark', ids: idsOf(out), state: 'in' };
   const weights = remaining.flatMap(({ id, targetOsd: { before } }) =>

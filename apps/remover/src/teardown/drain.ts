@@ -4,8 +4,9 @@ import { amend, enter, type Step } from '../steps.ts';
 import { paceMoves, releasePins } from './pace.ts';
 
 /**
- * Tells Ceph to move the data. A removal first takes the CRUSH weight, which gives the placement that the purge will,
- * so that data moves once. Undefined once that is done, and its epoch is recorded.
+ * Makes Ceph move the data off the OSDs. A removal sets the CRUSH weight to zero before it marks them out. That gives
+ * the same placement as the purge will, so the data moves only once. Returns undefined once the OSDs are out, the epoch
+ * of that is recorded, and the operation has no pg-upmap entries left.
  */
 export function startDrain(held: Held): Step | undefined {
   const { operation, members, ceph } = held;

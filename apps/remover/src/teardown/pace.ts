@@ -4,8 +4,9 @@ import { type CephFacts, type Held, idsOf } from '../facts.ts';
 import { type PgUpmap, stall, type Step, wait } from '../steps.ts';
 import { withProgress } from './progress.ts';
 
-// Ceph drops any upmap to an OSD that is out, so PGs cannot be held back after the out. A paced drain therefore comes
-// before it: a few PGs at a time are pinned to where the out will put them, and the out then moves nothing.
+// Ceph drops any pg-upmap entry that maps to an OSD that is out, so PGs cannot be held back once the OSD is marked out.
+// A paced drain therefore comes first: pg-upmap entries send a few PGs at a time to where CRUSH will put them, and
+// marking the OSD out then moves nothing.
 
 export const noUpmap: Refusal = {
   reason: 'UpmapUnsupported',
@@ -15,12 +16,14 @@ export const noUpmap: Refusal = {
 /** The monitors commit about once a second, so a longer step would keep a cancel or a pause waiting. */
 const pgUpmapsPerStep = 32;
 
-/** Data that has already lost a copy is not held back. */
+/**
+ * Returns how many PGs may move at once, or undefined for no limit. Data that has already lost a copy is not held back.
+ */
 function paceOf({ operation: { spec }, members }: Held): number | undefined {
   return spec.acceptDegraded || members.some(({ osd, state }) => state !== 'Live' || !osd?.up) ? undefined : spec.pace;
 }
 
-/** Undefined when it is time for the out. */
+/** Returns the next step of a paced drain, or undefined when it is time to mark the OSDs out. */
 export function paceMoves(held: Held): Step | undefined {
   const { operation, members, ceph, forecastResult } = held;
   const { map, pgs } = ceph;
@@ -38,7 +41,8 @@ export function paceMoves(held: Held): Step | undefined {
   };
   const isMoving = (pg: Pg): boolean => {
     const pgUpmap = begun.has(pg.pgid) ? map.pgUpmaps.get(pg.pgid) : undefined;
-    // Ceph drops a pg-upmap entry that says what CRUSH does. Only a fresh report then shows that the PG has arrived.
+    // Ceph drops a pg-upmap entry that matches CRUSH's own placement. Only a fresh report from the PG then shows that
+    // the PG has arrived.
     const unconfirmed = pgUpmap
       ? differs(pg, pg.acting, pgUpmap)
       : latest.has(pg.pgid) && pg.reported_epoch < map.epoch;
@@ -66,10 +70,12 @@ export function paceMoves(held: Held): Step | undefined {
       .map(({ pg: { pgid }, osds }) => ({
         pgid,
         osds,
-        // It would send the PG straight back, and Ceph drops it at the out in any case.
+        // A pg-upmap-items entry that points at a draining OSD would send the PG straight back. Ceph drops such an
+        // entry in any case when the OSD is marked out.
         dropRedirects: map.redirects.get(pgid)?.some((to) => idsOf(members).includes(to)) ?? false,
       }));
-  // The last pg-upmap entries were recorded, but Ceph did not confirm them. Unless they are sent again, the out moves their PGs all at once.
+  // The last pg-upmap entries were recorded, but Ceph did not confirm them. Unless they are sent again, marking the
+  // OSDs out moves their PGs all at once.
   if (pinning.length > 0)
     return { kind: 'setPgUpmaps', pgUpmaps: pgUpmapsFor(pgs.pg_stats.filter(({ pgid }) => pinning.includes(pgid))) };
 
@@ -80,7 +86,10 @@ export function paceMoves(held: Held): Step | undefined {
   return moving.length > 0 ? pacing : undefined;
 }
 
-/** After the out, Ceph drops the pg-upmap entries that say what CRUSH does. Removing any other moves its PG, so that is paced too. */
+/**
+ * Removes the operation's pg-upmap entries once the OSDs are out. By then Ceph has dropped the entries that match
+ * CRUSH's own placement. Removing any other entry moves its PG, so the removal is paced too.
+ */
 export function releasePins(held: Held): Step | undefined {
   const { operation, ceph } = held;
   const step = dropPgUpmaps(operation, ceph);

@@ -3,14 +3,17 @@ import { drainOf, hasState, neverClean, type OsdMap, type Pg, poolsOf, shareOf }
 import { type Held, idsOf } from '../facts.ts';
 import { stall, type WaitStep } from '../steps.ts';
 
-/** Under a pace: the moves that have not been started, and the number that have. */
+/** The state of a paced drain: the PGs and bytes that have not begun to move, and the number of PGs that are moving. */
 interface Queued {
   pgs: number;
   bytes: number;
   moving: number;
 }
 
-/** Adds to a drain's wait how much is left, and makes it Stalled, with the cause, once that has not fallen for too long. */
+/**
+ * Adds to a drain's wait how much is left to move. If that amount has not fallen for `policy.stallSeconds`, the wait
+ * becomes Stalled and names the cause.
+ */
 export function withProgress(held: Held, step: WaitStep, queued?: Queued): WaitStep {
   const { now, operation, settings, members, ceph } = held;
   const { map, pgs } = ceph;
@@ -21,7 +24,8 @@ export function withProgress(held: Held, step: WaitStep, queued?: Queued): WaitS
   const bytesLeft = Math.round((queued?.bytes ?? 0) + bytesToMove(map, pgs.pg_stats));
   const bytesTotal = Math.max(bytesLeft, last?.bytesTotal ?? 0);
 
-  // A pace counts every PG that is not clean as moving, so one that never will be takes up a move for good.
+  // A paced drain counts every PG that is not clean as moving, so a PG that will never be clean takes up one of the
+  // allowed moves for good.
   const reconcileStatus =
     (step.reconcileStatus.reason === 'Pacing'
       ? neverClean(pgs.pg_stats, 'The paced drain cannot finish')

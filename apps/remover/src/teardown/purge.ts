@@ -3,7 +3,10 @@ import { type Held, idsOf, type Member } from '../facts.ts';
 import { enter, foremost, type Step } from '../steps.ts';
 import { deleteClaims } from './wipe.ts';
 
-/** The end of a removal. The purge comes after the wipe, so that no new OSD can take an id while it still means a disk. */
+/**
+ * Returns the next of a removal's last steps. The purge comes after the wipe, so that no new OSD can take an id while
+ * it still means a disk.
+ */
 export function finishRemoval(held: Held): Step {
   const { operation, members, ceph } = held;
   const host = members.map(({ targetOsd }) => targetOsd.crushHost).find((name) => name && ceph.crush?.isSpent(name));
@@ -22,7 +25,8 @@ export function finishRemoval(held: Held): Step {
 
 function forget({ operation: { spec } }: Held, member: Member): Step | undefined {
   const { id, targetOsd, state, workload, claims } = member;
-  // It is destroyed, so force loses nothing here. Ceph would otherwise wait for PGs that may never be clean.
+  // The OSD is already destroyed, so forcing the purge loses nothing. Ceph would otherwise wait for PGs that may never
+  // be clean.
   if (state === 'Destroyed') return { kind: 'purge', id, force: spec.acceptDegraded === true };
   if (workload) return { kind: 'deleteDeployment', id };
   if (!spec.keepData) return deleteClaims(member);

@@ -3,17 +3,17 @@ import { describePresentDisk, Inventory, nameDisk, presentDevice, swapAdvice, sw
 import type { Held, Member } from '../facts.ts';
 import { stall, type Step } from '../steps.ts';
 
-/** How far the provisioner is with a new disk or new claims for a kept id. */
+/** How far the provisioner has come in preparing a new disk, or new claims, for the kept id of a destroyed OSD. */
 export interface ReplacementProgress {
-  /** What the person is to do. */
+  /** The message that tells the administrator what to swap. */
   swap: string;
-  /** The same without a /dev name, for the step, which is kept. */
+  /** The same message without a /dev name, for the entry in `status.steps`, which is kept and may outlast that name. */
   lastingSwap: string;
-  /** What is known of why nothing has come yet. */
+  /** Whatever is known about why no new disk or volume has been taken yet. */
   hint: string;
   preparing?: { what: string; message: string };
   failure?: Step;
-  /** The uuids of prepares that failed, any of which may still hold the id. */
+  /** The OSD uuids of the prepares that failed. Any of these OSDs may still hold the id in Ceph. */
   failed: string[];
 }
 
@@ -31,7 +31,8 @@ function onNode({ members }: Held, member: Member): ReplacementProgress {
   const anyDisk = `Put a blank disk into ${targetOsd.node}.`;
   const isTry = ({ keptId, uuid }: { keptId?: number; uuid: string }): boolean =>
     keptId === id && uuid !== targetOsd.uuid;
-  // A failure is recorded only once its Job has ended, a moment after its item says so.
+  // A failure is added to `failures` only once its Job has ended, a moment after its item in `prepare` has failed.
+  // Until then, the item still counts as being prepared.
   const item = prepare?.items.find(
     ({ osds, state }) => osds.some(isTry) && (state === 'Prepared' || prepare.finishedAt === undefined),
   );
@@ -89,7 +90,7 @@ function onClaims(
     swap,
     lastingSwap: swap,
     hint: said,
-    // Until it has taken the id, its Job may only be waiting for that volume.
+    // Until the new OSD has taken the id, the prepare Job may only be waiting for the claim's volume.
     preparing:
       attempt && state === 'Prepared' && attempt.uuid === osd?.uuid
         ? { what: `the claim ${name}`, message: said }

@@ -4,9 +4,9 @@ import { type Held, idsOf } from '../facts.ts';
 import { stall, wait, type WaitStep } from '../steps.ts';
 
 export interface Gate {
-  /** What keeps the OSDs from being stopped or destroyed. */
+  /** The wait that keeps the OSDs from being stopped or destroyed, if there is one. */
   wait?: WaitStep;
-  /** Only acceptDegraded lets them pass, and Ceph would refuse. */
+  /** Whether the OSDs may go only because acceptDegraded is set. Ceph would refuse a destroy that is not forced. */
   forced: boolean;
 }
 
@@ -31,7 +31,7 @@ export function gateOf(held: Held): Gate {
 const outEpochOf = ({ members, ceph }: Held): number =>
   Math.max(...members.map(({ targetOsd }) => targetOsd.outEpoch ?? ceph.map.epoch));
 
-// Fresh reports change no PG's state, so no hint will announce them.
+// A fresh report changes no PG's state, so no hint will announce it, and the retry must be quick.
 const staleStatistics = ({ members }: Held): WaitStep =>
   wait(
     'StaleStatistics',
@@ -42,7 +42,10 @@ const staleStatistics = ({ members }: Held): WaitStep =>
 
 const stalledOn = (reconcileStatus: ReconcileStatus): WaitStep => ({ kind: 'wait', reconcileStatus, retryMs: 5000 });
 
-/** Safe means that Ceph lists the OSDs, and that every PG is clean without them by a report no older than the `out`. */
+/**
+ * Returns a wait until the OSDs are safe to destroy. Safe means that `ceph osd safe-to-destroy` lists them, and that
+ * every PG is clean without them, by a report that is no older than the epoch in which they were marked out.
+ */
 function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
   const { members, ceph } = held;
   const names = osdNames(idsOf(members));
@@ -68,7 +71,10 @@ function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
     : wait('NotSafeToDestroy', `Ceph does not list ${names} as safe to destroy.`, 'It is asked again.', 500);
 }
 
-/** PGs with a copy that has nowhere to go. While another OSD is down, a short list may only mean that. */
+/**
+ * Returns the PGs with a copy that CRUSH cannot place. Returns none while another OSD is down and in, because a short
+ * up set may then only mean that this OSD is down.
+ */
 function withoutHome(held: Held, { pg_stats }: PgDump): string[] {
   const { map } = held.ceph;
   const down = map.osds.filter((osd) => osd.in && !osd.up);
@@ -80,7 +86,10 @@ function withoutHome(held: Held, { pg_stats }: PgDump): string[] {
     .map(({ pgid }) => pgid);
 }
 
-/** It also leaves out every OSD that something else is about to stop. */
+/**
+ * Returns a wait until every PG has enough copies without the operation's OSDs. The count also leaves out every OSD
+ * with a disruption reservation, since something else is about to stop it.
+ */
 function untilEnoughCopies(held: Held, pgs: PgDump): WaitStep | undefined {
   const { members, reservations, ceph } = held;
   const own = members.filter(({ state }) => state !== 'Gone');
@@ -93,7 +102,7 @@ function untilEnoughCopies(held: Held, pgs: PgDump): WaitStep | undefined {
   const refusal = `Even with acceptDegraded, ${osdNames(idsOf(members))} cannot go`;
   const pgids = new Set(lasting.map(({ pgid }) => pgid));
   const blocking = pgs.pg_stats.filter(({ pgid }) => pgids.has(pgid));
-  // A scrub error blocks only where the good copy may be among those that go.
+  // A scrub error blocks the operation only where the good copy may be on one of the OSDs that are going away.
   const damaged = blocking.filter(
     (pg) => hasState(pg, 'inconsistent') && [...own, ...leaving].some(({ id }) => pg.acting.includes(id)),
   );

@@ -4,15 +4,21 @@ import { enter, foremost, stall, type Step, wait } from '../steps.ts';
 import { replacementProgressOf } from './replacement-progress.ts';
 import { wipeRemark } from './purge.ts';
 
-/** Where one id stands. With no phase, its step is taken whatever the phase is. With no step, it is back. */
+/**
+ * How far the replacement of one OSD id has come. If `phase` is absent, `step` is taken in whatever phase the operation
+ * is. If `step` is absent, the new OSD is up and in.
+ */
 interface Stage {
   phase?: 'ReadyForSwap' | 'Provisioning';
-  /** What is said on entering that phase. */
+  /** The message that is recorded when the operation enters `phase`. */
   event?: string;
   step?: Step;
 }
 
-/** From the destroy until every id is back on a new disk. The provisioner does the work, and this follows it. */
+/**
+ * Returns the next step from the destroy until every id is back on a new disk. The provisioner prepares and starts the
+ * new OSDs, and this function follows its progress.
+ */
 export function followSwap(held: Held): Step {
   const { operation, members } = held;
   const stages = members.map((member) => (member.workload?.readyForSwap ? awaitDisk : awaitReturn)(held, member));
@@ -40,7 +46,8 @@ function awaitDisk(held: Held, member: Member): Stage {
     const step = wait('Preparing', preparing.message, `Then osd.${id} is started.`);
     return { phase: 'Provisioning', event: `Preparing ${preparing.what} as osd.${id}.`, step };
   }
-  // Not final, because it also looks like this when the OsdNode was read just before a prepare was recorded.
+  // The operation stalls and does not fail, because the facts also look like this when the OsdNode was read just before
+  // a prepare was recorded.
   if (state !== 'Destroyed') {
     const message = `Something else has taken the id of osd.${id}, with the uuid ${osd?.uuid}.`;
     return { step: stall('IdTaken', message, 'Destroy that OSD, or delete this operation.', 2000) };
@@ -48,7 +55,7 @@ function awaitDisk(held: Held, member: Member): Stage {
   return { phase: 'ReadyForSwap', event: lastingSwap, step: failure ?? wait('WaitingForDisk', swap, hint, 60_000) };
 }
 
-/** A prepare took the id and then failed. What it made never ran, so destroying it loses nothing. */
+/** Frees an id that a prepare took before it failed. The OSD that it made never ran, so destroying it loses nothing. */
 function freeId({ operation: { spec, status }, ceph }: Held, { id, osd }: Member): Step {
   if (!osd?.fresh || osd.up)
     return enter('Failed', `osd.${id} was started by hand from a failed prepare, so it is left alone.`);
@@ -85,12 +92,15 @@ function awaitReturn(held: Held, member: Member): Stage {
   return osd.in ? stage : { step: { kind: 'mark', ids: [id], state: 'in' } };
 }
 
-/** A disk of another size gets the old weight in proportion, unless the spec states one or someone has changed it. */
+/**
+ * Returns the CRUSH weight for a new disk of another size: the old weight, scaled by the ratio of the sizes. Returns
+ * undefined if the size is about the same, if the spec states a weight, or if someone has changed the weight.
+ */
 function newWeightOf({ ceph }: Held, { id, targetOsd, workload }: Member): number | undefined {
   const { crushWeight } = targetOsd.before;
   const ratio = (ceph.sizes?.get(id) ?? NaN) / (targetOsd.sizeBytes ?? NaN);
   if (!crushWeight || !(Math.abs(ratio - 1) > 0.01) || workload?.record.initialWeight !== undefined) return undefined;
-  // CRUSH counts in 65,536ths.
+  // CRUSH stores a weight in units of 1/65,536.
   const weight = Math.round(crushWeight * ratio * 2 ** 16) / 2 ** 16;
   return ceph.crush?.weightOf(id) === crushWeight && weight !== crushWeight ? weight : undefined;
 }

@@ -9,14 +9,15 @@ import { type Gate, gateOf } from './safety.ts';
 import { clearAway, erasesSomething } from './wipe.ts';
 
 /**
- * Drain, stop, close, destroy, wipe; then offer the ids for new disks, or purge them. Each gate is passed again on
- * every look, so anything that a person or a crash undoes sends the operation back to the phase that deals with it.
+ * Drains and stops the OSDs, closes their dm-crypt mappings, destroys and wipes them, and then offers the ids for new
+ * disks or purges them. Every check is made again before every step, so anything that a person or a crash undoes sends
+ * the operation back to the phase that deals with it.
  */
 export function teardown(held: Held): Step {
   const { operation, members } = held;
   const removal = isRemoval(operation.spec);
   const live = members.filter(({ state }) => state === 'Live');
-  // What something else destroyed may have been a last copy, so its disk is not wiped unchecked.
+  // An OSD that something else destroyed may have held the last copy of a PG, so its disk is not wiped unchecked.
   const mayLoseData =
     live.length > 0 || (!isIrreversible(operation.status.phase) && (removal || members.some(erasesSomething)));
   const draining = startDrain(held);
@@ -87,7 +88,7 @@ function destroy({ operation, members, ceph }: Held, gate: Gate, live: Member[])
   const { spec, status } = operation;
   const theyAre = osdsAre(idsOf(live.length > 0 ? live : members));
   const up = live.filter(({ osd }) => osd?.up);
-  // While Ceph takes a stopped OSD for up, the PGs do not show what it is like without it.
+  // While Ceph still shows a stopped OSD as up, the PG states do not show what the cluster is like without that OSD.
   if (up.length > 0) return { kind: 'mark', ids: idsOf(up), state: 'down' };
   if (gate.wait) {
     const begun = status.phase === 'Destroying' && live.length < members.length;

@@ -12,11 +12,14 @@ import { removable } from '@spirula/kube';
 import { fateFor, type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 
-/** Whether a replacement takes more from this OSD than its id. */
+/** Whether replacing this OSD also erases data, on a metadata device, a WAL device or claims. */
 export const erasesSomething = ({ targetOsd }: Member): boolean =>
   Boolean(targetOsd.metadataDisk ?? targetOsd.walDisk ?? targetOsd.claims);
 
-/** What a Job has to do on the node of a destroyed OSD. The disk that is about to be pulled is left as it is. */
+/**
+ * Returns what the wipe Job has to do on the node of a destroyed OSD, or undefined if no Job is needed. A disk that is
+ * about to be swapped is left as it is.
+ */
 export function wipeTaskOf(
   { spec }: OsdOperation,
   { targetOsd, workload, claims: found }: Member,
@@ -29,27 +32,31 @@ export function wipeTaskOf(
   });
   switch (fateFor(targetOsd)) {
     case 'Remove':
-      // The claims of an OSD that was being replaced are gone, and those under their names are new.
+      // If the OSD was being replaced, its claims are gone, and the claims that now have their names must not be wiped.
       if (spec.keepData || (claims && found?.uuid !== targetOsd.uuid))
         return targetOsd.node === undefined ? undefined : on();
       return { ...on(disk, metadataDisk, walDisk), claims: claimRoles.filter((role) => claims?.[role]), vaultKey };
     case 'SwapMetadata':
       return on(disk, walDisk);
     case 'SwapData':
-      // The key leaves Vault while the claim is still this OSD's, since the new claim's key has the same name.
+      // The key is deleted from Vault while the claim still belongs to this OSD, since the new claim's key has the same
+      // name.
       if (vaultKey !== undefined) return found?.uuid === targetOsd.uuid ? { ...on(), vaultKey } : undefined;
-      // crypt-close has dropped the mappings of an encrypted one.
+      // An encrypted OSD needs no Job just to drop its device-mapper mappings, because crypt-close has dropped them.
       return (metadataDisk ?? walDisk) || (workload?.record.mode === 'lvm' && !encrypted)
         ? on(metadataDisk, walDisk)
         : undefined;
   }
 }
 
-/** After the destroy: everything that must be gone before the ids are offered for new disks, or purged. */
+/**
+ * Returns the next step in clearing away what must be gone after the destroy, before the ids are offered for new disks
+ * or purged.
+ */
 export function clearAway(held: Held): Step | undefined {
   const { operation, members } = held;
   const steps = members.map((member) => followWipe(held, member) ?? dropOldClaims(operation, member));
-  // A disk must be retired before it turns blank, or the spec would take it again.
+  // A disk must be retired before it turns blank, or the provisioner would make a new OSD on it.
   // Guard: a disk is retired before it turns blank.
   const unretired = members.find(
     ({ targetOsd: { retire = [], wipe }, node }) =>
@@ -107,7 +114,10 @@ function followWipe({ now, operation }: Held, member: Member): Step | undefined 
   return counted ? clear : note('Failed', job.message || 'it gave no reason');
 }
 
-/** A wipe may reach a metadata device that other OSDs use, so only the OSD's data disk is ever named for pulling. */
+/**
+ * Returns the advice after a failed wipe. A wipe may reach a metadata device that other OSDs use, so the advice never
+ * names any disk to pull but the OSD's data disk.
+ */
 function afterFailedWipe(
   { spec }: OsdOperation,
   { targetOsd, node }: Member,
@@ -127,7 +137,7 @@ function afterFailedWipe(
   return `The Job is tried again.${isIoError(why) ? advice : ''}${keep}`;
 }
 
-/** A replacement gets new claims under the old names. */
+/** Deletes a replaced OSD's claims, because the new OSD gets new claims under the old names. */
 function dropOldClaims({ spec }: OsdOperation, member: Member): Step | undefined {
   return isRemoval(spec) ? undefined : deleteClaims(member);
 }

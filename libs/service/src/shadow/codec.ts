@@ -18,7 +18,7 @@ const revivers = {
   Recording: (calls: Call[]): unknown => Recording.replay(calls),
 };
 
-/** Where other people's objects keep secrets. */
+/** The fields in which objects that are not Spirula's may keep secrets. */
 const hidden = new Set(['env', 'args', 'command', 'kubectl.kubernetes.io/last-applied-configuration']);
 
 function censor(value: unknown): unknown {
@@ -29,6 +29,9 @@ function censor(value: unknown): unknown {
   return Object.fromEntries(shown.map(([name, field]) => [name, censor(field)]));
 }
 
-/** Unlike JSON, it keeps maps, sets, dates and undefined, so that the shadow gets the very same facts. */
+/**
+ * Encodes a value for a shadow. Unlike JSON, the encoding keeps maps, sets, dates and undefined, so that the shadow
+ * gets the very same facts.
+ */
 export const encode = (value: unknown, foreign = false): string => stringify(foreign ? censor(value) : value, reducers);
 export const decode = (text: string): unknown => parse(text, revivers);

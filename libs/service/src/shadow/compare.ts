@@ -8,13 +8,13 @@ import { decode, encode } from './codec.ts';
 export interface Difference {
   stable: string;
   shadow: string;
-  /** The shadow could not decide at all. */
+  /** Whether the shadow could not decide at all. */
   failed: boolean;
 }
 
 const describe = (step: unknown): string => (JSON.stringify(outline(step)) ?? 'nothing').slice(0, 1000);
 
-/** Makes one of stable's decisions again. Undefined if the step is the same. */
+/** Makes a decision of the stable track again. Returns the difference, or undefined if the step is the same. */
 export function compare(deciders: AnyDecider[], { decider, facts, step }: ShadowCase): Difference | undefined {
   let stable: unknown = 'unreadable';
   try {
@@ -22,7 +22,7 @@ export function compare(deciders: AnyDecider[], { decider, facts, step }: Shadow
     const rules = deciders.find((one) => one.rules.name === decider)?.rules;
     if (!rules) throw new Error(`It has no rule "${decider}"`);
     const own = encode(rules.decide(...(decode(facts) as never[])), rules.foreign);
-    // Equal steps can differ in the order of their keys, and in which of their parts are one object.
+    // Equal steps can be encoded differently: their keys may be in another order, or other parts may share one object.
     if (
       own === step ||
       isDeepStrictEqual(outline(decode(own), Infinity, Infinity), outline(stable, Infinity, Infinity))

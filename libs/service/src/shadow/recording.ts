@@ -3,7 +3,10 @@ import { isDeepStrictEqual } from 'node:util';
 export type Call = [args: unknown[], result: unknown];
 type Source = (...args: unknown[]) => unknown;
 
-/** A few facts are functions, such as the source of uuids. The shadow gets the answers that stable got. */
+/**
+ * Records the calls to a fact that is a function, such as the source of uuids, so that the shadow gets the same answers
+ * as the stable track got.
+ */
 export class Recording {
   readonly calls: Call[] = [];
 
@@ -27,7 +30,10 @@ export class Recording {
   }
 }
 
-/** The arguments to decide with, and those to send once that is done. */
+/**
+ * Returns the arguments to decide with (`live`), and the arguments to send to the shadow afterwards (`sent`), in which
+ * each fact that is a function is replaced by the recording of its calls.
+ */
 export function recorded(args: unknown[]): { live: unknown[]; sent: unknown[] } {
   const pairs = args.map((facts) => {
     const isFacts = typeof facts === 'object' && facts !== null && !Array.isArray(facts);

@@ -2,7 +2,7 @@ import type { Key, ShadowCase } from '@spirula/bus';
 import type { Rules } from '../pass.ts';
 import { recorded } from './recording.ts';
 
-/** Stable's side of a shadow: it decides as ever, and then sends the facts and its step. */
+/** The stable track's side of a shadow. It decides as usual, and then sends the facts and the step to the shadow. */
 export class Shadowing {
   readonly #canary: string;
   readonly #send: (shadowCase: ShadowCase) => void;
