@@ -5,7 +5,7 @@ import { UsageError } from './errors.ts';
 
 const unitMs: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** In milliseconds. */
+/** Parses a duration such as 30s or 2h, and returns it in milliseconds. */
 export function parseDuration(flag: string, text: string): number {
   const [, amount, unit = ''] = /^(\d{1,4})([smhd])$/.exec(text) ?? [];
   const ms = unitMs[unit];
@@ -29,7 +29,10 @@ export function parseCount(text: string): number {
   return Number(text);
 }
 
-/** A time, or a duration before now, in milliseconds. A time of day needs its zone, so that it means one thing. */
+/**
+ * Parses a time, or a duration before now, into milliseconds since the Unix epoch. A time of day must have a time zone,
+ * so that it is unambiguous.
+ */
 export function parseMoment(flag: string, text: string): number {
   if (/^\d+[smhd]$/.test(text)) return Date.now() - parseDuration(flag, text);
   const valid = z.union([

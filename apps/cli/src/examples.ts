@@ -1,4 +1,7 @@
-/** One for each command's help, by its words. A command that only groups others shows theirs. */
+/**
+ * The example arguments for each command's help, keyed by the command's words. A command that only groups subcommands
+ * shows the examples of those subcommands.
+ */
 export const examples: Record<string, string> = {
   status: '-n rook-ceph --watch',
   ui: '-n rook-ceph',
@@ -43,7 +46,7 @@ export const examples: Record<string, string> = {
   completion: 'bash >> ~/.bashrc',
 };
 
-/** The whole lines, for a command and those under it. */
+/** Returns the complete example command lines for a command and its subcommands. */
 export const examplesOf = (words: string): string[] =>
   Object.entries(examples).flatMap(([own, rest]) =>
     `${own} `.startsWith(`${words} `) ? `spirula ${own} ${rest}` : [],

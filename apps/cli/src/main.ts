@@ -7,7 +7,10 @@ import { complain } from './output.ts';
 import { createProgram } from './program.ts';
 import { handleStreamErrors, write } from './standard-streams.ts';
 
-/** Commander's errors repeat what was typed, which may be a password. */
+/**
+ * Sends Commander's output through the CLI's own functions, which hide secrets in errors. Commander's errors repeat
+ * what the user typed, which may be a password.
+ */
 function withOwnOutput(command: Command): Command {
   command.commands.forEach(withOwnOutput);
   return command.configureOutput({
@@ -18,7 +21,7 @@ function withOwnOutput(command: Command): Command {
 }
 
 handleStreamErrors();
-// Node would print every field of the error, such as a URL with its password.
+// Node's default handler would print every field of the error, such as a URL with its password.
 process.on('uncaughtException', (error) => {
   complain(`spirula: ${messageOf(error)}`);
   process.exit(1);

@@ -5,8 +5,9 @@ import { write } from './standard-streams.ts';
 const shortEscapes: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 /**
- * One line that cannot drive the terminal, begin another line or reorder its own, whatever names, serials and logs
- * from outside it holds. The escapes are JSON's and YAML's, so inside double quotes they mean the very same text.
+ * Escapes a line so that it cannot control the terminal, begin another line or reorder its own text, whatever names,
+ * serials and logs from outside it holds. The escapes are those of JSON and YAML, so inside double quotes they stand
+ * for exactly the original text.
  */
 export function printable(line: string): string {
   return line.replaceAll(
@@ -27,7 +28,10 @@ const colours = {
 };
 const coloured = new RegExp(`\\b(${Object.keys(colours).join('|')})\\b`, 'g');
 
-/** On a terminal, and without NO_COLOR, the words that say how things stand get a colour. */
+/**
+ * Colours the words that name a state, such as Ready or HEALTH_ERR, if the stream is a terminal and NO_COLOR is not
+ * set.
+ */
 export function painted(text: string, stream: { isTTY?: boolean } = process.stdout, env = process.env): string {
   if (!stream.isTTY || env.NO_COLOR || env.TERM === 'dumb') return text;
   return text.replaceAll(coloured, (word) => `\u001B[${colours[word as keyof typeof colours]}m${word}\u001B[${usual}m`);
@@ -35,22 +39,24 @@ export function painted(text: string, stream: { isTTY?: boolean } = process.stdo
 
 const textOf = (lines: string[]): string => `${lines.map(printable).join('\n')}\n`;
 
-/** Prints lines of a command's result. Each stays one line, so split a text that is meant to have several. */
+/**
+ * Prints lines of a command's result. Each string stays on one line, so split a text that should have several lines.
+ */
 export function say(...lines: (string | string[])[]): void {
   write(process.stdout, painted(textOf(lines.flat())));
 }
 
-/** Prints JSON, on one line unless it is indented. */
+/** Prints JSON, on one line unless `indent` is given. */
 export function sayJson(value: object, indent?: number): void {
   write(process.stdout, textOf(JSON.stringify(value, undefined, indent).split('\n')));
 }
 
-/** For what is not the command's result, so that the result can be piped. */
+/** Prints text that is not the command's result. The text goes to standard error, so that the result can be piped. */
 export function remark(...lines: (string | string[])[]): void {
   write(process.stderr, textOf(lines.flat().map((line) => hideSecrets(line))));
 }
 
-/** Prints an error. Its later lines are indented, so that none can pass for a line of its own. */
+/** Prints an error. Every line after the first is indented, so that it cannot be mistaken for a separate message. */
 export function complain(message: string): void {
   const lines = hideSecrets(message).trimEnd().split('\n');
   write(process.stderr, textOf(lines.map((line, index) => (index === 0 ? line : `  ${line}`))));
@@ -62,7 +68,7 @@ export function show({ output }: { output?: string }, value: object, lines: () =
   else say(lines());
 }
 
-/** Columns as kubectl prints them: no borders, so that grep and awk work. */
+/** Formats columns as kubectl prints them, without borders, so that grep and awk work. */
 export function table(header: string[], rows: (string | number | undefined)[][]): string[] {
   const cells = [header, ...rows.map((row) => row.map((cell) => printable(String(cell ?? '')) || '-'))];
   const widths = header.map((_, column) =>

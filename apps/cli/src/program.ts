@@ -35,7 +35,8 @@ export function createProgram(): Command {
     .option('--cluster <name>', 'the OsdCluster, if there are several')
     .addOption(new Option('-o, --output <format>', 'the form of the result').choices(['text', 'json']))
     .configureHelp({ showGlobalOptions: true })
-    // As in kubectl, -n "$UNSET" means the context's namespace. To the API server it would mean every namespace.
+    // As in kubectl, -n "$UNSET" means the context's namespace. To the API server, an empty namespace would mean every
+    // namespace.
     .hook('preAction', (self) => {
       if (self.getOptionValue('namespace') === '') self.setOptionValue('namespace', undefined);
     })
@@ -188,7 +189,7 @@ export function createProgram(): Command {
       .requiredOption('-f, --filename <file>', 'the file of keys')
       .requiredOption('--passphrase-file <file>', 'a file whose first line is the passphrase')
       .option(...dryRun)
-      // Loaded on demand, so that other commands do not wait for the ciphers.
+      // The module is loaded on demand, so that other commands do not wait for the ciphers to load.
       .action(async (_, self: Command) => (await import('./commands/keys.ts'))[`${verb}Keys`](self.optsWithGlobals()));
   }
 

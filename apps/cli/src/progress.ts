@@ -1,7 +1,10 @@
 import { duration, printable } from './output.ts';
 import { write } from './standard-streams.ts';
 
-/** Prints steps as lasting lines. The current wait is one line that is rewritten on a terminal, and plain lines off one. */
+/**
+ * Prints each step as a permanent line. On a terminal, the current wait is one line that is rewritten in place. On any
+ * other stream, waits are printed as plain lines.
+ */
 export class Progress {
   readonly #stream: NodeJS.WriteStream;
   #lastWait = { reason: '', text: '', at: 0 };

@@ -45,7 +45,10 @@ function page(program: Command): string {
   ].join('\n');
 }
 
-/** The command line as a JSON schema, so that it is held to its promises like every other. */
+/**
+ * Describes the commands and their flags as JSON schemas, so that they are checked for compatibility like every other
+ * schema in infra/promises.
+ */
 function schemaOf(program: Command): object {
   const of = (command: Command): object => {
     const flags = command.options.flatMap((option) =>
@@ -74,7 +77,9 @@ function schemaOf(program: Command): object {
   ]) as object;
 }
 
-/** The contents of every file that is generated from the commands, by its path in the repository. */
+/**
+ * Returns the contents of every file that is generated from the commands, keyed by the file's path in the repository.
+ */
 export function generatedFiles(): Record<string, string> {
   const program = createProgram();
   const lines = Object.entries(schemaOf(program)).map(

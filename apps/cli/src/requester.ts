@@ -1,7 +1,7 @@
 import { annotations, type Kind, type Resource } from '@spirula/api';
 import type { Kube, Manifest } from '@spirula/kube';
 
-/** The metadata that names this user in the audit trail of a request. */
+/** Returns the metadata that names the current user in the audit trail of a request. */
 export async function signature(kube: Kube): Promise<Manifest['metadata']> {
   const user = await kube.whoAmI();
   return user === undefined ? {} : { annotations: { [annotations.requester]: user } };

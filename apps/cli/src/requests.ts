@@ -4,7 +4,7 @@ import { messageOf, pause } from '@spirula/runtime';
 import { duration } from './output.ts';
 import { Progress } from './progress.ts';
 
-// For the resources that keep a journal of their steps.
+// These helpers are for the resources that keep a journal of their steps in their status.
 
 type Request = Resource & { status: JournalStatus };
 
@@ -21,7 +21,7 @@ export function discard(kube: Kube, kind: Kind, namespace: string, name: string)
   });
 }
 
-/** Has a dry run answered, and deletes it again. */
+/** Creates a dry-run object, waits until a service has reconciled it, and deletes it. Returns the reconciled object. */
 export async function tryOut<T extends Request>(kube: Kube, kind: Kind<T>, manifest: Manifest): Promise<T> {
   const made = await kube.create(kind, manifest).catch((cause: unknown) => {
     if (!isNotFound(cause) || messageOf(cause).startsWith('namespaces')) throw cause;
@@ -42,7 +42,10 @@ export async function tryOut<T extends Request>(kube: Kube, kind: Kind<T>, manif
   }
 }
 
-/** Shows its new steps and its waits until `enough` says so. Undefined once it is gone. Interrupting this stops nothing. */
+/**
+ * Shows an object's new steps, and what the object is waiting for, until `enough` returns true. Returns the object, or
+ * undefined if it has been deleted. Interrupting the command does not stop the work in the cluster.
+ */
 export async function track<T extends Request>(
   kube: Kube,
   kind: Kind<T>,
@@ -79,7 +82,7 @@ export async function track<T extends Request>(
   }
 }
 
-/** Throws with its message, unless it is Ready. */
+/** Throws an error with the message from the object's status, unless the object is Ready. */
 export function requireReady({ status }: Request): void {
   const reconcileStatus = reconcileStatusOf(status);
   if (reconcileStatus?.state !== 'Ready')

@@ -6,12 +6,15 @@ export interface RookOsdView {
   node?: string;
   deviceSet?: string;
   path?: string;
-  /** Undefined while Ceph does not answer, has too many down to list, or may not have this one. */
+  /**
+   * Whether the OSD is up. The value is undefined if Ceph does not answer, if too many OSDs are down for the status to
+   * list them all, or if Ceph may not have this OSD.
+   */
   up?: boolean;
   in?: boolean;
 }
 
-/** The OSDs that Rook runs beside this cluster. None for a user who may not list Deployments. */
+/** Returns the OSDs that Rook runs beside this cluster. The list is empty for a user who may not list Deployments. */
 export async function rookOsds({ kube, namespace, cluster }: Session): Promise<RookOsdView[]> {
   if (cluster.spec.ceph.rookCluster === undefined) return [];
   const { down, out } = cluster.status.ceph ?? {};
@@ -19,7 +22,7 @@ export async function rookOsds({ kube, namespace, cluster }: Session): Promise<R
     list?.includes(id) ? false : list && list.length < 50 ? true : undefined;
   const osds = await listRookOsds(kube, namespace).catch(() => []);
   return osds.map(({ id, hostname, deviceSet, env, deployment }) => {
-    // A Deployment can outlive its OSD, which is then in neither list.
+    // A Deployment can outlive its OSD, which is then in neither `down` nor `out`.
     const runs = deployment.status.conditions.some(({ type, status }) => type === 'Available' && status === 'True');
     const known = runs || down?.includes(id);
     return {

@@ -9,7 +9,7 @@ export type AddCommand = (usage: string, description: string) => Command;
 export const dryRun = ['--dry-run', 'say what would be done, and change nothing'] as const;
 export const nats = (): Option => new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL');
 
-/** The commands that are about Spirula itself: what it did, and which version runs. */
+/** Adds the commands that are about Spirula itself: what its services did, and which version of them runs. */
 export function addServiceCommands(command: AddCommand): void {
   command('events', 'print what Spirula decided and did; with -o json, one CloudEvent a line')
     .option('-f, --follow', 'keep printing new events')

@@ -19,7 +19,7 @@ export interface GlobalOptions extends KubeconfigFlags {
   output?: 'json' | 'text';
 }
 
-/** The OsdCluster that a command is about, and the way to it. */
+/** The OsdCluster that a command is about, together with the Kubernetes client that reaches it. */
 export class Session {
   readonly kube: Kube;
   readonly cluster: OsdCluster;

@@ -2,12 +2,16 @@ import { writeFileSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { messageOf } from '@spirula/runtime';
 
-// Trouble with standard output or standard error never interrupts a command, which may be halfway through a backup.
-// A reader that has gone, as "head" does, leaves the exit code to the work. Any other trouble fails the command.
+// An error on standard output or standard error never interrupts a command, which may be halfway through a backup. If
+// the reader has closed the pipe, as "head" does, the exit code still depends only on the command's work. Any other
+// write error makes the command exit with a failure.
 
 const readerHasGone = ['EPIPE', 'ECONNRESET'];
 
-/** Nothing more is written to these, so that a file is cut short at worst, and never has a hole. */
+/**
+ * The streams on which a write has failed. Nothing more is written to these streams, so that a file is cut short at
+ * worst, and never has a hole.
+ */
 const broken = new Set<NodeJS.WriteStream>();
 let onlyPrints = false;
 
@@ -25,12 +29,15 @@ function giveUp(stream: NodeJS.WriteStream, error: NodeJS.ErrnoException): void 
   if (onlyPrints && stream === process.stdout) process.exit();
 }
 
-/** Call this once, before anything is written. */
+/** Installs the error handlers of both streams. Call this function once, before anything is written. */
 export function handleStreamErrors(): void {
   for (const stream of [process.stdout, process.stderr]) stream.on('error', (error: Error) => giveUp(stream, error));
 }
 
-/** For a command that changes and checks nothing: it ends when a write shows that nobody gets its output. */
+/**
+ * Makes the process exit as soon as a write shows that nobody gets its output. Call this function only in a command
+ * that changes nothing and checks nothing.
+ */
 export function exitWhenOutputEnds(): void {
   onlyPrints = true;
 }
@@ -42,7 +49,8 @@ export function write(stream: NodeJS.WriteStream & { fd?: number }, text: string
     stream.write(text);
     return;
   }
-  // Node's own stream for a file ignores a short write, which is how a disk that fills up first shows.
+  // A file is written directly, because Node's own stream for a file ignores a short write, which is the first sign of
+  // a disk that is filling up.
   try {
     writeFileSync(fd, text);
   } catch (error) {

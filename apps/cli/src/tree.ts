@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-/** Every command under this one that its help lists, with its words. */
+/** Returns every command below `parent`, at any depth, that the help lists, together with the words that invoke it. */
 export function commandsUnder(parent: Command, above: string[] = []): { words: string; command: Command }[] {
   const listed = parent
     .createHelp()

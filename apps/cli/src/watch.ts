@@ -9,7 +9,10 @@ export interface Screen {
 
 const everyMs = 2000;
 
-/** A terminal is redrawn. Anything else gets the result again whenever it has changed; under -o json, on one line. */
+/**
+ * Keeps a command's result current. A terminal is redrawn. Any other stream gets the result again whenever the result
+ * has changed, and so does a terminal under -o json, which prints each result on one line.
+ */
 export async function keepShowing(
   { output }: { output?: string },
   first: Screen,
@@ -36,7 +39,10 @@ export async function keepShowing(
   }
 }
 
-/** Rows that are Ready give way first, so that what is wrong stays on the screen. */
+/**
+ * Drops lines until the rest fit on the screen. Rows that are Ready are dropped first, so that the problems stay
+ * visible.
+ */
 export function fitted(lines: string[], rows: number, columns: number): string[] {
   const heightOf = (line: string): number => Math.ceil(line.length / columns) || 1;
   let excess = lines.reduce((sum, line) => sum + heightOf(line), 0) - rows;

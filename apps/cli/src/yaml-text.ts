@@ -2,8 +2,9 @@ import { Document, Scalar, visit } from 'yaml';
 import { printable } from './output.ts';
 
 /**
- * A YAML document, as lines to print. Text that printing would escape is put in double quotes, where the escapes
- * mean that very text. Kubernetes and Helm read YAML 1.1, in which an unquoted "on" or "no" is a boolean.
+ * Returns a value as the lines of a YAML document. A string that `printable` would escape is put in double quotes,
+ * where the escapes stand for exactly that string. The output suits YAML 1.1, which Kubernetes and Helm read, and in
+ * which an unquoted "on" or "no" is a boolean.
  */
 export function yamlLines(value: unknown): string[] {
   const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false });

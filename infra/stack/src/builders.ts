@@ -1,6 +1,7 @@
 import type { PartKind, Written } from './parts.ts';
 
-// Each returns one part. Pass a part to those that lie in it, so that the compiler finds a reference to nothing.
+// Each function returns one part of a stack. A function for a part that belongs to another takes that parent as an
+// argument, so that the compiler catches a reference to a part that does not exist.
 
 type Fields<Kind extends PartKind> = Omit<Written<Kind>, 'kind' | 'cluster' | 'realm' | 'zoneGroup' | 'zone' | 'store'>;
 type Pool = Written<'ReplicatedPool' | 'ErasureCodedPool'>;
@@ -10,7 +11,7 @@ export function operator(fields: Fields<'Operator'>): Written<'Operator'> {
   return { ...fields, kind: 'Operator' };
 }
 
-/** The values of Spirula's chart. Each cluster's namespace is added to them. */
+/** The values of Spirula's chart. Each cluster's namespace is added to `clusterNamespaces` in these values. */
 export function spirula(fields: Fields<'Spirula'>): Written<'Spirula'> {
   return { ...fields, kind: 'Spirula' };
 }
@@ -36,7 +37,7 @@ export function erasureCodedPool(
   return { ...fields, kind: 'ErasureCodedPool', cluster: parent.name };
 }
 
-/** An S3 realm. At a second site, `pullFrom` is the first one's address. */
+/** An S3 realm. At a second site, `pullFrom` is the address of the first site. */
 export function realm(parent: Written<'Cluster'>, fields: Fields<'Realm'>): Written<'Realm'> {
   return { ...fields, kind: 'Realm', cluster: parent.name };
 }
@@ -61,7 +62,7 @@ export function route(target: Written<'Cluster' | 'ObjectStore'>, fields: Fields
   return { ...fields, kind: 'Route', ...to };
 }
 
-/** A CronJob that backs up the volumes in these pools, with a Ceph key for them alone. */
+/** A CronJob that backs up the volumes in these pools, with a Ceph key that is limited to these pools. */
 export function backup(pools: [Pool, ...Pool[]], fields: Omit<Fields<'Backup'>, 'pools'>): Written<'Backup'> {
   const clusters = [...new Set(pools.map((pool) => pool.cluster))];
   if (clusters.length !== 1) throw new Error('A backup takes pools of one cluster. Give each cluster its own.');

@@ -1,7 +1,7 @@
 import { canaryServices, StringMap } from '@spirula/api';
 import { z } from 'zod';
 
-// Strict throughout, so that Helm refuses a misspelt key instead of ignoring it.
+// The schemas are strict throughout, so that Helm refuses a misspelt key instead of ignoring it.
 type Some<Shape extends z.ZodRawShape> = z.ZodObject<
   { -readonly [Key in keyof Shape]: z.ZodOptional<Shape[Key]> },
   z.core.$strict
@@ -44,7 +44,7 @@ const service = some({
 
 /** The values of Spirula's own chart. */
 export const ChartValues = some({
-  // Helm passes it to a chart that is part of another.
+  // Helm passes `global` to a chart that is a subchart of another.
   global: object,
   image: text.regex(/^\S*$/),
   imagePullSecrets: z.array(z.strictObject({ name: text })),

@@ -3,7 +3,7 @@ import { canonical } from './render.ts';
 import type { Stack } from './stack.ts';
 
 export interface Release {
-  /** What it is called in "stack render --values". */
+  /** The name that selects this release in "stack render --values". */
   name: string;
   chart: string;
   version?: string;
@@ -11,7 +11,7 @@ export interface Release {
   values: object;
 }
 
-/** The Helm releases that the stack's objects rely on, in the order of their installation. */
+/** Returns the Helm releases that the stack's objects rely on, in the order in which they must be installed. */
 export function releasesOf(stack: Stack): Release[] {
   const rook = stack.all('Operator').flatMap(({ helm, namespace, image, kubeletDirPath, ...own }): Release[] => {
     if (!helm) return [];
@@ -27,7 +27,8 @@ export function releasesOf(stack: Stack): Release[] {
       nodeSelector: own.nodeSelector,
       tolerations: own.tolerations,
     };
-    // That chart's own defaults name other drivers than Rook's StorageClasses do.
+    // The drivers are named here, because the default names in the chart ceph-csi-drivers differ from the names that
+    // Rook's StorageClasses use.
     const drivers = ['rbd', 'cephfs', 'nfs', 'nvmeof'].map((type, index) => [
       type,
       { enabled: index < 2, name: `${namespace}.${type}.csi.ceph.com` },

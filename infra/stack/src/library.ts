@@ -1,3 +1,3 @@
-// What users import as "spirula/stack".
+// Users import this module as "spirula/stack".
 export * from './builders.ts';
 export type { Written as Part } from './parts.ts';

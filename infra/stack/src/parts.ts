@@ -4,7 +4,8 @@ import { z } from 'zod';
 import { ChartValues } from './chart-values.ts';
 import { RookValues } from './rook-values.ts';
 
-// A stack is a list of these. They are plain data, the same in YAML and in TypeScript, and refer to each other by name.
+// A stack is a list of the parts that this file defines. Parts are plain data, are the same in YAML and in TypeScript,
+// and refer to each other by name.
 
 const label = (max: number): z.ZodString =>
   z
@@ -149,7 +150,7 @@ const Route = z
   .strictObject({
     kind: z.literal('Route'),
     cluster: name,
-    /** Without it, the route leads to the cluster's dashboard. */
+    /** The ObjectStore that the route leads to. If `store` is absent, the route leads to the cluster's dashboard. */
     store: name.optional(),
     hosts: z.array(host).min(1).max(16),
     ingressClass: objectName.optional(),
@@ -225,8 +226,8 @@ export const schemas = {
 };
 export type PartKind = keyof typeof schemas;
 
-/** A part as it is written. */
+/** A part as the user writes it, before it is checked and its defaults are filled in. */
 export type Written<Kind extends PartKind = PartKind> = z.input<(typeof schemas)[Kind]>;
 
-/** A part that has been checked, with its defaults. `at` names it in messages. */
+/** A part that has been checked, with its defaults filled in. `at` names the part in messages. */
 export type Part<Kind extends PartKind = PartKind> = z.output<(typeof schemas)[Kind]> & { at: string };

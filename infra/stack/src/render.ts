@@ -13,7 +13,7 @@ import { type Stack, StackError } from './stack.ts';
 
 export const stackManager = 'spirula-stack';
 
-/** Deleting one of these destroys data, or what holds it. */
+/** Deleting an object of one of these kinds destroys data, or destroys what holds the data. */
 export const dataKinds = [
   'CephCluster',
   'OsdCluster',
@@ -23,7 +23,7 @@ export const dataKinds = [
   'CephObjectZone',
   'CephObjectStore',
 ];
-/** Other objects cannot be made without these. */
+/** Objects of these kinds must exist before the other objects can be created. */
 export const foundationKinds = ['CustomResourceDefinition', 'Namespace'];
 
 const access = ['ServiceAccount', 'ClusterRole', 'Role', 'ClusterRoleBinding', 'RoleBinding'];
@@ -38,7 +38,7 @@ const neverPruned = {
 const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
 const leading = ['metadata', 'kind', 'apiVersion'];
 
-/** With its keys in one order, and none that is undefined. */
+/** Returns a deep copy of `value` whose keys are in a fixed order, without the keys whose values are undefined. */
 export function canonical<T>(value: T): T {
   if (Array.isArray(value)) return value.map(canonical) as T;
   if (!isMap(value)) return value;
@@ -55,7 +55,10 @@ function marked(object: KubeObject): KubeObject {
   return merged({ ...object, metadata }, { metadata: { labels: { [labels.managedBy]: stackManager } } });
 }
 
-/** A checked stack's objects, in an order that does not depend on its own. Manifests are read from `folder`. */
+/**
+ * Returns the objects of a checked stack, in an order that does not depend on the order of its parts. Rook's release
+ * manifests are read from `folder`.
+ */
 export function render(stack: Stack, folder: string): KubeObject[] {
   const [operator] = stack.all('Operator');
   const namespaces = new Set([...stack.clusters, ...stack.all('Operator')].map(({ namespace }) => namespace));

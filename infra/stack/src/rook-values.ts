@@ -5,7 +5,7 @@ const strings = z.record(text, text);
 const object = z.record(text, z.unknown());
 const image = z.strictObject({ repository: text, tag: text }).partial();
 
-/** The values of the chart rook-ceph, but for those that the operator's own fields set. */
+/** The values of the chart rook-ceph, except the values that the Operator part sets through its own fields. */
 export const RookValues = z
   .strictObject({
     crds: z.strictObject({ enabled: flag }),

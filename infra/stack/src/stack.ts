@@ -12,7 +12,7 @@ export class StackError extends Error {
   }
 }
 
-/** Parts that are each well formed. */
+/** A list of parts, each of which is well formed. The references between the parts are checked separately. */
 export class Stack {
   readonly parts: Part[];
   readonly clusters: Cluster[];
@@ -30,14 +30,19 @@ export class Stack {
     return this.parts.filter(({ kind }) => (kinds as string[]).includes(kind)) as unknown as Part<Kind>[];
   }
 
-  /** Only for a stack whose references have been checked. */
+  /**
+   * Returns the cluster that a part belongs to. Call this method only after the stack's references have been checked.
+   */
   clusterOf(part: { cluster: string }): Cluster {
     const found = this.clusters.find(({ name }) => name === part.cluster);
     if (!found) throw new Error(`There is no cluster ${part.cluster}`);
     return found;
   }
 
-  /** Without an operator in the stack, Rook is taken to be installed where it is by default. */
+  /**
+   * The namespace of Rook's operator. If the stack has no Operator part, Rook is assumed to be in its default
+   * namespace.
+   */
   get operatorNamespace(): string {
     return this.all('Operator')[0]?.namespace ?? 'rook-ceph';
   }
@@ -70,7 +75,7 @@ function findingsOf(issue: z.core.$ZodIssue, at: string, schema: z.ZodObject): F
   ];
 }
 
-/** An optional field that is null or undefined is not set. */
+/** Removes the fields that are null or undefined, so that they count as not set. */
 function withoutUnset(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutUnset);
   if (!isMap(value)) return value;
@@ -81,10 +86,12 @@ function withoutUnset(value: unknown): unknown {
   );
 }
 
-/** A file with more mistakes is not a stack at all, and may have millions. */
+/**
+ * The number of errors at which parsing stops. A file with more mistakes is not a stack at all, and may have millions.
+ */
 const mostErrors = 100;
 
-/** Takes parts in lists nested to any depth. Throws its mistakes all at once. */
+/** Parses a stack from parts in lists that may be nested to any depth. Throws one error that lists all the mistakes. */
 export function parseStack(written: unknown[]): Stack {
   const errors: Finding[] = [];
   const items = written.flat(Infinity).filter((item) => item !== null && item !== undefined && item !== false);

@@ -3,11 +3,11 @@ import { annotations } from './names.ts';
 import { OsdId, type Resource } from './kind.ts';
 import { claimRoles, DiskRef, jsonAnnotation, OsdSettings } from './osd.ts';
 
-/** Where the agent finds things in its pods. The services that build those pods and the agent both rely on it. */
+/** The paths in the agent's pods. Both the agent and the services that build those pods rely on these paths. */
 export const agentPaths = {
-  /** In Spirula's image. */
+  /** The directory in which Spirula's image has the agent. */
   home: '/opt/spirula',
-  /** The copy that `install` makes for a container of the Ceph image. */
+  /** The copy of the agent that `install` makes for a container that runs the Ceph image. */
   copy: '/spirula',
   connection: '/etc/spirula/connection',
   override: '/etc/spirula/override',
@@ -17,27 +17,32 @@ export const agentPaths = {
   cephxKeys: '/etc/spirula/cephx',
   vault: '/etc/spirula/vault',
   claims: '/claims',
-  /** The node's root, for following the paths of its PersistentVolumes. ceph-volume would take /rootfs as its own. */
+  /**
+   * The mount of the node's root filesystem, through which the agent follows the paths of the node's PersistentVolumes.
+   * The mount is not at /rootfs, because ceph-volume would take that path as its own.
+   */
   nodeRoot: '/node',
-  /** The node's own, so that Jobs that write to disks run one at a time. */
+  /** A lock file on the node itself, so that the Jobs that write to the node's disks run one at a time. */
   diskLock: '/run/lock/spirula-prepare',
-  /** The node's, where OSDs have their admin sockets. */
+  /** The mount of the node's directory in which OSDs have their admin sockets. */
   sockets: '/run/ceph',
-  /** Not under /dev, as is usual, because that is the node's own. */
+  /**
+   * The container's termination message. The file is not under /dev as usual, because the pod mounts the node's /dev.
+   */
   lastWords: '/termination-log',
 } as const;
 
 /** The exit code of a check that found the image sound, but could not read a key from Vault. */
 export const keyUnavailableCode = 3;
 
-/** That of Ceph's own exporter. */
+/** The port on which the agent serves metrics. Ceph's own exporter uses the same port. */
 export const metricsPort = 9926;
 
 export function agentCommand(folder: string, verb: string, ...args: string[]): string[] {
   return [`${folder}/node`, `${folder}/agent/main.mjs`, verb, ...args];
 }
 
-/** The work of a prepare Job on claims. */
+/** The task of a Job that prepares an OSD on PVCs. */
 export const ClaimTask = z.object({
   uuid: z.string(),
   undo: z.array(z.string()),
@@ -48,7 +53,7 @@ export const ClaimTask = z.object({
 });
 export type ClaimTask = z.infer<typeof ClaimTask>;
 
-/** How a prepare ended. A Job on claims leaves it as its termination message. */
+/** The outcome of preparing an OSD. A Job that prepares PVCs leaves the outcome as its termination message. */
 export const PrepareOutcome = z.object({
   state: z.enum(['Prepared', 'Refused', 'Failed']),
   message: z.string().optional(),
@@ -59,21 +64,28 @@ export const PrepareOutcome = z.object({
 export type PrepareOutcome = z.infer<typeof PrepareOutcome>;
 
 /**
- * Whether the message of a failed prepare or wipe tells of a device that could not be read or written, in the words of
- * the C library, Node or LVM. Nothing else is a reason to blame a disk. librados has the same errno for a refused login.
+ * Returns whether the message of a failed prepare or wipe reports a device that could not be read or written, in the
+ * words of the C library, Node or LVM. No other failure is a reason to blame a disk. "RADOS I/O error" does not count,
+ * because librados uses the same errno for a refused login.
  */
 export function isIoError(message: string): boolean {
   return /Input\/output error|(?<!RADOS )I\/O error|\bEIO\b|Error (?:reading|writing) device/.test(message);
 }
 
-/** The running or last prepare of an OSD on claims. It is kept on the data claim, and written before its Job exists. */
+/**
+ * The running or last attempt to prepare an OSD on PVCs. The attempt is stored on the data PVC, and is written before
+ * its Job exists.
+ */
 export const Attempt = z.object({
   ...ClaimTask.shape,
   job: z.string(),
-  /** Of the OsdCluster. */
+  /** The generation of the OsdCluster for which the attempt was made. */
   generation: z.number(),
   count: z.number(),
-  /** Its Job has been seen, so a Job that is now missing was deleted and must not be made again. */
+  /**
+   * True once the attempt's Job has been seen. A Job that is missing after that was deleted, and must not be created
+   * again.
+   */
   started: z.boolean().optional(),
   outcome: z.object({ ...PrepareOutcome.shape, at: z.string(), node: z.string().optional() }).optional(),
 });
@@ -83,7 +95,10 @@ export function attemptOf(claim: Resource): Attempt | undefined {
   return jsonAnnotation(claim, annotations.prepare, Attempt);
 }
 
-/** What a wipe Job erases of its OSD. With nothing to erase, it only drops the OSD's mappings and directory. */
+/**
+ * The disks, PVCs and key of an OSD that a wipe Job erases. If there is nothing to erase, the Job only removes the
+ * OSD's mappings and directory.
+ */
 export const WipeTask = z.object({
   disks: z.array(DiskRef),
   claims: z.array(z.enum(claimRoles)),

@@ -32,7 +32,10 @@ export const commonStatus = {
 const CommonStatus = z.object(commonStatus);
 export type CommonStatus = z.infer<typeof CommonStatus>;
 
-/** Where an object stands. Stalled means that it needs a person. `next` makes it a wait. */
+/**
+ * The result of reconciling an object. `Stalled` means that the object needs a person. If `next` is set, the result is
+ * also reported in `status.waiting`.
+ */
 export interface ReconcileStatus {
   state: 'Ready' | 'Reconciling' | 'Stalled';
   reason: string;
@@ -66,7 +69,10 @@ export function statusFor(
   return { observedGeneration: generation, conditions: [...conditions, ...others], waiting };
 }
 
-/** The reverse of statusFor. Undefined until the object has been looked at. */
+/**
+ * Reads the result of the last reconcile from an object's status, as the reverse of `statusFor`. Returns undefined if
+ * the object has not been reconciled yet.
+ */
 export function reconcileStatusOf(status: CommonStatus): ReconcileStatus | undefined {
   for (const state of ['Ready', 'Reconciling', 'Stalled'] as const) {
     const condition = status.conditions?.find(({ type }) => type === state);

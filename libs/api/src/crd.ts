@@ -12,7 +12,7 @@ export interface Definition {
   description: string;
   spec: z.ZodType;
   status: z.ZodType;
-  /** Printer columns: a JSON path and its type, by title. */
+  /** The CRD's printer columns. Each key is a column's title, and its value is the column's JSON path and type. */
   columns: Record<string, [string, 'string' | 'integer']>;
   rules?: { rule: string; message: string }[];
 }
@@ -90,7 +90,7 @@ export const definitions: Definition[] = [
   },
 ];
 
-/** A schema in the subset of OpenAPI that Kubernetes accepts. */
+/** Converts a zod schema to the subset of OpenAPI that Kubernetes accepts. */
 export function openApiOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   return z.toJSONSchema(schema, {
     target: 'openapi-3.0',

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 
-// How full each OSD is, in whole percent, for a user who can reach Kubernetes but not Ceph. It is a ConfigMap, because
-// an OsdCluster's status must not grow with the cluster. An OSD that is not in it is all but empty.
+// A ConfigMap records how full each OSD is, in whole percent, for a user who can reach Kubernetes but not Ceph. The
+// figures are not in the OsdCluster's status, because that status must not grow with the cluster. An OSD that the
+// ConfigMap does not list is almost empty.
 
 export const fullnessName = (cluster: string): string => `spirula-${cluster}-fullness`;
 

@@ -1,12 +1,16 @@
 import { group } from './kind.ts';
 
-// What each of Spirula's accounts may do. The manifests grant it, and `spirula doctor` checks it.
+// This file lists the RBAC permissions of each of Spirula's service accounts. The manifests grant these permissions,
+// and `spirula doctor` checks them.
 
-/** Verbs, by "group/resource". */
+/** The allowed RBAC verbs, keyed by "group/resource". */
 export type Grants = Record<string, string[]>;
 
 const read = ['get', 'list'];
-/** Also for a list that may be long, which is then read by watching what has changed. */
+/**
+ * The verbs for an informer. A service also needs these verbs for any list that may be long, because the client reads a
+ * long list again by watching what has changed.
+ */
 const follow = ['list', 'watch'];
 const announces: Grants = { '/events': ['create'] };
 const reachesCeph: Grants = { [`${group}/osdclusters`]: ['get'], '/secrets': ['get'], '/configmaps': ['get'] };
@@ -60,7 +64,7 @@ export const serviceGrants = {
     [`${group}/servicecanaries`]: ['get'],
     [`${group}/servicecanaries/status`]: ['patch'],
     '/nodes': ['get', ...follow],
-    // Pods are created only in dry runs.
+    // The provisioner creates pods only in dry runs.
     '/pods': [...follow, 'create'],
     '/resourcequotas': ['list'],
     '/namespaces': follow,
@@ -80,7 +84,7 @@ export const serviceGrants = {
   'health-monitor': {
     ...announces,
     ...reachesCeph,
-    // It patches only the finalizers.
+    // The health monitor patches only the finalizers of an OsdCluster.
     [`${group}/osdclusters`]: [...read, 'patch'],
     [`${group}/osdclusters/status`]: ['patch'],
     [`${group}/osdnodes`]: follow,
@@ -140,7 +144,10 @@ export const serviceGrants = {
   },
 } satisfies Record<string, Grants>;
 
-/** The ConfigMaps in which Ceph-CSI's configuration is kept, each with its key. The second is Rook's own. */
+/**
+ * The ConfigMaps that hold Ceph-CSI's configuration, each with the key that holds it. The second ConfigMap is Rook's
+ * own.
+ */
 export const csiConfigMaps = { 'ceph-csi-config': 'config.json', 'rook-ceph-csi-config': 'csi-cluster-config-json' };
 
 export const agentGrants: Grants = { [`${group}/osdnodes`]: ['get'], [`${group}/osdnodes/status`]: ['patch'] };

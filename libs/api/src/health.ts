@@ -1,7 +1,10 @@
 import { z } from 'zod';
 import { OsdId, Time } from './kind.ts';
 
-/** What can be the matter with an OSD, and the condition of the OsdCluster that is True while any OSD has it. */
+/**
+ * Maps each kind of trouble that an OSD can have to the OsdCluster condition that is True while any OSD has that
+ * trouble.
+ */
 export const troubleConditions = {
   Down: 'OsdsDown',
   Flapping: 'OsdsFlapping',

@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { Time } from './kind.ts';
 
-/** The status fields of a kind whose steps are recorded first, and published from there. */
+/**
+ * The status fields of a kind whose steps are first recorded in the status, and then published to the bus from there.
+ */
 export const journalStatus = {
   ...commonStatus,
   steps: z

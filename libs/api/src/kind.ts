@@ -24,13 +24,18 @@ export interface Resource {
   metadata: Metadata;
 }
 
-/** A kind of Kubernetes object: where it is served, and the part of it that Spirula reads. */
+/**
+ * A kind of Kubernetes object, with the API path at which it is served and the schema of the fields that Spirula reads.
+ */
 export interface Kind<T extends Resource = Resource> {
   apiVersion: string;
   kind: string;
   plural: string;
   schema: z.ZodType<T>;
-  /** For a kind of large objects: how many are read at once. A list that fills a page is followed from then on. */
+  /**
+   * The number of objects in one page of a list, which is set for kinds whose objects are large. Once a list has filled
+   * a page, the client keeps that list and reads only its changes, through a watch.
+   */
   pageSize?: number;
 }
 
@@ -48,7 +53,7 @@ export const OsdId = z
   .min(0)
   .max(2 ** 31 - 1);
 
-/** Names made from a cluster's name stay valid as long as that is no longer than this. */
+/** The maximum length of an OsdCluster's name. Up to this length, the names that are derived from it stay valid. */
 export const maxClusterName = 40;
 export const ClusterName = z
   .string()

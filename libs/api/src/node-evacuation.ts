@@ -76,11 +76,11 @@ export const NodeEvacuation: Kind<NodeEvacuation> = {
   schema,
 };
 
-/** Whether it has fenced its node, or may have. */
+/** Returns whether the evacuation has fenced its node, or may have done so. */
 export const holdsFence = ({ status }: NodeEvacuation): boolean =>
   status.phase === 'Fencing' || status.phase === 'Fenced' || status.phase === 'Restoring';
 
-/** What an evacuation puts on Ceph's blocklist. */
+/** The addresses and RBD clients that an evacuation puts on Ceph's blocklist. */
 export type Fence = Pick<NodeEvacuationStatus, 'addresses' | 'writers'>;
 
 export const clientsOf = ({ writers = [] }: Fence): string[] => [...new Set(writers.map(({ client }) => client))];

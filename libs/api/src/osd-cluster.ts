@@ -123,7 +123,7 @@ const schema = z.object({ metadata: Metadata, spec: OsdClusterSpec, status: OsdC
 export type OsdCluster = z.infer<typeof schema>;
 export const OsdCluster: Kind<OsdCluster> = { apiVersion, kind: 'OsdCluster', plural: 'osdclusters', schema };
 
-/** Whether a person has paused Spirula, for the whole cluster or for this OSD. */
+/** Returns whether a person has paused Spirula, either for the whole cluster or for the given OSD. */
 export function isPaused({ spec }: Pick<OsdCluster, 'spec'>, osd?: number): boolean {
   return spec.suspend === true || (osd !== undefined && (spec.suspendOsds ?? []).includes(osd));
 }

@@ -173,5 +173,5 @@ const Summary = z.object({
   spec: OsdNodeSpec,
   status: z.object({ ...commonStatus, osds: z.array(NodeOsd.pick({ state: true })).optional() }).default({}),
 });
-/** An OsdNode without its disks, which are most of it. */
+/** An OsdNode that is read without the fields about its disks, which make up most of the object. */
 export const NodeSummary: Kind<z.infer<typeof Summary>> = { ...OsdNode, schema: Summary };

@@ -58,7 +58,8 @@ const specRules = [
 export const OsdOperationSpec = z
   .object({
     cluster: ClusterName.meta({ ...fixed, description: 'The OsdCluster, in this namespace.' }),
-    // A forecast is an action and not a flag, because a release that did not know the flag would go ahead.
+    // A forecast is an action and not a flag, because a Spirula release that did not know the flag would carry out the
+    // operation.
     action: z
       .enum([
         'Replace',
@@ -97,7 +98,10 @@ export const isForecast = ({ action }: OsdOperationSpec): boolean => action.star
 export const isRemoval = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Remove');
 
 export const isAdoption = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Adopt');
-/** These are the provisioner's. All others are the remover's. */
+/**
+ * Returns whether the action is an adoption, a release or a forecast of either. The provisioner runs those operations,
+ * and the remover runs all others.
+ */
 export const isHandover = (spec: Pick<OsdOperationSpec, 'action'>): boolean =>
   isAdoption(spec) || spec.action.endsWith('Release');
 
@@ -149,7 +153,10 @@ export const TargetOsd = z.object({
 });
 export type TargetOsd = z.infer<typeof TargetOsd>;
 
-/** A portable OSD that has no pod has no node on which to close anything. */
+/**
+ * Returns whether the OSD has dm-crypt mappings to close. A portable OSD without a pod has no node on which to close
+ * them.
+ */
 export const needsClose = ({ encrypted, node }: TargetOsd): boolean => encrypted && node !== undefined;
 
 export const Progress = z.object({
@@ -207,12 +214,12 @@ const schema = z.object({ metadata: Metadata, spec: OsdOperationSpec, status: Os
 export type OsdOperation = z.infer<typeof schema>;
 export const OsdOperation: Kind<OsdOperation> = { apiVersion, kind: 'OsdOperation', plural: 'osdoperations', schema };
 
-/** Deleting a running operation cancels it. */
+/** Returns whether the operation is to be cancelled. Deleting a running operation also cancels it. */
 export function wantsCancel({ metadata, spec }: OsdOperation): boolean {
   return spec.cancel === true || metadata.deletionTimestamp !== undefined;
 }
 
-/** The ids that an operation is about, as far as they are known. */
+/** Returns the ids of the OSDs that an operation is about, as far as those ids are known. */
 export function osdIdsOf({ spec, status }: OsdOperation): number[] {
   return (status.osds ?? status.preview ?? status.moves)?.map(({ id }) => id) ?? spec.target.osds ?? [];
 }

@@ -14,7 +14,9 @@ export const DiskRef = z.object({
 });
 export type DiskRef = z.infer<typeof DiskRef>;
 
-/** How an OSD is to run. Fixed when the OSD is planned, and kept by a replacement. */
+/**
+ * The settings with which an OSD runs. The settings are fixed when the OSD is planned, and a replacement keeps them.
+ */
 export const OsdSettings = z.object({
   mode: z.enum(['raw', 'lvm']),
   encrypted: z.boolean(),
@@ -30,7 +32,10 @@ export type ClaimRole = (typeof claimRoles)[number];
 export const Claims = z.object({ data: z.string(), metadata: z.string().optional(), wal: z.string().optional() });
 export type Claims = z.infer<typeof Claims>;
 
-/** All that is needed to run an OSD. It is stored twice: on the Deployment, and in the OsdNode or on the data claim. */
+/**
+ * Everything that is needed to run an OSD. The record is stored twice: once on the OSD's Deployment, and once in the
+ * OsdNode or on the data PVC.
+ */
 export const OsdRecord = z.object({
   id: OsdId,
   uuid: z.string(),
@@ -51,7 +56,7 @@ export const OsdRecord = z.object({
 });
 export type OsdRecord = z.infer<typeof OsdRecord>;
 
-/** What the labels on a node's disks say of one OSD. */
+/** One OSD, as the on-disk labels of a node's disks describe it. */
 export const FoundOsd = OsdRecord.pick({
   uuid: true,
   mode: true,
@@ -74,7 +79,10 @@ export function dispositionOf({ metadata }: Resource): Disposition | undefined {
   return Disposition.safeParse(metadata.annotations[annotations.fate]).data;
 }
 
-/** Reads a JSON annotation. Undefined if it is absent; an error that names the object if it is damaged. */
+/**
+ * Reads a JSON annotation. Returns undefined if the annotation is absent, and throws an error that names the object if
+ * the annotation is damaged.
+ */
 export function jsonAnnotation<T>({ metadata }: Resource, key: string, schema: z.ZodType<T>): T | undefined {
   const text = metadata.annotations[key];
   try {

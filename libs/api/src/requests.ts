@@ -7,7 +7,10 @@ export interface Refusal {
   message: string;
 }
 
-/** Why an OSD that Spirula runs cannot be replaced as asked, if there is a reason. The CLI's dry run asks this too. */
+/**
+ * Returns the reason why an OSD that Spirula runs cannot be replaced as requested, or undefined if there is no such
+ * reason. The CLI's dry run makes the same check.
+ */
 export function replaceRefusal(target: Target, osd: OsdRecord, neighbours: OsdRecord[]): Refusal | undefined {
   const { id, disk } = osd;
   const left = neighbours.filter(

@@ -1,6 +1,6 @@
 import { type ClaimRole, claimRoles, type Claims } from './osd.ts';
 
-// The names by which Rook finds its OSDs.
+// This file has the names by which Rook finds its OSDs.
 
 export const rookApps = {
   osd: 'rook-ceph-osd',
@@ -12,7 +12,7 @@ export const rookApps = {
 
 export const rookLabels = {
   osd: 'ceph-osd-id',
-  /** Rook does not rewrite a Deployment that has this. */
+  /** Rook does not rewrite a Deployment that has this label. */
   fence: 'ceph.rook.io/do-not-reconcile',
   claim: 'ceph.rook.io/pvc',
   deviceSet: 'ceph.rook.io/DeviceSet',
@@ -20,20 +20,25 @@ export const rookLabels = {
   claimId: 'ceph.rook.io/DeviceSetPVCId',
 } as const;
 
-/** On the pod of an OSD: the generation of its cephx key, as JSON. */
+/** On an OSD's pod, this annotation holds the generation of the OSD's cephx key, as JSON. */
 export const rookCephxStatus = 'cephx-status';
 
-/** The service account of Rook's OSDs. Users give it pull secrets, a role in Vault and the right to be privileged. */
+/**
+ * The service account of Rook's OSDs. Users give this account pull secrets, a role in Vault and the right to run
+ * privileged pods.
+ */
 export const rookOsdAccount = 'rook-ceph-osd';
 
-/** The ConfigMap whose entries become variables of OSDs and prepare Jobs. */
+/** The ConfigMap whose entries become environment variables of OSDs and prepare Jobs. */
 export const rookEnvOverride = 'rook-ceph-osd-env-override';
 
 export const rookDeploymentName = (osd: number): string => `${rookApps.osd}-${osd}`;
 
 const mappingRoles: Record<ClaimRole, string> = { data: 'block', metadata: 'db', wal: 'wal' };
 
-/** The names under which Rook opens an OSD's encrypted claims, by the claim's role. */
+/**
+ * Returns the names of the dm-crypt mappings under which Rook opens an OSD's encrypted PVCs, keyed by each PVC's role.
+ */
 export function rookMappings(claims: Claims | undefined): Partial<Record<ClaimRole, string>> {
   return Object.fromEntries(
     claimRoles.flatMap((role) => (claims?.[role] ? [[role, `${claims[role]}-${mappingRoles[role]}-dmcrypt`]] : [])),
@@ -42,5 +47,7 @@ export function rookMappings(claims: Claims | undefined): Partial<Record<ClaimRo
 
 export const rookKeyName = (dataClaim: string): string => `rook-ceph-osd-encryption-key-${dataClaim}`;
 
-/** The ConfigMap in which Rook notes the failure domain that it lets drain, and the key for that. */
+/**
+ * The ConfigMap in which Rook records the failure domain that it allows to drain, and the key that holds that domain.
+ */
 export const rookDrains = { name: 'rook-ceph-pdbstatemap', key: 'draining-failure-domain' } as const;

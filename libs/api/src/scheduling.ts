@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-// The parts of a pod's spec that say where it may run.
+// This file has the schemas of the fields in a pod's spec that say where the pod may run.
 
 const Requirement = z.object({
   key: z.string(),
@@ -31,7 +31,10 @@ export const Toleration = z.object({
 });
 export type Toleration = z.infer<typeof Toleration>;
 
-/** The two values that a move changes. A nodeSelector cannot say "either", and is left as it is. */
+/**
+ * The two fields that a WorkloadPlacement changes to move a workload. The nodeSelector is left as it is, because a
+ * nodeSelector cannot express alternatives.
+ */
 export const Steering = z.object({
   nodeAffinity: NodeAffinity.optional(),
   tolerations: z.array(Toleration).optional(),

@@ -11,14 +11,17 @@ export function formatBytes(bytes: number): string {
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
 }
 
-/** For a disk that has just been seen under this path. */
+/** Describes a disk by its path. Use this only for a disk that has just been seen under that path. */
 export function describeDisk({ path, serial }: DiskRef): string {
   return serial === undefined ? path : `${path} (serial ${serial})`;
 }
 
-/** For a disk in a record, and for a message that is kept: by then the kernel may have given its name to another. */
+/**
+ * Describes a disk by its serial or id. Use this for a disk in a stored record and for a message that is kept, because
+ * the kernel may later give the disk's path to another disk.
+ */
 export function identifyDisk({ id, path, serial }: DiskRef): string {
-  // The name of a logical volume is its owner's choice, and stays.
+  // The path of a logical volume is safe to show, because its owner chose the name and the name does not change.
   return serial === undefined && path.startsWith('/dev/mapper/') ? path : `the disk ${serial ?? id}`;
 }
 
@@ -30,7 +33,7 @@ export function osdsAre(ids: number[]): string {
   return `${osdNames(ids)} ${ids.length > 1 ? 'are' : 'is'}`;
 }
 
-/** The first few, and how many more there are. */
+/** Lists the first `most` names, and says how many more there are. */
 export function someOf(names: string[], most = 5): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }

@@ -92,7 +92,7 @@ export const WorkloadPlacementSpec = z.object({
 });
 export type WorkloadPlacementSpec = z.infer<typeof WorkloadPlacementSpec>;
 
-/** One place in one object that holds a node affinity and tolerations. */
+/** The field of one object that holds a node affinity and tolerations. */
 export const Field = z.object({
   ...resourceType,
   namespace: z.string(),

@@ -6,18 +6,24 @@ export const checkpointFile = 'checkpoint.json';
 
 const chained = {
   v: z.literal(1),
-  /** Its line number. */
+  /** The record's line number in the log. */
   n: z.int().min(1),
-  /** The SHA-256 of the line before it, as written. */
+  /** The SHA-256 of the previous line, exactly as that line was written. */
   prev: z.string(),
   at: z.string(),
 };
 
-/** A message's place: which event stream, by the time it was made, and its number there. */
+/**
+ * The position of a message on the bus. `stream` identifies the event stream by the time at which it was created, and
+ * `seq` is the message's sequence number in that stream.
+ */
 const position = { stream: z.string(), seq: z.int() };
 
 const Event = z.object({ ...chained, type: z.literal('event'), ...position, event: z.unknown() });
-/** Events up to and including `seq` that the log lacks. With a new stream nobody can know how many. */
+/**
+ * Records that the log lacks events, up to and including `seq`. If the stream is a new one, nobody can know how many
+ * events are missing.
+ */
 const Gap = z.object({ ...chained, type: z.literal('gap'), ...position, missing: z.int().optional(), why: z.string() });
 export const Checkpoint = z.object({ ...chained, type: z.literal('checkpoint'), signature: z.string() });
 export type Checkpoint = z.infer<typeof Checkpoint>;
@@ -42,7 +48,7 @@ export function isSignedBy(checkpoint: Checkpoint, key: KeyObject): boolean {
   return verify(null, signedText(checkpoint), key, Buffer.from(checkpoint.signature, 'base64'));
 }
 
-/** Undefined for a line that is no record of this format. */
+/** Parses one line of the log. Returns undefined if the line is not a record of this format. */
 export function parseRecord(line: string | Buffer): AuditRecord | undefined {
   try {
     return AuditRecord.parse(JSON.parse(line.toString()));

@@ -1,11 +1,17 @@
 export interface Line {
-  /** Empty for a line with a zero byte, which no record has. A crash can leave gigabytes of zeros at a file's end. */
+  /**
+   * The line's bytes. The buffer is empty if the line contains a zero byte, which no record does, because a crash can
+   * leave gigabytes of zeros at the end of a file.
+   */
   bytes: Buffer;
-  /** False for a last line that has no newline. */
+  /** Whether the line ends in a newline. Only the last line can lack one. */
   whole: boolean;
 }
 
-/** Splits at newlines only, and changes no byte, since hashes are of what was written. Each byte is copied once. */
+/**
+ * Splits a stream into lines, at newlines only. No byte is changed, because the log's hashes cover the bytes as they
+ * were written. Each byte is copied once.
+ */
 export async function* linesOf(chunks: AsyncIterable<Buffer>): AsyncGenerator<Line> {
   let pieces: Buffer[] = [];
   let zeroed = false;

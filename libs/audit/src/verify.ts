@@ -2,14 +2,14 @@ import type { KeyObject } from 'node:crypto';
 import { type Checkpoint, firstHash, type Gap, hashOf, isSignedBy, parseRecord } from './format.ts';
 import { linesOf } from './lines.ts';
 
-/** The log as far as its last good checkpoint. */
+/** The part of the log that ends with its last valid checkpoint. */
 export interface Sound {
   lines: number;
   bytes: number;
   head: string;
   events: number;
   signedAt?: string;
-  /** The last message that it accounts for. */
+  /** The position of the last bus message that this part of the log accounts for. */
   position?: { stream: string; seq: number };
 }
 
@@ -20,13 +20,16 @@ export interface Problem {
 }
 
 export interface Verdict extends Sound {
-  /** The gaps that the log itself owns up to. */
+  /** The gaps that the log itself records. */
   gaps: Gap[];
-  /** The first one. Nothing after it can be trusted. */
+  /** The first problem in the log. Nothing after that problem can be trusted. */
   problem?: Problem;
 }
 
-/** `anchor` is a checkpoint that was kept apart from the log. Without one, a cut tail cannot be seen. */
+/**
+ * Checks a log's hash chain and signatures. `anchor` is a checkpoint that was kept apart from the log. Without an
+ * anchor, a log whose end was cut off cannot be detected.
+ */
 export async function verifyLog(log: AsyncIterable<Buffer>, key: KeyObject, anchor?: Checkpoint): Promise<Verdict> {
   let sound: Sound = { lines: 0, bytes: 0, head: firstHash, events: 0 };
   const seen = { ...sound };

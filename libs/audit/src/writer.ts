@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { type Checkpoint, checkpointFile, type Entry, hashOf, logFile, parseRecord, signatureOf } from './format.ts';
 import { type Sound, verifyLog } from './verify.ts';
 
-/** Undefined if there is no such file. */
+/** Reads a checkpoint from a file. Returns undefined if the file does not exist. */
 export async function readCheckpoint(path: string): Promise<Checkpoint | undefined> {
   const text = await readFile(path, 'utf8').catch((error: NodeJS.ErrnoException) => {
     if (error.code === 'ENOENT') return undefined;
@@ -18,7 +18,10 @@ export async function readCheckpoint(path: string): Promise<Checkpoint | undefin
   return record;
 }
 
-/** The log in a folder. One call at a time, and after a call has failed it must be opened again. */
+/**
+ * Writes the audit log in a folder. Callers must make one call at a time, and must open the log again after a call has
+ * failed.
+ */
 export class AuditLog implements AsyncDisposable {
   readonly #folder: string;
   readonly #file: FileHandle;
@@ -32,7 +35,7 @@ export class AuditLog implements AsyncDisposable {
     this.#end = end;
   }
 
-  /** Checks the whole log first, so that it never signs what somebody else wrote. */
+  /** Opens the log. The whole log is verified first, so that the writer never signs lines that somebody else wrote. */
   static async open(folder: string, key: KeyObject): Promise<AuditLog> {
     const path = join(folder, logFile);
     const anchor = await readCheckpoint(join(folder, checkpointFile));
@@ -42,7 +45,8 @@ export class AuditLog implements AsyncDisposable {
       throw new Error(
         `${path} is damaged. ${problem.message} Keep it as evidence: move it and ${checkpointFile} aside, and a new log is begun`,
       );
-    // A write that a crash cut short. Its events are read from the bus again.
+    // An unsigned end is a write that a crash cut short. The unsigned lines are moved aside, and their events are read
+    // from the bus again.
     if (problem) {
       const aside = createWriteStream(join(folder, `unsigned-${Date.now()}.jsonl`), { flush: true });
       await pipeline(createReadStream(path, { start: sound.bytes }), aside);
@@ -56,7 +60,7 @@ export class AuditLog implements AsyncDisposable {
     return this.#end.position;
   }
 
-  /** Writes the entries and a checkpoint over them, and returns that once both are on disk. */
+  /** Writes the entries and a checkpoint that covers them. Returns the checkpoint once both are on disk. */
   async append(entries: Entry[]): Promise<Checkpoint> {
     const at = new Date().toISOString();
     const end = { ...this.#end };

@@ -20,10 +20,13 @@ export interface PatchOperation {
   value?: unknown;
 }
 
-/** Each label must have this value, or one of these. */
+/** A label selector. Each label must have the given value, or one of the given values. */
 export type Selector = Record<string, string | string[]>;
 
-/** No read is ever stale. Every write to an existing object is a compare-and-set on the version that was read. */
+/**
+ * A client for the Kubernetes API. No read is ever stale. Every write to an existing object, except a server-side
+ * `apply`, is a compare-and-set on the resourceVersion that was read.
+ */
 export class Kube {
   readonly config: ClientConfig;
   readonly #transport: Sender;
@@ -44,7 +47,10 @@ export class Kube {
     return this.config.namespace ?? 'default';
   }
 
-  /** Undefined means that the server said there is none. Any other failure throws. */
+  /**
+   * Reads one object. Returns undefined if the API server says that the object does not exist, and throws on any other
+   * failure.
+   */
   async get<T extends Resource>(kind: Kind<T>, namespace: string, name: string): Promise<T | undefined> {
     try {
       return kind.schema.parse(await this.#transport.send('GET', pathOf(kind, namespace, name)));
@@ -54,7 +60,10 @@ export class Kube {
     }
   }
 
-  /** An empty namespace stands for all of them. The objects may be shared, and must not be changed. */
+  /**
+   * Lists the objects that match `labels`. An empty `namespace` stands for all namespaces. The returned objects may be
+   * shared with other callers, and must not be changed.
+   */
   async list<T extends Resource>(kind: Kind<T>, namespace: string, labels: Selector = {}): Promise<T[]> {
     const [path, labelSelector] = [pathOf(kind, namespace), selectorOf(labels)];
     const key = `${path}?${labelSelector}`;
@@ -74,8 +83,8 @@ export class Kube {
   }
 
   /**
-   * For a few objects among thousands. The server tries a selector's labels on every object in the order of the alphabet,
-   * so it is sent only those that are rare.
+   * Lists a few objects among thousands. The API server tests a selector's labels against every object in alphabetical
+   * order, so only the `rare` labels are sent to the server, and the `common` labels are checked here.
    */
   async listFew<T extends Resource>(kind: Kind<T>, namespace: string, rare: Selector, common: StringMap): Promise<T[]> {
     return (await this.list(kind, namespace, rare)).filter(({ metadata }) =>
@@ -83,7 +92,10 @@ export class Kube {
     );
   }
 
-  /** With the objects as the server has them, or as `read` makes them. */
+  /**
+   * Lists objects without the kind's schema. Each object is returned as the API server sent it, or as `read` converts
+   * it.
+   */
   listRaw(
     kind: Kind,
     namespace: string,
@@ -103,7 +115,10 @@ export class Kube {
     return kind.schema.parse(await this.#transport.send('POST', pathOf(kind, manifest.metadata.namespace ?? ''), body));
   }
 
-  /** Throws if the server would refuse to create it, and returns what it would store. */
+  /**
+   * Creates an object in a dry run. Throws if the API server would refuse the object, and otherwise returns what the
+   * server would store.
+   */
   mayCreate(kind: Kind, manifest: Manifest): Promise<unknown> {
     const body = { apiVersion: kind.apiVersion, kind: kind.kind, ...manifest };
     return this.#transport.send(
@@ -113,7 +128,10 @@ export class Kube {
     );
   }
 
-  /** A server-side apply, which refuses unknown fields, and those of other managers unless it is forced. */
+  /**
+   * Sends a server-side apply. The API server refuses unknown fields and, unless `force` is set, changes to fields that
+   * another field manager owns.
+   */
   async apply<T extends Resource>(
     kind: Kind<T>,
     manifest: Manifest,
@@ -130,7 +148,7 @@ export class Kube {
     return kind.schema.parse(await this.#transport.send('PATCH', `${path}?${query.toString()}`, manifest));
   }
 
-  /** The plural of each kind that the server has in an API version. */
+  /** Returns the plural name of each kind that the API server serves in an API version, keyed by kind. */
   async pluralsIn(apiVersion: string): Promise<Map<string, string>> {
     const Served = z.object({ resources: z.array(z.object({ name: z.string(), kind: z.string() })) });
     const reply = await this.#transport.send('GET', rootOf(apiVersion)).catch((error: unknown) => {
@@ -142,7 +160,10 @@ export class Kube {
     );
   }
 
-  /** Creates an object whose name says what it is, so that one already there is as good. */
+  /**
+   * Creates an object unless it already exists. Use this for an object whose name determines its content, so that an
+   * existing object is as good as a new one.
+   */
   async ensure(kind: Kind, manifest: Manifest): Promise<void> {
     await this.create(kind, manifest).catch((error: unknown) => {
       if (!isConflict(error)) throw error;
@@ -186,7 +207,10 @@ export class Kube {
     return status ? this.#patch(kind, object, '/status', { status }) : object;
   }
 
-  /** Deletes this very object, and what it owns first. */
+  /**
+   * Deletes the object, provided that its uid and resourceVersion are still those that were read. By default the
+   * object's dependents are deleted first.
+   */
   async remove(
     kind: Kind,
     { metadata }: Resource,
@@ -205,7 +229,10 @@ export class Kube {
       });
   }
 
-  /** Whether a user, by default this one, may do something. `resource` is as "apps/deployments" or "/pods/log". */
+  /**
+   * Returns whether a user, by default the client's own user, may perform `verb`. `resource` is written like
+   * "apps/deployments" or "/pods/log".
+   */
   async may(verb: string, resource: string, namespace: string, user?: string, name?: string): Promise<boolean> {
     const [group, plural, subresource] = resource.split('/');
     const spec = { user, resourceAttributes: { verb, group, resource: plural, subresource, namespace, name } };
@@ -214,14 +241,14 @@ export class Kube {
     return Review.parse(await this.#transport.send('POST', path, { spec })).status.allowed;
   }
 
-  /** The end of the log of a pod's one container. */
+  /** Returns the last lines of the log of a pod that has one container. */
   async logOf({ metadata: { namespace, name } }: Resource, lines: number): Promise<string> {
     return String(
       await this.#transport.send('GET', `/api/v1/namespaces/${namespace}/pods/${name}/log?tailLines=${lines}`),
     );
   }
 
-  /** The name of this user. Undefined if the server does not say. */
+  /** Returns the name of the client's own user, or undefined if the API server does not report it. */
   async whoAmI(): Promise<string | undefined> {
     const Review = z.object({ status: z.object({ userInfo: z.object({ username: z.string() }) }) });
     const reply = await this.#transport

@@ -10,7 +10,10 @@ export interface StoreName<T> {
   schema: z.ZodType<T>;
 }
 
-/** A cluster's list of who is doing something, in one ConfigMap. A write fails if the list has changed since it was read. */
+/**
+ * A set of entries that one cluster keeps in one ConfigMap, such as its running operations. A write fails if the
+ * ConfigMap has changed since it was read.
+ */
 export class ConfigMapStore<T> {
   readonly entries: Map<string, T>;
   readonly #kube: Kube;

@@ -7,10 +7,12 @@ import { hostOf } from './kubeconfig/proxy.ts';
 import type { ClientConfig } from './kubeconfig/schema.ts';
 import { tunnel } from './tunnel.ts';
 
-/** Less than the time for which API servers and the usual load balancers keep an unused connection. */
+/**
+ * How long an unused connection is kept. API servers and the usual load balancers keep such a connection for longer.
+ */
 const idleMs = 45_000;
 
-/** Each is PEM text. */
+/** The certificates and the key for a TLS connection. Each field holds PEM text. */
 export interface Certificates {
   ca?: string;
   cert?: string;
@@ -25,8 +27,9 @@ export interface HttpRequest {
 }
 
 /**
- * The connections to one server. They speak HTTP/1.1, so each carries one call at a time and ends if that call is given
- * up. A shared HTTP/2 connection would outlive the timeout, and lead every later call to the same dead server.
+ * The connections to one server. The connections speak HTTP/1.1, so each carries one call at a time and is closed if
+ * that call is aborted. A shared HTTP/2 connection would outlive the call's timeout, and would lead every later call to
+ * the same dead server.
  */
 export class Connections {
   readonly certificates: Certificates;
@@ -65,10 +68,13 @@ export class Connections {
     };
   }
 
-  /** Resolves with the head of the answer. `signal` also ends the reading of its body. */
+  /**
+   * Sends a request, and resolves once the headers of the response have arrived. `signal` also aborts the reading of
+   * the response's body.
+   */
   send(url: string, options: HttpRequest): Promise<IncomingMessage> {
     const { method, body, signal } = options;
-    // Node by itself would send the body of a DELETE without saying that there is one.
+    // Content-Length is set here, because Node would otherwise send the body of a DELETE without announcing it.
     const bytes = body === undefined ? undefined : Buffer.from(body);
     const headers = { ...options.headers, ...(bytes && { 'Content-Length': bytes.length }) };
     return new Promise((resolve, reject) => {
@@ -85,7 +91,7 @@ export class Connections {
         .on('response', (head) => resolve((response = head)))
         .on('error', (error) => {
           if (response || signal.aborted || !request.reusedSocket) return reject(error);
-          // The server had closed a connection that was kept. Only a read is safe to repeat.
+          // The server had closed a keep-alive connection that this request reused. Only a read is safe to repeat.
           this.closeIdle();
           if (method === 'GET') resolve(this.send(url, options));
           else reject(error);
@@ -94,7 +100,7 @@ export class Connections {
     });
   }
 
-  /** Closes the connections that no call is using, so that the next call makes a new one. */
+  /** Closes the connections that no call is using, so that the next call opens a new connection. */
   closeIdle(): void {
     for (const socket of Object.values(this.#agent.freeSockets).flat()) socket?.destroy();
   }

@@ -10,7 +10,7 @@ export interface Call {
   body?: { type: string; text: string };
 }
 
-/** The way to an API server, as one user. */
+/** Makes HTTP calls to one API server, with the credentials of one user. */
 export class Endpoint {
   readonly server: string;
   readonly #config: ClientConfig;
@@ -27,8 +27,8 @@ export class Endpoint {
   }
 
   /**
-   * Gives the function that makes the call, or throws if the credentials cannot be had. A person may be logging in
-   * meanwhile, so start the call's timeout afterwards.
+   * Returns the function that makes the call, or throws if the credentials cannot be obtained. A person may have to log
+   * in before this method returns, so start the call's timeout afterwards.
    */
   async open(): Promise<(call: Call) => Promise<IncomingMessage>> {
     const credentials = await this.#credentials.get();

@@ -9,24 +9,30 @@ import { SilenceError, Watches } from './watch.ts';
 export interface InformerOptions<T> {
   labels?: StringMap;
   name?: string;
-  /** By default, all. */
+  /** The namespace to watch. By default the informer watches all namespaces. */
   namespace?: string;
-  /** Called with an object's new state, or its last one if it was deleted. */
+  /** The informer calls this with an object's new state, or with its last state if the object was deleted. */
   onChange(object: T, deleted: boolean): void;
   onError(error: unknown): void;
 }
 
 const retryMs = 2000;
-/** A kind that is not served, such as Rook's on a cluster without Rook, is looked for less often. */
+/**
+ * The delay before the informer retries a kind that the API server does not serve, such as one of Rook's kinds on a
+ * cluster without Rook.
+ */
 const absentRetryMs = 30_000;
-/** A server that ends each watch at once is not asked more often than this. */
+/** The least time between two watches, so that a server that ends each watch at once is not flooded with requests. */
 const watchIntervalMs = 1000;
 
 const Bookmark = z.object({ metadata: z.object({ resourceVersion: z.string() }) });
 const Failure = z.object({ code: z.number().default(500), message: z.string().default('The watch has failed') });
 const keyOf = ({ metadata }: Resource): string => `${metadata.namespace}/${metadata.name}`;
 
-/** Follows a kind for as long as the process lives. Returns, after the first try to list it, a view of what it has seen. */
+/**
+ * Lists and watches a kind for as long as the process lives. Resolves after the first attempt to list the kind, with a
+ * function that returns the objects that the informer currently knows.
+ */
 export async function inform<T extends Resource>(
   kube: Kube,
   kind: Kind<T>,
@@ -39,7 +45,7 @@ export async function inform<T extends Resource>(
   };
   const [share, watches] = [sharer(), new Watches(kube.config)];
   const objects = new Map<string, T>();
-  /** Undefined while the kind has to be listed. */
+  /** The resourceVersion from which the next watch starts. The version is undefined while the kind has to be listed. */
   let version: string | undefined;
 
   const parse = (raw: unknown): T | undefined => {
@@ -77,7 +83,7 @@ export async function inform<T extends Resource>(
     version = (object ?? Bookmark.safeParse(raw).data)?.metadata.resourceVersion ?? version;
   };
   const watch = async (): Promise<void> => {
-    // Bookmarks keep the version of a quiet kind from expiring, after which it would be listed again.
+    // Bookmarks keep the resourceVersion of a quiet kind from expiring, which would force a new list.
     const query = { ...selectors, resourceVersion: version, allowWatchBookmarks: true };
     const interval = sleep(watchIntervalMs);
     const error = await new Promise((end) => void watches.watch(pathOf(kind, namespace), query, onEvent, end));

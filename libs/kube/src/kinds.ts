@@ -1,7 +1,8 @@
 import { type Kind, Metadata, type Resource, StringMap } from '@spirula/api';
 import { z } from 'zod';
 
-// Each schema holds only what Spirula reads. Changes go out as patches, so the rest is never lost.
+// Each schema holds only the fields that Spirula reads. Changes are sent as patches, so the other fields are never
+// lost.
 export function kind<Shape extends z.ZodRawShape>(
   apiVersion: string,
   name: string,
@@ -9,7 +10,7 @@ export function kind<Shape extends z.ZodRawShape>(
 ): Kind<Resource & z.output<z.ZodObject<Shape>>> {
   const [common, own] = [z.object({ metadata: Metadata }), z.object(shape)];
   type Schema = z.ZodType<Resource & z.output<typeof own>>;
-  // An intersection takes twice as long.
+  // The common schema is extended where possible, because a zod intersection takes twice as long to parse.
   const schema: Schema = 'metadata' in shape ? common.and(own) : (common.extend(shape) as unknown as Schema);
   return { apiVersion, kind: name, plural: `${name.toLowerCase()}s`, schema };
 }
@@ -82,7 +83,10 @@ export const Deployment = kind('apps/v1', 'Deployment', {
 });
 export type Deployment = Of<typeof Deployment>;
 
-/** For whoever reads thousands of them, and of their pods only the images. */
+/**
+ * A Deployment with only the annotations and the first container's image of its pod template, for callers that read
+ * thousands of Deployments.
+ */
 export const BareDeployment = kind('apps/v1', 'Deployment', {
   spec: z.object({
     replicas: z.number(),

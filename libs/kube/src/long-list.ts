@@ -5,10 +5,13 @@ import type { Sender } from './transport.ts';
 import type { Watches } from './watch.ts';
 import { sharing } from './sharing.ts';
 
-/** The API server sends a bookmark two seconds before a watch ends, and none on a shorter one. */
+/**
+ * The length of each watch. The API server sends a bookmark two seconds before a watch ends, and sends no bookmark on a
+ * shorter watch.
+ */
 const watchSeconds = 3;
 
-/** No object has this name, so the server gives its version without going through any. */
+/** No object has this name, so the API server returns its current resourceVersion without scanning any objects. */
 const nothing = { fieldSelector: 'metadata.name=-' };
 
 const Versioned = z.object({ metadata: z.object({ resourceVersion: z.string().regex(/^\d+$/) }) });
@@ -24,13 +27,14 @@ export interface Source<T extends Resource> {
 }
 
 /**
- * A list that is read again by fetching what has changed. It is as fresh as one read whole: the server is asked for
- * its current version, and a watch runs until it is past that. If anything goes wrong, the list is read whole.
+ * A list that is read again by fetching only what has changed. The result is as fresh as a full list, because `read`
+ * asks the API server for its current resourceVersion and then watches until it has reached that version. If anything
+ * goes wrong, the list is read in full.
  */
 export class LongList<T extends Resource> {
   readonly #source: Source<T>;
   #objects = new Map<string, T>();
-  /** Unless one has come or gone since, the keys in order. */
+  /** The keys of `#objects` in sorted order. The field is reset whenever an object is added or deleted. */
   #order?: string[];
   #version = 0n;
   #turn: Promise<unknown> = Promise.resolve();
@@ -44,7 +48,7 @@ export class LongList<T extends Resource> {
     const { transport, path, query } = this.#source;
     const known = this.#version;
     const now = Versioned.safeParse(await readPage(transport, path, nothing)).data;
-    // Versions go back when etcd is restored.
+    // The resourceVersion goes backwards when etcd is restored, and the list must then be read in full.
     const goal = now && versionOf(now) >= known ? versionOf(now) : undefined;
     const own = this.#turn.then(async () => {
       if (goal === undefined || !(await this.#catchUp(goal)))
@@ -62,18 +66,21 @@ export class LongList<T extends Resource> {
     this.#version = Versioned.safeParse(list).success ? versionOf(list) : 0n;
   }
 
-  /** False if a watch brings it no closer. */
+  /** Watches until the list has reached the resourceVersion `goal`. Returns false if a watch makes no progress. */
   async #catchUp(goal: bigint): Promise<boolean> {
     while (this.#version < goal) {
       const before = this.#version;
-      // From version 0 a watch would begin anywhere.
+      // A watch from resourceVersion 0 may begin at any version, so it could miss changes.
       if (before > 0n) await this.#watch(goal);
       if (this.#version === before) return false;
     }
     return true;
   }
 
-  /** It waits for the bookmark even among a flood of changes, which keeps passes over a large cluster a second apart. */
+  /**
+   * Applies the events of one watch. The method waits for the bookmark even if a flood of changes has already passed
+   * `goal`, which keeps the reconciles of a large cluster a second apart.
+   */
   async #watch(goal: bigint): Promise<void> {
     const { watches, path } = this.#source;
     const { promise: ended, resolve } = Promise.withResolvers<void>();
@@ -87,7 +94,7 @@ export class LongList<T extends Resource> {
         if (open) this.#apply(type, raw);
         if (type === 'BOOKMARK' && this.#version >= goal) end();
       } catch {
-        // An expired version, or an object that cannot be read. No later event may count.
+        // The resourceVersion has expired, or an object cannot be parsed. No later event of this watch may be applied.
         end();
       }
     };
@@ -110,7 +117,8 @@ export class LongList<T extends Resource> {
       const before = this.#objects.get(key);
       if (type === 'DELETED' || !before) this.#order = undefined;
       if (type === 'DELETED') this.#objects.delete(key);
-      // What has not changed stays the same object, so that whatever was worked out from it still holds.
+      // The unchanged parts of an object keep their identity, so that results that were cached for those parts stay
+      // valid.
       else this.#objects.set(key, sharing(object, before));
     }
     if (version > this.#version) this.#version = version;

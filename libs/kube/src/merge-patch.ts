@@ -3,7 +3,7 @@ type Json = Record<string, unknown>;
 const isObject = (value: unknown): value is Json =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-/** The JSON merge patch that turns one object into another, or undefined if they are the same. */
+/** Returns the JSON merge patch that turns `from` into `to`, or undefined if the two objects are the same. */
 export function mergePatch(from: object, to: object): Json | undefined {
   let patch: Json | undefined;
   for (const key in { ...from, ...to }) {
@@ -14,7 +14,7 @@ export function mergePatch(from: object, to: object): Json | undefined {
   return patch;
 }
 
-/** As JSON, in which a key that is undefined is absent. */
+/** Compares two values as JSON, in which a key whose value is undefined counts as absent. */
 function isSame(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (Array.isArray(a) && Array.isArray(b))

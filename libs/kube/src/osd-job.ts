@@ -6,19 +6,22 @@ export interface OsdJob {
   name: string;
   app: string;
   container: { name: string; command: string[]; env?: object[] };
-  /** Without them, a volume that is dead cannot keep the pod from starting. */
+  /** Whether the pod gets the OSD's PVCs. If the pod has no PVCs, a dead volume cannot keep it from starting. */
   withClaims: boolean;
-  /** Where a portable OSD last ran. Any other is bound to its node already. */
+  /** The node on which a portable OSD last ran. The pod of any other OSD is already pinned to its node. */
   node?: string;
-  /** Instead of the agent that the OSD was deployed with. */
+  /** The agent image to use instead of the one that the OSD was deployed with. */
   agentImage?: string;
-  /** Instead of its Ceph image, which a halted update may have left broken. */
+  /** The Ceph image to use instead of the OSD's own, which a halted update may have left broken. */
   image?: string;
 }
 
 const noProbes = { livenessProbe: undefined, startupProbe: undefined };
 
-/** A stopped OSD's own pod with another command: the same node, Ceph image and view of the disks. */
+/**
+ * Returns a Job that runs a stopped OSD's own pod with another command. The pod has the same node, the same view of the
+ * disks and, by default, the same Ceph image.
+ */
 export function osdJob(operation: OsdOperation, deployment: Deployment, job: OsdJob): Manifest {
   const labels = ownLabels(operation.spec.cluster, job.app);
   const { spec } = deployment.spec.template;
@@ -51,7 +54,7 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
           restartPolicy: 'Never',
           affinity: spec.nodeSelector || job.node === undefined ? undefined : onNode(job.node),
           topologySpreadConstraints: undefined,
-          // Disks are often swapped on a cordoned node.
+          // The pod tolerates every taint, because disks are often swapped on a cordoned node.
           tolerations: [{ operator: 'Exists' }],
         },
       },

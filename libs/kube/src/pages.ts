@@ -20,7 +20,10 @@ export async function readPage(transport: Sender, path: string, query: StringMap
   return Page.parse(await transport.send('GET', `${path}?${search.slice(1)}`));
 }
 
-/** A whole list. `read` takes each page's objects as they come, so that no more than a page is held unread. */
+/**
+ * Reads a whole list, page by page. `read` converts the objects of each page as it arrives, so that at most one page of
+ * raw objects is held in memory.
+ */
 export async function readPages<T>(
   transport: Sender,
   path: string,

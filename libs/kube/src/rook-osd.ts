@@ -3,18 +3,18 @@ import { z } from 'zod';
 import type { Kube } from './client.ts';
 import { Deployment } from './kinds.ts';
 
-/** What one of Rook's Deployments says of its OSD. Rook has no other record of it. */
+/** An OSD as its Rook Deployment describes it. Rook keeps no other record of the OSD. */
 export interface RookOsd {
   deployment: Deployment;
   id: number;
   uuid?: string;
-  /** Absent for a portable OSD. */
+  /** The hostname label of the OSD's node. A portable OSD has no hostname. */
   hostname?: string;
   deviceSet?: string;
   image?: string;
   env: StringMap;
   resources: { requests: StringMap; limits: StringMap };
-  /** Those of ceph-osd, whether the pod has them as its command or its arguments. */
+  /** The command line of ceph-osd, which is the container's `command` followed by its `args`. */
   words: string[];
 }
 
@@ -43,7 +43,7 @@ export function rookOsdOf(deployment: Deployment): RookOsd {
     deployment,
     id: Number(own[rookLabels.osd]),
     uuid: env.ROOK_OSD_UUID,
-    // The operator can be told to use another label than the hostname's.
+    // Rook's operator can be configured to select nodes by a label other than kubernetes.io/hostname.
     hostname: nodeSelector['kubernetes.io/hostname'] ?? Object.values(nodeSelector)[0],
     deviceSet: own[rookLabels.deviceSet],
     image: osd?.image,
@@ -53,7 +53,7 @@ export function rookOsdOf(deployment: Deployment): RookOsd {
   };
 }
 
-/** All of them, or those with these ids. */
+/** Lists all of Rook's OSDs in the namespace, or only the OSDs that have the given ids. */
 export async function listRookOsds(kube: Kube, namespace: string, ids?: number[]): Promise<RookOsd[]> {
   const deployments = await kube.list(Deployment, namespace, {
     [labels.app]: rookApps.osd,
@@ -62,7 +62,7 @@ export async function listRookOsds(kube: Kube, namespace: string, ids?: number[]
   return deployments.map(rookOsdOf).toSorted((a, b) => a.id - b.id);
 }
 
-/** Whether Rook has a Deployment for this very OSD, and not for an earlier one with its id. */
+/** Returns whether Rook has a Deployment for this OSD, and not merely for an earlier OSD that had the same id. */
 export async function isRunByRook(kube: Kube, namespace: string, osd: { id: number; uuid: string }): Promise<boolean> {
   const deployment = await kube.get(Deployment, namespace, rookDeploymentName(osd.id));
   return deployment !== undefined && rookOsdOf(deployment).uuid === osd.uuid;

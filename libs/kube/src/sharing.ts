@@ -3,8 +3,9 @@ const isContainer = (value: unknown): value is Record<string, unknown> =>
   (typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype);
 
 /**
- * The same value, with each part that equals the other's swapped for that very part. The Deployments of a cluster's
- * OSDs differ in a few fields, so thousands of them then take little memory. Nobody may change either afterwards.
+ * Returns `value`, with each part that equals the matching part of `other` replaced by a reference to that part. The
+ * Deployments of a cluster's OSDs differ in only a few fields, so thousands of Deployments then take little memory.
+ * Nobody may change either value afterwards.
  */
 export function sharing<T>(value: T, other: unknown): T {
   if (value === other) return other as T;
@@ -20,7 +21,7 @@ export function sharing<T>(value: T, other: unknown): T {
   return same ? (other as T) : value;
 }
 
-/** Gives each value the parts that it has in common with the one before it. */
+/** Returns a function that makes each value share its equal parts with the previous value. */
 export function sharer(): <T>(value: T) => T {
   let last: unknown;
   return (value) => (last = sharing(value, last));

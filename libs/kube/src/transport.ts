@@ -20,21 +20,21 @@ export class KubeError extends Error {
 
 export class NoAnswerError extends Error {}
 
-/** Kubernetes is away or overloaded, whatever was asked of it. */
+/** Returns whether the error means that the API server is unreachable or overloaded, regardless of the request. */
 export const isOutage = (error: unknown): boolean =>
   error instanceof NoAnswerError || (error instanceof KubeError && [429, 502, 503, 504].includes(error.code));
 
-/** Someone else wrote first: the object changed since it was read, or already exists. */
+/** Returns whether someone else wrote first: the object has changed since it was read, or already exists. */
 export const isConflict = (error: unknown): boolean => error instanceof KubeError && error.code === 409;
 export const isNotFound = (error: unknown): boolean => error instanceof KubeError && error.code === 404;
 export const isForbidden = (error: unknown): boolean => error instanceof KubeError && error.code === 403;
-/** The server, or a webhook, has looked at the request and will not have it. */
+/** Returns whether the API server, or an admission webhook, has examined the request and refused it. */
 export const isRejection = (error: unknown): boolean =>
   error instanceof KubeError && [400, 403, 422].includes(error.code);
 
 export type Sender = Pick<Transport, 'send'>;
 
-/** JSON to and from the API server. */
+/** Sends JSON requests to the API server, and parses its responses. */
 export class Transport {
   readonly #endpoint: Endpoint;
 
@@ -79,7 +79,7 @@ export class Transport {
 
   async #exchange(request: Omit<Call, 'signal'>): Promise<{ code: number; reply: string; retryAfter: number }> {
     const call = await this.#endpoint.open();
-    // AbortSignal.timeout would hold on to each answer until its time is up.
+    // A timer is used here, because AbortSignal.timeout would keep each response in memory until the timeout expires.
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(new Error(`No answer in ${timeoutMs / 1000} s`)), timeoutMs);
     try {
@@ -90,7 +90,7 @@ export class Transport {
         retryAfter: Number(response.headers['retry-after']),
       };
     } catch (cause) {
-      // The other connections that are kept may lead to the same dead server. A new one can reach another.
+      // The other keep-alive connections may lead to the same dead server. A new connection can reach another server.
       this.#endpoint.closeIdle();
       throw new NoAnswerError(`Kubernetes at ${this.#endpoint.server} does not answer`, { cause });
     } finally {
@@ -108,7 +108,10 @@ function contentType(method: string, path: string, body: object): string {
 const acts = channel('spirula.act');
 const Named = z.object({ metadata: z.object({ name: z.string(), resourceVersion: z.string().optional() }) });
 
-/** Tells the audit trail of a write, but never of its body, which may be a Secret's. Reports are not acts. */
+/**
+ * Reports a write to the audit trail. The body is never reported, because it may be a Secret. Status updates and Events
+ * are left out, because they only report and do not act.
+ */
 function noteAct(method: string, path: string, object: unknown, error?: unknown): void {
   if (!acts.hasSubscribers || method === 'GET' || /\/(status|events)$|\?dryRun=/.test(path)) return;
   const metadata = Named.safeParse(object).data?.metadata;
@@ -117,7 +120,10 @@ function noteAct(method: string, path: string, object: unknown, error?: unknown)
   acts.publish({ on: 'kubernetes', what: `${method} ${target.split('/').slice(-2).join('/')}`, act, error });
 }
 
-/** The error for an answer that is not a success. For a 401, Kubernetes itself says no more than "Unauthorized". */
+/**
+ * Returns the error for an unsuccessful response. A 401 gets advice added, because Kubernetes itself says no more than
+ * "Unauthorized".
+ */
 export function refusalBy(server: string, code: number, body: string): KubeError {
   const said = messageIn(body);
   if (code === 401)

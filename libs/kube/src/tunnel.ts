@@ -7,7 +7,7 @@ import { hostOf, portOf } from './kubeconfig/proxy.ts';
 
 const timeoutMs = 15_000;
 
-/** A connection to `server` through an HTTP, HTTPS or SOCKS5 proxy, which also resolves the server's name. */
+/** Opens a connection to `server` through an HTTP, HTTPS or SOCKS5 proxy. The proxy also resolves the server's name. */
 export async function tunnel(proxy: URL, server: URL, tls: ConnectionOptions): Promise<Socket> {
   const [host, port] = [hostOf(proxy), portOf(proxy)];
   try {

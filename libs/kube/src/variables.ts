@@ -1,4 +1,4 @@
-/** Kubernetes expands $(NAME) in commands and variables, and users' text must stay text. */
+/** Escapes a user's text so that it stays literal, because Kubernetes expands $(NAME) in commands and variables. */
 export const literal = (text: string): string => text.replaceAll('$', '$$$$');
 
 export function variables(values: Record<string, string>): object[] {

@@ -23,8 +23,9 @@ const Attachment = kind('storage.k8s.io/v1', 'VolumeAttachment', {
 });
 
 /**
- * The cluster's PersistentVolumes and VolumeAttachments, with the fields that lead to a node's device. The server cannot
- * select either kind by node, but a long list is read whole only once, and after that only what has changed.
+ * Lists the cluster's PersistentVolumes and VolumeAttachments, with the fields that lead to a node's device. The API
+ * server cannot select either kind by node, but the client reads a long list in full only once, and after that reads
+ * only what has changed.
  */
 export function listVolumes(kube: Kube): Promise<[Of<typeof Volume>[], Of<typeof Attachment>[]]> {
   return Promise.all([kube.list(Volume, ''), kube.list(Attachment, '')]);

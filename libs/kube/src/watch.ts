@@ -4,7 +4,7 @@ import { Endpoint } from './endpoint.ts';
 import type { ClientConfig } from './kubeconfig/schema.ts';
 import { refusalBy } from './transport.ts';
 
-/** A watch that has been silent for so long may be on a dead connection. */
+/** A watch that has been silent for this long may be on a dead connection. */
 const silenceMs = 30_000;
 const WatchEvent = z.object({ type: z.string(), object: z.unknown() });
 
@@ -12,7 +12,7 @@ export class SilenceError extends Error {}
 
 type WatchQuery = Record<string, string | number | boolean | undefined>;
 
-/** Passes on each whole event, and returns what is left of the bytes. */
+/** Calls `take` with the event on each complete line, and returns the bytes that follow the last newline. */
 function takeLines(bytes: Buffer, take: (event: unknown) => void): Buffer {
   let start = 0;
   for (let end; (end = bytes.indexOf('\n', start)) >= 0; start = end + 1)
@@ -20,7 +20,9 @@ function takeLines(bytes: Buffer, take: (event: unknown) => void): Buffer {
   return bytes.subarray(start);
 }
 
-/** Opens watches. Each makes a new connection, so the one after a silent watch can reach another API server. */
+/**
+ * Opens watches. Each watch has a new connection, so the watch that follows a silent one can reach another API server.
+ */
 export class Watches {
   readonly #endpoint: Endpoint;
 
@@ -28,7 +30,10 @@ export class Watches {
     this.#endpoint = new Endpoint(config, { keepAlive: false });
   }
 
-  /** `onEnd` is called once: with null if the server ended it, and with the error if `onEvent` threw one. */
+  /**
+   * Starts a watch. `onEnd` is called once, with null if the server ended the watch, and otherwise with the error that
+   * ended the watch, which may be one that `onEvent` threw.
+   */
   async watch(
     path: string,
     query: WatchQuery,

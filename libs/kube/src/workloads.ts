@@ -1,14 +1,15 @@
 import { type Kube, type Selector, selectorOf } from './client.ts';
 import { type BareDeployment, type Deployment, Job, Pod } from './kinds.ts';
 
-/** Why a pod is not running, in Kubernetes' words. Undefined if nothing is known to be wrong. */
+/** Returns why a pod is not running, in Kubernetes' words, or undefined if nothing is known to be wrong. */
 export function podTrouble({ status }: Pod): string | undefined {
   const unscheduled = status.conditions.find(({ type, status }) => type === 'PodScheduled' && status === 'False');
   if (unscheduled) return `it cannot be scheduled: ${unscheduled.message ?? 'no reason given'}`;
   for (const { state, lastState } of [...status.initContainerStatuses, ...status.containerStatuses]) {
     const waiting = state.waiting?.reason;
     if (waiting === 'PodInitializing' || waiting === 'ContainerCreating') continue;
-    // The same words whether it is between restarts or in one, so that a crash loop causes no stream of writes.
+    // The message is the same whether the container has just exited or is being restarted, so that a crash loop does
+    // not cause a stream of status writes.
     const ended = state.terminated ?? lastState.terminated;
     if (ended && ended.exitCode !== 0)
       return ended.message?.trim() || `it exited with ${ended.exitCode} (${ended.reason})`;
@@ -18,7 +19,10 @@ export function podTrouble({ status }: Pod): string | undefined {
   return status.message;
 }
 
-/** The same for a Deployment, whose pod may also have been refused, as it is by a strict Pod Security level. */
+/**
+ * Returns why a Deployment's pod is not running. Unlike `podTrouble`, this function also covers a pod whose creation
+ * was refused, as happens under a strict Pod Security level.
+ */
 export function deploymentTrouble(
   deployment: Pick<BareDeployment, 'status'> | undefined,
   pods: Pod[],
@@ -26,30 +30,36 @@ export function deploymentTrouble(
   const refused = deployment?.status.conditions.find(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );
-  // The message names a new pod at each try.
+  // The pod's name is removed, because the message names a new pod at each attempt.
   return refused?.message?.replace(/^pods "[^"]*"/, 'its pod') ?? pods.map(podTrouble).find(Boolean);
 }
 
-/** A Deployment's pods in any phase. Until its controller has caught up, it may still create one. */
+/**
+ * Counts a Deployment's pods in any phase. The count is at least 1 until the Deployment controller has observed the
+ * current generation, because the controller may still create a pod.
+ */
 export function podsLeft({ metadata, status }: Deployment, pods: Pod[]): number {
   return Math.max(pods.length, status.replicas, status.observedGeneration < metadata.generation ? 1 : 0);
 }
 
-/** A Job that runs one pod once. `Ended` means that nothing of it runs any more or ever will. */
+/** The state of a Job that runs one pod once. `Ended` means that no pod of the Job is running or will ever run. */
 export type JobRun =
   | { state: 'Absent'; job?: undefined }
   | { state: 'Active'; job?: Job; trouble?: string }
   | { state: 'Ended'; job: Job; succeeded: boolean; message: string; node?: string };
 
-/** The Job, unless it is gone or already being deleted. */
+/** Returns the Job, or undefined if the Job is gone or is already being deleted. */
 export function removable({ job }: JobRun): Job | undefined {
   return job?.metadata.deletionTimestamp === undefined ? job : undefined;
 }
 
-/** Pods that are pinned to a node. The server has an index for that, where labels alone take it through every pod. */
+/**
+ * Lists the pods that match `labels` and are either on the node or not yet scheduled. The API server has an index on
+ * `spec.nodeName`, whereas a label selector alone makes the server scan every pod.
+ */
 export async function pinnedPods(kube: Kube, namespace: string, node: string, labels: Selector): Promise<Pod[]> {
   const pods = new Map<string, Pod>();
-  // The unscheduled ones first, so that none slips between the two.
+  // The unscheduled pods are listed first, so that a pod that is scheduled between the two lists is not missed.
   for (const name of ['', node]) {
     const query = { fieldSelector: `spec.nodeName=${name}`, labelSelector: selectorOf(labels) };
     const { items } = await kube.listRaw(Pod, namespace, query);
@@ -58,7 +68,10 @@ export async function pinnedPods(kube: Kube, namespace: string, node: string, la
   return [...pods.values()];
 }
 
-/** Given the node that they are pinned to, they are looked for elsewhere only if it has none. */
+/**
+ * Lists a Job's pods. If `node` names the node that the pods are pinned to, the whole namespace is searched only when
+ * `pinnedPods` finds none.
+ */
 export async function podsOfJob(kube: Kube, namespace: string, name: string, node?: string): Promise<Pod[]> {
   const selector = { 'batch.kubernetes.io/job-name': name };
   const pinned = node === undefined ? [] : await pinnedPods(kube, namespace, node, selector);
@@ -73,7 +86,7 @@ export async function observeJob(kube: Kube, namespace: string, name: string): P
 export function jobRunOf(job: Job | undefined, pods: Pod[], now = Date.now()): JobRun {
   if (!job) return pods.length === 0 ? { state: 'Absent' } : { state: 'Active' };
   if (job.metadata.deletionTimestamp) return { state: 'Active', job };
-  // The container's exit is known seconds before the Job's controller sums it up.
+  // The container's exit is known seconds before the Job controller records it in the Job's conditions.
   const exitOf = (pod: Pod): Pod['status']['containerStatuses'][number]['state']['terminated'] =>
     pod.status.containerStatuses[0]?.state.terminated;
   const live = pods.find((pod) => !exitOf(pod) && pod.status.phase !== 'Failed');
@@ -83,7 +96,7 @@ export function jobRunOf(job: Job | undefined, pods: Pod[], now = Date.now()): J
   );
   const [pod] = pods;
   if (!pod && !verdict) {
-    // A Job's status does not say why its pod was refused. Only its Events do.
+    // A Job's status does not say why its pod was refused. Only the Job's Events do.
     const overdue = now - Date.parse(job.metadata.creationTimestamp) > 15_000;
     const trouble = 'it has no pod. "kubectl describe job" says why; the namespace must allow privileged pods';
     return { state: 'Active', job, trouble: overdue ? trouble : undefined };

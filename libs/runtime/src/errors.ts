@@ -1,7 +1,10 @@
 import type { ZodError } from 'zod';
 import { hideSecrets } from './secrets.ts';
 
-/** An error's message, followed by its causes, since network errors keep the useful part there. Secrets are hidden. */
+/**
+ * Returns an error's message followed by those of its causes, because network errors keep the useful part in the cause.
+ * Secrets in the text are hidden.
+ */
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return hideSecrets(String(error));
   const message = hideSecrets(ownMessageOf(error));
@@ -9,11 +12,11 @@ export function messageOf(error: unknown): string {
   return cause === '' || message.includes(cause) ? message : `${message}: ${cause}`;
 }
 
-/** By its name, so that the agent's smallest programs need not load zod. */
+/** Recognizes a ZodError by its name, so that the agent's smallest programs need not load zod. */
 const isZodError = (error: Error): error is ZodError => error.name === 'ZodError';
 
 function ownMessageOf(error: Error): string {
-  // zod's message is many lines of JSON.
+  // A ZodError is summarized, because its own message is many lines of JSON.
   if (isZodError(error)) {
     const issues = error.issues.slice(0, 3).map(({ path, message }) => `${path.join('.') || 'its top'} (${message})`);
     return `The data is not as expected at ${issues.join(', ')}`;

@@ -3,14 +3,14 @@ import { hideSecrets } from './secrets.ts';
 
 export interface RunOptions {
   input?: string;
-  /** Added to this process's environment. */
+  /** The variables that the program gets in addition to this process's environment. */
   env?: Record<string, string>;
   cwd?: string;
   timeoutMs?: number;
 }
 
 export interface RunResult {
-  /** 128 stands for death by any signal, a timeout's included. */
+  /** The exit code. The code is 128 if any signal killed the program, including the signal that a timeout sends. */
   code: number;
   stdout: string;
   stderr: string;
@@ -23,7 +23,7 @@ export class CommandError extends Error {
   readonly result: RunResult;
 
   constructor(program: string, result: RunResult) {
-    // Tools that retry print the same line many times.
+    // Duplicate lines are dropped, because tools that retry print the same line many times.
     const lines = new Set(hideSecrets(result.stderr.trim() || result.stdout.trim(), process.env).split('\n'));
     super(`${program} exited with ${result.code}: ${[...lines].slice(-15).join('\n')}`);
     this.program = program;
@@ -31,7 +31,7 @@ export class CommandError extends Error {
   }
 }
 
-/** Runs a program without a shell and reports how it ended. Rejects only if it cannot be started. */
+/** Runs a program without a shell and reports how it ended. Rejects only if the program cannot be started. */
 export function attempt([program, ...args]: Argv, options: RunOptions = {}): Promise<RunResult> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, {
@@ -46,7 +46,8 @@ export function attempt([program, ...args]: Argv, options: RunOptions = {}): Pro
     child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
     child.on('error', reject);
     child.on('close', (code) => resolve({ code: code ?? 128, stdout, stderr }));
-    // A program may exit without reading its input; its exit code tells the story.
+    // A program may exit without reading its input. The write error is ignored, because the exit code reports any
+    // failure.
     child.stdin.on('error', () => {}).end(options.input);
   });
 }

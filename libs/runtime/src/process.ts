@@ -11,11 +11,11 @@ export const version: string = manifest.version;
 
 export interface Process {
   log: Logger;
-  /** Aborts on SIGTERM or SIGINT. */
+  /** This signal aborts when the process receives SIGTERM or SIGINT. */
   signal: AbortSignal;
-  /** Sets what /readyz answers by. */
+  /** Sets the check that decides whether /readyz reports the process as ready. */
   readyWhen(check: () => boolean): void;
-  /** Adds a page beside the probes. */
+  /** Serves an extra HTTP path on the port of the probes. */
   serve(path: string, contentType: string, text: () => Promise<string>): void;
 }
 
@@ -27,7 +27,7 @@ export async function runProcess(name: string, main: (process: Process) => Promi
     log: (fields: object): Record<string, unknown> => hideSecretsIn(fields) as Record<string, unknown>,
   };
   const log = pino({ name, timestamp: pino.stdTimeFunctions.isoTime, formatters }, pino.destination({ sync: true }));
-  // Node would print every field of the error, such as a URL with its password.
+  // Node's default handler would print every field of the error, such as a URL with its password.
   process.on('uncaughtException', (error: unknown) => {
     log.fatal({ error: messageOf(error), stack: error instanceof Error ? error.stack : undefined }, 'crashed');
     process.exit(1);

@@ -1,4 +1,4 @@
-// What a secret looks like. Every error message, log line and support bundle passes through here.
+// This file recognizes secrets and hides them. Every error message, log line and support bundle passes through it.
 
 const hidden = '[hidden]';
 
@@ -6,50 +6,67 @@ const secretName =
   '(?:passw(?:or)?d|passphrase|[-_]pass|token|(?:secret|access|account|user|private|api|dmcrypt)[-_]?key(?:[-_]?id)?|(?:client|cephx|lockbox)[-_]secret|key-data|account_sas|x-amz-signature)';
 const endsInSecretName = new RegExp(`${secretName}$`, 'i');
 
-/** Whether a key, a flag or a variable of this name holds a secret, and not the name of one. */
+/**
+ * Returns whether a key, a flag or a variable of this name holds a secret itself, and not just the name of a secret.
+ */
 const isSecretName = (name: string): boolean => endsInSecretName.test(name);
 
-/** One character of a value, which ends with its line, its string in JSON, or the start of another URL. */
+/**
+ * Matches one character of a value. A value ends at the end of its line, at the end of its JSON string, or at the start
+ * of another URL.
+ */
 const within = String.raw`(?:(?!"[,:}\]]|://)[^\n])`;
-/** An @ that does not begin an image's digest. */
+/** Matches the position before an @ that does not begin an image's digest. */
 const beforeHost = '(?=@(?!sha256:))';
-/** A value in quotes, or up to the next space. One that refers to a variable is no secret. */
+/**
+ * Matches a value that is in quotes or runs up to the next space. A value that refers to a variable is not a secret.
+ */
 const value = String.raw`(?!["'\\]*\$[({A-Z_a-z])(?:\\"[^"\n]*\\"|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|(?:(?!"[,:}\]])\S)+)`;
 
 /**
- * Each matches a secret, after an optional group that stays. People paste passwords into URLs without encoding them,
- * so a password may hold any character, and runs to the last @. The bounds keep the search linear.
+ * Each pattern matches a secret, after an optional first group that is kept in the text. People paste passwords into
+ * URLs without encoding them, so a password may hold any character, and runs to the last @. The bounds on the
+ * repetitions keep the search linear.
  */
 const shapes = [
-  // scheme://user:password@host. After what could be a port, a space ends the URL.
+  // This pattern matches scheme://user:password@host. After digits that could be a port, a space ends the URL.
   String.raw`(://)[^\s/:["]{0,256}:(?:(?!\d+(?:[/\s"',;:)]|\.\s))${within}{0,512}${beforeHost}|(?:(?!\s)${within}){1,512}${beforeHost})`,
-  // user:password@host:port, as proxies and NATS servers are also written.
+  // This pattern matches user:password@host:port, which is another way to write proxies and NATS servers.
   String.raw`(^|[\s="'])[\w.-]{1,256}:(?!//|\w+://)\S{1,512}(?=@(?!sha256:)[\w.-]+:\d)`,
-  // --password=X, PASSWORD=X and ?token=X.
+  // This pattern matches --password=X, PASSWORD=X and ?token=X.
   `(${secretName}=)${value}`,
-  // --password X.
+  // This pattern matches --password X.
   String.raw`(--[\w-]{0,64}${secretName} )(?!-)${value}`,
-  // A field of JSON, which may itself be quoted in JSON.
+  // This pattern matches a field of JSON, which may itself be quoted inside a JSON string.
   String.raw`(${secretName}\\?": ?)(?=\\?")${value}`,
-  // A line of YAML, also in a parser's numbered excerpt, and one of an INI file.
+  // This pattern matches a line of YAML, also in a parser's numbered excerpt, and a line of an INI file.
   String.raw`(^[ \d|-]{0,64}[\w-]{0,64}${secretName}(?::| =) +)(?!\$)\S.*`,
   String.raw`(\bBearer |Authorization["\\]*: ?["[\\]*Basic )[\w.~+/=-]{12,}`,
 ].map((source) => new RegExp(source, 'gim'));
 
-/** A Ceph key, an AWS key, a JSON Web Token and a PEM key. An audit checkpoint's signature is longer than any Ceph key. */
+/**
+ * Matches a Ceph key, an AWS key, a JSON Web Token or a PEM private key. An audit checkpoint's signature does not
+ * match, because it is longer than any Ceph key.
+ */
 const keys =
   /(?<![A-Za-z0-9+/])A[Qg][A-Za-z0-9+/]{36,60}={1,2}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?<![\w-])eyJ[\w-]+\.eyJ[\w-]+\.[\w-]+|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*/g;
 
-/** A URL's only credential may be a token, but may also be a harmless name, as in ssh://git@host. */
+/**
+ * Matches a URL's user name that has no password. Such a name may be a token, but may also be harmless, as in
+ * ssh://git@host.
+ */
 const loneUser = /(?<=:\/\/)[^\s/:"]{1,512}(?=@)/g;
 
 const hideShapes = (text: string): string =>
   shapes.reduce((rest, shape) => rest.replaceAll(shape, `$1${hidden}`), text.replaceAll(keys, hidden));
 
-/** Shorter values are too likely to be ordinary words of the text. */
+/** The least length of a secret that is hidden by its value. Shorter values are too likely to be ordinary words. */
 const shortestKnown = 8;
 
-/** Pass the environment of the program that wrote the text, so that its secrets are also found by their values. */
+/**
+ * Hides the secrets in a text. Pass the environment of the program that wrote the text as `env`, so that the program's
+ * secrets are also found by their values.
+ */
 export function hideSecrets(text: string, env: Record<string, string | undefined> = {}): string {
   const known = Object.entries(env).flatMap(([name, secret = '']) =>
     isSecretName(name) && secret.trim().length >= shortestKnown ? secret.trim() : [],
@@ -57,11 +74,13 @@ export function hideSecrets(text: string, env: Record<string, string | undefined
   return hideShapes(known.reduce((rest, secret) => rest.replaceAll(secret, hidden), text)).replaceAll(loneUser, hidden);
 }
 
-/** Whether a text, or the value of a field of this name, holds a secret. */
+/** Returns whether `text`, which is the value of a field called `name`, holds a secret. */
 export const holdsSecret = (text: string, name: string): boolean =>
   text !== '' && (isSecretName(name) || hideShapes(text) !== text);
 
-/** A copy of JSON data in which secrets are hidden by their names and by their shapes. */
+/**
+ * Returns a copy of JSON data with its secrets hidden. A secret is recognized by its field's name or by its pattern.
+ */
 export function hideSecretsIn(data: unknown, name = ''): unknown {
   if (typeof data === 'string') return isSecretName(name) ? hidden : hideSecrets(data);
   if (typeof data === 'number') return isSecretName(name) ? hidden : data;

@@ -12,7 +12,10 @@ function namesOf(proposal: OsdOperation): (string | undefined)[] {
   return [metadata.name, ...(isRemoval(spec) ? [spec.target.node] : osdIdsOf(proposal).map((id) => `osd.${id}`))];
 }
 
-/** With no name, this takes the only proposal there is, but then always asks. */
+/**
+ * Approves a proposed operation. If no name is given, the command takes the only proposal that exists, but then always
+ * asks for confirmation.
+ */
 export async function approve(name: string | undefined, options: WatchOptions & { yes?: boolean }): Promise<void> {
   if (name === undefined && options.yes) throw new UsageError('With --yes, name the proposal, its node or its OSD.');
   const session = await Session.open(options);

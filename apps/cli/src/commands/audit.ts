@@ -22,7 +22,7 @@ export interface LogOptions extends GlobalOptions {
   until?: string;
 }
 
-/** A folder stands for the log in it. */
+/** Opens an audit log. `name` is the log's file, the folder that holds that file, or "-" for standard input. */
 async function openLog(name: string): Promise<{ path: string; chunks: AsyncIterable<Buffer> }> {
   if (name === '-') return { path: name, chunks: process.stdin };
   try {

@@ -38,7 +38,7 @@ export function parseSteps(text: string): number[] {
 function connect(service: string | undefined, options: GlobalOptions): { kube: Kube; namespace: string } {
   if (service !== undefined && !canaryServices.some((known) => known === service))
     throw new UsageError(`There is no service "${service}". There are: ${canaryServices.join(', ')}.`);
-  // The context's namespace is that of the OSDs, and not that of the services.
+  // The kubeconfig context's namespace is not the default here, because it is that of the OSDs and not of the services.
   return { kube: Kube.fromEnvironment(options), namespace: options.namespace ?? serviceNamespace };
 }
 
@@ -75,7 +75,10 @@ function linesOf({ spec, status }: ServiceCanary): string[] {
   ];
 }
 
-/** Throws if it ended in any phase but `wanted`. */
+/**
+ * Shows a canary's progress for as long as `options.wait` asks. Sets the exit code to 1 if the canary ended in any
+ * phase but `wanted`.
+ */
 async function follow(kube: Kube, first: ServiceCanary, options: CanaryOptions, wanted: string): Promise<void> {
   const enough = (canary: ServiceCanary): boolean =>
     hasEnded(canary) || options.wait === 'none' || (options.wait === 'started' && canary.status.phase === 'Running');
@@ -117,7 +120,7 @@ export async function startCanary(service: string, options: StartOptions): Promi
   }
   await discard(kube, ServiceCanary, namespace, service);
   const canary = await createRequest(kube, ServiceCanary, { metadata: { name: service, namespace }, spec });
-  // A shadow has no end of its own.
+  // A shadow never ends by itself, so by default the command waits only until the shadow has started.
   const wait = options.wait ?? (shadow ? 'started' : 'done');
   return follow(kube, canary, { ...options, wait }, 'Promoted');
 }

@@ -3,7 +3,10 @@ import type { Command, Option } from 'commander';
 import { Session } from '../session.ts';
 import { commandsUnder } from '../tree.ts';
 
-/** Each asks "spirula complete" with the words so far, and falls back on file names. */
+/**
+ * The completion script for each shell. Each script calls "spirula complete" with the words typed so far, and falls
+ * back on file names.
+ */
 export const scripts = {
   bash: [
     `_spirula() { mapfile -t COMPREPLY < <(spirula complete -- "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null); }`,
@@ -18,14 +21,14 @@ export const scripts = {
   ],
 };
 
-/** What the cluster has for an argument or an option of that name. */
+/** Returns the names of the services, nodes or OSDs that fit the argument or option called `what`. */
 async function namesFor(what: string, program: Command, words: string[]): Promise<string[]> {
   if (what === 'service') return [...canaryServices];
   const [osds, nodes] = [/osd|target|subject/.test(what), /node|subject/.test(what)];
   if (!osds && !nodes) return [];
   const valueOf = (flag: string): string | undefined => {
     const option = program.options.find(({ long }) => long === flag);
-    // bash passes --context=prod as three words, and the other shells as one.
+    // bash passes --context=prod as three words, and the other shells pass it as one word.
     const parts = words.flatMap((word) => (word === '=' ? [] : (/^(--[^=]+)=(.*)/.exec(word)?.slice(1) ?? word)));
     return parts.findLast((_, index) => index > 0 && [option?.long, option?.short].includes(parts[index - 1]));
   };
@@ -41,7 +44,7 @@ async function namesFor(what: string, program: Command, words: string[]): Promis
   ]);
 }
 
-/** What the last of these words could become. */
+/** Returns the possible completions of the last of `words`. */
 export async function completionsOf(program: Command, words: string[]): Promise<string[]> {
   const [before, last = ''] = [words.slice(0, -1), words.at(-1)];
   const chain = [program];

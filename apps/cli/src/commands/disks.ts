@@ -14,7 +14,10 @@ export function findNode(nodes: OsdNode[], name: string): OsdNode {
   );
 }
 
-/** The disk that a name means, followed by what lies on it. A name that fits several is an error that lists them. */
+/**
+ * Returns the disk that `name` refers to, followed by the devices on that disk. If the name fits several disks, throws
+ * an error that lists them.
+ */
 export function requireOneDisk({ spec, status }: OsdNode, name: string): DiskRef[] {
   const ambiguity = ambiguityOf(status, spec.node, name);
   if (ambiguity) throw new Error(ambiguity.message);

@@ -22,7 +22,8 @@ export async function events(options: EventsOptions): Promise<void> {
   const bus = await connectToBus(nats);
   exitWhenOutputEnds();
 
-  // After an interruption the stream is read again from the start, since it may be a new one.
+  // After an interruption the stream is read again from the start, because NATS may have a new stream by then. This set
+  // keeps an event from being printed twice.
   const shown = new Set<string>();
   try {
     do {

@@ -23,7 +23,10 @@ export interface HandoverOptions extends GlobalOptions, TargetOptions {
 
 const wholeOf = (target: Target): string => describeTarget(target, 'the device set');
 
-/** `spirula adopt` and `spirula release`: one operation for each node or device set, in turn. Repeating it follows them. */
+/**
+ * Implements `spirula adopt` and `spirula release`, which run one operation for each node or device set, in turn. If
+ * the command is repeated, it follows the operations that are already running.
+ */
 export async function handOver(action: Action, options: HandoverOptions): Promise<void> {
   const { node, deviceSet, all, cancel, dryRun, yes } = options;
   if ([node, deviceSet, all].filter(Boolean).length !== 1)
@@ -43,7 +46,7 @@ export async function handOver(action: Action, options: HandoverOptions): Promis
 
   if (!dryRun && !yes && !targets.every(runningOn))
     requireTerminal(`This restarts every OSD of ${targets.map(wholeOf).join(', ')}.`);
-  // All are checked before any begins, so that a refusal leaves nothing half done.
+  // Every target is checked before any operation begins, so that a refusal leaves nothing half done.
   const forecasts = [];
   for (const target of targets.filter((one) => !runningOn(one))) {
     const status = await preview(session, specFor(target));

@@ -12,7 +12,7 @@ export async function importSpec(options: GlobalOptions & { filename: string }):
     apiVersion: OsdCluster.apiVersion,
     kind: OsdCluster.kind,
     metadata: { name, namespace: options.namespace ?? namespace },
-    // Left unset, the image follows the Rook cluster's.
+    // The image is left unset, so that the OSDs follow the image of the Rook cluster.
     spec: fromRook ? { ...spec, image: undefined } : spec,
   };
   show(options, manifest, () => yamlLines(manifest));

@@ -8,7 +8,8 @@ import { writeNewFile } from '../files/new-file.ts';
 import { show } from '../output.ts';
 import type { GlobalOptions } from '../session.ts';
 
-// Neither needs an OsdCluster: after a disaster, the keys go back before it does.
+// Neither `keys export` nor `keys import` needs an OsdCluster, because after a disaster the keys are restored before
+// the OsdCluster is.
 
 interface KeyOptions extends GlobalOptions {
   filename: string;
@@ -24,7 +25,7 @@ function read(file: string): Promise<Buffer> {
   });
 }
 
-/** The first line, as with any tool that reads a password from a file. */
+/** Returns the first line of the file, as other tools do when they read a password from a file. */
 async function passphraseIn(file: string): Promise<string> {
   return (
     (await read(file))

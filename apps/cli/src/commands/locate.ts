@@ -9,7 +9,10 @@ import { findNode } from './disks.ts';
 
 const patienceMs = 120_000;
 
-/** Says where an OSD's disk is, and lights its slot. A disk that has vanished is found where it last was. */
+/**
+ * Prints where an OSD's disk is, and lights the LED of its slot. For a disk that has vanished, the command uses the
+ * slot in which the disk was last seen.
+ */
 export async function locate(
   word: string,
   options: GlobalOptions & { off?: boolean; dryRun?: boolean },

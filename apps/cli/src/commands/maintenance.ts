@@ -8,7 +8,10 @@ const patienceMs = 30_000;
 
 type Options = GlobalOptions & { dryRun?: boolean };
 
-/** Returns the generation that has the change, and whether the node was listed before. */
+/**
+ * Adds the node to `spec.maintenance`, or removes it. Returns the generation of the OsdCluster that has the change, and
+ * whether the node was listed before.
+ */
 function setListed(node: string, listed: boolean, options: Options): Promise<{ generation: number; was: boolean }> {
   return retryOnConflict(async () => {
     const { kube, cluster } = await Session.open(options);

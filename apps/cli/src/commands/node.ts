@@ -24,7 +24,10 @@ interface Options extends GlobalOptions {
   dryRun?: boolean;
 }
 
-/** For status, which must also work where this kind is not installed or may not be read. */
+/**
+ * Lists the evacuations that hold a fence, for `spirula status`. That command must also work where the NodeEvacuation
+ * CRD is not installed or the user may not read it, so the list is empty in those cases.
+ */
 export function fencesOf(session: Session): Promise<NodeEvacuation[]> {
   return listFences(session).catch((error: unknown) => {
     if (isNotFound(error) || isForbidden(error)) return [];

@@ -35,14 +35,14 @@ const words = {
   Remove: { noun: 'removal', doing: 'Removing' },
 };
 
-/** `spirula replace` and `spirula remove`: starts an operation, or acts on the one that is running. */
+/** Implements `spirula replace` and `spirula remove`, which start an operation or act on the one that is running. */
 export async function operate(action: Action, names: string[], options: OperateOptions): Promise<void> {
   const target = parseTarget(names, options);
   const session = await Session.open(options);
   const { acceptDegraded, pace, keepData } = options;
   const choices = { acceptDegraded, pace, keepData };
   const found = await runningOn(session, target);
-  // A proposed replacement holds nothing, and is withdrawn once another has taken its OSDs.
+  // A proposed replacement holds no OSD, and is withdrawn once another operation has taken its OSDs.
   const merelyProposed = found?.spec.action === 'Replace' && found.spec.proposed && !found.spec.approved;
   const current = merelyProposed && !options.cancel && !options.follow ? undefined : found;
   const what = describeTarget(target);
@@ -53,7 +53,8 @@ export async function operate(action: Action, names: string[], options: OperateO
 
   const { name } = current.metadata;
   const amends = Object.values(choices).some((choice) => choice !== undefined);
-  // Naming an OSD that it does not hold asks for more than it will do.
+  // If the user names an OSD that the running operation does not hold, the user asks for more than that operation will
+  // do.
   const covers = (target.osds ?? []).every((id) => osdIdsOf(current).includes(id));
   if (current.spec.action === action && covers) {
     if (options.cancel) return amend(session, current, { cancel: true }, options);
@@ -101,8 +102,9 @@ async function amend(
 async function start(session: Session, spec: OsdOperationSpec, options: OperateOptions): Promise<void> {
   const { action, target } = spec;
   const records = await recordsOf(session, spec);
-  // The uuids pin what was confirmed. Without all of them the request cannot succeed, but only the
-  // remover can ask Ceph whether an OSD is unknown or someone else's, so it is left to refuse.
+  // The uuids tie the request to the OSDs that the user confirmed. If the uuid of any OSD is missing, the request
+  // cannot succeed. But only the remover can ask Ceph whether that OSD is unknown or someone else's, so the CLI leaves
+  // the refusal to the remover.
   let uuids = target.osds && records.map(({ uuid }) => uuid);
   if (options.dryRun) return dryRun(session, spec, records, options);
   let lines: string[] = [];
@@ -151,7 +153,8 @@ async function dryRun(
 ): Promise<void> {
   const [osd] = records;
   const status = await preview(session, spec).catch((error: unknown) => {
-    // What a replacement would take can be told by someone who may only read, and with the services down.
+    // The OSDs' records show what a replacement would take, so its dry run also works for a user who may only read, and
+    // while the services are down.
     if (spec.action !== 'Replace' || records.length !== spec.target.osds?.length) throw error;
     remark(`warning: ${messageOf(error)}`);
     return undefined;

@@ -30,7 +30,7 @@ export interface PlanOptions extends GlobalOptions {
 
 interface KnownNode {
   host: Host;
-  /** Absent if nothing is known of its disks. */
+  /** The node's block devices. The field is absent if nothing is known of the node's disks. */
   devices?: Device[];
   history?: History;
 }
@@ -171,12 +171,13 @@ async function fromFiles(settings: Settings, arguments_: string[]): Promise<Know
   return { settings: { ...settings, placement: { all: {}, osd: {}, prepareosd: {} } }, nodes, warnings };
 }
 
-/** Undefined if there is no cluster to ask. */
+/** Reads the nodes and their disks from the Kubernetes cluster. Returns undefined if there is no cluster to ask. */
 async function fromCluster(file: SpecFile, options: PlanOptions): Promise<Known | undefined> {
   try {
     const kube = Kube.fromEnvironment(options);
     const namespace = options.namespace ?? file.namespace ?? kube.namespace;
-    // A Rook file stands for itself. An OsdCluster gets its defaults, and the nodes to keep off, from the live CephCluster.
+    // A file that was written for Rook is complete in itself. For an OsdCluster, the live CephCluster supplies the
+    // defaults and the nodes that Spirula must leave to Rook.
     const rookName = file.fromRook ? undefined : dig(file.spec, 'ceph', 'rookCluster');
     const [objects, reports, rook, volumes] = await Promise.all([
       kube.list(Node, ''),

@@ -24,14 +24,17 @@ import { type GlobalOptions, Session } from '../session.ts';
 
 const [logLines, mostLogs] = [2000, 60];
 
-/** Every line of a file can be printed, since the files are read at a terminal. */
+/** Escapes the control characters in each line of a file, because people read the bundle's files in a terminal. */
 const fileOf = (text: string): string => text.split('\n').map(printable).join('\n');
 
-/** kubectl's annotation and the record of managed fields only repeat the object. */
+/** Drops kubectl's last-applied-configuration annotation and `managedFields`, which only repeat the object. */
 const withoutCopies = (key: string, value: unknown): unknown =>
   key === 'managedFields' || key.endsWith('last-applied-configuration') ? undefined : value;
 
-/** It never reads a Secret. What the user may not read is listed in it as missing. */
+/**
+ * Writes a support bundle. The command never reads a Secret. Whatever the user may not read is listed in the bundle as
+ * missing.
+ */
 export async function reportCommand(
   options: GlobalOptions & { filename?: string; systemNamespace?: string },
 ): Promise<void> {

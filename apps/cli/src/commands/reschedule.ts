@@ -57,7 +57,8 @@ export async function reschedule(what: string[], options: Options): Promise<void
   let placement: WorkloadPlacement | undefined = await retryOnConflict(async () => {
     const current = await kube.get(WorkloadPlacement, namespace, name);
     if (!current) return createRequest(kube, WorkloadPlacement, { metadata: { name, namespace }, spec });
-    // One that is under way is only followed.
+    // If a move is already under way, `attempt` is not raised, so the command follows that move and does not restart
+    // it.
     const attempt = (current.spec.attempt ?? 0) + 1;
     return kube.patch(WorkloadPlacement, current, {
       spec: { ...wish.spec, dryRun: null, ...(current.status.phase !== 'Moving' && { attempt }) },

@@ -6,7 +6,10 @@ import { show } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 import { findNode, requireOneDisk } from './disks.ts';
 
-/** What reusing a disk lets go: the records that retire it, and a refusal of its unknown content. */
+/**
+ * Returns the records that reusing a disk clears: the entries that retire the disk, and any refusal to overwrite its
+ * unknown content.
+ */
 export function reusable(node: OsdNode, name: string): { retired: DiskRef[]; unknown: DiskRef[] } {
   const { spec, status } = node;
   const inventory = new Inventory(status.inventory ?? []);
@@ -14,7 +17,7 @@ export function reusable(node: OsdNode, name: string): { retired: DiskRef[]; unk
   const isMeant = ({ id }: DiskRef): boolean => found.some((disk) => disk.id === id);
   const retired = (status.retired ?? []).filter((disk) => isMeant(disk) || retiredAs(disk, inventory).some(isMeant));
   const refused = (status.failures ?? []).flatMap((failure) => awaitingConsent(failure) ?? []);
-  // Consent is for the device that is named, and not for the partitions on it.
+  // The consent to overwrite applies to the device that the user named, and not to the partitions on that device.
   const unknown = refused.filter(({ id }) => id === found[0]?.id).slice(0, 1);
   if (retired.length + unknown.length > 0) return { retired, unknown };
   const asNow = (disk: DiskRef): DiskRef[] => (inventory.mayBe(disk).length > 0 ? retiredAs(disk, inventory) : [disk]);
@@ -26,7 +29,9 @@ export function reusable(node: OsdNode, name: string): { retired: DiskRef[]; unk
   );
 }
 
-/** Lets a removed or replaced disk be taken again once it is blank, or one with unknown data be overwritten. */
+/**
+ * Allows a removed or replaced disk to be used again once it is blank, or a disk with unknown data to be overwritten.
+ */
 export async function reuse(word: string, options: GlobalOptions & { dryRun?: boolean }): Promise<void> {
   const { node: name, device } = parseDisk(word);
   const session = await Session.open(options);

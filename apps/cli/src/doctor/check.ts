@@ -1,6 +1,6 @@
 export interface Check {
   name: string;
-  /** `warning` is for what will matter later, or could not be checked. */
+  /** The result is `warning` for something that will matter later, or that could not be checked. */
   result: 'ok' | 'warning' | 'problem';
   message: string;
   fix?: string;

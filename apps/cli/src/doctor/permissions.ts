@@ -24,7 +24,7 @@ async function denied({ kube, namespace }: Session, grants: Grants, user?: strin
   const asked = Object.entries(grants).flatMap(([resource, verbs]) => verbs.map((verb) => ({ verb, resource })));
   const answers = await Promise.all(
     asked.map(({ verb, resource }) => {
-      // A service that only reads Secrets may be limited to that of its own Ceph key.
+      // A service that only reads Secrets may be limited to the Secret that holds its own Ceph key.
       const own =
         resource === '/secrets' && grants[resource]?.length === 1 ? user?.split(':spirula-').at(-1) : undefined;
       return kube.may(verb, resource, resource === '/nodes' ? '' : namespace, user, own && cephKeysName(own));

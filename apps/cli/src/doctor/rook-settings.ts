@@ -9,16 +9,19 @@ export interface Coexistence {
   settings: Settings;
   hosts: Host[];
   own: OsdRecord[];
-  /** The ids that Rook has Deployments for, less those that are being handed over. */
+  /** The ids of the OSDs that Rook has Deployments for, except the OSDs that are being adopted or released. */
   rookIds: number[];
-  /** Those that OSDs run. */
+  /** The Ceph versions that the OSDs run. */
   versions: string[];
 }
 
 const setting = (path: string, value: string): string =>
   `In the CephCluster, and in Helm or Git, set spec.${path}: ${value}`;
 
-/** While Spirula has no OSDs and wants none, these are warnings: what must change before the switch. */
+/**
+ * Checks that Rook's settings leave Spirula's OSDs alone. While Spirula has no OSDs and its spec asks for none, a
+ * harmful setting is only a warning of what must change before the switch to Spirula.
+ */
 export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coexistence): Check[] {
   const at = (path: string): unknown => dig(rook, ...path.split('.'));
   const nodes = new Set([

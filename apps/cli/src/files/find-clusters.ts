@@ -8,25 +8,28 @@ type Fields = Record<string, unknown>;
 
 export interface FoundCluster {
   kind: 'OsdCluster' | 'CephCluster';
-  /** Whether it is only described, by values for Rook's chart. */
+  /** Whether the cluster was found as values for Rook's Helm chart, and not as a Kubernetes object. */
   fromValues: boolean;
   name: string;
   namespace?: string;
-  /** Which of the file's documents holds it, from 1. */
+  /** The number of the YAML document that holds the cluster, counted from 1. */
   document: number;
-  /** Where the spec lies in its document. */
+  /** The path of the spec within its document. */
   path: string;
   spec: Fields;
   warnings: Finding[];
 }
 
-/** A position in a document, with what the objects around it say. */
+/** A position in a document, with the namespace and the warnings that come from the enclosing objects. */
 interface Position extends Pick<FoundCluster, 'document' | 'path' | 'namespace' | 'warnings'> {
-  /** How many texts it lies inside. */
+  /** The number of strings of embedded YAML that enclose this position. */
   depth: number;
 }
 
-/** A ConfigMap may hold an Application whose values are text again. More is never written. */
+/**
+ * The deepest nesting of YAML in strings that is searched. A ConfigMap may hold an Argo CD Application whose values are
+ * a string again, and nobody nests deeper than that.
+ */
 const maxDepth = 3;
 
 /** Kubernetes and Argo CD keep copies of earlier specs under these keys of an object. */
@@ -48,7 +51,7 @@ const leftOut = ({ path }: Position): Finding => ({
   message: 'These values are not in the file, so they are left out. Give a file with all of the values.',
 });
 
-/** The texts of a ConfigMap or a Secret. */
+/** Returns the entries of a ConfigMap or a Secret, as plain text. */
 function textsOf(object: Fields): Fields {
   const data = isMap(object.data) ? object.data : {};
   if (object.kind !== 'Secret') return data;
@@ -57,8 +60,9 @@ function textsOf(object: Fields): Fields {
 }
 
 /**
- * Finds every cluster that a file describes: as an object, or as the values of Rook's chart at any depth, also as text.
- * `unread` lists the texts that may hold such values, but are not YAML.
+ * Finds every cluster that a file describes, either as an object or as the values of Rook's chart. The values may be at
+ * any depth, and may be YAML inside a string. `unread` lists the strings that may hold such values, but are not valid
+ * YAML.
  */
 export function findClusters(documents: YamlDocument[]): { clusters: FoundCluster[]; unread: Finding[] } {
   const search = new Search(documents);
@@ -69,7 +73,10 @@ class Search {
   readonly unread: Finding[] = [];
   readonly #documents: YamlDocument[];
   readonly #found: FoundCluster[] = [];
-  /** ConfigMaps and Secrets are searched last, since a key that a HelmRelease merges is no cluster of its own. */
+  /**
+   * ConfigMaps and Secrets are searched last, because an entry that a HelmRelease merges into its values does not
+   * describe a cluster of its own.
+   */
   readonly #stores = new Map<Fields, { at: Position; merged: Set<string> }>();
   readonly #fluxReleases: [Fields, Position][] = [];
 
@@ -105,7 +112,7 @@ class Search {
 
   #walkMap(map: Fields, around: Position): void {
     const { kind, spec } = map;
-    // Further down, a kind without a spec is only a reference to an object.
+    // Below the top of a document or a List's items, a `kind` without a `spec` is only a reference to an object.
     if ((kind === 'OsdCluster' || kind === 'CephCluster') && (isMap(spec) || /^(items\[\d+\])?$/.test(around.path))) {
       this.#found.push({
         ...inside(around, 'spec'),
@@ -118,7 +125,8 @@ class Search {
       return;
     }
     if (isMap(map.cephClusterSpec)) return this.#addValues(map, around);
-    // Argo CD, Flux and K3s, and Kustomize and Helmfile say in these ways where a release goes.
+    // These fields name the namespace of a Helm release: the first in Argo CD, the second in Flux and K3s, and the
+    // third in Kustomize and Helmfile.
     const namespace =
       textAt(map, 'destination', 'namespace') ??
       textAt(spec, 'targetNamespace') ??
@@ -134,7 +142,10 @@ class Search {
         if (kind === undefined || !records.includes(key)) this.#walk(item, inside(at, key));
   }
 
-  /** Another chart's values are no concern here, even if they cannot be parsed. */
+  /**
+   * Parses YAML that is embedded in a string. A failure is reported only if the text mentions `cephClusterSpec`,
+   * because another chart's values do not matter here.
+   */
   #parse(text: string, { path }: Position): YamlDocument[] {
     try {
       return parseYaml(text, 'This text').map(({ value, warnings }) => ({
@@ -174,7 +185,10 @@ class Search {
     this.#walk(values, { ...at, warnings: [...at.warnings, ...(parsed?.warnings ?? []), ...notes] });
   }
 
-  /** Flux merges `valuesFrom` in order and `values` over them. One with a `targetPath` is set over all before it. */
+  /**
+   * Flux merges the entries of `valuesFrom` in order, and then merges `values` over the result. An entry with a
+   * `targetPath` overrides everything before it.
+   */
   #mergeFluxReleases(): void {
     for (const [release, around] of this.#fluxReleases.splice(0)) {
       const inline = dig(release, 'spec', 'values') ?? {};
@@ -204,7 +218,10 @@ class Search {
     }
   }
 
-  /** Undefined unless exactly one object of the file fits. Kustomize may add the namespaces later. */
+  /**
+   * Returns the text that an entry of `valuesFrom` refers to, or undefined unless exactly one object in the file
+   * matches. A missing namespace matches any other, because Kustomize may add the namespaces later.
+   */
   #referredText(reference: unknown, namespace: string | undefined): string | undefined {
     const [only, second] = [...this.#stores].filter(([store]) => {
       const own = textAt(store, 'metadata', 'namespace');

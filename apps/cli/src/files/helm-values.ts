@@ -1,6 +1,6 @@
 import { isMap } from '@spirula/storage-spec';
 
-// How Helm puts a release's values together.
+// This file combines a release's values in the way that Helm does.
 
 /** The defaults of the rook-ceph-cluster chart that bear on OSDs. */
 export const chartDefaults = {
@@ -11,17 +11,23 @@ export const chartDefaults = {
   },
 };
 
-/** Maps are merged key by key. Anything else, a null included, takes the place of what is below it. */
+/**
+ * Merges `above` over `below`. Maps are merged key by key. Any other value, including null, replaces the value below
+ * it.
+ */
 export function overlay(below: unknown, above: unknown): unknown {
   if (!isMap(below) || !isMap(above)) return above === undefined ? below : above;
   return Object.fromEntries(Object.keys({ ...below, ...above }).map((key) => [key, overlay(below[key], above[key])]));
 }
 
-/** Helm refuses a higher index too. */
+/** The highest list index that a parameter may have. Helm refuses a higher index too. */
 const maxIndex = 65_536;
 const words: Record<string, boolean | null> = { true: true, false: false, null: null };
 
-/** As "helm --set nodes[0].name=a" does. Numbers stay text, which the spec's reader takes for either. */
+/**
+ * Sets one value as "helm --set nodes[0].name=a" does. A number stays a string, because the reader of the spec accepts
+ * a string in place of a number.
+ */
 export function withParameter(values: unknown, name: string, text: string, asText: boolean): unknown {
   const typed = (item: string): unknown =>
     !asText && Object.hasOwn(words, item.toLowerCase()) ? words[item.toLowerCase()] : item;

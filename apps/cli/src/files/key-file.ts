@@ -2,7 +2,8 @@ import { Decrypter, Encrypter } from 'age-encryption';
 import { z } from 'zod';
 import { UsageError } from '../errors.ts';
 
-// A JSON document under a passphrase, in the format of age, so that "age --decrypt" opens it without Spirula.
+// A key file is a JSON document that is encrypted with a passphrase. The file is in the format of age, so that "age
+// --decrypt" opens it without Spirula.
 
 const format = 1;
 export const SavedKey = z.object({

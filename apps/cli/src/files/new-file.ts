@@ -2,7 +2,10 @@ import { open, rm } from 'node:fs/promises';
 import { messageOf } from '@spirula/runtime';
 import { UsageError } from '../errors.ts';
 
-/** Makes a file that only its owner can read. It never replaces one, and never leaves part of one behind. */
+/**
+ * Creates a file that only its owner can read. The function never replaces an existing file, and never leaves a partly
+ * written file behind.
+ */
 export async function writeNewFile(path: string, bytes: Uint8Array): Promise<void> {
   const file = await open(path, 'wx', 0o600).catch((error: NodeJS.ErrnoException) => {
     throw new UsageError(

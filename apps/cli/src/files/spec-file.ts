@@ -7,22 +7,25 @@ import { parseYaml } from './yaml.ts';
 
 type Spec = Record<string, unknown>;
 
-/** What a file asks for, as an OsdCluster. */
+/** The cluster that a file describes, converted to an OsdCluster. */
 export interface SpecFile {
-  /** Whether it was written for Rook. */
+  /** Whether the file was written for Rook. */
   fromRook: boolean;
   name: string;
   namespace?: string;
   spec: Spec;
   settings: Settings;
-  /** The same, under the spec of a Rook cluster that is not in the file. */
+  /** Returns the settings as they would be with the given spec of a Rook cluster that is not in the file. */
   settingsUnder(rook: Spec): Settings;
 }
 
 const fullName = ({ name, namespace }: FoundCluster): string => (namespace ? `${namespace}/${name}` : name);
 const positionOf = ({ document, path }: FoundCluster): string => `${document}:${path}`;
 
-/** What --cluster takes for each. One that shares its name goes by its document's number and its path. */
+/**
+ * Lists the value of --cluster that selects each cluster. A cluster that shares its name with another is selected by
+ * its document's number and its path.
+ */
 function choicesAmong(clusters: FoundCluster[]): string {
   const choiceFor = (one: FoundCluster): string =>
     clusters.some((other) => other !== one && [other.name, fullName(other)].includes(fullName(one)))
@@ -39,7 +42,7 @@ export async function readSpecFile(file: string, wanted?: string): Promise<SpecF
   );
   const own = named.filter(({ kind }) => kind === 'OsdCluster');
   const [found, second] = own.length > 0 ? own : named;
-  // The values that were found may be only part of them, or another cluster's.
+  // If some values cannot be read, the values that were found may be incomplete, or may belong to another cluster.
   if (unread.length > 0 && (!found || (found.fromValues && wanted === undefined)))
     throw new UsageError(`${file} has values that cannot be read. ${describeFindings(unread)}`);
   if (all.length === 0)

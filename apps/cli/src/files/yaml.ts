@@ -3,12 +3,15 @@ import { messageOf } from '@spirula/runtime';
 import { isAlias, isCollection, isPair, isScalar, Composer, Lexer, LineCounter, Parser } from 'yaml';
 import { UsageError } from '../errors.ts';
 
-// The parser keeps a document's every token, at some hundred bytes each. The largest object that Kubernetes can store
-// has well under a million.
+// The parser keeps every token of a document, at some hundred bytes each. The largest object that Kubernetes can store
+// has well under a million tokens.
 const maxTokensInDocument = 1_000_000;
 const maxTokens = 3_000_000;
 const maxExpanded = 2_000_000;
-/** The library finds each alias's anchor by going through all anchors and aliases before it. */
+/**
+ * Anchors and aliases are limited, because the YAML library finds each alias's anchor by scanning all the anchors and
+ * aliases before it.
+ */
 const maxReferences = 20_000;
 
 const hints: [sign: string, hint: string][] = [
@@ -22,7 +25,9 @@ export interface YamlDocument {
   warnings: Finding[];
 }
 
-/** Counts without keeping anything, so that a file that would exhaust the memory is refused before it is parsed. */
+/**
+ * Counts the tokens without keeping them, so that a file that would exhaust the memory is refused before it is parsed.
+ */
 function refuseOversized(text: string): void {
   let [all, inDocument] = [0, 0];
   for (const token of new Lexer().lex(text)) {
@@ -56,8 +61,8 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
 }
 
 /**
- * One walk over each document of a file before it is expanded. The library's own limit counts aliases, and would
- * refuse a hundred nodes that share one list of disks; this one counts what they expand to.
+ * Walks each document of a file once, before its aliases are expanded. The YAML library's own limit counts aliases, and
+ * would refuse a hundred nodes that share one list of disks. This class counts the values that the aliases expand to.
  */
 class Survey {
   readonly #lines: LineCounter;
@@ -90,7 +95,7 @@ class Survey {
     }
     if (!isScalar(node) && !isCollection(node)) return 1;
     if (node.anchor) this.#references++;
-    // An alias inside its own anchor never ends.
+    // An alias inside its own anchor expands without end.
     if (node.anchor) this.#anchors.set(node.anchor, Infinity);
     let size = 1;
     if (isScalar(node)) {

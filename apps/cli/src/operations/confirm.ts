@@ -4,16 +4,19 @@ import type { Kube } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
 import { printable, remark } from '../output.ts';
 
-/** Call this before any work that only a person at a terminal could confirm. */
+/**
+ * Throws unless standard input is a terminal. Call this function before any work that a person would have to confirm.
+ */
 export function requireTerminal(consequence: string): void {
   if (!process.stdin.isTTY) throw new UsageError(`${consequence} Without a terminal to ask on, pass --yes.`);
 }
 
-/** Throws unless the answer is yes. For a change to a cluster, use `confirm`. */
+/** Asks a question on the terminal, and throws unless the answer is yes. For a change to a cluster, use `confirm`. */
 export async function ask(lines: string[], question: string): Promise<void> {
   remark(...lines);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  // Older Nodes leave the question open for ever after Ctrl-C or Ctrl-D, and none ends it with the input.
+  // Older versions of Node leave the question pending for ever after Ctrl-C or Ctrl-D, and no version settles the
+  // question when the input ends.
   const closed = once(terminal, 'close').then(() => '');
   const answer = await Promise.race([terminal.question(printable(`${question} [y/N] `)), closed]).catch(() => '');
   terminal.close();
@@ -21,8 +24,8 @@ export async function ask(lines: string[], question: string): Promise<void> {
 }
 
 /**
- * Asks before a change to a cluster, or with --yes says what is being done. Both name the context, and its server too,
- * since installers give the contexts of different clusters the same name.
+ * Asks before a change to a cluster or, with --yes, prints what is being done. Both messages name the kubeconfig
+ * context and also its server, because installers give the contexts of different clusters the same name.
  */
 export async function confirm(
   { config: { context, server } }: Kube,

@@ -63,13 +63,16 @@ export function progressLine(left: Left | undefined): string | undefined {
   return `${bar}, ${formatBytes(left.bytesLeft)} left${ms > 0 ? `, about ${duration(ms)}` : ''}.`;
 }
 
-/** Where the old disks are at this moment. A step is kept, and so names a disk only by its serial. */
+/**
+ * Returns advice that says where the old disks are at this moment. The operation's steps cannot say that, because a
+ * step is stored and so names a disk only by its serial.
+ */
 async function disksToSwap(kube: Kube, { metadata, spec, status: { osds = [] } }: OsdOperation): Promise<Set<string>> {
   const destroyed = osds.map(({ uuid }) => uuid);
   const advice = new Set<string>();
   for (const [name, own] of Map.groupBy(osds, ({ node }) => node)) {
     if (name === undefined) continue;
-    // The step has said enough to find the disk, so a failure here must not fail the command.
+    // The step that was printed says enough to find the disk, so a failure here must not fail the command.
     const node = await kube.get(OsdNode, metadata.namespace, osdNodeName(spec.cluster, name)).catch(() => undefined);
     for (const disk of own.map(swappedDisk))
       if (node && disk) advice.add(swapAdvice(name, node.status, disk, destroyed).message);
@@ -77,7 +80,10 @@ async function disksToSwap(kube: Kube, { metadata, spec, status: { osds = [] } }
   return advice;
 }
 
-/** Shows an operation's progress until it ends or `enough` says so. Interrupting this leaves the operation running. */
+/**
+ * Shows an operation's progress until the operation ends or `enough` returns true. Interrupting the command leaves the
+ * operation running.
+ */
 export async function follow(
   kube: Kube,
   first: OsdOperation,

@@ -20,7 +20,10 @@ import type { Session } from '../session.ts';
 
 const patienceMs = 20_000;
 
-/** Asks what an operation would do, through a forecast that is deleted again. Throws if none comes. */
+/**
+ * Finds out what an operation would do, by creating a forecast OsdOperation that is deleted afterwards. Throws if no
+ * forecast arrives.
+ */
 export async function preview({ kube, namespace }: Session, spec: OsdOperationSpec): Promise<OsdOperationStatus> {
   const action = `Forecast${spec.action}`;
   const metadata = { generateName: 'forecast-', namespace };
@@ -42,7 +45,7 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
 
 type Taken = Pick<TargetOsd, 'id' | 'uuid' | 'disk' | 'node' | 'claims' | 'encrypted' | 'metadataDisk' | 'fate'>;
 
-/** What will happen to these OSDs, for a person to confirm. */
+/** Returns the lines that say what will happen to these OSDs, for a person to confirm. */
 export function summary(spec: OsdOperationSpec, osds: Taken[], forecast?: Forecast): string[] {
   const where = osds.map((osd) => {
     const database = osd.metadataDisk ? `, with its database on ${identifyDisk(osd.metadataDisk)}` : '';

@@ -35,13 +35,16 @@ export function change(
       );
     }
     if (dryRun) return fresh;
-    // Whoever lets it go ahead answers for it.
+    // The user who lets the operation go ahead is responsible for it, and so is recorded as its requester.
     const metadata = spec.approved || spec.acceptDegraded ? await signature(kube) : {};
     return kube.patch(OsdOperation, fresh, { metadata, spec });
   });
 }
 
-/** Follows an operation for as long as the options ask, and throws unless it went as they meant. */
+/**
+ * Follows an operation for as long as `options.wait` asks. Throws if a cancel was refused, or if the operation ended in
+ * another phase than the user asked for.
+ */
 export async function watch(session: Session, first: OsdOperation, options: WatchOptions): Promise<void> {
   const json = options.output === 'json';
   const tooLate = (status: OsdOperationStatus): string | undefined =>
@@ -50,7 +53,7 @@ export async function watch(session: Session, first: OsdOperation, options: Watc
     phase === 'Pending' && observedGeneration < first.metadata.generation;
   const enough = (status: OsdOperationStatus): boolean =>
     tooLate(status) !== undefined ||
-    // Even without waiting, a refusal must reach the user.
+    // Even with "--wait none", the command waits for the first answer, because a refusal must reach the user.
     (options.wait === 'none' && status.phase !== undefined && !awaitsAnswer(status)) ||
     (options.wait === 'swap' && ['ReadyForSwap', 'Provisioning'].includes(status.phase ?? ''));
   if (options.wait !== 'none' && process.stderr.isTTY)

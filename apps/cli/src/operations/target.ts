@@ -8,7 +8,10 @@ export interface TargetOptions {
   deviceSet?: string;
 }
 
-/** A node needs a flag, so that a slip of the hand cannot turn one disk into all of them. */
+/**
+ * Parses the target of an operation. A whole node must be named with --node, so that a typing mistake cannot turn one
+ * disk into all the disks of the node.
+ */
 export function parseTarget(words: string[], { node, deviceSet }: TargetOptions): Target {
   const given = [words.length > 0, node !== undefined, deviceSet !== undefined].filter(Boolean);
   if (given.length !== 1)
@@ -26,7 +29,10 @@ export function parseDisk(word: string): { node: string; device: string } {
   return { node, device };
 }
 
-/** The running operation that has this target or one of its OSDs. One that has begun comes first. */
+/**
+ * Returns the running operation that has this target or one of the target's OSDs. An operation that has begun is
+ * preferred.
+ */
 export async function runningOn(session: Session, target: Target): Promise<OsdOperation | undefined> {
   const [running, meant] = await Promise.all([session.runningOperations(), idsOn(session, target)]);
   const ids = Array.isArray(meant) ? meant : [];
@@ -35,7 +41,8 @@ export async function runningOn(session: Session, target: Target): Promise<OsdOp
   const found = running.filter(
     (operation) => sameWords(operation) || osdIdsOf(operation).some((id) => ids.includes(id)),
   );
-  // An operation keeps the name that it was begun with, even if that has come to fit several disks.
+  // A running operation is still found by the disk name that it was started with, even if that name now fits several
+  // disks.
   if (found.length === 0 && !Array.isArray(meant)) throw new Error(meant.message);
   return found.find(({ status }) => status.osds) ?? found[0];
 }

@@ -3,12 +3,14 @@ import { isLabelKey } from '../arguments.ts';
 import { UsageError } from '../errors.ts';
 
 export interface Preset {
-  /** Where it looks unless -n is given. Without this, that is the context's namespace. */
+  /** The namespace of the preset's workloads, unless -n is given. The default is the kubeconfig context's namespace. */
   namespace?: string;
   rules: WorkloadPlacementSpec['rules'];
 }
 
-/** Each is one workload, under any of its names. */
+/**
+ * Returns one optional selector for each workload. A workload is given by its name, or by a list of its possible names.
+ */
 const each = (kind: WorkloadKind, ...workloads: (string | string[])[]): WorkloadSelector[] =>
   workloads.map((names) => ({ kind, names: [names].flat(), optional: true }));
 
@@ -48,7 +50,10 @@ function cnv(env: NodeJS.ProcessEnv): Preset {
   };
 }
 
-/** CSI's node plugins stay, since a node that lost one could not unmount its volumes. */
+/**
+ * The preset for Rook. Ceph-CSI's node plugins are not moved, because a node that lost its plugin could not unmount its
+ * volumes.
+ */
 function rook(env: NodeJS.ProcessEnv, namespace: string): Preset {
   const byApp = ['mon', 'mgr'].map((app): WorkloadSelector => ({
     kind: 'Deployment',

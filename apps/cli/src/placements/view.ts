@@ -7,7 +7,7 @@ import { yamlLines } from '../yaml-text.ts';
 const yamlOf = ({ nodeAffinity, tolerations }: Steering): string =>
   nodeAffinity || tolerations ? stringify({ nodeAffinity, tolerations }, { aliasDuplicateObjects: false }) : '';
 
-/** For each owner, the difference between two of its values. */
+/** Returns a diff for each changed field of a workload's owner, between the two values that `from` and `to` name. */
 export function diffsOf(changes: Change[], from: 'from' | 'after', to: 'after' | 'before'): string[] {
   return changes.flatMap((change) => {
     const parts = diffLines(yamlOf(change[from]), yamlOf(change[to]));

@@ -48,7 +48,10 @@ function parseDestination(text: string | undefined): Destination {
   throw new UsageError('Say where with --to control-plane, --to worker or --to KEY=VALUE.');
 }
 
-/** `home` gives the context's namespace, and is asked only once the arguments are sound. */
+/**
+ * Builds the WorkloadPlacement for a command line. `home` returns the kubeconfig context's namespace, and is called
+ * only after the arguments have been validated.
+ */
 export function wishOf(what: string[], options: WishOptions, env: NodeJS.ProcessEnv, home: () => string): Wish {
   const deadlineSeconds =
     options.deadline === undefined ? undefined : parseDuration('--deadline', options.deadline) / 1000;

@@ -55,7 +55,7 @@ const yamlOf = (value: object): string => `${yamlLines(value).join('\n')}\n`;
 
 function patchOf({ object, before, after }: Change): string {
   const name = nameOf(object);
-  // A CRD has thousands of lines, and comes from a file that Git can compare.
+  // A CRD gets no diff, because it has thousands of lines and comes from a file that Git can compare.
   if (object.kind === 'CustomResourceDefinition') return `${name} ${before ? 'changes' : 'is new'}.`;
   const [from, to] = [before ? yamlOf(before) : '', yamlOf(after)];
   return createTwoFilesPatch(before ? name : '/dev/null', name, from, to, undefined, undefined, {

@@ -14,7 +14,10 @@ export interface Loaded {
   warnings: Finding[];
 }
 
-/** The file is run, wherever it lies, and gets this version's library as "spirula/stack". */
+/**
+ * Runs a TypeScript or JavaScript stack file, and returns the parts that it exports. Wherever the file is, its import
+ * of "spirula/stack" resolves to the library of this version of Spirula.
+ */
 async function partsOfModule(file: string): Promise<unknown> {
   const { createJiti } = await import('jiti/static');
   const jiti = createJiti(resolve(file), {
@@ -30,7 +33,7 @@ async function partsOfModule(file: string): Promise<unknown> {
   return JSON.parse(JSON.stringify(parts));
 }
 
-/** `hosts` is asked only once the file is well formed. */
+/** Reads, checks and renders a stack file. `hosts` is called only after the file has been found to be well formed. */
 export async function loadStack(file: string, hosts?: () => Promise<Host[] | undefined>): Promise<Loaded> {
   const text = await readText(file);
   const documents = /\.[cm]?[jt]s$/.test(file)

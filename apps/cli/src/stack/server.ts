@@ -11,7 +11,7 @@ export interface Change {
   action: 'create' | 'update' | 'none';
   before?: object;
   after: object;
-  /** The server cannot judge it until the stack's own CRD for it is applied. */
+  /** True if the API server cannot validate the object until the stack's own CRD for its kind has been applied. */
   unchecked?: boolean;
 }
 
@@ -20,7 +20,7 @@ const Stored = z.looseObject({
 });
 type Stored = z.infer<typeof Stored>;
 
-/** Without what the server keeps for itself. */
+/** Returns the object without its status and without the metadata that the API server maintains. */
 function gistOf({ metadata: { name, namespace, labels: own, annotations }, status: _, ...rest }: Stored): object {
   const filled = (map: object): object | undefined => (Object.keys(map).length > 0 ? map : undefined);
   return canonical({
@@ -37,7 +37,9 @@ const installers: [RegExp, string][] = [
   ],
 ];
 
-/** A stack's objects as the API server sees them. It has no way to delete one. */
+/**
+ * Compares a stack's objects with those on the API server, and applies them. This class has no way to delete an object.
+ */
 export class Server {
   readonly #kube: Kube;
   readonly #force: boolean;
@@ -48,7 +50,7 @@ export class Server {
     this.#force = force;
   }
 
-  /** Tries each object without storing it. Throws all refusals at once. */
+  /** Applies each object in a dry run, and returns the changes. Throws one error that lists all the refusals. */
   async plan(objects: KubeObject[]): Promise<Change[]> {
     const refusals = new Set<string>();
     const tryAll = async (some: KubeObject[], awaited: unknown[]): Promise<Change[]> => {
@@ -82,7 +84,7 @@ export class Server {
     await this.#apply(object, false);
   }
 
-  /** Waits until the server has the kinds of these objects. */
+  /** Waits until the API server serves the kinds of these objects, for at most a minute. */
   async untilServed(objects: KubeObject[]): Promise<void> {
     for (const deadline = Date.now() + 60_000; Date.now() < deadline; await pause(500)) {
       this.#plurals.clear();
@@ -90,7 +92,10 @@ export class Server {
     }
   }
 
-  /** What an earlier version of the stack made in its namespaces, that holds data or runs, and is no longer in it. */
+  /**
+   * Returns the names of the objects that an earlier version of the stack created in its namespaces, and that are no
+   * longer in the stack. Only the kinds that hold data, run Jobs or route traffic are searched.
+   */
   async leftBehind(objects: KubeObject[]): Promise<string[]> {
     const wanted = new Set(objects.map(nameOf));
     const namespaces = objects.filter(({ kind }) => kind === 'Namespace').map(({ metadata }) => metadata.name);
@@ -156,7 +161,7 @@ export class Server {
       if (awaited || !kind) return { ...change(object), unchecked: true };
       if (!isNotFound(error)) throw error;
     }
-    // Its namespace is yet to be made, so its fields are tried in one that exists.
+    // The object's namespace does not exist yet, so the object's fields are validated in the namespace "default".
     await this.#kube
       .mayCreate(kind, { ...object, metadata: { ...object.metadata, namespace: 'default' } })
       .catch((error: unknown) => {

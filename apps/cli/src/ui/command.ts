@@ -14,7 +14,7 @@ export async function uiCommand(options: GlobalOptions & { port?: number; nats?:
     server.changed(),
   );
   const url = await server.listen(port, look).catch((cause: unknown) => {
-    // The watches would keep the process alive.
+    // The process must exit explicitly, because the watches would keep it alive.
     setImmediate(() => process.exit());
     throw new Error(`Port ${port} cannot be used. Choose another with --port, or leave it out`, { cause });
   });

@@ -2,7 +2,10 @@ import { type CommonStatus, type DiskRef, isRemoved, type NodeOsd, type OsdNode,
 import { nameDisk, presentDevice, swapAdvice, swappedDisk, unconfirmedDisks } from '@spirula/disks';
 import type { ViewModel } from './view-model.ts';
 
-/** From the one that most needs a person. Each has a sign of its own, so that nothing rests on colour. */
+/**
+ * The states of a disk, ordered from the state that most needs a person to the state that needs one least. Each state
+ * has its own sign, so that no information depends on colour alone.
+ */
 export const states = {
   pull: { sign: '⏏', words: 'Pull this disk' },
   down: { sign: '✕', words: 'Down or missing' },
@@ -16,12 +19,15 @@ export const states = {
 } as const;
 export type State = keyof typeof states;
 
-/** A disk, or the claim of an OSD. */
+/** One cell of the map, which shows a disk or the data PVC of an OSD. */
 export interface Cell {
-  /** Empty for a disk that has gone, since its last name may be another's. */
+  /**
+   * The disk's path, or the PVC's name. The path is empty for a disk that has gone, because another disk may now have
+   * its last path.
+   */
   path: string;
   serial?: string;
-  /** What a disk that is to be pulled is called, by words that fit no other. */
+  /** The name of a disk that is to be pulled, in words that fit no other disk. */
   name?: string;
   slot?: string;
   sizeBytes?: number;
@@ -31,7 +37,7 @@ export interface Cell {
   reason: string;
 }
 
-/** A node, or a device set. */
+/** The disks of one node, or the PVCs of one device set. */
 export interface DiskGroup {
   name: string;
   rack: string;
@@ -57,7 +63,8 @@ function absence(status: OsdNode['status'], disk: DiskRef): string {
 function diskGroupOf({ spec, status }: OsdNode, { cluster, fullness, operations }: ViewModel): DiskGroup {
   const { disks = [], osds = [] } = status;
   const troubles = cluster.status.troubles ?? [];
-  // The operation knows which disk is the old one, and when nothing more is to be erased from it.
+  // The operation knows which disk is the old one, and its phase shows when nothing more is to be erased from that
+  // disk.
   const swapped = operations
     .filter((operation) => operation.status.phase === 'ReadyForSwap')
     .flatMap((operation) => operation.status.osds ?? [])
@@ -115,7 +122,7 @@ function setsOf({ cluster: { status }, claims, fullness }: ViewModel): DiskGroup
       .filter(({ deviceSet }) => deviceSet === set.name)
       .map(({ id, claims: own }): Cell => {
         const said = status.troubles?.filter(({ osd }) => osd === id) ?? [];
-        // The status lists only the first 50 that are down.
+        // The OsdCluster's status lists only the first 50 OSDs that are down.
         const calm = !down || (down.length >= 50 && set.up < set.osds) ? 'unknown' : out?.includes(id) ? 'out' : 'up';
         const state = down?.includes(id) ? 'down' : said.length > 0 ? 'warning' : calm;
         return {

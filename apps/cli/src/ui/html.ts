@@ -1,4 +1,4 @@
-/** Markup, as opposed to text. Only `html` makes it, so whatever comes from the cluster is escaped. */
+/** Markup, as opposed to text. Only the `html` tag creates markup, so whatever comes from the cluster is escaped. */
 export class Html {
   readonly text: string;
 
@@ -40,10 +40,13 @@ export function tableOf(caption: string, header: string[], rows: Content[][]): H
   </table>`;
 }
 
-/** The page's script keeps it current, so that time passing replaces nothing that a person has selected. */
+/**
+ * Renders a relative time. The page's script keeps the text current, so that the server does not replace markup that a
+ * person has selected merely because time has passed.
+ */
 export const ago = (time: string): Html => html`<time datetime="${time}" title="${time}"></time>`;
 
-/** A message, with the commands that it quotes set so that one click selects each. */
+/** Renders a message, and marks up each command that the message quotes so that one click selects the command. */
 export function withCommands(text = ''): Content {
   return text
     .split(/"((?:spirula|kubectl|ceph) [^"]+)"/)

@@ -20,7 +20,9 @@ import type { ViewModel, TrailEntry } from './view-model.ts';
 
 const trailLength = 100;
 const newestFirst = (a: TrailEntry, b: TrailEntry): number => b.time.localeCompare(a.time);
-/** A watch that fails is tried again every two seconds. */
+/**
+ * How long an error stays on the page. A failed watch is retried every two seconds, so a lasting error stays visible.
+ */
 const problemMs = 5000;
 
 const Event = kind('v1', 'Event', {
@@ -30,7 +32,7 @@ const Event = kind('v1', 'Event', {
   source: z.object({ component: z.string().default('') }).prefault({}),
 });
 
-/** Follows a cluster with the user's own rights, and returns a way to look at it. */
+/** Watches a cluster with the user's own permissions, and returns a function that gives the current `ViewModel`. */
 export async function followCluster(
   session: Session,
   bus: Bus | undefined,
@@ -52,7 +54,7 @@ export async function followCluster(
     follow(Claim, { labels: { ...ownLabels(name), [labels.claimRole]: 'data' } }),
     follow(OsdOperation),
     follow(ConfigMap, { name: fullnessName(name) }),
-    // A storage admin need not have rights where the services run.
+    // A storage admin need not have permissions in the namespace of the services, so a 403 is not reported.
     follow(ServiceCanary, {
       namespace: serviceNamespace,
       onError: (error) => isForbidden(error) || complain('Canaries', error),

@@ -6,7 +6,10 @@ import { canaries, operations, trail } from './parts/operations.ts';
 import { diskGroupsOf } from './disk-groups.ts';
 import type { ViewModel } from './view-model.ts';
 
-/** The pieces of the page that change, by the id of the element that each fills. One comes before those inside it. */
+/**
+ * Returns the pieces of the page that change, keyed by the id of the element that each piece fills. A piece comes
+ * before the pieces that are nested in it.
+ */
 export function piecesOf(model: ViewModel, query: URLSearchParams): Map<string, Html> {
   const diskGroups = diskGroupsOf(model);
   const racks = [...Map.groupBy(diskGroups, (diskGroup) => diskGroup.rack)].map(

@@ -1,4 +1,7 @@
-/** What runs in the browser. It puts in the pieces that the server sends, and keeps the focus and what is unfolded. */
+/**
+ * The script that runs in the browser. The script inserts the pieces of the page that the server sends, and preserves
+ * the focus and the open <details> elements.
+ */
 export const script = `
 const relative = new Intl.RelativeTimeFormat('en');
 function tick() {

@@ -18,7 +18,9 @@ const guards = {
   'Cache-Control': 'no-store',
 };
 
-/** Serves the page on loopback, under a path that other users of the machine cannot guess. It only ever reads. */
+/**
+ * Serves the page on loopback, under a path that other users of the machine cannot guess. No request changes anything.
+ */
 export class PageServer {
   readonly #root = `/${randomBytes(12).toString('base64url')}/`;
   readonly #server = createServer();
@@ -53,7 +55,8 @@ export class PageServer {
   #answer({ method, url = '', headers }: IncomingMessage, response: ServerResponse, look: () => ViewModel): void {
     const send = (status: number, type: string, body: string): void =>
       void response.writeHead(status, { ...guards, 'Content-Type': `text/${type}; charset=utf-8` }).end(body);
-    // Another site's name that leads here is DNS rebinding. The port is free, for a tunnel.
+    // A request with another site's name in its Host header is a DNS rebinding attack. Any port is accepted, so that
+    // the page works through a tunnel.
     if (!/^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i.test(headers.host ?? ''))
       return send(403, 'plain', 'This page is served to localhost alone.');
     if (method !== 'GET') return send(405, 'plain', 'This page only reads.');
@@ -66,7 +69,7 @@ export class PageServer {
     return send(404, 'plain', 'Open the whole address that "spirula ui" has printed.');
   }
 
-  /** Sends each piece when it differs from what this viewer was last sent. */
+  /** Sends each piece of the page whenever it differs from what this browser was last sent. */
   #stream(response: ServerResponse, pieces: () => ReturnType<typeof piecesOf>): void {
     let sent = new Map<string, string>();
     const update = (): void => {
@@ -82,7 +85,7 @@ export class PageServer {
         if (changed.length > 0) response.write(`data: ${JSON.stringify(changed)}\n\n`);
         sent = now;
       } catch {
-        // The page then says that it is not live, and a reload gives the cause.
+        // Once the stream ends, the page says that it is not live, and a reload shows the error.
         response.end();
       }
     };

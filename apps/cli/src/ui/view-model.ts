@@ -8,7 +8,7 @@ export interface TrailEntry {
   message: string;
 }
 
-/** All that the page shows. */
+/** All the data that the page shows. */
 export interface ViewModel {
   cluster: OsdCluster;
   nodes: OsdNode[];
@@ -16,12 +16,12 @@ export interface ViewModel {
   claims: Claim[];
   operations: OsdOperation[];
   canaries: ServiceCanary[];
-  /** In percent, by the OSD's id. */
+  /** How full each OSD is, in percent, keyed by the OSD's id. */
   fullness: Map<number, number>;
-  /** Newest first. */
+  /** The entries of the audit trail, with the newest first. */
   trail: TrailEntry[];
-  /** The trail is the whole one from NATS, and not only Kubernetes' Events. */
+  /** Whether `trail` is the complete audit trail from NATS, and not only Kubernetes' Events. */
   audited: boolean;
-  /** What cannot be read at the moment. */
+  /** The messages about data that cannot be read at the moment. */
   problems: string[];
 }

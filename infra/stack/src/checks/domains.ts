@@ -2,13 +2,13 @@ import type { Layout } from '../parts.ts';
 import type { Site, StorageNode } from './sites.ts';
 import type { Verdict } from './verdict.ts';
 
-/** Ceph gives a disk one of these unless it is told otherwise. */
+/** The device classes that Ceph assigns by itself to a disk for which no class is set. */
 const automatic = ['hdd', 'ssd', 'nvme'];
 
 const fits = ({ deviceClass, crushRoot = 'default' }: Layout, ownClass?: string, ownRoot = 'default'): boolean =>
   ownRoot === crushRoot && (!deviceClass || (ownClass ? ownClass === deviceClass : automatic.includes(deviceClass)));
 
-/** The most OSDs that a node could give a pool. */
+/** Returns the largest number of OSDs that a node could contribute to a pool. */
 function osdsOn({ selection, buckets }: StorageNode, layout: Layout): number {
   const { devices, config, deviceFilter, devicePathFilter, deviceSelector, useAllDevices } = selection;
   if (devices)
@@ -20,7 +20,10 @@ function osdsOn({ selection, buckets }: StorageNode, layout: Layout): number {
   return selects && fits(layout, config.deviceClass, buckets.root) ? Infinity : 0;
 }
 
-/** How many failure domains a pool can find: at most, and whether that is more than a bound. */
+/**
+ * Counts the failure domains that a pool can use. `most` is an upper bound, and `known` says whether that bound is also
+ * the actual number.
+ */
 function domainsFor({ cluster, settings, nodes }: Site, layout: Layout): { most: number; known: boolean } {
   const type = layout.failureDomain;
   const stated = cluster.failureDomains[type];

@@ -9,7 +9,10 @@ import { checkSharing } from './sharing.ts';
 import { siteOf } from './sites.ts';
 import type { Verdict } from './verdict.ts';
 
-/** Fields of the two specs that the stack fills in, and where each is set. */
+/**
+ * The fields of the CephCluster's and the OsdCluster's specs that the stack fills in, each with the field of the
+ * Cluster part in which the user sets it instead.
+ */
 const taken = [
   ['rook.cephVersion.image', 'image'],
   ['rook.dataDirHostPath', 'dataDirHostPath'],
@@ -49,7 +52,10 @@ function checkSingletons(stack: Stack): Verdict[] {
   ];
 }
 
-/** Throws what is wrong, and returns what may be. With the cluster's nodes, less is left in doubt. */
+/**
+ * Checks a stack. Throws the definite mistakes, and returns the possible mistakes as warnings. If `hosts` gives the
+ * Kubernetes cluster's nodes, fewer findings are left in doubt.
+ */
 export function checkStack(stack: Stack, hosts?: Host[]): Finding[] {
   const broken = checkReferences(stack);
   if (broken.length > 0) throw new StackError(broken);

@@ -15,7 +15,7 @@ function referencesOf(part: Part): Reference[] {
     : [];
 }
 
-/** Every name that a part gives is that of one other part. */
+/** Checks that every name by which a part refers to another part belongs to exactly one part of the stack. */
 export function checkReferences(stack: Stack): Finding[] {
   const errors: Finding[] = [];
   const require = (at: string, [field, name, kinds]: Reference, cluster?: string): boolean => {

@@ -2,7 +2,10 @@ import type { Finding } from '@spirula/api';
 import { holdsSecret } from '@spirula/runtime/secrets';
 import { isMap } from '@spirula/storage-spec';
 
-/** Whatever is in a stack ends up in Git and in objects that many may read. The message never repeats the value. */
+/**
+ * Finds secrets that are written inline in a part. Whatever is in a stack ends up in Git and in objects that many
+ * people may read. A finding's message never repeats the secret.
+ */
 export function inlineSecrets(part: unknown, at: string): Finding[] {
   const paths = (value: unknown, path: string, name: string): string[] => {
     if (Array.isArray(value)) return value.flatMap((item, index) => paths(item, `${path}[${index}]`, name));

@@ -4,14 +4,17 @@ import type { Site, StorageNode } from './sites.ts';
 import type { Verdict } from './verdict.ts';
 
 const letters = Array.from({ length: 26 }, (_, index) => String.fromCodePoint(97 + index));
-/** Two filters are compared on these. */
+/** The common device paths against which two device filters are tested, to see whether the filters overlap. */
 const usualDisks = [
   ...['sd', 'vd', 'xvd', 'sda', 'sdb'].flatMap((prefix) => letters.map((letter) => `/dev/${prefix}${letter}`)),
   ...Array.from({ length: 64 }, (_, index) => `/dev/nvme${index}n1`),
 ];
 
 const pathOf = (name: string): string => (name.startsWith('/') ? posix.normalize(name) : `/dev/${name}`);
-/** Two names can only be compared if they are of one sort: the kernel's, by-id or by-path. */
+/**
+ * Returns the directory of a device path. Two paths can be compared only if they are of the same sort: kernel names,
+ * by-id links or by-path links.
+ */
 const sortOf = (path: string): string => posix.dirname(path);
 
 function listed({ devices, config }: Selection): string[] {
@@ -22,7 +25,7 @@ function listed({ devices, config }: Selection): string[] {
   return [...own.map(({ name }) => name), ...metadata].map(pathOf);
 }
 
-/** Undefined if only the node can tell. */
+/** Returns whether a selection takes the disk at `path`, or undefined if that can only be found out on the node. */
 function takes(selection: Selection, path: string): boolean | undefined {
   const { devices, deviceFilter, devicePathFilter, deviceSelector, useAllDevices } = selection;
   const matches = (): boolean | undefined => {
@@ -45,7 +48,10 @@ function areApart({ deviceSelector: one }: Selection, { deviceSelector: other }:
   return kinds || Boolean(a.size && b.size && (a.size.max < b.size.min || b.size.max < a.size.min));
 }
 
-/** A disk that both take, or "maybe". */
+/**
+ * Returns as `disk` a disk that both selections take, if one is found. `maybe` says whether the selections could
+ * overlap.
+ */
 function sharedDisk(a: Selection, b: Selection): { disk?: string; maybe: boolean } {
   const named = [...listed(a), ...listed(b)];
   const candidates = a.devices || b.devices ? named : [...named, ...usualDisks];
@@ -62,7 +68,7 @@ function sharedDisk(a: Selection, b: Selection): { disk?: string; maybe: boolean
 function checkDisks(one: Site, other: Site, path: string): Verdict[] {
   const nodesOf = ({ nodes, settings }: Site): Pick<StorageNode, 'name' | 'selection'>[] =>
     nodes ?? [{ name: '', selection: settings.storage.selection }];
-  // Without the nodes' labels, an affinity may or may not keep the two apart.
+  // While the nodes' labels are unknown, a node affinity may or may not keep the two clusters on different nodes.
   const steered = [one, other].some(
     ({ nodes, settings: { placement } }) => !nodes && (placement.all.nodeAffinity ?? placement.osd.nodeAffinity),
   );
@@ -81,7 +87,7 @@ function checkDisks(one: Site, other: Site, path: string): Verdict[] {
   });
 }
 
-/** No two clusters have one namespace, data directory or disk. */
+/** Checks that no two clusters share a namespace, a data directory or a disk. */
 export function checkSharing(sites: Site[]): Verdict[] {
   return sites.flatMap((other, index) =>
     sites.slice(0, index).flatMap((one) => {

@@ -6,21 +6,23 @@ import type { Cluster } from '../stack.ts';
 export interface StorageNode {
   name: string;
   selection: Selection;
-  /** Its CRUSH buckets by type, as far as they are known. */
+  /** The node's CRUSH buckets, keyed by type, as far as they are known. */
   buckets: Record<string, string>;
-  /** Whether its labels were seen, so that a bucket which is not known does not exist. */
+  /** Whether the node's labels were read. If they were, a bucket that is missing from `buckets` does not exist. */
   seen: boolean;
 }
 
-/** A cluster, with where its OSDs will be. */
+/** A cluster, together with the nodes on which its OSDs will run. */
 export interface Site {
   cluster: Cluster;
   settings: Settings;
-  /** Undefined if it takes all nodes, and those are not known. */
+  /**
+   * The cluster's storage nodes. The field is undefined if the cluster uses all nodes and those nodes are not known.
+   */
   nodes?: StorageNode[];
 }
 
-/** `hosts` are the nodes of the Kubernetes cluster, if there is one to ask. */
+/** Works out where a cluster's OSDs will run. `hosts` are the nodes of the Kubernetes cluster, if one can be asked. */
 export function siteOf(cluster: Cluster, hosts?: Host[]): Site {
   const settings = readSettings(osdClusterSpec(cluster), {
     path: `${cluster.at}: osds`,

@@ -1,6 +1,6 @@
 import type { Finding } from '@spirula/api';
 
-/** A mistake, which stops the stack. One that is not certain is only a warning. */
+/** A mistake, for which the stack is refused. If `unsure` is set, the mistake is not certain and is only a warning. */
 export interface Verdict extends Finding {
   unsure?: boolean;
 }

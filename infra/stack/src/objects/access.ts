@@ -3,7 +3,10 @@ import type { KubeObject } from './object.ts';
 const group = 'rbac.authorization.k8s.io';
 const apiVersion = `${group}/v1`;
 
-/** An API group, its resources and their verbs, each with spaces between, and the names that they are limited to. */
+/**
+ * An RBAC rule, which has an API group, space-separated resources, space-separated verbs and, optionally, the resource
+ * names that the rule is limited to.
+ */
 export type Rule = [group: string, resources: string, verbs: string, names?: string[]];
 
 export const account = (namespace: string, name: string): KubeObject => ({
@@ -12,7 +15,7 @@ export const account = (namespace: string, name: string): KubeObject => ({
   metadata: { name, namespace },
 });
 
-/** Without a namespace, a ClusterRole. */
+/** Returns a Role, or a ClusterRole if there is no namespace. */
 export const role = (namespace: string | undefined, name: string, rules: Rule[]): KubeObject => ({
   apiVersion,
   kind: namespace ? 'Role' : 'ClusterRole',
@@ -25,7 +28,7 @@ export const role = (namespace: string | undefined, name: string, rules: Rule[])
   })),
 });
 
-/** Without a namespace, a ClusterRoleBinding. */
+/** Returns a RoleBinding, or a ClusterRoleBinding if there is no namespace. */
 export const binding = (
   namespace: string | undefined,
   name: string,

@@ -4,7 +4,7 @@ import { csiKeyDefaults } from '../ciphers.ts';
 import type { Cluster } from '../stack.ts';
 import { type KubeObject, merged, rookObject } from './object.ts';
 
-/** Rook runs everything but the OSDs. */
+/** Returns the spec of the CephCluster, under which Rook runs everything but the OSDs. */
 export function cephClusterSpec({ image, dataDirHostPath, rook }: Cluster): Record<string, unknown> {
   const defaults = {
     cephVersion: { image },

@@ -17,14 +17,18 @@ export const rookObject = (kind: string, namespace: string, name: string, spec: 
   spec,
 });
 
-/** Ceph's daemons and CSI's need the host. */
+/**
+ * Returns a Namespace that allows privileged pods, because the daemons of Ceph and Ceph-CSI need access to the host.
+ */
 export const namespaceObject = (name: string): KubeObject => ({
   apiVersion: 'v1',
   kind: 'Namespace',
   metadata: { name, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } },
 });
 
-/** Maps are merged key by key, and anything else that is set replaces what was there. */
+/**
+ * Merges `more` over `base`. Maps are merged key by key, and any other value that is set replaces the value in `base`.
+ */
 export function merged<T extends object>(base: T, more: object): T {
   const one = (old: unknown, value: unknown): unknown =>
     isMap(old) && isMap(value) ? merged(old, value) : (value ?? old);

@@ -8,7 +8,7 @@ export interface Pool {
   layout: Layout;
 }
 
-/** The pools that a part makes in Ceph. The one that holds images' headers comes first. */
+/** Returns the pools that a part creates in Ceph. The pool that holds the headers of RBD images comes first. */
 export function poolsOf(part: Part): Pool[] {
   if (part.kind === 'ReplicatedPool') return [{ name: part.name, at: part.at, layout: part }];
   if (part.kind === 'Zone')
@@ -19,7 +19,7 @@ export function poolsOf(part: Part): Pool[] {
     }));
   if (part.kind !== 'ErasureCodedPool') return [];
   const { name, at, failureDomain, deviceClass, crushRoot, codingChunks } = part;
-  // The data is lost with its metadata, so that must survive as much.
+  // Losing the metadata pool loses the data too, so the metadata pool must survive as many failures as the data pool.
   const layout = part.metadata ?? { failureDomain, deviceClass, crushRoot, size: Math.max(3, codingChunks + 1) };
   return [
     { name: `${name}-metadata`, at: `${at}: metadata`, layout },

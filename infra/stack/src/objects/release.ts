@@ -55,7 +55,10 @@ function documentsIn(file: string, sha256: string, folder: string): Document[] {
   return documents.filter((document) => document.toJS() !== null);
 }
 
-/** The document as it is for one cluster, and whether that differs from one cluster to the next. */
+/**
+ * Returns the document with the namespaces of the operator and of one cluster filled in. `perCluster` says whether the
+ * result differs from one cluster to the next.
+ */
 function rewritten(document: Document, operator: string, cluster: string): { value: unknown; perCluster: boolean } {
   const copy = document.clone();
   let perCluster = false;
@@ -113,13 +116,15 @@ function configured(object: KubeObject, part: Part<'Operator'>): KubeObject {
 const isOperator = ({ kind, metadata }: KubeObject): boolean =>
   kind === 'Deployment' && metadata.name === 'rook-ceph-operator';
 
-/** The image that the operator runs, among the objects of its manifests. */
+/** Returns the image that Rook's operator runs, according to the objects of its release manifests. */
 export function operatorImageIn(objects: KubeObject[]): string | undefined {
   const operator = objects.find(isOperator);
   return operator && OperatorPod.parse(operator.spec).template.spec.containers[0].image;
 }
 
-/** The objects of the manifests that the user supplies, for this operator and for each cluster. */
+/**
+ * Returns the objects in the release manifests that the user supplies, adapted to this operator and to each cluster.
+ */
 export function releaseObjects(stack: Stack, part: Part<'Operator'>, folder: string): KubeObject[] {
   const operator = part.namespace;
   const objects = (part.manifests ?? []).flatMap(({ file, sha256 }) =>

@@ -8,7 +8,7 @@ const managed = [
   'cephobjectstores cephobjectstoreusers cephobjectrealms cephobjectzonegroups cephobjectzones cephbuckettopics cephbucketnotifications',
 ].join(' ');
 
-/** What each of Rook 1.20's accounts may do in a cluster's namespace. */
+/** The RBAC rules that each of Rook 1.20's service accounts has in a cluster's namespace. */
 const accounts: Record<string, Rule[]> = {
   default: [],
   rgw: [],
@@ -34,7 +34,10 @@ const accounts: Record<string, Rule[]> = {
   ],
 };
 
-/** What Rook's chart makes only in the operator's own namespace. With release manifests, theirs is used instead. */
+/**
+ * Returns the service accounts and RBAC for a cluster's namespace, which Rook's chart creates only in the operator's
+ * own namespace. A stack with release manifests uses the RBAC in those manifests instead.
+ */
 export function rookAccess(operator: string, namespace: string): KubeObject[] {
   if (namespace === operator) return [];
   const own = (name: string): KubeObject => account(namespace, `rook-ceph-${name}`);

@@ -3,7 +3,10 @@ import type { Part } from '../parts.ts';
 import type { Stack } from '../stack.ts';
 import type { KubeObject } from './object.ts';
 
-/** The Service that Rook makes for it. The dashboard's leads to the active manager alone. */
+/**
+ * Returns the Service that Rook creates for the route's object store or dashboard. The dashboard's Service leads only
+ * to the active manager.
+ */
 function backendOf(stack: Stack, route: Part<'Route'>): { name: string; port: number } {
   const store = stack.all('ObjectStore').find(({ cluster, name }) => cluster === route.cluster && name === route.store);
   if (store) return { name: `rook-ceph-rgw-${store.name}`, port: store.port };

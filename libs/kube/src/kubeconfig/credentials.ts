@@ -10,14 +10,14 @@ import type { ClientConfig, User } from './schema.ts';
 /** Files are read again this often, so that a rotated token or certificate is picked up. */
 const fileLifeMs = 1000;
 
-/** What one call shows to the server. */
+/** The credentials that one call presents to the API server. */
 export interface Presented extends Certificates {
   headers: OutgoingHttpHeaders;
-  /** Call this if the server answers 401. */
+  /** Call this function if the API server answers 401. */
   refused?(): void;
 }
 
-/** One for each user in the whole process, so that nobody is asked to log in twice. */
+/** The process has one `Renewable` for each user, so that nobody is asked to log in twice. */
 const renewables = new Map<string, Renewable>();
 
 function renewableOf(config: ClientConfig): Renewable | undefined {
@@ -59,7 +59,7 @@ export class Credentials {
     try {
       this.#stored = storedIn(this.#config);
     } catch (cause) {
-      // A file may be away for a moment while it is replaced.
+      // A file may be missing for a moment while it is replaced, so the credentials that were last read stay in use.
       if (!this.#stored) throw new Error('The credentials for Kubernetes cannot be read', { cause });
     }
     this.#readAt = Date.now();
@@ -83,7 +83,9 @@ function storedIn({ cluster = {}, user = {} }: ClientConfig): Presented {
   };
 }
 
-/** The file comes first, and `token` stands in while it cannot be read. */
+/**
+ * Returns the user's bearer token. `tokenFile` takes precedence, and `token` is used while that file cannot be read.
+ */
 function tokenOf({ token, tokenFile }: User): string | undefined {
   if (!tokenFile) return token;
   try {

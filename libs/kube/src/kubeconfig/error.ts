@@ -1,2 +1,2 @@
-/** There is no kubeconfig, or none that can be used. */
+/** This error means that there is no kubeconfig, or that the kubeconfig cannot be used. */
 export class NoKubeconfigError extends Error {}

@@ -15,7 +15,10 @@ const Status = z.object({
   expirationTimestamp: z.iso.datetime({ offset: true }).nullish(),
 });
 
-/** Runs a credential plugin. It writes its prompts to standard error, and reads the terminal if its mode allows that. */
+/**
+ * Runs a credential plugin. The plugin writes its prompts to standard error, and reads from the terminal if its
+ * `interactiveMode` allows that.
+ */
 export async function runExecPlugin(config: ClientConfig, exec: ExecConfig): Promise<Issued> {
   const { apiVersion, command = '', args = [], env = [], interactiveMode, installHint } = exec;
   const plugin = `The kubeconfig's credential plugin ${command}`;
@@ -50,7 +53,10 @@ export async function runExecPlugin(config: ClientConfig, exec: ExecConfig): Pro
   return { token, cert, key, expiresAt: expiry ? Date.parse(expiry) : Infinity };
 }
 
-/** A parser's error would quote the output, which is a secret. */
+/**
+ * Returns the status in a plugin's output, or undefined if the output cannot be parsed. The parser's error is dropped
+ * because it would quote the output, which is a secret.
+ */
 function statusIn(output: string, apiVersion = ''): z.infer<typeof Status> | undefined {
   const Credential = z.object({ apiVersion: z.literal(apiVersion), status: Status });
   try {

@@ -13,8 +13,8 @@ export interface Kubeconfig {
 }
 
 /**
- * Reads the file that was named, or else those in KUBECONFIG, or else ~/.kube/config. The first file to define a name or
- * the current context wins, and nothing of a later entry with that name is used.
+ * Reads the file that `explicit` names, or else the files in KUBECONFIG, or else ~/.kube/config. The first file to
+ * define a name or the current context wins, and no field of a later entry with that name is used.
  */
 export function readKubeconfig(explicit: string | undefined, env: NodeJS.ProcessEnv): Kubeconfig {
   const home = process.platform === 'win32' ? homedir() : (env.HOME ?? '');
@@ -40,7 +40,7 @@ export function readKubeconfig(explicit: string | undefined, env: NodeJS.Process
 
 export const yamlOptions = { merge: true, uniqueKeys: false, prettyErrors: false, logLevel: 'silent' } as const;
 
-/** No error quotes the file, which holds secrets. */
+/** Parses a kubeconfig. The errors never quote the file, because the file holds secrets. */
 function parse(text: string): KubeconfigFile {
   const lineCounter = new LineCounter();
   const [document] = parseAllDocuments(text, { ...yamlOptions, lineCounter });

@@ -6,7 +6,7 @@ import { encodingAdvice, loginOf, proxyFor } from './proxy.ts';
 import type { ClientConfig, User } from './schema.ts';
 import { faultOfCluster, faultOfTls, faultOfUser } from './validate.ts';
 
-/** kubectl's flags of these names. */
+/** The values of --kubeconfig and --context, which mean the same as in kubectl. */
 export interface KubeconfigFlags {
   kubeconfig?: string;
   context?: string;
@@ -15,8 +15,8 @@ export interface KubeconfigFlags {
 const serviceAccount = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /**
- * Picks the server and the user by the rules of client-go's clientcmd package, as kubectl does. Where kubectl would guess
- * a server, because the kubeconfig names none, this throws.
+ * Picks the server and the user by the rules of client-go's clientcmd package, as kubectl does. If the kubeconfig names
+ * no server, kubectl would guess one, but this function throws.
  */
 export function loadClientConfig(flags: KubeconfigFlags, env: NodeJS.ProcessEnv): ClientConfig {
   const kubeconfig = readKubeconfig(flags.kubeconfig, env);
@@ -24,7 +24,8 @@ export function loadClientConfig(flags: KubeconfigFlags, env: NodeJS.ProcessEnv)
   const name = flags.context || kubeconfig.currentContext;
   const known = [...kubeconfig.contexts.keys()].toSorted().join(', ');
   if (name === undefined) {
-    // A pod's proxy is for the way out of the cluster, such as to a bucket, and cannot reach the cluster's own addresses.
+    // The in-cluster config ignores the pod's proxy variables. Such a proxy is for traffic that leaves the cluster,
+    // such as to a bucket, and cannot reach the cluster's own addresses.
     if (pod) return pod;
     throw new NoKubeconfigError(
       known === ''
@@ -73,7 +74,10 @@ function configOf(kubeconfig: Kubeconfig, context: string, clusterName: string, 
   return { context, server, cluster, user, userOrigin: origin && { file: origin.file, name: userName } };
 }
 
-/** The pod's own cluster and ServiceAccount, if this runs in a pod that has a token. */
+/**
+ * Returns the config for the pod's own cluster and ServiceAccount, or undefined unless the process runs in a pod that
+ * has a token.
+ */
 function inClusterConfig(env: NodeJS.ProcessEnv): ClientConfig | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   const [tokenFile, namespaceFile] = [`${serviceAccount}/token`, `${serviceAccount}/namespace`];

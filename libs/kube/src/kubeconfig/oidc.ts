@@ -15,7 +15,10 @@ const expiryMarginMs = 10_000;
 const timeoutMs = 30_000;
 const Tokens = z.object({ id_token: z.string(), refresh_token: z.string().optional() });
 
-/** The ID token of kubectl's auth-provider "oidc". One that has expired is renewed, in `settings` and in the kubeconfig. */
+/**
+ * Returns the ID token of kubectl's auth-provider "oidc". An expired token is renewed, and the new tokens are stored
+ * both in `settings` and in the kubeconfig.
+ */
 export async function oidcToken({ userOrigin }: ClientConfig, settings: Settings): Promise<Issued> {
   if (expiryOf(settings['id-token']) <= Date.now()) {
     try {
@@ -25,7 +28,8 @@ export async function oidcToken({ userOrigin }: ClientConfig, settings: Settings
         ...(tokens.refresh_token && { 'refresh-token': tokens.refresh_token }),
       };
       Object.assign(settings, renewed);
-      // The token is good even if the kubeconfig is read-only or locked, or its disk is full.
+      // The new token is valid even if it cannot be saved, as when the kubeconfig is read-only or locked, or its disk
+      // is full.
       if (userOrigin) await save(userOrigin.file, userOrigin.name, renewed).catch(() => {});
     } catch (cause) {
       throw new Error("The kubeconfig's OIDC token has expired and cannot be renewed, so log in again", { cause });
@@ -68,7 +72,10 @@ async function refresh(settings: Settings): Promise<z.infer<typeof Tokens>> {
   return Tokens.parse(await post({ Authorization: `Basic ${basic}` }, {}).catch(() => post({}, inForm)));
 }
 
-/** A refresh token may work only once, so kubectl must find the new one. The lock file is the one that kubectl takes. */
+/**
+ * Saves renewed tokens in the kubeconfig. A refresh token may work only once, so kubectl must find the new refresh
+ * token there. This function takes the same lock file as kubectl.
+ */
 async function save(file: string, userName: string, renewed: Settings): Promise<void> {
   await writeFile(`${file}.lock`, '', { flag: 'wx' });
   try {
@@ -84,7 +91,10 @@ async function save(file: string, userName: string, renewed: Settings): Promise<
   }
 }
 
-/** The file holds the credentials of other clusters too, so a write that fails must leave it as it was. */
+/**
+ * Replaces a kubeconfig atomically. The file holds the credentials of other clusters too, so a write that fails must
+ * leave the file as it was.
+ */
 async function replaceFile(file: string, text: string): Promise<void> {
   await access(file, constants.W_OK);
   const [{ mode, uid, gid }, next] = [await stat(file), `${file}.${process.pid}.new`];

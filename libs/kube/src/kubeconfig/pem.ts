@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import tls from 'node:tls';
 
-/** A kubeconfig gives each certificate and key as a file, or in base64. */
+/** Returns the PEM text of a certificate or key, which a kubeconfig gives either as a file or in base64. */
 export function pemOf(file: string | undefined, data: string | undefined): string | undefined {
   if (data) return Buffer.from(data, 'base64').toString();
   return file ? readFileSync(file, 'utf8') : undefined;
@@ -14,7 +14,10 @@ const systemBundles = [
   '/etc/ssl/cert.pem',
 ];
 
-/** For a cluster that names no authority, kubectl trusts the system's, whereas Node by itself trusts only its own list. */
+/**
+ * Returns the certificate authorities to trust for a cluster that names none. For such a cluster kubectl trusts the
+ * system's authorities, whereas Node by default trusts only its own list.
+ */
 export function defaultAuthorities({ SSL_CERT_FILE, NODE_EXTRA_CA_CERTS }: NodeJS.ProcessEnv): string[] {
   const files = [SSL_CERT_FILE || systemBundles.find((file) => existsSync(file)), NODE_EXTRA_CA_CERTS];
   return [
@@ -29,8 +32,9 @@ export function defaultAuthorities({ SSL_CERT_FILE, NODE_EXTRA_CA_CERTS }: NodeJ
 const trustedForServers = Buffer.from('300c300a06082b06010505070301', 'hex');
 
 /**
- * kubectl trusts each certificate in a cluster's authority, also an intermediate one whose root is not there. OpenSSL
- * does so only for one that is marked. Node's option for the same, allowPartialTrustChain, came with 20.18.
+ * Marks each certificate as trusted. kubectl trusts every certificate in a cluster's certificate authority, even an
+ * intermediate certificate whose root is missing. OpenSSL does so only for a certificate that is marked. Node's option
+ * for the same behaviour, allowPartialTrustChain, came with Node 20.18.
  */
 export function asTrustAnchors(pem: string): string {
   return pem.replaceAll(/-----BEGIN CERTIFICATE-----([^-]+)-----END CERTIFICATE-----/g, (_, body: string) => {

@@ -1,14 +1,14 @@
 import { BlockList, isIP } from 'node:net';
 import { NoKubeconfigError } from './error.ts';
 
-/** A URL's host, without the brackets of an IPv6 address. */
+/** Returns a URL's host, without the brackets of an IPv6 address. */
 export const hostOf = ({ hostname }: URL): string => hostname.replaceAll(/^\[|\]$/g, '');
 export const portOf = ({ port, protocol }: URL): number =>
   Number(port) || ({ 'http:': 80, 'https:': 443 }[protocol] ?? 1080);
 
 export const encodingAdvice = 'In a password, write %2F for a slash, %25 for a percent sign and %40 for an at sign';
 
-/** A URL's user and password, or undefined if they are not percent-encoded. */
+/** Returns a URL's user and password, or undefined if their percent-encoding is invalid. */
 export function loginOf({ username, password }: URL): { username: string; password: string } | undefined {
   try {
     return { username: decodeURIComponent(username), password: decodeURIComponent(password) };
@@ -17,13 +17,19 @@ export function loginOf({ username, password }: URL): { username: string; passwo
   }
 }
 
-/** An at sign after the host shows that part of a password was taken for the host and the port. */
+/**
+ * Returns whether the text is a usable proxy URL. An at sign after the host shows that part of a password was parsed as
+ * the host and the port.
+ */
 export function isProxyUrl(text: string): boolean {
   const url = URL.parse(text);
   return url !== null && loginOf(url) !== undefined && !(url.pathname + url.search + url.hash).includes('@');
 }
 
-/** The proxy that Go's HTTP client takes from HTTPS_PROXY, HTTP_PROXY and NO_PROXY. It never takes one for loopback. */
+/**
+ * Returns the proxy that Go's HTTP client would choose from HTTPS_PROXY, HTTP_PROXY and NO_PROXY. Go never uses a proxy
+ * for a loopback address.
+ */
 export function proxyFor(server: URL, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (key: string): string => env[key] || env[key.toLowerCase()] || '';
   const name = server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
@@ -33,7 +39,8 @@ export function proxyFor(server: URL, env: NodeJS.ProcessEnv): string | undefine
   const exceptions = ['127.0.0.0/8', '::1', ...variable('NO_PROXY').toLowerCase().split(',')];
   if (exceptions.some((entry) => matches(entry.trim(), host, portOf(server)))) return undefined;
   const url = proxy.includes('://') ? proxy : `http://${proxy}`;
-  // Without its proxy, a private address may be that of another machine.
+  // A bad proxy URL is an error and is not ignored, because without the proxy the server's private address may lead to
+  // another machine.
   if (!isProxyUrl(url)) throw new NoKubeconfigError(`${name} is not the URL of a proxy. ${encodingAdvice}.`);
   return url;
 }
@@ -47,7 +54,7 @@ function matches(entry: string, host: string, port: number): boolean {
   const name = bracketed ?? plain ?? entry;
   if (isIP(name)) return inNetwork(host, name);
   if (name === '' || isIP(host)) return false;
-  // A leading dot or star stands for the subdomains alone.
+  // An entry with a leading dot or star matches only the subdomains, and not the domain itself.
   return /^\*?\./.test(name) ? host.endsWith(name.replace('*', '')) : `.${host}`.endsWith(`.${name}`);
 }
 

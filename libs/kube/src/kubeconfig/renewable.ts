@@ -1,4 +1,4 @@
-/** What a plugin or an identity provider has issued. */
+/** The credentials that an exec plugin or an identity provider has issued. */
 export interface Issued {
   token?: string;
   cert?: string;
@@ -6,7 +6,10 @@ export interface Issued {
   expiresAt: number;
 }
 
-/** Keeps credentials until they expire or are refused. Calls that need new ones at the same time share one renewal. */
+/**
+ * Caches credentials until they expire or are refused. Calls that need new credentials at the same time share one
+ * renewal.
+ */
 export class Renewable {
   readonly #renew: () => Promise<Issued>;
   #current?: Issued;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** As in Go, an empty string is the same as none. */
+/** As in Go, an empty string is the same as an absent value. */
 const text = z
   .string()
   .transform((value) => value || undefined)
@@ -64,16 +64,16 @@ export const KubeconfigFile = z.object({
 });
 export type KubeconfigFile = z.infer<typeof KubeconfigFile>;
 
-/** All that it takes to reach one API server as one user. Its paths are absolute. */
+/** Everything that is needed to reach one API server as one user. All file paths in the config are absolute. */
 export interface ClientConfig {
-  /** The name of the context. A pod that uses its ServiceAccount has none. */
+  /** The name of the kubeconfig context. A pod that uses its ServiceAccount has no context. */
   context?: string;
   namespace?: string;
-  /** A URL with no password and no slash at its end. It may have a path. */
+  /** The API server's URL, with no password and no trailing slash. The URL may have a path. */
   server: string;
   proxy?: string;
   cluster?: Cluster;
   user?: User;
-  /** Where the user is defined, which is where renewed OIDC tokens are saved. */
+  /** The kubeconfig file and entry that define the user. Renewed OIDC tokens are saved there. */
   userOrigin?: { file: string; name: string };
 }

@@ -1,4 +1,5 @@
-// What kubectl refuses in the cluster and the user of the chosen context. Each fault ends a sentence about one of them.
+// These functions find what kubectl would refuse in the cluster and the user of the chosen context. Each returns the
+// end of a sentence whose subject is that cluster or user.
 import { accessSync, constants } from 'node:fs';
 import { encodingAdvice, isProxyUrl } from './proxy.ts';
 import type { Cluster, ExecConfig, User } from './schema.ts';
@@ -35,7 +36,7 @@ export function faultOfTls(cluster: Cluster): string | undefined {
     : undefined;
 }
 
-/** Credentials are only used, and so only needed, with a server that is `secure`. */
+/** Checks a kubeconfig's user. Credentials are sent only over HTTPS, so they are required only if `secure` is true. */
 export function faultOfUser(user: User, secure: boolean): string | undefined {
   const { exec, 'auth-provider': provider } = user;
   const certificate = user['client-certificate'] ?? user['client-certificate-data'];

@@ -22,7 +22,7 @@ export function summary({ cluster: { metadata, status }, problems }: ViewModel):
     ${state !== 'Ready' && statusCard(status)} ${problems.map((problem) => html`<p class="card down">${problem}</p>`)}`;
 }
 
-/** What only a person can do, most urgent first. */
+/** Renders the tasks that only a person can do, with the most urgent first. */
 export function attention({ cluster: { metadata, status }, operations }: ViewModel, diskGroups: DiskGroup[]): Html {
   const running = operations.filter((operation) => !isFinal(operation.status.phase));
   const cards = [

@@ -7,7 +7,7 @@ const mostFound = 100;
 const addressOf = (name: string): string => `?node=${encodeURIComponent(name)}#detail`;
 export const linkTo = (name: string): Html => html`<a href="${addressOf(name)}">${name}</a>`;
 
-/** It fills from the bottom, in tenths. */
+/** Renders a disk's icon. The icon fills from the bottom, in tenths, to show how full the disk is. */
 const icon = (state: State, percent = 0, title = ''): Html =>
   html`<i class="${state} f${Math.ceil(percent / 10)}" title="${title}">${states[state].sign}</i>`;
 const nameOf = ({ serial, path }: Cell): string => `${path}${serial === undefined ? '' : ` (${serial})`}`.trim();
@@ -16,7 +16,7 @@ export const legend = html`<ul class="legend">
   ${(Object.keys(states) as State[]).map((state) => html`<li><span aria-hidden="true">${icon(state, state === 'up' ? 50 : 0)}</span> ${states[state].words}${state === 'up' && ', and how full'}</li>`)}
 </ul>`;
 
-/** One stop of the Tab key for each node. Its disks are in the table that it leads to. */
+/** Renders a rack. Each node is a single stop for the Tab key, and links to the table that lists the node's disks. */
 export function rack(name: string, diskGroups: DiskGroup[]): Html {
   const card = ({ name: own, cells }: DiskGroup): Html => {
     const worst = worstOf(cells.map(({ state }) => state));
@@ -60,7 +60,7 @@ function disks(caption: string, rows: { diskGroup: DiskGroup; cell: Cell }[]): H
   );
 }
 
-/** The disks of the chosen node, or those that a search finds. */
+/** Renders the disks of the chosen node, or the disks that a search finds. */
 export function detail(diskGroups: DiskGroup[], query: URLSearchParams): Html {
   const [node, find] = [query.get('node'), query.get('find')?.trim().toLowerCase()];
   const all = diskGroups.flatMap((diskGroup) =>

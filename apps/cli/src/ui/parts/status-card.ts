@@ -7,7 +7,7 @@ const signs: Record<string, string> = { Ready: '✓', Reconciling: '↻', Stalle
 export const badge = (state: string, words = state): Html =>
   html`<span class="badge ${state}"><span aria-hidden="true">${signs[state] ?? '?'}</span> ${words}</span>`;
 
-/** What it says, and what it waits for. */
+/** Renders the message in an object's status, and what the object is waiting for. */
 export function statusCard(status: CommonStatus): Html {
   const { message, waiting } = stateView(status);
   return html`<p>${withCommands(message)}</p>
