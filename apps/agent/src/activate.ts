@@ -16,7 +16,7 @@ type Devices = Partial<Record<ClaimRole, string>> & { data: string };
 
 const linkNames: Record<ClaimRole, string> = { data: 'block', metadata: 'block.db', wal: 'block.wal' };
 
-/** Finds the OSD's disk by uuid, readies its directory, and becomes the given command. It runs at every start. */
+/** Finds the OSD's disk by uuid, prepares the OSD's directory, and execs `command`. It runs at every OSD start. */
 export async function main(command: string[]): Promise<void> {
   const osd = ownRecord();
   const directory = `/var/lib/ceph/osd/ceph-${osd.id}`;
@@ -68,7 +68,7 @@ async function findOnClaims(osd: OsdRecord): Promise<Devices> {
 }
 
 async function prime(directory: string, devices: Devices): Promise<void> {
-  // The links of the last start may now lead to other disks.
+  // The links that the previous start made may now point to other disks.
   for (const name of Object.values(linkNames)) await rm(`${directory}/${name}`, { force: true });
   await run(['ceph-bluestore-tool', 'prime-osd-dir', '--no-mon-config', '--dev', devices.data, '--path', directory]);
   for (const role of claimRoles) {
@@ -86,7 +86,7 @@ async function activateVolumes(osd: OsdRecord): Promise<void> {
   await run(['lvchange', '--activate', 'y', ...own.map(({ fullName }) => fullName)]);
   await cephVolume(['lvm', 'activate', '--no-systemd', '--no-tmpfs', '--bluestore', String(osd.id), osd.uuid]).catch(
     (error: unknown) => {
-      // The pod's log has all of it. This becomes the OSD's status.
+      // The pod's log has ceph-volume's whole output. Only the cause is thrown, since it becomes the OSD's status.
       if (!(error instanceof CommandError)) throw error;
       throw new Error(`${error.program} said: ${causeIn(error.result.stderr.trim().split('\n'))}`);
     },

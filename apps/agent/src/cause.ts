@@ -1,16 +1,19 @@
 import { isIoError } from '@spirula/api';
 import type { CommandError } from '@spirula/runtime/exec';
 
-/** Python's stack frames, and those that Ceph's programs dump with their recent debug lines when they crash. */
+/** Matches Python's stack frames, and the frames and recent debug lines that Ceph's programs dump when they crash. */
 const frames = /^Traceback.*\n(?: {2}.*\n)*|^(?: stderr:)? +-?\d+[:>] .*\n/gm;
 
-/** What a program printed, without the repeats and stack frames that would push the cause out of the end of a log. */
+/**
+ * Splits a program's output into lines, without the repeats and stack frames that would push the cause of a failure out
+ * of the end of a log.
+ */
 export function linesOf(output: string): string[] {
   const lines = `${output}\n`.replaceAll(frames, '').split('\n');
   return [...new Set(lines.map((line) => line.trim()).filter(Boolean))];
 }
 
-/** LVM reads every disk of the node, and reports a dead one whatever it was asked to do. */
+/** LVM reads every disk of the node, and reports a dead disk whichever disk it was asked to work on. */
 function isAboutAnotherDisk(line: string, own: string[]): boolean {
   const [, first, second] = /Error reading device (\/dev\/\S+)|(\/dev\/\S+): read failed/.exec(line) ?? [];
   const path = first ?? second;
@@ -20,8 +23,8 @@ function isAboutAnotherDisk(line: string, own: string[]): boolean {
 const shorten = (line: string): string => line.slice(0, 300);
 
 /**
- * The reason for a failure, from the program's lines. Programs end with something general, such as "Aborting" or the
- * name of the command that failed, so the most telling of the earlier lines comes before the last one.
+ * Extracts the reason for a failure from a program's output. Programs end with something general, such as "Aborting" or
+ * the name of the command that failed, so the most specific of the earlier lines is put before the last line.
  */
 export function causeIn(output: string[]): string {
   const lines = output.map((line) => line.replace(/^\s*(?:-->|stderr:)?\s*/, '').trim()).filter(Boolean);
@@ -39,7 +42,10 @@ export function causeIn(output: string[]): string {
   return detail === undefined || last.includes(detail) ? shorten(last) : `${shorten(detail)}; ${last.slice(0, 120)}`;
 }
 
-/** A program's failure as one sentence for a status, and the lines that it printed. `own` has the paths that it worked on. */
+/**
+ * Returns a program's failure as one sentence for a status, along with the lines that the program printed. `own` has
+ * the paths of the devices that the program worked on.
+ */
 export function explain({ program, result }: CommandError, own: string[]): { message: string; lines: string[] } {
   const lines = linesOf(result.stderr.trim() || result.stdout);
   const relevant = lines.filter((line) => !isAboutAnotherDisk(line, own));
@@ -47,5 +53,7 @@ export function explain({ program, result }: CommandError, own: string[]): { mes
   return { message: `${program} ${said}`, lines };
 }
 
-/** The image is sound, but Vault does not give an OSD's key. The agent has an exit code of its own for that. */
+/**
+ * Thrown when the Ceph image works but Vault does not return an OSD's key. The agent has a separate exit code for it.
+ */
 export class KeyUnavailableError extends Error {}

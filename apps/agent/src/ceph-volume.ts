@@ -13,7 +13,9 @@ export function redact(text: string): string {
   return text.replaceAll(/(?<![A-Za-z0-9+])A[Qg][A-Za-z0-9+/]{36,}={0,2}/g, '[key]');
 }
 
-/** Runs ceph-volume, which can write only to the devices in `args`. `uuid` is the one that `raw prepare` gives the OSD. */
+/**
+ * Runs ceph-volume, which can write only to the devices in `args`. `uuid` is the OSD uuid that `raw prepare` must use.
+ */
 export async function cephVolume(args: string[], uuid?: string): Promise<void> {
   const env = { CEPH_VOLUME_SKIP_RESTORECON: '1', ...(uuid !== undefined && { SPIRULA_UUID: uuid }) };
   const { code, stdout, stderr } = await attempt(['python3', '-c', launcher, ...args], { env, timeoutMs: 1_800_000 });

@@ -9,7 +9,7 @@ import { Vault } from './vault.ts';
 
 type Storage = 'claims' | 'disks';
 
-/** What the agent runs to prepare, start and wipe an OSD. */
+/** Lists the programs that the agent runs to prepare, start and wipe an OSD. */
 export function neededPrograms(storage: Storage): string[] {
   const always = ['ceph-osd', 'ceph-bluestore-tool', 'python3', 'env', 'chown', 'wipefs', 'cryptsetup', 'dmsetup'];
   const lvm = ['lvs', 'lvchange', 'lvcreate', 'lvremove', 'pvs', 'pvcreate', 'pvremove', 'vgcreate', 'vgremove'];
@@ -37,10 +37,10 @@ export async function requireTools(storage: Storage): Promise<void> {
   });
 }
 
-/** Shows that an OSD could start in this image on this node, before the one that runs is stopped for it. */
+/** Checks that an OSD could start in this image on this node, before the running OSD is stopped to change its image. */
 export async function main([storage, ...vaultKeys]: string[]): Promise<void> {
   await requireTools(storage === 'claims' ? 'claims' : 'disks');
-  // A build for a later CPU or kernel is there, and does not run.
+  // A binary that was built for a newer CPU or kernel is on the PATH but fails to run, so these two are executed.
   await Promise.all([run(['ceph-osd', '--version']), run(['python3', '-c', 'import ceph_volume'])]);
   if (vaultKeys.length === 0) return;
   try {

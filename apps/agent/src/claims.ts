@@ -6,8 +6,8 @@ import { run } from '@spirula/runtime/exec';
 import { keyThatOpens } from './luks.ts';
 import { mappings } from './mappings.ts';
 
-// A privileged container is given the node's devices instead of its claims. So an unprivileged one
-// notes each claim's device number, by which the privileged one finds it among the node's.
+// A privileged container is given the node's devices instead of its PVCs' devices. So an unprivileged container writes
+// each PVC's device number to a file, and the privileged container finds the node's device by that number.
 const noteOf = (role: ClaimRole): string => `${agentPaths.copy}/${role}.device`;
 
 export async function noteClaimDevices(): Promise<void> {
@@ -17,7 +17,7 @@ export async function noteClaimDevices(): Promise<void> {
   }
 }
 
-/** major:minor, as glibc packs them. */
+/** Decodes a device number, as glibc packs it, into major:minor. */
 export function deviceNumber(rdev: bigint): string {
   const major = ((rdev >> 8n) & 0xfffn) | ((rdev >> 32n) & 0xfffff000n);
   const minor = (rdev & 0xffn) | ((rdev >> 12n) & 0xffffff00n);
@@ -29,8 +29,8 @@ export async function claimDevice(role: ClaimRole): Promise<string> {
 }
 
 /**
- * Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. That needs no key, so
- * such an OSD restarts even while Vault is sealed.
+ * Opens a claim's LUKS volume, or takes over and resizes the mapping that an earlier pod left. Taking a mapping over
+ * needs no key, so such an OSD restarts even while Vault is sealed.
  */
 export async function openClaim(
   device: string,
@@ -38,7 +38,7 @@ export async function openClaim(
   role: ClaimRole,
   keys: () => Promise<string[]>,
 ): Promise<string> {
-  // An OSD that is being adopted or released must leave the mappings that Rook will look for.
+  // An OSD that is being adopted or released must give its mappings the names that Rook will look for.
   const name = StringMap.parse(JSON.parse(process.env.SPIRULA_MAPPINGS ?? '{}'))[role] ?? `spirula-${uuid}-${role}`;
   const all = await mappings();
   const open = all.find((mapping) => mapping.name === name);
@@ -48,7 +48,8 @@ export async function openClaim(
     const key = await keyThatOpens(device, await keys());
     if (key === undefined) throw new Error(`The stored LUKS key does not open the ${role} claim`);
     if (open) await run(['dmsetup', 'remove', '--force', name]);
-    // The other tool's. This fails while any process has it open.
+    // The device may still be mapped under the other operator's name (Rook's or Spirula's). Closing that mapping fails
+    // while any process has it open.
     const other = all.find(({ crypt, below }) => crypt && below.includes(basename(device)));
     if (other) await run(['cryptsetup', 'close', other.name]);
     await run(['cryptsetup', 'open', '--disable-keyring', '--allow-discards', '--key-file=-', device, name], {

@@ -6,7 +6,8 @@ import { Vault } from './vault.ts';
 export async function main(): Promise<void> {
   const osd = ownRecord();
   const { id, uuid } = osd;
-  // The destroy comes next. After it the old key must leave Vault and a new one go in, so Vault must answer now.
+  // The OSD is destroyed next. Its old key must then be deleted from Vault and a new key stored, so this checks now
+  // that Vault answers.
   if (osd.vaultKey !== undefined) await Vault.fromEnvironment().read(osd.vaultKey);
   const disks = diskNames(osd);
   await closeCrypt(osd, disks);

@@ -9,7 +9,10 @@ import { slotOf } from './enclosures.ts';
 
 export const udevData = '/run/udev/data';
 
-/** A disk that udev finishes with while lsblk runs is listed without its WWN, under another identity. It then runs again. */
+/**
+ * Lists the block devices with lsblk. If udev finishes probing a disk while lsblk runs, the disk is listed without its
+ * WWN, and so under another id. In that case lsblk is run again.
+ */
 async function listDevices(examined: Set<string>, knownIds: string[]): Promise<Device[]> {
   const before = examined.size;
   const output = await run(['lsblk', '--json', '--bytes', '--output', lsblkColumns], { timeoutMs: 30_000 });
@@ -23,8 +26,8 @@ async function listDevices(examined: Set<string>, knownIds: string[]): Promise<D
 }
 
 /**
- * The node's local block devices, from sysfs and udev's database. No device is opened.
- * `knownIds` are the ids that its disks have been given before.
+ * Lists the node's local block devices, from sysfs and udev's database. No device is opened. `knownIds` are the ids
+ * that the node's disks have been given before.
  */
 export async function scanDevices(knownIds: string[] = []): Promise<Device[]> {
   const all = await listDevices(new Set(await readdir(udevData).catch(() => [])), knownIds);
@@ -33,9 +36,9 @@ export async function scanDevices(knownIds: string[] = []): Promise<Device[]> {
     device !== undefined && !isVirtual(device) && device.parents.every((name) => isLocal(byName.get(name)));
   return (
     all
-      // Until udev has looked at a disk, it has no serial and looks blank.
+      // Until udev has probed a disk, the disk has no serial and looks blank.
       .filter((device) => isLocal(device) && (device.probedAt !== undefined || device.name.startsWith('dm-')))
-      // These would be this container's mounts, not the node's. A mounted device has a signature anyway.
+      // lsblk reports this container's mount points, not the node's. A mounted device has a signature anyway.
       .map((device) => ({
         ...device,
         mountpoint: undefined,
@@ -45,7 +48,10 @@ export async function scanDevices(knownIds: string[] = []): Promise<Device[]> {
   );
 }
 
-/** lsblk does not tell an NVMe drive in the node from a volume that is served over the network. Its controller does. */
+/**
+ * Returns a device's transport. lsblk does not distinguish a local NVMe drive from an NVMe volume that is served over
+ * the network, so the transport is read from the controller in sysfs.
+ */
 export function transportOf({ name, transport }: Pick<Device, 'name' | 'transport'>, sys = '/sys'): string | undefined {
   if (!/^nvme\d+n\d+$/.test(name)) return transport;
   const device = `${sys}/class/block/${name}/device`;
@@ -56,12 +62,14 @@ export function transportOf({ name, transport }: Pick<Device, 'name' | 'transpor
     const bus = readFileSync(`${device}/${controller}/transport`, 'utf8').trim();
     return ['pcie', 'apple-nvme'].includes(bus) ? 'nvme' : `nvme-${bus}`;
   } catch {
-    // A namespace outlives its controllers only while it waits for a fabric to come back.
+    // An NVMe namespace outlives its controllers only while it waits for a fabric to come back.
     return 'nvme-fabrics';
   }
 }
 
-/** Has udev examine a device anew. By itself, it misses a write that comes while it is examining the one before. */
+/**
+ * Makes udev probe a device again. udev misses a write that happens while it is still probing after an earlier write.
+ */
 export async function reprobe(path: string): Promise<void> {
   try {
     await writeFile(`/sys/class/block/${basename(await realpath(path))}/uevent`, 'change');

@@ -2,7 +2,7 @@ import { readdirSync, realpathSync } from 'node:fs';
 import { readdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
-/** ENCLOSURE/SLOT, if the kernel's enclosure driver has linked the disk to one. */
+/** Returns a disk's slot as ENCLOSURE/SLOT, if the kernel's enclosure driver has linked the disk to a slot. */
 export function slotOf(kernelName: string, sys = '/sys'): string | undefined {
   const device = join(sys, 'class/block', kernelName, 'device');
   try {
@@ -14,7 +14,7 @@ export function slotOf(kernelName: string, sys = '/sys'): string | undefined {
   }
 }
 
-/** Only a slot that the kernel lists is written to, whatever the name asks for. */
+/** Switches a slot's locate LED. Only a slot that the kernel lists is written to, whatever path `slot` holds. */
 export async function setLed(slot: string, lit: boolean, sys = '/sys'): Promise<void> {
   const root = join(sys, 'class/enclosure');
   const [enclosure = '', ...rest] = slot.split('/');

@@ -12,10 +12,12 @@ import { signaturesOn } from './prepare/free.ts';
 import { physicalUuid } from './prepare/layout.ts';
 
 const labelBytes = 4096;
-/** Both copies of a LUKS2 header, and every key slot. */
+/** This many bytes cover both copies of a LUKS2 header, and every key slot. */
 const luksHeaderBytes = 16 * 2 ** 20;
 
-/** Removes from a device what OSDs of these uuids have on it. Anything that carries another uuid, or none, stays. */
+/**
+ * Erases the data of the OSDs with these uuids from a device. Anything that carries another uuid, or no uuid, stays.
+ */
 export async function erase({ path, type }: Pick<Device, 'path' | 'type'>, uuids: string[]): Promise<void> {
   if (uuids.length === 0) return;
   if (type === 'lvm') {
@@ -52,7 +54,8 @@ async function zero(path: string, offset: number, length: number): Promise<void>
   await file.sync();
 }
 
-// In both, what identifies the device goes last: while it is there, a later Job still knows whose it is.
+// `eraseLabels` and `eraseLuks` both erase the bytes that identify the device last. If the Job is interrupted, a later
+// Job can then still find out which OSD the device belongs to.
 
 async function eraseLabels(path: string, labels: { offset: number }[]): Promise<void> {
   if (labels[0]?.offset === 0) await clearBehindLabel(path);
@@ -69,7 +72,7 @@ async function eraseVolume({ path, fullName }: Volume, uuid: string, then: 'keep
   await closeCrypt({ uuid }, [basename(path)]);
   await run(['lvchange', '--activate', 'y', fullName]);
   if ((await signaturesOn(path)).some(({ type }) => type === 'crypto_LUKS')) await eraseLuks(path);
-  // Before Squid, ceph-volume knows only the first label.
+  // Before Squid, ceph-volume knows only the first BlueStore label, so all the copies are erased here.
   await eraseLabels(path, await bluestoreLabels(path));
   // A volume that stays must also lose ceph-volume's tags.
   await (then === 'keep' ? cephVolume(['lvm', 'zap', fullName]) : run(['lvremove', '--yes', fullName]));
@@ -80,14 +83,14 @@ async function eraseVolumes(path: string, physical: string | undefined, uuids: s
   let others = 0;
   let erased = false;
   for (const volume of group === '' ? [] : await volumes(group)) {
-    // ceph-volume's own names do not all hold the OSD's uuid, but its tags do.
+    // The volume names that ceph-volume chooses do not all contain the OSD's uuid, but the volumes' tags do.
     const tagged = /^osd-(block|data|db|wal)-/.test(volume.name) ? volume.tags.get('ceph.osd_fsid') : undefined;
     const uuid = uuids.find((one) => one === tagged || [`osd-block-${one}`, `osd-db-${one}`].includes(volume.name));
     if (uuid === undefined) others++;
     else await eraseVolume(volume, uuid, 'remove');
     erased ||= uuid !== undefined;
   }
-  // The group is named after the first OSD that was on it, which may have left long ago.
+  // The volume group is named after the first OSD that was on it, which may have been removed long ago.
   const founder = /^ceph-(?:db-)?([0-9a-f-]{36})$/.exec(group)?.[1];
   const madeBySpirula = [...uuids, founder ?? []]
     .flat()

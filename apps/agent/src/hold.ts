@@ -7,8 +7,9 @@ import { findLabelled } from './label.ts';
 import { PassingRefusal } from './prepare/free.ts';
 
 /**
- * Finds a disk by its id and keeps it open, because the kernel does not give an open disk's name to another.
- * A caller that touches only what belongs to one OSD gives its `uuid`, and then also gets a disk whose id has changed.
+ * Finds a disk by its id and keeps it open, because the kernel does not give an open disk's name to another disk. A
+ * caller that touches only what belongs to one OSD passes that OSD's `uuid`. The disk is then found even if its id has
+ * changed.
  */
 export async function hold(disk: DiskRef, held: AsyncDisposableStack, uuid?: string): Promise<Device> {
   const find = async (): Promise<Device> => {
@@ -37,7 +38,7 @@ async function trace(inventory: Inventory, disk: DiskRef, uuid: string): Promise
   const hasVolume = (device: Device): boolean =>
     inventory.childrenOf(device).some((child) => cephVolumeOf(child)?.uuid === uuid);
   const labelled = await findLabelled(inventory, uuid, disk);
-  // The label of an OSD on LVM is on its volume, and the disk is the one under that.
+  // The label of an OSD on LVM is on its logical volume, but the caller wants the disk under that volume.
   if (labelled && labelled.type !== 'lvm') return labelled;
   return candidates.find(hasVolume) ?? (candidates.length === 1 ? candidates[0] : undefined);
 }

@@ -6,7 +6,7 @@ import { GiB } from '@spirula/storage-spec';
 /** Since Squid, BlueStore keeps copies of its label at these offsets, and starts from any of them. */
 const labelOffsets = [0, GiB, 10 * GiB, 100 * GiB, 1000 * GiB];
 
-/** The OSD uuid in each BlueStore label on a device. Throws if the device cannot be read. */
+/** Returns the OSD uuid and the offset of each BlueStore label on a device. Throws if the device cannot be read. */
 export async function bluestoreLabels(path: string): Promise<{ uuid: string; offset: number }[]> {
   await using file = await open(path, 'r');
   const labels = [];
@@ -18,7 +18,7 @@ export async function bluestoreLabels(path: string): Promise<{ uuid: string; off
   return labels;
 }
 
-/** The size in a label follows its text, six bytes of versions and length, and the uuid. */
+/** In a label, the device's size comes after 60 bytes of text, six bytes of versions and length, and the uuid. */
 const sizeOffset = 60 + 6 + 16;
 
 /** Whether a device is at least a MiB larger than its label says, as a virtual disk is once it has been enlarged. */
@@ -30,19 +30,19 @@ export async function hasGrown(path: string): Promise<boolean> {
   return bytesRead > 0;
 }
 
-/** The device that has the label of a raw OSD, whatever it is called and whichever id it has by now. */
+/** Finds the device that has a raw OSD's label, whatever name and id the device has by now. */
 export async function findLabelled(
   inventory: Inventory,
   uuid: string,
   recorded?: DiskRef,
 ): Promise<Device | undefined> {
-  // The recorded disk comes first, so that a usual start opens no other, and a copy of it is not preferred.
+  // The recorded disk is tried first, so that a normal start opens no other disk, and a clone is not preferred to it.
   const likely = recorded ? inventory.mayBe(recorded) : [];
   const rank = (device: Device): number =>
     likely.includes(device) ? 0 : device.signature === 'ceph_bluestore' ? 1 : 2;
   for (const device of inventory.openable().toSorted((a, b) => rank(a) - rank(b))) {
     const [label] = await bluestoreLabels(device.path).catch(() => []);
-    // The label of a partition that begins at 1 GiB lies where its disk would have a copy.
+    // The label of a partition that begins at 1 GiB lies where the whole disk would have a copy of its own label.
     if (label?.uuid === uuid && (label.offset === 0 || device.partitionTable === undefined)) return device;
   }
   return undefined;

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { setLed } from './enclosures.ts';
 import { readOwnNode } from './own-node.ts';
 
-/** Lights the LEDs that the OsdNode asks for, and puts out those that it no longer does. */
+/** Switches on the locate LEDs that the OsdNode asks for, and switches off the LEDs that it no longer asks for. */
 export async function main(): Promise<void> {
   const env = readEnv({ SPIRULA_NAMESPACE: z.string(), SPIRULA_OSD_NODE: z.string() });
   const { spec, status } = await readOwnNode(Kube.fromEnvironment(), env.SPIRULA_NAMESPACE, env.SPIRULA_OSD_NODE);

@@ -5,14 +5,14 @@ import { agentPaths, luksKeyField, luksRotationFields } from '@spirula/api';
 import { attempt, CommandError, run } from '@spirula/runtime/exec';
 import { Vault } from './vault.ts';
 
-// The LUKS keys of claims. Each is kept in a Secret, which the pod mounts, or in Vault.
+// This file handles the LUKS keys of PVCs. Each key is kept either in a Secret, which the pod mounts, or in Vault.
 
 export const newLuksKey = (): string => randomBytes(128).toString('base64');
 
 /** The key is 128 random bytes. Stretching it would add nothing but seconds and a gigabyte of memory to each start. */
 export const unstretched = ['--pbkdf', 'pbkdf2', '--pbkdf-force-iterations', '1000'];
 
-/** Rook stores a key in a field that has the name of its secret. */
+/** Reads a LUKS key from Vault. Rook stores the key in a field that has the same name as the Vault secret. */
 export async function keyInVault(vault: Vault, name: string): Promise<string> {
   const key = (await vault.read(name))?.[name];
   if (!key) throw new Error(`Vault has no key ${name}`);
@@ -20,8 +20,8 @@ export async function keyInVault(vault: Vault, name: string): Promise<string> {
 }
 
 /**
- * The keys of which one opens this pod's claims. After a rotation that is the one in the rotation's Secret, because
- * the kubelet never refreshes the other, which is immutable.
+ * Returns the candidate keys, one of which opens this pod's claims. After a rotation the right key is in the rotation's
+ * Secret, because the claim's own Secret is immutable and the kubelet never refreshes it.
  */
 export async function claimKeys(vaultKey: string | undefined): Promise<string[]> {
   if (vaultKey !== undefined) return [await keyInVault(Vault.fromEnvironment(), vaultKey)];
@@ -32,7 +32,7 @@ export async function claimKeys(vaultKey: string | undefined): Promise<string[]>
   return [...new Set(files.map((file) => readFileSync(file, 'utf8')))];
 }
 
-/** Throws if cryptsetup cannot tell, as when the device cannot be read. */
+/** Returns whether the key opens the device. Throws if cryptsetup cannot check, as when the device is unreadable. */
 export async function opens(device: string, key: string): Promise<boolean> {
   const result = await attempt(['cryptsetup', 'open', '--test-passphrase', '--key-file=-', device], { input: key });
   const wrongKey = 2;
@@ -48,7 +48,7 @@ export async function keyThatOpens(device: string, keys: string[]): Promise<stri
 /** Adds a key slot, unless the new key opens the device already. */
 export async function addKey(device: string, oldKey: string, newKey: string): Promise<void> {
   if (await opens(device, newKey)) return;
-  // Only one key can come on standard input. The other is handed over in memory, not on a disk.
+  // Only one key can be passed on standard input. The new key is passed in a file in /dev/shm, so it reaches no disk.
   const folder = await mkdtemp('/dev/shm/luks-');
   try {
     await writeFile(`${folder}/key`, newKey, { mode: 0o600 });
@@ -58,7 +58,10 @@ export async function addKey(device: string, oldKey: string, newKey: string): Pr
   }
 }
 
-/** Removes every slot of the old key, but only from a device that the new one opens. Other slots are an admin's, and stay. */
+/**
+ * Removes every key slot of the old key, but only from a device that the new key opens. Any other key slots belong to
+ * an admin, and are kept.
+ */
 export async function removeKey(device: string, oldKey: string, newKey: string): Promise<void> {
   if (oldKey === newKey || !(await opens(device, newKey))) throw new Error(`The new key does not open ${device}`);
   while (await opens(device, oldKey))

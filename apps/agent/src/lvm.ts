@@ -4,7 +4,7 @@ import { z } from 'zod';
 const VolumeRow = z.object({ lv_name: z.string(), vg_name: z.string(), lv_tags: z.string(), lv_dm_path: z.string() });
 const Volume = VolumeRow.transform((row) => ({
   name: row.lv_name,
-  /** group/volume, as LVM and ceph-volume name it. */
+  /** The name as GROUP/VOLUME, which is how LVM and ceph-volume refer to a logical volume. */
   fullName: `${row.vg_name}/${row.lv_name}`,
   path: row.lv_dm_path,
   tags: new Map(row.lv_tags.split(',').map((tag) => tag.split('=', 2) as [string, string])),
@@ -13,7 +13,7 @@ export type Volume = z.infer<typeof Volume>;
 
 const PhysicalVolume = z.object({
   vg_name: z.string(),
-  /** Both are in bytes. */
+  /** `pv_free` and `vg_extent_size` are both in bytes. */
   pv_free: z.coerce.number(),
   vg_extent_size: z.coerce.number(),
 });
@@ -27,7 +27,7 @@ async function report<T>(tool: 'lvs' | 'pvs', columns: string, row: z.ZodType<T>
   return Report.parse(JSON.parse(output)).report.flatMap((part) => Object.values(part).flat());
 }
 
-/** Arguments as for `lvs`: group names, volume names, @tags. */
+/** Lists logical volumes. The arguments are passed to `lvs`, and may be group names, volume names or @tags. */
 export function volumes(...args: string[]): Promise<Volume[]> {
   return report('lvs', 'lv_name,vg_name,lv_tags,lv_dm_path', Volume, ...args);
 }
@@ -50,7 +50,7 @@ const Extent = VolumeRow.extend({ devices: z.string(), lv_size: z.coerce.number(
   on: row.devices.replace(/\(.*/, ''),
   sizeBytes: row.lv_size,
 }));
-/** A volume, once for each stretch of a disk that it has. */
+/** One segment of a logical volume. A volume is listed once for each range of a disk that it occupies. */
 export type Extent = z.infer<typeof Extent>;
 
 export function extents(): Promise<Extent[]> {

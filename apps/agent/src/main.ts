@@ -9,7 +9,7 @@ type Verb = (args: string[]) => Promise<void>;
 const requireTools = async (storage: 'disks' | 'claims'): Promise<void> =>
   (await import('./check.ts')).requireTools(storage);
 
-// Loaded on demand, so that an OSD's start does not wait for the Kubernetes client.
+// Each verb is loaded on demand, so that an OSD's start does not wait for the Kubernetes client to load.
 const verbs: Record<string, () => Promise<{ main: Verb }>> = {
   watch: () => import('./watch.ts'),
   install: () => import('./install.ts'),

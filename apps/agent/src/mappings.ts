@@ -5,17 +5,19 @@ import { cephVolumeOf, disksOf } from '@spirula/disks';
 import { run } from '@spirula/runtime/exec';
 
 export interface Mapping {
-  /** Such as dm-3. */
+  /** The kernel's name for the mapping, such as dm-3. */
   kernelName: string;
   name: string;
   crypt: boolean;
-  /** The kernel names of the devices under it. */
+  /** The kernel names of the devices under the mapping. */
   below: string[];
 }
 
 type Owner = Pick<OsdRecord, 'uuid' | 'volumes' | 'claims'>;
 
-/** Read from sysfs and not from LVM's labels, so that it works when the disk is dead or gone. */
+/**
+ * Lists the device-mapper mappings. It reads sysfs and not LVM's labels, so that it works when a disk is dead or gone.
+ */
 export async function mappings(): Promise<Mapping[]> {
   const names = (await readdir('/sys/block')).filter((name) => name.startsWith('dm-'));
   const read = async (kernelName: string): Promise<Mapping[]> => {
@@ -25,7 +27,7 @@ export async function mappings(): Promise<Mapping[]> {
       const crypt = (await readFile(`${folder}/dm/uuid`, 'utf8')).startsWith('CRYPT-');
       return [{ kernelName, name, crypt, below: await readdir(`${folder}/slaves`) }];
     } catch (error) {
-      // It was removed while it was being read.
+      // The mapping was removed while it was being read.
       if (['ENOENT', 'ENODEV', 'EINVAL'].includes((error as NodeJS.ErrnoException).code ?? '')) return [];
       throw error;
     }
@@ -33,15 +35,19 @@ export async function mappings(): Promise<Mapping[]> {
   return (await Promise.all(names.map(read))).flat();
 }
 
-/** An OSD's volumes may be the user's, or another tool's, and not have its uuid in their names. */
+/**
+ * Returns the names of an OSD's recorded devices. They are needed because an OSD's logical volumes may have been made
+ * by the user or by another tool, and then do not have the OSD's uuid in their names.
+ */
 export function diskNames(osd: OsdRecord): string[] {
   return disksOf(osd).map(({ path }) => basename(path));
 }
 
 /**
- * An OSD's mappings, in the order in which they can be removed. `disks` names further ones that it lies on. They are
- * not closed themselves, since one may be a dm-crypt device of the user's, which Spirula could not open again.
- * The claims of an adopted OSD may be open under Rook's names, and a plain partition is open under its uuid.
+ * Returns an OSD's mappings, in the order in which they can be removed. `disks` names further mappings that the OSD
+ * lies on. The mappings in `disks` are not closed themselves, since one of them may be the user's own dm-crypt device,
+ * which Spirula could not open again. The claims of an adopted OSD may be open under Rook's names, and a plain
+ * partition is open under its partition uuid.
  */
 export function mappingsOf(
   all: Mapping[],
@@ -62,7 +68,10 @@ export function mappingsOf(
   };
 }
 
-/** A volume's mapping would outlive a pulled disk, and keep its /dev name taken. */
+/**
+ * Removes the mappings of an OSD's logical volumes. A mapping would outlive a pulled disk, and keep the disk's /dev
+ * name taken.
+ */
 export async function dropVolumes(uuid: string, roles: string[]): Promise<void> {
   for (const { name } of await mappings()) {
     const volume = cephVolumeOf({ path: name });

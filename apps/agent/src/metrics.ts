@@ -7,7 +7,8 @@ import { buffer } from 'node:stream/consumers';
 import { agentPaths, metricsPort } from '@spirula/api';
 import { z } from 'zod';
 
-// Some builds of Ceph have no ceph-exporter. This gives an OSD's counters the names and labels that it would.
+// Some builds of Ceph have no ceph-exporter. This file exports the OSDs' counters under the names and labels that
+// ceph-exporter would give them.
 
 const groupsOf = <T>(
   counter: z.ZodType<T>,
@@ -22,7 +23,7 @@ const Schema = groupsOf(
 const Dump = groupsOf(z.unknown());
 const Average = z.object({ avgcount: z.number(), sum: z.number() });
 
-/** Ceph's "useful", below which its exporter leaves counters out too. */
+/** The priority that Ceph calls "useful". ceph-exporter also leaves out the counters below it. */
 const leastPriority = 5;
 
 export interface Sample {
@@ -67,14 +68,14 @@ export function exposition(samples: Sample[]): string {
     .join('');
 }
 
-/** The reply is its length in four bytes, and then itself. */
+/** Sends a command to a daemon's admin socket. The reply is a four-byte length, followed by the JSON. */
 async function ask(path: string, prefix: string): Promise<unknown> {
   const socket = connect({ path, signal: AbortSignal.timeout(5000) });
   socket.write(`${JSON.stringify({ prefix, format: 'json' })}\0`);
   return JSON.parse((await buffer(socket)).subarray(4).toString());
 }
 
-/** A stopped OSD may leave its socket behind, and has no counters. */
+/** Collects the counters of the node's OSDs. A stopped OSD may leave its socket behind, and then has no counters. */
 async function scrape(): Promise<string> {
   const daemons = (await readdir(agentPaths.sockets)).flatMap(
     (file) => /^ceph-(osd\.\d+)\.asok$/.exec(file)?.[1] ?? [],

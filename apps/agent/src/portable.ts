@@ -5,8 +5,8 @@ import { run } from '@spirula/runtime/exec';
 import { mappings, mappingsOf } from './mappings.ts';
 
 /**
- * Points the OSD's links at the kernel's own names for its mappings, and returns those. Their names
- * under /dev/mapper go as soon as their removal is asked for.
+ * Points the OSD's block links at the kernel's names for its mappings (/dev/dm-N), and returns those paths. The names
+ * under /dev/mapper disappear as soon as a deferred removal is requested.
  */
 export async function linkToMappings(links: string[], osd: OsdRecord): Promise<string[]> {
   const { crypt, block } = mappingsOf(await mappings(), osd);
@@ -26,8 +26,9 @@ export async function linkToMappings(links: string[], osd: OsdRecord): Promise<s
 }
 
 /**
- * Put before a command, this makes the kernel remove these mappings when the command ends, however it ends. A portable
- * OSD's next pod may be on another node, and a mapping left here would keep the key in memory and the volume busy.
+ * Returns a command prefix that makes the kernel remove these mappings when the command ends, however it ends. A
+ * portable OSD's next pod may be on another node, and a mapping left here would keep the key in memory and the volume
+ * busy.
  */
 export function closingWith(devices: string[]): string[] {
   const steps = devices.map((device, index) => `exec ${3 + index}< ${device}; dmsetup remove --deferred ${device}; `);

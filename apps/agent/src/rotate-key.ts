@@ -17,7 +17,10 @@ export async function main([digest]: string[]): Promise<void> {
     : rotateInVault(Vault.fromEnvironment(), vaultKey, devices));
 }
 
-/** The provisioner has stored both keys, and gives the digest of the new one. It replaces the claim's Secret afterwards. */
+/**
+ * Rotates a key that is kept in a Secret. The provisioner has stored both keys, and passes the digest of the new key.
+ * The provisioner replaces the claim's Secret afterwards.
+ */
 async function rotateFromSecret(devices: string[], digest: string | undefined): Promise<void> {
   const read = (field: string): Promise<string> => readFile(`${agentPaths.luksRotation}/${field}`, 'utf8');
   const newKey = await read(luksRotationFields.new);
@@ -30,12 +33,15 @@ async function rotateFromSecret(devices: string[], digest: string | undefined): 
 /** The secret in Vault that has both keys while a rotation is under way. */
 export const pendingRotation = (vaultKey: string): string => `${vaultKey}-rotation`;
 
-/** The OSD's own secret holds a key that opens every device at each step, so Rook could start it too. */
+/**
+ * Rotates a key that is kept in Vault. After every step, the OSD's own secret holds a key that opens every device, so
+ * Rook could start the OSD too.
+ */
 export async function rotateInVault(vault: Vault, name: string, devices: string[]): Promise<void> {
   const current = await keyInVault(vault, name);
   const earlier = await vault.read(pendingRotation(name));
   const [earlierOld, earlierNew] = [earlier?.[luksRotationFields.old], earlier?.[luksRotationFields.new]];
-  // An unfinished rotation counts for nothing if something else has changed the key since.
+  // An unfinished rotation is ignored if something else has changed the key since.
   const resumes = earlierOld !== undefined && earlierNew !== undefined && [earlierOld, earlierNew].includes(current);
   const [oldKey, newKey] = resumes ? [earlierOld, earlierNew] : [current, newLuksKey()];
   if (!resumes)

@@ -7,7 +7,8 @@ export function ownRecord(): OsdRecord {
   return OsdRecord.parse(JSON.parse(process.env.SPIRULA_OSD ?? 'null'));
 }
 
-// A container cannot wait for the node's udev. And scanning an RBD image can hang on the very OSD that is starting.
+// LVM is set not to use udev, because a container cannot wait for the node's udev. The filter is there because scanning
+// an RBD image can hang on the very OSD that is starting.
 const lvmSettings = `activation { udev_sync = 0 udev_rules = 0 }
 devices {
   obtain_device_list_from_udev = 0
@@ -23,7 +24,7 @@ export async function setUpTools(): Promise<void> {
     await mkdir(folder, { recursive: true });
   await run(['chown', 'ceph:ceph', '/run/ceph', '/var/log/ceph']);
   await writeFile('/etc/lvm/lvmlocal.conf', lvmSettings);
-  // The connection comes last, so that no override can point an OSD at another cluster.
+  // The connection settings come last, so that no override can point an OSD at another cluster.
   const parts = [
     await optional(`${agentPaths.override}/config`),
     await readFile(`${agentPaths.connection}/ceph.conf`, 'utf8'),
@@ -33,11 +34,11 @@ export async function setUpTools(): Promise<void> {
   const user = /^\[(.+)\]/.exec(keyring)?.[1];
   if (user === undefined) return;
   await writeFile('/var/lib/ceph/bootstrap-osd/ceph.keyring', keyring, { mode: 0o600 });
-  // The safeguards make ceph-volume use this name.
+  // The Python in safeguards.ts makes ceph-volume use this name in place of client.bootstrap-osd.
   process.env.SPIRULA_BOOTSTRAP_USER = user;
 }
 
-/** Joins Ceph config files, later keys winning. ceph-volume's parser refuses a repeated section or key. */
+/** Merges Ceph config files, because ceph-volume's parser refuses a repeated section or key. A later key wins. */
 export function mergeIni(files: string[]): string {
   const sections = new Map<string, Map<string, string>>();
   for (const file of files) {

@@ -26,7 +26,10 @@ export async function main(): Promise<void> {
   await retryOnConflict(async () => kube.setStatus(OsdNode, await read(), { survey }));
 }
 
-/** `labelled` has the devices that begin with a BlueStore label, each with its uuid. */
+/**
+ * Lists the OSDs that LVM's tags and BlueStore's labels show. `labelled` has the devices that begin with a BlueStore
+ * label, each with the label's uuid.
+ */
 export function foundOsds(inventory: Inventory, all: Extent[], labelled: [Device, string][]): FoundOsd[] {
   const tagged = Map.groupBy(
     all.filter(({ tags }) => tags.has('ceph.osd_fsid')),
@@ -50,7 +53,8 @@ export function foundOsds(inventory: Inventory, all: Extent[], labelled: [Device
 
 function onVolumes(inventory: Inventory, uuid: string, own: Extent[]): FoundOsd {
   const inRole = (role: string): Extent[] => own.filter(({ tags }) => tags.get('ceph.type') === role);
-  // A volume that ceph-volume made stands for the disk under it. One that the user made is the disk itself.
+  // If ceph-volume made the logical volume, the OSD's disk is the device under it. If the user made it, the logical
+  // volume itself counts as the disk.
   const diskOf = (extent: Extent | undefined): DiskRef | undefined => {
     const device =
       extent && inventory.named(/^osd-(block|data|db|wal)-[0-9a-f-]{36}$/.test(extent.name) ? extent.on : extent.path);
@@ -58,7 +62,7 @@ function onVolumes(inventory: Inventory, uuid: string, own: Extent[]): FoundOsd 
   };
   const [[block], [database]] = [inRole('block'), inRole('db')];
   const tag = (name: string): string => block?.tags.get(`ceph.${name}`) ?? '';
-  // Old releases of ceph-volume used a partition as it was, and noted its uuid in the tags of the data volume.
+  // Old releases of ceph-volume used a partition without LVM, and noted its uuid in the tags of the data volume.
   const partitionOf = (role: 'db' | 'wal'): Device | undefined =>
     inRole(role).length === 0 ? inventory.named(`/dev/disk/by-partuuid/${tag(`${role}_uuid`)}`) : undefined;
   const [metadataDisk, walDisk] = (['db', 'wal'] as const).map((role) => {

@@ -23,7 +23,7 @@ const Fields = z.record(z.string(), z.string());
 type Fields = z.infer<typeof Fields>;
 const Errors = z.object({ errors: z.array(z.string()).default([]) });
 
-/** Vault's key/value engine, in either version, laid out as Rook lays it out. */
+/** A client for version 1 or 2 of Vault's key/value engine. It lays secrets out as Rook does. */
 export class Vault {
   readonly #access: VaultAccess;
   readonly #files: VaultFiles;
@@ -36,7 +36,7 @@ export class Vault {
     this.#version = access.kvVersion;
   }
 
-  /** The one that the provisioner has named to this pod. */
+  /** Returns a client for the Vault that the provisioner has named in this pod's environment. */
   static fromEnvironment(): Vault {
     const access = process.env.SPIRULA_VAULT;
     if (access === undefined)
@@ -46,7 +46,7 @@ export class Vault {
     return new Vault(VaultAccess.parse(JSON.parse(access)));
   }
 
-  /** Undefined only if Vault has said that there is no such secret. */
+  /** Reads a secret. Returns undefined only if Vault has said that there is no such secret. */
   async read(name: string): Promise<Fields | undefined> {
     const reply = await this.#send('GET', await this.#pathOf(name, 'data'));
     if (reply === undefined) return undefined;
@@ -54,7 +54,7 @@ export class Vault {
     return this.#version === 2 ? z.object({ data: Fields }).parse(data).data : Fields.parse(data);
   }
 
-  /** It is read back before this returns, because a disk is about to depend on it. */
+  /** Writes a secret, and reads it back before returning, because a disk is about to depend on it. */
   async write(name: string, fields: Fields): Promise<void> {
     await this.#send('PUT', await this.#pathOf(name, 'data'), this.#version === 2 ? { data: fields } : fields);
     const stored = await this.read(name);
@@ -70,7 +70,7 @@ export class Vault {
   async #pathOf(name: string, part: 'data' | 'metadata'): Promise<string> {
     const { backendPath, address } = this.#access;
     if (this.#version === undefined) {
-      // Any token that may use an engine may ask this about it.
+      // Any token that may use a secrets engine may also read the engine's mount from this endpoint.
       const mount = await this.#send('GET', `sys/internal/ui/mounts/${backendPath}`);
       if (mount === undefined) throw new Error(`Vault at ${address} has no engine at ${backendPath}`);
       const Mount = z.object({ data: z.object({ options: z.object({ version: z.string().optional() }).nullish() }) });
@@ -116,10 +116,10 @@ export class Vault {
     const answer = await text(response);
     if (statusCode === 204) return undefined;
     if (statusCode === 200) return JSON.parse(answer);
-    // What answers may be a proxy and not Vault.
+    // The response may come from a proxy and not from Vault.
     const isJson = response.headers['content-type']?.includes('json');
     const errors = isJson ? Errors.parse(JSON.parse(answer)).errors : [`HTTP status ${statusCode}`];
-    // Vault gives a reason with its 404 if it is the engine that is missing, and none if it is the secret.
+    // Vault's 404 has an error message if the engine is missing, and no message if only the secret is missing.
     if (statusCode === 404 && method === 'GET' && errors.length === 0) return undefined;
     throw new Error(`Vault at ${address} refused ${path}: ${errors.join('; ').replaceAll(/\s+/g, ' ').trim()}`);
   }

@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { scanDevices, udevData } from './devices.ts';
 import { readOwnNode } from './own-node.ts';
 
-/** Some changes, such as a disk going offline, cause no udev event. */
+/** The disks are also rescanned this often, because some changes, such as a disk going offline, cause no udev event. */
 const rescanMs = 30_000;
 const settleMs = 100;
 

@@ -13,7 +13,9 @@ import { pendingRotation } from './rotate-key.ts';
 import { ownRecord, setUpTools } from './setup.ts';
 import { Vault } from './vault.ts';
 
-/** Removes what a destroyed OSD has left on its node. Disks that were out of reach are the termination message. */
+/**
+ * Removes what a destroyed OSD has left on its node. The termination message lists the disks that could not be wiped.
+ */
 export async function main(): Promise<void> {
   const osd = ownRecord();
   const { id, uuid } = osd;
@@ -26,7 +28,7 @@ export async function main(): Promise<void> {
   for (const role of task.claims) {
     const path = await claimDevice(role);
     await wipe({ path, type: 'disk' }, uuid);
-    // A header that Rook wrote does not name the OSD, but only its key opens it.
+    // A LUKS header that Rook wrote does not name the OSD. It is recognized by the fact that the OSD's key opens it.
     if (osd.encrypted && (await isLuks(path)) && (await keyThatOpens(path, await claimKeys(osd.vaultKey)))) {
       await eraseLuks(path);
       await reprobe(path);
@@ -50,7 +52,8 @@ async function wipeDisk(disk: DiskRef, { uuid, volumes = [] }: OsdRecord): Promi
   try {
     const device = await hold(disk, held, uuid);
     await wipe(device, uuid);
-    // The header on a plain partition does not name the OSD, but the OSD's tags named the partition by this uuid.
+    // The LUKS header on a plain partition does not name the OSD, but the OSD's LVM tags named the partition by its
+    // partition uuid, which `volumes` has recorded.
     const isOwnPartition = volumes.some((name) => device.links.includes(`/dev/disk/by-partuuid/${name}`));
     if (isOwnPartition && (await isLuks(device.path))) {
       await eraseLuks(device.path);

@@ -3,7 +3,8 @@ import { CsiSource } from '@spirula/ceph-access/csi';
 import { conditions, kind, type Of } from '@spirula/kube';
 import { z } from 'zod';
 
-// The rescheduler reads other people's objects, and other parts of them than the rest of Spirula does.
+// The rescheduler has its own schemas, because it reads objects that Spirula does not own, and other fields of them
+// than the rest of Spirula does.
 
 export const Owned = Metadata.extend({
   ownerReferences: z.array(z.object({ kind: z.string(), name: z.string(), uid: z.string() })).default([]),
@@ -22,7 +23,7 @@ export const Owned = Metadata.extend({
 const AnyObject = z.looseObject({ metadata: Owned });
 export type AnyObject = z.infer<typeof AnyObject>;
 
-/** Any kind, read whole. */
+/** Returns a Kind for any resource type, with a schema that keeps every field. */
 export function anyKind(type: Omit<Kind, 'schema'>): Kind<AnyObject> {
   return { apiVersion: type.apiVersion, kind: type.kind, plural: type.plural, schema: AnyObject };
 }
@@ -121,7 +122,10 @@ export const Node = kind('v1', 'Node', {
 });
 export type Node = Of<typeof Node>;
 
-/** True and False are the kubelet's word. Unknown is Kubernetes' own, when the kubelet has fallen silent. */
+/**
+ * Returns the Node's Ready condition. The kubelet sets True and False. The node controller sets Unknown when the
+ * kubelet has stopped reporting.
+ */
 export const readinessOf = ({ status }: Node): Node['status']['conditions'][number] | undefined =>
   status.conditions.find(({ type }) => type === 'Ready');
 

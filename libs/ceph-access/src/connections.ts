@@ -12,7 +12,10 @@ const retryMs = 2000;
 export interface Connection {
   ceph: Ceph;
   monHost: string;
-  /** For making keys, which a service's own key may not. */
+  /**
+   * Runs `work` with the key that `spec.ceph` leads to. Making keys needs it, since a service's own key may not do
+   * that.
+   */
   asAdmin: <T>(work: (ceph: Ceph) => Promise<T>) => Promise<T>;
 }
 
@@ -23,7 +26,9 @@ interface Open extends Connection {
 
 interface Entry {
   source: string;
-  /** Infinite while the attempt is under way, so that callers share it. */
+  /**
+   * When the monitors and the key are next read. It is Infinity while `attempt` is under way, so that callers share it.
+   */
   until: number;
   attempt: Promise<Open>;
   open?: Open;
@@ -35,7 +40,7 @@ export class Connections {
   readonly #keyring?: Keyring;
   readonly #entries = new Map<string, Entry>();
 
-  /** Without a keyring, it uses the key that the OsdCluster leads to. */
+  /** Without a Keyring, each connection uses the key that the OsdCluster's `spec.ceph` leads to. */
   constructor(kube: Kube, keyring?: Keyring) {
     this.#kube = kube;
     this.#keyring = keyring;
@@ -80,14 +85,17 @@ export class Connections {
   /** Makes the next use read the monitors and the key again, which may have changed a moment ago. */
   async expire(namespace: string, name: string): Promise<void> {
     const entry = this.#entries.get(`${namespace}/${name}`);
-    // One that failed keeps its rest.
+    // An attempt that failed is not expired, so it keeps its delay before the retry.
     await entry?.attempt.then(
       () => (entry.until = 0),
       () => {},
     );
   }
 
-  /** Replaces the key of each service, if services have their own, and stores the new ones. Only the provisioner can. */
+  /**
+   * Replaces the key of each service, if services have their own keys, and stores the new keys. Only the provisioner
+   * can do this.
+   */
   async replaceServiceKeys(cluster: OsdCluster): Promise<void> {
     const keyring = this.#keyring;
     if (!keyring) return;
@@ -99,7 +107,9 @@ export class Connections {
     await keyring.credentialsFor(cluster);
   }
 
-  /** Drops the connection of a cluster that no longer exists. */
+  /**
+   * Closes and drops a cluster's connection, because the cluster no longer exists or the next use must connect anew.
+   */
   forget(namespace: string, name: string): void {
     void this.#entries.get(`${namespace}/${name}`)?.open?.rados.close();
     this.#entries.delete(`${namespace}/${name}`);

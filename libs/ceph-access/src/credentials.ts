@@ -19,7 +19,7 @@ async function read(
   };
 }
 
-/** The value of mon_host, from a Rook cluster's list or from the spec. */
+/** Returns the value of mon_host, from the spec's monitors or else from Rook's ConfigMap of monitor endpoints. */
 export async function monitorsFor(kube: Reader, namespace: string, source: CephSource): Promise<string> {
   if (source.monitors) return monHostOf(source.monitors);
   const endpoints = await read(kube, ConfigMap, namespace, rookEndpoints);
@@ -30,7 +30,9 @@ export async function monitorsFor(kube: Reader, namespace: string, source: CephS
   );
 }
 
-/** The key in a Secret that has userID and userKey, with these monitors or else Rook's. */
+/**
+ * Reads credentials from a Secret that has userID and userKey. The monitors are `monitors` if given, or else Rook's.
+ */
 export async function credentialsIn(
   kube: Reader,
   namespace: string,
@@ -48,24 +50,24 @@ export async function credentialsFor(kube: Reader, namespace: string, source: Ce
 
   const secret = await read(kube, Secret, namespace, 'rook-ceph-mon');
   const key = secret('ceph-secret', 'admin-secret');
-  // Rook's mark for an external cluster, whose real key is kept elsewhere.
+  // Rook writes this placeholder for an external cluster, whose real key is kept in another Secret.
   if (key === 'admin-secret') return credentialsIn(kube, namespace, 'rook-ceph-operator-creds');
   const monHost = await monitorsFor(kube, namespace, source);
   try {
     return { monHost, user: clientName(secret('ceph-username')), key };
   } catch {
-    // Old clusters name no user.
+    // The Secret of an old Rook cluster names no user.
     return { monHost, user: 'client.admin', key };
   }
 }
 
 const clientName = (user: string): string => (user.startsWith('client.') ? user : `client.${user}`);
 
-/** Sorted, because Rook's order changes from one write to the next. */
+/** Formats monitor addresses as mon_host. They are sorted, because Rook's order changes from one write to the next. */
 export function monHostOf(addresses: string[]): string {
   const entryFor = (address: string): string => {
     const [, host, port] = /^(\[[0-9a-f:.]+\]|[\w.-]+):(3300|6789)$/i.exec(address) ?? [];
-    // Ceph resolves names, and probes other ports, only in the plain form.
+    // Ceph resolves host names, and probes other ports, only if the address has no v1: or v2: prefix.
     if (host === undefined || !/^(\[|[\d.]+$)/.test(host)) return address;
     return port === '3300' ? `[v2:${host}:3300]` : `[v2:${host}:3300,v1:${host}:6789]`;
   };

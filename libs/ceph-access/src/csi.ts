@@ -23,7 +23,7 @@ export type ImageLocation =
 export interface CephIdentity {
   /** The Kubernetes namespace of the cluster, which Rook uses as its clusterID. */
   namespace: string;
-  /** Further clusterIDs that a person has said to mean it. */
+  /** Further clusterIDs that a person has declared to mean this cluster. */
   clusterIds?: string[];
   monHost: string;
   fsid(): Promise<string>;
@@ -31,7 +31,7 @@ export interface CephIdentity {
 }
 
 const radosNamespace = z.string().optional();
-/** Older releases of Ceph-CSI have the RADOS namespace beside `rbd`, and not under it. */
+/** The schema of Ceph-CSI's configuration. Older releases have the RADOS namespace beside `rbd`, and not under it. */
 const Config = z.array(
   z.object({
     clusterID: z.string().optional(),
@@ -46,13 +46,16 @@ type Config = z.infer<typeof Config>;
 const madeHandle = /^[\da-f]{4}-[\da-f]{4}-.+-[\da-f]{16}-([\da-f-]{36})$/;
 const rbdDriver = /^(?:(.+)\.)?rbd\.csi\.ceph\.com$/;
 
-/** The driver can be installed under any name, and is then known by what it writes in a volume. */
+/**
+ * Whether a volume belongs to Ceph-CSI's RBD driver. The driver can be installed under any name, and is then recognized
+ * by the attributes that it writes in a volume.
+ */
 export function isRbd({ driver, volumeAttributes: { clusterID, journalPool, imageFeatures } }: CsiSource): boolean {
   if (driver.endsWith('.csi.ceph.com')) return rbdDriver.test(driver);
   return clusterID !== undefined && (journalPool ?? imageFeatures) !== undefined;
 }
 
-/** Each monitor's host, with its port unless that is one of the two that every monitor has. */
+/** Returns each monitor's host, with its port unless that is one of the two standard ports, 3300 and 6789. */
 function monitorsIn(text: string): string[] {
   const addresses = text.replaceAll(/\bv[12]:|\/\d+/g, '').split(/[\s,;]+/);
   return addresses.filter(Boolean).map((address) => address.replaceAll(/[[\]]/g, '').replace(/:(3300|6789)$/, ''));
@@ -74,7 +77,7 @@ export class CsiImages {
     this.#ceph = ceph;
   }
 
-  /** For a volume that `isRbd`. Throws if Kubernetes or Ceph does not answer. */
+  /** Locates the image of a volume for which `isRbd` is true. Throws if Kubernetes or Ceph does not answer. */
   async locate(source: CsiSource): Promise<ImageLocation> {
     const { volumeHandle, volumeAttributes: attributes } = source;
     const { clusterID = '', pool, imageName, volumeNamePrefix = 'csi-vol-' } = attributes;
@@ -96,17 +99,19 @@ export class CsiImages {
 
     if (match || clusterID === this.#ceph.namespace || this.#ceph.clusterIds?.includes(clusterID)) return here;
     if ((entry || !isStatic) && clusterID === (await this.#ceph.fsid())) return here;
-    // A monitor that is given by name may be one of this cluster's all the same.
+    // Only IP addresses prove another cluster, since a monitor that is given by host name may still be this cluster's.
     const theirs = entries.flatMap(monitorsOf);
     if (theirs.length > 0 && [...theirs, ...ours].every(isNumeric)) return { in: 'anotherCluster' };
-    // An image that is named after a uuid is this volume's. One that a person named may have a namesake here.
+    // An image that is named after the volume's uuid can only be this volume's. An image that a person named may share
+    // its name with an unrelated image in this cluster.
     if (uuid !== undefined) return (await this.#ceph.hasImage(image)) ? here : { in: 'anotherCluster' };
     return { in: 'unknown', why: `no configuration of Ceph-CSI gives this cluster's monitors for "${clusterID}"` };
   }
 
   /**
-   * Anyone can make a ConfigMap of these names in a namespace of their own, so only those count that the volume leads
-   * to: Rook puts its operator's namespace before the driver's name, and a driver's Secret is usually beside it.
+   * Reads the Ceph-CSI configuration that applies to a volume. Anyone can make a ConfigMap of these names in a
+   * namespace of their own, so only the cluster's namespace and the namespaces that the volume points to are read. Rook
+   * puts its operator's namespace before the driver's name, and a driver's Secret is usually in the driver's namespace.
    */
   async #configFor({ driver, nodeStageSecretRef }: CsiSource): Promise<Config> {
     const places = [rbdDriver.exec(driver)?.[1], nodeStageSecretRef?.namespace, this.#ceph.namespace];
@@ -127,7 +132,7 @@ export class CsiImages {
       try {
         return Config.parse(JSON.parse(map?.data[key] ?? '[]'));
       } catch {
-        // The driver cannot read it either, so it is not the one in use.
+        // The driver cannot parse this ConfigMap either, so it is not the configuration in use.
         return [];
       }
     });

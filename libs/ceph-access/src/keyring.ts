@@ -7,7 +7,7 @@ import { credentialsFor, monitorsFor } from './credentials.ts';
 /** Ceph is asked this often whether the keys are still as they were made. */
 const verifyMs = 600_000;
 
-/** In a service's Secret, under the name of the OsdCluster. */
+/** One entry of a service's Secret, stored under the name of the OsdCluster. `source` is a digest of `spec.ceph`. */
 const Entry = z.object({ key: z.string(), source: z.string() });
 const sourceOf = ({ spec }: OsdCluster): string => digestOf(JSON.stringify(spec.ceph));
 
@@ -18,7 +18,9 @@ export class Keyring {
   readonly #mints: boolean;
   readonly #verified = new Map<string, number>();
 
-  /** The one that mints makes every service's key, with the key that the OsdCluster leads to. */
+  /**
+   * A Keyring with `mints` set creates every service's key, using the key that the OsdCluster's `spec.ceph` leads to.
+   */
   constructor(kube: Kube, service: CephService, { mints }: { mints: boolean }) {
     this.#kube = kube;
     this.#service = service;
@@ -39,17 +41,25 @@ export class Keyring {
     return { monHost, user: entityOf(this.#service), key };
   }
 
-  /** After a connection has failed, as it does once a key is gone. */
+  /**
+   * Makes the next use verify the cluster's keys. It is called after a connection fails, as happens once a key is gone.
+   */
   doubt({ metadata }: OsdCluster): void {
     this.#verified.delete(metadata.uid);
   }
 
-  /** After the services' keys have been replaced. Other OsdClusters on the same Ceph have the same keys. */
+  /**
+   * Makes the next use verify the keys of every cluster. It is called after the services' keys have been replaced,
+   * since other OsdClusters on the same Ceph cluster have the same keys.
+   */
   doubtAll(): void {
     this.#verified.clear();
   }
 
-  /** Handling keys needs more than any service's own key may do. The connection lasts only as long as `work`. */
+  /**
+   * Runs `work` with the key that `spec.ceph` leads to, because managing keys needs more capabilities than any
+   * service's own key has. The connection lasts only as long as `work`.
+   */
   async asAdmin<T>({ metadata, spec }: OsdCluster, work: (ceph: Ceph) => Promise<T>): Promise<T> {
     const rados = await Rados.connect(await credentialsFor(this.#kube, metadata.namespace, spec.ceph));
     return work(new Ceph(rados)).finally(() => rados.close());

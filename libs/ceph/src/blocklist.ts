@@ -7,13 +7,13 @@ import { time } from './replies.ts';
 
 const clientPattern = /^(?:(?:v1|v2|any):)?\[?([\da-f.:]+?)\]?:(\d+)\/(\d+)$/;
 
-/** The IP address of a client such as 192.0.2.1:0/3710147553. Undefined for any other text. */
+/** Returns the IP address of a client such as 192.0.2.1:0/3710147553, or undefined for any other text. */
 export const addressOf = (client: string): string | undefined => clientPattern.exec(client)?.[1];
 
-/** Whether this names one client. Ceph takes port 0 with nonce 0 for everything at that address. */
+/** Whether the text names a single client. To Ceph, port 0 with nonce 0 means every client at that address. */
 export const isOneClient = (text: string): boolean => clientPattern.test(text) && !text.endsWith(':0/0');
 
-/** An IP address or a client, as "osd blocklist" takes it. */
+/** Formats an IP address or a client as "osd blocklist" takes it. */
 export const blocklistArgument = (entry: string): string =>
   entry.includes('/') ? entry : `${entry.includes(':') ? `[${entry}]` : entry}:0/0`;
 
@@ -21,7 +21,7 @@ export const Blocklist = z
   .object({ epoch: z.number(), blocklist: z.record(z.string(), time) })
   .transform(({ epoch, blocklist }) => ({
     epoch,
-    /** When each IP address and each client expires, in milliseconds. */
+    /** When the entry of each IP address and each client expires, in milliseconds since 1970. */
     entries: new Map(
       Object.entries(blocklist).map(([text, until = 0]) => [
         isOneClient(text) ? text : (addressOf(text) ?? text),

@@ -43,11 +43,11 @@ export interface Usage {
   used: number;
 }
 
-/** The questions and commands that Spirula has for Ceph. Answers may be shared, and must not be changed. */
+/** The queries and commands that Spirula sends to Ceph. Callers may share a result, so they must not modify it. */
 export class Ceph {
   readonly #commands: Commands;
   readonly #firstBoots = new FirstBoots();
-  /** It is of that epoch or a later one. */
+  /** The cached OSD map. It may be newer than `epoch`, since the map is fetched after the epoch is read. */
   #map?: { epoch: number; answer: Promise<OsdMap> };
   readonly #replies = new Map<z.ZodType, { text: string; value: unknown }>();
   #lastImage: Promise<unknown> = Promise.resolve();
@@ -64,13 +64,13 @@ export class Ceph {
     return (await this.#ask('mon', z.object({ fsid: z.string() }), { prefix: 'fsid' })).fsid;
   }
 
-  /** Throws for a release whose replies Spirula would misread. */
+  /** Throws if the monitors run a Ceph release so old that Spirula would misread its replies. */
   async requireSupported(): Promise<void> {
     const complaint = tooOld(await this.#ask('mon', OldestMonitor, { prefix: 'status' }));
     if (complaint !== undefined) throw new Error(complaint);
   }
 
-  /** The whole map is fetched only if its epoch has moved, and then once for all who ask. */
+  /** Returns the OSD map. The whole map is fetched only if the epoch has changed, and then once for all callers. */
   async osdMap(): Promise<OsdMap> {
     const { epoch } = await this.#poll('mon', OsdStat, { prefix: 'osd stat' });
     if (this.#map?.epoch === epoch) return this.#map.answer;
@@ -85,12 +85,12 @@ export class Ceph {
     });
   }
 
-  /** Undefined once the monitors have dropped it. */
+  /** Returns the OSD map of an earlier epoch, or undefined once the monitors have trimmed that epoch. */
   oldMap(epoch: number): Promise<OsdMap | undefined> {
     return unlessAbsent(this.#ask('mon', OsdMap, { prefix: 'osd dump', epoch }));
   }
 
-  /** The same map in Ceph's own encoding, for osdmaptool. */
+  /** Returns an epoch's OSD map in Ceph's binary encoding, for osdmaptool. */
   async encodedMap(epoch: number): Promise<Buffer> {
     if (!this.#commands.sendForBytes) throw new Error('This connection to Ceph carries only text');
     return this.#commands.sendForBytes('mon', { prefix: 'osd getmap', epoch });
@@ -104,7 +104,10 @@ export class Ceph {
     return new Crush(tree, rules);
   }
 
-  /** By id. Ceph knows nothing of an OSD that is down or out. */
+  /**
+   * Returns each OSD's total and used bytes, by id. An OSD that is down or out is absent, as Ceph has no figures for
+   * it.
+   */
   async usage(): Promise<Map<number, Usage>> {
     const { nodes } = await this.#poll('mgr', OsdDf, { prefix: 'osd df' });
     return new Map(
@@ -112,7 +115,7 @@ export class Ceph {
     );
   }
 
-  /** The size of its data device when it last started. */
+  /** Returns the size that an OSD's data device had when the OSD last started, in bytes. */
   async sizeOf(osd: number): Promise<number | undefined> {
     return (await unlessAbsent(this.#ask('mon', OsdMetadata, { prefix: 'osd metadata', id: osd })))
       ?.bluestore_bdev_size;
@@ -123,14 +126,17 @@ export class Ceph {
     return [...new Set(Object.keys(osd).map((text) => text.split(' ')[2] ?? text))].toSorted();
   }
 
-  /** Those that the monitors and managers run. One that cannot be read counts as the oldest there is. */
+  /** Returns the versions that the monitors and managers run. A version that cannot be parsed counts as 0.0.0. */
   async controlVersions(): Promise<{ mon: Version[]; mgr: Version[] }> {
     const { mon, mgr } = await this.#poll('mon', Versions, { prefix: 'versions' });
     const read = (counts: object): Version[] => Object.keys(counts).map((text) => parseVersion(text) ?? [0, 0, 0]);
     return { mon: read(mon), mgr: read(mgr) };
   }
 
-  /** Unlike "versions", this also covers OSDs that are down. It is costly on a large cluster. */
+  /**
+   * Returns what each OSD reported at its last boot. Unlike "versions", this also covers OSDs that are down. It is
+   * costly on a large cluster.
+   */
   boots(): Promise<Boot[]> {
     return this.#ask('mon', Boots, { prefix: 'osd metadata' });
   }
@@ -139,7 +145,7 @@ export class Ceph {
     return this.#poll('mgr', DeviceList, { prefix: 'device ls' });
   }
 
-  /** It cannot be undone. Ceph refuses while an OSD that is up is older. */
+  /** Sets require_osd_release, which cannot be undone. Ceph refuses while an OSD that is up runs an older release. */
   async requireOsdRelease(release: string): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd require-osd-release', release });
   }
@@ -149,14 +155,17 @@ export class Ceph {
     await this.#commands.send('mon', { prefix, flags: 'noout', who: osds.map((id) => `osd.${id}`) });
   }
 
-  /** Throws while the manager is starting, when its list is empty or partial. */
+  /** Returns the PG statistics. Throws while the manager is starting, because its list is then empty or partial. */
   async pgs(): Promise<PgDump> {
     const dump = await this.#poll('mgr', PgDump, { prefix: 'pg dump', dumpcontents: ['pgs'] });
     if (!dump.pg_ready) throw new Error('The Ceph manager has no complete PG statistics yet');
     return dump;
   }
 
-  /** Not enough alone: it says yes for some seconds after an `out`, while PGs are still recovering. */
+  /**
+   * Asks "osd safe-to-destroy". The answer is not enough alone: Ceph says yes for some seconds after an `out`, while
+   * PGs are still recovering.
+   */
   async safeToDestroy(...osds: number[]): Promise<boolean> {
     const reply = this.#ask('mgr', SafeToDestroy, { prefix: 'osd safe-to-destroy', ids: osds.map(String) });
     return unlessRefused(reply.then(({ safe_to_destroy }) => osds.every((osd) => safe_to_destroy.includes(osd))));
@@ -168,22 +177,25 @@ export class Ceph {
     );
   }
 
-  /** Several change in one epoch. */
+  /** Marks OSDs in, out or down. The OSDs of one call change in a single epoch. */
   async mark(osds: number | number[], state: 'in' | 'out' | 'down'): Promise<void> {
     await this.#commands.send('mon', { prefix: `osd ${state}`, ids: [osds].flat().map(String) });
   }
 
-  /** Unless forced, Ceph checks for itself. It takes no uuid: check that just before. */
+  /**
+   * Destroys an OSD and keeps its id. Unless `force` is set, Ceph checks that this is safe. The command takes no uuid,
+   * so the caller must check the OSD's uuid just before.
+   */
   async destroy(osd: number, force = false): Promise<void> {
     await this.#commands.send('mgr', { prefix: 'osd destroy', id: osd, ...(force && { force }) });
   }
 
-  /** As destroy, and it also frees the id and the place in CRUSH. */
+  /** Purges an OSD. This works like `destroy`, and also frees the OSD's id and its position in CRUSH. */
   async purge(osd: number, force = false): Promise<void> {
     await this.#commands.send('mgr', { prefix: 'osd purge', id: osd, ...(force && { force }) });
   }
 
-  /** Ceph refuses one that is not empty. */
+  /** Removes a CRUSH bucket. Ceph refuses if the bucket is not empty. */
   async removeBucket(name: string): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd crush rm', name });
   }
@@ -192,7 +204,10 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: set ? 'osd set' : 'osd unset', key });
   }
 
-  /** Through the monitors, so that it can be undone while there is no manager. */
+  /**
+   * Reads the balancer's switch. It is read and set through the monitors, so that a change can be undone while there is
+   * no manager.
+   */
   async balancerIsOn(): Promise<boolean> {
     const reply = await this.#commands.send('mon', { prefix: 'config get', who: 'mgr', key: balancerSwitch });
     return z.stringbool().parse(reply.trim().replaceAll('"', ''));
@@ -206,7 +221,7 @@ export class Ceph {
     return this.#ask('mon', Blocklist, { prefix: 'osd dump' });
   }
 
-  /** `entry` is an IP address, which covers every client there, or one client by its address and nonce. */
+  /** Adds a blocklist entry: an IP address, which covers every client there, or one client by its address and nonce. */
   async block(entry: string, seconds: number): Promise<void> {
     const addr = blocklistArgument(entry);
     await this.#commands.send('mon', { prefix: 'osd blocklist', blocklistop: 'add', addr, expire: float(seconds) });
@@ -216,9 +231,10 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'osd blocklist', blocklistop: 'rm', addr: blocklistArgument(entry) });
   }
 
-  /** Undefined if this cluster has no such image. */
+  /** Lists an RBD image's watchers. Returns undefined if this cluster has no such image. */
   watchersOf(image: RbdImage): Promise<Watcher[] | undefined> {
-    // An image whose PG is down holds a thread until the timeout, so images take turns and leave the rest to commands.
+    // An image whose PG is down holds a thread until the timeout. Images are therefore read one at a time, which leaves
+    // the other threads free for commands.
     const turn = this.#lastImage.then(() => this.#withHandle((handle) => listWatchers(handle, image)));
     this.#lastImage = turn.catch(() => {});
     return unlessAbsent(turn);
@@ -241,25 +257,28 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'osd rm-pg-upmap-items', pgid });
   }
 
-  /** The key that ceph-volume left with the monitors. A destroy deletes it. */
+  /** Returns the LUKS key that ceph-volume stored with the monitors. Destroying the OSD deletes the key. */
   luksKey(uuid: string): Promise<string | undefined> {
     const command = { prefix: 'config-key get', key: `dm-crypt/osd/${uuid}/luks` };
     return unlessAbsent(this.#commands.send('mon', command));
   }
 
-  /** Frees the id of an OSD that is `fresh`. Ceph checks only for the state `new`, which one that booted under noin has too. */
+  /**
+   * Frees the id of an OSD that has never booted. The caller must check `fresh`, because Ceph checks only for the state
+   * `new`, which an OSD that booted under noin has too.
+   */
   async purgeNew(osd: number): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd purge-new', id: osd, yes_i_really_mean_it: true });
   }
 
-  /** Makes the key if there is none. */
+  /** Returns an entity's cephx key, and creates the entity if it does not exist. */
   async keyFor(entity: string, caps: string[]): Promise<string> {
     const create = { prefix: 'auth get-or-create-key', entity, caps };
     // get-or-create alone would fail on an existing key whose caps differ.
     return (await this.#keyOf(entity)) ?? (await this.#ask('mon', AuthKey, create)).key;
   }
 
-  /** Makes the key if there is none, and gives it exactly these capabilities. */
+  /** Returns an entity's cephx key, creating the entity if necessary, and gives it exactly these capabilities. */
   async keyWithCaps(entity: string, wanted: Record<string, string>): Promise<string> {
     const caps = Object.entries(wanted).flat();
     const [known] = (await unlessAbsent(this.#ask('mon', AuthEntries, { prefix: 'auth get', entity }))) ?? [];
@@ -268,7 +287,10 @@ export class Ceph {
     return known.key;
   }
 
-  /** The key that a daemon should start with: the pending one if there is one. Undefined if Ceph has no such entity. */
+  /**
+   * Returns the key that a daemon should start with, which is the pending key if there is one. Returns undefined if
+   * Ceph has no such entity.
+   */
   async newestKey(entity: string): Promise<string | undefined> {
     const [known] = (await unlessAbsent(this.#ask('mon', AuthEntries, { prefix: 'auth get', entity }))) ?? [];
     return known?.pending_key ?? known?.key;
@@ -292,7 +314,10 @@ export class Ceph {
     return (await this.#ask('mon', z.object({ stretch_mode: z.boolean() }), { prefix: 'mon dump' })).stretch_mode;
   }
 
-  /** Ceph refuses unless the rule exists and exactly two buckets of this type have about the same weight. */
+  /**
+   * Enables stretch mode. Ceph refuses unless the rule exists and there are exactly two buckets of this type, with
+   * about the same weight.
+   */
   async enableStretchMode(tiebreaker: string, rule: string, bucketType: string): Promise<void> {
     const command = { tiebreaker_mon: tiebreaker, new_crush_rule: rule, dividing_bucket: bucketType };
     await this.#commands.send('mon', { prefix: 'mon enable_stretch_mode', ...command });
@@ -310,7 +335,7 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'osd primary-affinity', id: osd, weight: float(weight) });
   }
 
-  /** In TiB. */
+  /** Returns an OSD's CRUSH weight, in TiB. */
   async crushWeight(osd: number): Promise<number | undefined> {
     return (await this.crush()).weightOf(osd);
   }
@@ -328,7 +353,7 @@ export class Ceph {
     return (await unlessAbsent(this.#ask('mon', AuthKey, { prefix: 'auth get-key', entity })))?.key;
   }
 
-  /** For a question that is asked again and again. A reply that is word for word the last one is not parsed again. */
+  /** Sends a query that is repeated often. A reply that is identical to the previous reply is not parsed again. */
   async #poll<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
     const text = await this.#commands.send(to, command);
     const last = this.#replies.get(schema);
@@ -343,7 +368,9 @@ export class Ceph {
   }
 }
 
-/** Ceph refuses a number without a decimal point where it wants a float. Sixteen places hold any CRUSH weight exactly. */
+/**
+ * Ceph refuses a number without a decimal point where it wants a float. Sixteen places hold any CRUSH weight exactly.
+ */
 function float(value: number): unknown {
   return (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON(value.toFixed(16));
 }

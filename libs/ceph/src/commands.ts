@@ -1,6 +1,6 @@
 import { channel } from 'node:diagnostics_channel';
 
-// Which commands change something, and which of those each service's key may run.
+// This file lists which Ceph commands only read, and which of the other commands each service's key may run.
 
 const questions = new Set([
   'status',
@@ -20,7 +20,9 @@ const questions = new Set([
 
 const acts = channel('spirula.act');
 
-/** Tells the audit trail of a command, unless it is a question. None that Spirula sends has a secret in it. */
+/**
+ * Reports a command to the audit trail, unless the command only reads. No command that Spirula sends contains a secret.
+ */
 export function noteAct(command: { prefix: string }, error?: Error): void {
   if (!questions.has(command.prefix)) acts.publish({ on: 'ceph', what: command.prefix, act: command, error });
 }
@@ -28,7 +30,8 @@ export function noteAct(command: { prefix: string }, error?: Error): void {
 /** A command, with any limit on its arguments in the syntax of Ceph's capabilities. */
 type Allowed = string | [command: string, limit: string];
 
-// "allow r" covers every question but those about keys. "osd rw" would cover a destroy.
+// "allow r" covers every query except those about keys. The other commands are listed one by one, because "osd rw"
+// would also allow a destroy.
 const allowed = {
   provisioner: {
     mon: [
@@ -78,8 +81,8 @@ export const cephServices = Object.keys(allowed) as CephService[];
 export const entityOf = (service: CephService): string => `client.spirula.${service}`;
 
 /**
- * Enough to list the watchers of an RBD image. librbd opens it for that, and with a clone also its parents, which
- * Ceph-CSI keeps in the trash. None of these objects holds an image's data.
+ * The OSD capabilities that are needed to list the watchers of an RBD image. librbd opens the image for that, and for a
+ * clone also its parents, which Ceph-CSI keeps in the trash. None of these objects holds an image's data.
  */
 const imageHeaders = ['rbd_id.', 'rbd_header.', 'rbd_info', 'rbd_directory', 'rbd_trash', 'rbd_object_map.']
   .map((prefix) => `allow r class-read object_prefix ${prefix}`)

@@ -5,14 +5,14 @@ import { whyCannotPeer } from './stretch.ts';
 export interface Blocker {
   pgid: string;
   why: string;
-  /** It is peering, or its report is old: the answer is not known yet. */
+  /** Set if the answer is not known yet, because the PG is peering or its report is old. */
   passing: boolean;
 }
 
 /**
- * The PGs that forbid giving up these OSDs without a drain. Each must be active, miss no object, and have min_size
- * complete copies or shards on other OSDs that are up, by a report no older than `since` or than their boots. In a stretch
- * pool those must also lie at enough sites.
+ * Returns the PGs that forbid giving up the OSDs in `without` unless they are drained. Each PG must be active, have no
+ * unfound object, and have min_size complete copies or shards on other OSDs that are up. Its report must be no older
+ * than the epoch `since`, or than the boots of those OSDs. In a stretch pool the copies must also lie at enough sites.
  */
 export function blockersOf(map: OsdMap, { pg_stats }: PgDump, without: number[], since = 0): Blocker[] {
   const poolOf = poolsOf(map);

@@ -4,7 +4,7 @@ type Item = OsdTree['nodes'][number];
 
 /** The CRUSH hierarchy and its rules. */
 export class Crush {
-  /** What it was made from. */
+  /** The replies from which this object was built. */
   readonly source: [OsdTree, CrushRules];
   readonly #byId: Map<number, Item>;
   readonly #parents: Map<number, Item>;
@@ -17,7 +17,10 @@ export class Crush {
     this.#rules = rules;
   }
 
-  /** In TiB. Undefined for an OSD that has never booted, and so has no place. */
+  /**
+   * Returns an OSD's CRUSH weight in TiB, or undefined for an OSD that has never booted and so is not in the CRUSH
+   * tree.
+   */
   weightOf(osd: number): number | undefined {
     return this.#byId.get(osd)?.crush_weight;
   }
@@ -30,7 +33,7 @@ export class Crush {
     return this.#byId.get(osd)?.device_class;
   }
 
-  /** Where it is, as ceph-osd must be told so that it stays there. */
+  /** Returns an OSD's CRUSH location, in the form that ceph-osd must be given so that the OSD stays there. */
   locationOf(osd: number): string {
     return this.#above(osd)
       .toReversed()
@@ -42,7 +45,7 @@ export class Crush {
     return (this.#host(host)?.children ?? []).filter((id) => id >= 0).toSorted((a, b) => a - b);
   }
 
-  /** An empty host that no rule names. */
+  /** Whether a host bucket is empty and no CRUSH rule names it. */
   isSpent(host: string): boolean {
     const named = this.#rules.some(({ steps }) => steps.some(({ item_name }) => item_name?.split('~')[0] === host));
     return this.#host(host)?.children.length === 0 && !named;
@@ -58,7 +61,7 @@ export class Crush {
     return bucket ? `${bucket.type} ${bucket.name}` : `osd.${osd}`;
   }
 
-  /** For each OSD that a rule can reach, the bucket of this type that it lies in. */
+  /** Maps each OSD that a rule can reach to the bucket of this type that contains the OSD. */
   bucketsOfType(typeId: number, ruleId: number): Map<number, { id: number; name: string }> {
     const steps = this.#rules.find(({ rule_id }) => rule_id === ruleId)?.steps ?? [];
     const roots = steps.flatMap(({ item_name }) => item_name?.split('~')[0] ?? []);

@@ -4,16 +4,17 @@ import type { CephOsd, OsdMap } from './replies.ts';
 /** The monitors keep at least this many OSD maps, unless mon_min_osdmap_epochs is lowered. */
 const keptEpochs = 500;
 
-/** Undefined once the monitors have dropped that epoch. */
+/** Reads the OSD map of an earlier epoch. The result is undefined once the monitors have trimmed that epoch. */
 type ReadOldMap = (epoch: number) => Promise<OsdMap | undefined>;
 
 /**
- * Finds the OSDs that have never booted under an id that has. Ceph clears the state `new` when it marks an OSD in, so
- * under noin it outlasts the first boot. And an OSD that takes a destroyed one's id inherits its `up_from`. Only an
- * older map tells the two apart, by the uuid that the id had when it was last up.
+ * Finds the OSDs that have never booted, but whose id an earlier OSD has booted with. Ceph clears the state `new` when
+ * it marks an OSD in, so under noin that state outlasts the first boot. An OSD that takes a destroyed OSD's id also
+ * inherits its `up_from`. Only an older map distinguishes the two cases, by the uuid that the id had when it was last
+ * up.
  */
 export class FirstBoots {
-  /** Whether each has booted, so that older maps are read once for an OSD and not in every epoch. */
+  /** Caches whether each OSD has booted, so that older maps are read once for an OSD and not in every epoch. */
   #booted = new Map<string, boolean>();
 
   async resolve(map: OsdMap, readOldMap: ReadOldMap): Promise<OsdMap> {
@@ -34,7 +35,10 @@ export class FirstBoots {
 
 const keyOf = ({ uuid, upFrom }: CephOsd): string => `${uuid}@${upFrom}`;
 
-/** If no map is left from before it took the id, it counts as booted: what may hold data is never taken for empty. */
+/**
+ * Whether an OSD has booted. If no map is left from before the OSD took its id, the OSD counts as booted, so that an
+ * OSD that may hold data is never taken for empty.
+ */
 async function hasBooted({ id, uuid, upFrom, downAt }: CephOsd, epoch: number, read: ReadOldMap): Promise<boolean> {
   const lastUp = Math.max(upFrom, downAt - 1);
   const oldest = epoch - keptEpochs + 1;

@@ -7,7 +7,9 @@ export interface Lookup {
 
 const lookups = new WeakMap<CephOsd[], Lookup>();
 
-/** A map is shared by every pass of its epoch, and so is this. */
+/**
+ * Indexes an OSD map's OSDs by id and by uuid. Every reconcile in an epoch shares the map, so the index is cached too.
+ */
 export function lookUp({ osds }: Pick<OsdMap, 'osds'>): Lookup {
   const known = lookups.get(osds);
   if (known) return known;

@@ -3,19 +3,27 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
 
-/** A replacement marks its OSDs out. A removal takes their CRUSH weight, which places PGs as their purge will. */
+/**
+ * A change to simulate. A replacement marks its OSDs out. A removal sets their CRUSH weight to 0, which places PGs as
+ * the purge of those OSDs will.
+ */
 export interface Change {
   out: number[];
   weightless: number[];
 }
 
-/** By PG: the OSDs that CRUSH picks, and those that the PG is to be on, after upmaps and without any that are down. */
+/**
+ * The OSDs of each PG, by PG id. `raw` has the OSDs that CRUSH picks. `up` has the OSDs that the PG is to be on, after
+ * upmaps and without any OSD that is down.
+ */
 export type Placement = Map<string, { raw: number[]; up: number[] }>;
 
-/** osdmaptool saves a map only after a change of weight. No OSD has this id, so it changes nothing. */
+/**
+ * A weight adjustment that changes nothing, since no OSD has this id. osdmaptool saves a map only after an adjustment.
+ */
 const noChange = '2000000000:0';
 
-/** Where Ceph's own code places every PG of an encoded OSD map, after a change. */
+/** Runs osdmaptool to find where Ceph's own code places every PG of an encoded OSD map after a change. */
 export async function placementAfter(map: Buffer, { out, weightless }: Change): Promise<Placement> {
   await using folder = await mkdtempDisposable(join(tmpdir(), 'osdmap-'));
   const file = join(folder.path, 'map');
@@ -26,11 +34,11 @@ export async function placementAfter(map: Buffer, { out, weightless }: Change): 
       throw missing ? new Error("The remover needs osdmaptool, from the cluster's release of Ceph") : cause;
     });
 
-  // It marks one OSD out in each run.
+  // osdmaptool marks only one OSD out in each run.
   const [last, ...others] = out.map((osd) => ['--mark-out', String(osd)]);
   for (const mark of others) await osdmaptool(...mark, '--adjust-crush-weight', noChange, '--save');
   const weights = [noChange, ...weightless.map((osd) => `${osd}:0`)].join(',');
-  // As the monitors will: they drop each upmap to an OSD that is out or weightless.
+  // The upmaps are cleaned up as the monitors will do it: they drop each upmap to an OSD that is out or has no weight.
   const cleanUp = ['--upmap-cleanup', join(folder.path, 'dropped')];
   return parsePlacement(
     await osdmaptool(...(last ?? []), '--adjust-crush-weight', weights, ...cleanUp, '--test-map-pgs-dump-all'),

@@ -9,19 +9,19 @@ function isCleanBut(state: string, also?: string): boolean {
   );
 }
 
-/** active+clean, with at most routine work under way. */
+/** Whether a PG is active+clean, with at most routine work such as scrubbing under way. */
 export const isClean = (state: string): boolean => isCleanBut(state);
 
-/** All its copies are there, if not where CRUSH wants them. */
+/** Whether a PG is clean, or clean and remapped: all its copies exist, though perhaps not where CRUSH wants them. */
 export const isWhole = (state: string): boolean => isCleanBut(state, 'remapped');
 
-/** It serves I/O and no copy is missing, though some may be on their way to other OSDs. */
+/** Whether a PG serves I/O and has no copy missing, though some copies may be on their way to other OSDs. */
 export function hasEveryCopy(state: string): boolean {
   const parts = state.split('+');
   return parts.includes('active') && !parts.some((part) => /^(degraded|undersized|stale|recover)/.test(part));
 }
 
-/** A pool that stops serving I/O when any one of its OSDs does. */
+/** Whether a pool stops serving I/O when any one of its OSDs stops. */
 export const isFragile = ({ size, min_size, stretch }: Pool): boolean =>
   size <= Math.max(min_size, stretch?.bucketCount ?? 0);
 
@@ -31,7 +31,7 @@ export function haveRejoined({ pg_stats }: PgDump, osds: Pick<CephOsd, 'id' | 'u
     pg_stats.every((pg) =>
       pg.up.includes(id) || pg.acting.includes(id)
         ? hasState(pg, 'active') && !hasState(pg, 'stale') && pg.reported_epoch >= upFrom
-        : // A report from while it was down does not name it.
+        : // A PG report from while the OSD was down does not name that OSD.
           !hasState(pg, 'undersized') || pg.reported_epoch >= upFrom,
     ),
   );
@@ -40,33 +40,37 @@ export function haveRejoined({ pg_stats }: PgDump, osds: Pick<CephOsd, 'id' | 'u
 export const hasState = ({ state }: Pg, ...wanted: string[]): boolean =>
   state.split('+').some((part) => wanted.includes(part));
 
-/** Stands in an erasure-coded PG's list for a shard that has no OSD. */
+/** The value that an erasure-coded PG's list of OSDs has for a shard that has no OSD. */
 const noOsd = 2 ** 31 - 1;
 export const placed = (osds: number[]): number[] => osds.filter((osd) => osd !== noOsd);
 
-/** Finds a PG's pool. Undefined for a PG of a pool that was just deleted. */
+/**
+ * Returns a function that finds a PG's pool. That function gives undefined for a PG of a pool that was just deleted.
+ */
 export function poolsOf({ pools }: Pick<OsdMap, 'pools'>): (pgid: string) => Pool | undefined {
   const byId = new Map(pools.map((pool) => [pool.pool, pool]));
   return (pgid) => byId.get(Number.parseInt(pgid));
 }
 
-/** What one OSD holds of a PG. */
+/** Returns how many bytes of a PG each of its OSDs holds. */
 export function shareOf({ stat_sum }: Pg, pool: Pool): number {
   return stat_sum.num_bytes / (pool.dataShards ?? 1) + stat_sum.num_omap_bytes;
 }
 
-/** The OSDs in `to` that must be sent data. Copies are alike, but a shard belongs to its position. */
+/**
+ * Returns the OSDs in `to` that must be sent data. Replicas are interchangeable, but a shard belongs to its position.
+ */
 export function arrivals(from: number[], to: number[], pool: Pool): number[] {
   return placed(to.filter((osd, index) => (pool.dataShards ? from[index] !== osd : !from.includes(osd))));
 }
 
-/** How far some OSDs are from being needed by no PG. Each PG counts once, under the first heading that fits. */
+/** The PGs that keep a drain from being complete. Each PG is listed once, in the first field that applies to it. */
 export interface Drain {
-  /** Clean, yet still on the OSD, with nowhere else to go. */
+  /** The PGs that are clean but still on a draining OSD, because they have nowhere else to go. */
   stranded: string[];
-  /** Not active+clean, or still on the OSD. */
+  /** The PGs that are not active+clean, or are still on a draining OSD. */
   moving: string[];
-  /** Clean without the OSD, but only by a report from before the `out`. */
+  /** The PGs that are clean without the draining OSDs, but only according to a report from before the `out`. */
   stale: string[];
 }
 

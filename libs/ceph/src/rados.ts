@@ -7,7 +7,7 @@ import { noteAct } from './commands.ts';
 export interface Credentials {
   /** The value of Ceph's mon_host setting. */
   monHost: string;
-  /** With its prefix, as in client.admin. */
+  /** The cephx user with its prefix, as in client.admin. */
   user: string;
   key: string;
 }
@@ -30,18 +30,24 @@ export interface Command {
   [argument: string]: unknown;
 }
 
-/** What everything else in this library is built on. */
+/** The transport for Ceph commands, on which the rest of this library is built. */
 export interface Commands {
   send(to: 'mon' | 'mgr', command: Command): Promise<string>;
-  /** For a reply that is not text. */
+  /** Sends a command whose reply is not text. */
   sendForBytes?(to: 'mon' | 'mgr', command: Command): Promise<Buffer>;
-  /** For other calls of librados or librbd, made one at a time. The connection stays open until `work` has ended. */
+  /**
+   * Runs `work` with the connection's handle, for other librados or librbd calls, which `work` must make one at a time.
+   * The connection stays open until `work` has ended.
+   */
   withHandle?<T>(work: (handle: unknown) => Promise<T>): Promise<T>;
 }
 
 /** How long a caller waits for Ceph's answer. */
 const deadlineMs = 10_000;
-/** How long librados waits for it. This is longer, so that the connection is muted before librados gives up. */
+/**
+ * How long librados waits for Ceph's answer. It exceeds `deadlineMs`, so that the connection is muted (see `#mute`)
+ * before librados gives up.
+ */
 const libradosTimeoutMs = 15_000;
 
 /**
@@ -88,8 +94,8 @@ interface Answer {
 }
 
 /**
- * A process that was frozen past librados' timeout could not mute its connection, so a late reply may already have
- * damaged its memory. It must not act again. Services keep no state, so a restart loses nothing.
+ * Exits the process. A process that was frozen past librados' timeout could not mute its connection, so a late reply
+ * may already have damaged its memory, and it must not act again. Services keep no state, so a restart loses nothing.
  */
 function endProcess({ prefix }: Command): never {
   console.error(`This process stood still while "${prefix}" timed out, which may have damaged its memory. It ends.`);
@@ -98,12 +104,15 @@ function endProcess({ prefix }: Command): never {
 
 let loaded: Library | undefined;
 
-/** One long-lived librados connection. A command costs under a millisecond, against hundreds for a `ceph` process. */
+/** One long-lived librados connection. A command takes under a millisecond, while a `ceph` process takes hundreds. */
 export class Rados implements Commands {
   readonly #library: Library;
   readonly #handle: unknown;
   readonly #inFlight = new Set<Promise<unknown>>();
-  /** A manager that does not answer holds one thread, which leaves the others to the monitors and to other clusters. */
+  /**
+   * Manager commands run one at a time. A manager that does not answer then holds only one thread, which leaves the
+   * other threads to the monitors and to other clusters.
+   */
   readonly #oneForManager = pLimit(1);
   #closed = false;
 
@@ -124,7 +133,7 @@ export class Rados implements Commands {
       client_mount_timeout: String(deadlineMs / 1000),
       rados_mon_op_timeout: String(libradosTimeoutMs / 1000),
       rados_osd_op_timeout: String(deadlineMs / 1000),
-      // This is the default. Setting it refuses a librados whose connections could not be muted.
+      // 0 is the default. Setting it makes the connect fail with a librados that lacks the option, which `#mute` needs.
       ms_inject_socket_failures: '0',
     };
     const refused = Object.entries(settings)
@@ -166,7 +175,9 @@ export class Rados implements Commands {
     return this.#closed;
   }
 
-  /** Waits for commands under way: shutting down beneath one would crash the process. */
+  /**
+   * Closes the connection after the commands in flight have ended. A shutdown during a command would crash the process.
+   */
   async close(): Promise<void> {
     if (this.#closed) return;
     this.#closed = true;
@@ -189,13 +200,13 @@ export class Rados implements Commands {
       const muting = this.#mute(to);
       void this.close();
       await muting;
-      // If this is so late that librados has given up, the call is about to return, and is judged below.
+      // If this timer ran so late that librados has given up, the call is about to return, and is handled below.
       muted = performance.now() - started < libradosTimeoutMs;
       if (muted) answer({ code: constants.errno.ETIMEDOUT, reply: Buffer.alloc(0), said: '' });
     };
     const deadline = setTimeout(() => void giveUp(), deadlineMs);
     const answered = await this.#command(to, command).finally(() => clearTimeout(deadline));
-    // A positive errno is librados' own timeout for the manager. A negative one from the manager is a reply.
+    // A positive ETIMEDOUT is librados' own timeout for the manager. A negative errno from the manager is a reply.
     if (answered.code === constants.errno.ETIMEDOUT && !muted) endProcess(command);
     if (Math.abs(answered.code) === constants.errno.ETIMEDOUT) void this.close();
     answer(answered);

@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import koffi from 'koffi';
 import { CephError } from './rados.ts';
 
-// The questions that no command of the monitors or the manager answers. Each takes a connected rados_t.
+// This file has the queries that no monitor or manager command answers. Each takes a connected rados_t.
 
 export interface RbdImage {
   pool: string;
@@ -14,16 +14,19 @@ export interface RbdImage {
 
 /** A client that has an image open for writing. Ceph forgets one that it has not heard from for 30 s. */
 export interface Watcher {
-  /** Its address and nonce, as in 192.0.2.1:0/3710147553. The OSDs compare the blocklist with this. */
+  /** The client's address and nonce, as in 192.0.2.1:0/3710147553. The OSDs compare the blocklist with this value. */
   client: string;
-  /** It is Linux's RBD driver, and not a program such as rbd-nbd, rbd-mirror or Ceph-CSI's controller. */
+  /**
+   * Whether the client is the kernel's RBD driver, and not a program such as rbd-nbd, rbd-mirror or Ceph-CSI's
+   * controller.
+   */
   kernel: boolean;
 }
 
 export const imageSpec = ({ pool, namespace, name }: RbdImage): string =>
   [pool, namespace, name].filter(Boolean).join('/');
 
-/** Linux numbers its watches from here. librados uses an address in the program's memory, which is far lower. */
+/** The kernel's watch cookies start at this value. A librados cookie is a memory address, which is far lower. */
 const firstKernelCookie = 0xffff_0000_0000_0000n;
 
 type Call = (...args: unknown[]) => number;
@@ -74,7 +77,10 @@ export function ownClient(cluster: unknown): string {
   return client;
 }
 
-/** Throws ENOENT if there is no such pool or image. An image that is opened read-only gains no watcher by it. */
+/**
+ * Lists an image's watchers. Throws ENOENT if there is no such pool or image. The image is opened read-only, so this
+ * call adds no watcher of its own.
+ */
 export async function listWatchers(cluster: unknown, image: RbdImage): Promise<Watcher[]> {
   const library = (loaded ??= loadLibrary());
   const check = (code: number): void => {
@@ -84,7 +90,8 @@ export async function listWatchers(cluster: unknown, image: RbdImage): Promise<W
   check(await library.openPool(cluster, image.pool, pool));
   try {
     library.setNamespace(pool[0], image.namespace);
-    // For a missing image, librbd would go on to look for one of format 1, and report that it may not.
+    // The id object is checked first. For a missing image, librbd would go on to look for a format 1 image, and report
+    // that this key may not read it.
     check(await library.stat(pool[0], `rbd_id.${image.name}`, null, null));
     check(await library.openImage(pool[0], image.name, opened, null));
     return await watchersOf(library, opened[0], check).finally(() => library.closeImage(opened[0]));

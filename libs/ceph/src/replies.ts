@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { majorOf, parseVersion, releaseOf, supportedMajors } from './version.ts';
 
-/** Ceph writes 0.000000 for never. */
+/** Parses one of Ceph's timestamps into milliseconds. Ceph writes 0.000000 for "never", which becomes undefined. */
 const msOf = (text = ''): number | undefined => (/^\d{4}-/.test(text) ? Date.parse(text) : undefined);
 export const time = z
   .string()
@@ -27,11 +27,11 @@ const erasureCoded = 3;
 export interface Stretch {
   /** The CRUSH type id of the buckets that count as sites. */
   barrier: number;
-  /** How many of them must have a copy. */
+  /** How many sites must have a copy. */
   bucketCount: number;
-  /** The id of one that must. Ceph sets it while the other site is lost. */
+  /** The bucket id of a site that must have a copy. Ceph sets it while the other site is lost. */
   mandatoryMember?: number;
-  /** The site of each OSD. While it is unknown, no copy counts. */
+  /** The site of each OSD. While this map is undefined, no copy counts towards any site. */
   buckets?: Map<number, { id: number; name: string }>;
 }
 
@@ -58,22 +58,25 @@ export interface CephOsd {
   uuid: string;
   up: boolean;
   in: boolean;
-  /** The epoch in which it last came up. */
+  /** The epoch in which the OSD last came up. */
   upFrom: number;
-  /** The epoch in which it last went down. */
+  /** The epoch in which the OSD last went down. */
   downAt: number;
   destroyed: boolean;
-  /** Created, but it has never booted. */
+  /** Whether the OSD has been created but has never booted. */
   fresh: boolean;
-  /** It has Ceph's state `new`, which an OSD that boots under noin keeps while it serves data. */
+  /** Whether the OSD has Ceph's state `new`, which an OSD that boots under noin keeps while it serves data. */
   isNew?: boolean;
   noout?: boolean;
   fullness?: string;
-  /** When it last went down, in milliseconds. */
+  /** When the OSD last went down, in milliseconds since 1970. */
   downSince?: number;
 }
 
-/** It runs for every OSD in every epoch. Spreads, or a transform in the schema, would take several times as long. */
+/**
+ * Converts the OSD entries of "osd dump". This runs for every OSD in every epoch, so it avoids object spreads and a
+ * transform in the schema, which would take several times as long.
+ */
 function osdsFrom(entries: z.infer<typeof OsdEntry>[], more: { osd: number; down_stamp?: string }[]): CephOsd[] {
   const stamps: (string | undefined)[] = [];
   for (const { osd, down_stamp } of more) stamps[osd] = down_stamp;
@@ -87,7 +90,7 @@ function osdsFrom(entries: z.infer<typeof OsdEntry>[], more: { osd: number; down
       upFrom: entry.up_from,
       downAt: entry.down_at,
       destroyed: state.includes('destroyed'),
-      // FirstBoots adds those that have inherited an `up_from`.
+      // FirstBoots also sets `fresh` on the OSDs that have never booted but have inherited an `up_from`.
       fresh: state.includes('new') && entry.up_from === 0,
     };
     const fullness = state.find((one) => one.endsWith('full'));
@@ -122,7 +125,7 @@ export const OsdMap = z
     ...(map.require_osd_release !== undefined && { requiredRelease: map.require_osd_release }),
     flags: map.flags_set,
     backfillfull: map.backfillfull_ratio,
-    /** Every release from Luminous on sorts after the older ones. */
+    /** Upmaps need Luminous clients. The name of every release from Luminous on sorts after the older names. */
     allowsUpmap: map.require_min_compat_client >= 'luminous' && map.require_min_compat_client !== 'unknown',
     pools: map.pools.map((pool) => ({
       pool: pool.pool,
@@ -132,11 +135,11 @@ export const OsdMap = z
       pg_num: pool.pg_num,
       crush_rule: pool.crush_rule,
       ...stretchOf(pool),
-      /** Each OSD of a PG holds one such part of its bytes. Undefined for a replicated pool. */
+      /** The erasure code's k: each OSD of a PG holds 1/k of the PG's bytes. It is undefined for a replicated pool. */
       dataShards:
         pool.type === erasureCoded ? (map.erasure_code_profiles[pool.erasure_code_profile]?.k ?? 1) : undefined,
     })),
-    /** PGs that are placed whole by a pg-upmap entry. The balancer never makes one. */
+    /** The OSDs of each PG that a pg-upmap entry places whole. The balancer never makes such an entry. */
     pgUpmaps: new Map(map.pg_upmap.map(({ pgid, osds }) => [pgid, osds])),
     /** The OSDs to which pg-upmap-items entries, such as the balancer's, send each PG. */
     redirects: new Map(map.pg_upmap_items.map(({ pgid, mappings }) => [pgid, mappings.map(({ to }) => to)])),
@@ -149,7 +152,10 @@ export const Health = z
   .object({ status: z.string(), checks: z.record(z.string(), z.object({ muted: z.boolean().optional() })).default({}) })
   .transform(({ status, checks }) => ({ status, checks: Object.keys(checks).filter((code) => !checks[code]?.muted) }));
 
-/** As much of the status as every release has. Before Nautilus, it names no release. */
+/**
+ * Reads the oldest monitor's release from "status", using only what every release has. A release before Nautilus does
+ * not report the name.
+ */
 export const OldestMonitor = z
   .object({
     monmap: z.object({ min_mon_release_name: z.string().optional() }).optional(),
@@ -185,7 +191,7 @@ const Pg = z.object({
   up: z.array(z.number()),
   acting: z.array(z.number()),
   reported_epoch: z.coerce.number(),
-  /** While it is not clean: those with every object, as "3", or "3(1)" for a shard. */
+  /** While the PG is not clean, this lists the OSDs that have every object, as "3", or as "3(1)" for a shard. */
   avail_no_missing: z.array(z.string()).default([]),
   stat_sum: z.object({
     num_bytes: z.number(),
@@ -261,7 +267,7 @@ export const DeviceList = z.array(
     .transform(({ devid, daemons, life_expectancy_max }) => ({
       name: devid,
       osds: daemons.filter((daemon) => daemon.startsWith('osd.')).map((daemon) => Number(daemon.slice(4))),
-      /** When Ceph expects it to have failed, in milliseconds. */
+      /** The time by which Ceph expects the device to have failed, in milliseconds since 1970. */
       failsBy: life_expectancy_max,
     })),
 );

@@ -13,8 +13,8 @@ export async function withStretchBuckets(map: OsdMap, readCrush: () => Promise<C
 }
 
 /**
- * Why a PG of this pool could not peer on these OSDs although they reach min_size, if there is a reason. It is the rule
- * of Ceph's pg_pool_t::stretch_set_can_peer, which "osd ok-to-stop" does not apply.
+ * Returns the reason why a PG of this pool could not peer on these OSDs although they reach min_size, if there is a
+ * reason. The rule is that of Ceph's pg_pool_t::stretch_set_can_peer, which "osd ok-to-stop" does not apply.
  */
 export function whyCannotPeer({ stretch }: Pool, osds: number[]): string | undefined {
   if (!stretch) return undefined;

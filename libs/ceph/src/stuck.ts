@@ -2,16 +2,16 @@ import { someOf, stalled, type ReconcileStatus } from '@spirula/api';
 import { hasEveryCopy, hasState } from './pgs.ts';
 import type { Pg } from './replies.ts';
 
-// The states of a PG that waiting does not end, each with what a person must do.
+// This file lists the PG states that do not end by themselves, each with what a person must do.
 
 interface Fault {
   states: string[];
-  /** Follows "PG 1.0 is". */
+  /** The words that follow "PG 1.0 is" in a message. */
   what: string;
   fix(pgid: string): string;
 }
 
-/** These keep a PG from getting its copies back. */
+/** The faults that keep a PG from recovering its copies. */
 const recoveryFaults: Fault[] = [
   {
     states: ['down'],
@@ -36,7 +36,7 @@ const recoveryFaults: Fault[] = [
   },
 ];
 
-/** These leave a PG all its copies, and keep it from being clean. */
+/** The faults that leave a PG all its copies, but keep it from being clean. */
 const scrubFaults: Fault[] = [
   {
     states: ['failed_repair'],
@@ -74,7 +74,7 @@ const has = (pg: Reported, { states }: Fault): boolean => statesOf(pg).some((one
 
 function stalledBy(faults: Fault[], pgs: Pg[], held: string): ReconcileStatus | undefined {
   for (const fault of faults) {
-    // Ceph lists PGs in no fixed order, and the status must not change while they do not.
+    // Ceph lists PGs in no fixed order. They are sorted so that the status changes only when the PGs do.
     const pgids = pgs.flatMap((pg) => (has(pg, fault) ? pg.pgid : [])).toSorted();
     const [first] = pgids;
     if (first === undefined) continue;
@@ -84,10 +84,16 @@ function stalledBy(faults: Fault[], pgs: Pg[], held: string): ReconcileStatus | 
   return undefined;
 }
 
-/** For a wait until these PGs are clean: the first that never will be by itself. `held` says what is waiting. */
+/**
+ * Returns a Stalled status if any of these PGs will never become clean by itself. `held` says what is waiting for the
+ * PGs.
+ */
 export const neverClean = (pgs: Pg[], held: string): ReconcileStatus | undefined => stalledBy(allFaults, pgs, held);
 
-/** The same for a wait until they are active and have their copies, which a scrub error does not prevent. */
+/**
+ * Works like `neverClean`, for a wait until the PGs are active and have all their copies, which a scrub error does not
+ * prevent.
+ */
 export const neverRecovered = (pgs: Pg[], held: string): ReconcileStatus | undefined =>
   stalledBy(
     recoveryFaults,
@@ -95,7 +101,7 @@ export const neverRecovered = (pgs: Pg[], held: string): ReconcileStatus | undef
     held,
   );
 
-/** The same for a wait until the PGs of these OSDs are active. */
+/** Works like `neverClean`, for a wait until the PGs of these OSDs are active. */
 export function neverActive(pgs: Pg[], osds: number[], held: string): ReconcileStatus | undefined {
   const own = pgs.filter(({ up, acting }) => [...up, ...acting].some((osd) => osds.includes(osd)));
   return neverRecovered(
@@ -107,6 +113,6 @@ export function neverActive(pgs: Pg[], osds: number[], held: string): ReconcileS
 /** Whether a state from Ceph's summary is one that `neverClean` would name, so that the PGs are worth listing. */
 export const blocksCleaning = (state: string): boolean => allFaults.some((fault) => has({ state }, fault));
 
-/** The same for `neverRecovered`. */
+/** Whether a state from Ceph's summary is one that `neverRecovered` would name. */
 export const blocksRecovery = (state: string): boolean =>
   !hasEveryCopy(state) && recoveryFaults.some((fault) => has({ state }, fault));

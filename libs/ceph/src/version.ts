@@ -1,7 +1,7 @@
-/** As [major, minor, patch]. */
+/** A Ceph version, as [major, minor, patch]. */
 export type Version = [number, number, number];
 
-/** From Luminous, which is 12, on. */
+/** The names of Ceph's releases in order, starting with Luminous, whose major version is 12. */
 const releases = 'luminous mimic nautilus octopus pacific quincy reef squid tentacle umbrella'.split(' ');
 const firstRelease = 12;
 
@@ -20,7 +20,10 @@ export function majorOf(release: string): number | undefined {
   return releases.includes(release) ? releases.indexOf(release) + firstRelease : undefined;
 }
 
-/** Whether it can use the aes256k cipher, to which Rook switches a cluster whose own daemons all can. */
+/**
+ * Whether a Ceph version supports the aes256k cipher, to which Rook switches a cluster once all of Rook's own daemons
+ * support it.
+ */
 export function knowsNewCipher(version: Version): boolean {
   return compareVersions(version, version[0] === 19 ? [19, 2, 6] : [20, 2, 4]) >= 0;
 }

@@ -4,15 +4,16 @@ import { entryFor, type Host, nodeObstacle } from './nodes.ts';
 import { hostnameLabel } from './topology.ts';
 
 /**
- * The nodes that have OSDs and that the spec no longer names. Only the spec decides: the state of a Node does not.
- * There are none while the spec has an error or yields no usable node, since it was then more likely broken than meant.
+ * Returns the nodes that have OSDs and that the spec no longer names. Only the spec decides: the state of a Node does
+ * not. No node is returned while the spec has an error or yields no usable node, since such a spec is more likely a
+ * mistake than meant.
  */
 export function droppedNodes(settings: Settings, hosts: Host[], nodes: OsdNode[]): OsdNode[] {
   if (allErrors(settings).length > 0 || hosts.every((host) => nodeObstacle(settings, host))) return [];
   return nodes.filter((node) => (node.status.osds ?? []).length > 0 && !isInSpec(settings, hosts, node));
 }
 
-/** By its name, the hostname that it has now, or one that its OSDs remember. */
+/** Whether the spec covers a node, by the node's name, its present hostname, or a hostname recorded for its OSDs. */
 export function isInSpec(settings: Settings, hosts: Host[], { spec, status }: OsdNode): boolean {
   const remembered = (status.osds ?? []).map(({ hostname }) => ({ [hostnameLabel]: hostname ?? spec.node }));
   const present = hosts.find(({ name }) => name === spec.node)?.labels ?? {};

@@ -12,13 +12,13 @@ export interface History {
   barred: ReadonlyMap<string, string>;
   /** Disks that look used only because of a failed attempt, which the next Job removes. */
   reclaimable: ReadonlySet<string>;
-  /** The uuids of those attempts. */
+  /** The OSD uuids of those failed attempts. */
   leftovers: ReadonlySet<string>;
 }
 
 export const noHistory: History = { osds: [], barred: new Map(), reclaimable: new Set(), leftovers: new Set() };
 
-/** When a disk that failed is tried again: after 10 s, then three times as long each time, up to an hour. */
+/** Returns when a failed disk is tried again: after 10 s, then three times as long each time, up to an hour. */
 export function retryAt({ at, count }: Pick<Failure, 'at' | 'count'>): number {
   return Date.parse(at) + Math.min(10_000 * 3 ** (count - 1), 3_600_000);
 }
@@ -31,16 +31,16 @@ export const isRetried = ({ kind, passing }: Failure): boolean =>
 /** The words in which a prepare Job refuses a device that has no signature and does not read as empty. */
 export const unknownContent = 'holds data in an unknown format';
 
-/** The device that a prepare Job refused for its unknown content, and that a person may tell it to overwrite. */
+/** Returns the device that a prepare Job refused for its unknown content, which a person may allow it to overwrite. */
 export function awaitingConsent({ kind, message, passing, disk, metadataDisk }: Failure): DiskRef | undefined {
   if (kind !== 'Refused' || !message.includes(unknownContent)) return undefined;
   return passing ? metadataDisk : disk;
 }
 
 /**
- * The devices that a retired disk may be. A hypervisor or a USB bridge gives each disk the serial of its slot, so
- * without a WWN another size means another disk. Without a serial too, so does another attachment. A removed disk
- * stays removed even if it is resized or plugged in again.
+ * Returns the devices that may be a retired disk. A hypervisor or a USB bridge gives each disk the serial of its slot,
+ * so for a disk without a WWN, a different size means a different disk. For a disk without a serial too, a different
+ * attachment means a different disk. A removed disk stays removed even if it is resized or plugged in again.
  */
 export function retiredAs(disk: Retired, inventory: Inventory): Device[] {
   if (!disk.removed && !namesHardware(disk.id)) return inventory.mayBe(disk).filter(({ id }) => id === disk.id);
@@ -50,7 +50,7 @@ export function retiredAs(disk: Retired, inventory: Inventory): Device[] {
   return inventory.mayBe(disk).filter((device) => !isSuccessor(device));
 }
 
-/** `node` is the node's name, for the commands that the reasons advise. */
+/** Derives the History from a node's status. `node` is the node's name, for the commands that the reasons advise. */
 export function historyOf(status: OsdNodeStatus, now: number, node = 'NODE'): History {
   const { osds = [], failures = [], retired = [] } = status;
   const inventory = new Inventory(status.inventory ?? []);

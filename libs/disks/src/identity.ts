@@ -2,14 +2,14 @@ import { basename } from 'node:path';
 import type { Device } from '@spirula/api';
 
 /**
- * What tells one disk from the others. Two devices have the same id only if they are the same disk.
+ * The parts of a disk's id. Two devices have the same id only if they are the same disk.
  *
- * Most disks have a WWN or serial of their own, and that is the whole id. One that has neither, or shares them with
- * another, can be told apart only for as long as it stays attached, so its id ends with its attachment. After a reboot
- * such an id matches nothing, and only the OSD's label can say which disk it meant.
+ * Most disks have a WWN or serial of their own, and that is the whole id. A disk that has neither, or shares them with
+ * another disk, can be distinguished only for as long as it stays attached, so its id includes its attachment. After a
+ * reboot such an id matches nothing, and only the OSD's label can say which disk the id meant.
  */
 interface Identity {
-  /** What the device says of itself, or "path:" and its place if it says nothing. */
+  /** The WWN, serial or partition uuid that the device reports, or else "path:" and its by-path link or name. */
   base: string;
   /** The by-path link of a disk that shares its base with another. */
   port?: string;
@@ -23,7 +23,7 @@ export interface Evidence extends Pick<Device, 'name' | 'path' | 'type' | 'links
   serial?: string;
   model?: string;
   partuuid?: string;
-  /** When udev first saw it, in microseconds since the boot. */
+  /** When udev first saw the device, in microseconds since the boot. */
   initialized?: string;
 }
 
@@ -38,29 +38,40 @@ function parse(id: string): Identity {
   return { base, port, attachment };
 }
 
-/** False for a disk with neither WWN nor serial, which is known only by where it is plugged in, as its successor will be. */
+/**
+ * Whether an id comes from the hardware. A disk with neither WWN nor serial is known only by where it is plugged in,
+ * and so will its successor be.
+ */
 export function namesHardware(id: string): boolean {
   return !id.startsWith(byPath);
 }
 
-/** Whether the next disk in its place gets another id. A logical volume's successor can have its name, and so its id. */
+/**
+ * Whether a disk that replaces this one gets another id. A logical volume's successor can have the same name, and so
+ * the same id.
+ */
 export function endsWithDisk(id: string): boolean {
   return namesHardware(id) || parse(id).attachment !== undefined;
 }
 
-/** Whether a device may be the disk that had this id, before a reboot or before a look-alike came or went. */
+/**
+ * Whether a device may be the disk that had this id before a reboot, or before a disk with the same WWN and serial came
+ * or went.
+ */
 export function mayHaveHad(device: Device, id: string): boolean {
   const [then, now] = [parse(id), parse(device.id)];
   if (then.base === now.base) return !then.port || !now.port || then.port === now.port;
-  // An id that holds only a kernel name, such as bcache1, may mean any nameless device of that driver.
+  // An id that holds only a kernel name, such as bcache1, may mean any device of that driver that has no serial and no
+  // by-path link.
   const driver = /^path:([a-z]{2})[^-]*$/.exec(then.base)?.[1];
   const isNameless = device.serial === undefined && portOf(device) === undefined;
   return driver !== undefined && isNameless && basename(device.path).startsWith(driver);
 }
 
 /**
- * Gives each device its id. `knownIds` are those that have been given before: a disk that has had a look-alike is still
- * told apart after that has gone, because the two could otherwise take each other's place unnoticed.
+ * Returns a function that gives each device its id. `knownIds` are the ids that have been given before. A disk that
+ * once shared its WWN and serial with another keeps its longer id after the other has gone, because the two could
+ * otherwise be swapped unnoticed.
  */
 export function identify(all: Evidence[], knownIds: string[]): (device: Evidence) => string {
   const children = Map.groupBy(
@@ -70,7 +81,9 @@ export function identify(all: Evidence[], knownIds: string[]): (device: Evidence
   const claimants = Map.groupBy(all, claimOf);
   const wasShared = knownIds.map(parse).flatMap(({ base, attachment }) => (attachment ? [`${base}/`] : []));
 
-  /** The same for the paths of one disk, and different for two disks that claim the same identity. */
+  /**
+   * Returns a key that is the same for all paths to one disk, and differs for two disks that report the same identity.
+   */
   const bodyOf = (device: Evidence): string => {
     const disk = bottomOf(device);
     const map = children.get(disk)?.find(({ child }) => child.type === 'mpath')?.child;
@@ -85,7 +98,10 @@ export function identify(all: Evidence[], knownIds: string[]): (device: Evidence
     return { base, port: portOf(disk), attachment: attachmentOf(disk) };
   };
 
-  /** A bcache device also lies on its cache, which is the smaller of the two or serves others as well. */
+  /**
+   * Finds a bcache device's backing device. The other parent is the cache, which is smaller or also serves other
+   * devices.
+   */
   const backingOf = ({ parents }: Evidence): Evidence | undefined =>
     parents
       .filter((parent) => children.get(parent)?.length === 1)
@@ -104,7 +120,7 @@ export function identify(all: Evidence[], knownIds: string[]): (device: Evidence
     if (type === 'part' && parent) return within(parent, `part${/\d+$/.exec(path)?.[0] ?? device.name}`);
     const backing = type === 'disk' ? backingOf(device) : undefined;
     if (backing) return within(backing, device.name.replace(/\d+$/, ''));
-    // The name of a logical volume or another mapping was chosen by someone, and is not the kernel's.
+    // The name of a logical volume or another mapping is stable, because someone chose it and not the kernel.
     if (type !== 'disk' && type !== 'mpath') return { base: byPath + basename(path) };
     return {
       base: byPath + (portOf(device) ?? basename(path)),
@@ -114,7 +130,10 @@ export function identify(all: Evidence[], knownIds: string[]): (device: Evidence
   return (device) => format(identityOf(device));
 }
 
-/** What a device says that it is. It is both the WWN and the serial, because cheap disks repeat one or the other. */
+/**
+ * Returns the identity that a device reports. It has both the WWN and the serial, because cheap disks repeat one or the
+ * other.
+ */
 function claimOf({ type, partuuid, wwn, serial, model, parents }: Evidence): string | undefined {
   if (type === 'part') return partuuid && `partuuid:${partuuid}`;
   if (parents.length > 0) return undefined;

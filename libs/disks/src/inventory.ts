@@ -4,15 +4,20 @@ import { GiB } from '@spirula/storage-spec';
 import { mayHaveHad } from './identity.ts';
 import { byKernelName, type ListedDevice } from './lsblk.ts';
 
-/** ceph-volume's own minimum. */
+/** The smallest size of a data device, which is ceph-volume's own minimum. */
 export const minimumDataBytes = 5 * GiB;
 
-/** Devices that are served over the network or from memory. Opening one can hang while Ceph is unwell. */
+/**
+ * Whether a device is served over the network or from memory. Opening such a device can hang while Ceph is unhealthy.
+ */
 export const isVirtual = ({ name }: Pick<Device, 'name'>): boolean => /^(rbd|nbd|drbd|zram|ram|loop)\d/.test(name);
 
 export const refOf = ({ id, path, serial, sizeBytes }: DiskRef): DiskRef => ({ id, path, serial, sizeBytes });
 
-/** ceph-volume names an OSD's volumes after its uuid, and so does Spirula. */
+/**
+ * Reads an OSD's uuid and the volume's role from a logical volume's name. ceph-volume names an OSD's volumes after its
+ * uuid, and so does Spirula.
+ */
 export function cephVolumeOf({ path }: Pick<Device, 'path'>): { role: string; uuid: string } | undefined {
   const [, role, uuid] = /-osd--(block|db|wal)--(.+)$/.exec(path) ?? [];
   return role === undefined || uuid === undefined ? undefined : { role, uuid: uuid.replaceAll('--', '-') };
@@ -21,7 +26,7 @@ export function cephVolumeOf({ path }: Pick<Device, 'path'>): { role: string; uu
 /** The block devices of one node, and how they lie on each other. */
 export class Inventory {
   readonly devices: Device[];
-  /** They were read from a file, which does not show all of udev's links. */
+  /** Whether the devices were read from a file of lsblk's output, which does not show all of udev's links. */
   readonly linksGuessed: boolean;
   readonly #byName: Map<string, Device>;
   readonly #byId: Map<string, Device[]>;
@@ -49,7 +54,9 @@ export class Inventory {
     return parents.flatMap((name) => this.#byName.get(name) ?? []);
   }
 
-  /** The device that is certain to be the disk with this id. A multipath map and its partitions stand for their paths. */
+  /**
+   * The device that is certain to be the disk with this id. A multipath map and its partitions stand for their paths.
+   */
   withId(id: string): Device | undefined {
     const devices = this.#byId.get(id) ?? [];
     const whole = devices.filter((device) => !this.#isPath(device));
@@ -57,26 +64,30 @@ export class Inventory {
   }
 
   /**
-   * The devices that a recorded disk may be. That is reason enough to leave a device alone, or to read its label, and
-   * never to act on it.
+   * Returns the devices that may be a recorded disk. Such a match is reason enough to leave a device alone, or to read
+   * its label, but never to act on it.
    */
   mayBe({ id }: Pick<DiskRef, 'id'>): Device[] {
     const certain = this.withId(id);
     return certain ? [certain] : this.devices.filter((one) => mayHaveHad(one, id) && this.withId(one.id) === one);
   }
 
-  /** Every disk that a name in a spec fits: a kernel name, path or udev link, with or without /dev. */
+  /**
+   * Returns every disk that a name in a spec matches. The name is a kernel name, path or udev link, with or without
+   * /dev.
+   */
   allNamed(name: string): Device[] {
     const path = name.startsWith('/') ? name : `/dev/${name}`;
     const direct = this.devices.filter(
       (device) => [device.path, `/dev/${device.name}`].includes(path) || basename(device.path) === name,
     );
-    // udev lists a link under every device that claims it: each path of a multipath disk, and each look-alike.
+    // udev lists a link under every device that claims it: each path of a multipath disk, and each disk with that
+    // serial.
     const linked = this.devices.filter(({ links }) => links.includes(path)).flatMap(({ id }) => this.withId(id) ?? []);
     return [...new Set(direct.length > 0 ? direct : linked)];
   }
 
-  /** Undefined if the name fits no disk, or several. */
+  /** Returns the one disk that a name matches, or undefined if the name matches no disk or several. */
   named(name: string): Device | undefined {
     const [only, second] = this.allNamed(name);
     return second ? undefined : only;
@@ -87,12 +98,12 @@ export class Inventory {
     return this.devices.filter((device) => this.#unopenable(device) === undefined && !this.#isPath(device));
   }
 
-  /** Why a device cannot be written, by udev's view. Undefined means that it looks free. */
+  /** Returns the reason why a device cannot be written, going by udev. Undefined means that the device looks free. */
   obstacle(device: Device, minimumBytes = minimumDataBytes): string | undefined {
     return this.unfit(device) ?? this.#contents(device) ?? tooSmall(device, minimumBytes);
   }
 
-  /** The obstacles that remain even if the device is wiped. */
+  /** Returns a reason not to use the device that would remain even if the device were wiped. */
   unfit(device: Device): string | undefined {
     const unopenable = this.#unopenable(device);
     if (unopenable !== undefined) return unopenable;
@@ -113,7 +124,7 @@ export class Inventory {
     return device.readOnly ? 'it is read-only' : undefined;
   }
 
-  /** Whether it is one path of a multipath map, or a partition as that path shows it. */
+  /** Whether a device is one path of a multipath map, or a partition as seen through such a path. */
   #isPath(device: Device): boolean {
     const disks = device.type === 'part' ? this.parentsOf(device) : [device];
     return disks.some((disk) => this.#mapOver(disk));
@@ -136,7 +147,8 @@ export class Inventory {
   #contents(device: Device): string | undefined {
     const children = this.childrenOf(device);
     if (device.mountpoint) return `it is mounted at ${device.mountpoint}`;
-    // udev sees no signature on a volume that a container activated. People also name blank volumes osd-db-1.
+    // udev sees no signature on a volume that a container activated, so the volume's name counts too. The name must
+    // hold a whole uuid, because people also give blank volumes names such as osd-db-1.
     const namedAfterOsd = cephVolumeOf(device)?.uuid.length === 36;
     if (device.signature === 'ceph_bluestore' || namedAfterOsd || children.some(cephVolumeOf)) {
       return 'it holds a Ceph OSD that this OsdCluster does not run';
@@ -149,7 +161,7 @@ export class Inventory {
 }
 
 function tooSmall({ type, sizeBytes }: Device, minimumBytes: number): string | undefined {
-  // Only its size tells a blank partition from a boot or extended one.
+  // Only the size distinguishes a blank partition from a boot partition or an extended partition.
   if (sizeBytes === undefined && type === 'part') return 'it is a partition of unknown size';
   if (sizeBytes === undefined || sizeBytes >= minimumBytes) return undefined;
   return `it has ${formatBytes(sizeBytes)}, and the least is ${formatBytes(minimumBytes)}`;

@@ -2,12 +2,13 @@ import { digestOf, type DiskRef, type FoundOsd, type OsdNodeStatus, type OsdReco
 import { disksOf } from './find.ts';
 import { cephVolumeOf, Inventory } from './inventory.ts';
 
-// A disk's id can change: in a reboot if it has no WWN or serial of its own, and when a look-alike arrives.
-// The OSD's label then says which disk is which, and its record follows.
+// A disk's id can change: in a reboot if the disk has no WWN or serial of its own, and when a disk with the same WWN
+// and serial arrives. The OSD's label then says which disk is which, and the OSD's record is updated to match.
 
 /**
- * A digest of what only the labels can settle: which of the devices that no record accounts for hold the OSDs whose
- * recorded disks are not there. Undefined if there is nothing to settle, or if the labels have been read for just that.
+ * Returns a digest of the question that only the disks' labels can settle: which of the devices that no record accounts
+ * for hold the OSDs whose recorded disks are missing. Returns undefined if there is nothing to settle, or if the labels
+ * have already been read for the same question.
  */
 export function openQuestion(status: OsdNodeStatus, records: OsdRecord[]): string | undefined {
   const inventory = new Inventory(status.inventory ?? []);
@@ -17,7 +18,7 @@ export function openQuestion(status: OsdNodeStatus, records: OsdRecord[]): strin
   const unexplained = inventory.openable().filter((device) => {
     if (accounted.has(device.id)) return false;
     if (device.signature !== 'LVM2_member') return device.signature === 'ceph_bluestore';
-    // An OSD's volumes are not listed until it has activated them.
+    // An OSD's logical volumes are not listed until the OSD has activated them.
     const volumes = inventory.childrenOf(device);
     return volumes.length === 0 || volumes.some(cephVolumeOf);
   });
@@ -26,14 +27,14 @@ export function openQuestion(status: OsdNodeStatus, records: OsdRecord[]): strin
   return digest === status.surveyedFor ? undefined : digest;
 }
 
-/** The records whose disks the labels show under other ids, each with the disks that it has now. */
+/** Returns the OSD records whose disks the labels show under other ids, each updated with its present disks. */
 export function relabelled(status: OsdNodeStatus, records: OsdRecord[], found: FoundOsd[]): OsdRecord[] {
   const inventory = new Inventory(status.inventory ?? []);
   const current = (recorded?: DiskRef, seen?: DiskRef): DiskRef | undefined =>
     recorded && seen && !inventory.withId(recorded.id) && inventory.withId(seen.id) ? seen : recorded;
   return records.flatMap((record) => {
     const seen = found.find(({ uuid }) => uuid === record.uuid);
-    // Where two disks have its label, one is a copy, and nothing says which.
+    // If two disks have a raw OSD's label, one of them is a copy, and nothing says which.
     if (!seen || (seen.mode === 'raw' && seen.unsupported !== undefined)) return [];
     const [disk, metadataDisk] = [current(record.disk, seen.disk), current(record.metadataDisk, seen.metadataDisk)];
     const walDisk = current(record.walDisk, seen.walDisk);

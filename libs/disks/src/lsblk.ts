@@ -56,11 +56,11 @@ type Row = z.infer<typeof Row>;
 
 const Lsblk = z.object({ blockdevices: z.array(Row) });
 
-/** The columns that are read. All of them exist since util-linux 2.33. */
+/** The columns that are read from lsblk. All of them exist since util-linux 2.33. */
 export const lsblkColumns =
   'NAME,KNAME,PKNAME,PATH,MAJ:MIN,TYPE,SIZE,ROTA,RO,RM,STATE,SERIAL,WWN,MODEL,VENDOR,TRAN,ZONED,FSTYPE,PTTYPE,PARTUUID,PARTLABEL,MOUNTPOINT';
 
-/** What udev knows and lsblk does not print, by a device's major:minor. */
+/** Looks up, by a device's major:minor, what udev knows and lsblk does not print. */
 export type Udev = (number: string) => { links: string[]; probedAt?: string; initialized?: string };
 
 /** A device whose links were worked out without udev, and so may have others. */
@@ -90,7 +90,7 @@ export function parseLsblk(json: unknown, udev?: Udev, knownIds: string[] = []):
     const entry = found.get(name);
     if (!entry || started.has(name)) return built.get(name);
     started.add(name);
-    // Only hand-made input has a device lie on itself, which would make every walk endless.
+    // A parent that forms a cycle is dropped, since it would make every walk endless. Only hand-made input has a cycle.
     const parents = [...entry.parents].toSorted().filter((parent) => build(parent) !== undefined || !found.has(parent));
     const below = parents.flatMap((parent) => built.get(parent) ?? []);
     const described = describe(entry.row, name, parents, below, udev);
@@ -105,7 +105,7 @@ export function parseLsblk(json: unknown, udev?: Udev, knownIds: string[] = []):
   return all.map(({ device, evidence }) => ({ id: idOf(evidence), ...device }));
 }
 
-/** sdz before sdaa, as the kernel counts. */
+/** Sorts kernel names in the order in which the kernel assigns them, so that sdz comes before sdaa. */
 export function byKernelName(a: string, b: string): number {
   const [stemA, stemB] = [a.replace(/\d.*/, ''), b.replace(/\d.*/, '')];
   return (
@@ -124,7 +124,10 @@ interface Described {
   evidence: Evidence;
 }
 
-/** The states in which SCSI, NVMe and Xen have given a disk up. The others pass, as a reset does, or mean that all is well. */
+/**
+ * The states in which SCSI, NVMe or Xen has given up on a disk. The other states are transient, as a reset is, or mean
+ * that the disk is healthy.
+ */
 const offlineStates = /^((transport-)?offline|cancel|deleted|deleting.*|dead|Closing|Closed)$/;
 
 function describe(row: Row, name: string, parents: string[], below: Described[], udev?: Udev): Described {
@@ -135,7 +138,7 @@ function describe(row: Row, name: string, parents: string[], below: Described[],
   // udev does not hear of a volume that was activated in a container.
   const guessed = !known || row.type === 'lvm' ? usualLinks(row, path, parent) : [];
   const links = [...new Set([...(known?.links ?? []), ...guessed])].toSorted();
-  // A partition or multipath map is a view of its disk, and shows that disk's make.
+  // A partition or multipath map is a view of its disk, and shows that disk's serial, model and vendor.
   const disk = ['part', 'mpath'].includes(row.type) ? parent : undefined;
   const device = {
     name,

@@ -12,7 +12,10 @@ export interface Tenant {
   databaseSizeMB?: number;
 }
 
-/** The size of each of a tenant's databases (none if it takes a whole volume, or sizes are unknown), or why it gets none. */
+/**
+ * The size of each of a data disk's databases, or the reason why the disk gets no database. The size is absent if the
+ * database takes a whole logical volume, or if the device's size is unknown.
+ */
 export type Share = { databaseBytes?: number } | { lacking: string };
 
 export interface MetadataFacts {
@@ -21,11 +24,14 @@ export interface MetadataFacts {
   residents: OsdRecord[];
   /** The uuids of failed attempts, whose volumes are removed before anything new is made. */
   leftovers: ReadonlySet<string>;
-  /** The databases to leave room for, although their disks may not have come yet. */
+  /** The number of databases to leave room for, although their data disks may not have arrived yet. */
   expected?: number;
 }
 
-/** Why a device cannot take databases, if there is a reason. One that already holds Ceph's databases can take more. */
+/**
+ * Returns the reason why a device cannot take databases, if there is a reason. A disk that already holds Ceph's
+ * databases can take more.
+ */
 export function metadataObstacle(device: Device, { inventory, residents }: MetadataFacts): string | undefined {
   if (device.type === 'lvm' && residents[0]) return `it already holds the database of osd.${residents[0].id}`;
   if (device.signature !== 'LVM2_member' || device.type === 'lvm')
@@ -34,7 +40,7 @@ export function metadataObstacle(device: Device, { inventory, residents }: Metad
   return inventory.unfit(device) ?? (other && `it holds ${other.path}, which is not a Ceph database`);
 }
 
-/** Divides a metadata device's free space. Tenants are served in the order given. */
+/** Divides a metadata device's free space among data disks, which are served in the order given. */
 export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): Map<Tenant, Share> {
   if (device.type === 'lvm') {
     const alone = tenants.find(({ count }) => count === 1);
@@ -51,7 +57,8 @@ export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): 
   let free = Math.max(0, wholeExtents(device.sizeBytes - MiB) - sum(existing));
   const unsized = sum(tenants.filter((tenant) => stated(tenant) === undefined).map(({ count }) => count));
   const spare = free - sum(tenants.map((tenant) => (stated(tenant) ?? 0) * tenant.count));
-  // A later disk gets what its neighbours have. The first ones share the device evenly.
+  // A disk that is added later gets the size of the smallest existing database. The first disks share the device
+  // evenly.
   const usual = Math.max(
     existing.length > 0 ? Math.min(...existing) : wholeExtents(spare / Math.max(unsized, facts.expected ?? 0)),
     minimumDatabaseBytes,
@@ -72,7 +79,10 @@ export function share(device: Device, tenants: Tenant[], facts: MetadataFacts): 
   );
 }
 
-/** From the volumes that are active, and from the records, which also know those that are not. */
+/**
+ * Returns the sizes of the databases on a device, from the active volumes and from the OSD records, which also cover
+ * inactive volumes.
+ */
 function databaseSizes(device: Device, { inventory, residents, leftovers }: MetadataFacts): number[] {
   const sizes = new Map(residents.map(({ uuid, databaseBytes }) => [`db/${uuid}`, databaseBytes ?? 0]));
   for (const child of inventory.childrenOf(device)) {

@@ -3,7 +3,7 @@ import { describeFindings, type NodeEntry, type Placement, type Settings } from 
 import { meetsAffinity, mergePlacements, type Taint, untolerated } from './placement.ts';
 import { hostnameLabel } from './topology.ts';
 
-/** A Kubernetes Node, as far as planning cares. */
+/** The parts of a Kubernetes Node that planning needs. */
 export interface Host {
   name: string;
   labels: StringMap;
@@ -25,7 +25,7 @@ export function hostOf({ metadata, spec, status }: NodeObject): Host {
 
 export const hostnameOf = ({ name, labels }: Pick<Host, 'name' | 'labels'>): string => labels[hostnameLabel] ?? name;
 
-/** What the spec says about a node, or undefined if it does not name it. */
+/** Returns what the spec says about a node, or undefined if the spec does not name the node. */
 export function entryFor({ storage }: Settings, host: Pick<Host, 'name' | 'labels'>): NodeEntry | undefined {
   const { useAllNodes, path, selection, nodes } = storage;
   if (useAllNodes) return { name: host.name, path, selection, resources: {}, errors: [] };
@@ -36,7 +36,7 @@ export function placementFor({ placement, storage }: Settings, ...own: Placement
   return mergePlacements(storage.onlyApplyOSDPlacement ? {} : placement.all, ...own);
 }
 
-/** Whether Rook's spec covers this node, or else this device set. */
+/** Whether Rook's spec covers the device set, if one is given, or else the node. */
 export function rookClaims(
   { rookNodes, rookDeviceSets }: Settings,
   { node, hostname, deviceSet }: { node?: string; hostname?: string; deviceSet?: string },
@@ -51,7 +51,7 @@ export interface NodeObstacle {
   next: string;
 }
 
-/** Why no new OSD is made on a node, if there is a reason. Its existing OSDs are not affected. */
+/** Returns the reason why no new OSD is made on a node, if there is a reason. Existing OSDs are not affected. */
 export function nodeObstacle(settings: Settings, host: Host): NodeObstacle | undefined {
   const { name } = host;
   const entry = entryFor(settings, host);

@@ -1,15 +1,21 @@
 import type { Device } from '@spirula/api';
 import type { Inventory } from './inventory.ts';
 
-/** The buses of a machine's own disks. "nvme" is NVMe over PCIe: over a fabric, the transport is the fabric's. */
+/**
+ * The buses of a machine's own disks. "nvme" means NVMe over PCIe, since NVMe over a fabric has another transport name.
+ */
 const ownTransports = new Set(['sata', 'ata', 'sas', 'spi', 'nvme', 'virtio', 'mmc']);
 
-/** The drivers of real and virtual hardware. RAID controllers and hypervisors give their disks no transport. */
+/**
+ * The kernel names that the drivers of real and virtual hardware use. The name is needed because RAID controllers and
+ * hypervisors give their disks no transport.
+ */
 const hardwareNames = /^((sd|vd|xvd|hd|dasd)[a-z]+|nvme\d+n\d+|(mmcblk|pmem)\d+s?|cciss!.+)$/;
 
 /**
- * What a device is, unless it is known to be one of the node's own disks, or a part or multipath map of one.
- * Anything else may be a workload's volume or someone's backup, and is taken only when the spec lists it.
+ * Says what kind of device this is, unless it is known to be one of the node's own disks, or a partition or multipath
+ * map of such a disk. Any other device may be a workload's volume or someone's backup, and is taken only when the spec
+ * lists it.
  */
 export function foreignKind(device: Device, inventory: Inventory): string | undefined {
   const { type, name, links } = device;

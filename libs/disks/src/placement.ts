@@ -14,7 +14,10 @@ export function requiring(...terms: NodeTerm[]): Placement {
   return { nodeAffinity: { [required]: { nodeSelectorTerms: terms } } };
 }
 
-/** Tolerations and preferences add up, a node must meet every side's requirements, and the rest goes to the later side. */
+/**
+ * Merges placements. Tolerations and preferred affinities add up, and a node must meet the required affinity of every
+ * placement. For any other field, the later placement wins.
+ */
 export function mergePlacements(...placements: Placement[]): Placement {
   const alternatives = placements
     .map((placement) => placement.nodeAffinity?.[required]?.nodeSelectorTerms ?? [])
@@ -71,7 +74,10 @@ export function untolerated({ tolerations = [] }: Steering, taints: Taint[]): Ta
   );
 }
 
-/** Rook's order: the class's resources, else the node's or set's, whose limits and requests each fall back on `osd`. */
+/**
+ * Returns an OSD's resources in Rook's order of precedence. The device class's resources come first. Otherwise the
+ * node's or device set's resources apply, and their limits and requests each fall back on the `osd` entry.
+ */
 export function osdResources(
   all: Record<string, Resources>,
   deviceClass: string | undefined,

@@ -20,11 +20,13 @@ export interface PlannedDisk {
   device: Device;
   use: 'data' | 'metadata' | 'skip';
   reason: string;
-  /** The OSDs that are on it already. */
+  /** The OSDs that are already on the device. */
   existing: History['osds'];
-  /** The OSDs to make on it. */
+  /** The OSDs to make on the device. */
   create?: NewOsds;
-  /** It is skipped for want of a link that cannot be seen offline, so on its node it may be taken. */
+  /**
+   * Set if the device is skipped only because a udev link cannot be seen offline. On its node it may still be taken.
+   */
   unchecked?: boolean;
 }
 
@@ -133,7 +135,10 @@ class Planner {
     for (const device of reserved) this.#skip(device, 'it is kept as a metadata device, and no new disk needs it');
   }
 
-  /** Spirula's own volumes are left out: they are part of the disk that they lie on. */
+  /**
+   * Returns each device's verdict. Spirula's own volumes are left out, since they are part of the disk that they lie
+   * on.
+   */
   result(otherwise: string): PlannedDisk[] {
     const isOwn = (device: Device): boolean =>
       ['lvm', 'crypt'].includes(device.type) &&
@@ -147,7 +152,9 @@ class Planner {
       }));
   }
 
-  /** Every device that is named as a metadata device, by that name. None of them is ever taken for data. */
+  /**
+   * Returns every device that the spec names as a metadata device, by that name. None of them is ever taken for data.
+   */
   #metadataDevices({ config, devices }: Selection): Map<string, Device | undefined> {
     const found = new Map<string, Device | undefined>();
     for (const { metadataDevice } of [config, ...(devices?.value ?? []).map((listed) => listed.config)]) {
@@ -168,7 +175,7 @@ class Planner {
     return this.#barred(device) ?? (reclaimable ? this.#inventory.unfit(device) : this.#inventory.obstacle(device));
   }
 
-  /** What bars a disk bars everything on it. */
+  /** Returns the reason why the history bars a device. If a disk is barred, so is every device that lies on it. */
   #barred(device: Device): string | undefined {
     const parent = this.#inventory.parentsOf(device).find((one) => this.#barred(one) !== undefined);
     return this.#history.barred.get(device.id) ?? (parent && `it lies inside ${parent.path}, which must not be used`);

@@ -5,12 +5,12 @@ import type { Inventory } from './inventory.ts';
 import { foreignKind } from './origin.ts';
 
 /**
- * Whether the spec asks for a device: with which config, or why not. `overwrite` means that the spec names this very
- * disk, and `unchecked` that a link which cannot be seen offline may select it after all.
+ * Whether the spec selects a device, with the device's config if so and the reason if not. `overwrite` means that the
+ * spec names this very disk. `unchecked` means that a udev link which cannot be seen offline may select it after all.
  */
 export type Choice = { config: OsdConfig; by: string; overwrite?: boolean } | { not: string; unchecked?: boolean };
 
-/** Whether a name in a spec can mean only one disk, ever. A kernel name or a port passes to other disks. */
+/** Whether a name in a spec can only ever mean one disk. A kernel name or a by-path link can pass to another disk. */
 export function namesOneDisk(name: string, { type, name: kernelName }: Device): boolean {
   if (type === 'lvm') return basename(name) !== kernelName;
   return /(^|\/)disk\/by-(id|partuuid)\//.test(name);
@@ -49,7 +49,7 @@ function disksOn({ devices }: Inventory): string {
 const isUnseenLink = (name: string, inventory: Inventory): boolean =>
   inventory.linksGuessed && /^(?!mapper\/).+\//.test(name.replace(/^\/dev\//, '')) && !inventory.allNamed(name)[0];
 
-/** Why a name in a spec selects nothing: it fits several disks, or none. */
+/** Explains why a name in a spec selects nothing: the name matches several disks, or none. */
 export function whyNotNamed(name: string, node: string, inventory: Inventory): string {
   const fitting = inventory.allNamed(name);
   if (fitting.length > 1) {
@@ -64,7 +64,7 @@ export function whyNotNamed(name: string, node: string, inventory: Inventory): s
     : `${name} does not exist on ${node}. ${disksOn(inventory)}`;
 }
 
-/** The same in a few words, to follow the name. */
+/** Gives the reason of `whyNotNamed` in a few words, which follow the name in a message. */
 export function missOf(name: string, inventory: Inventory): Extract<Choice, { not: string }> {
   if (isUnseenLink(name, inventory)) return { not: 'cannot be checked offline', unchecked: true };
   return { not: inventory.allNamed(name).length > 1 ? 'fits several disks' : 'does not exist' };
@@ -121,7 +121,7 @@ function byPattern(selection: Selection, inventory: Inventory): Choices {
   return { of, warnings: [] };
 }
 
-/** What is not known about a device never matches. */
+/** Returns the reason why a device does not match the selector. A property that is unknown never matches. */
 function selectorMismatch({ size, rotational, model, vendor }: DeviceSelector, device: Device): string | undefined {
   const { sizeBytes } = device;
   if (size && !(sizeBytes !== undefined && sizeBytes >= size.min && sizeBytes <= size.max)) {

@@ -2,7 +2,7 @@ import type { StringMap } from '@spirula/api';
 
 export const hostnameLabel = 'kubernetes.io/hostname';
 
-/** Above the host, lowest first. */
+/** The Node labels for the CRUSH levels above the host, lowest level first. */
 const topologyLabels = [
   ...['chassis', 'rack', 'row', 'pdu', 'pod', 'room', 'datacenter'].map((type) => `topology.rook.io/${type}`),
   'topology.kubernetes.io/zone',
@@ -11,11 +11,14 @@ const topologyLabels = [
 
 const bucket = (name: string): string => name.replaceAll('.', '-');
 
-/** The CRUSH location that Rook would give, so that OSDs of both can share a tree. `stated` wins over labels. */
+/**
+ * Returns the CRUSH location that Rook would give, so that Rook's and Spirula's OSDs can share a tree. The location
+ * that the spec states, `stated`, wins over the Node's labels.
+ */
 export function crushLocation(host: string, labels: StringMap, root = 'default', stated: StringMap = {}): string {
   const { root: statedRoot = root, host: statedHost = host, ...statedLevels } = stated;
   const levels: StringMap = {};
-  // Bucket names are unique across types, so a repeated one stays on its lowest level only.
+  // Bucket names must be unique across types, so a name that is repeated is used only at its lowest level.
   const taken = new Set([statedRoot, statedHost, ...Object.values(statedLevels)].map(bucket));
   for (const label of topologyLabels) {
     const value = labels[label];
@@ -31,7 +34,7 @@ export function crushLocation(host: string, labels: StringMap, root = 'default',
   ].join(' ');
 }
 
-/** The lowest domain above the host, which a portable OSD must stay in. */
+/** Returns the label of the lowest failure domain above the host. A portable OSD must stay in that domain. */
 export function lowestDomain(labels: StringMap): { key: string; value: string } | undefined {
   return topologyLabels.flatMap((key) => (labels[key] ? [{ key, value: labels[key] }] : []))[0];
 }

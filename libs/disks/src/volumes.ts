@@ -31,11 +31,17 @@ interface AttachmentObject {
 /** A volume that a CSI driver has attached to the node, or is attaching. */
 interface AttachedVolume {
   name: string;
-  /** What its driver calls it. Most clouds put one of these into the disk's serial, WWN or by-id link. */
+  /**
+   * The names that the CSI driver has for the volume. Most clouds put one of them into the disk's serial, WWN or by-id
+   * link.
+   */
   aliases: string[];
-  /** Azure says only at which LUN it is. */
+  /** The LUN at which the volume is attached, which is all that Azure reports. */
   lun?: string;
-  /** Set until the driver has reported on it. The disk appears on the node before that. */
+  /**
+   * When the VolumeAttachment was created. It is set only until the driver reports the volume as attached. The disk
+   * appears on the node before that report.
+   */
   attachingSince?: string;
 }
 
@@ -44,7 +50,10 @@ export interface NodeVolumes {
   attached: AttachedVolume[];
 }
 
-/** Ceph's own volumes are never a disk that can be taken, and one that waits for Ceph must not hold up Ceph's repair. */
+/**
+ * Ceph-CSI's volumes are ignored. They never appear as a disk that can be taken, and an attachment that waits for Ceph
+ * must not hold up Ceph's repair.
+ */
 const isCephDriver = (driver: string): boolean => driver.endsWith('.csi.ceph.com');
 
 /** Picks one node's volumes from the cluster's PersistentVolumes and VolumeAttachments. */
@@ -93,7 +102,7 @@ function devicesOf({ aliases, lun }: AttachedVolume, inventory: Inventory): Devi
   const named = inventory.devices.filter(
     (device) => device.type === 'disk' && wordsOf(device).some((word) => names.some((name) => fits(word, name))),
   );
-  // The path that a driver reports can be its hypervisor's guess, so it counts only if nothing better is known.
+  // The path that a driver reports can be the hypervisor's guess, so it counts only if no serial or by-id link matches.
   if (named.length > 0) return named;
   const isAtLun = (link: string): boolean =>
     lun !== undefined && /(?:\/azure\/|-vmbus-).*lun[-/]?(\d+)$/.exec(link)?.[1] === lun;
@@ -107,7 +116,10 @@ function devicesOf({ aliases, lun }: AttachedVolume, inventory: Inventory): Devi
 const clockSkewMs = 60_000;
 
 export interface VolumeVerdicts {
-  /** The devices that are a volume, with the reason, by id. Whatever lies on one belongs to it too. */
+  /**
+   * The devices that are a Kubernetes volume, with the reason, by id. Whatever lies on such a device is the volume's
+   * too.
+   */
   owned: Map<string, string>;
   /** The disks that may turn out to be a volume that is being attached, with the reason, by id. */
   doubtful: Map<string, string>;
@@ -115,7 +127,7 @@ export interface VolumeVerdicts {
   unresolved: LocalVolume[];
 }
 
-/** Works out which of a node's devices are its volumes. */
+/** Works out which of a node's devices are Kubernetes volumes. */
 export function judgeVolumes({ local, attached }: NodeVolumes, inventory: Inventory): VolumeVerdicts {
   const verdicts: VolumeVerdicts = { owned: new Map(), doubtful: new Map(), unresolved: [] };
   for (const volume of local) {
@@ -128,7 +140,8 @@ export function judgeVolumes({ local, attached }: NodeVolumes, inventory: Invent
     const devices = devicesOf(volume, inventory);
     for (const { id } of devices) verdicts.owned.set(id, `it is the attached volume ${name}`);
     if (devices.length > 0 || attachingSince === undefined) continue;
-    // No driver attaches a volume as a SATA disk, and a disk that was there before the request is not its answer.
+    // No driver attaches a volume as a SATA disk, and a disk that was there before the VolumeAttachment is not its
+    // volume.
     const mayBeIt = ({ type, transport, probedAt }: Device): boolean =>
       type === 'disk' &&
       transport !== 'sata' &&

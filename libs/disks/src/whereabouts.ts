@@ -11,19 +11,19 @@ import { retiredAs } from './history.ts';
 import { Inventory } from './inventory.ts';
 
 // A record keeps the /dev name that its disk had when the record was made. After a swap or a reboot that name can be
-// another disk's, so whatever tells a person where a disk is takes the name from the node's inventory instead.
+// another disk's, so every message that says where a disk is takes the name from the node's inventory instead.
 
-/** The device that is this recorded disk at present, if the node lists it. */
+/** Returns the present device of a recorded disk, if the node's inventory lists it. */
 export function presentDevice({ inventory = [] }: OsdNodeStatus, disk: DiskRef): Device | undefined {
   return new Inventory(inventory).withId(disk.id);
 }
 
-/** Whether a disk's serial also fits another, present or recorded, which a person who goes by it could take for this one. */
+/** Whether a disk's serial also matches another disk, present or recorded, so that a person could confuse the two. */
 function sharesSerial(status: OsdNodeStatus, { id, serial }: DiskRef): boolean {
   return serial !== undefined && disksFitting(status, serial).some((one) => !one.some((disk) => disk.id === id));
 }
 
-/** Names a disk for a message that is kept: by its serial if it has that to itself, or else by its id. */
+/** Names a disk for a message that is stored: by its serial if no other disk shares that, or else by its id. */
 export function nameDisk(status: OsdNodeStatus, disk: DiskRef): string {
   return sharesSerial(status, disk) ? `the disk ${disk.id}` : identifyDisk(disk);
 }
@@ -37,14 +37,15 @@ export function describePresentDisk(status: OsdNodeStatus, disk: DiskRef): strin
 
 export interface SwapAdvice {
   /**
-   * Only `Pull` asks for a disk to be taken out. `Part` is a partition, volume or namespace, whose disk may hold more.
-   * `InUse` is a disk that is being prepared, is free to be, or has an OSD that is not destroyed. `Unconfirmed` is
-   * a disk whose id has changed, so that only its label can tell whether it is the old one.
+   * Only `Pull` asks for a disk to be taken out. `Part` is a partition, logical volume or NVMe namespace, whose disk
+   * may hold other data. `InUse` is a disk that is being prepared, is free to be prepared, or has an OSD that is not
+   * destroyed. `Unconfirmed` is a disk whose id has changed, so that only its label can show whether it is the old
+   * disk.
    */
   state: 'Pull' | 'Gone' | 'Part' | 'InUse' | 'Unconfirmed' | 'Unknown';
-  /** What to do at present. It may name a path, so it must be derived again when the inventory changes. */
+  /** The advice for the present moment. It may name a path, so it must be derived again when the inventory changes. */
   message: string;
-  /** The same without a path, for steps and Events, which are kept. */
+  /** The same advice without a path, for an operation's steps and for Events, which are not rewritten. */
   lasting: string;
 }
 
@@ -53,7 +54,10 @@ export function swappedDisk(osd: Pick<OsdRecord, 'disk' | 'metadataDisk'> & { fa
   return osd.fate === 'SwapMetadata' ? osd.metadataDisk : osd.disk;
 }
 
-/** What a person is to do about the old disk of a replacement. `destroyed` has the uuids of the OSDs that it has destroyed. */
+/**
+ * Says what a person should do about the old disk of a replacement. `destroyed` has the uuids of the OSDs that the
+ * replacement has destroyed.
+ */
 export function swapAdvice(node: string, status: OsdNodeStatus, disk: DiskRef, destroyed: string[]): SwapAdvice {
   const say = (state: SwapAdvice['state'], text: (name: string) => string, slot?: string): SwapAdvice => ({
     state,
@@ -87,7 +91,10 @@ export function swapAdvice(node: string, status: OsdNodeStatus, disk: DiskRef, d
   };
 }
 
-/** Whether it cannot be pulled by itself: it lies on a disk, or is one of the namespaces of an NVMe drive. */
+/**
+ * Whether a device cannot be pulled by itself, because it lies on a disk or is one of several namespaces of an NVMe
+ * drive.
+ */
 function isPartOfDisk({ name, type, parents }: Device, inventory: Device[]): boolean {
   const drive = /^nvme\d+n(?=\d+$)/.exec(name)?.[0];
   const isSibling = (other: Device): boolean =>
@@ -95,13 +102,16 @@ function isPartOfDisk({ name, type, parents }: Device, inventory: Device[]): boo
   return type !== 'mpath' && (type !== 'disk' || parents.length > 0 || inventory.some(isSibling));
 }
 
-/** A disk that has the serial of its slot shares its id with its successor, and a wiped disk may be used again. */
+/**
+ * Returns the reason why the device with the old disk's id must not be pulled, if there is a reason. A disk that has
+ * the serial of its slot shares its id with its successor, and a wiped disk may be used again.
+ */
 function useOf(status: OsdNodeStatus, device: Device, destroyed: string[]): string | undefined {
   const { inventory = [], osds = [], prepare, retired = [] } = status;
   const isOnIt = ({ disk, metadataDisk, walDisk }: Pick<OsdRecord, 'disk' | 'metadataDisk' | 'walDisk'>): boolean =>
     [disk, metadataDisk, walDisk].some((one) => one?.id === device.id);
 
-  // The last prepare stays on record, and its OSDs may have been removed since.
+  // The last prepare stays in the node's status, and its OSDs may have been removed since.
   const isNew = ({ uuid, keptId }: { uuid: string; keptId?: number }): boolean =>
     !destroyed.includes(uuid) &&
     !osds.some((osd) => osd.uuid === uuid) &&
@@ -119,8 +129,8 @@ function useOf(status: OsdNodeStatus, device: Device, destroyed: string[]): stri
   const record = retired.find(({ id }) => id === device.id);
   if (record && retiredAs(record, devices).length === 0) return 'it is a new disk with the serial of the old one';
 
-  // A dead disk can read as blank too, but it is retired in the same write that records its OSD as destroyed.
-  // A metadata device is blank because the replacement has erased its databases.
+  // A dead disk can read as blank too, but it is retired in the same write that records its OSD as destroyed. A
+  // metadata device does not count as free: it is blank because the replacement has erased its databases.
   const isFree =
     own.length > 0 &&
     own.every(({ state, disk }) => state === 'Destroyed' && disk?.id === device.id) &&

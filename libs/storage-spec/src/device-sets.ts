@@ -19,7 +19,7 @@ export interface DeviceSet {
   name: string;
   path: string;
   count: number;
-  /** Empty when the set stands for a claim that already exists. */
+  /** The PVC templates, by role. There are none when the set stands for a claim that already exists. */
   templates: Partial<Record<ClaimRole, Template>>;
   existingClaim?: string;
   portable: boolean;
@@ -32,7 +32,7 @@ export interface DeviceSet {
   preparePlacement: Placement;
   resources: Resources;
   schedulerName?: string;
-  /** These stop this set alone. */
+  /** The errors that stop provisioning for this device set only. */
   errors: Finding[];
 }
 
@@ -120,7 +120,7 @@ function readOsdSettings(annotations: StringMap, path: string, found: Findings):
   };
 }
 
-/** An entry of the old `volumeSources` is a set of one, on a claim that the user made. */
+/** Reads an entry of Rook's old `volumeSources` as a device set of one OSD, on a claim that the user made. */
 export function readVolumeSource(raw: unknown, path: string, warnings: Finding[], floorMiB: number): DeviceSet {
   const found: Findings = { errors: [], warnings };
   const source = z.object({ claimName: z.string() });

@@ -3,7 +3,7 @@ import { readResources, type Resources } from './pods.ts';
 import { type Findings, later, readMap } from './reader.ts';
 import { flag, quantity, text } from './scalars.ts';
 
-/** How an OSD's log file is rotated. Under Rook's `logCollector`, every Ceph daemon writes one on its node. */
+/** How an OSD's log file is rotated. Under Rook's `logCollector`, every Ceph daemon writes a log file on its node. */
 export interface LogCollector {
   periodicity: 'hourly' | 'daily' | 'weekly' | 'monthly';
   maxBytes?: number;
@@ -12,7 +12,7 @@ export interface LogCollector {
 
 const periods = { '1h': 'hourly', hourly: 'hourly', weekly: 'weekly', monthly: 'monthly' } as const;
 
-/** Undefined unless it is enabled. */
+/** Reads Rook's `logCollector`. Returns undefined unless the collector is enabled. */
 export function readLogCollector(raw: unknown, path: string, found: Findings): LogCollector | undefined {
   const fields = { enabled: flag, periodicity: text, maxLogSize: quantity, resources: later };
   const { enabled, periodicity, maxLogSize, resources } = readMap(raw, path, fields, found);

@@ -5,13 +5,13 @@ import { flag, text } from './scalars.ts';
 /** The annotation by which a pod asks Multus for networks. */
 export const multusAnnotation = 'k8s.v1.cni.cncf.io/networks';
 
-/** An entry of that annotation. Without a namespace, it means the pod's own. */
+/** An entry of the Multus annotation. An entry without a namespace means the pod's own namespace. */
 export const Attachment = z.looseObject({ name: z.string().min(1), namespace: z.string().optional() });
 export type Attachment = z.infer<typeof Attachment>;
 
 export interface Network {
   host: boolean;
-  /** For ceph-osd. */
+  /** The command-line flags for ceph-osd. */
   flags: string[];
   multus?: { public?: Attachment; cluster?: Attachment };
 }

@@ -47,7 +47,10 @@ const amounts = z.record(z.string(), quantity);
 const resourceFields = { limits: amounts, requests: amounts };
 export type Resources = Values<typeof resourceFields>;
 
-/** `floorMiB` is the least memory limit allowed, for pods that run an OSD. */
+/**
+ * Reads a pod's requests and limits. `floorMiB` is the lowest memory limit allowed, and is given for pods that run an
+ * OSD.
+ */
 export function readResources(raw: unknown, path: string, found: Findings, floorMiB = 0): Resources {
   const resources = readMap(raw, path, resourceFields, found, {
     claims: 'Resource claims are not passed on. Remove this key.',
@@ -68,7 +71,9 @@ export function readResources(raw: unknown, path: string, found: Findings, floor
   return resources;
 }
 
-/** Rook's other daemons. Their entries come along when a map is pasted, and mean nothing here. */
+/**
+ * The keys of Rook's other daemons. They come along when a map is pasted from a CephCluster, and are silently ignored.
+ */
 const otherDaemons = Object.fromEntries(
   'mon mgr mgr-sidecar arbiter mds rgw rbdmirror cleanup crashcollector exporter logcollector cmdreporter cmd-reporter keyrotation monitoring dashboard clusterMetadata'
     .split(' ')
@@ -96,7 +101,7 @@ export function readByPod<T>(
   };
 }
 
-/** By Rook's keys: osd, osd-<class> and prepareosd. */
+/** Reads Rook's `resources` map, whose keys for OSDs are osd, osd-<class> and prepareosd. */
 export function readResourceMap(
   raw: unknown,
   path: string,

@@ -10,32 +10,32 @@ export interface Policy {
   /** How many operations may tear down running OSDs at once, and in how many failure domains. */
   maxOperations: number;
   maxFailureDomains: number;
-  /** How long a drain may make no progress before it is Stalled. */
+  /** How long a drain may make no progress before the operation is Stalled. */
   stallSeconds: number;
   /** What becomes of a node that is dropped from the spec. */
   autoRemove: Automation;
-  /** What becomes of a disk that has failed, and after how long. */
+  /** What becomes of a disk that has failed. `autoReplaceSeconds` is the delay before that happens. */
   autoReplace: Automation;
   autoReplaceSeconds: number;
   /** Whether a node that has stopped reporting is fenced and evacuated, and after how long. */
   autoEvacuate: boolean;
   autoEvacuateSeconds: number;
-  /** The most OSDs in one wave of an update or a handover. */
+  /** The most OSDs in one wave of an update, an adoption or a release. */
   maxWaveSize: number;
-  /** The rest between two waves of an update. */
+  /** The pause between two waves of an update. */
   wavePauseSeconds: number;
-  /** No new wave begins. */
+  /** While this is set, no new wave of an update begins. */
   pauseUpdates: boolean;
-  /** How long a restarted OSD may stay down before its update or handover is Stalled. */
+  /** How long a restarted OSD may stay down before its update, adoption or release is Stalled. */
   restartSeconds: number;
-  /** OSDs that may be stopped although a pool with no copy to spare then stops too. */
+  /** The ids of OSDs that may be stopped even though a pool with no spare copy then stops serving I/O. */
   stopAnyway: number[];
   /** Lets an update go to an older point release, or to a release newer than Spirula knows. */
   allowUnsupported: boolean;
   /** How long noout is held for an OSD that was stopped on purpose. */
   nooutSeconds: number;
   disruptionBudget: boolean;
-  /** Whether crash reports and daemon metrics are relayed from nodes where Rook does not. */
+  /** Whether Spirula relays crash reports and daemon metrics from the nodes on which Rook does not. */
   relay: boolean;
 }
 

@@ -17,13 +17,13 @@ export interface Probes {
   startupProbe?: ProbeTimes;
 }
 
-/** These are Rook's. An OSD may take two hours to start, because it may have to check its store first. */
+/** The defaults are Rook's. An OSD may take two hours to start, because it may have to check its store first. */
 const defaults = {
   livenessProbe: { initialDelaySeconds: 10, timeoutSeconds: 5 },
   startupProbe: { initialDelaySeconds: 10, timeoutSeconds: 5, periodSeconds: 10, failureThreshold: 720 },
 };
 
-/** Rook ignores a probe's own command too. */
+/** A probe's handler is silently ignored, as it is in Rook. */
 const handlers = { exec: '', httpGet: '', tcpSocket: '', grpc: '' };
 
 /** Reads the entries for OSDs in Rook's `healthCheck`. */

@@ -1,7 +1,7 @@
 const suffixes = ['', 'k', 'M', 'G', 'T', 'P', 'E'];
 const fractions: Record<string, number> = { m: -3, u: -6, n: -9 };
 
-/** The value of a Kubernetes quantity such as 1.5Gi, 4G, 500m or 1e3. Undefined if it is not one. */
+/** Parses a Kubernetes quantity such as 1.5Gi, 4G, 500m or 1e3. Returns undefined if the text is not a quantity. */
 export function parseQuantity(text: string): number | undefined {
   const [, digits, suffix = ''] = /^\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[kMGTPEmun]|[eE][-+]?\d+)?$/.exec(text) ?? [];
   if (digits === undefined) return undefined;

@@ -2,7 +2,7 @@ import type { Finding } from '@spirula/api';
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 
-/** Errors stop what they are about. Warnings stop nothing. */
+/** The problems found in a spec. An error stops provisioning for the part that it is about. A warning stops nothing. */
 export interface Findings {
   errors: Finding[];
   warnings: Finding[];
@@ -11,7 +11,7 @@ export interface Findings {
 export type Fields = Record<string, z.ZodType>;
 export type Values<F extends Fields> = { [Key in keyof F]?: z.output<F[Key]> };
 
-/** What to say about a key that is known but has no effect here. */
+/** The warning for each key that is known but has no effect here. An empty text means that there is no warning. */
 export type Notes = Record<string, string>;
 
 export const isMap = (value: unknown): value is Record<string, unknown> =>
@@ -25,8 +25,8 @@ const isOff = (value: unknown): boolean =>
   (typeof value === 'object' && Object.values(value ?? {}).every(isUnset));
 
 /**
- * Reads one map of a spec. Each field is read alone, so that every mistake is reported and none hides another.
- * A key that is not a field gets its note, or the nearest field's name.
+ * Reads one map of a spec. Each field is read separately, so that every mistake is reported and none hides another. A
+ * key that is not a field gets a warning with its text from `notes`, or else with the nearest known key.
  */
 export function readMap<F extends Fields>(
   raw: unknown,
@@ -70,7 +70,9 @@ export function readValue<T>(raw: unknown, path: string, schema: z.ZodType<T>, f
   return undefined;
 }
 
-/** For a value that Rook passes over when it is wrong. `instead` says what happens then. */
+/**
+ * Reads a value that Rook ignores when it is wrong, so a mistake is only a warning. `instead` says what happens then.
+ */
 export function readOrWarn<T>(
   raw: unknown,
   path: string,
@@ -85,7 +87,7 @@ export function readOrWarn<T>(
   return value;
 }
 
-/** For a part that is read later by readMap or readList, which need to see its null keys. */
+/** The schema for a part that is read later by `readMap` or `readList`, which need to see its null keys. */
 export const later = z.unknown();
 
 function withoutNulls(value: unknown, schema?: z.ZodType): unknown {
@@ -111,7 +113,7 @@ export function readList<T>(
   return raw.flatMap((item: unknown, index) => (item === null ? [] : (read(item, `${path}[${index}]`) ?? [])));
 }
 
-/** The known word that this one is likely a misspelling of. */
+/** Returns the known word of which `word` is probably a misspelling. */
 export function nearestOf(word: string, known: string[]): string | undefined {
   const gap = (other: string): number => distance(word.toLowerCase(), other.toLowerCase());
   const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));

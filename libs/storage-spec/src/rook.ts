@@ -11,7 +11,10 @@ function defined(spec: Spec): Spec {
   return Object.fromEntries(Object.entries(spec).filter(([, value]) => !isUnset(value)));
 }
 
-/** The entries of one of Rook's per-daemon maps that concern OSDs. Anything else is left for the reader to judge. */
+/**
+ * Keeps the entries of one of Rook's per-daemon maps that concern OSDs. A value that is not a map is returned as it is,
+ * so that the code which reads the spec reports it.
+ */
 function forOsds(map: unknown): unknown {
   if (!isMap(map)) return map;
   const kept = defined(
@@ -20,7 +23,7 @@ function forOsds(map: unknown): unknown {
   return Object.keys(kept).length > 0 ? kept : undefined;
 }
 
-/** The fields of an OsdCluster that default to its Rook cluster's. */
+/** Returns the defaults that an OsdCluster takes from its CephCluster's spec. */
 export function rookDefaults(rook: Spec): Spec {
   return defined({
     image: dig(rook, 'cephVersion', 'image'),
@@ -38,7 +41,9 @@ export function rookDefaults(rook: Spec): Spec {
   });
 }
 
-/** The fields that an OsdCluster must state for itself, to make the OSDs that this Rook cluster would. */
+/**
+ * Returns the fields that an OsdCluster must state itself, in order to make the OSDs that this CephCluster would make.
+ */
 export function rookStorage(rook: Spec): Spec {
   return defined({ storage: rook.storage, placement: forOsds(rook.placement), resources: forOsds(rook.resources) });
 }
@@ -55,10 +60,13 @@ export function rookNodes(rook: Spec | undefined): 'all' | Set<string> {
 export const rookDeviceSets = (rook: Spec | undefined): Set<string> =>
   namesIn(dig(rook, 'storage', 'storageClassDeviceSets'));
 
-/** Whether Rook has been told to keep the cipher that every release knows. */
+/** Whether the CephCluster keeps the daemons' cephx keys on the aes cipher, which every Ceph release supports. */
 export const pinsOldCipher = (rook: Spec): boolean => dig(rook, 'security', 'cephx', 'daemon', 'keyType') === 'aes';
 
-/** Settings under which Rook acts on OSDs that are not its own: the path, what it would do, and the safe value. */
+/**
+ * The settings under which Rook acts on OSDs that are not its own. Each entry has the setting's path, what Rook would
+ * do, and the safe value.
+ */
 export const rookHazards = [
   ['storage.allowOsdCrushWeightUpdate', "reweight Spirula's OSDs, which undoes a drain", 'false'],
   ['storage.migration.confirmation', 'make OSDs anew', '""'],

@@ -2,7 +2,7 @@ import { RE2JS } from 're2js';
 import { z } from 'zod';
 import { parseQuantity } from './quantity.ts';
 
-// Rook wants some of these quoted and others bare, and people write both. Both mean the same here.
+// Rook wants some numbers and booleans quoted and others bare, and people write both. These schemas accept both forms.
 
 export const text = z.union([z.string(), z.number().transform(String)], 'Expected text');
 
@@ -66,7 +66,9 @@ export interface Pattern {
 const maxPatternLength = 4096;
 const maxPatternSteps = 5000;
 
-/** Go's syntax, as in Rook, matched in linear time so that no pattern can hang a service. */
+/**
+ * A regular expression in Go's syntax, as in Rook. It is matched in linear time, so that no pattern can hang a service.
+ */
 export const pattern = text.transform((source, context): Pattern => {
   try {
     if (source.length > maxPatternLength) throw new Error(`it is longer than ${maxPatternLength} characters`);
@@ -80,7 +82,10 @@ export const pattern = text.transform((source, context): Pattern => {
   }
 });
 
-/** cephadm's form: "2T" (to within its last digit), "1T:4T", ":4T" or "1T:". T and TB are decimal, Ti and TiB binary. */
+/**
+ * A size or a range of sizes, as cephadm writes them: "2T" (to within its last digit), "1T:4T", ":4T" or "1T:". T and
+ * TB are decimal units, and Ti and TiB are binary units.
+ */
 export const sizeRange = text.transform((source, context): { source: string; min: number; max: number } => {
   const bounds = source.split(':').map((part) => part.trim());
   const [low, high] = bounds.map(sizeOf);

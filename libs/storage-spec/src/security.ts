@@ -36,12 +36,12 @@ export function readSecurity(raw: unknown, path: string, found: Findings): Secur
 function readKeyGeneration(raw: unknown, path: string, found: Findings): number {
   const { daemon } = readMap(raw, path, { daemon: later }, found, { csi: '', rbdMirrorPeer: '', allowedCiphers: '' });
   const fields = { keyRotationPolicy: z.enum(['Disabled', 'KeyGeneration']), keyGeneration: whole(0) };
-  // A new key has the monitors' preferred cipher, which Rook sets from keyType.
+  // `keyType` is ignored, since a new key gets the monitors' preferred cipher, which Rook sets from `keyType`.
   const { keyRotationPolicy, keyGeneration = 0 } = readMap(daemon, `${path}.daemon`, fields, found, { keyType: '' });
   return keyRotationPolicy === 'KeyGeneration' ? keyGeneration : 0;
 }
 
-/** The first time after `last` that the schedule names, in UTC. */
+/** Returns the schedule's first time after `last`. The schedule is in UTC, unless it starts with TZ= or CRON_TZ=. */
 export function nextRotation(schedule: string, last: Date): Date | undefined {
   const [, zone = 'UTC', pattern = ''] = /^(?:(?:CRON_)?TZ=(\S+) +)?(.*)$/.exec(schedule.trim()) ?? [];
   return new Cron(pattern, { timezone: zone }).nextRun(last) ?? undefined;
@@ -60,7 +60,10 @@ function readSchedule(raw: unknown, path: string, found: Findings): string | und
   }
 }
 
-/** A text says why the service cannot be used. That stops only what needs it, so it is not among the spec's errors. */
+/**
+ * Reads `security.kms`. A string result says why the key management service cannot be used. That stops only the work
+ * that needs the service, so it is not among the spec's errors.
+ */
 function readKms(raw: unknown, path: string, found: Findings): Vault | string | undefined {
   const values = readMap(raw, path, { connectionDetails: textMap, tokenSecretName: text }, found);
   const details: StringMap = values.connectionDetails ?? {};

@@ -39,7 +39,10 @@ const configNotes: Notes = {
 
 const [osdCount, megabytes] = [whole(1), whole(0, 2 ** 31)];
 
-/** Rook takes a number that it cannot use for 1 OSD on a cluster or a node, and for none given on a device. */
+/**
+ * Reads a `config` map. If `osdsPerDevice` is unusable, Rook takes it as 1 on a cluster or a node, and as unset on a
+ * device, and so does this function.
+ */
 function readConfig(raw: unknown, path: string, found: Findings, of: 'node' | 'device'): OsdConfig {
   const outside = notesFor(
     Object.keys(selectionFields),
@@ -80,7 +83,7 @@ function notesFor(keys: string[], note: string): Notes {
   return Object.fromEntries(keys.map((key) => [key, note]));
 }
 
-/** For the maps that have a `config` key. */
+/** The warnings for a key that belongs inside `config` but was written beside it. */
 const misplacedConfig = notesFor(Object.keys(configFields), 'It is ignored beside config. Move it into config.');
 
 const selectorFields = { size: sizeRange, rotational: flag, model: text, vendor: text };
@@ -137,7 +140,8 @@ export function readSelection(values: Values<typeof selectionFields>, path: stri
     if (!device) nameless.push({ path: at, message: 'This device has no name. Write "- name: sdb".' });
     return device;
   });
-  // Rook passes over such an entry. But with none left, a wider selector would apply here.
+  // Rook skips a device without a name, so that is only a warning. If no device is left it is an error, because a wider
+  // selector would then apply.
   for (const finding of nameless) (devices.length > 0 ? found.warnings : found.errors).push(finding);
   for (const key of ['deviceFilter', 'devicePathFilter'] as const)
     if (values[key]?.source === 'all')
@@ -146,7 +150,8 @@ export function readSelection(values: Values<typeof selectionFields>, path: stri
         message: 'Rook takes "all" for every disk, but here it is only a pattern. Set useAllDevices instead.',
       });
   const selector = readMap(values.deviceSelector, `${path}.deviceSelector`, selectorFields, found);
-  // A selector narrows, so one that is misread would widen the choice. That is too dangerous for a warning.
+  // deviceSelector narrows the choice of disks, so ignoring a misspelt key would widen it. That is too dangerous for a
+  // mere warning.
   if (isMap(values.deviceSelector) && Object.keys(values.deviceSelector).some((key) => !(key in selectorFields))) {
     found.errors.push({
       path: `${path}.deviceSelector`,
@@ -173,7 +178,7 @@ function readDevice(raw: unknown, path: string, found: Findings): ListedDevice |
     : { name, path, config: readConfig(values.config, `${path}.config`, found, 'device') };
 }
 
-/** A node's own fields where it sets them, and the cluster's elsewhere. */
+/** Merges two selections. The node's own fields apply where it sets them, and the cluster's apply elsewhere. */
 export function inherit(cluster: Selection, node: Selection): Selection {
   return {
     useAllDevices: node.useAllDevices ?? cluster.useAllDevices,
@@ -186,10 +191,13 @@ export function inherit(cluster: Selection, node: Selection): Selection {
   };
 }
 
-/** Only the first of these that is set chooses disks, as in Rook. */
+/** Only the first of these selectors that is set chooses disks, as in Rook. */
 const precedence = ['devices', 'deviceFilter', 'devicePathFilter', 'useAllDevices'] as const;
 
-/** The keys of the selectors that are set, the winner first. deviceSelector narrows the winner, or stands alone. */
+/**
+ * Returns the paths of the selectors that are set, starting with the selector that applies. deviceSelector is not
+ * listed, because it narrows that selector or is used alone.
+ */
 export function selectorPaths(selection: Selection): string[] {
   return precedence.flatMap((key) => (selection[key]?.value ? [selection[key].path] : []));
 }

@@ -38,9 +38,9 @@ export interface Settings {
   /** The nodes whose disks Rook takes. */
   rookNodes: 'all' | Set<string>;
   rookDeviceSets: Set<string>;
-  /** What holds for Rook's own OSDs, whatever the OsdCluster says. */
+  /** The security settings of Rook's own OSDs, whatever the OsdCluster says. */
   rookSecurity: Security;
-  /** These stop all provisioning. Nodes and device sets carry the errors that stop only them. */
+  /** The errors that stop all provisioning. Each node and device set carries the errors that stop only itself. */
   errors: Finding[];
   warnings: Finding[];
 }
@@ -69,11 +69,13 @@ const fields = {
 export interface ReadOptions {
   /** Where the spec lies in its file, for the paths in findings. */
   path?: string;
-  /** The spec of the CephCluster that it names. */
+  /** The spec of the CephCluster that the OsdCluster names. */
   rook?: Record<string, unknown>;
 }
 
-/** Never throws: whatever is wrong comes back as an error or a warning, with its path. */
+/**
+ * Reads an OsdCluster's spec. It never throws: whatever is wrong comes back as an error or a warning, with its path.
+ */
 export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions = {}): Settings {
   const found: Findings = { errors: [], warnings: [] };
   const own = readMap(spec, path, fields, found);
@@ -83,7 +85,7 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     `${key in own || !(key in inherited) ? path : 'CephCluster.spec'}.${key}`;
   const policy = readPolicy(values.policy, at('policy'), found);
   const { minimumMemoryMiB } = policy;
-  // Each part of it is inherited alone, so that an OsdCluster can state one and follow Rook in the others.
+  // Each key of `security` is inherited separately, so that an OsdCluster can state one and follow Rook in the others.
   const security =
     isMap(inherited.security) && isMap(own.security) ? { ...inherited.security, ...own.security } : values.security;
   const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);

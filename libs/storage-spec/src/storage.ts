@@ -8,10 +8,10 @@ import { inherit, readSelection, type Selection, selectionFields, selectionNotes
 export interface NodeEntry {
   name: string;
   path: string;
-  /** With what it inherits from the cluster. */
+  /** The node's selection of disks, including what the node inherits from the cluster. */
   selection: Selection;
   resources: Resources;
-  /** These stop this node alone. */
+  /** The errors that stop provisioning on this node only. */
   errors: Finding[];
 }
 
@@ -19,7 +19,7 @@ export interface Storage {
   path: string;
   useAllNodes: boolean;
   selection: Selection;
-  /** By name. Empty under useAllNodes. */
+  /** The listed nodes, by name. The map is empty if `useAllNodes` is set. */
   nodes: Map<string, NodeEntry>;
   deviceSets: DeviceSet[];
   scheduleAlways: boolean;

@@ -5,7 +5,7 @@ import { explain } from '../cause.ts';
 import { PassingRefusal, Refusal } from './free.ts';
 
 export interface Attempt {
-  /** The paths of the devices that it has found so far. */
+  /** Returns the paths of the devices that the attempt has found so far. */
   paths(): string[];
   /** Removes what earlier attempts left, and throws a Refusal unless the disks are free. */
   check(): Promise<void>;

@@ -5,8 +5,9 @@ import { messageOf } from '@spirula/runtime/errors';
 import { PassingRefusal, Refusal } from './free.ts';
 
 /**
- * A format has its header near the start of its device. A new disk has zeros there, and so has one that was cleared by
- * blkdiscard, by ceph-volume's zap (10 MiB), as Rook's manual says (200 KiB), or of its partitions by sgdisk.
+ * A format has its header within this many bytes of the start of its device. A new disk has zeros there. So does a disk
+ * that was cleared by blkdiscard, by ceph-volume's zap (10 MiB) or as Rook's manual says (200 KiB), and a disk whose
+ * partitions sgdisk has erased.
  */
 const headBytes = 128 * 1024;
 const blockBytes = 4096;
@@ -14,7 +15,10 @@ const blockBytes = 4096;
 const isZero = (head: Buffer, from: number, to: number): boolean => head.subarray(from, to).every((byte) => byte === 0);
 const has = (head: Buffer, at: number, text: string): boolean => head.toString('latin1', at, at + text.length) === text;
 
-/** What is left of a well-known format once its signature has been erased, which shows that someone gave it up. */
+/**
+ * Tests for what is left of a well-known format once its signature has been erased. Such remains show that someone
+ * wiped the device on purpose.
+ */
 const remains: Record<string, (head: Buffer) => boolean> = {
   'ext4 after wipefs': (head) => isZero(head, 0, 1024) && isZero(head, 0x438, 0x43a) && has(head, 0x454, '\v\0\0\0'),
   'XFS after wipefs': (head) => [512, 4096].some((sector) => has(head, sector, 'XAGF')),
@@ -23,7 +27,8 @@ const remains: Record<string, (head: Buffer) => boolean> = {
   'LUKS after wipefs': (head) => has(head, 0, '\0\0\0\0\0\0\0\x01aes') || has(head, 4096, '{"keyslots":'),
   'LVM after wipefs or pvremove': (head) => isZero(head, 0, 512) && has(head, 4100, ' LVM2 x[5A%r0N*>'),
   'BlueStore after wipefs': (head) => /^\0{22}\n[0-9a-f-]{36}\n/.test(head.toString('latin1', 0, 60)),
-  // The superblock of BlueFS follows the label. It has two version bytes, a length, two uuids, a counter and the block size.
+  // The superblock of BlueFS follows the label. It has two version bytes, a length, two uuids, a counter and the block
+  // size.
   'BlueStore without its label': (head) =>
     isZero(head, 0, 4096) && has(head, 4097, '\x01') && head.readUInt32LE(4096 + 46) === blockBytes,
 };
@@ -37,7 +42,7 @@ async function readHead(path: string): Promise<Buffer> {
 
 /**
  * Throws a Refusal unless a device on which libblkid finds nothing also reads as empty, since libblkid does not know
- * every format. `overwrite` has the ids of the devices whose content a person has given up.
+ * every format. `overwrite` has the ids of the devices that a person has allowed to be overwritten.
  */
 export async function requireEmpty({ id, path }: Pick<Device, 'id' | 'path'>, overwrite: string[] = []): Promise<void> {
   if (overwrite.includes(id)) return;
@@ -52,8 +57,8 @@ export async function requireEmpty({ id, path }: Pick<Device, 'id' | 'path'>, ov
 }
 
 /**
- * Makes a device read as empty once its BlueStore label, in the first block, is erased too. Only blocks that hold
- * something are written, because a failing disk may take no others.
+ * Zeroes the start of a device after the first block, so that the device reads as empty once the BlueStore label in
+ * that block is erased too. Only blocks that hold data are written, because a failing disk may reject other writes.
  */
 export async function clearBehindLabel(path: string): Promise<void> {
   const head = await readHead(path);

@@ -8,16 +8,18 @@ import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
 import { bluestoreLabels } from '../label.ts';
 
-/** The disk is not provably free, and nothing was written to it. */
+/** Thrown when a disk is not provably free. Nothing has been written to the disk. */
 export class Refusal extends Error {}
 
-/** One whose cause is not what the data disk holds, and so can end with no udev event for that disk. */
+/**
+ * A Refusal whose cause is not the data disk's content, so the cause can go away without a udev event for that disk.
+ */
 export class PassingRefusal extends Refusal {}
 
 const Signatures = z.object({ signatures: z.array(z.object({ type: z.string(), uuid: z.string().nullable() })) });
 export type Signature = z.infer<typeof Signatures>['signatures'][number];
 
-/** Every format that libblkid finds on the device itself, wherever on it. Nothing is erased. */
+/** Lists every signature that libblkid finds on the device itself, at any offset. Nothing is erased. */
 export async function signaturesOn(path: string): Promise<Signature[]> {
   const output = await run(['wipefs', '--no-act', '--json', '--output', 'TYPE,UUID', path]);
   return output.trim() === '' ? [] : Signatures.parse(JSON.parse(output)).signatures;
@@ -50,7 +52,7 @@ async function findObstacle(path: string): Promise<string | undefined> {
     if ((await bluestoreLabels(disk)).some(({ offset }) => offset === 0))
       return `lies inside ${disk}, which holds a Ceph OSD`;
   }
-  // The kernel refuses this while anything has the device mounted, mapped or claimed.
+  // The kernel refuses an exclusive open while anything has the device mounted, mapped or claimed.
   await (await open(path, constants.O_RDONLY | constants.O_EXCL)).close();
   return undefined;
 }

@@ -3,8 +3,8 @@ import { run } from '@spirula/runtime/exec';
 import { type PhysicalVolume, physicalVolume, volumeAt, volumes } from '../lvm.ts';
 import { Refusal, requireFree, signaturesOn } from './free.ts';
 
-// Spirula lays out the volumes and ceph-volume fills them. Every name is made from an OSD's uuid,
-// so that whatever a killed Job leaves behind can be told from anyone else's.
+// Spirula lays out the volumes and ceph-volume fills them. Every name is made from an OSD's uuid, so that whatever a
+// killed Job leaves behind can be distinguished from anyone else's volumes.
 
 export type Role = 'block' | 'db';
 
@@ -20,7 +20,10 @@ export async function requireFreeForData({ path, type }: Device): Promise<void> 
     throw new Refusal(`${path} is tagged as a volume of the Ceph OSD ${owner}`);
 }
 
-/** Returns the volume group that is on it already, if it is one of this Ceph cluster's groups of databases. */
+/**
+ * Throws a Refusal unless the device is free, or holds only this Ceph cluster's databases. In the second case it
+ * returns the name of the device's volume group.
+ */
 export async function requireFreeForDatabases(device: Device, fsid: string): Promise<string | undefined> {
   const [signature, second] = await signaturesOn(device.path);
   if (device.type === 'lvm' || signature?.type !== 'LVM2_member' || second) {
@@ -39,18 +42,21 @@ export async function requireFreeForDatabases(device: Device, fsid: string): Pro
 
 async function createGroup({ path }: Device, uuid: string, role: Role): Promise<string> {
   const group = role === 'block' ? `ceph-${uuid}` : `ceph-db-${uuid}`;
-  // No --force and no --yes: LVM then makes one more check for signatures.
+  // --force and --yes are left out, so that LVM makes one more check for signatures.
   await run(['pvcreate', '--norestorefile', '--uuid', physicalUuid(uuid, role), path]);
   await run(['vgcreate', '--physicalextentsize', '4m', group, path]);
   return group;
 }
 
-/** Room that LVM may keep for itself beyond what the plan allows for, since it aligns its extents to the device. */
+/**
+ * The space that LVM may keep for itself beyond what the plan allows for, since it aligns its extents to the device.
+ */
 const alignmentBytes = 64 * 2 ** 20;
 
 /**
- * The extents for each of `count` new volumes. The plan knows only the device's size, so where LVM has slightly fewer
- * extents than the plan counted on, the volumes share what there is. They do that too if no size was planned.
+ * Returns the number of extents for each of `count` new volumes. The plan knows only the device's size, so if LVM has
+ * slightly fewer extents than the plan counted on, the volumes share the free extents evenly. They also share them
+ * evenly if no size was planned.
  */
 export function extentsFor(
   path: string,
@@ -68,9 +74,9 @@ export function extentsFor(
 }
 
 export interface NewVolumes {
-  /** Their names, as GROUP/VOLUME, one for each of the item's OSDs. */
+  /** The volumes' names, as GROUP/VOLUME, one for each of the PrepareItem's OSDs. */
   volumes: string[];
-  /** The size of each. It is absent for a logical volume of the user's, which is taken whole. */
+  /** The size of each volume. It is absent for a logical volume that the user made, which is taken whole. */
   bytes?: number;
 }
 
@@ -88,7 +94,7 @@ async function createVolumes(
   return { volumes: uuids.map((uuid) => `${group}/osd-${role}-${uuid}`), bytes: extents * physical.vg_extent_size };
 }
 
-/** What to pass as --data, for each of the item's OSDs. */
+/** Creates any data volumes that are needed, and returns ceph-volume's --data for each of the item's OSDs. */
 export async function layOutData(device: Device, { mode, osds }: PrepareItem): Promise<string[]> {
   if (mode === 'raw') return [device.path];
   if (device.type === 'lvm') return [(await volumeAt(device.path)).fullName];
@@ -97,7 +103,7 @@ export async function layOutData(device: Device, { mode, osds }: PrepareItem): P
   return (await createVolumes(group, device, 'block', uuids)).volumes;
 }
 
-/** What to pass as --block.db, for each of the item's OSDs. */
+/** Creates any database volumes that are needed, and returns ceph-volume's --block.db for each of the item's OSDs. */
 export async function layOutDatabases(
   device: Device,
   group: string | undefined,

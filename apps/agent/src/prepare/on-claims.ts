@@ -38,7 +38,7 @@ export async function main(): Promise<void> {
         args.push(flags[role], key === undefined ? path : await openClaim(path, task.uuid, role, async () => [key]));
       }
       await cephVolume(args, task.uuid);
-      // An open mapping would keep the volume from moving to the OSD's node.
+      // An open dm-crypt mapping would keep the volume from moving to the node on which the OSD will run.
       await closeCrypt({ uuid: task.uuid });
     },
     undo: () => undoAll([task.uuid]),
@@ -46,7 +46,9 @@ export async function main(): Promise<void> {
   await writeFile(agentPaths.lastWords, JSON.stringify(outcome));
 }
 
-/** A key that Vault already has is never replaced, since some volume may still need it. */
+/**
+ * Returns the claims' LUKS key. A key that Vault already has is never replaced, since some volume may still need it.
+ */
 async function keyFor({ vaultKey }: ClaimTask): Promise<string> {
   if (vaultKey !== undefined) {
     const vault = Vault.fromEnvironment();

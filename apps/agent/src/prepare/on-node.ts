@@ -19,7 +19,10 @@ export async function main(): Promise<void> {
   const kube = Kube.fromEnvironment();
   const read = (): Promise<OsdNode> => readOwnNode(kube, env.SPIRULA_NAMESPACE, env.SPIRULA_OSD_NODE);
 
-  /** False if the item has moved on, as it has when this pod is a repeat or wakes up late. */
+  /**
+   * Changes an item's state. Returns false if the item is no longer in the state `from`, or another Job owns the
+   * prepare, which happens when this pod is a repeat or resumes late.
+   */
   const advance = (index: number, from: PrepareItem['state'], change: Partial<PrepareItem>): Promise<boolean> =>
     retryOnConflict(async () => {
       const node = await read();

@@ -7,10 +7,13 @@ import { run } from '@spirula/runtime/exec';
 import { scanDevices } from '../devices.ts';
 import { PassingRefusal, Refusal } from './free.ts';
 
-/** The kernel's own limit. */
+/** The most symbolic links to follow in one path, which is also the kernel's limit. */
 const mostLinks = 40;
 
-/** Follows a path of the node, whose root is at `root`. The kernel would look for a link's absolute target in this container. */
+/**
+ * Resolves the symbolic links in a path of the node, whose root is mounted at `root`. The kernel cannot do this, since
+ * it would look for a link's absolute target in this container.
+ */
 async function follow(root: string, path: string): Promise<string> {
   const pending = path.split('/');
   let [at, links] = ['/', 0];
@@ -25,7 +28,7 @@ async function follow(root: string, path: string): Promise<string> {
   return join(root, at);
 }
 
-/** The same for every name of one device. */
+/** Returns a key that is the same for every path to one device or file. */
 async function identityOf(path: string): Promise<string> {
   const found = await stat(path);
   return found.isBlockDevice() ? String(found.rdev) : `${found.dev}:${found.ino}`;
@@ -36,15 +39,16 @@ async function volumeIdentity(root: string, { name, path }: LocalVolume): Promis
     return await identityOf(await follow(root, path));
   } catch (error) {
     if (['ENOENT', 'ENOTDIR', 'ELOOP'].includes((error as NodeJS.ErrnoException).code ?? '')) return undefined;
-    // A volume that is the mount point of a failed disk has a filesystem, and must not hold up the other disks.
+    // EIO means that the path is the mount point of a failed disk. That disk has a filesystem, so it is refused anyway,
+    // and it must not hold up the other disks.
     if ((error as NodeJS.ErrnoException).code === 'EIO') return undefined;
     throw new PassingRefusal(`the path of the PersistentVolume ${name} cannot be followed (${messageOf(error)})`);
   }
 }
 
 /**
- * Throws a Refusal if a device, or one that it lies on, is a workload's: the path of one of `volumes` leads to it, or a
- * pod has it as a raw block volume.
+ * Throws a Refusal if a device, or a device under it, belongs to a workload: the path of one of `volumes` leads to the
+ * device, or a pod uses the device as a raw block volume.
  */
 export async function requireNoWorkload(
   { path }: Pick<Device, 'path'>,

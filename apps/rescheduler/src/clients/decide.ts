@@ -7,17 +7,20 @@ import { couldBeMapping, type RbdVolume } from './volumes.ts';
 /** A volume that a node has mapped for writing, since pods that use it run there. */
 export interface Mapping {
   volume: RbdVolume;
-  /** The uids of those pods. */
+  /** The uids of the pods that use the volume. */
   pods: string[];
-  /** Undefined unless Ceph was asked, and answered. */
+  /** The image's watchers. This is undefined unless Ceph was asked and answered. */
   watchers?: Watcher[];
 }
 
-/** What tells one node's client from another's. It is read only when a watcher is not yet known as this node's. */
+/**
+ * The facts that distinguish one node's RBD client from another's. They are read only when a watcher is not yet known
+ * to be this node's.
+ */
 export interface Surroundings {
   nodes: Node[];
   sightings: Sighting[];
-  /** The volume of each VolumeAttachment. */
+  /** The PersistentVolume name of each VolumeAttachment. */
   attached: string[];
 }
 
@@ -33,8 +36,9 @@ export interface Facts {
 const bootOf = ({ status }: Node): string => status.nodeInfo.bootID;
 
 /**
- * The kubelet unmaps a volume only when no pod needs it, and Linux's client keeps its nonce for as long as it maps
- * anything, even across lost connections. So a sighting holds until the node reboots or other pods use the volume.
+ * Returns the recorded Sighting that is still valid for a mapping. The kubelet unmaps a volume only when no pod needs
+ * it, and the kernel's client keeps its nonce for as long as it maps anything, even across lost connections. So a
+ * Sighting is valid until the node reboots or other pods use the volume.
  */
 export function sightingOf({ volume, pods }: Mapping, node: Node, recorded: Sighting[]): Sighting | undefined {
   return recorded.find(
@@ -46,9 +50,10 @@ const mappersOf = ({ volume, watchers = [] }: Mapping): Watcher[] =>
   watchers.filter((watcher) => couldBeMapping(volume, watcher) && isOneClient(watcher.client));
 
 /**
- * Linux shares one client among the images of a cluster, so most watchers are known from another volume. rbd-nbd has a
- * client for each image, and looks like any other program: a watcher that was recorded while it was alone may be
- * rbd-mirror, seen while rbd-nbd was restarting. So it counts as known only for as long as it stays alone.
+ * Returns the watcher that is already recorded as this node's client. The kernel shares one client among the images of
+ * a cluster, so most watchers are known from another volume. rbd-nbd has a client for each image, and looks like any
+ * other program: a watcher that was recorded as an image's only watcher may be rbd-mirror, seen while rbd-nbd was
+ * restarting. So such a watcher counts as known only while it remains the only one.
  */
 export function knownWatcher(mapping: Mapping, node: Node, recorded: Sighting[]): Watcher | undefined {
   const mappers = mappersOf(mapping);
@@ -60,24 +65,26 @@ export function knownWatcher(mapping: Mapping, node: Node, recorded: Sighting[])
   );
 }
 
-/** Which of an image's watchers is this node. A wrong guess would fence a healthy node, so there is none. */
+/** Returns the image's watcher that is this node's client. It never guesses, as that could fence a healthy node. */
 function identify(mapping: Mapping, { node, recorded, surroundings }: Facts): Watcher | undefined {
   const known = knownWatcher(mapping, node, recorded);
   if (known || !surroundings) return known;
   const { volume } = mapping;
   const { nodes, sightings, attached } = surroundings;
   const mapped = [...new Map(mappersOf(mapping).map((watcher) => [watcher.client, watcher])).values()];
-  // The watch that is missing may be this node's.
+  // The image has fewer watchers than VolumeAttachments, and the missing watcher may be this node's.
   if (volume.access === 'manyNodes' && mapped.length < attached.filter((name) => name === volume.name).length)
     return undefined;
-  // These are other nodes' clients, this node's from before a reboot, whose watches linger, and its other programs.
+  // `taken` has the clients that cannot be this mapping's: other nodes' clients, this node's clients from before a
+  // reboot, whose watches linger, and the clients of this node's other programs.
   const isInQuestion = (one: Sighting): boolean =>
     one.node === node.metadata.name && one.bootId === bootOf(node) && one.volume === volume.name;
   const taken = new Set([...sightings, ...recorded].flatMap((one) => (isInQuestion(one) ? [] : one.client)));
   const candidates = mapped.filter(({ client }) => !taken.has(client));
   if (candidates.length === 1) return candidates[0];
 
-  // Addresses tell them apart only if none is translated, which shows in each being a different Node's own.
+  // Addresses distinguish the candidates only if there is no NAT. That is taken to be so when each candidate has the
+  // address of a different Node.
   const owners = candidates.map(({ client }) => {
     const [owner, second] = nodes.filter((one) => addressesOf(one).includes(addressOf(client) ?? ''));
     return second ? undefined : owner?.metadata.name;
@@ -86,7 +93,7 @@ function identify(mapping: Mapping, { node, recorded, surroundings }: Facts): Wa
   return candidates[owners.indexOf(node.metadata.name)];
 }
 
-/** What the node's record should say. */
+/** Returns the Sightings that the node's record of clients should hold. */
 export function decide(facts: Facts): Sighting[] {
   const { node, pods, recorded, mappings } = facts;
   const seen = mappings.flatMap((mapping): Sighting[] => {

@@ -9,27 +9,31 @@ import { decide, knownWatcher, type Mapping, sightingOf, type Surroundings } fro
 import { allSightings, readRecord, type RecordName, sightingsIn, writeRecord } from './records.ts';
 import { asRbd, claimsOf, imagesIn, podsOn, type RbdVolume, volumesOf } from './volumes.ts';
 
-/** After this many tries at one, two, four seconds and so on, a client that stays unknown is left to the resync. */
+/**
+ * An unknown client is looked for again after one, two, four seconds and so on. After this many tries it is left to the
+ * periodic resync.
+ */
 const quickTries = 8;
 
-/** It only saves work, and a worker that lacks it does the same. */
+/** What the last reconcile of a node found out. It is only a cache: a worker without it reaches the same result. */
 interface Memo {
-  /** By the uid of a running pod, whose volumes cannot change: the RBD volumes to which it can write. */
+  /** The RBD volumes to which each running pod can write, by pod uid. A running pod's volumes cannot change. */
   volumes: Map<string, RbdVolume[]>;
-  /** By volume, the `runOf` its pods when Ceph last answered about it. */
+  /** For each volume, the `runOf` digest of its pods when Ceph last listed its watchers. */
   answered: Map<string, string>;
-  /** The pods whose clients were unknown, and for how many passes. */
+  /** `unknown` has the uids of the pods whose clients were unknown, and `tries` counts the retries for those pods. */
   unknown: string;
   tries: number;
 }
 
-/** A container starts only when all the volumes of its pod are mapped. */
+/** Whether a pod has its volumes mapped. A container starts only when all the volumes of its pod are mapped. */
 const hasMapped = (pod: Pod): boolean =>
   pod.status.phase === 'Running' && !pod.metadata.deletionTimestamp && claimsOf(pod).length > 0;
 
 /**
- * It changes when a container starts again. After a reboot a pod is still said to run before its volumes are mapped, and
- * the only watcher may then be the last boot's, so what was recorded at that time must be checked once it has started.
+ * Returns a digest of the container statuses of a mapping's pods, which changes when a container restarts. After a
+ * reboot a pod is still reported as Running before its volumes are mapped, and the only watcher may then be the
+ * previous boot's. So a client that was recorded at that time must be checked again once the container has started.
  */
 const runOf = (mapping: Mapping, pods: Pod[]): string =>
   digestOf(
@@ -52,13 +56,13 @@ async function surroundingsOf(kube: Kube, name: RecordName, mappings: Mapping[])
   return { nodes, sightings, attached: attachments.flatMap(({ spec }) => spec.source.persistentVolumeName ?? []) };
 }
 
-/** Records, while a node is alive, as which clients Ceph knows it. Ceph is asked only about what has changed. */
+/** Records a node's RBD clients while the node is alive. Ceph is asked only about what has changed. */
 export class ClientRecorder {
   readonly #memos = new Map<string, Memo>();
   /** The connections over which an image has been read. */
   readonly #able = new WeakSet<Ceph>();
 
-  /** The key's name is the cluster's, a dot, and the node's. */
+  /** Updates one node's record of clients. The key's name is CLUSTER.NODE. */
   async reconcile(context: Rescheduler, key: Key): Promise<Outcome> {
     const { kube, connections, log } = context;
     const [clusterName = '', ...rest] = key.name.split('.');
@@ -73,12 +77,13 @@ export class ClientRecorder {
     const [stored, pods] = await Promise.all([readRecord(kube, name), podsOn(kube, name.node)]);
     const recorded = sightingsIn(stored);
 
-    // One volume that cannot be read keeps no other from being recorded.
+    // Errors are collected, so that a volume that cannot be read does not keep the others from being recorded.
     const errors: unknown[] = [];
     const note = (error: unknown): undefined => void errors.push(error);
     const volumes = await writableVolumes(context, cluster, pods.filter(hasMapped), last?.volumes, note);
     const mappings = mappingsOf(volumes);
-    // rbd-nbd gets a new nonce when Ceph-CSI restarts it, which no pod shows.
+    // Ceph is always asked about an rbd-nbd mapping, because rbd-nbd gets a new nonce when Ceph-CSI restarts it, and no
+    // pod's status shows that.
     const asked = mappings.filter(
       (mapping) =>
         !sightingOf(mapping, node, recorded)?.kernel ||
@@ -113,8 +118,9 @@ export class ClientRecorder {
   }
 
   /**
-   * A connection keeps the capabilities that its key had when it was made, and after an upgrade the provisioner may add
-   * to them later. The OSDs do not refuse a key that has none for them: its requests time out.
+   * Drops a connection that fails and has never read an image. A connection keeps the capabilities that its key had
+   * when it connected, and after an upgrade the provisioner may extend them later. The OSDs do not refuse a key that
+   * has no OSD capabilities: its requests time out.
    */
   async #renewIfRefused(
     { connections }: Rescheduler,
@@ -165,7 +171,10 @@ function mappingsOf(volumes: Memo['volumes']): Mapping[] {
   return [...mappings.values()];
 }
 
-/** Had a pod left while Ceph was asked, the watcher could be that of the node to which its volume went. */
+/**
+ * Whether the node is still alive in the same boot, and still runs the mappings' pods. If a pod left while Ceph was
+ * being asked, the watcher could belong to the node to which its volume went.
+ */
 async function isAsItWas(kube: Kube, { metadata, status }: Node, mappings: Mapping[]): Promise<boolean> {
   const [node, pods] = await Promise.all([liveNode(kube, metadata.name), podsOn(kube, metadata.name)]);
   const running = pods.filter(hasMapped).map((pod) => pod.metadata.uid);

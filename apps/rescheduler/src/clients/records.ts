@@ -3,8 +3,9 @@ import { ConfigMap, type Kube, ownerReference } from '@spirula/kube';
 import { z } from 'zod';
 import { Node } from '../kinds.ts';
 
-// What Ceph has shown of each node's RBD clients is kept in one ConfigMap for each cluster and node, with a key for each
-// PersistentVolume. Ceph forgets a client 30 s after its node dies, which is before Kubernetes notices.
+// The RBD clients that Ceph has shown for a node are kept in one ConfigMap for each cluster and node, with a key for
+// each PersistentVolume. They must be recorded, because Ceph forgets a client 30 s after its node dies, which is before
+// Kubernetes notices.
 
 const app = 'spirula-clients';
 
@@ -20,7 +21,10 @@ export interface RecordName {
 
 const nameOf = ({ cluster, node }: RecordName): string => fitName(`spirula-clients.${cluster}.${node}`, 253);
 
-/** One that cannot be read proves nothing, and is written anew. */
+/**
+ * Parses the Sightings in a record. An entry that cannot be parsed proves nothing, so it is skipped and later
+ * rewritten.
+ */
 export function sightingsIn(record: ConfigMap | undefined): Sighting[] {
   return Object.values(record?.data ?? {}).flatMap((text) => {
     try {
@@ -34,12 +38,12 @@ export function sightingsIn(record: ConfigMap | undefined): Sighting[] {
 export const readRecord = (kube: Kube, name: RecordName): Promise<ConfigMap | undefined> =>
   kube.get(ConfigMap, name.namespace, nameOf(name));
 
-/** Those of every node. */
+/** Returns the Sightings that are recorded for every node of a cluster. */
 export async function allSightings(kube: Kube, namespace: string, cluster: string): Promise<Sighting[]> {
   return (await kube.list(ConfigMap, namespace, ownLabels(cluster, app))).flatMap(sightingsIn);
 }
 
-/** Writes nothing if `stored` says the same, and fails if that is out of date. */
+/** Writes a node's record, unless `stored` already has the same content. The write fails if `stored` is out of date. */
 export async function writeRecord(
   kube: Kube,
   name: RecordName,
@@ -54,7 +58,8 @@ export async function writeRecord(
     name: nameOf(name),
     namespace: name.namespace,
     labels: ownLabels(name.cluster, app),
-    // A node whose Node is deleted cannot be evacuated, and an evacuation that has begun has its own copy.
+    // The record is deleted with its Node. A node without a Node object cannot be evacuated, and an evacuation that has
+    // begun has its own copy of the clients.
     ownerReferences: [ownerReference(Node, node)],
   };
   if (!stored) await kube.create(ConfigMap, { metadata, data });

@@ -8,9 +8,9 @@ import { Claim, hasEnded, Pod, Volume } from '../kinds.ts';
 export interface RbdVolume {
   name: string;
   location: ImageLocation;
-  /** What maps it: Linux's driver, rbd-nbd, or whichever of them supports the image's features. */
+  /** What maps the volume: the kernel's driver, rbd-nbd, or whichever of the two supports the image's features. */
   mounter: 'kernel' | 'nbd' | 'either';
-  /** Ceph-CSI maps a volume that is only ReadOnlyMany read-only, and such a mapping has no watcher. */
+  /** If a volume's only access mode is ReadOnlyMany, Ceph-CSI maps it read-only, and such a mapping has no watcher. */
   access: 'readOnly' | 'oneNode' | 'manyNodes';
 }
 
@@ -18,7 +18,7 @@ export interface RbdVolume {
 export const couldBeMapping = ({ mounter }: Pick<RbdVolume, 'mounter'>, { kernel }: Watcher): boolean =>
   mounter === 'either' || kernel === (mounter === 'kernel');
 
-/** Those that have not ended. */
+/** Lists the node's pods that have neither succeeded nor failed. */
 export async function podsOn(kube: Kube, node: string): Promise<Pod[]> {
   const { items } = await kube.listRaw(Pod, '', { fieldSelector: `spec.nodeName=${node}` });
   return items.map((item) => Pod.schema.parse(item)).filter((pod) => !hasEnded(pod));
@@ -30,7 +30,7 @@ export function claimsOf({ metadata, spec }: Pod): string[] {
   );
 }
 
-/** One for each of the pod's claims. It is undefined if the claim is missing or not bound. */
+/** Returns the PersistentVolume of each of the pod's claims, or undefined for a claim that is missing or not bound. */
 export function volumesOf(kube: Kube, pod: Pod): Promise<(Volume | undefined)[]> {
   return Promise.all(
     claimsOf(pod).map(async (claim) => {
@@ -49,7 +49,7 @@ export function imagesIn(kube: Kube, namespace: string, { ceph, monHost }: Conne
   });
 }
 
-/** Undefined for any other kind of volume. */
+/** Describes a PersistentVolume as an RBD volume. Returns undefined for any other kind of volume. */
 export async function asRbd(images: CsiImages, volume: Volume | undefined): Promise<RbdVolume | undefined> {
   if (!volume?.spec.csi || !isRbd(volume.spec.csi)) return undefined;
   const { accessModes, csi } = volume.spec;

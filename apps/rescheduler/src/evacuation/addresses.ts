@@ -6,7 +6,7 @@ import type { Facts } from './facts.ts';
 
 const familyOf = (address: string): 'ipv4' | 'ipv6' => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
 
-/** As Ceph prints it. IPv6 has many ways to write one address. */
+/** Formats an IP address as Ceph prints it, since IPv6 has many ways to write one address. */
 const canonical = (address: string): string => new SocketAddress({ address, family: familyOf(address) }).address;
 
 export function addressesOf({ status }: Node): string[] {
@@ -15,7 +15,7 @@ export function addressesOf({ status }: Node): string[] {
     .map(({ address }) => canonical(address));
 }
 
-/** Another node that has one of these addresses. */
+/** Finds a node other than `name` that has one of these addresses. */
 export function sharerOf(
   addresses: string[],
   name: string,
@@ -29,9 +29,10 @@ export function sharerOf(
 }
 
 /**
- * The addresses to blocklist whole: those that the Node lists or a person gave, unless another node is known to use
- * them. An address that only Ceph has seen is never one of them. It may be a gateway's, from which the node that takes
- * over a volume will come too. Nor is the pod range, which some network plugins give to pods on other nodes.
+ * Returns the IP addresses to blocklist whole: the addresses that the Node lists or a person gave, unless another node
+ * is known to use them. An address that only Ceph has seen is never included, because it may be a gateway's, through
+ * which the node that takes over a volume will connect too. The pod CIDR is not included either, because some network
+ * plugins give its addresses to pods on other nodes.
  */
 export function addressesToFence(
   node: Node,

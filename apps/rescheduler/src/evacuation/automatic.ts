@@ -7,12 +7,18 @@ import type { Rescheduler } from './reconcile.ts';
 
 export interface Casualty {
   node: string;
-  /** Named after this silence, so that one which was refused or restored is not made again. */
+  /**
+   * The name for the NodeEvacuation. It is derived from the time at which the node stopped reporting, so that an
+   * evacuation that was refused or restored is not created again for the same outage.
+   */
   name: string;
   dueAt: number;
 }
 
-/** The one node that may be evacuated unasked. Several silent nodes more likely mean a fault in the network. */
+/**
+ * Returns the one node that may be evacuated automatically. There is none if several nodes have stopped reporting,
+ * since that more likely means a fault in the network.
+ */
 export function casualtyOf(
   { spec }: OsdCluster,
   nodes: Node[],
@@ -23,7 +29,8 @@ export function casualtyOf(
   if (!node || second || spec.suspend) return undefined;
   const { name } = node.metadata;
   const planned = node.spec.unschedulable || spec.maintenance?.includes(name);
-  // Or else a flapping network would have one node after another fenced.
+  // No evacuation starts while an earlier fence is on this node, or on a node that is not confirmed to be off.
+  // Otherwise a flapping network would get one node after another fenced.
   const unattended = evacuations.some((one) => holdsFence(one) && (one.spec.node === name || !one.status.outOfService));
   const since = readinessOf(node)?.lastTransitionTime;
   if (planned || unattended || !since) return undefined;
@@ -38,7 +45,7 @@ export async function watchNodes({ kube }: Rescheduler, { namespace, name }: Key
   const cluster = await kube.get(OsdCluster, namespace, name);
   if (cluster?.spec.policy?.autoEvacuate === undefined) return 'done';
   const { policy, errors } = (await loadSettings(kube, cluster)).settings;
-  // A policy that has an error may not be the one that was meant.
+  // If the spec has an error, the policy that was read may not be the policy that was meant.
   if (!policy.autoEvacuate || errors.length > 0) return 'done';
   const [nodes, all] = await Promise.all([kube.list(Node, ''), kube.list(NodeEvacuation, namespace)]);
   const evacuations = all.filter(({ spec }) => spec.cluster === name);

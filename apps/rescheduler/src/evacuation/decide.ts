@@ -33,7 +33,9 @@ import { restore, withdrawal } from './restore.ts';
 import type { Tenant } from './tenants.ts';
 import { holdOn, writersToFence } from './writers.ts';
 
-/** Ceph's default is an hour, after which a client that wakes up would write again. */
+/**
+ * How long a blocklist entry lasts. Ceph's default is an hour, after which a client that wakes up would write again.
+ */
 export const fenceSeconds = 5 * 365 * 86_400;
 const restingMs = 15_000;
 
@@ -46,7 +48,7 @@ const settle = (reconcileStatus: ReconcileStatus, againInMs = restingMs): Step =
   againInMs,
 });
 
-/** The pods that may move behind this fence, and why the others may not. */
+/** Splits the node's pods into those that this fence allows to move, and those that must stay, with the reasons. */
 function sortOut(facts: Facts, planned: Fence, confirmed: boolean): { leaving: Tenant[]; holds: Hold[] } {
   const verdicts = facts.tenants.map((tenant) => (confirmed ? undefined : holdOn(tenant, planned, facts)));
   return {
@@ -58,7 +60,7 @@ function sortOut(facts: Facts, planned: Fence, confirmed: boolean): { leaving: T
 const heldFields = (holds: Hold[]): Pick<NodeEvacuation['status'], 'held' | 'holds'> =>
   holds.length > 0 ? { held: holds.map(({ pod }) => pod), holds } : { held: undefined, holds: undefined };
 
-/** Why the node must not be fenced, or else what to fence. */
+/** Returns the reason why the node must not be fenced, or else the addresses and clients to fence. */
 function admit(facts: Facts): Refusal | Fence {
   const { evacuation, node, nodes, others } = facts;
   const { metadata, spec } = evacuation;
@@ -133,10 +135,16 @@ function begin(facts: Facts): Step {
   };
 }
 
-/** An evacuation that has no `writers` was begun by a release that moved pods once the Node's addresses were fenced. */
+/**
+ * Whether pods were moved although no clients were recorded. An evacuation that has no `writers` was begun by a release
+ * of Spirula that moved pods as soon as the Node's addresses were fenced.
+ */
 const movedOnTrust = ({ status }: NodeEvacuation): boolean => !status.writers && (status.moved ?? []).length > 0;
 
-/** Frees a fenced address that another node has got, as a cloud's replacement may, unless moved pods rely on it. */
+/**
+ * Takes an address off the blocklist when another node has been given it, as a cloud's replacement node may be. The
+ * address stays fenced if moved pods rely on its entry.
+ */
 function giveUpAddress({ evacuation, blocklist }: Facts, { node, address }: { node: string; address: string }): Step {
   const { spec, status } = evacuation;
   const message = `${node} now has the fenced address ${address}.`;
@@ -152,7 +160,10 @@ function giveUpAddress({ evacuation, blocklist }: Facts, { node, address }: { no
   return { kind: 'record', event: 'AddressFreed', reconcileStatus, fields, againInMs: 0 };
 }
 
-/** Undefined once the addresses and clients are on the blocklist, and every OSD that serves data knows it. */
+/**
+ * Returns the next step in fencing the node. Returns undefined once the addresses and clients are on the blocklist, and
+ * every OSD that serves data has that blocklist.
+ */
 function fence(facts: Facts): Step | undefined {
   const { now, evacuation, node, nodes, blocklist, pgs } = facts;
   const { spec, status } = evacuation;
@@ -163,10 +174,10 @@ function fence(facts: Facts): Step | undefined {
 
   const entries = blocklistEntriesOf(status);
   const missing = entries.filter((entry) => (blocklist.entries.get(entry) ?? 0) < now + (fenceSeconds * 1000) / 5);
-  // A node that breaks a client's lock on an image blocklists it too, which cuts its entry down to an hour.
+  // A node that breaks a client's lock on an image also blocklists that client, which cuts the entry down to an hour.
   const cutShort = phase === 'Fenced' ? clientsOf(status).filter((client) => missing.includes(client)) : [];
   if (cutShort.length > 0) return { kind: 'block', entries: cutShort };
-  // Nothing has moved yet, so whatever it has mapped is still its own.
+  // Nothing has moved yet, so the node still owns whatever it has mapped, and the evacuation can be called off.
   if (reportsIn(facts) && phase === 'Fencing' && missing.length === entries.length) {
     const reconcileStatus = reconciling(
       'NodeAlive',
@@ -184,7 +195,8 @@ function fence(facts: Facts): Step | undefined {
     return settle(
       stalled('FenceMissing', `${someOf(missing)} is not on Ceph's blocklist, and ${spec.node} reports in.`, restoreIt),
     );
-  // The taint comes first: it is written only if the Node is still as it was read.
+  // The taint comes before the blocklist, because its write succeeds only if the Node has not changed since it was
+  // read.
   if (node && !hasTaint(node, fenceTaint.key) && !hasRebooted(facts))
     return { kind: 'taint', node, taints: [...node.spec.taints, fenceTaint] };
   if (missing.length > 0) return { kind: 'block', entries: missing };
@@ -219,7 +231,7 @@ function moveOut(facts: Facts): Step {
   const { spec, status } = evacuation;
   const { moved = [], volumes = [] } = status;
   const alive = reportsIn(facts);
-  // A node that reports in is not off, whatever was said of it.
+  // A node that reports to Kubernetes is not powered off, whatever has been confirmed.
   const confirmed = !alive && isConfirmed(evacuation, node);
 
   const { leaving, holds } = sortOut(facts, status, confirmed);
@@ -241,7 +253,8 @@ function moveOut(facts: Facts): Step {
   }
   const present = leaving.filter(({ pod }) => pod.metadata.deletionGracePeriodSeconds !== 0);
   if (present.length > 0) return { kind: 'evict', pods: present.map(({ pod }) => pod) };
-  // Kubernetes would wait six minutes for the node to say that it has let go.
+  // The VolumeAttachments are deleted here, since Kubernetes would wait six minutes for the node to unmount the
+  // volumes.
   const inUse = tenants.filter((one) => !leaving.includes(one)).flatMap((one) => one.volumes);
   const attached = attachments.filter(({ metadata: { deletionTimestamp }, spec: { source } }) => {
     const name = source.persistentVolumeName ?? '';
@@ -312,16 +325,16 @@ function reconcileStatusFor(facts: Facts, holds: Hold[], lingering: string[]): R
   return stalled('AwaitingPowerOff', `${message} ${first.pod} stays, because ${first.why}.${more}`, next);
 }
 
-/** For an evacuation that has not ended. */
+/** Decides the next step of an evacuation that has not ended. */
 export function decide(facts: Facts): Step {
   const { metadata, spec, status } = facts.evacuation;
-  // It is not off, and what was said must not count when it next falls silent.
+  // The node reports, so it is not off. The confirmation is cleared, so that it does not count in the next outage.
   if (status.phase !== undefined && spec.confirmed === 'PoweredOff' && reportsIn(facts)) return { kind: 'unconfirm' };
   const wantsRestore = spec.restore === true || metadata.deletionTimestamp !== undefined;
   if (wantsRestore || status.phase === 'Restoring') {
     const step = restore(facts);
     if (step.kind !== 'record' || step.reconcileStatus.reason !== 'AwaitingReboot') return step;
-    // Until the reboot it is as dangerous as before, so the work goes on.
+    // Until the node reboots it is as dangerous as before, so fencing and moving pods go on.
     const work = fence(facts) ?? moveOut(facts);
     return work.kind === 'record' && work.againInMs === restingMs ? { ...step, fields: work.fields } : work;
   }

@@ -21,15 +21,15 @@ export interface Facts {
   node?: Node;
   lease?: Lease;
   blocklist: Blocklist;
-  /** What was recorded of the RBD clients of every node. */
+  /** The recorded RBD clients of every node. */
   sightings: Sighting[];
-  /** The address from which Ceph sees this worker. Only before the fence is chosen. */
+  /** The address from which Ceph sees this worker. It is read only before the fence is chosen. */
   ownAddress?: string;
-  /** Only while the fence is spreading. */
+  /** The PG statistics. They are read only while the evacuation waits for the blocklist to reach the OSDs. */
   pgs?: PgDump;
-  /** Only while something may move. */
+  /** The node's pods that have persistent storage. They are read only in the phases in which pods may be moved. */
   tenants: Tenant[];
-  /** Those of the node. */
+  /** The node's VolumeAttachments. */
   attachments: Attachment[];
   /** The uuids of the OSDs on the node's own disks. */
   osds: string[];
@@ -49,7 +49,7 @@ export type Step =
 
 export const isSilent = (node: Node): boolean => readinessOf(node)?.status === 'Unknown';
 
-/** A kubelet renews its lease before its Node says Ready again. */
+/** Whether the node reports to Kubernetes. The Lease counts too, since a kubelet renews it before its Node is Ready. */
 export function reportsIn({ node, lease, now }: Pick<Facts, 'node' | 'lease' | 'now'>): boolean {
   if (!node) return false;
   const renewed = Date.parse(lease?.spec.renewTime ?? '');
@@ -59,7 +59,10 @@ export function reportsIn({ node, lease, now }: Pick<Facts, 'node' | 'lease' | '
 export const hasTaint = (node: Node | undefined, key: string): boolean =>
   node?.spec.taints.some((taint) => taint.key === key) ?? false;
 
-/** By a person, by whoever else set the out-of-service taint, or by the cloud's controller. */
+/**
+ * Whether the node is confirmed to be off or detached: by a person, by whoever else set the out-of-service taint, or by
+ * the cloud's controller.
+ */
 export function isConfirmed({ spec, status }: NodeEvacuation, node: Node | undefined): boolean {
   return (
     spec.confirmed !== undefined ||

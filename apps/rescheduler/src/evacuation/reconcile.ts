@@ -28,7 +28,7 @@ export interface Rescheduler extends Context {
   connections: Connections;
 }
 
-/** Takes one step, and says when to look again. */
+/** Takes one step of a NodeEvacuation, and returns when to reconcile it again. */
 export async function reconcileEvacuation(context: Rescheduler, { namespace, name }: Key): Promise<Outcome> {
   const { kube, connections } = context;
   const stored = await kube.get(NodeEvacuation, namespace, name);
@@ -57,10 +57,12 @@ export async function reconcileEvacuation(context: Rescheduler, { namespace, nam
       await record(kube, NodeEvacuation, evacuation, { reconcileStatus });
       return { againInMs: 15_000 };
     }
-    // These come first, since Ceph may take long over an image, and the blocklist must be fresh when a pod is moved.
+    // The pods and their images are read first, since Ceph may take long over an image, and the blocklist must be fresh
+    // when a pod is moved.
     const mayMove = status.phase === undefined || status.phase === 'Fenced';
     const tenants = mayMove ? await tenantsOn(kube, namespace, await connections.to(cluster), spec.node) : [];
-    // The connection is shared, and other work may have closed it while an image timed out.
+    // The connection is fetched again, because it is shared, and other work may have closed it while an image timed
+    // out.
     const { ceph } = await connections.to(cluster);
     const facts = await observe(kube, ceph, evacuation, tenants);
     return await act(kube, ceph, facts, deciders.evacuation(facts));
@@ -76,7 +78,7 @@ async function observe(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, tenan
   const [blocklist, ownAddress, pgs] = await Promise.all([
     ceph.blocklist(),
     status.phase === undefined ? ceph.ownAddress() : undefined,
-    // The manager may have been on the dead node.
+    // A failure is tolerated, because the Ceph manager may have been on the dead node.
     status.phase === 'Fencing' && status.epoch !== undefined ? ceph.pgs().catch(() => undefined) : undefined,
   ]);
   const [sightings, attachments, osdNode, proposal, all] = await Promise.all([
@@ -86,7 +88,7 @@ async function observe(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, tenan
     kube.get(OsdOperation, namespace, proposalName(evacuation)),
     kube.list(NodeEvacuation, namespace),
   ]);
-  // Last, so that what is known of the node is the freshest.
+  // The Nodes and the Lease are read last, so that the node's state is the freshest of the facts.
   const [nodes, lease] = await Promise.all([kube.list(Node, ''), kube.get(Lease, 'kube-node-lease', spec.node)]);
   return {
     now: Date.now(),
@@ -106,13 +108,16 @@ async function observe(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, tenan
   };
 }
 
-/** One that fails keeps no other from being tried. */
+/** Runs `work` on every item, even if some fail, and then throws the first failure. */
 async function forEach<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
   const failure = (await Promise.allSettled(items.map(work))).find((result) => result.status === 'rejected');
   if (failure) throw failure.reason;
 }
 
-/** After a `block` that came late: the fence may have been lifted meanwhile, and the node be healthy. */
+/**
+ * Unblocks the entries that no evacuation wants. It runs after a `block` that finished late, because the fence may have
+ * been lifted meanwhile, and the node may be healthy.
+ */
 async function unblockUnwanted(kube: Kube, ceph: Ceph, namespace: string, entries: string[]): Promise<void> {
   const fences = (await kube.list(NodeEvacuation, namespace)).filter(
     (one) => holdsFence(one) && one.status.phase !== 'Restoring',

@@ -1,7 +1,7 @@
 import { blocklistEntriesOf, isFinal, reconciling, stalled } from '@spirula/api';
 import { type Facts, fenceTaint, hasRebooted, hasTaint, outOfServiceTaint, type Step } from './facts.ts';
 
-/** Takes back a proposed removal that has not begun. */
+/** Returns the step that deletes the proposed removal of the node's OSDs, if that removal has not begun. */
 export function withdrawal({ proposal }: Facts): Step | undefined {
   const waiting =
     proposal && !proposal.status.osds && !isFinal(proposal.status.phase) && !proposal.metadata.deletionTimestamp;
@@ -16,7 +16,8 @@ export function restore(facts: Facts): Step {
   const blocked = entries.filter((entry) => blocklist.entries.has(entry));
   if (phase !== 'Restoring') {
     const neverFenced = phase === undefined || (phase === 'Fencing' && blocked.length === 0);
-    // Only a new boot is rid of the writes that the old one had queued. A node that is off and deleted will have one.
+    // Only a reboot discards the writes that the node had queued. A node that is off and whose Node is deleted must
+    // boot anew before it can return.
     const retired = !node && spec.confirmed === 'PoweredOff';
     if (!neverFenced && !retired && !hasRebooted(facts)) {
       const next = node
@@ -30,7 +31,7 @@ export function restore(facts: Facts): Step {
     return { kind: 'record', event: 'Restoring', reconcileStatus, fields: { phase: 'Restoring' }, againInMs: 0 };
   }
 
-  // A node that is gone still has OSDs to remove.
+  // The proposal stays if the Node is deleted, because the node's OSDs still have to be removed.
   const withdraw = node && withdrawal(facts);
   if (withdraw) return withdraw;
   if (blocked.length > 0) return { kind: 'unblock', entries: blocked };

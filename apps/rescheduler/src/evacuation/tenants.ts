@@ -8,24 +8,29 @@ import { asRbd, imagesIn, podsOn, type RbdVolume, volumesOf } from '../clients/v
 import type { Pod, Volume } from '../kinds.ts';
 import { isOsd } from '../placement/workloads.ts';
 
-/** An RBD volume, with the watchers that its image has now. They are undefined if Ceph has no such image. */
+/** An RBD volume, with the watchers that its image has now. `watchers` is undefined if Ceph has no such image. */
 export type WatchedVolume = RbdVolume & { watchers?: Watcher[] };
 
 /** A pod of the node that has persistent storage. */
 export interface Tenant {
   pod: Pod;
-  /** All its PersistentVolumes. */
+  /** The names of all the pod's PersistentVolumes. */
   volumes: string[];
-  /** Those that are, or may be, RBD images of this cluster. */
+  /** The pod's volumes that are, or may be, RBD images of this cluster. */
   images: WatchedVolume[];
-  /** Why no fence could stop all its writes, as a clause. */
+  /** A clause that says why no fence could stop all the pod's writes. */
   unfenceable?: string;
 }
 
-/** Volumes that hold nothing which a second copy of the pod could damage. */
+/**
+ * The volume types that hold nothing which a second copy of the pod could damage, and `name`, which every volume has.
+ */
 const harmless = ['name', 'configMap', 'secret', 'emptyDir', 'projected', 'downwardAPI', 'hostPath', 'image'];
 
-/** Undefined for a pod that is none of Spirula's business. */
+/**
+ * Describes a pod's storage. Returns undefined for a pod that an evacuation leaves alone, because it is neither a
+ * portable OSD nor a user of this cluster's RBD images.
+ */
 export function tenantOf(pod: Pod, volumes: (Volume | undefined)[], rbd: WatchedVolume[]): Tenant | undefined {
   const names = volumes.flatMap((volume) => volume?.metadata.name ?? []);
   if (isOsd(pod.metadata.labels[labels.app])) {
@@ -38,7 +43,8 @@ export function tenantOf(pod: Pod, volumes: (Volume | undefined)[], rbd: Watched
   const inline = pod.spec.volumes.find((volume) =>
     Object.keys(volume).some((key) => ![...harmless, 'persistentVolumeClaim', 'ephemeral'].includes(key)),
   );
-  // This includes CephFS. Its clients leave no watch by which to know them, and can return with a new nonce.
+  // A CephFS volume cannot be fenced either. Its clients leave no watch that identifies them, and can reconnect with a
+  // new nonce.
   const other = inline?.name ?? names.find((name) => !images.some((image) => image.name === name));
   const tenant = { pod, volumes: names, images };
   if (other !== undefined) return { ...tenant, unfenceable: `its volume ${other} is not an RBD image of this cluster` };
@@ -58,7 +64,7 @@ export async function tenantsOn(
       if (rbd?.location.in !== 'thisCluster' || rbd.access === 'readOnly') return rbd;
       return { ...rbd, watchers: await connection.ceph.watchersOf(rbd.location.image) };
     } catch (error) {
-      // An image whose PG is down holds only its own pod.
+      // The error is not thrown, so that an image whose PG is down holds back only its own pod.
       const location = { in: 'unknown', why: messageOf(error) } as const;
       return { name: volume.metadata.name, location, mounter: 'either', access: 'oneNode' };
     }

@@ -8,7 +8,7 @@ import type { Tenant, WatchedVolume } from './tenants.ts';
 // A volume moves only when its own writer is known and fenced. That an address of the node is fenced proves nothing,
 // since a client may reach Ceph from any other.
 
-/** The clients to fence: those that were recorded in the node's present boot, and for no other node. */
+/** Returns the clients to fence, which are those recorded in the node's present boot and for no other node. */
 export function writersToFence(node: Node, { sightings, tenants }: Facts): Writer[] {
   const own = sightings.filter((one) => one.node === node.metadata.name);
   const others = new Set(sightings.filter((one) => !own.includes(one)).map(({ client }) => client));
@@ -18,13 +18,14 @@ export function writersToFence(node: Node, { sightings, tenants }: Facts): Write
       ({ bootId, client }) => bootId === node.status.nodeInfo.bootID && isOneClient(client) && !others.has(client),
     )
     .map(({ volume, client, kernel, pods }) => {
-      // rbd-nbd may have been restarted since, with a new nonce. Its record counts only while Ceph bears it out.
+      // rbd-nbd may have been restarted since, with a new nonce. Its record counts only while Ceph still lists the
+      // client.
       const isCurrent = kernel || watchers.some((watcher) => watcher.client === client);
       return { volume, client, kernel, pods: isCurrent ? pods : [] };
     });
 }
 
-/** Why a volume may still be written from the node, as a clause. */
+/** Returns a clause that says why the node may still be able to write to a volume, if there is a reason. */
 function doubtAbout(image: WatchedVolume, fence: Fence, facts: Facts): string | undefined {
   const { evacuation, tenants, sightings } = facts;
   const { node } = evacuation.spec;
@@ -51,7 +52,7 @@ function doubtAbout(image: WatchedVolume, fence: Fence, facts: Facts): string | 
   return stranger && `${name} is also open at ${stranger.client}, which is neither fenced nor known as another node's`;
 }
 
-/** Undefined if the fence stops every write of the pod. */
+/** Returns the reason why a pod must stay on the node, or undefined if the fence stops every write of the pod. */
 export function holdOn({ pod, images, unfenceable }: Tenant, fence: Fence, facts: Facts): Hold | undefined {
   const why = unfenceable ?? images.map((image) => doubtAbout(image, fence, facts)).find(Boolean);
   return why === undefined ? undefined : { pod: podName(pod), why };

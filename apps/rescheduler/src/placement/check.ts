@@ -6,7 +6,8 @@ import type { Target } from './destination.ts';
 import { joined } from './steering.ts';
 import { admits, isAmong, podsOf } from './workloads.ts';
 
-// What can be known before a move. Ports, volumes and the pods' affinities to each other are left to the scheduler.
+// This file checks what can be known before a workload is moved. Ports, volumes and the pods' affinities to each other
+// are left to the scheduler.
 
 export interface Mover {
   workload: Workload;
@@ -16,7 +17,7 @@ export interface Mover {
 
 type Amounts = Map<string, number>;
 
-/** The pod that it is expected to have. */
+/** Returns the pod spec that the workload is expected to have after the move. */
 function podAfter({ workload, after }: Pick<Mover, 'workload' | 'after'>): PodSpec {
   const { spec } = workload.spec.template;
   return {
@@ -26,7 +27,10 @@ function podAfter({ workload, after }: Pick<Mover, 'workload' | 'after'>): PodSp
   };
 }
 
-/** Kubernetes has a DaemonSet's pods tolerate the taints that it sets itself. */
+/**
+ * Returns the key of a taint that keeps the pod off the node. `perNode` means a DaemonSet's pod, which Kubernetes makes
+ * tolerate the node.kubernetes.io taints.
+ */
 function obstacle(pod: PodSpec, { spec }: Node, perNode: boolean): string | undefined {
   return untolerated(
     pod,
@@ -34,7 +38,10 @@ function obstacle(pod: PodSpec, { spec }: Node, perNode: boolean): string | unde
   )?.key;
 }
 
-/** Init containers run one at a time, and sidecars beside the rest. A limit with no request is the request too. */
+/**
+ * Adds up a pod's resource requests. Init containers run one at a time, and sidecars run beside the other containers. A
+ * limit with no request counts as the request too.
+ */
 function requestsOf({ containers, initContainers }: PodSpec): Amounts {
   const amounts: Amounts = new Map([['pods', 1]]);
   const sidecars = initContainers.filter(({ restartPolicy }) => restartPolicy === 'Always');
@@ -122,14 +129,17 @@ function problemOf(mover: Mover, nodes: Node[], pods: Pod[], room: Room): string
   return undefined;
 }
 
-/** Why each of them cannot go where it is sent. `pods` are those of the whole cluster. */
+/**
+ * Returns the reason for each workload that cannot run on its target nodes. `pods` are the pods of the whole cluster.
+ */
 export function problemsOf(movers: Mover[], nodes: Node[], pods: Pod[]): Map<Workload, string> {
   const leaving = new Set(movers.flatMap(({ workload }) => podsOf(workload, pods)));
   const room = new Room(
     nodes,
     pods.filter((pod) => !hasEnded(pod) && !leaving.has(pod)),
   );
-  // Those with no choice of node go first, then the largest.
+  // DaemonSets, which have no choice of node, are fitted first. The other workloads follow, largest memory request
+  // first.
   const need = ({ workload }: Mover): number =>
     workload.kind === 'DaemonSet' ? Number.MAX_VALUE : (requestsOf(workload.spec.template.spec).get('memory') ?? 0);
   const problems = new Map<Workload, string>();

@@ -24,11 +24,14 @@ import { holds, isSame } from './steering.ts';
 import { compensate } from './revert.ts';
 import { podsOf, selects } from './workloads.ts';
 
-/** Nothing watches other people's objects, so they are read again: often during a move, then now and then. */
+/**
+ * No informer watches the objects that a placement changes, so they are polled: every `movingMs` during a move, and
+ * every `restingMs` otherwise.
+ */
 const movingMs = 1000;
 const restingMs = 20_000;
 
-/** A new deadline is no new plan. */
+/** Digests the fields of the spec that need a new plan when they change. The deadline is not one of them. */
 const digestOfSpec = ({ rules, owners, attempt, dryRun }: WorkloadPlacementSpec): string =>
   digestOf(JSON.stringify([rules, owners, attempt, dryRun === true]));
 
@@ -59,7 +62,7 @@ export function decide(facts: Facts): Step {
     return status.phase === 'Placed' ? watch(facts) : rest(facts);
   })();
 
-  // An operator stays stopped only for the change that is next. Nothing else happens before it has its count back.
+  // An operator stays scaled to 0 only for the next change. Any other stopped operator gets its replicas back first.
   const needed = status.phase === 'Moving' && !metadata.deletionTimestamp ? nextChange(facts)?.operator : undefined;
   const idle = stoppedBy(metadata.name, facts.workloads).find((operator) => operator.metadata.name !== needed);
   return idle ? { kind: 'start', operator: idle } : step;
@@ -81,7 +84,7 @@ export function rollBack(now: number, reason: string, message: string): Step & N
   };
 }
 
-/** What a plan, or its refusal, makes of the status. */
+/** Returns the step that records a plan, or its refusal, in the status. */
 export function afterPlanning(
   { spec, status }: WorkloadPlacement,
   { workloads, changes }: Plan,
@@ -132,7 +135,10 @@ export function afterPlanning(
 const isDue = ({ appliedAt, gitOps }: Change): boolean => appliedAt === undefined && gitOps === undefined;
 const nextChange = ({ placement }: Facts): Change | undefined => placement.status.changes?.find(isDue);
 
-/** Undefined once the operator has no pod, and its controller knows that it is to have none. */
+/**
+ * Returns the step that stops an operator, or a message that says what is being waited for. Returns undefined once the
+ * operator has no pod, and the Deployment controller has observed the scale to 0.
+ */
 function stopping(facts: Facts, operator: Workload): Step | string | undefined {
   const { metadata, spec, status } = operator;
   const by = stopOf(operator)?.by;
@@ -201,7 +207,7 @@ function move(facts: Facts): Step {
   const reverted = workloads.filter(({ result }) => result === 'Reverted');
   if (reverted.length > 0) return rollBack(now, 'Reverted', summaryOf(reverted));
   const pending = workloads.filter(({ result }) => result === 'Pending');
-  // The scheduler's word is the one to lead with.
+  // A workload with a message from the scheduler is put first, since the summary quotes only the first message.
   const telling = pending.toSorted(
     (a, b) => Number(b.message?.includes('scheduled')) - Number(a.message?.includes('scheduled')),
   );
@@ -230,7 +236,9 @@ function verdictOn(workloads: Moved[]): ReconcileStatus {
   return { state: 'Ready', reason: 'Placed', message };
 }
 
-/** Notices a revert, and a workload that has appeared. */
+/**
+ * Checks a finished placement for a change that someone has reverted, and for a selected workload that has appeared.
+ */
 function watch(facts: Facts): Step {
   const { spec, status } = facts.placement;
   const workloads = resultsOf(facts);
@@ -241,7 +249,7 @@ function watch(facts: Facts): Step {
       ({ kind, name, nodes, result }) =>
         kind === workload.kind && name === workload.metadata.name && (nodes || result !== 'Absent'),
     );
-  // A new plan would write over the revert.
+  // No new plan is made after someone has reverted a change, because the plan would overwrite the revert.
   if (reconcileStatus.reason !== 'Reverted' && facts.workloads.some(isNew)) return { kind: 'plan' };
   const event = reconcileStatusOf(status)?.reason === reconcileStatus.reason ? undefined : reconcileStatus.reason;
   return {

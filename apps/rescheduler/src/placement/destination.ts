@@ -6,7 +6,7 @@ import { isAmong } from './workloads.ts';
 export interface Target {
   terms: NodeTerm[];
   tolerations: Toleration[];
-  /** For messages, as in "no control-plane node". */
+  /** Describes the nodes for messages, such as the "control-plane node" in "no control-plane node". */
   description: string;
 }
 
@@ -14,7 +14,7 @@ type Requirements = NonNullable<NodeTerm['matchExpressions']>;
 
 const role = (name: string): string => `node-role.kubernetes.io/${name}`;
 const controlPlane = [role('control-plane'), role('master')];
-/** What k3s and RKE2 servers are tainted with. They are tolerated only where they are in use. */
+/** The taints of k3s and RKE2 servers. A toleration is added only if one of the target nodes has the taint. */
 const serverTaints = ['CriticalAddonsOnly', role('etcd')];
 
 /** Labels are tested with Exists, because kubeadm and OpenShift leave their values empty and k3s sets "true". */

@@ -6,12 +6,12 @@ import type { Write } from './fields.ts';
 export interface Facts {
   now: number;
   placement: WorkloadPlacement;
-  /** Those of its namespace. */
+  /** The workloads of the placement's namespace. */
   workloads: Workload[];
-  /** Those of its namespace, and every VM's while a virt-handler is being put back. */
+  /** The pods of the placement's namespace, and the pod of every VM while a virt-handler is being put back. */
   pods: Pod[];
   nodes: Node[];
-  /** What its changes are about, by uid, as far as that still exists. */
+  /** The objects that the placement's changes apply to, by uid. An object that no longer exists is absent. */
   objects: Map<string, AnyObject>;
 }
 
@@ -23,5 +23,5 @@ export type Step =
   | { kind: 'stop' | 'start'; operator: Workload }
   | { kind: 'write'; writes: Write[] }
   | { kind: 'deletePod'; pod: Pod }
-  /** Writes status, and looks again: at once, after a while, or at the next hint. */
+  /** Writes the status, and reconciles again: at once, after a delay, or at the next hint. */
   | ({ kind: 'record'; againInMs: number | 'never' } & Note);

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import type { AnyObject } from '../kinds.ts';
 import { isSame } from './steering.ts';
 
-// Reads and writes the placement that an object keeps at a path.
+// This file reads and writes the node affinity and tolerations that an object keeps at a path.
 
 const entriesPath = ['spec', 'install', 'spec', 'deployments'];
 const Entries = z.array(z.looseObject({ name: z.string() })).default([]);
@@ -29,7 +29,10 @@ function rootOf(object: AnyObject, { entry }: Field): { root: unknown; at: strin
   return { root: entries[index], at: [...entriesPath, String(index)] };
 }
 
-/** Undefined if the object is gone or is another one of that name, or if it has lost the entry. */
+/**
+ * Reads a field's node affinity and tolerations. Returns undefined if the object is gone, has been recreated under the
+ * same name, or is a ClusterServiceVersion that no longer has the field's entry.
+ */
 export function readField(object: AnyObject | undefined, field: Field): Steering | undefined {
   const root = object?.metadata.uid === field.uid ? rootOf(object, field).root : undefined;
   if (root === undefined) return undefined;
@@ -40,7 +43,7 @@ export function readField(object: AnyObject | undefined, field: Field): Steering
   });
 }
 
-/** How many of the maps on the way to the node affinity exist. */
+/** Counts how many of the maps on the path to the node affinity exist. */
 export function depthOf(object: AnyObject, field: Field): number {
   const { root } = rootOf(object, field);
   const parents = pathsOf(field).nodeAffinity.slice(0, -1);
@@ -50,7 +53,7 @@ export function depthOf(object: AnyObject, field: Field): number {
 export interface Write {
   field: Field;
   value: Steering;
-  /** Maps below this depth go once they are empty: to KubeVirt, an empty placement is not the same as none. */
+  /** Maps below this depth are removed once they are empty, since to KubeVirt an empty placement differs from none. */
   depth: number;
 }
 
@@ -72,7 +75,7 @@ function difference(from: unknown, to: unknown, at: string[]): PatchOperation[] 
   return [...keys].flatMap((key) => difference(from[key], to[key], [...at, key]));
 }
 
-/** One patch for all the writes to one object, so that its pods roll once. */
+/** Builds one JSON patch for all the writes to one object, so that the object's pods roll once. */
 export function patchFor(object: AnyObject, writes: Write[]): PatchOperation[] {
   return [...Map.groupBy(writes, ({ field }) => field.entry)].flatMap(([entry, some]) => {
     const { root, at } = some[0] ? rootOf(object, some[0].field) : { root: undefined, at: [] };
@@ -89,7 +92,9 @@ export function patchFor(object: AnyObject, writes: Write[]): PatchOperation[] {
   });
 }
 
-/** Who last wrote a field, as far as the object's managedFields tell. One who only removes a value leaves no mark. */
+/**
+ * Names who last wrote a field, as far as managedFields show. A writer that only removes a value is not listed there.
+ */
 export function writerOf(
   { metadata }: Pick<AnyObject, 'metadata'>,
   field: Pick<Field, 'path' | 'style' | 'entry'>,

@@ -19,7 +19,7 @@ export async function listWorkloads(
   return { workloads: whole.map((object) => Workload.parse(object)), whole };
 }
 
-/** The objects that these fields are in, by uid. */
+/** Returns the objects that hold these fields, along with the `known` objects, by uid. */
 async function objectsOf(kube: Kube, fields: Field[], known: AnyObject[]): Promise<Map<string, AnyObject>> {
   const owners = new Map(
     fields.filter(({ apiVersion }) => apiVersion !== 'apps/v1').map((field) => [field.uid, field]),
@@ -34,7 +34,7 @@ export async function observe(kube: Kube, placement: WorkloadPlacement): Promise
   const { metadata, status } = placement;
   const returning = status.phase === 'RollingBack' || status.phase === 'Restoring';
   const handler = returning && status.workloads?.some(({ name }) => name === 'virt-handler');
-  // Pods are read after their workloads, so that they are no older than the status that they are judged with.
+  // Pods are read after their workloads, so that no pod is older than the workload status that it is compared with.
   const { workloads, whole } = await listWorkloads(kube, metadata.namespace);
   const [pods, vms, nodes, objects] = await Promise.all([
     kube.list(Pod, metadata.namespace),
@@ -60,7 +60,7 @@ function listOwners(kube: Kube, type: Type, namespace: string): Promise<AnyObjec
   });
 }
 
-/** All that a plan needs. */
+/** Reads everything that a plan needs. */
 export async function survey(kube: Kube, { placement, workloads, nodes, objects: known }: Facts): Promise<Survey> {
   const { metadata, spec } = placement;
   const owners = [...(spec.owners ?? []), ...builtInOwners];
@@ -78,7 +78,8 @@ export async function survey(kube: Kube, { placement, workloads, nodes, objects:
     made.map(({ field }) => field),
     [...known.values()],
   );
-  // An object that is served in two versions counts in one: that in which it was changed, or else the first.
+  // An object that is served in two API versions is used in only one: the version in which this placement changed it,
+  // or else the first that is listed.
   const isTheVersion = (object: AnyObject): boolean => {
     if (!byUid.has(object.metadata.uid)) byUid.set(object.metadata.uid, object);
     return byUid.get(object.metadata.uid)?.apiVersion === object.apiVersion;

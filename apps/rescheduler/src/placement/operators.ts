@@ -3,7 +3,7 @@ import type { Kube } from '@spirula/kube';
 import { z } from 'zod';
 import { anyKind, type Workload, workloadType } from '../kinds.ts';
 
-// The earlier count goes onto the operator in the very write that scales it to 0, so nothing can lose it.
+// An operator's replica count is saved in an annotation by the same write that scales it to 0, so it cannot be lost.
 
 const Stop = z.object({ by: z.string(), replicas: z.int() });
 const Deployment = anyKind(workloadType('Deployment'));
@@ -23,7 +23,7 @@ export async function stopOperator(kube: Kube, operator: Workload, by: string): 
   });
 }
 
-/** A count that someone else has set meanwhile stays. */
+/** Restores a stopped operator's replica count, unless someone else has scaled it up meanwhile. */
 export async function startOperator(kube: Kube, operator: Workload): Promise<void> {
   const spec = operator.spec.replicas === 0 ? { replicas: stopOf(operator)?.replicas } : {};
   await kube.patch(Deployment, operator, { metadata: { annotations: { [annotations.stopped]: null } }, spec });

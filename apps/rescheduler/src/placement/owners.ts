@@ -1,6 +1,7 @@
 import type { Owner, OwnerField, WorkloadSelector } from '@spirula/api';
 
-// Who places which workload. The first row whose resource exists and has the field is used, so the topmost comes first.
+// This file lists which resource places which workload. The first row whose resource exists and has the field is used,
+// so the topmost owner comes first.
 
 type Type = Omit<OwnerField, 'path'>;
 
@@ -81,7 +82,10 @@ const virtualization: Owner[] = [
   ...rows(named('vm-import-controller'), ['vm-import-operator'], []),
 ];
 
-/** By the label `app`. Rook lets a daemon's node affinity replace that of `all`, so that one is inherited. */
+/**
+ * Rook's daemons, by their label `app`. In a CephCluster, a daemon's own node affinity replaces that of
+ * `placement.all`, so `inherits` carries the present affinity over into the daemon's field.
+ */
 const rookParts: [app: string, Type, path: string][] = [
   ['mon', type('ceph.rook.io/v1', 'CephCluster', { inherits: true }), 'spec.placement.mon'],
   ['mgr', type('ceph.rook.io/v1', 'CephCluster', { inherits: true }), 'spec.placement.mgr'],
@@ -106,7 +110,10 @@ const rook: Owner[] = [
 
 export const builtInOwners: Owner[] = [...virtualization, ...rook];
 
-/** A CSI plugin is named after its Driver, so only its owner reference tells what it is. */
+/**
+ * Returns the field that places a CSI plugin. A plugin is named after its Driver, so it cannot be listed by name, and
+ * is recognized only by its owner reference.
+ */
 export function csiOwner(driver: string, perNode: boolean): OwnerField {
   const path = perNode ? 'spec.nodePlugin' : 'spec.controllerPlugin';
   return { ...type('csi.ceph.io/v1', 'Driver'), name: driver, inherits: true, path };

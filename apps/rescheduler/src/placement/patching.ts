@@ -6,7 +6,7 @@ import { isSameField, patchFor, readField, type Write } from './fields.ts';
 import { type Plan, planOf, type Survey } from './plan.ts';
 import { holds } from './steering.ts';
 
-/** Sends one patch to each object. One that fails keeps no other from being tried. */
+/** Sends one patch to each object. A patch that fails does not keep the others from being tried. */
 export function patchAll(
   kube: Kube,
   objects: Map<string, AnyObject>,
@@ -25,7 +25,10 @@ export function patchAll(
   );
 }
 
-/** Plans, and has the server try each patch. A field that it drops sends the plan on to the next owner. */
+/**
+ * Makes a plan, and dry-runs each patch on the API server. If the server drops a field, the plan is made again with the
+ * workload's next owner.
+ */
 export async function checkedPlan(kube: Kube, seen: Survey): Promise<Plan> {
   for (let unknown: Field[] = []; ;) {
     const plan = planOf({ ...seen, unknown });

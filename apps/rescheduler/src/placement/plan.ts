@@ -19,14 +19,14 @@ export interface Survey extends Lineage {
   made: Change[];
   /** The other placements of the cluster. */
   others: WorkloadPlacement[];
-  /** Every owner and workload, whole, by uid. */
+  /** The complete object of every owner and workload, by uid. */
   byUid: Map<string, AnyObject>;
   nodes: Node[];
-  /** Those of the whole cluster. */
+  /** The pods of the whole cluster. */
   pods: Pod[];
 }
 
-/** It may go ahead unless a workload is Refused. */
+/** The changes that a placement would make. The plan may go ahead unless a workload is Refused. */
 export interface Plan {
   workloads: Moved[];
   changes: Change[];
@@ -43,7 +43,7 @@ const rowOf = ({ kind, metadata }: Workload, rest: Omit<Moved, 'name'>): Moved =
   ...rest,
 });
 
-/** Where each workload is sent. The first rule that selects one has it. */
+/** Works out the target nodes of each workload. The first rule that selects a workload applies to it. */
 function wishesOf({ spec, workloads, nodes }: Survey): { wishes: Map<Workload, Wish>; absent: Moved[] } {
   const wishes = new Map<Workload, Wish>();
   const absent: Moved[] = [];
@@ -78,7 +78,8 @@ function changeFor(
   const last = made.find((change) => isSameField(change.field, field));
   const before = last ? reverted(from, last, last.before) : from;
   const kept = last ? last.inherited : inherited;
-  // An operator's default tolerations go once its field has some, so those that all its workloads share are put there.
+  // An operator drops its default tolerations once its field has any, so the tolerations that all the field's workloads
+  // share are copied into the field.
   const [first = [], ...rest] = placed.map(({ spec }) => spec.template.spec.tolerations);
   const shared = rest.reduce((all, own) => without(all, without(all, own)), first);
   const defaults = without(shared, last?.added);
@@ -90,7 +91,7 @@ function changeFor(
   return { field, before, from, after, added, inherited: kept, depth, operator, gitOps: gitOpsOf(object), patch };
 }
 
-/** For a field that the rules no longer need. */
+/** Returns the change that restores a field which the rules no longer need. */
 function withdrawal({ byUid }: Survey, change: Change): Change[] {
   const { field, before, depth } = change;
   const object = byUid.get(field.uid);
@@ -101,7 +102,7 @@ function withdrawal({ byUid }: Survey, change: Change): Change[] {
   return [{ field, before: after, from, after, depth, patch }];
 }
 
-/** Why the workloads that one field places cannot be sent to the target. */
+/** Returns the reason why the workloads that one field places cannot be sent to the target, if there is a reason. */
 function clashOf(
   { others }: Survey,
   { field }: Route,
@@ -155,7 +156,7 @@ export function planOf(survey: Survey): Plan {
       continue;
     }
 
-    // A field moves all that it places, whether or not a rule names them.
+    // A field moves every workload that it places, whether or not a rule names the workload.
     const placed = [...resolutions]
       .filter(([, other]) => 'field' in other && isSameField(other.field, route.field))
       .map(([one]) => one);

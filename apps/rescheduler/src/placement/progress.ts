@@ -9,14 +9,17 @@ import { isAmong, isConfined, podsOf } from './workloads.ts';
 const isReady = ({ status }: Pod): boolean =>
   status.conditions.some((one) => one.type === 'Ready' && one.status === 'True');
 
-/** Why a workload does not have all its pods up to date and Ready, on those nodes if any are given. */
+/**
+ * Returns the reason why a workload's pods are not all up to date and Ready, or not all on nodes that match `terms` if
+ * that is given. Returns undefined once they are.
+ */
 export function lagOf(workload: Workload, all: Pod[], nodes: Node[], terms?: NodeTerm[]): string | undefined {
   const { kind, metadata, spec, status } = workload;
   if (status.observedGeneration < metadata.generation) return 'Its controller has not seen the change.';
   const nodeOf = (pod: Pod): Node | undefined => nodes.find((node) => node.metadata.name === pod.spec.nodeName);
   const perNode = kind === 'DaemonSet';
   const pods = podsOf(workload, all).filter((pod) => !pod.metadata.deletionTimestamp);
-  // A DaemonSet's pod on a node that is down would never be Ready, wherever the rest went.
+  // A DaemonSet's pod on a node that is down is ignored, since it would never be Ready, however well the move went.
   const down = perNode ? nodes.filter((node) => readinessOf(node)?.status !== 'True') : [];
   const isDown = (pod: Pod): boolean => down.some((node) => node === nodeOf(pod));
 
@@ -36,7 +39,7 @@ export function lagOf(workload: Workload, all: Pod[], nodes: Node[], terms?: Nod
   return pods.length < wanted || (rolls && updated < wanted) ? 'Its rollout is under way.' : undefined;
 }
 
-/** What became of a change that is no longer in effect. */
+/** Says what became of a change that is no longer in effect. Returns undefined while the change is in effect. */
 export function revertOf({ objects }: Facts, change: Change): string | undefined {
   const { field, appliedAt } = change;
   const object = objects.get(field.uid);
@@ -50,7 +53,9 @@ export function revertOf({ objects }: Facts, change: Change): string | undefined
 export const workloadOf = ({ workloads }: Facts, { kind, name }: Moved): Workload | undefined =>
   workloads.find((workload) => workload.kind === kind && workload.metadata.name === name);
 
-/** Each workload's result as it is now. One that has moved stays Moved while a pod of it merely restarts. */
+/**
+ * Returns each workload's present result. A workload that has moved stays Moved while one of its pods merely restarts.
+ */
 export function resultsOf(facts: Facts): Moved[] {
   const { placement, pods, nodes } = facts;
   const { workloads = [], changes = [], phase } = placement.status;

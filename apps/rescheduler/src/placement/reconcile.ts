@@ -13,7 +13,7 @@ import { listWorkloads, observe, survey } from './observe.ts';
 import { startOperator, stopOperator, stoppedBy } from './operators.ts';
 import { checkedPlan, patchAll } from './patching.ts';
 
-/** Takes one step, and says when to look again. */
+/** Takes one step of a WorkloadPlacement, and returns when to reconcile it again. */
 export async function reconcilePlacement(context: Context, { namespace, name }: Key): Promise<Outcome> {
   const { kube } = context;
   const startOperators = (): Promise<void> =>
@@ -23,7 +23,7 @@ export async function reconcilePlacement(context: Context, { namespace, name }: 
     });
   const stored = await kube.get(WorkloadPlacement, namespace, name);
   if (!stored) {
-    // Its finalizer may have been taken off by hand.
+    // The placement's finalizer may have been removed by hand while an operator was still stopped.
     await startOperators();
     return 'done';
   }
@@ -81,7 +81,8 @@ async function write(kube: Kube, facts: Facts, writes: Write[]): Promise<Outcome
     return act(kube, facts, rollBack(Date.now(), 'Rejected', `The patch was rejected: ${messageOf(failure.error)}.`));
   if (failure) throw failure.error;
   if (!moving) return { againInMs: 250 };
-  // Noted at once: an operator may revert it before the next look, which would then write it again.
+  // The write is recorded at once. An operator may revert it before the next reconcile, which would otherwise take the
+  // change for unapplied and write it again.
   const appliedAt = new Date(facts.now).toISOString();
   const changes = placement.status.changes?.map((change) =>
     writes.some(({ field }) => field === change.field) ? { ...change, appliedAt } : change,

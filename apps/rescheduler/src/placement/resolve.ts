@@ -6,18 +6,18 @@ import { csiOwner, csvType, subscriptionType } from './owners.ts';
 import { isSame } from './steering.ts';
 import { selects } from './workloads.ts';
 
-// Finds the topmost field that places a workload. Pure.
+// This file finds the topmost field that places a workload. It does no I/O.
 
 export type Type = Omit<Kind, 'schema'> & { clusterScoped?: boolean };
 export const typeKey = ({ apiVersion, plural }: Type): string => `${apiVersion}/${plural}`;
 
 export interface Lineage {
   owners: Owner[];
-  /** All those of the namespace. */
+  /** All the workloads of the namespace. */
   workloads: Workload[];
-  /** By typeKey. A kind that is not served has none. */
+  /** The possible owners, by `typeKey`. A kind that the API server does not serve has no objects. */
   objects: Map<string, AnyObject[]>;
-  /** Fields that the server drops, as it does for an older operator. */
+  /** The fields that the API server drops, as it does when an older operator's CRD lacks them. */
   unknown: Field[];
 }
 
@@ -74,7 +74,7 @@ function throughResource(lineage: Lineage, workload: Workload, row: Owner, type:
     ({ metadata }) => (type.name ?? metadata.name) === metadata.name,
   );
   const referenced = all.find(({ metadata }) => references.some(({ uid }) => uid === metadata.uid));
-  // A name alone, such as multus, does not tie a workload to something outside its namespace.
+  // A workload's name alone, such as multus, does not tie it to a cluster-scoped resource.
   if (
     type.clusterScoped &&
     type.name === undefined &&
@@ -93,7 +93,10 @@ function throughResource(lineage: Lineage, workload: Workload, row: Owner, type:
   return { field, inherited: type.inherits ? workload.spec.template.spec.affinity.nodeAffinity : undefined };
 }
 
-/** A Subscription outlasts upgrades, but it moves every Deployment of its CSV and replaces their node affinities. */
+/**
+ * Finds the field that places a Deployment which OLM owns. A change to the Subscription outlasts upgrades, but it moves
+ * every Deployment of the ClusterServiceVersion (CSV) and replaces their node affinities.
+ */
 function throughOlm(
   lineage: Lineage,
   workload: Workload,
@@ -137,7 +140,7 @@ function throughOlm(
     : { field: entry, note: `It lasts until ${csvName} is upgraded, because the Subscription ${why}.` };
 }
 
-/** `goesAlong` says whether the Deployment of that name is sent to the same nodes. */
+/** Finds the field that places a workload. `goesAlong` says whether the named Deployment is sent to the same nodes. */
 export function resolve(lineage: Lineage, workload: Workload, goesAlong: (name: string) => boolean): Resolution {
   const rows = rowsFor(lineage.owners, workload);
   for (const row of rows) {
@@ -162,7 +165,7 @@ export function resolve(lineage: Lineage, workload: Workload, goesAlong: (name: 
   return { field, note: release && `An upgrade of the Helm release ${release} may undo this.` };
 }
 
-/** The tool that would put an object back as Git has it. */
+/** Names the GitOps tool, if any, that would revert the object to what Git has. */
 export function gitOpsOf({ metadata: { labels, annotations } }: AnyObject): string | undefined {
   if ('argocd.argoproj.io/tracking-id' in annotations || 'argocd.argoproj.io/instance' in labels) return 'Argo CD';
   const exempt = { ...labels, ...annotations }['kustomize.toolkit.fluxcd.io/reconcile'] === 'disabled';

@@ -7,10 +7,10 @@ import { lagOf, workloadOf } from './progress.ts';
 import { isSame, reverted, without } from './steering.ts';
 import { nameOf, podsOf } from './workloads.ts';
 
-/** An operator needs a moment to pass a change on, and until then its workloads look settled. */
+/** How long an operator is given to pass a change on to its workloads. Until it does, they look settled. */
 const passOnMs = 10_000;
 
-/** A StatefulSet waits for its Pending pod for ever, even once its template has been put right. */
+/** Finds an unscheduled pod of an old revision, which a StatefulSet waits for even after its template is corrected. */
 function stuckPod(workload: Workload, pods: Pod[]): Pod | undefined {
   const { kind, metadata, status } = workload;
   if (kind !== 'StatefulSet' || status.observedGeneration < metadata.generation) return undefined;
@@ -22,7 +22,10 @@ function stuckPod(workload: Workload, pods: Pod[]): Pod | undefined {
   );
 }
 
-/** A rollback returns to what was there before this attempt, and a restore to what was there before the placement. */
+/**
+ * Returns the next step in undoing a placement's changes. A rollback returns to the values from before this attempt,
+ * and a restore to the values from before the placement.
+ */
 export function compensate(facts: Facts, phase: 'RollingBack' | 'Restoring', deadline: number): Step {
   const { now, placement, objects, pods, nodes } = facts;
   const { changes = [], workloads: rows = [], failure, phaseSince = '' } = placement.status;
@@ -85,7 +88,7 @@ export function compensate(facts: Facts, phase: 'RollingBack' | 'Restoring', dea
     const lag = early ? 'Its owner has not passed the change on.' : lagOf(workload, pods, nodes);
     return lag === undefined ? [] : [`${nameOf(workload)}: ${lag}`];
   });
-  // A new spec does not wait for pods that it may move again.
+  // A rollback for a changed spec does not wait for the pods to return, since the new spec may move them again.
   const patient = now < deadline && (restoring || failure?.reason !== 'Superseded');
   if (lags[0] !== undefined && patient) {
     const reconcileStatus = reconciling(

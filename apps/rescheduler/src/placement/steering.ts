@@ -22,10 +22,13 @@ export const without = (all: Toleration[] = [], some: Toleration[] = []): Tolera
 export const joined = (first: Toleration[] = [], more: Toleration[] = []): Toleration[] =>
   more.reduce((all, one) => [...all, ...without([one], all)], first);
 
-/** A node must then meet both what was there and the terms. Nothing that was there is lost. */
+/**
+ * Adds node selector terms and tolerations. A node must then meet both the existing affinity and `terms`. No existing
+ * requirement or toleration is lost.
+ */
 export function narrowed({ nodeAffinity, tolerations }: Steering, terms: NodeTerm[], more: Toleration[]): Steering {
   const present = nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
-  // An empty term matches no node, and would match some once it had the new requirements.
+  // Empty terms are dropped. An empty term matches no node, but would match some once it had the new requirements.
   const meant = (present ?? []).filter((term) => tidy(term) !== undefined);
   const existing = { ...nodeAffinity, ...requiring(...meant).nodeAffinity };
   const both = mergePlacements({ nodeAffinity: existing }, requiring(...terms)).nodeAffinity;
@@ -34,7 +37,7 @@ export function narrowed({ nodeAffinity, tolerations }: Steering, terms: NodeTer
   );
 }
 
-/** Whether the change is in effect. Others may have added tolerations. */
+/** Whether the change is in effect. It still is if others have added tolerations. */
 export function holds(live: Steering, { from, after }: Pick<Change, 'from' | 'after'>): boolean {
   const dropped = without(from.tolerations, after.tolerations);
   return (

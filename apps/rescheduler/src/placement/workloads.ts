@@ -17,7 +17,7 @@ export function describeSelector({ names, labels: wanted = {} }: WorkloadSelecto
   return [...(names ? [names.join(' or ')] : []), ...Object.entries(wanted).map((pair) => pair.join('='))].join(', ');
 }
 
-/** Its pods that have not ended. Selectors can overlap, so the owner counts too. */
+/** Returns the workload's pods that have not ended. Selectors can overlap, so the owner reference is checked too. */
 export function podsOf({ kind, metadata, spec }: Workload, pods: Pod[]): Pod[] {
   const { matchLabels, matchExpressions } = spec.selector;
   const isOwn = ({ metadata: { ownerReferences, labels: own } }: Pod): boolean =>
@@ -46,14 +46,16 @@ export function admits({ nodeName, nodeSelector, affinity }: PodSpec, { metadata
   );
 }
 
-/** Whether its template keeps it off every other node, as opposed to its pods being there by chance. */
+/**
+ * Whether the workload's template allows only nodes that match `terms`, as opposed to its pods being there by chance.
+ */
 export function isConfined({ spec }: Workload, terms: NodeTerm[], nodes: Node[]): boolean {
   return nodes.every((node) => !admits(spec.template.spec, node) || isAmong(terms, node));
 }
 
 export const isOsd = (app: string | undefined): boolean => app === apps.osd || app === rookApps.osd;
 
-/** Why no change of placement can move it, and what can. */
+/** Returns the reason why no placement can move the workload, with what to do instead, if there is a reason. */
 export function whyFixed({ kind, metadata, spec }: Workload): string | undefined {
   const app = metadata.labels[labels.app];
   const { nodeName, nodeSelector } = spec.template.spec;
