@@ -378,7 +378,7 @@ test('a swap names the blank disks that the spec passes over', () => {
   expect(
     decide(factsFor({ workload: { readyForSwap: true }, status: { phase: 'ReadyForSwap' }, osd: destroyed, seen })),
   ).toHaveProperty(
-    'standing.next',
+    'reconcileStatus.next',
     'The new disk is noticed by itself. /dev/sdc (serial S-sdc) is blank, and not taken: it is not listed.',
   );
 });

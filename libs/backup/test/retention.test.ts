@@ -72,7 +72,14 @@ test.each([
 
 test('each claim has its own latest, and a protected backup never expires', () => {
   const made = (id: string, uid: string, day: number, isProtected = false): Backup =>
-    ({ id, uid, claim: 'shop/db', time: new Date(Date.UTC(2020, 0, day)), protected: isProtected }) as Backup;
+    ({
+      id,
+      uid,
+      fsid: 'here',
+      claim: 'shop/db',
+      time: new Date(Date.UTC(2020, 0, day)),
+      protected: isProtected,
+    }) as Backup;
   const backups = [
     made('a', 'old', 1, true),
     made('b', 'old', 2),
@@ -80,5 +87,8 @@ test('each claim has its own latest, and a protected backup never expires', () =
     made('d', 'new', 4),
     made('e', 'new', 5),
   ];
-  expect(expired(backups, { latest: 1 }, new Date()).map(({ id }) => id)).toEqual(['b', 'd']);
+  expect(expired({ backups, notes: [] }, 'here', { keep: { latest: 1 } }, new Date()).map(({ id }) => id)).toEqual([
+    'b',
+    'd',
+  ]);
 });

@@ -5,7 +5,7 @@ import { cephOsd, osdMap, pgDump, pool } from '@spirula/ceph/fixtures';
 import { Kube, KubeError } from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { type Evictions, observeEvictions } from '../src/evictions.ts';
-import { digestOfReservations, type DisruptionReservation } from '../src/reservations.ts';
+import { digestOfReservations, DisruptionReservation } from '../src/reservations.ts';
 import { blockerOfStop, judgeStop, unguarded } from '../src/stopping.ts';
 
 const reservation: DisruptionReservation = { id: 1, uuid: 'u1', upFrom: 5, owner: { operation: 'op' }, since: 'then' };
@@ -97,7 +97,7 @@ test.each([
   ];
   const send = async (_method: string, path: string): Promise<unknown> => {
     if (path.includes('side-disruptions'))
-      return { metadata: metadata('record'), data: { u1: JSON.stringify(reservation) } };
+      return { metadata: metadata('record'), data: { u1: JSON.stringify(DisruptionReservation.encode(reservation)) } };
     if (!/osdclusters|pods/.test(path)) throw new KubeError(404, 'Not found');
     return { metadata: { resourceVersion: '1' }, items: path.includes('osdclusters') ? clusters : [] };
   };

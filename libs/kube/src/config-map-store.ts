@@ -42,7 +42,10 @@ export class ConfigMapStore<T> {
     const metadata = { name: nameOf(this.#name), namespace, labels: ownLabels(cluster) };
     await (this.#stored
       ? this.#kube.patch(ConfigMap, this.#stored, { data })
-      : this.#kube.create(ConfigMap, { metadata, data }));
+      : this.#kube.create(ConfigMap, {
+          metadata,
+          data: Object.fromEntries(Object.entries(data).filter(([, text]) => text !== null)),
+        }));
   }
 }
 

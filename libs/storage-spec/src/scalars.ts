@@ -6,25 +6,27 @@ import { parseQuantity } from './quantity.ts';
 
 export const text = z.union([z.string(), z.number().transform(String)], 'Expected text');
 
-const words: Record<string, boolean> = {
-  true: true,
-  yes: true,
-  on: true,
-  1: true,
-  false: false,
-  no: false,
-  off: false,
-  0: false,
-};
+const words = new Map(
+  Object.entries({
+    true: true,
+    yes: true,
+    on: true,
+    1: true,
+    false: false,
+    no: false,
+    off: false,
+    0: false,
+  }),
+);
 export const flag = z.preprocess(
   (value) =>
     typeof value === 'object'
       ? value
-      : (words[
+      : (words.get(
           String(value as string)
             .trim()
-            .toLowerCase()
-        ] ?? value),
+            .toLowerCase(),
+        ) ?? value),
   z.boolean('Expected true or false'),
 );
 

@@ -54,3 +54,8 @@ test.each([[undefined], [{ public: 'a, b' }], [{ public: '[{"name":"a"},{"name":
     ]);
   },
 );
+
+test('a word that every JavaScript object has as a property is no more a flag than any other', () => {
+  const messages = (useAllNodes: string): string => JSON.stringify(readSettings({ storage: { useAllNodes } }).errors);
+  expect(messages('constructor')).toBe(messages('perhaps').replaceAll('perhaps', 'constructor'));
+});

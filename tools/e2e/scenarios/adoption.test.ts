@@ -201,6 +201,10 @@ test('all are adopted with no PG remapped, though the provisioner is killed, and
   await untilReady('main', osds);
   expect(await rookIds()).toEqual([]);
   expect(await kubectl('get', 'pvc', '-o=jsonpath={.items[*].metadata.ownerReferences}')).toBe('');
+  // A finished pod that names the claim would keep it from being deleted in a replacement.
+  await expect
+    .poll(() => kubectl('get', 'pods', `--selector=app=rook-ceph-osd-prepare,${rookLabels.claim}`, '-o=name'))
+    .toBe('');
   // Rook's generation came along, so no OSD's key is rotated a second time.
   expect(await notRotatedSince(keys)).toEqual(
     expect.arrayContaining([...keys.keys()].filter((entity) => entity.includes('osd'))),

@@ -1,18 +1,20 @@
 import {
   annotations,
   claimRoles,
+  labels,
   luksKeyField,
   luksKeyName,
   luksRotationFields,
   luksRotationName,
   type OsdRecord,
   reconciling,
+  rookApps,
   rookKeyName,
   rookLabels,
   stalled,
   type ReconcileStatus,
 } from '@spirula/api';
-import { Claim, type Kube, Secret } from '@spirula/kube';
+import { Claim, Job, type Kube, Secret } from '@spirula/kube';
 import type { Scope } from '../scope.ts';
 import { claimLabels } from '../sets/members.ts';
 import { previousKeyField, putLuksKey } from '../shared-objects.ts';
@@ -62,6 +64,12 @@ export async function copyKey(kube: Kube, scope: Scope, osd: OsdRecord, adopting
     await kube.patch(Secret, existing, { stringData: { [luksKeyField]: key, [previousKeyField]: old } });
 }
 
+/** Rook keeps its finished prepare Job. Kubernetes would not delete the claim, in a replacement, while that pod names it. */
+async function deleteRooksPrepareJobs(kube: Kube, namespace: string, claim: string): Promise<void> {
+  for (const job of await kube.list(Job, namespace, { [labels.app]: rookApps.prepare, [rookLabels.claim]: claim }))
+    await kube.remove(Job, job, 'Background');
+}
+
 /**
  * Relabels an OSD's PVCs for their new owner. An adopted PVC keeps Rook's labels for a later release, but loses its
  * owner references, because it must not be deleted with the CephCluster.
@@ -72,6 +80,7 @@ export async function passClaims(
   osd: OsdRecord,
   adopting: boolean,
 ): Promise<void> {
+  if (adopting && osd.claims) await deleteRooksPrepareJobs(kube, namespace, osd.claims.data);
   // The data claim is patched last, since its labels are what make the OSD's claims a member of the device set.
   for (const role of claimRoles.toReversed()) {
     const claim = osd.claims?.[role] === undefined ? undefined : await kube.get(Claim, namespace, osd.claims[role]);

@@ -24,7 +24,7 @@ export async function observeSides(
   kube: Kube,
   { metadata, spec }: OsdOperation,
   move: Move,
-): Promise<Omit<Mover, 'osd' | 'place'>> {
+): Promise<Omit<Mover, 'osd' | 'reservation'>> {
   const { namespace } = metadata;
   const { id, uuid } = move;
   const [rooks, own] = await Promise.all([

@@ -145,6 +145,7 @@ function dropOldClaims({ spec }: OsdOperation, member: Member): Step | undefined
 export function deleteClaims({ id, targetOsd, claims }: Member): Step | undefined {
   if (claims?.uuid !== targetOsd.uuid) return undefined;
   if (!claims.leaving) return { kind: 'deleteClaims', id };
-  const next = 'Kubernetes keeps a claim for as long as any pod names it.';
+  const next =
+    'Kubernetes keeps a claim for as long as any pod names it, even a finished one. "kubectl describe pvc" lists them.';
   return wait('ClaimsLeaving', `Waiting for the claim ${targetOsd.claims?.data} to go.`, next, 2000);
 }
