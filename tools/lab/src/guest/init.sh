@@ -14,6 +14,7 @@ END
 mount --make-rshared /
 mkdir /run/lock
 ln -s /proc/self/fd /dev/fd
+ln -s /proc/self/fd/0 /dev/stdin
 hostname "$name"
 # This kernel corrupts its page tables when a process with an io_uring mapping forks, as Node does.
 sysctl -qw kernel.io_uring_disabled=2
