@@ -15,7 +15,12 @@ const maxRaces = 10;
 async function wins(restic: Restic, race: number): Promise<boolean> {
   const trial = restic.within(`first-run-${race}`);
   try {
-    await trial.run(['init']);
+    await trial.run(['init']).catch(async (error: unknown) => {
+      // Another run may have made the bucket in the same moment. If it belongs to someone else, this fails again.
+      if (!messageOf(error).includes('MakeBucket')) throw error;
+      await pause(1000, interrupted);
+      await trial.run(['init']);
+    });
   } catch (error) {
     if (/already|permission denied.*config|config.*permission denied/i.test(messageOf(error))) return false;
     throw error;

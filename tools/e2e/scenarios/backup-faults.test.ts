@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { mkdtemp, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { addPlainOsds, startS3, until } from '@spirula/lab';
+import { addPlainOsds, s3, startS3, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import {
@@ -126,7 +126,8 @@ test('a run waits for a live lock, and goes on by itself once its process is kil
 });
 
 test('first runs at once make one repository, whether or not they can take turns', async () => {
-  const env = inBucket('at-once');
+  // Not even the bucket exists yet.
+  const env = { ...inBucket(''), RESTIC_REPOSITORY: `s3:${s3.url}/at-once` };
   const [left, right] = await Promise.all([claimInOwnPool('left'), claimInOwnPool('right', 'default')]);
   // The third shares no Lease with the others, as if it were another cluster's.
   await Promise.all([
