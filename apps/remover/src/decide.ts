@@ -127,6 +127,13 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
 function letGo(facts: Facts): Step {
   const { operation, cluster, osds, ceph, isAdmitted, reservations } = facts;
   const { metadata } = operation;
+  // Guard: an operation stays until it has undone its settings in Ceph.
+  if (!cluster && owesCeph(operation))
+    return stall(
+      'UnknownCluster',
+      `The OsdCluster ${operation.spec.cluster} is gone, and this operation has yet to undo its upmaps or flags in Ceph.`,
+      `Apply the OsdCluster again. If Ceph is gone for good, remove the finalizer ${operationFinalizer}.`,
+    );
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
     const step = decideClusterFlags(operation, ceph) ?? dropPgUpmaps(operation, ceph);

@@ -13,11 +13,6 @@ import { makeForeignOsd, plug, shell } from '../src/disks.ts';
 import { emptyTheBus } from '../src/kills.ts';
 import { ceph, cephCli, kube, must, namespace } from '../src/world.ts';
 
-async function withoutControllers(work: () => Promise<void>): Promise<void> {
-  await ask({ do: 'stop', name: 'kube-controller-manager' });
-  await work().finally(() => ask({ do: 'resume', name: 'kube-controller-manager' }));
-}
-
 describe('the API server', () => {
   kubeContract(kube, namespace);
 

@@ -12,7 +12,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { apiServer, type ApiServer, base64, certificateFor, kubeconfig, listOf, put } from './api-server.ts';
 import { eventServer } from './event-server.ts';
-import { fromSources, hasTerminals, runIn } from './programs.ts';
+import { cephProgram, fromSources, hasTerminals, runIn } from './programs.ts';
 import { proxyTo } from './proxies.ts';
 import { smallCluster } from './small-cluster.ts';
 
@@ -156,8 +156,13 @@ describe.skipIf(process.platform !== 'linux')(`the installed command on Node ${o
       spec: { claimRef: { ...metadata, namespace: 'apps' }, csi },
       status: { phase: 'Bound' },
     };
-    const { url } = await apiServer(({ path: asked }) => (asked.endsWith('/persistentvolumes') ? listOf(volume) : 404));
+    // It may not use Leases, as under the RBAC of release 0.1.0.
+    const { url } = await apiServer(({ path: asked }) => {
+      if (asked.includes('/leases')) return 403;
+      return asked.endsWith('/persistentvolumes') ? listOf(volume) : 404;
+    });
     put(folder, '.kube/config', kubeconfig('prod', url));
+    put(folder, 'package/bin/ceph', cephProgram);
     // These stand in for rbd and restic. The image's changes are 3000 bytes, and the repository lists its last backup.
     put(
       folder,
@@ -166,6 +171,8 @@ describe.skipIf(process.platform !== 'linux')(`the installed command on Node ${o
       case "$1 $2" in
         "snap create") spec=\${!#}; echo "{\\"name\\": \\"\${spec#*@}\\", \\"size\\": 1}" >> snapshots;;
         "snap ls") echo "[$(paste -sd, snapshots)]";;
+        ls*) echo '["a"]';;
+        "trash ls") echo [];;
         export-diff*) head -c 3000 /dev/zero;;
       esac`,
     );
@@ -173,15 +180,15 @@ describe.skipIf(process.platform !== 'linux')(`the installed command on Node ${o
       folder,
       'package/bin/restic',
       `#!/bin/bash
-      summary='"files_new": 1, "files_changed": 0, "files_unmodified": 0'
+      summary='"files_new": 1, "files_changed": 0, "files_unmodified": 0, "total_bytes_processed": 1'
       case $2 in
         snapshots) echo "[$(cat backup 2> /dev/null)]";;
-        ls) echo '{"type": "file", "name": "000000.diff", "size": 1, "mtime": 0}';;
+        cat) echo '{"nodes": [{"size": 1, "mtime": 0}]}';;
         backup)
           [ -e 000001.diff ] && touch ~/layer-saved
           tags=$(printf '%s\\n' "$@" | sed -n 's/^--tag=\\(.*\\)/"\\1"/p' | paste -sd,)
           echo "{\\"id\\": \\"1\\", \\"time\\": \\"2020-01-01\\", \\"tags\\": [$tags], \\"summary\\": {$summary}}" > backup
-          echo "{\\"snapshot_id\\": \\"1\\", \\"total_bytes_processed\\": 1, $summary}";;
+          echo "{\\"snapshot_id\\": \\"1\\", $summary}";;
       esac`,
     );
     const backUp = (limits: string): Promise<RunResult> =>
@@ -189,9 +196,9 @@ describe.skipIf(process.platform !== 'linux')(`the installed command on Node ${o
         'bash',
         '--norc',
         '-c',
-        `${limits} RESTIC_PASSWORD=x spirula backup run -r repository --pool rbd --no-prune`,
+        `${limits} RESTIC_PASSWORD=x spirula backup run -r repository --pool rbd --no-prune --drills 0`,
       ]);
-    expect(await backUp('')).toMatchObject({ code: 0 });
+    expect(await backUp('')).toMatchObject({ code: 0, stderr: expect.stringContaining('may not use Leases') });
     expect(await backUp("trap '' XFSZ; ulimit -f 1;")).toMatchObject({
       code: 1,
       stdout: expect.stringMatching(/FAILED.*EFBIG/),

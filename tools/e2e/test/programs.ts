@@ -27,3 +27,6 @@ export function runIn(folder: string, argv: readonly string[], { env, typed }: S
 /** Those who lack util-linux's "script" cannot give a program a terminal. */
 export const hasTerminals =
   process.platform === 'linux' && (await attempt(['sh', '-c', 'command -v script'])).code === 0;
+
+/** A script that answers "ceph mon dump", from which a backup learns its cluster's fsid. */
+export const cephProgram = `#!/bin/sh\necho '{"fsid": "c0ffee", "mons": []}'`;

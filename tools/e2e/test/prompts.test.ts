@@ -3,7 +3,7 @@ import { metadata } from '@spirula/api/fixtures';
 import type { RunResult } from '@spirula/runtime/exec';
 import { expect, test } from 'vitest';
 import { apiServer, type ApiServer, kubeconfig, listOf, put, scratch } from './api-server.ts';
-import { fromSources, hasTerminals, runIn } from './programs.ts';
+import { cephProgram, fromSources, hasTerminals, runIn } from './programs.ts';
 import { smallCluster } from './small-cluster.ts';
 
 /** Runs the command with KUBECONFIG=staging:prod. */
@@ -54,9 +54,9 @@ test.each(['--context prod', '--context=prod', '--context = prod', '--kubeconfig
 
 test.skipIf(!hasTerminals)('"backup prune" names the repository in its prompt', async () => {
   const folder = scratch();
-  const facts = 'format=1 claim=a/b uid=b image=rbd/b snapshot=s size=1 layers=1';
+  const facts = 'spirula format=1 fsid=c0ffee claim=a/b uid=b image=rbd/b snapshot=s size=1 layers=1';
   const tags = `${facts} storageClass= volumeMode= accessModes= fsType= encrypted=`.split(' ');
-  const summary = { files_new: 1, files_changed: 0, files_unmodified: 0 };
+  const summary = { files_new: 1, files_changed: 0, files_unmodified: 0, total_bytes_processed: 1 };
   const backups = ['2020', '2021'].map((id) => ({ id, time: `${id}-01-01`, tags, summary }));
   put(folder, 'restic', `#!/bin/sh\necho '${JSON.stringify(backups)}'`);
   const env = { PATH: `${folder}${delimiter}${process.env.PATH}`, RESTIC_REPOSITORY: folder, RESTIC_PASSWORD: 'x' };
@@ -73,6 +73,7 @@ test('a backup takes its Ceph key from the cluster whose volumes it saves, thoug
   const { url } = await apiServer(({ path }) => (path.endsWith('/secrets/ceph') ? secret : listOf()));
   put(folder, 'config', kubeconfig('prod', url));
   put(folder, 'rbd', '#!/bin/sh\necho []');
+  put(folder, 'ceph', cephProgram);
   const env = { PATH: `${folder}${delimiter}${process.env.PATH}`, RESTIC_REPOSITORY: folder, RESTIC_PASSWORD: 'x' };
   // A pipe is empty when it is read for the second time.
   const script = '"$@" backup run --pool rbd --ceph-secret ceph --monitors mon --dry-run --kubeconfig <(cat config)';

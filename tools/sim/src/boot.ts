@@ -8,10 +8,12 @@ export interface BootOptions {
   patches?: Patch[];
   /** Another checkout, whose services run as the canaries. */
   beside?: string;
+  /** The virtual time after which a run counts as stuck. */
+  limitMs?: number;
 }
 
 /** Turns this process into a simulation, for good. Nothing of the product may have been imported. */
-export async function boot({ patches, beside }: BootOptions): Promise<Simulator> {
+export async function boot({ patches, beside, limitMs }: BootOptions): Promise<Simulator> {
   loadWith(seams, patches);
   const [{ loadProduct }, { Simulator }] = await Promise.all([import('./product.ts'), import('./simulator.ts')]);
   const stable = await loadProduct(resolve(import.meta.dirname, '../../..'));
@@ -21,5 +23,5 @@ export async function boot({ patches, beside }: BootOptions): Promise<Simulator>
   Error.stackTraceLimit = 0;
   // The agent prints what it has prepared.
   Object.assign(console, { log() {}, error() {} });
-  return new Simulator({ stable, canary });
+  return new Simulator({ stable, canary }, limitMs);
 }

@@ -20,6 +20,7 @@ export class Referee {
   readonly #failure = Promise.withResolvers<void>();
   readonly failed = this.#failure.promise;
   readonly #served = new Set<string>();
+  readonly #wiped = new Set<Disk>();
   /** The OSD that each operation destroyed last, by the operation's uid. */
   readonly #destroyed = new Map<string | undefined, number>();
 
@@ -103,15 +104,19 @@ export class Referee {
     }
   }
 
-  #writing({ serial, label, foreign, databases }: Disk): void {
+  #writing(disk: Disk): void {
+    const { serial, label, foreign, databases } = disk;
     if (label !== undefined || foreign || databases.length > 0) this.fail(`NotFree: ${serial} was written over`);
-    if (this.acts.includes(`erased ${serial}`)) this.fail(`Reused: ${serial} got a new OSD after its removal`);
+    if (this.#wiped.has(disk)) this.fail(`Reused: ${serial} got a new OSD after its removal`);
   }
 
-  #erasing({ serial }: Disk, uuid: string): void {
+  #erasing(disk: Disk, uuid: string): void {
+    const { serial } = disk;
     const osd = this.#stage.world.ceph.withUuid(uuid);
     if (osd && !osd.fresh) this.fail(`LiveWipe: ${serial} was erased while osd.${osd.id} existed`);
-    if (this.#served.has(uuid)) this.acts.push(`erased ${serial}`);
+    if (!this.#served.has(uuid)) return;
+    this.acts.push(`erased ${serial}`);
+    this.#wiped.add(disk);
   }
 }
 

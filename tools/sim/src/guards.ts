@@ -84,6 +84,15 @@ export const guards: Record<string, Guard> = {
     faults: [{ kind: 'delete operation', at: '"osd pg-upmap"', ms: 0 }],
     violation: 'Stuck',
   },
+  'an operation stays until it has undone its settings in Ceph': {
+    mutation: 'false',
+    workflow: 'remove slowly, keeping the data',
+    faults: [
+      { kind: 'delete cluster', at: 'mgr/balancer/active.*false', ms: 5000 },
+      { kind: 'delete operation', at: '"reason":"UnknownCluster"', ms: 0 },
+    ],
+    violation: 'Stuck',
+  },
   'an operation is read again before an act': {
     mutation: 'false',
     workflow: 'replace',
@@ -198,6 +207,9 @@ export const guards: Record<string, Guard> = {
 /** A seed sets how long each step takes. A guard's run is made with several, so that it rests on no one timing. */
 const seeds = [1, 2, 3, 4];
 
+/** No run below waits for more than one resync, and a run that is stuck costs time until this limit. */
+export const limitMs = 400_000;
+
 export const casesOf = ({ workflow, faults = [] }: Guard): Case[] => seeds.map((seed) => ({ workflow, seed, faults }));
 
 /** The first violation of a guard's runs when that guard is taken out. */
@@ -205,5 +217,5 @@ export async function failureWithout(name: string): Promise<Failure | undefined>
   const guard = guards[name];
   if (!guard) throw new Error(`There is no guard "${name}". There are: ${Object.keys(guards).join('; ')}.`);
   const patches = patchesFor(name, guard.mutation);
-  return (await search({ patches, cases: casesOf(guard), stopAfter: 1 }, 1)).failures[0];
+  return (await search({ patches, limitMs, cases: casesOf(guard), stopAfter: 1 }, 1)).failures[0];
 }

@@ -30,14 +30,16 @@ export interface Result {
 }
 
 /** Several resyncs, each of which makes up for lost hints. */
-const limitMs = 2_000_000;
+const defaultLimitMs = 2_000_000;
 
 export class Simulator {
   readonly #products: Record<Track, Product>;
+  readonly #limitMs: number;
   readonly #sites = new Map<string, Snapshot>();
   readonly #clean = new Map<string, Result>();
 
-  constructor(products: Record<Track, Product>) {
+  constructor(products: Record<Track, Product>, limitMs = defaultLimitMs) {
+    this.#limitMs = limitMs;
     this.#products = products;
   }
 
@@ -105,7 +107,7 @@ export class Simulator {
       await stage.until('quiet', () => leftovers(stage).length === 0);
       await sleep(10_000);
     };
-    if ((await stage.world.clock.run(settle, limitMs)) === 'late')
+    if ((await stage.world.clock.run(settle, this.#limitMs)) === 'late')
       throw new Error(
         `The site ${name} waits for ${stage.waitingFor}: ${leftovers(stage).join(', ')}\n${stage.world.trace.slice(-30).join('\n')}`,
       );
@@ -137,7 +139,7 @@ export class Simulator {
       stage.wipeByHand();
     };
     try {
-      if ((await world.clock.run(() => Promise.race([play(), referee.failed]), limitMs)) === 'late')
+      if ((await world.clock.run(() => Promise.race([play(), referee.failed]), this.#limitMs)) === 'late')
         referee.fail(`Stuck: waiting for ${stage.waitingFor}, with ${leftovers(stage).join(', ') || 'nothing'} left`);
     } catch (error) {
       referee.fail(`Wrong: ${messageOf(error)}`);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { casesOf, failureWithout, guards } from '../src/guards.ts';
+import { casesOf, failureWithout, guards, limitMs } from '../src/guards.ts';
 import { marks } from '../src/mutations.ts';
 import { describeFailure, search } from '../src/search.ts';
 
@@ -11,7 +11,7 @@ test('each guard that the product marks has a mutation, and each mutation has it
 
 test('with every guard in place, none of their runs goes wrong', slow, async () => {
   const cases = Object.values(guards).flatMap(casesOf);
-  const { runs, failures } = await search({ cases }, 1);
+  const { runs, failures } = await search({ cases, limitMs }, 1);
   expect(failures.map(describeFailure)).toEqual([]);
   expect(runs).toBe(cases.length);
 });
