@@ -7,7 +7,7 @@ import { remark } from '../output.ts';
 const clustersIn = (backups: Backup[]): (string | undefined)[] => [...new Set(backups.map(({ fsid }) => fsid))];
 const listOf = (backups: Backup[]): string =>
   clustersIn(backups)
-    .map((fsid) => fsid ?? 'one that cannot be told')
+    .map((fsid) => fsid ?? 'a cluster that cannot be told')
     .join(', ');
 
 function clusterNamed(backups: Backup[], start: string): string {
