@@ -67,8 +67,8 @@ const Kms = z.object({
 
 /** Ceph-CSI and Rook each have a ConfigMap with all entries in one file. Without either, each entry is a key of a third. */
 async function kmsNamed(kube: Kube, storageClass: StorageClass, id: string): Promise<z.infer<typeof Kms> | undefined> {
-  const poolSpecs = [/^(.+)\.rbd\.csi/.exec(storageClass.provisioner)?.[1], secretOf(storageClass)?.namespace];
-  for (const namespace of new Set(poolSpecs.filter((one) => one !== undefined))) {
+  const namespaces = [/^(.+)\.rbd\.csi/.exec(storageClass.provisioner)?.[1], secretOf(storageClass)?.namespace];
+  for (const namespace of new Set(namespaces.filter((one) => one !== undefined))) {
     const read = async (name: string, key: string): Promise<unknown> =>
       JSON.parse((await kube.get(ConfigMap, namespace, name))?.data[key] ?? 'null');
     const entryIn = async (name: string): Promise<unknown> =>

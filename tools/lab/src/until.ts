@@ -25,8 +25,10 @@ export async function until<T>(
     } catch (error) {
       lastError = `: ${messageOf(error)}`;
       if (error instanceof Hopeless) throw new Error(`Gave up on ${what}${lastError}`);
-      if (error instanceof Progress && !reached.has(error.message)) deadline = performance.now() + timeoutMs;
-      if (error instanceof Progress) reached.add(error.message);
+      if (error instanceof Progress && !reached.has(error.message)) {
+        reached.add(error.message);
+        deadline = performance.now() + timeoutMs;
+      }
     }
     if (performance.now() > deadline) throw new Error(`Gave up after ${timeoutMs / 1000} s on ${what}${lastError}`);
     await sleep(everyMs);
