@@ -22,4 +22,5 @@ if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== wanted) {
   writeFileSync(stamp, wanted);
   console.error(`Installed in ${Math.round((Date.now() - started) / 1000)} s`);
 }
+// oxlint-disable-next-line @nx/enforce-module-boundaries -- This file must work before any package is installed.
 await import('./node/link.mjs');

@@ -101,6 +101,8 @@ channels:
           - remover
           - crypt-close
           - rescheduler
+          - rook-migrator
+          - canary-controller
       track:
         enum:
           - stable
@@ -162,6 +164,8 @@ channels:
           - remover
           - crypt-close
           - rescheduler
+          - rook-migrator
+          - canary-controller
     messages:
       shadows:
         contentType: application/gzip

@@ -53,6 +53,8 @@ services:
   crypt-close:
     autoscaling: { minReplicas: 0 }
   rescheduler: {}
+  rook-migrator: {}
+  canary-controller: {}
   audit: {}
 
 audit:

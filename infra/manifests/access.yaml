@@ -189,26 +189,7 @@ rules:
       - get
       - list
       - create
-      - patch
       - delete
-  - apiGroups:
-      - spirula.dev
-    resources:
-      - osdoperations/status
-    verbs:
-      - patch
-  - apiGroups:
-      - spirula.dev
-    resources:
-      - servicecanaries
-    verbs:
-      - get
-  - apiGroups:
-      - spirula.dev
-    resources:
-      - servicecanaries/status
-    verbs:
-      - patch
   - apiGroups:
       - ""
     resources:
@@ -247,13 +228,6 @@ rules:
       - list
       - watch
   - apiGroups:
-      - storage.k8s.io
-    resources:
-      - volumeattachments
-    verbs:
-      - list
-      - watch
-  - apiGroups:
       - ""
     resources:
       - serviceaccounts
@@ -289,37 +263,6 @@ rules:
       - update
       - patch
   - apiGroups:
-      - ""
-    resources:
-      - persistentvolumeclaims
-    verbs:
-      - get
-      - list
-      - watch
-      - create
-      - patch
-  - apiGroups:
-      - apps
-    resources:
-      - deployments
-    verbs:
-      - get
-      - list
-      - watch
-      - create
-      - update
-      - patch
-      - delete
-  - apiGroups:
-      - apps
-    resources:
-      - daemonsets
-    verbs:
-      - get
-      - create
-      - update
-      - delete
-  - apiGroups:
       - batch
     resources:
       - jobs
@@ -340,6 +283,43 @@ rules:
       - cephclusters
     verbs:
       - get
+  - apiGroups:
+      - storage.k8s.io
+    resources:
+      - volumeattachments
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+    verbs:
+      - get
+      - create
+      - update
+      - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -971,6 +951,235 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: spirula-rescheduler
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-rook-migrator
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-rook-migrator
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+      - watch
+      - create
+  - apiGroups:
+      - ""
+    resources:
+      - resourcequotas
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
+      - namespaces
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumes
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - serviceaccounts
+    verbs:
+      - list
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - networkpolicies
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+      - create
+      - update
+      - patch
+  - apiGroups:
+      - batch
+    resources:
+      - jobs
+    verbs:
+      - get
+      - list
+      - create
+      - delete
+  - apiGroups:
+      - policy
+    resources:
+      - poddisruptionbudgets
+    verbs:
+      - get
+  - apiGroups:
+      - ceph.rook.io
+    resources:
+      - cephclusters
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdclusters
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdnodes
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations
+    verbs:
+      - get
+      - list
+      - patch
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - osdoperations/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - persistentvolumeclaims
+    verbs:
+      - get
+      - list
+      - watch
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-rook-migrator
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-rook-migrator
+subjects:
+  - kind: ServiceAccount
+    name: spirula-rook-migrator
+    namespace: spirula-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spirula-canary-controller
+  namespace: spirula-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spirula-canary-controller
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - servicecanaries
+    verbs:
+      - get
+  - apiGroups:
+      - spirula.dev
+    resources:
+      - servicecanaries/status
+    verbs:
+      - patch
+  - apiGroups:
+      - ""
+    resources:
+      - pods
+    verbs:
+      - list
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    verbs:
+      - get
+      - create
+      - patch
+      - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spirula-canary-controller
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spirula-canary-controller
+subjects:
+  - kind: ServiceAccount
+    name: spirula-canary-controller
     namespace: spirula-system
 ---
 apiVersion: v1

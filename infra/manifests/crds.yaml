@@ -1686,12 +1686,12 @@ spec:
                       encrypted:
                         type: boolean
                       fate:
-                        description: Absent means SwapData.
                         type: string
                         enum:
                           - SwapData
                           - SwapMetadata
                           - Remove
+                        description: Whether the OSD is removed, or gets a new data disk or metadata device.
                       retire:
                         description: The disks that are not to be taken again.
                         type: array
@@ -1784,6 +1784,7 @@ spec:
                       - id
                       - uuid
                       - encrypted
+                      - fate
                       - before
                 preview:
                   description: "For a forecast or a proposal: the OSDs that it would take."
@@ -1865,12 +1866,12 @@ spec:
                       encrypted:
                         type: boolean
                       fate:
-                        description: Absent means SwapData.
                         type: string
                         enum:
                           - SwapData
                           - SwapMetadata
                           - Remove
+                        description: Whether the OSD is removed, or gets a new data disk or metadata device.
                       retire:
                         description: The disks that are not to be taken again.
                         type: array
@@ -1963,6 +1964,7 @@ spec:
                       - id
                       - uuid
                       - encrypted
+                      - fate
                       - before
                 moves:
                   description: "For Adopt and Release: the OSDs, each with the image that it keeps."
@@ -3639,6 +3641,9 @@ spec:
                 outOfService:
                   description: It has set the out-of-service taint, and will take it off.
                   type: boolean
+                returned:
+                  description: The node has reported in since it got that taint, which therefore no longer confirms that it is off.
+                  type: boolean
                 moved:
                   description: The pods that it moved, or would move.
                   type: array
@@ -3727,6 +3732,7 @@ spec:
                     - remover
                     - crypt-close
                     - rescheduler
+                    - rook-migrator
                   description: The service, after which it must be named.
                 image:
                   type: string

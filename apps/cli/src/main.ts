@@ -4,7 +4,7 @@ import { messageOf } from '@spirula/runtime';
 import { type Command, CommanderError } from 'commander';
 import { UsageError } from './errors.ts';
 import { complain } from './output.ts';
-import { createProgram } from './program.ts';
+import { createProgram } from './program/program.ts';
 import { handleStreamErrors, write } from './standard-streams.ts';
 
 /**

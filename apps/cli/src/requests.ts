@@ -10,7 +10,7 @@ type Request = Resource & { status: JournalStatus };
 
 const patienceMs = 30_000;
 const unseen = ({ kind }: Kind): string =>
-  `Check that the ${kind === 'ServiceCanary' ? 'provisioner' : 'rescheduler'}, the watcher and NATS are running.`;
+  `Check that the ${kind === 'ServiceCanary' ? 'canary-controller' : 'rescheduler'}, the watcher and NATS are running.`;
 
 export const isCurrent = ({ metadata, status }: Request): boolean => status.observedGeneration === metadata.generation;
 

@@ -63,6 +63,22 @@ test('what import prints has the same plan', async () => {
   expect(await spirula('plan', '-f', fileWith(stdout), ...disks)).toEqual(await spirula('plan', ...example, ...disks));
 });
 
+test("what import prints keeps following the CephCluster's keys, probes and logs", async () => {
+  const spec = {
+    storage: { useAllNodes: true },
+    security: { cephx: { daemon: { keyRotationPolicy: 'KeyGeneration', keyGeneration: 2 } } },
+    healthCheck: { livenessProbe: { osd: { disabled: true } } },
+    logCollector: { enabled: true },
+  };
+  const file = fileWith(
+    JSON.stringify({ apiVersion: 'ceph.rook.io/v1', kind: 'CephCluster', metadata: { name: 'c' }, spec }),
+  );
+  expect(parse((await spirula('import', '-f', file)).stdout).spec).toEqual({
+    ceph: { rookCluster: 'c' },
+    storage: spec.storage,
+  });
+});
+
 test('plan refuses a bad regular expression, with its path and cause', async () => {
   const file = fileWith('kind: OsdCluster\nspec: {storage: {useAllNodes: true, deviceFilter: "sd[b"}}');
   expect(await spirula('plan', '-f', file)).toMatchObject({

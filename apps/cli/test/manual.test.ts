@@ -1,21 +1,20 @@
 import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { definitions, Forecast, OsdClusterSpec } from '@spirula/api';
+import { definitions, OsdClusterSpec } from '@spirula/api';
 import { allErrors, dig, isMap, readSettings } from '@spirula/storage-spec';
 import { slug } from 'github-slugger';
 import { marked, type Token } from 'marked';
 import { parse } from 'shell-quote';
 import { expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { examplesOf } from '../src/examples.ts';
-import { createProgram } from '../src/program.ts';
-import { generatedFiles } from '../src/reference.ts';
-import { commandsUnder } from '../src/tree.ts';
+import { examplesOf } from '../src/program/examples.ts';
+import { createProgram } from '../src/program/program.ts';
+import { generatedFiles } from '../src/program/reference.ts';
+import { commandsUnder } from '../src/program/tree.ts';
 import { root } from './helpers.ts';
 
 const read = (path: string): string => readFileSync(join(root, path), 'utf8');
 const pages = ['README.md', ...globSync('docs/**/*.md', { cwd: root }).toSorted()];
-const sources = globSync('{apps,libs}/*/src/**/*.ts', { cwd: root });
 
 function tokensOf<Type extends Token['type']>(page: string, ...types: Type[]): Extract<Token, { type: Type }>[] {
   const found: Token[] = [];
@@ -134,16 +133,4 @@ test.each(pages)('%s: every link within the project leads somewhere', (page) => 
 
 test('the README leads to every page', () => {
   expect(pages.slice(1).filter((page) => !read('README.md').includes(`](${page})`))).toEqual([]);
-});
-
-test('every reason for which something stalls or is refused has its fix in the manual', () => {
-  const raising =
-    /\b(?:stall|stalled|refusal)\(\s*'(\w+)'|'Stalled',\s*(?:reason: )?'(\w+)'|\brollBack\([\w.()]+,\s*'(\w+)'|\{\s*reason: '(\w+)',\s*message:[^}]*\}(?!\))/g;
-  const raised = sources
-    .filter((file) => !file.includes('/cli/'))
-    .flatMap((file) => [...read(file).matchAll(raising)].map((match) => match.slice(1).join('')));
-  const events = new Set(['KeyRotated', 'WaveDone', 'Restarting', 'ReleaseRequired', 'IdFreed', 'Aborted']);
-  const reasons = new Set([...raised, ...Forecast.shape.verdict.options.slice(2)]).difference(events);
-  expect(reasons.size).toBeGreaterThan(60);
-  expect([...reasons].filter((reason) => !read('docs/runbooks/stalled.md').includes(`\`${reason}\``))).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { completionsOf, scripts } from '../src/commands/completion.ts';
 import { progressLine } from '../src/operations/follow.ts';
 import { painted } from '../src/output.ts';
-import { createProgram } from '../src/program.ts';
+import { createProgram } from '../src/program/program.ts';
 import { fitted } from '../src/watch.ts';
 import { root } from './helpers.ts';
 

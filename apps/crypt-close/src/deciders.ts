@@ -1,4 +1,4 @@
-import { aboutOperation, decider } from '@spirula/service';
+import { aboutOperation, decider } from '@spirula/controller';
 import { decide } from './decide.ts';
 
 export const deciders = {

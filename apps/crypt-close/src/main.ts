@@ -1,5 +1,5 @@
-import { runWorker } from '@spirula/service';
+import { dispatch, runWorker } from '@spirula/controller';
+import { reconcileClose } from './controller.ts';
 import { deciders } from './deciders.ts';
-import { reconcile } from './reconcile.ts';
 
-await runWorker('crypt-close', (context) => (key) => reconcile(context, key), deciders);
+await runWorker('crypt-close', (context) => dispatch(context, { operation: reconcileClose }), deciders);

@@ -1,4 +1,4 @@
-import { decider } from '@spirula/service';
+import { decider } from '@spirula/controller';
 import { drainSteps } from './budget/decide.ts';
 import { decideProposals } from './health/replacements.ts';
 

@@ -1,8 +1,8 @@
-import { type Handler, paced, runWorker } from '@spirula/service';
-import { connectionsFor } from '@spirula/service/connections';
-import { deciders } from './deciders.ts';
+import { type Handler, paced, runWorker } from '@spirula/controller';
+import { connectionsFor } from '@spirula/controller/connections';
 import { Failsafe } from './budget/failsafe.ts';
 import { reconcileBudget } from './budget/reconcile.ts';
+import { deciders } from './deciders.ts';
 import { FlapTracker } from './health/flap-tracker.ts';
 import { reconcileHealth } from './health/reconcile.ts';
 import { Monitor } from './monitor.ts';

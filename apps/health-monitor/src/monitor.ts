@@ -2,8 +2,8 @@ import { isFinal, isHandover, OsdCluster, OsdNode, OsdOperation, type OsdCluster
 import { type Key, keyText, type Outcome } from '@spirula/bus';
 import { blocksRecovery, type Ceph, type CephOsd, hasEveryCopy, isClean } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
+import { announce, type Context } from '@spirula/controller';
 import { messageOf } from '@spirula/runtime';
-import { announce, type Context } from '@spirula/service';
 import { type Change, changedIds, changesBetween } from './changes.ts';
 
 const busyPollMs = 200;
@@ -81,7 +81,7 @@ export class Monitor {
     if (now?.epoch !== before?.epoch || now?.pgs !== before?.pgs) {
       await Promise.all(
         operations.map(({ metadata, spec }) =>
-          bus.hint(isHandover(spec) ? 'provisioner' : 'remover', { ...key, kind: 'operation', name: metadata.name }),
+          bus.hint(isHandover(spec) ? 'rook-migrator' : 'remover', { ...key, kind: 'operation', name: metadata.name }),
         ),
       );
     }

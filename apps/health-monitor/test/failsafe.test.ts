@@ -1,7 +1,7 @@
 import { annotations } from '@spirula/api';
 import { cluster, metadata } from '@spirula/api/fixtures';
+import type { Context } from '@spirula/controller';
 import { DisruptionBudget, Kube, KubeError, Pod } from '@spirula/kube';
-import type { Context } from '@spirula/service';
 import { expect, test, vi } from 'vitest';
 import { Failsafe } from '../src/budget/failsafe.ts';
 import { evictableUnder, putBudget } from '../src/budget/manifest.ts';

@@ -1,14 +1,14 @@
-import { aboutOperation, decider } from '@spirula/service';
-import { decideHandover } from './handover/decide.ts';
+import { decider } from '@spirula/controller';
 import { decideNode } from './node/decide.ts';
 import { decideMember } from './sets/decide.ts';
+import { decideGrowth } from './sets/growth/decide.ts';
+import { decideRotation } from './sets/key-rotation/decide.ts';
 import { decideUpdate } from './update/decide.ts';
 
 export const deciders = {
   node: decider({
     name: 'node',
     decide: decideNode,
-    onlyAsks: ({ kind }) => kind === 'readVolumes',
     about: ({ node: { spec } }) => ({ cluster: spec.cluster, node: spec.node }),
     brief: ({ scope, node, map, osds, job }) => ({
       cluster: scope.cluster,
@@ -42,10 +42,6 @@ export const deciders = {
       outdated: osds.filter(({ changes }) => changes.length > 0).map(({ id, changes }) => ({ id, changes })),
     }),
   }),
-  handover: decider({
-    name: 'handover',
-    decide: decideHandover,
-    about: ({ operation }) => aboutOperation(operation),
-    brief: ({ pgs: _, ...facts }) => facts,
-  }),
+  growth: decider({ name: 'growth', decide: decideGrowth, slot: ({ osd }) => osd.uuid }),
+  rotation: decider({ name: 'rotation', decide: decideRotation, slot: ({ osd }) => String(osd) }),
 };

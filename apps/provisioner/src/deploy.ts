@@ -1,11 +1,17 @@
 import { describeBacking, OsdCluster } from '@spirula/api';
+import { announce } from '@spirula/controller';
 import { BareDeployment } from '@spirula/kube';
-import { announce } from '@spirula/service';
-import { storeKeys } from './cephx-keys.ts';
-import { osdDeployment } from './manifests/osd.ts';
+import {
+  type CephView,
+  keyGenerationNow,
+  osdDeployment,
+  overrideFor,
+  putConnection,
+  type Scope,
+  storeKeys,
+} from '@spirula/osd-workloads';
+import type { Provisioner } from './context.ts';
 import type { OsdStep } from './running.ts';
-import { type CephView, keyGenerationNow, type Provisioner, type Scope } from './scope.ts';
-import { overrideFor, putConnection } from './shared-objects.ts';
 
 type Deploy = Extract<OsdStep, { kind: 'deploy' }>;
 
@@ -30,12 +36,10 @@ export async function deployAll(
   view: CephView,
   steps: Deploy[],
   claimSizes?: string,
-): Promise<BareDeployment[]> {
+): Promise<void> {
   await putConnection(context.kube, scope, view);
   const override = await overrideFor(context.kube, scope.namespace, steps[0]?.osd.record.hostname);
-  const made = [];
-  for (const step of steps) made.push(await deploy(context, scope, view, step, { override, claimSizes }));
-  return made;
+  for (const step of steps) await deploy(context, scope, view, step, { override, claimSizes });
 }
 
 async function deploy(
@@ -44,7 +48,7 @@ async function deploy(
   view: CephView,
   step: Deploy,
   { override, claimSizes }: { override: string; claimSizes?: string },
-): Promise<BareDeployment> {
+): Promise<void> {
   const { kube } = context;
   const { record, deployment, heldBy, ceph } = step.osd;
   // The primary affinity is set only before the OSD's first start. After that, the value is the admin's to change.
@@ -63,9 +67,7 @@ async function deploy(
     claimSizes,
     keyGeneration,
   });
-  const made = await (deployment
-    ? kube.replace(BareDeployment, deployment, manifest)
-    : kube.create(BareDeployment, manifest));
+  await (deployment ? kube.replace(BareDeployment, deployment, manifest) : kube.create(BareDeployment, manifest));
   await announce(context, {
     on: [OsdCluster, scope.cluster],
     subject: 'osd',
@@ -76,7 +78,4 @@ async function deploy(
     uuid: record.uuid,
     node: record.node,
   });
-  return made;
 }
-
-export const stepsPerPass = 100;

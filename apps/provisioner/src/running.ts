@@ -11,7 +11,7 @@ import {
 } from '@spirula/api';
 import type { CephOsd } from '@spirula/ceph';
 import type { BareDeployment } from '@spirula/kube';
-import type { Scope } from './scope.ts';
+import type { Scope } from '@spirula/osd-workloads';
 
 // This file decides how to keep one OSD running, whether the OSD is on a node's disk or on PVCs.
 

@@ -9,13 +9,13 @@ import {
   type PrepareItem,
 } from '@spirula/api';
 import { device, GiB, now, osdNode, record } from '@spirula/api/fixtures';
+import { nodePrepareJob } from '@spirula/osd-workloads';
+import { cephOsd, deploymentFor, job, mapOf, scopeFor } from '@spirula/osd-workloads/fixtures';
 import { describe, expect, test } from 'vitest';
-import { nodePrepareJob } from '../src/manifests/prepare.ts';
-import { decideNode, type NodeStep } from '../src/node/decide.ts';
-import type { NodeFacts } from '../src/node/facts.ts';
+import { decideNode } from '../src/node/decide.ts';
+import type { NodeFacts, NodeStep } from '../src/node/facts.ts';
 import { recordsOf } from '../src/node/osd-records.ts';
 import type { OsdFacts } from '../src/running.ts';
-import { cephOsd, deploymentFor, job, mapOf, scopeFor } from './helpers.ts';
 
 function stepFor(status: OsdNode['status'], more: Partial<NodeFacts> = {}): NodeStep {
   const { osds = [] } = more;
@@ -75,7 +75,7 @@ describe("a disk that may be a workload's volume", () => {
   const attaching = { local: [], attached: [{ name: 'pv', aliases: [], attachingSince: now.toISOString() }] };
 
   test('is not taken before the volumes are read, and they are read only for a disk that would be taken', () => {
-    expect(stepFor({}, { volumes: undefined }).kind).toBe('readVolumes');
+    expect(stepFor({}, { volumes: undefined })).toMatchObject({ kind: 'ask', for: 'volumes' });
     expect(stepFor({ inventory: [device('sdb')] }, { osds: [running], volumes: undefined }).kind).toBe('settle');
     const atWork = { volumes: undefined, job: { state: 'Active', job } } as const;
     expect(stepFor({ prepare: prepare('Writing') }, atWork).kind).toBe('settle');

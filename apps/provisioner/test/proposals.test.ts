@@ -1,9 +1,9 @@
 import type { OsdCluster, OsdOperation } from '@spirula/api';
 import { operation, osdNode, record } from '@spirula/api/fixtures';
 import type { Host } from '@spirula/disks';
+import { scopeFor } from '@spirula/osd-workloads/fixtures';
 import { expect, test } from 'vitest';
-import { decideProposals, type Proposals } from '../src/proposals.ts';
-import { scopeFor } from './helpers.ts';
+import { decideProposals, type Proposals } from '../src/cluster/proposals.ts';
 
 const host = (name: string, more: Partial<Host> = {}): Host => ({
   name,

@@ -1,11 +1,12 @@
-import { annotations, type Attempt } from '@spirula/api';
+import { annotations, type Attempt, reconciling } from '@spirula/api';
 import { metadata, now, record } from '@spirula/api/fixtures';
 import { Claim } from '@spirula/kube';
+import { claimLabels } from '@spirula/osd-workloads';
+import { cephOsd, deploymentFor, job, mapOf, scopeFor } from '@spirula/osd-workloads/fixtures';
 import { expect, test } from 'vitest';
 import { decideMember, type MemberFacts } from '../src/sets/decide.ts';
-import { decideGrowth, type GrowthFacts } from '../src/sets/growth.ts';
-import { claimLabels, membersOf } from '../src/sets/members.ts';
-import { cephOsd, deploymentFor, job, mapOf, scopeFor } from './helpers.ts';
+import { decideGrowth, type GrowthFacts } from '../src/sets/growth/decide.ts';
+import { membersOf } from '../src/sets/members.ts';
 
 const spec = { volumeMode: 'Block', resources: { requests: { storage: '10Gi' } } };
 const scope = scopeFor({
@@ -116,18 +117,38 @@ test('a set passes over a claim that a removal kept', () => {
 });
 
 const reservation = { id: 3, uuid: 'old', upFrom: 5, owner: 'ClaimGrowth' as const, since: '' };
+const blocked = { blocker: reconciling('No', '', '') };
+const unchanged = { now: [2], atStart: [2] };
 test.each<[string, Partial<GrowthFacts>, string]>([
-  ['makes a reservation first, whatever Ceph says', { okToStop: true }, 'take'],
-  [
-    "waits for another OSD's turn to end",
-    { reservations: [{ ...reservation, id: 4, uuid: 'other' }], okToStop: true },
-    'wait',
-  ],
-  ['waits for ok-to-stop', { reservations: [reservation] }, 'wait'],
-  ['restarts', { reservations: [reservation], okToStop: true }, 'restart'],
+  ['has its next pod checked first', { start: undefined }, 'ask'],
+  ['keeps running if that pod would not start', { start: blocked }, 'wait'],
+  ['and gives its reservation back', { start: blocked, own: reservation }, 'release'],
+  ['makes a reservation first, whatever Ceph says', { stop: {} }, 'reserve'],
+  ["waits for another OSD's turn to end", { active: [{ ...reservation, id: 4, uuid: 'other' }], stop: {} }, 'wait'],
+  ['leaves the reservation of an update alone', { own: { ...reservation, owner: 'Update' }, stop: {} }, 'done'],
+  ['asks whether it may stop', { own: reservation }, 'ask'],
+  ['waits for ok-to-stop', { own: reservation, stop: blocked }, 'wait'],
+  ['restarts', { own: reservation, stop: {} }, 'restart'],
   ['needs no reservation if it is down', { osd: cephOsd({ up: false }) }, 'restart'],
-  ['keeps its reservation until it has booted again', { grown: false, reservations: [reservation] }, 'wait'],
-  ['then leaves it', { grown: false, reservations: [reservation], osd: cephOsd({ upFrom: 9 }) }, 'leave'],
+  ['keeps its reservation until it has booted again', { sizes: unchanged, own: reservation }, 'wait'],
+  ['then leaves it', { sizes: unchanged, own: reservation, osd: cephOsd({ upFrom: 9 }) }, 'release'],
 ])('an OSD whose claim grew %s', (_, change, kind) => {
-  expect(decideGrowth({ osd: cephOsd(), grown: true, reservations: [], okToStop: false, ...change }).kind).toBe(kind);
+  const facts = { osd: cephOsd(), sizes: { now: [2], atStart: [1] }, active: [], start: {}, ...change };
+  expect(decideGrowth(facts).kind).toBe(kind);
+});
+
+test("an adopted member keeps Rook's names for its claims, also while it is replaced", () => {
+  const claims = { data: 's-data-1abcde', metadata: 's-metadata-1abcde' };
+  const adopted = record({ mode: 'raw', deviceSet: 's', setIndex: 1, claims });
+  const spec = { volumeMode: 'Block', resources: { requests: { storage: '6Gi' } } };
+  const scope = scopeFor({
+    storage: { storageClassDeviceSets: [{ name: 's', count: 1, volumeClaimTemplates: [{ spec }] }] },
+  });
+  const labelled = Claim.schema.parse({
+    metadata: metadata(claims.data, { labels: claimLabels('main', { setName: 's', index: 1 }, 'data') }),
+    spec: { resources: {} },
+    status: {},
+  });
+  expect(membersOf(scope, [labelled])).toMatchObject([{ index: 1, set: { name: 's' }, names: { data: claims.data } }]);
+  expect(membersOf(scope, [], [adopted])).toMatchObject([{ index: 1, keptId: 3, names: { data: claims.data } }]);
 });

@@ -1,17 +1,14 @@
-import { annotations, type OsdCluster, reconciling, type ReconcileStatus } from '@spirula/api';
+import { annotations, type OsdCluster, reconciling } from '@spirula/api';
 import { metadata, now, record } from '@spirula/api/fixtures';
-import type { Version } from '@spirula/ceph';
-import { osdMap, pgDump } from '@spirula/ceph/fixtures';
+import { pgDump } from '@spirula/ceph/fixtures';
 import type { Host } from '@spirula/disks';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import { Deployment } from '@spirula/kube';
+import { osdDeployment, settingsHashesFor } from '@spirula/osd-workloads';
+import { cephOsd, deploymentFor, mapOf, scopeFor } from '@spirula/osd-workloads/fixtures';
 import { describe, expect, test } from 'vitest';
-import { osdDeployment, settingsHashesFor } from '../src/manifests/osd.ts';
 import { type Candidate, candidatesOf } from '../src/update/candidates.ts';
-import { decideUpdate, provenImage, type UpdateFacts } from '../src/update/decide.ts';
-import { judgeUpgrade, releaseToRequire, type UpgradeFacts } from '../src/update/upgrade.ts';
-import { widestWave } from '../src/waves.ts';
-import { cephOsd, deploymentFor, mapOf, scopeFor } from './helpers.ts';
+import { decideWave, provenImage, type WaveFacts } from '../src/update/next-wave.ts';
 
 type Spec = Partial<OsdCluster['spec']>;
 
@@ -102,7 +99,7 @@ describe('the next step', () => {
     { id: 3, uuid: 'old', upFrom: 5, owner: 'Update' as const, since: now.toISOString(), pod: 'first' },
   ];
   const { policy } = scopeFor().settings;
-  const base: UpdateFacts = {
+  const base: WaveFacts = {
     now: now.getTime(),
     policy,
     status: { outdated: 1 },
@@ -112,7 +109,7 @@ describe('the next step', () => {
     wave: [],
   };
   const down = cephOsd({ up: false });
-  const restarted = (more: Partial<Candidate>): Partial<UpdateFacts> => ({
+  const restarted = (more: Partial<Candidate>): Partial<WaveFacts> => ({
     wave,
     osds: [candidate({ changes: [], image: 'new', pod: 'second', ...more })],
   });
@@ -120,7 +117,7 @@ describe('the next step', () => {
   const blocker = reconciling('WaitingForMonitors', '', '');
   const another = candidate({ id: 4, osd: down });
 
-  test.each<[string, Partial<UpdateFacts>, string]>([
+  test.each<[string, Partial<WaveFacts>, string]>([
     ['says that an update begins', { status: {} }, 'record'],
     ['forms a wave', {}, 'formWave'],
     ['waits for the image', { blocker }, 'WaitingForMonitors'],
@@ -159,7 +156,7 @@ describe('the next step', () => {
     ['heals a halted wave without asking', { wave, osds: [candidate({ osd: down })] }, 'restart'],
     ['is done', { osds: [candidate({ changes: [] })] }, 'UpToDate'],
   ])('%s', (_, change, expected) => {
-    const step = decideUpdate({ ...base, ...change });
+    const step = decideWave({ ...base, ...change });
     expect(step.kind === 'settle' ? step.reconcileStatus.reason : step.kind).toBe(expected);
   });
 
@@ -167,119 +164,5 @@ describe('the next step', () => {
     expect(provenImage({ ...base, ...restarted({}) })).toBe('old');
     expect(provenImage({ ...base, ...restarted(booted) })).toBe('new');
     expect(provenImage({ ...base, ...restarted(booted), blocker })).toBe('old');
-  });
-});
-
-describe('the width of a wave', () => {
-  const no = reconciling('NotOkToStop', '', '');
-  const forbidding =
-    (isBad: (ids: number[]) => boolean) =>
-    async (ids: number[]): Promise<ReconcileStatus | undefined> =>
-      isBad(ids) ? no : undefined;
-  const domains = [
-    [1, 2, 3],
-    [4, 5],
-  ];
-
-  test('is a whole failure domain, up to the cap', async () => {
-    expect(
-      await widestWave(
-        domains,
-        9,
-        false,
-        forbidding(() => false),
-      ),
-    ).toEqual([1, 2, 3]);
-    expect(
-      await widestWave(
-        domains,
-        2,
-        false,
-        forbidding(() => false),
-      ),
-    ).toEqual([1, 2]);
-    expect(
-      await widestWave(
-        domains,
-        9,
-        false,
-        forbidding((ids) => ids.includes(2)),
-      ),
-    ).toEqual([4, 5]);
-  });
-
-  test('narrows only once recovery is over', async () => {
-    const awkward = forbidding((ids) => ids.includes(2) || ids.includes(4));
-    expect(await widestWave(domains, 9, true, awkward)).toMatchObject({ reason: 'Recovering' });
-    expect(await widestWave(domains, 9, false, awkward)).toEqual([1, 3]);
-    expect(
-      await widestWave(
-        domains,
-        9,
-        false,
-        forbidding(() => true),
-      ),
-    ).toBe(no);
-  });
-});
-
-describe('a change of Ceph version', () => {
-  const [reef, squid, tentacle]: [Version, Version, Version] = [
-    [18, 2, 7],
-    [19, 2, 3],
-    [20, 2, 4],
-  ];
-  const base: UpgradeFacts = {
-    image: 'ceph',
-    target: tentacle,
-    osds: [reef],
-    mon: [tentacle],
-    mgr: [tentacle],
-    requiredRelease: 'reef',
-    allowUnsupported: false,
-    cipherUnpinned: false,
-  };
-
-  test.each<[Partial<UpgradeFacts>, string | undefined]>([
-    [{}, undefined],
-    [{ mon: [reef, tentacle] }, 'WaitingForMonitors'],
-    [{ mgr: [] }, 'WaitingForMonitors'],
-    [{ mon: [reef], cipherUnpinned: true }, 'CipherHazard'],
-    [{ mon: [reef], cipherUnpinned: true, target: squid }, 'WaitingForMonitors'],
-    [{ cipherUnpinned: true }, undefined],
-    [{ target: squid, osds: [reef, tentacle], allowUnsupported: true }, 'DowngradeRefused'],
-    [{ target: reef, requiredRelease: 'squid' }, 'DowngradeRefused'],
-    [{ target: [18, 2, 4] }, 'DowngradeRefused'],
-    [{ target: [18, 2, 4], allowUnsupported: true }, undefined],
-    [{ target: reef, mgr: [] }, undefined],
-    [{ requiredRelease: 'quincy' }, 'UnsupportedJump'],
-    [{ target: [21, 2, 0], allowUnsupported: true }, 'UnsupportedJump'],
-    [{ target: [21, 2, 0], osds: [tentacle], requiredRelease: 'tentacle' }, 'UnsupportedRelease'],
-  ])('%j gives %s', (change, reason) => {
-    expect(judgeUpgrade({ ...base, ...change })?.reason).toBe(reason);
-  });
-
-  test('a release is required when every OSD is up on it, and only then', () => {
-    const release = (second: Version, up = true, requiredRelease = 'reef'): string | undefined =>
-      releaseToRequire(
-        osdMap({
-          requiredRelease,
-          osds: [cephOsd(), cephOsd({ id: 4, up }), cephOsd({ id: 5, up: false, destroyed: true })],
-        }),
-        [tentacle, second].map((version, index) => ({
-          id: 3 + index,
-          version,
-          hostname: '',
-          pod: '',
-          namespace: '',
-          container: '',
-        })),
-      );
-    expect([release(tentacle), release(reef), release(tentacle, false), release(tentacle, true, 'tentacle')]).toEqual([
-      'tentacle',
-      undefined,
-      undefined,
-      undefined,
-    ]);
   });
 });

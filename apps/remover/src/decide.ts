@@ -10,7 +10,7 @@ import {
 import { ofOperation } from '@spirula/disruptions';
 import { admit } from './admission/admit.ts';
 import { owesCeph, decideClusterFlags } from './cluster-flags.ts';
-import { type CephFacts, type Facts, fateFor, type Held, idsOf, type Member } from './facts.ts';
+import { type CephFacts, type Facts, type Held, idsOf, type Member } from './facts.ts';
 import { pausedByCluster, pausedBySpec } from './pause.ts';
 import { enter, foremost, stall, type Step, unreachable, wait } from './steps.ts';
 import { restore } from './teardown/cancel.ts';
@@ -119,7 +119,7 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
   const { holder, fate } = workload;
   if (holder?.running && holder.name !== metadata.name)
     return enter('Failed', `The operation ${holder.name} has taken osd.${id} over.`);
-  const isHeld = holder?.name === metadata.name && (swapping || fate === fateFor(targetOsd));
+  const isHeld = holder?.name === metadata.name && (swapping || fate === targetOsd.fate);
   return isHeld ? undefined : { kind: 'hold', ids: [id] };
 }
 

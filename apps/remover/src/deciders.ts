@@ -1,4 +1,4 @@
-import { aboutOperation, decider } from '@spirula/service';
+import { aboutOperation, decider } from '@spirula/controller';
 import { decide } from './decide.ts';
 import type { Facts } from './facts.ts';
 
@@ -35,6 +35,5 @@ export const deciders = {
     decide,
     about: ({ operation }) => aboutOperation(operation),
     brief,
-    onlyAsks: ({ kind }) => kind === 'forecast',
   }),
 };

@@ -106,6 +106,8 @@ export interface Facts {
   ceph: CephFacts | { unreachable: string };
   /** A forecast costs a run of osdmaptool, so it is present only after `decide` has asked for it. */
   forecastResult?: ForecastResult;
+  /** What Ceph has not reported yet, if the forecast was asked for and could not be made. */
+  forecastLacks?: string;
 }
 
 /** One OSD of a running operation. */
@@ -124,4 +126,3 @@ export interface Held extends Facts {
 }
 
 export const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
-export const fateFor = ({ fate }: TargetOsd): Disposition => fate ?? 'SwapData';

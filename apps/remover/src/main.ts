@@ -1,15 +1,15 @@
-import { runWorker } from '@spirula/service';
-import { connectionsFor } from '@spirula/service/connections';
+import { dispatch, runWorker } from '@spirula/controller';
+import { connectionsFor } from '@spirula/controller/connections';
+import { reconcileTeardown } from './controller.ts';
 import { deciders } from './deciders.ts';
-import { reconcile } from './reconcile.ts';
 import { reconcileRookRequests } from './rook-requests.ts';
 
 await runWorker(
   'remover',
-  (context) => {
-    const connections = connectionsFor(context, 'remover');
-    return (key) =>
-      key.kind === 'cluster' ? reconcileRookRequests(context, key) : reconcile(context, connections, key);
-  },
+  (context) =>
+    dispatch(
+      { ...context, connections: connectionsFor(context, 'remover') },
+      { operation: reconcileTeardown, cluster: reconcileRookRequests },
+    ),
   deciders,
 );

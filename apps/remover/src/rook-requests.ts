@@ -10,8 +10,8 @@ import {
   rookAnnotations,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
+import { announce, type Context } from '@spirula/controller';
 import { BareDeployment } from '@spirula/kube';
-import { announce, type Context } from '@spirula/service';
 
 // Rook's replace annotation on an OSD's Deployment stands for an OsdOperation. Setting the annotation creates the
 // operation, and removing the annotation deletes it.

@@ -9,19 +9,21 @@ import {
   type TargetOsd,
   type WipeTask,
 } from '@spirula/api';
-import type { EnterStep } from '@spirula/service';
+import type { EnterStep } from '@spirula/controller';
 import type { AdmittedOperation } from './admission/admitted-operations.ts';
 
 export type Step =
   | EnterStep
   | WaitStep
-  | { kind: 'forecast'; ids: number[] }
+  | { kind: 'ask'; forecastOf: number[] }
   | AdmitStep
   | { kind: 'record'; fields: OsdOperationStatus }
   | { kind: 'done' | 'dropFinalizer' | 'dropAdmission' }
   | { kind: 'reserve' | 'releaseReservations'; ids: number[] }
   | KubeStep
   | CephStep;
+
+export type Action = Exclude<Step, { kind: 'ask' }>;
 
 /** A step that changes the Kubernetes objects of one OSD, or of each of several OSDs. */
 export type KubeStep =
@@ -99,6 +101,12 @@ export function enter(phase: Phase, message: string, fields?: OsdOperationStatus
 
 export function refuse({ reason, message }: Refusal, fields?: OsdOperationStatus): EnterStep {
   return { ...enter('Refused', message, fields), reason };
+}
+
+/** Asks for the forecast of a drain of these OSDs, or waits if it has been asked for and could not be made. */
+export function askForForecast({ forecastLacks }: { forecastLacks?: string }, ids: number[]): Step {
+  if (forecastLacks === undefined) return { kind: 'ask', forecastOf: ids };
+  return wait('NoStatistics', forecastLacks, 'The forecast is made once it has.', 1000);
 }
 
 export const unreachable = (cause: string): WaitStep =>

@@ -30,7 +30,7 @@ const onClaims = { record: record({ disk: undefined, claims: { data: 'c' }, devi
 
 describe('a new request', () => {
   test.each<Row>([
-    ['is forecast first', unforeseen, 'forecast 3'],
+    ['is forecast first', unforeseen, 'ask 3'],
     ['and then admitted', fresh, 'admit'],
     [
       'takes over from an operation that has ended',

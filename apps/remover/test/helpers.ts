@@ -11,6 +11,7 @@ export const disk = { id: 'wwn:sdb', path: '/dev/sdb' };
 export const targetOsd: TargetOsd = {
   id: 3,
   uuid: 'old',
+  fate: 'SwapData',
   node: 'n1',
   disk,
   encrypted: true,
@@ -44,7 +45,7 @@ export interface Change extends Partial<Omit<Facts, 'ceph' | 'osds'>> {
 /** By default: the moment at which everything is ready for the destroy of osd.3, in a replacement. */
 export function factsFor(change: Change): Facts {
   const { status, spec, deleted, seen, weight = 2, map, pgs = [{}], asked, unreachable, second } = change;
-  const fate = spec?.action === 'Remove' ? 'Remove' : undefined;
+  const fate = spec?.action === 'Remove' ? 'Remove' : 'SwapData';
   const parts = [{ ...change, id: 3, uuid: 'old' }, ...(second ? [{ ...second, id: 4, uuid: 'other' }] : [])].map(
     (part) => {
       const { id, uuid } = part;

@@ -1,5 +1,5 @@
 import { noCluster } from '@spirula/bus';
-import { decider } from '@spirula/service';
+import { decider } from '@spirula/controller';
 import { decide as decideEvacuation } from './evacuation/decide.ts';
 import { decide as decidePlacement } from './placement/decide.ts';
 
@@ -8,7 +8,6 @@ export const deciders = {
     name: 'placement',
     decide: decidePlacement,
     about: ({ placement }) => ({ request: placement, cluster: noCluster }),
-    onlyAsks: ({ kind }) => kind === 'plan',
     foreign: true,
   }),
   evacuation: decider({

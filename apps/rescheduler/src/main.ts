@@ -1,10 +1,10 @@
-import { dispatch, runWorker } from '@spirula/service';
-import { connectionsFor } from '@spirula/service/connections';
+import { dispatch, runWorker } from '@spirula/controller';
+import { connectionsFor } from '@spirula/controller/connections';
 import { ClientRecorder } from './clients/reconcile.ts';
 import { deciders } from './deciders.ts';
 import { watchNodes } from './evacuation/automatic.ts';
-import { reconcileEvacuation } from './evacuation/reconcile.ts';
-import { reconcilePlacement } from './placement/reconcile.ts';
+import { reconcileEvacuation } from './evacuation/controller.ts';
+import { reconcilePlacement } from './placement/controller.ts';
 
 const recorder = new ClientRecorder();
 

@@ -8,7 +8,7 @@ import { decide, type Facts, type Surroundings } from '../src/clients/decide.ts'
 import { ClientRecorder } from '../src/clients/reconcile.ts';
 import { type Sighting, sightingsIn } from '../src/clients/records.ts';
 import type { RbdVolume } from '../src/clients/volumes.ts';
-import type { Rescheduler } from '../src/evacuation/reconcile.ts';
+import type { Rescheduler } from '../src/context.ts';
 import type { Pod } from '../src/kinds.ts';
 import { node, pod } from './helpers.ts';
 

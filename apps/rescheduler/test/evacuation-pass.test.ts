@@ -2,7 +2,8 @@ import { type Kind, NodeEvacuation } from '@spirula/api';
 import { cluster, metadata } from '@spirula/api/fixtures';
 import { type Blocklist, CephError } from '@spirula/ceph';
 import { expect, test } from 'vitest';
-import { reconcileEvacuation, type Rescheduler } from '../src/evacuation/reconcile.ts';
+import type { Rescheduler } from '../src/context.ts';
+import { reconcileEvacuation } from '../src/evacuation/controller.ts';
 import { node, pod } from './helpers.ts';
 
 test('an image that times out while the connection is closed holds only its own pod', async () => {

@@ -133,6 +133,25 @@ test.each<[string, Change, string]>([
   ['no out-of-service taint without that', fenced(), 'Evacuated'],
   ['with it', { ...fenced({ outOfService: true }), spec: off }, 'taint fenced,out-of-service'],
   ['a node that reports in is not off', { ...fenced(), spec: off, nodes: back }, 'unconfirm'],
+  [
+    'its return ends what its taint confirmed',
+    { ...fenced({ outOfService: true }), nodes: back },
+    'ConfirmationLapsed',
+  ],
+  [
+    'so in the next outage a portable OSD stays',
+    {
+      ...fenced({ outOfService: true, returned: true }),
+      nodes: [n1({ taints: [fenceTaint, outOfServiceTaint] }), n2],
+      tenants: [portable],
+    },
+    'AwaitingPowerOff',
+  ],
+  [
+    'until it is confirmed again',
+    { ...fenced({ outOfService: true, returned: true }), tenants: [portable], spec: off },
+    'Moving',
+  ],
   ['its own OSDs get a proposal', { ...fenced(), osds: ['uuid'] }, 'propose'],
   ['which goes if it returns', { ...fenced(), nodes: back, proposal: operation() }, 'withdraw'],
 

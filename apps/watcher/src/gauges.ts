@@ -1,8 +1,8 @@
 import { type CommonStatus, isFinal, type Resource, reconcileStatusOf, troubleConditions } from '@spirula/api';
 import { entriesIn, type BackupRecord, backupRecordsName } from '@spirula/backup/records';
 import { services } from '@spirula/bus';
+import type { Context } from '@spirula/controller';
 import type { ConfigMap } from '@spirula/kube';
-import type { Context } from '@spirula/service';
 import { Gauge } from 'prom-client';
 import type { World } from './routes.ts';
 

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import type { Key, Service } from '@spirula/bus';
+import { type Context, trackFor } from '@spirula/controller';
 import { messageOf, pause, readEnv } from '@spirula/runtime';
-import { type Context, trackFor } from '@spirula/service';
 import { z } from 'zod';
 import { Outbox } from './outbox.ts';
 import { Pacer } from './pacer.ts';

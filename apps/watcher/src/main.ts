@@ -14,6 +14,7 @@ import {
   ServiceCanary,
   WorkloadPlacement,
 } from '@spirula/api';
+import { runService } from '@spirula/controller';
 import {
   BareDeployment,
   CephCluster,
@@ -30,10 +31,9 @@ import {
   podTrouble,
 } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { runService } from '@spirula/service';
 import { AnyPod } from './any-pod.ts';
-import { HintLeader } from './hint-leader.ts';
 import { exportState } from './gauges.ts';
+import { HintLeader } from './hint-leader.ts';
 import * as routes from './routes.ts';
 
 interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {

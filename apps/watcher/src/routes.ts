@@ -46,7 +46,7 @@ function operationHints(operation: OsdOperation): Hint[] {
   const key = keyOf('operation', operation);
   const encrypted = operation.status.osds?.some((osd) => osd.encrypted);
   return [
-    [isHandover(operation.spec) ? 'provisioner' : 'remover', key],
+    [isHandover(operation.spec) ? 'rook-migrator' : 'remover', key],
     ...(encrypted ? [['crypt-close', key] as Hint] : []),
   ];
 }
@@ -119,7 +119,7 @@ export function forOperation(operation: OsdOperation, world: World): Hint[] {
 export const forPlacement = (placement: Resource): Hint[] => [['rescheduler', keyOf('placement', placement)]];
 export const forEvacuation = (evacuation: NodeEvacuation): Hint[] => [['rescheduler', keyOf('evacuation', evacuation)]];
 
-export const forCanary = (canary: Resource): Hint[] => [['provisioner', keyOf('canary', canary)]];
+export const forCanary = (canary: Resource): Hint[] => [['canary-controller', keyOf('canary', canary)]];
 
 export function forNode({ metadata }: Resource, world: World): Hint[] {
   return [

@@ -59,7 +59,9 @@ test("a pod with a claim has its node's clients recorded, and so does a resync",
 });
 
 test('a resync covers an operation that has ended and has a Job', () => {
-  const osds = [{ id: 3, uuid: 'old', encrypted: false, before: { up: true, in: true, replicas: 1 } }];
+  const osds = [
+    { id: 3, uuid: 'old', encrypted: false, fate: 'Remove' as const, before: { up: true, in: true, replicas: 1 } },
+  ];
   const ended = operation({ phase: 'Completed', osds });
   const reaches = (uid: string): boolean => {
     const job = { metadata: metadata(wipeJobName(3, uid), { labels: ownLabels('main', apps.wipe) }) };

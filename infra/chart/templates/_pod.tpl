@@ -76,10 +76,10 @@ spec:
         - { name: SPIRULA_AUDIT_KEY, value: /etc/spirula/audit/key.pem }
         {{- else if eq $name "watcher" }}
         - { name: SPIRULA_NATS_REPLICAS, value: {{ $.Values.nats.replicas | quote }} }
-        {{- else if ne $name "crypt-close" }}
+        {{- else if not (has $name (list "crypt-close" "canary-controller")) }}
         - { name: SPIRULA_OWN_CEPH_KEY, value: {{ $.Values.cephKeys.perService | quote }} }
         {{- end }}
-        {{- if eq $name "provisioner" }}
+        {{- if has $name (list "provisioner" "rook-migrator") }}
         - { name: SPIRULA_AGENT_IMAGE, value: {{ include "spirula.image" $ | quote }} }
         {{- end }}
         {{- with $.Values.monitoring.otlpEndpoint }}

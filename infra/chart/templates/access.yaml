@@ -17,7 +17,7 @@ kind: {{ $kind }}Binding
 metadata: {{ toJson $metadata }}
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }} }
 subjects:
-  - { kind: ServiceAccount, name: {{ trimSuffix "-canaries" $name }}, namespace: {{ index . 4 | quote }} }
+  - { kind: ServiceAccount, name: {{ $name }}, namespace: {{ index . 4 | quote }} }
 {{- end }}
 {{- end }}
 
@@ -28,11 +28,11 @@ subjects:
 {{- range $service, $rules := $access.services }}
 {{- $account := print "spirula-" $service }}
 {{- include "spirula.role" (list $ $account "" $rules.cluster $.Release.Namespace) }}
-{{- range $.Values.clusterNamespaces }}
+{{- /* The canary controller changes the Deployments of Spirula's services, and nothing beside Ceph. */}}
+{{- range eq $service "canary-controller" | ternary (list $.Release.Namespace) $.Values.clusterNamespaces }}
 {{- include "spirula.role" (list $ $account . ($.Values.cephKeys.perService | ternary $rules.withOwnKey $rules.namespaced) $.Release.Namespace) }}
 {{- end }}
 {{- end }}
-{{- include "spirula.role" (list $ "spirula-provisioner-canaries" .Release.Namespace $access.judge .Release.Namespace) }}
 {{- range .Values.clusterNamespaces }}
 ---
 apiVersion: v1

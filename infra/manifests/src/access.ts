@@ -80,9 +80,10 @@ export function chartAccess(): object {
       resourceNames: Object.keys(csiConfigMaps),
     }));
     // The pods of every namespace take up room on a node.
-    const neighbours = service === 'provisioner' ? rulesOf({ '/pods': ['list', 'watch'] }) : [];
+    const neighbours = ['provisioner', 'rook-migrator'].includes(service)
+      ? rulesOf({ '/pods': ['list', 'watch'] })
+      : [];
     return [service, { cluster: [...part(true), ...csi, ...neighbours], namespaced: part(false), withOwnKey }] as const;
   });
-  const judge = rulesOf({ '/pods': ['list'], 'apps/deployments': ['get', 'create', 'patch', 'delete'] });
-  return { services: Object.fromEntries(services), agent: rulesOf(agentGrants), judge };
+  return { services: Object.fromEntries(services), agent: rulesOf(agentGrants) };
 }

@@ -1,4 +1,4 @@
-import { canaryServices, StringMap } from '@spirula/api';
+import { allServices, StringMap } from '@spirula/api';
 import { z } from 'zod';
 
 // The schemas are strict throughout, so that Helm refuses a misspelt key instead of ignoring it.
@@ -55,7 +55,7 @@ export const ChartValues = some({
   crds: some({ install: flag }),
   storage: some({ className: text, otherCeph: flag, ephemeral: flag }),
   serviceDefaults: service,
-  services: some(Object.fromEntries([...canaryServices, 'audit'].map((name) => [name, service]))),
+  services: some(Object.fromEntries(allServices.map((name) => [name, service]))),
   audit: some({ size, keySecret: text }),
   cephKeys: some({ perService: flag }),
   admissionPolicies: some({ enabled: flag }),

@@ -89,3 +89,17 @@ export function reconciling(reason: string, message: string, next: string): Reco
 export function stalled(reason: string, message: string, next: string): ReconcileStatus {
   return { state: 'Stalled', reason, message, next };
 }
+
+export const pausedStatus: ReconcileStatus = {
+  state: 'Reconciling',
+  reason: 'Paused',
+  message: 'Automation is paused.',
+  next: 'Run "spirula resume".',
+};
+
+const rank = { Stalled: 0, Reconciling: 1, Ready: 2 };
+
+/** Returns the status that most needs a person's attention. Among equals, the first one wins. */
+export function worst<T extends ReconcileStatus>(reconcileStatuses: T[]): T | undefined {
+  return reconcileStatuses.toSorted((a, b) => rank[a.state] - rank[b.state])[0];
+}

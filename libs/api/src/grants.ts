@@ -15,6 +15,23 @@ const follow = ['list', 'watch'];
 const announces: Grants = { '/events': ['create'] };
 const reachesCeph: Grants = { [`${group}/osdclusters`]: ['get'], '/secrets': ['get'], '/configmaps': ['get'] };
 
+/** What a service needs in order to check an OSD's new pod, reserve its restart, and give it its keys and settings. */
+const restartsOsds: Grants = {
+  '/nodes': ['get', ...follow],
+  // Pods are created only in dry runs.
+  '/pods': [...follow, 'create'],
+  '/resourcequotas': ['list'],
+  '/namespaces': follow,
+  '/persistentvolumes': ['get', ...follow],
+  '/serviceaccounts': ['list'],
+  'networking.k8s.io/networkpolicies': [...read, 'create', 'update', 'delete'],
+  '/secrets': ['get', 'create', 'update', 'patch', 'delete'],
+  '/configmaps': ['get', 'create', 'update', 'patch'],
+  'batch/jobs': [...read, 'create', 'delete'],
+  'policy/poddisruptionbudgets': ['get'],
+  'ceph.rook.io/cephclusters': ['get'],
+};
+
 /** The resources through which the rescheduler places workloads. */
 const owners = {
   apps: 'deployments statefulsets daemonsets',
@@ -59,27 +76,12 @@ export const serviceGrants = {
     [`${group}/osdclusters/status`]: ['patch'],
     [`${group}/osdnodes`]: ['get', ...follow, 'create', 'patch', 'delete'],
     [`${group}/osdnodes/status`]: ['patch'],
-    [`${group}/osdoperations`]: [...read, 'create', 'patch', 'delete'],
-    [`${group}/osdoperations/status`]: ['patch'],
-    [`${group}/servicecanaries`]: ['get'],
-    [`${group}/servicecanaries/status`]: ['patch'],
-    '/nodes': ['get', ...follow],
-    // The provisioner creates pods only in dry runs.
-    '/pods': [...follow, 'create'],
-    '/resourcequotas': ['list'],
-    '/namespaces': follow,
-    '/persistentvolumes': ['get', ...follow],
+    [`${group}/osdoperations`]: [...read, 'create', 'delete'],
+    ...restartsOsds,
     'storage.k8s.io/volumeattachments': follow,
-    '/serviceaccounts': ['list'],
-    'networking.k8s.io/networkpolicies': [...read, 'create', 'update', 'delete'],
-    '/secrets': ['get', 'create', 'update', 'patch', 'delete'],
-    '/configmaps': ['get', 'create', 'update', 'patch'],
     '/persistentvolumeclaims': ['get', ...follow, 'create', 'patch'],
-    'apps/deployments': ['get', ...follow, 'create', 'update', 'patch', 'delete'],
+    'apps/deployments': ['get', ...follow, 'create', 'update', 'patch'],
     'apps/daemonsets': ['get', 'create', 'update', 'delete'],
-    'batch/jobs': [...read, 'create', 'delete'],
-    'policy/poddisruptionbudgets': ['get'],
-    'ceph.rook.io/cephclusters': ['get'],
   },
   'health-monitor': {
     ...announces,
@@ -142,7 +144,27 @@ export const serviceGrants = {
     'coordination.k8s.io/leases': ['get'],
     'storage.k8s.io/volumeattachments': ['list', 'delete'],
   },
+  'rook-migrator': {
+    ...announces,
+    ...restartsOsds,
+    [`${group}/osdclusters`]: read,
+    [`${group}/osdnodes`]: ['get'],
+    [`${group}/osdoperations`]: [...read, 'patch'],
+    [`${group}/osdoperations/status`]: ['patch'],
+    '/persistentvolumeclaims': ['get', ...follow, 'patch'],
+    'apps/deployments': ['get', ...follow, 'create', 'patch', 'delete'],
+  },
+  'canary-controller': {
+    ...announces,
+    [`${group}/servicecanaries`]: ['get'],
+    [`${group}/servicecanaries/status`]: ['patch'],
+    '/pods': ['list'],
+    'apps/deployments': ['get', 'create', 'patch', 'delete'],
+  },
 } satisfies Record<string, Grants>;
+
+/** Every service that ships. The audit tap needs nothing from Kubernetes. */
+export const allServices = [...Object.keys(serviceGrants), 'audit'];
 
 /**
  * The ConfigMaps that hold Ceph-CSI's configuration, each with the key that holds it. The second ConfigMap is Rook's

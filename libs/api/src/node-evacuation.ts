@@ -59,6 +59,10 @@ export const NodeEvacuationStatus = z.object({
   writers: z.array(Writer).optional().describe("The node's RBD clients, which are on the blocklist too."),
   epoch: z.int().optional().describe('An OSD map epoch that has them all.'),
   outOfService: z.boolean().optional().describe('It has set the out-of-service taint, and will take it off.'),
+  returned: z
+    .boolean()
+    .optional()
+    .describe('The node has reported in since it got that taint, which therefore no longer confirms that it is off.'),
   moved: z.array(z.string()).optional().describe('The pods that it moved, or would move.'),
   volumes: z.array(z.string()).optional().describe('Their PersistentVolumes, which it detaches from the node.'),
   held: z.array(z.string()).optional().describe('The pods that move only once it is confirmed.'),

@@ -99,7 +99,7 @@ export const isRemoval = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean
 
 export const isAdoption = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Adopt');
 /**
- * Returns whether the action is an adoption, a release or a forecast of either. The provisioner runs those operations,
+ * Returns whether the action is an adoption, a release or a forecast of either. The Rook migrator runs those operations,
  * and the remover runs all others.
  */
 export const isHandover = (spec: Pick<OsdOperationSpec, 'action'>): boolean =>
@@ -124,7 +124,7 @@ export const TargetOsd = z.object({
   vaultKey: OsdRecord.shape.vaultKey,
   claims: Claims.optional(),
   encrypted: z.boolean(),
-  fate: Disposition.optional().describe('Absent means SwapData.'),
+  fate: Disposition.describe('Whether the OSD is removed, or gets a new data disk or metadata device.'),
   retire: z.array(DiskRef).optional().describe('The disks that are not to be taken again.'),
   crushHost: z.string().optional(),
   sizeBytes: z.int().optional(),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { journalStatus } from './journal.ts';
 import { apiVersion, type Kind, Metadata, Time } from './kind.ts';
 
+/** The services that can have a canary. The canary controller cannot, since it would have to judge itself. */
 export const canaryServices = [
   'watcher',
   'provisioner',
@@ -9,6 +10,7 @@ export const canaryServices = [
   'remover',
   'crypt-close',
   'rescheduler',
+  'rook-migrator',
 ] as const;
 
 const fixed = {

@@ -3,7 +3,15 @@ import { z } from 'zod';
 // The schemas here ignore fields that they do not know, because two versions of a service run side by side.
 
 /** The services that take hints. */
-export const services = ['provisioner', 'health-monitor', 'remover', 'crypt-close', 'rescheduler'] as const;
+export const services = [
+  'provisioner',
+  'health-monitor',
+  'remover',
+  'crypt-close',
+  'rescheduler',
+  'rook-migrator',
+  'canary-controller',
+] as const;
 export type Service = (typeof services)[number];
 
 export const tracks = ['stable', 'canary'] as const;
@@ -40,7 +48,7 @@ export const shadowSubject = (service: string): string => `spirula.shadow.${serv
 
 /**
  * A route says that a service has a canary, and which keys belong to the canary. The route expires unless the
- * provisioner, which judges canaries, renews it.
+ * canary controller renews it.
  */
 export const Route = z.object({
   canary: z.string().describe('The uid of the ServiceCanary.'),

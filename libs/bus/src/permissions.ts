@@ -35,9 +35,9 @@ function worker(service: Service): string[] {
 }
 
 const more: Partial<Record<Service, string[]>> = {
-  'health-monitor': ['spirula.work.provisioner.stable.>', 'spirula.work.remover.stable.>'],
-  // The provisioner judges canaries, so it writes their routes and reads their figures and backlogs.
-  provisioner: [
+  'health-monitor': ['provisioner', 'remover', 'rook-migrator'].map((service) => `spirula.work.${service}.stable.>`),
+  // The canary controller writes the routes of canaries, and reads their figures and backlogs.
+  'canary-controller': [
     `$KV.${buckets.routes}.*`,
     `${api}.STREAM.INFO.KV_${buckets.figures}`,
     reads(buckets.figures),

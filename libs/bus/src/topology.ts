@@ -18,7 +18,7 @@ export const buckets = { locks: 'SPIRULA_LOCKS', routes: 'SPIRULA_ROUTES', figur
 
 /** How long a dead worker keeps its message and its lock. A live worker renews both. */
 export const leaseMs = 6000;
-/** How long a canary keeps its share of the work once the provisioner stops renewing its route. */
+/** How long a canary keeps its share of the work once the canary controller stops renewing its route. */
 export const routeLifeMs = 15_000;
 
 const lives = { [buckets.locks]: leaseMs, [buckets.routes]: routeLifeMs, [buckets.figures]: 3_600_000 };

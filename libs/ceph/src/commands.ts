@@ -74,6 +74,10 @@ const allowed = {
     mgr: ['osd destroy', 'osd purge'],
   },
   rescheduler: { mon: ['osd blocklist'], mgr: [] },
+  'rook-migrator': {
+    mon: ['osd down', ['auth get', 'entity prefix osd.'], ['auth get', 'entity prefix client.osd-lockbox.']],
+    mgr: [],
+  },
 } satisfies Record<string, Record<'mon' | 'mgr', Allowed[]>>;
 
 export type CephService = keyof typeof allowed;

@@ -24,3 +24,4 @@ export type { Boot, CephDevice, CephOsd, OsdMap, Pg, PgDump, Pool, Status } from
 export { blocksCleaning, blocksRecovery, neverActive, neverClean, neverRecovered } from './stuck.ts';
 export * from './version.ts';
 export { capsOf, type CephService, cephServices, entityOf } from './commands.ts';
+export { judgeUpgrade, releaseToRequire } from './upgrade.ts';

@@ -30,3 +30,4 @@ export { droppedNodes, isInSpec } from './dropped.ts';
 export { ambiguityOf, diskArgument, disksOf, findDisk, knownIds, osdsOn, unconfirmedDisks } from './find.ts';
 export { describePresentDisk, nameDisk, presentDevice, swapAdvice, swappedDisk } from './whereabouts.ts';
 export { judgeVolumes, type NodeVolumes, volumesOn } from './volumes.ts';
+export { attemptsOnClaim, attemptsOnNode, failedOsds, hasFailed, type PrepareAttempt } from './attempts.ts';

@@ -1,7 +1,7 @@
-import { labels, rookApps, rookDeploymentName, rookLabels, StringMap } from '@spirula/api';
+import { labels, rookApps, rookCephxStatus, rookDeploymentName, rookLabels, StringMap } from '@spirula/api';
 import { z } from 'zod';
 import type { Kube } from './client.ts';
-import { Deployment } from './kinds.ts';
+import { type CephCluster, Deployment } from './kinds.ts';
 
 /** An OSD as its Rook Deployment describes it. Rook keeps no other record of the OSD. */
 export interface RookOsd {
@@ -66,4 +66,19 @@ export async function listRookOsds(kube: Kube, namespace: string, ids?: number[]
 export async function isRunByRook(kube: Kube, namespace: string, osd: { id: number; uuid: string }): Promise<boolean> {
   const deployment = await kube.get(Deployment, namespace, rookDeploymentName(osd.id));
   return deployment !== undefined && rookOsdOf(deployment).uuid === osd.uuid;
+}
+
+const CephxStatus = z.object({ keyGeneration: z.number().optional() });
+
+/** Returns the generation that Rook has recorded for an OSD's cephx keys. Old releases of Rook record none. */
+export function rooksKeyGeneration({ spec }: Deployment): number | undefined {
+  return CephxStatus.parse(JSON.parse(spec.template.metadata.annotations[rookCephxStatus] || '{}')).keyGeneration;
+}
+
+/**
+ * Returns whether Rook is reconciling, has yet to reconcile the last change to its CephCluster, or has failed to
+ * reconcile that change and will try again.
+ */
+export function isUnsettled({ metadata, status }: CephCluster): boolean {
+  return (status?.observedGeneration ?? 0) < metadata.generation || status?.phase === 'Progressing';
 }

@@ -30,8 +30,10 @@ export function deploymentTrouble(
   const refused = deployment?.status.conditions.find(
     ({ type, status }) => type === 'ReplicaFailure' && status === 'True',
   );
+  // A pod that is being deleted was told to stop, so the codes with which its containers exit are no fault.
+  const staying = pods.filter(({ metadata }) => metadata.deletionTimestamp === undefined);
   // The pod's name is removed, because the message names a new pod at each attempt.
-  return refused?.message?.replace(/^pods "[^"]*"/, 'its pod') ?? pods.map(podTrouble).find(Boolean);
+  return refused?.message?.replace(/^pods "[^"]*"/, 'its pod') ?? staying.map(podTrouble).find(Boolean);
 }
 
 /**

@@ -88,6 +88,12 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
   // Each key of `security` is inherited separately, so that an OsdCluster can state one and follow Rook in the others.
   const security =
     isMap(inherited.security) && isMap(own.security) ? { ...inherited.security, ...own.security } : values.security;
+  const ownSecurity = readSecurity(security, at('security'), found);
+  const rookSecurity = readSecurity(inherited.security, 'CephCluster.spec.security', { errors: [], warnings: [] });
+  if (ownSecurity.keyGeneration < rookSecurity.keyGeneration) {
+    const message = `It keeps these OSDs out of the CephCluster's rotation to key generation ${rookSecurity.keyGeneration}. Remove it to follow Rook.`;
+    found.warnings.push({ path: `${path}.security.cephx`, message });
+  }
   const metadata = (raw: unknown, where: string): StringMap => readMetadata(raw, where, found);
   return {
     image: values.image,
@@ -102,11 +108,11 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
     priorityClassName: values.priorityClassName,
     probes: readProbes(values.healthCheck, at('healthCheck'), found),
     logCollector: readLogCollector(values.logCollector, at('logCollector'), found),
-    security: readSecurity(security, at('security'), found),
+    security: ownSecurity,
     policy,
     rookNodes: rookNodes(rook),
     rookDeviceSets: rookDeviceSets(rook),
-    rookSecurity: readSecurity(inherited.security, 'CephCluster.spec.security', { errors: [], warnings: [] }),
+    rookSecurity,
     ...found,
   };
 }

@@ -59,3 +59,12 @@ test('a word that every JavaScript object has as a property is no more a flag th
   const messages = (useAllNodes: string): string => JSON.stringify(readSettings({ storage: { useAllNodes } }).errors);
   expect(messages('constructor')).toBe(messages('perhaps').replaceAll('perhaps', 'constructor'));
 });
+
+test("an OsdCluster whose own cephx settings lag behind Rook's rotation is warned", () => {
+  const at = (keyGeneration: number): Record<string, unknown> => ({
+    security: { cephx: { daemon: { keyRotationPolicy: 'KeyGeneration', keyGeneration } } },
+  });
+  const warned = (own: object): string[] =>
+    readSettings({ ...own, storage: { useAllNodes: true } }, { rook: at(3) }).warnings.map(({ path }) => path);
+  expect([{}, at(3), at(2)].map(warned)).toEqual([[], [], ['spec.security.cephx']]);
+});

@@ -174,7 +174,7 @@ async function clearAway(): Promise<void> {
     .map((pair) => pair.join('='))
     .join();
   await kubectl('delete', 'deployments,jobs,pods', '--selector', selector);
-  await removePools('data');
+  await removePools(...(await cephCli('osd', 'pool', 'ls')).split('\n'));
   for (const { id } of (await ceph.osdMap()).osds) {
     await ceph.mark(id, 'down');
     await until(`osd.${id} to be purged`, () => cephCli('osd', 'purge', String(id), '--force'));
@@ -186,8 +186,15 @@ async function clearAway(): Promise<void> {
 }
 
 export async function measure(): Promise<Record<string, number>> {
-  // The manager's own pool would outlive the first set of OSDs.
+  // The manager's own pool would outlive the first set of OSDs. The manager reads this setting only when it starts.
   await cephCli('config', 'set', 'global', 'mgr_pool', 'false');
+  await kubectl('delete', 'pods', '--selector=app=rook-ceph-mgr');
+  await kubectl('rollout', 'status', 'deployment/rook-ceph-mgr-a', '--timeout=5m');
+  await until(
+    'the manager',
+    async () => (await cephCli('mgr', 'stat')).includes('"available": true') && ceph.pgs(),
+    patiently,
+  );
   for (const node of [...nodes, ...nodes]) await plugDisk(node, newSerial());
   await applyMain({});
   await spirula.rest();

@@ -27,7 +27,7 @@ import { expect, test, vi } from 'vitest';
 import { osdOn, swapDisk } from '../src/baseline.ts';
 import { addBlockPool, lostBlocks, startWriter, untilWritten } from '../src/csi-writer.ts';
 import { plug, shell } from '../src/disks.ts';
-import { killingProvisioner } from '../src/kills.ts';
+import { killing } from '../src/kills.ts';
 import { outagesDuring, seamless } from '../src/outages.ts';
 import { unexplainedDifferences } from '../src/rook-differences.ts';
 import {
@@ -107,7 +107,7 @@ async function deployments(): Promise<string> {
 
 async function expectSeamless(look: () => Promise<string>, work: () => Promise<unknown>): Promise<void> {
   let kills = 0;
-  expect(await outagesDuring(async () => (kills = await killingProvisioner(look, work)))).toEqual(seamless);
+  expect(await outagesDuring(async () => (kills = await killing('rook-migrator', look, work)))).toEqual(seamless);
   expect(kills).toBeGreaterThanOrEqual(3);
   await untilWritten();
 }
@@ -195,15 +195,16 @@ test('a cancel starts an OSD that does not come up as before', async () => {
   expect(await kubectl('get', 'deployments', `--selector=${rookLabels.fence}`, '-o=name')).toBe('');
 });
 
-test('all are adopted with no PG remapped, though the provisioner is killed, and Rook ends Ready', async () => {
+test('all are adopted with no PG remapped, though the migrator is killed, and Rook ends Ready', async () => {
   const keys = await cephxKeys();
   await expectSeamless(deployments, () => patiently('adopt', '--all', '--yes'));
   await untilReady('main', osds);
   expect(await rookIds()).toEqual([]);
   expect(await kubectl('get', 'pvc', '-o=jsonpath={.items[*].metadata.ownerReferences}')).toBe('');
   // A finished pod that names the claim would keep it from being deleted in a replacement.
+  const claim = await kubectl('get', 'pvc', '-o=jsonpath={.items[0].metadata.name}');
   await expect
-    .poll(() => kubectl('get', 'pods', `--selector=app=rook-ceph-osd-prepare,${rookLabels.claim}`, '-o=name'))
+    .poll(() => kubectl('get', 'pods', `--selector=app=rook-ceph-osd-prepare,${rookLabels.claim}=${claim}`, '-o=name'))
     .toBe('');
   // Rook's generation came along, so no OSD's key is rotated a second time.
   expect(await notRotatedSince(keys)).toEqual(
@@ -254,7 +255,7 @@ test('the keys are rotated again, in waves, though the provisioner is killed at 
     ].join();
   const rotated = async (): Promise<boolean> => (await clusterNamed('main')).status.update?.keyGeneration === 3;
   const homes = await placement();
-  const kills = await killingProvisioner(writes, async () => {
+  const kills = await killing('provisioner', writes, async () => {
     await patchRook(keyGeneration(3));
     await until('the rotation', rotated, { timeoutMs: rookTimeoutMs, everyMs: 2000 });
   });

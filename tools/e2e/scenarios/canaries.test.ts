@@ -28,10 +28,10 @@ let bad: string;
 
 beforeAll(async () => {
   client = await baseline();
-  good = await loadSpirulaImage({ 'apps/remover/src/reconcile.ts': ["'acting'", "'taking a step'"] });
+  good = await loadSpirulaImage({ 'apps/remover/src/act/act.ts': ["'acting'", "'taking a step'"] });
   bad = await loadSpirulaImage({
     'apps/provisioner/src/main.ts': ['dispatch(provisioner, handlers)', '() => process.exit(3)'],
-    'apps/remover/src/main.ts': ['reconcile(context, connections, key)', "Promise.reject(new Error('a bug'))"],
+    'apps/remover/src/main.ts': ['operation: reconcileTeardown', "operation: () => Promise.reject(new Error('a bug'))"],
     // It would stop an OSD whose data has not moved yet.
     'apps/remover/src/teardown/teardown.ts': ['mayLoseData ? gateOf(held) : { forced: false }', '{ forced: false }'],
   });

@@ -3,6 +3,7 @@ import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import {
   cephImage,
+  fitsTheLab,
   installRookChart,
   installSpirulaChart,
   loadChartImages,
@@ -26,12 +27,13 @@ const inHome = (...args: string[]): Promise<string> => run(['kubectl', '-n', 'ho
 const untilPhase = (object: string): Promise<string> =>
   inHome('wait', '--for=jsonpath={.status.phase}=Ready', object, '--timeout=30m');
 
-/** The example with the lab's images, and with one monitor and one manager, which is what the lab has room for. */
+/** The example with the lab's images, and with the sizes that the lab has room for. */
 async function homeForTheLab(spirulaImage: string): Promise<string> {
+  const sizes = { ...fitsTheLab, mon: { count: 1 }, mgr: { count: 1 } };
   const changes = [
     ['helm: { version: v1.20.6 }', `helm: { version: v1.20.6 }\n  image: ${programImages.rook}`],
     ['registry.example.com/spirula:0.1.0', spirulaImage],
-    ['quay.io/ceph/ceph:v20.2.4', `${cephImage}\n  rook: { mon: { count: 1 }, mgr: { count: 1 } }`],
+    ['quay.io/ceph/ceph:v20.2.4', `${cephImage}\n  rook: ${JSON.stringify(sizes)}`],
   ];
   let text = await readFile(join(repository, 'examples/stack/home.yaml'), 'utf8');
   for (const [from = '', to = ''] of changes) {
@@ -59,7 +61,10 @@ test('its charts are installed and its objects applied, and Spirula makes the OS
 
   await untilReconciled('home', 'home');
   await inHome('wait', '--for=jsonpath={.status.up}=6', 'osdcluster/home', '--timeout=20m');
-  expect(await run(['spirula', 'stack', 'apply', file])).toMatch(/^0 created, 0 updated/);
+  // When Rook adds its finalizer, it drops the fields that are false. One more apply puts those back, for good.
+  expect(await run(['spirula', 'stack', 'apply', file])).toContain('0 created');
+  await untilReconciled('home', 'home');
+  expect(await run(['spirula', 'stack', 'diff', '--exit-code', file])).toContain('0 to create, 0 to update');
 });
 
 test('a pod writes to a claim of its StorageClass', async () => {
@@ -71,23 +76,35 @@ test('a pod writes to a claim of its StorageClass', async () => {
 test('a client writes to its S3 store', async () => {
   await untilPhase('cephobjectstore/s3');
   const site = ['--rgw-realm=family', '--rgw-zonegroup=house', '--rgw-zone=main'];
-  const user = await run(['radosgw-admin', 'user', 'create', '--uid=me', '--display-name=me', ...site]);
+  const created = await run(['radosgw-admin', 'user', 'create', '--uid=me', '--display-name=me', ...site]);
   const { keys } = z
     .object({ keys: z.tuple([z.object({ access_key: z.string(), secret_key: z.string() })]) })
-    .parse(JSON.parse(user));
+    .parse(JSON.parse(created));
   const address = await inHome('get', 'service', 'rook-ceph-rgw-s3', '-o=jsonpath={.spec.clusterIP}');
   await until('the gateway', async () => (await fetch(`http://${address}`)).ok, { timeoutMs: 900_000, everyMs: 3000 });
-  const env = {
-    AWS_ACCESS_KEY_ID: keys[0].access_key,
-    AWS_SECRET_ACCESS_KEY: keys[0].secret_key,
-    AWS_DEFAULT_REGION: 'house',
-    RESTIC_REPOSITORY: `s3:http://${address}/letters`,
-    RESTIC_PASSWORD: 'only-in-the-lab',
-  };
-  const restic = (args: string[], input?: string): Promise<string> =>
-    run(['restic', '--no-cache', ...args], { env, input });
+  // The client is curl, in the pod that the last test has started.
+  const curl = ['curl', '--silent', '--show-error', '--fail-with-body', '--aws-sigv4', 'aws:amz:house:s3'];
+  const user = ['--user', `${keys[0].access_key}:${keys[0].secret_key}`];
+  const s3 = (path: string, args: string[], input?: string): Promise<string> =>
+    run(
+      [
+        'kubectl',
+        '-n',
+        'default',
+        'exec',
+        '-i',
+        'writer-0',
+        '--',
+        ...curl,
+        ...user,
+        ...args,
+        `http://${address}/${path}`,
+      ],
+      { input },
+    );
   const letter = randomBytes(100_000).toString('hex');
-  await restic(['init']);
-  await restic(['backup', '--stdin'], letter);
-  expect(await restic(['dump', 'latest', 'stdin'])).toBe(letter);
+  await s3('letters', ['-X', 'PUT']);
+  await s3('letters/first', ['-X', 'PUT', '-H', 'Content-Type: text/plain', '--data-binary', '@-'], letter);
+  expect(await s3('letters/first', [])).toBe(letter);
+  expect((await fetch(`http://${address}/letters/first`)).status).toBe(403);
 });

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { canaryServices, cephKeysName, isFinal, OsdNode, OsdOperation, serviceNamespace } from '@spirula/api';
+import { allServices, cephKeysName, isFinal, OsdNode, OsdOperation, serviceNamespace } from '@spirula/api';
 import { Bus, type SpirulaEvent } from '@spirula/bus';
 import { Kube, Pod, Secret } from '@spirula/kube';
 import { helmUpgrade, loadSpirulaImage, until } from '@spirula/lab';
@@ -34,7 +34,7 @@ beforeAll(async () => {
 
 test('one install runs every service as a pod, with the permissions that it needs', async () => {
   const pods = await servicePods();
-  expect(pods.map(serviceOf).toSorted()).toEqual([...canaryServices, 'audit'].toSorted());
+  expect(pods.map(serviceOf).toSorted()).toEqual(allServices.toSorted());
   for (const pod of pods)
     expect(await fetchFrom(pod.metadata.name, 8080, '/metrics')).toContain(`component="${serviceOf(pod)}"`);
   expect(await succeed('doctor')).toContain('Every service may do its job');
@@ -84,7 +84,7 @@ test("only the remover's key can destroy or purge", async () => {
     await cephCli('osd', 'purge', id, '--force');
   });
   const sure = '--yes-i-really-mean-it';
-  for (const service of ['provisioner', 'health-monitor', 'rescheduler']) {
+  for (const service of ['provisioner', 'health-monitor', 'rescheduler', 'rook-migrator']) {
     expect((await cephAs(service, 'osd', 'dump')).code).toBe(0);
     for (const verb of ['destroy', 'destroy-actual', 'purge', 'purge-actual'])
       expect((await cephAs(service, 'osd', verb, id, sure)).stderr, `${service}: ${verb}`).toMatch(/denied/);
@@ -102,6 +102,9 @@ test.each([
   ['watcher', 'patch deployments', 'no'],
   ['provisioner', 'create jobs', 'yes'],
   ['provisioner', 'create jobs -n kube-system', 'no'],
+  ['provisioner', 'delete deployments', 'no'],
+  ['canary-controller', 'create deployments', 'no'],
+  ['canary-controller', `create deployments -n ${serviceNamespace}`, 'yes'],
   ['audit', 'list pods', 'no'],
 ])('may the %s %s? %s', async (service, what, answer) => {
   const account = `--as=system:serviceaccount:${serviceNamespace}:spirula-${service}`;

@@ -36,7 +36,7 @@ test('three replacements finish with one destroy each, though a NATS leader and 
     await helmUpgrade();
   });
   const pods = (await servicePods()).map(({ metadata }) => metadata.name).toSorted();
-  expect(pods).toHaveLength(21);
+  expect(pods).toHaveLength(27);
   const strike = async (leader: 'all' | 'work', half: number): Promise<void> => {
     await Promise.all([await natsLeader(leader), ...pods.filter((_, index) => index % 2 === half)].map(killPod));
   };

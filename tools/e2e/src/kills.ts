@@ -20,14 +20,18 @@ export async function emptyTheBus(): Promise<void> {
   await ask({ do: 'resume', name: 'nats' });
 }
 
-/** Kills the provisioner each time that what `look` returns has changed while `work` runs. Returns how often. */
-export async function killingProvisioner(look: () => Promise<string>, work: () => Promise<unknown>): Promise<number> {
+/** Kills a service each time that what `look` returns has changed while `work` runs. Returns how often. */
+export async function killing(
+  name: string,
+  look: () => Promise<string>,
+  work: () => Promise<unknown>,
+): Promise<number> {
   let [kills, last, done] = [0, await look(), false];
   const watch = async (): Promise<boolean> => {
     const seen = await look();
     if (seen !== last) {
-      await ask({ do: 'stop', name: 'provisioner' });
-      await ask({ do: 'resume', name: 'provisioner' });
+      await ask({ do: 'stop', name });
+      await ask({ do: 'resume', name });
       kills++;
     }
     last = seen;

@@ -5,12 +5,13 @@ import { parseArgs } from 'node:util';
 import { down, exec, hostEnv, logs, rookVariable, state, step, withLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
 import { simulateIfNoLab } from './fallback.ts';
-import { installPackages } from './packages.ts';
+import { installPackages, installRelease } from './packages.ts';
 import { type Shard, shardsNamed, usualLab } from './shards.ts';
 import { runSuite } from './suite.ts';
 
 async function runScenario({ name, project, file }: Shard): Promise<number> {
   if (name === 'install') await step('Pack and install the command', installPackages);
+  if (name === 'from-release') await step('Install the last release', installRelease);
   // The lab cannot see the corpus.
   const corpus = process.env.SPIRULA_CORPUS;
   if (corpus !== undefined) cpSync(join(corpus, 'crds'), join(state, 'crds'), { recursive: true });

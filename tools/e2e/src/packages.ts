@@ -18,3 +18,19 @@ export async function installPackages(): Promise<void> {
   for (const source of packageSources)
     await run(['npm', 'install', '--no-audit', '--prefix', join(folder, source), specs[source]], { cwd: folder });
 }
+
+/** The commit of the last release, from which users upgrade. */
+const release = '365c1b7';
+export const releasedCheckout = join(state, 'released');
+
+/** Unpacks the last release from the repository's history, and installs its packages. It needs the host's network. */
+export async function installRelease(): Promise<void> {
+  const archive = `${releasedCheckout}.tar`;
+  await rm(releasedCheckout, { recursive: true, force: true });
+  await mkdir(releasedCheckout);
+  await run(['git', 'archive', '--output', archive, release], { cwd: repository }).catch((cause: unknown) => {
+    throw new Error(`This clone lacks the commit ${release}. Run "git fetch --unshallow"`, { cause });
+  });
+  await run(['tar', '-xf', archive, '-C', releasedCheckout]);
+  await run(['npm', 'ci', '--ignore-scripts', '--omit=dev', '--no-audit'], { cwd: releasedCheckout });
+}

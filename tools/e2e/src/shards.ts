@@ -8,7 +8,8 @@ export interface Shard {
   /** The Vitest project: a browser runs on the host, and every other scenario inside the lab. */
   project: 'lab' | 'browser';
   file: string;
-  lab: LabOptions;
+  /** In a lab that is `bare`, the scenario installs Spirula itself. */
+  lab: LabOptions & { bare?: boolean };
 }
 
 /** Scenarios that make OSDs of their own do so on a fourth node. */
@@ -17,13 +18,14 @@ export const usualLab: LabOptions = { nodes: 4 };
 const withoutNodes = { nodes: 0, backups: true };
 const withChart = { chart: true, backups: true };
 
-const otherLabs: Record<string, LabOptions> = {
+const otherLabs: Record<string, Shard['lab']> = {
   core: { nodes: 3 },
   backups: withoutNodes,
   'backup-faults': withoutNodes,
   stack: withoutNodes,
   contracts: { nodes: 1 },
   librados: { nodes: 1 },
+  'from-release': { nodes: 3, bare: true },
   upgrade: { reef: true },
   install: withChart,
   canaries: withChart,
@@ -34,7 +36,7 @@ const otherLabs: Record<string, LabOptions> = {
   vault: { rook: true },
   'csi-backups': { rook: true, backups: true },
   stretch: { rook: 'csi-only' },
-  'home-stack': { rook: 'csi-only', ...withChart },
+  'home-stack': { rook: 'csi-only', chart: true },
 };
 
 function shardsIn(folder: string, project: Shard['project']): Shard[] {

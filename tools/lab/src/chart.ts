@@ -52,7 +52,18 @@ export async function deployChart(): Promise<void> {
 
 /** Volumes that Ceph does not serve: on each node, one for a NATS server and one for an audit log. */
 async function addFolders(className: string): Promise<void> {
-  const volumes = (await describe()).nodes.flatMap((node) => ['4Gi', '10Gi'].map((size) => ({ node, size })));
+  const volumes = [];
+  for (const node of (await describe()).nodes) {
+    // A scenario may have given the node another hostname.
+    const hostname = await run([
+      'kubectl',
+      'get',
+      'node',
+      node,
+      '-o=jsonpath={.metadata.labels.kubernetes\\.io/hostname}',
+    ]);
+    volumes.push(...['4Gi', '10Gi'].map((size) => ({ node, hostname, size })));
+  }
   for (const { node, size } of volumes)
     await runOnNode(node, ['install', '-d', '-m', '777', `/var/lib/folders/${size}`]);
   await apply(
@@ -63,7 +74,7 @@ async function addFolders(className: string): Promise<void> {
       provisioner: 'kubernetes.io/no-provisioner',
       volumeBindingMode: 'WaitForFirstConsumer',
     },
-    ...volumes.map(({ node, size }) => ({
+    ...volumes.map(({ node, hostname, size }) => ({
       apiVersion: 'v1',
       kind: 'PersistentVolume',
       metadata: { name: `folder-${node}-${size.toLowerCase()}` },
@@ -75,7 +86,7 @@ async function addFolders(className: string): Promise<void> {
         nodeAffinity: {
           required: {
             nodeSelectorTerms: [
-              { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [node] }] },
+              { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [hostname] }] },
             ],
           },
         },

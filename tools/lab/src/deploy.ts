@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { accountOf, serviceGrants, serviceNamespace } from '@spirula/manifests';
@@ -19,11 +20,11 @@ export async function apply(...objects: object[]): Promise<void> {
   });
 }
 
-/** Runs the checkout's services as processes, which start fast and are easy to kill, or replaces those that run. It must itself run inside the lab. */
-export async function deploy(nodeFlags: string[] = []): Promise<void> {
-  const [agentImage] = await Promise.all([loadAgentImage(), installResources()]);
+/** Runs a checkout's services as processes, which start fast and are easy to kill, or replaces those that run. It must itself run inside the lab. */
+export async function deploy(nodeFlags: string[] = [], checkout = repository): Promise<void> {
+  const [agentImage] = await Promise.all([loadAgentImage(checkout), installResources(checkout)]);
   const certificate = await readFile(join(state, certificateFile));
-  for (const service of serviceNames) {
+  for (const service of serviceNames.filter((name) => existsSync(join(checkout, 'apps', name)))) {
     const token = await run([
       'kubectl',
       'create',
@@ -40,13 +41,18 @@ export async function deploy(nodeFlags: string[] = []): Promise<void> {
       SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
       SPIRULA_AGENT_IMAGE: agentImage,
     };
-    await ask({ do: 'start', name: service, argv: ['node', ...nodeFlags, `apps/${service}/src/main.ts`], env });
+    await ask({
+      do: 'start',
+      name: service,
+      argv: ['node', ...nodeFlags, join(checkout, `apps/${service}/src/main.ts`)],
+      env,
+    });
   }
 }
 
-async function installResources(): Promise<void> {
+async function installResources(checkout: string): Promise<void> {
   await installRookObjects();
-  const manifests = ['crds', 'access'].flatMap((name) => ['-f', join(repository, `infra/manifests/${name}.yaml`)]);
+  const manifests = ['crds', 'access'].flatMap((name) => ['-f', join(checkout, `infra/manifests/${name}.yaml`)]);
   await run(['kubectl', 'apply', '--server-side', ...manifests]);
   await run(['kubectl', 'wait', '--for=condition=Established', 'crd', '--all']);
 }

@@ -12,7 +12,8 @@ import { inside, repository, share, state } from './paths.ts';
 const home = 'opt/spirula';
 
 /** Enough for services that run as processes. */
-export const loadAgentImage = (): Promise<string> => loadImage('spirula', 2, (root) => bundleAgent(join(root, home)));
+export const loadAgentImage = (checkout = repository): Promise<string> =>
+  loadImage('spirula', 2, (root) => bundleAgent(join(root, home), checkout));
 
 /** By the path of a source file: a text in it, and what takes its place. */
 export type Edits = Record<string, [string, string]>;

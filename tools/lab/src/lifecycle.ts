@@ -131,14 +131,17 @@ export async function down(): Promise<void> {
 }
 
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
-export async function withLab(options: LabOptions & { keep?: boolean }, work: () => Promise<number>): Promise<number> {
+export async function withLab(
+  options: LabOptions & { keep?: boolean; bare?: boolean },
+  work: () => Promise<number>,
+): Promise<number> {
   const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
   if (!options.keep) await down();
   await up(options);
   try {
     const deploy = ['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])];
-    return (options.rook === 'csi-only' ? 0 : await exec(deploy)) || (await work());
+    return (options.bare || options.rook === 'csi-only' ? 0 : await exec(deploy)) || (await work());
   } finally {
     await stop();
   }

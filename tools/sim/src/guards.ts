@@ -165,7 +165,7 @@ export const guards: Record<string, Guard> = {
   "a handover's late Deployment is deleted": {
     mutation: 'false',
     workflow: 'release and adopt',
-    faults: [{ kind: 'freeze', at: 'provisioner: POST .*/deployments ', ms: 60_000 }],
+    faults: [{ kind: 'freeze', at: 'rook-migrator: POST .*/deployments ', ms: 60_000 }],
     violation: 'OtherEnd',
   },
   'copies are counted, whatever ok-to-stop says': {

@@ -10,6 +10,7 @@ import { type CephCommands, type Command, isQuestion } from './models/ceph-comma
 import type { Hardware } from './models/hardware.ts';
 import type { KubeModel } from './models/kube.ts';
 import type { Container } from './models/kubelets.ts';
+import { authorize } from './models/rbac.ts';
 import type { Writes } from './writes.ts';
 
 /** The longest that a write takes to arrive. */
@@ -122,6 +123,8 @@ export class Running implements Actor {
           method !== 'GET' && !path.includes('dryRun='),
           () => {
             if (weather.has('no Kubernetes')) throw silence();
+            // A canary may come from another checkout, which has other grants.
+            if (this.track === 'stable') authorize(this.name, method, path);
             return kube.handle(method, path, body);
           },
           silence,

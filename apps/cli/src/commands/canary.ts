@@ -63,7 +63,7 @@ function linesOf({ spec, status }: ServiceCanary): string[] {
   const rows = [row('stable', status.stable), row(spec.shadow ? 'shadow' : 'canary', status.canary)];
   return [
     `${spec.service}  ${spec.image}  ${status.phase ?? 'Pending'}`,
-    reconcileStatusOf(status)?.message ?? 'The provisioner has not looked at it yet.',
+    reconcileStatusOf(status)?.message ?? 'The canary controller has not looked at it yet.',
     ...(status.waiting ? [waitLine(status.waiting)] : []),
     ...(status.canary ? table(['TRACK', 'PASSES', 'ERRORS', 'MEAN MS'], rows) : []),
     ...(status.unshared ? [`${status.unshared} decisions were too large to send to the shadow.`] : []),

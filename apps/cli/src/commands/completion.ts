@@ -1,7 +1,7 @@
 import { canaryServices } from '@spirula/api';
 import type { Command, Option } from 'commander';
+import { commandsUnder } from '../program/tree.ts';
 import { Session } from '../session.ts';
-import { commandsUnder } from '../tree.ts';
 
 /**
  * The completion script for each shell. Each script calls "spirula complete" with the words typed so far, and falls

@@ -6,14 +6,19 @@ import type { GlobalOptions } from '../session.ts';
 import { yamlLines } from '../yaml-text.ts';
 import { refuseErrors } from './plan.ts';
 
+/**
+ * These fields are left unset, so that the OSDs keep following the CephCluster. A copy of `security` would leave them
+ * out of every later rotation of cephx keys.
+ */
+const followsRook = { image: undefined, security: undefined, healthCheck: undefined, logCollector: undefined };
+
 export async function importSpec(options: GlobalOptions & { filename: string }): Promise<void> {
   const { fromRook, name, namespace, spec, settings } = await readSpecFile(options.filename, options.cluster);
   const manifest = {
     apiVersion: OsdCluster.apiVersion,
     kind: OsdCluster.kind,
     metadata: { name, namespace: options.namespace ?? namespace },
-    // The image is left unset, so that the OSDs follow the image of the Rook cluster.
-    spec: fromRook ? { ...spec, image: undefined } : spec,
+    spec: fromRook ? { ...spec, ...followsRook } : spec,
   };
   show(options, manifest, () => yamlLines(manifest));
   if (settings.warnings.length > 0) remark(findingLines('warning', settings.warnings));

@@ -20,7 +20,11 @@ const forCommands: Grants = {
   'apps/deployments': ['list'],
 };
 
-async function denied({ kube, namespace }: Session, grants: Grants, user?: string): Promise<string[]> {
+async function denied(
+  { kube, namespace }: Pick<Session, 'kube' | 'namespace'>,
+  grants: Grants,
+  user?: string,
+): Promise<string[]> {
   const asked = Object.entries(grants).flatMap(([resource, verbs]) => verbs.map((verb) => ({ verb, resource })));
   const answers = await Promise.all(
     asked.map(({ verb, resource }) => {
@@ -52,7 +56,9 @@ export async function checkPermissions(session: Session, serviceNamespace: strin
   const checks: Check[] = [];
   try {
     for (const [namespace, account, grants] of accounts) {
-      const lacking = await denied(session, grants, `system:serviceaccount:${namespace}:${account}`);
+      // The canary controller works in the namespace of the services, and all others in that of the OsdCluster.
+      const where = account === accountOf('canary-controller') ? { kube: session.kube, namespace } : session;
+      const lacking = await denied(where, grants, `system:serviceaccount:${namespace}:${account}`);
       if (lacking.length > 0)
         checks.push(
           problem(

@@ -121,7 +121,7 @@ export async function follow(
     } else if (phase === undefined && Date.now() - started > unseenAfterMs) {
       progress.wait(
         'NotSeen',
-        `The ${isHandover(first.spec) ? 'provisioner' : 'remover'} has not picked this up. Check that it, the watcher and NATS are running.`,
+        `The ${isHandover(first.spec) ? 'rook-migrator' : 'remover'} has not picked this up. Check that it, the watcher and NATS are running.`,
         Date.now() - started,
       );
     }

@@ -35,7 +35,7 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
       const reconcileStatus = reconcileStatusOf(status);
       if (reconcileStatus?.state === 'Stalled' || Date.now() - started > patienceMs)
         throw new Error(
-          `There is no forecast. ${reconcileStatus?.message ?? `Check that the ${isHandover(spec) ? 'provisioner' : 'remover'}, the watcher and NATS are running.`}`,
+          `There is no forecast. ${reconcileStatus?.message ?? `Check that the ${isHandover(spec) ? 'rook-migrator' : 'remover'}, the watcher and NATS are running.`}`,
         );
     }
   } finally {
@@ -43,7 +43,8 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
   }
 }
 
-type Taken = Pick<TargetOsd, 'id' | 'uuid' | 'disk' | 'node' | 'claims' | 'encrypted' | 'metadataDisk' | 'fate'>;
+type Taken = Pick<TargetOsd, 'id' | 'uuid' | 'disk' | 'node' | 'claims' | 'encrypted' | 'metadataDisk'> &
+  Partial<Pick<TargetOsd, 'fate'>>;
 
 /** Returns the lines that say what will happen to these OSDs, for a person to confirm. */
 export function summary(spec: OsdOperationSpec, osds: Taken[], forecast?: Forecast): string[] {

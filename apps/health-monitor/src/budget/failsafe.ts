@@ -1,9 +1,9 @@
 import { budgetName, OsdCluster } from '@spirula/api';
 import { type Key, keyText } from '@spirula/bus';
+import type { Context } from '@spirula/controller';
 import { readDisruptions } from '@spirula/disruptions';
 import { DisruptionBudget, retryOnConflict } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
-import type { Context } from '@spirula/service';
 import { evictableUnder, putBudget } from './manifest.ts';
 import { reportBudget } from './report.ts';
 

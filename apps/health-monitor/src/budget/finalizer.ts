@@ -1,10 +1,10 @@
 import { nooutFinalizer, OsdCluster } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import type { Connections } from '@spirula/ceph-access';
+import type { Context } from '@spirula/controller';
+import { setFinalizer } from '@spirula/controller/journal';
 import { isConflict, type Kube } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import type { Context } from '@spirula/service';
-import { setFinalizer } from '@spirula/service/journal';
 import { applyNoout, planNoout, readFlags } from './noout.ts';
 import { reportBudget } from './report.ts';
 

@@ -10,12 +10,12 @@ import {
   poolsOf,
 } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
+import { type Context, isLate } from '@spirula/controller';
+import { loadSettings } from '@spirula/controller/settings';
 import { observeEvictions, readDisruptions, withNeighboursReservations } from '@spirula/disruptions';
 import { blockerOfStop } from '@spirula/disruptions/stopping';
 import { ConfigMap, DisruptionBudget, isConflict, KubeError, type Pod } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
-import { type Context, isLate } from '@spirula/service';
-import { loadSettings } from '@spirula/service/settings';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { type BudgetFacts, isCordoned } from './decide.ts';
 import type { Failsafe } from './failsafe.ts';

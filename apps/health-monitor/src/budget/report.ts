@@ -1,6 +1,6 @@
 import { type BudgetStatus, type Drain, OsdCluster, osdNames } from '@spirula/api';
+import { announce, type Context } from '@spirula/controller';
 import { retryOnConflict } from '@spirula/kube';
-import { announce, type Context } from '@spirula/service';
 import { askingNodes, type BudgetFacts, closedBecause, exempt } from './decide.ts';
 
 const mostListed = 50;

@@ -2,11 +2,11 @@ import { apps, OsdCluster, osdNames, OsdNode, OsdOperation, ownLabels, Trouble }
 import type { Key, Outcome } from '@spirula/bus';
 import type { Ceph } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
+import { announce, type Context } from '@spirula/controller';
+import { loadSettings } from '@spirula/controller/settings';
 import { readDisruptions } from '@spirula/disruptions';
 import { type Kube, Pod } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { announce, type Context } from '@spirula/service';
-import { loadSettings } from '@spirula/service/settings';
 import { deciders } from '../deciders.ts';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
 import { withHealth } from './conditions.ts';

@@ -1,42 +1,28 @@
-import {
-  isPaused,
-  jobName,
-  type NodeOsd,
-  type OsdNode,
-  type OsdNodeStatus,
-  type Prepare,
-  type PrepareItem,
-} from '@spirula/api';
+import { isPaused, jobName, type NodeOsd, type OsdNode, type Prepare, type PrepareItem, worst } from '@spirula/api';
 import { lookUp } from '@spirula/ceph';
-import { historyOf, type Host, type NodePlan, planNode } from '@spirula/disks';
+import { attemptsOnNode, failedOsds, historyOf, type Host, type NodePlan, planNode } from '@spirula/disks';
 import { removable } from '@spirula/kube';
-import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
+import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus } from '../running.ts';
 import { assign, type Claimant } from './assign.ts';
-import type { NodeFacts } from './facts.ts';
+import type { DeployStep, NodeFacts, NodeStep } from './facts.ts';
+import { decideLocate } from './locate.ts';
 import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
-import { type Report, report } from './report.ts';
+import { decideRecovery } from './recovery.ts';
+import { decideRelabel } from './relabel.ts';
+import { report } from './report.ts';
 import { afterReuse } from './reuse.ts';
 import { guardVolumes } from './volumes.ts';
 
-export type NodeStep =
-  | OsdStep
-  | { kind: 'record'; fields: OsdNodeStatus }
-  | { kind: 'createJob'; prepare: Prepare }
-  | { kind: 'deleteJob' | 'clearReuse' }
-  | { kind: 'readVolumes'; host: Host }
-  | { kind: 'purgeNew'; id: number; uuid: string }
-  | ({ kind: 'settle' } & Report);
+const surveyRetryMs = 10_000;
 
 /** Returns the next step for a node. This function is pure, since the time and new uuids come from `facts`. */
 export function decideNode(facts: NodeFacts): NodeStep {
   const { scope, node, host, map, job, now } = facts;
   const osds = facts.osds.filter((osd) => !isForgotten(osd));
   const canDeploy = scope.settings.errors.length === 0;
-  const step =
-    osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean) ??
-    followPrepare(facts) ??
-    freeLeakedId(facts) ??
-    reuse(node);
+  const osdStep = osds.map((osd) => decideOsd(scope, osd, canDeploy)).find(Boolean);
+  if (osdStep?.kind === 'deploy') return { ...osdStep, beside: newDisksBeside(facts, osdStep.osd) };
+  const step = osdStep ?? followPrepare(facts) ?? freeLeakedId(facts) ?? reuse(node);
   if (step) return step;
 
   const inCeph = lookUp(map).byUuid;
@@ -66,16 +52,21 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const isUnderWay = (id: string): boolean => busy && prepare.items.some(({ disk }) => disk.id === id);
   // Listing PersistentVolumes covers the whole cluster, so it is done only for a node that has a disk to prepare.
   const takesDisk = unguarded.disks.some(({ device, create }) => create && !isUnderWay(device.id));
-  if (takesDisk && !facts.volumes) return { kind: 'readVolumes', host: host ?? absent };
+  if (takesDisk && !facts.volumes) return { kind: 'ask', for: 'volumes', host: host ?? absent };
   const guard = takesDisk && facts.volumes ? guardVolumes(facts.volumes, inventory ?? [], unguarded) : undefined;
   const plan = guard ? planWithout(guard.barred) : unguarded;
 
   const claimants = claimantsAmong({ ...facts, osds }, entries);
   const { items, reserved } = assign(plan.disks, claimants, osdRecords.failures, () => facts.newUuid());
   const [first] = items[0]?.osds ?? [];
-  if (first && host && !busy && !isPaused(scope.cluster)) {
-    // The OsdNode records only the latest Job, so the previous Job must be deleted now. All its items are settled.
-    if (removable(job)) return { kind: 'deleteJob' };
+  const mayPrepare = first && host && !busy && !isPaused(scope.cluster);
+  // The OsdNode records only the latest Job, so the previous Job must be deleted now. All its items are settled.
+  if (mayPrepare && removable(job)) return { kind: 'deleteJob' };
+  // No disk is prepared while OSDs that Kubernetes has lost are being looked for.
+  const recovery = decideRecovery(facts);
+  if (recovery && 'kind' in recovery) return recovery;
+  if (mayPrepare && recovery) return { kind: 'settle', reconcileStatus: recovery, fields: {}, retryMs: surveyRetryMs };
+  if (mayPrepare) {
     const next: Prepare = {
       job: jobName('prepare', node.spec.node, first.uuid),
       fsid: map.fsid,
@@ -87,9 +78,17 @@ export function decideNode(facts: NodeFacts): NodeStep {
     };
     return { kind: 'record', fields: { ...osdRecords, prepare: next } };
   }
+  const relabelling = recovery ? undefined : decideRelabel(facts);
+  if (relabelling && 'kind' in relabelling) return relabelling;
+  const locate = decideLocate(facts);
+  if (locate) return locate;
+  const settled = report({ ...facts, osds }, osdRecords, plan, { barred, reserved, wait: guard?.reconcileStatus });
+  if (!recovery && !relabelling) return { kind: 'settle', ...settled };
   return {
     kind: 'settle',
-    ...report({ ...facts, osds }, osdRecords, plan, { barred, reserved, wait: guard?.reconcileStatus }),
+    fields: settled.fields,
+    reconcileStatus: recovery ?? worst([settled.reconcileStatus, relabelling ?? []].flat()) ?? settled.reconcileStatus,
+    retryMs: Math.min(surveyRetryMs, settled.retryMs ?? Infinity),
   };
 }
 
@@ -97,7 +96,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
  * Returns the deploy steps for the host's other OSDs that have never run and have no Deployment. They are deployed in
  * the same step as `first`, without observing again in between.
  */
-export function newDisksBeside({ scope, osds }: NodeFacts, first: OsdFacts): Extract<OsdStep, { kind: 'deploy' }>[] {
+function newDisksBeside({ scope, osds }: NodeFacts, first: OsdFacts): DeployStep[] {
   return osds
     .filter((osd) => osd !== first && osd.record.hostname === first.record.hostname && !isForgotten(osd))
     .filter(({ deployment, heldBy, ceph }) => !deployment && heldBy === undefined && ceph?.fresh)
@@ -170,9 +169,9 @@ function failIfDestroyed(item: PrepareItem, osds: OsdFacts[]): PrepareItem {
  * left for the remover to free, because purging it would lose its position in CRUSH.
  */
 function freeLeakedId({ scope, node, map, osds }: NodeFacts): NodeStep | undefined {
-  const attempts = (node.status.failures ?? [])
-    .flatMap(({ osds }) => osds)
-    .filter(({ keptId }) => !osds.some((osd) => osd.record.id === keptId && !isForgotten(osd)));
+  const attempts = failedOsds(attemptsOnNode(node.status)).filter(
+    ({ keptId }) => !osds.some((osd) => osd.record.id === keptId && !isForgotten(osd)),
+  );
   const [leaked] = attempts
     .flatMap(({ uuid }) => lookUp(map).byUuid.get(uuid) ?? [])
     .filter(({ fresh, up }) => fresh && !up)

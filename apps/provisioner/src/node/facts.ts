@@ -1,9 +1,10 @@
-import type { OsdNode } from '@spirula/api';
-import type { OsdMap } from '@spirula/ceph';
-import type { Host } from '@spirula/disks';
+import type { FoundOsd, OsdNode, OsdNodeStatus, OsdRecord, Prepare, ReconcileStatus } from '@spirula/api';
+import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { type Host, hostnameOf } from '@spirula/disks';
 import type { JobRun } from '@spirula/kube';
-import type { OsdFacts } from '../running.ts';
-import type { Scope } from '../scope.ts';
+import type { Scope } from '@spirula/osd-workloads';
+import type { Lost } from '../lost-osds.ts';
+import type { OsdFacts, OsdStep } from '../running.ts';
 import type { VolumeFacts } from './volumes.ts';
 
 export interface NodeFacts {
@@ -15,7 +16,39 @@ export interface NodeFacts {
   map: OsdMap;
   osds: OsdFacts[];
   job: JobRun;
-  /** The node's PersistentVolumes. They are absent until a `readVolumes` step has asked for them. */
+  /** The node's PersistentVolumes. They are absent until `decide` has asked for them. */
   volumes?: VolumeFacts;
+  /** The OSDs that last ran on this node, and that Kubernetes has no record of. They are absent until asked for. */
+  lost?: Lost[];
+  /** By its token, what each survey that was asked for has read on the disks, or why it has no result yet. */
+  surveys?: Record<string, FoundOsd[] | ReconcileStatus>;
+  /** The Job that sets the enclosure's LEDs. It is absent until asked for. */
+  locateJob?: JobRun;
   newUuid(): string;
 }
+
+export type NodeQuestion = { kind: 'ask' } & (
+  | { for: 'volumes'; host: Host }
+  | { for: 'lost'; among: CephOsd[] }
+  | { for: 'survey'; token: string }
+  | { for: 'locateJob' }
+);
+
+export type DeployStep = Extract<OsdStep, { kind: 'deploy' }>;
+
+export type NodeStep =
+  | NodeQuestion
+  /** The OSDs in `beside` have never run, and are deployed in the same step. */
+  | (DeployStep & { beside: DeployStep[] })
+  | Exclude<OsdStep, DeployStep>
+  | { kind: 'record'; fields: OsdNodeStatus }
+  | { kind: 'createJob'; prepare: Prepare }
+  | { kind: 'deleteJob' | 'clearReuse' | 'createLocateJob' }
+  | { kind: 'recordLocate'; located: OsdNodeStatus['located'] }
+  | { kind: 'recover'; fields: OsdNodeStatus; ids: number[] }
+  | { kind: 'relabel'; records: OsdRecord[]; token: string }
+  | { kind: 'purgeNew'; id: number; uuid: string }
+  | { kind: 'settle'; reconcileStatus: ReconcileStatus; fields: OsdNodeStatus; retryMs?: number };
+
+export const hostnameIn = ({ host, node }: Pick<NodeFacts, 'host' | 'node'>): string =>
+  host ? hostnameOf(host) : node.spec.node;

@@ -1,18 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
-import { digestOf, OsdNode } from '@spirula/api';
-import type { Kube } from '@spirula/kube';
-import { deleteAgentJob, type AgentJob, startAgentJob } from '../agent-jobs.ts';
-import type { Scope } from '../scope.ts';
+import { digestOf } from '@spirula/api';
+import type { AgentJob } from '@spirula/osd-workloads';
+import { hostnameIn, type NodeFacts, type NodeStep } from './facts.ts';
 
-/** Runs a Job that sets the enclosure's LEDs as `spec.locate` says. Returns true if the OsdNode was changed. */
-export async function followLocate(kube: Kube, scope: Scope, node: OsdNode, hostname: string): Promise<boolean> {
+export function locateJobOf(facts: NodeFacts): AgentJob {
+  const { node } = facts;
+  return { verb: 'locate', node, hostname: hostnameIn(facts), token: digestOf(String(node.metadata.generation)) };
+}
+
+/** Returns the next step that sets the enclosure's LEDs as `spec.locate` says, if they are not set so yet. */
+export function decideLocate({ node, host, locateJob }: NodeFacts): NodeStep | undefined {
   const slots = node.spec.locate ?? [];
-  if (isDeepStrictEqual(slots, node.status.located?.slots ?? [])) return false;
-  const agentJob: AgentJob = { verb: 'locate', node, hostname, token: digestOf(String(node.metadata.generation)) };
-  const run = await startAgentJob(kube, scope, agentJob);
-  if (run.state !== 'Ended') return false;
-  const error = run.succeeded ? undefined : run.message || 'the Job gave no reason';
-  await kube.setStatus(OsdNode, node, { located: { slots, error } });
-  await deleteAgentJob(kube, scope, agentJob);
-  return true;
+  if (!host || isDeepStrictEqual(slots, node.status.located?.slots ?? [])) return undefined;
+  if (!locateJob) return { kind: 'ask', for: 'locateJob' };
+  if (locateJob.state === 'Absent') return { kind: 'createLocateJob' };
+  if (locateJob.state === 'Active') return undefined;
+  const error = locateJob.succeeded ? undefined : locateJob.message || 'the Job gave no reason';
+  return { kind: 'recordLocate', located: { slots, error } };
 }

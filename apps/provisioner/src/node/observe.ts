@@ -13,7 +13,7 @@ import {
   type ReconcileStatus,
   type StringMap,
 } from '@spirula/api';
-import { lookUp } from '@spirula/ceph';
+import { type Boot, lookUp } from '@spirula/ceph';
 import { diskArgument, type Host, hostnameOf, hostOf, volumesOn } from '@spirula/disks';
 import {
   BareDeployment,
@@ -26,56 +26,49 @@ import {
   listRookOsds,
   listVolumes,
   Node,
+  observeJob,
   pinnedPods,
   Pod,
   podsOfJob,
 } from '@spirula/kube';
+import { agentJobName, type CephView, putConnection, type Scope, survey, viewCeph } from '@spirula/osd-workloads';
 import { messageOf } from '@spirula/runtime';
+import type { Provisioner } from '../context.ts';
+import { lostAmong } from '../lost-osds.ts';
 import { type OsdFacts, stateOf } from '../running.ts';
-import { type CephView, type Provisioner, type Scope, viewCeph } from '../scope.ts';
-import type { NodeFacts } from './facts.ts';
+import { hostnameIn, type NodeFacts, type NodeQuestion } from './facts.ts';
+import { locateJobOf } from './locate.ts';
 import { holdOn, recordsOf } from './osd-records.ts';
 import type { VolumeFacts } from './volumes.ts';
 
-/** What a pass has read about a node, in the order of these fields, updated with the pass's own writes since. */
-export interface NodeSnapshot {
+export interface NodeSubject {
   node: OsdNode;
   scope: Scope;
-  host?: Host;
-  deployments: BareDeployment[];
-  /** The OSDs' pods, which are read only to say why an OSD is not up. */
-  pods?: Pod[];
-  /** The state of the prepare Job. It is set only for the one step that follows the Job's creation. */
-  job?: JobRun;
-  /** The node's volumes. They are read only before a disk is prepared, and after the inventory that lists the disk. */
-  volumes?: VolumeFacts;
+}
+
+export interface NodeObservation extends NodeSubject {
+  facts: NodeFacts;
+  view: CephView;
 }
 
 const labelOf = ({ spec }: OsdNode): StringMap => ({ [labels.node]: labelValue(spec.node) });
 
-export async function look(kube: Kube, scope: Scope, node: OsdNode): Promise<NodeSnapshot> {
+/** Reads a node's facts: its Deployments first, then its prepare Job, and Ceph last, so that Ceph knows all their OSDs. */
+export async function observe(context: Provisioner, subject: NodeSubject): Promise<NodeObservation | ReconcileStatus> {
+  const { kube } = context;
+  const { node, scope } = subject;
   const [object, deployments] = await Promise.all([
     kube.get(Node, '', node.spec.node),
     kube.listFew(BareDeployment, scope.namespace, labelOf(node), ownLabels(scope.name, apps.osd)),
   ]);
-  return { node, scope, host: object && hostOf(object), deployments, ...(deployments.length === 0 && { pods: [] }) };
-}
-
-/** Builds a node's facts from the snapshot and from what is reread before every step: the prepare Job, then Ceph. */
-export async function observe(
-  context: Provisioner,
-  snapshot: NodeSnapshot,
-): Promise<{ facts: NodeFacts; view: CephView } | ReconcileStatus> {
-  const { kube } = context;
-  const { node, scope, host, deployments, volumes } = snapshot;
-  const job = snapshot.job ?? (await observePrepare(kube, node));
-  snapshot.job = undefined;
+  const host = object && hostOf(object);
+  const job = await observePrepare(kube, node);
   const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
   const view = await viewCeph(context, scope, known);
   if ('state' in view) return view;
   const { map } = view;
-  const records = recordsOf(node, host ? hostnameOf(host) : node.spec.node, known, map);
-  const { runBy, rooks } = await findDeployments(kube, snapshot, records);
+  const records = recordsOf(node, hostnameIn({ node, host }), known, map);
+  const { runBy, rooks } = await findDeployments(kube, scope, deployments, records);
 
   const osds = await Promise.all(
     records
@@ -91,18 +84,46 @@ export async function observe(
         return { record, deployment, ceph: lookUp(map).byId.get(record.id), ...(!lapsed && hold) };
       }),
   );
-  if (osds.some((osd) => stateOf(osd) !== 'Up')) snapshot.pods ??= await podsOf(kube, snapshot, records);
+  // The pods are read only to say why an OSD is not up.
+  const isAnyDown = deployments.length > 0 && osds.some((osd) => stateOf(osd) !== 'Up');
+  const pods = isAnyDown ? await podsOf(kube, subject, host, records) : [];
   for (const osd of osds) {
     const { metadataDisk } = osd.record;
     if (metadataDisk && stateOf(osd) !== 'Up')
       osd.metadataArgument = diskArgument(node.status, node.spec.node, metadataDisk);
-    const pods = snapshot.pods?.filter(({ metadata }) => metadata.labels[labels.osd] === String(osd.record.id));
-    osd.podTrouble = deploymentTrouble(osd.deployment, pods ?? []);
+    const own = pods.filter(({ metadata }) => metadata.labels[labels.osd] === String(osd.record.id));
+    osd.podTrouble = deploymentTrouble(osd.deployment, own);
   }
-  return { facts: { now: new Date(), scope, node, host, map, osds, job, volumes, newUuid: randomUUID }, view };
+  return { ...subject, facts: { now: new Date(), scope, node, host, map, osds, job, newUuid: randomUUID }, view };
 }
 
-export async function readVolumes(kube: Kube, host: Host): Promise<VolumeFacts> {
+export async function answer(
+  context: Provisioner,
+  { scope, node, facts, view }: NodeObservation,
+  question: NodeQuestion,
+): Promise<Partial<NodeFacts>> {
+  const { kube } = context;
+  switch (question.for) {
+    case 'volumes':
+      return { volumes: await readVolumes(kube, question.host) };
+    case 'lost': {
+      const ranHere = (boot: Boot): boolean => boot.hostname === node.spec.node && !boot.container;
+      return { lost: await lostAmong(context, scope, view, question.among, ranHere) };
+    }
+    case 'survey': {
+      const { token } = question;
+      // The Job mounts the connection's ConfigMap, which is gone too if Kubernetes has lost its state.
+      await putConnection(kube, scope, view);
+      return {
+        surveys: { ...facts.surveys, [token]: await survey(kube, scope, { node, hostname: hostnameIn(facts), token }) },
+      };
+    }
+    case 'locateJob':
+      return { locateJob: await observeJob(kube, scope.namespace, agentJobName(locateJobOf(facts))) };
+  }
+}
+
+async function readVolumes(kube: Kube, host: Host): Promise<VolumeFacts> {
   try {
     return volumesOn(host, ...(await listVolumes(kube)));
   } catch (error) {
@@ -117,7 +138,8 @@ export async function readVolumes(kube: Kube, host: Host): Promise<VolumeFacts> 
  */
 async function findDeployments(
   kube: Kube,
-  { scope: { name, namespace }, deployments }: NodeSnapshot,
+  { name, namespace }: Scope,
+  deployments: BareDeployment[],
   records: OsdRecord[],
 ): Promise<{ runBy: Map<string, BareDeployment>; rooks: OsdRecord[] }> {
   const runBy = new Map(deployments.map((deployment) => [deployment.metadata.name, deployment]));
@@ -144,7 +166,12 @@ async function findDeployments(
  * Lists the pods of the node's OSDs. An OSD's pod is pinned by hostname, so while this Node has that hostname, the pod
  * is either on this Node or not scheduled yet.
  */
-async function podsOf(kube: Kube, { scope, node, host }: NodeSnapshot, records: OsdRecord[]): Promise<Pod[]> {
+async function podsOf(
+  kube: Kube,
+  { scope, node }: NodeSubject,
+  host: Host | undefined,
+  records: OsdRecord[],
+): Promise<Pod[]> {
   const selector = { ...ownLabels(scope.name, apps.osd), ...labelOf(node) };
   if (!host || records.some(({ hostname }) => hostname !== hostnameOf(host)))
     return kube.list(Pod, scope.namespace, selector);

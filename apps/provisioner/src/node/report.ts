@@ -5,8 +5,10 @@ import {
   isPaused,
   osdNames,
   type OsdNodeStatus,
+  pausedStatus,
   plural,
   type ReconcileStatus,
+  worst,
 } from '@spirula/api';
 import {
   awaitingConsent,
@@ -18,7 +20,6 @@ import {
   retryAt,
 } from '@spirula/disks';
 import { osdReconcileStatus } from '../running.ts';
-import { pausedStatus, worst } from '../scope.ts';
 import type { NodeFacts } from './facts.ts';
 
 export interface Report {

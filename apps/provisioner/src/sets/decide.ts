@@ -13,10 +13,10 @@ import {
 import type { OsdMap } from '@spirula/ceph';
 import { crushLocation, type Host, hostnameOf, lowestDomain, retryAt } from '@spirula/disks';
 import { type Claim, type JobRun, removable } from '@spirula/kube';
+import type { Scope } from '@spirula/osd-workloads';
 import { type DeviceSet, parseQuantity } from '@spirula/storage-spec';
-import type { Lost } from '../recovery/lost.ts';
+import type { Lost } from '../lost-osds.ts';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
-import type { Scope } from '../scope.ts';
 import { outcomeOf } from './outcome.ts';
 
 /** One member of a device set: the claims of one OSD. */

@@ -1,4 +1,5 @@
 import {
+  type ClaimRole,
   claimRoles,
   type Claims,
   fitName,
@@ -6,13 +7,11 @@ import {
   labels,
   labelValue,
   type OsdRecord,
-  ownLabels,
-  type ClaimRole,
   recordOf,
 } from '@spirula/api';
 import type { Claim, Manifest } from '@spirula/kube';
+import { claimLabels, type Scope } from '@spirula/osd-workloads';
 import type { DeviceSet } from '@spirula/storage-spec';
-import type { Scope } from '../scope.ts';
 import type { Member } from './decide.ts';
 
 const claimName = (cluster: string, set: string, role: ClaimRole, index: number): string =>
@@ -82,19 +81,6 @@ export function membersOf(
     listed: found.some(({ names }) => names.data === member.names.data),
     keptId: kept.find(({ claims }) => claims?.data === member.names.data)?.id,
   }));
-}
-
-export function claimLabels(
-  cluster: string,
-  { setName, index }: Pick<Member, 'setName' | 'index'>,
-  role: ClaimRole,
-): Record<string, string> {
-  return {
-    ...ownLabels(cluster),
-    [labels.deviceSet]: labelValue(setName),
-    [labels.setIndex]: String(index),
-    [labels.claimRole]: role,
-  };
 }
 
 /**

@@ -1,9 +1,9 @@
 import { labels, osdNames, type OsdRecord, recordOf, rookLabels, stalled } from '@spirula/api';
 import { rookClaims } from '@spirula/disks';
 import { Claim } from '@spirula/kube';
-import { claimMark } from '../manifests/osd.ts';
-import { type Lost, lostAmong } from '../recovery/lost.ts';
-import { type Provisioner, type Scope, viewCeph } from '../scope.ts';
+import { claimMark, type Scope, viewCeph } from '@spirula/osd-workloads';
+import type { Provisioner } from '../context.ts';
+import { type Lost, lostAmong } from '../lost-osds.ts';
 import type { Member } from './decide.ts';
 
 /**

@@ -5,18 +5,20 @@ import {
   OsdCluster,
   ownLabels,
   plural,
-  recordOf,
   type ReconcileStatus,
+  recordOf,
   statusFor,
+  worst,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { Claim, BareDeployment, isConflict, retryOnConflict } from '@spirula/kube';
-import { retrying } from '@spirula/service';
+import { BareDeployment, Claim, retryOnConflict } from '@spirula/kube';
+import { loadScope } from '@spirula/osd-workloads';
+import type { Provisioner } from '../context.ts';
 import { stateOf } from '../running.ts';
-import { loadScope, type Provisioner, worst } from '../scope.ts';
-import { type MemberState, reconcileMember } from './member.ts';
+import { reconcileMember } from './member.ts';
 import { membersOf } from './members.ts';
 import { checkNewMembers } from './new-members.ts';
+import type { MemberState } from './observe.ts';
 
 /** Reconciles the OSDs of a cluster's device sets. A member that fails is reported, and holds up no other member. */
 export async function reconcileSets(context: Provisioner, key: Key): Promise<Outcome> {
@@ -35,10 +37,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
     (deployment) => (dispositionOf(deployment) === 'SwapData' && recordOf(deployment)) || [],
   );
   for (const member of await checkNewMembers(context, scope, membersOf(scope, claims, kept), claims)) {
-    const state = await retryOnConflict(() => reconcileMember(context, scope, member)).catch((error: unknown) => {
-      if (isConflict(error)) throw error;
-      return { reconcileStatus: retrying(error) };
-    });
+    const state = await retryOnConflict(() => reconcileMember(context, scope, member));
     states.set(member.setName, [...(states.get(member.setName) ?? []), state]);
   }
 

@@ -1,22 +1,26 @@
 import {
   annotations,
   isPaused,
-  jsonAnnotation,
   type OsdRecord,
+  type ReconcileStatus,
   reconciling,
   recordOf,
   rookDeploymentName,
   stalled,
-  type ReconcileStatus,
-  StringMap,
 } from '@spirula/api';
 import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 import { entryFor, type Host, nodeObstacle, rookClaims } from '@spirula/disks';
 import { osdOfPod } from '@spirula/disruptions';
 import { type BareDeployment, deploymentTrouble, type Pod } from '@spirula/kube';
-import { settingsHashesFor } from '../manifests/osd.ts';
-import { changedSettings, keyGenerationIn } from '../manifests/settings-hashes.ts';
-import { keyGenerationNow, type Scope, withImage } from '../scope.ts';
+import {
+  changedSettings,
+  keyGenerationIn,
+  keyGenerationNow,
+  recordedHashesOf,
+  type Scope,
+  settingsHashesFor,
+  withImage,
+} from '@spirula/osd-workloads';
 
 /** This entry in a candidate's `changes` means that the OSD's cephx keys are to be rotated. */
 export const cephxKeys = 'cephx keys';
@@ -96,15 +100,6 @@ export function candidatesOf(scope: Scope, { deployments, map, ...snapshots }: N
       ];
     })
     .toSorted((a, b) => a.id - b.id);
-}
-
-const parsedHashes = new WeakMap<StringMap, StringMap | undefined>();
-
-/** Returns the settings hashes that were recorded when the OSD was deployed. */
-export function recordedHashesOf(deployment: BareDeployment): StringMap | undefined {
-  const notes = deployment.metadata.annotations;
-  if (!parsedHashes.has(notes)) parsedHashes.set(notes, jsonAnnotation(deployment, annotations.settings, StringMap));
-  return parsedHashes.get(notes);
 }
 
 type Comparison = Pick<Candidate, 'image' | 'changes'>;

@@ -8,13 +8,11 @@ import {
   type ReconcileStatus,
   type UpdateStatus,
 } from '@spirula/api';
-import { parseVersion } from '@spirula/ceph';
+import { judgeUpgrade, parseVersion } from '@spirula/ceph';
 import { Job, jobRunOf, type Kube, podsOfJob } from '@spirula/kube';
+import { agentJobStatus, type CephView, imageCheckJob, type Scope } from '@spirula/osd-workloads';
 import { pinsOldCipher } from '@spirula/storage-spec';
-import { agentJobStatus } from '../agent-jobs.ts';
-import { imageCheckJob } from '../manifests/agent-jobs.ts';
-import type { CephView, Provisioner, Scope } from '../scope.ts';
-import { judgeUpgrade } from './upgrade.ts';
+import type { Provisioner } from '../context.ts';
 
 export interface ImageVerdict {
   checked: UpdateStatus['checked'];

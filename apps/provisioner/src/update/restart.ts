@@ -1,11 +1,18 @@
 import { annotations } from '@spirula/api';
 import { BareDeployment, Deployment, type Kube } from '@spirula/kube';
+import {
+  type CephView,
+  keyGenerationNow,
+  osdDeployment,
+  overrideFor,
+  recordedHashesOf,
+  rotateKeys,
+  type Scope,
+  withCephImage,
+  withImage,
+} from '@spirula/osd-workloads';
 import { isMap } from '@spirula/storage-spec';
-import { rotateKeys } from '../cephx-keys.ts';
-import { osdDeployment, withCephImage } from '../manifests/osd.ts';
-import { type CephView, keyGenerationNow, type Scope, withImage } from '../scope.ts';
-import { overrideFor } from '../shared-objects.ts';
-import { type Candidate, cephxKeys, recordedHashesOf } from './candidates.ts';
+import { type Candidate, cephxKeys } from './candidates.ts';
 
 const atOnce = 20;
 

@@ -1,7 +1,7 @@
 import { apps, ownLabels, reconciling, type ReconcileStatus } from '@spirula/api';
 import { Job } from '@spirula/kube';
-import type { CephView, Provisioner, Scope } from '../scope.ts';
-import { ownBootstrapEntity } from '../shared-objects.ts';
+import { type CephView, ownBootstrapEntity, type Scope } from '@spirula/osd-workloads';
+import type { Provisioner } from '../context.ts';
 
 /**
  * Replaces the cephx keys of Spirula's services and prepare Jobs, or returns what the replacement waits for. Ceph warns

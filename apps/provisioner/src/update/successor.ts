@@ -1,10 +1,7 @@
 import { osdSelector } from '@spirula/api';
 import type { BareDeployment, Kube } from '@spirula/kube';
-import { osdDeployment, withCephImage } from '../manifests/osd.ts';
-import { type PodTemplate, templateOf, WholeDeployment } from '../preflight/kinds.ts';
-import type { Successor } from '../preflight/preflight.ts';
-import { type Scope, withImage } from '../scope.ts';
-import { overrideFor } from '../shared-objects.ts';
+import { osdDeployment, overrideFor, type Scope, withCephImage, withImage } from '@spirula/osd-workloads';
+import { type PodTemplate, type Successor, templateOf, WholeDeployment } from '@spirula/preflight';
 import type { Candidate } from './candidates.ts';
 
 /** Returns the pod template of a Deployment as it is stored in Kubernetes. */

@@ -1,7 +1,7 @@
 import { isFinal, type OsdOperation } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
+import { afterLateAct } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { afterLateAct } from '@spirula/service';
 import { setClusterFlag } from '../cluster-flags.ts';
 import { type CephFacts, idsOf } from '../facts.ts';
 import type { CephStep } from '../steps.ts';

@@ -1,8 +1,8 @@
 import { OsdOperation, reconciling } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
+import { enterPhase, isLate, setReconcileStatus } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { enterPhase, isLate, setReconcileStatus } from '@spirula/service';
 import { setClusterFlag } from '../cluster-flags.ts';
 import { known, type Observation } from '../observe/observe.ts';
 import { type CephStep, enter } from '../steps.ts';

@@ -18,7 +18,6 @@ import {
   wipeJobName,
 } from '@spirula/api';
 import { Claim, DaemonSet, Deployment, Job, type Kube, type Manifest, osdJob, Secret, variables } from '@spirula/kube';
-import { fateFor } from '../facts.ts';
 import { known, type Observation } from '../observe/observe.ts';
 import type { SeenOsd } from '../observe/osd.ts';
 import { amend, type KubeStep } from '../steps.ts';
@@ -40,7 +39,7 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
 
   switch (step.kind) {
     case 'hold': {
-      const fate = fateFor(targetOsd());
+      const fate = targetOsd().fate;
       const isOld = workload?.record.uuid === targetOsd().uuid;
       return annotate({
         [annotations.heldBy]: operation.metadata.name,

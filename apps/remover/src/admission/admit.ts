@@ -1,7 +1,7 @@
 import { goesAhead, isForecast, isRemoval, osdNames, type TargetOsd } from '@spirula/api';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf } from '../facts.ts';
 import { pausedByCluster, pausedBySpec } from '../pause.ts';
-import { enter, refuse, type Step, unreachable, wait } from '../steps.ts';
+import { askForForecast, enter, refuse, type Step, unreachable, wait } from '../steps.ts';
 import { noUpmap } from '../teardown/pace.ts';
 import { type AdmittedOperation, stillDraining } from './admitted-operations.ts';
 import { awaitApproval } from './proposal.ts';
@@ -38,7 +38,7 @@ export function admit(facts: Facts): Step {
       awaitApproval(facts, resolvedTarget, targetOsds);
     return held ?? begin(facts, ceph, targetOsds);
   }
-  if (!forecastResult) return { kind: 'forecast', ids: resolvedTarget.ids };
+  if (!forecastResult) return askForForecast(facts, resolvedTarget.ids);
   const { forecast } = forecastResult;
   const fields = { forecast, preview: targetOsds };
   return goesAhead(forecast)
@@ -84,7 +84,7 @@ function begin(facts: Facts, { map, crush }: CephFacts, targetOsds: TargetOsd[])
   const queued = exempt ? undefined : waitForTurn(admission, stillDraining(admissions, map), settings.policy);
   if (queued && status.forecast) return queued;
 
-  if (!forecastResult) return { kind: 'forecast', ids };
+  if (!forecastResult) return askForForecast(facts, ids);
   const { forecast } = forecastResult;
   const onlyAwaitsDisks = !admission.removal && targetOsds.every(({ before }) => before.destroyed);
   if (!goesAhead(forecast) && !onlyAwaitsDisks)

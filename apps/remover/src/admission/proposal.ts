@@ -1,7 +1,7 @@
 import { goesAhead, isRemoval, labels, osdNames, type TargetOsd } from '@spirula/api';
 import { neverClean } from '@spirula/ceph';
 import type { ResolvedTarget, Facts } from '../facts.ts';
-import { stall, type Step, wait } from '../steps.ts';
+import { askForForecast, stall, type Step, wait } from '../steps.ts';
 
 const leastFreePercent = 5;
 
@@ -15,7 +15,7 @@ export function awaitApproval(facts: Facts, { ids, dropped }: ResolvedTarget, pr
   if (!spec.proposed) return undefined;
   const { node } = spec.target;
   const forecast = forecastResult?.forecast ?? status.forecast;
-  if (!forecast) return { kind: 'forecast', ids };
+  if (!forecast) return askForForecast(facts, ids);
   const fields = { forecast, preview };
 
   if (!isRemoval(spec)) {
@@ -49,7 +49,7 @@ export function awaitApproval(facts: Facts, { ids, dropped }: ResolvedTarget, pr
   const stuck = 'map' in ceph ? neverClean(ceph.pgs?.pg_stats ?? [], held) : undefined;
   const unclean = { ...wait('NotClean', `${held}.`, byHand, 30_000), ...(stuck && { reconcileStatus: stuck }), fields };
   if (cluster?.status.ceph?.pgsClean !== true) return unclean;
-  if (!forecastResult) return { kind: 'forecast', ids };
+  if (!forecastResult) return askForForecast(facts, ids);
   if (!forecastResult.clean) return unclean;
   if (!goesAhead(forecast)) {
     const step = stall(forecast.verdict, forecast.message, 'It begins by itself once that has changed.', 60_000);

@@ -130,7 +130,7 @@ function destiny(
   const named = metadataDisk && disks.includes(metadataDisk.id) ? [metadataDisk] : [];
   if (removal) return { fate: 'Remove', retire: disk && [disk, ...named] };
   // An earlier operation has already destroyed this OSD, so the disposition that it recorded is kept.
-  if (workload.readyForSwap) return { fate: workload.fate };
+  if (workload.readyForSwap && workload.fate) return { fate: workload.fate };
   if (named.length === 0 || disks.includes(disk?.id ?? '')) return { fate: 'SwapData' };
   // The metadata device's present size is recorded, because only the size distinguishes the device from a successor
   // that has the same serial.

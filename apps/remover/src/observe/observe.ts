@@ -1,15 +1,15 @@
 import { isFinal, OsdCluster, OsdOperation, type Refusal } from '@spirula/api';
-import type { Ceph } from '@spirula/ceph';
+import { type Ceph, CephError } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
+import { loadSettings } from '@spirula/controller/settings';
 import { type DisruptionReservation, observeEvictions, readDisruptions } from '@spirula/disruptions';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
-import { loadSettings } from '@spirula/service/settings';
 import { readSettings } from '@spirula/storage-spec';
 import { type AdmittedOperation, readAdmissions } from '../admission/admitted-operations.ts';
 import { owesCeph } from '../cluster-flags.ts';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
-import { askCeph } from './ceph.ts';
+import { askCeph, makeForecast } from './ceph.ts';
 import { observeOsd, type SeenOsd } from './osd.ts';
 import { resolveTarget } from './target.ts';
 
@@ -100,4 +100,16 @@ async function isRunning(kube: Kube, namespace: string, name: string, uid: strin
 export function known<T>(value: T | undefined): T {
   if (value === undefined) throw new Error('A step was decided without the facts that it needs');
   return value;
+}
+
+/** Makes the forecast for a drain of these OSDs. */
+export async function answer({ facts, ceph }: Observation, ids: number[]): Promise<Partial<Facts>> {
+  if ('unreachable' in facts.ceph) return {};
+  try {
+    const result = await makeForecast(known(ceph), facts, facts.ceph, ids);
+    return 'lacking' in result ? { forecastLacks: result.lacking } : { forecastResult: result };
+  } catch (error) {
+    if (error instanceof CephError) return { ceph: { unreachable: error.message } };
+    throw error;
+  }
 }

@@ -1,7 +1,7 @@
 import { type OsdOperation, plural, type Refusal } from '@spirula/api';
 import { arrivals, isWhole, type Pg, placed, poolsOf } from '@spirula/ceph';
 import { type CephFacts, type Held, idsOf } from '../facts.ts';
-import { type PgUpmap, stall, type Step, wait } from '../steps.ts';
+import { askForForecast, type PgUpmap, stall, type Step, wait } from '../steps.ts';
 import { withProgress } from './progress.ts';
 
 // Ceph drops any pg-upmap entry that maps to an OSD that is out, so PGs cannot be held back once the OSD is marked out.
@@ -61,7 +61,7 @@ export function paceMoves(held: Held): Step | undefined {
     { pgs: queued, bytes: queued && ((forecast?.bytes ?? 0) * queued) / (forecast?.pgs ?? 1), moving: moving.length },
   );
   if (moving.length >= pace && pinning.length === 0) return pacing;
-  if (!forecastResult) return { kind: 'forecast', ids: idsOf(members) };
+  if (!forecastResult) return askForForecast(held, idsOf(members));
 
   const pgUpmapsFor = (candidates: Pg[]): PgUpmap[] =>
     candidates

@@ -1,5 +1,17 @@
-import { type DiskRef, type Failure, isIoError, type OsdNodeStatus, reconcileStatusOf } from '@spirula/api';
-import { describePresentDisk, Inventory, nameDisk, presentDevice, swapAdvice, swappedDisk } from '@spirula/disks';
+import { type DiskRef, isIoError, reconcileStatusOf } from '@spirula/api';
+import {
+  attemptsOnClaim,
+  attemptsOnNode,
+  describePresentDisk,
+  failedOsds,
+  hasFailed,
+  Inventory,
+  nameDisk,
+  type PrepareAttempt,
+  presentDevice,
+  swapAdvice,
+  swappedDisk,
+} from '@spirula/disks';
 import type { Held, Member } from '../facts.ts';
 import { stall, type Step } from '../steps.ts';
 
@@ -17,26 +29,59 @@ export interface ReplacementProgress {
   failed: string[];
 }
 
-export function replacementProgressOf(held: Held, member: Member): ReplacementProgress {
-  return member.targetOsd.claims ? onClaims(held, member) : onNode(held, member);
+/** What differs between an OSD on a node's disk and one on PVCs: where its attempts are kept, and the words for them. */
+interface Backing extends Pick<ReplacementProgress, 'swap' | 'lastingSwap' | 'hint'> {
+  attempts: PrepareAttempt[];
+  /** Whether an attempt says anything about what is there now. */
+  isCurrent(attempt: PrepareAttempt): boolean;
+  nameOf(attempt: PrepareAttempt): string;
+  describeFailure(attempt: PrepareAttempt): string;
+  /** The provisioner's own status message for the node or the device set. */
+  said: string;
 }
 
-function onNode({ members }: Held, member: Member): ReplacementProgress {
-  const { id, targetOsd, node } = member;
+export function replacementProgressOf(held: Held, member: Member): ReplacementProgress {
+  const { id, targetOsd } = member;
+  const backing = targetOsd.claims ? onClaims(held, member) : onNode(held, member);
+  const { swap, lastingSwap, hint, attempts } = backing;
+  const own = attempts.filter(
+    (attempt) =>
+      attempt.osds.some(({ keptId, uuid }) => keptId === id && uuid !== targetOsd.uuid) && backing.isCurrent(attempt),
+  );
+  const [running, failure] = [own.find((attempt) => !hasFailed(attempt)), own.findLast(hasFailed)];
+  return {
+    swap,
+    lastingSwap,
+    hint,
+    preparing: running && { what: backing.nameOf(running), message: backing.said },
+    failure: failure && stallFor(member, failure, backing.describeFailure(failure)),
+    failed: failedOsds(attempts).map(({ uuid }) => uuid),
+  };
+}
+
+function stallFor({ id, targetOsd }: Member, { state, message = '' }: PrepareAttempt, said: string): Step {
+  const { metadataDisk, node } = targetOsd;
+  const kept = `osd.${id} keeps its id.`;
+  if (isIoError(message)) {
+    const which = `The kernel's log on ${node} says whether that disk or its metadata device has the I/O error. Change that one.`;
+    return stall('NewDiskFailed', said, `${metadataDisk ? which : 'Put in another.'} ${kept}`);
+  }
+  return state === 'Refused'
+    ? stall('PrepareFailed', said, `Nothing was written to it. Clear that cause, or put in another disk. ${kept}`)
+    : stall(
+        'PrepareFailed',
+        said,
+        `No I/O error was reported, so fix that cause. The disk is tried again, and ${kept}`,
+      );
+}
+
+function onNode({ members }: Held, { targetOsd, node }: Member): Backing {
   const status = node?.status ?? {};
-  const { prepare, failures = [], inventory = [], disks = [] } = status;
+  const { inventory = [], disks = [] } = status;
   const old = swappedDisk(targetOsd);
   const destroyed = members.map((one) => one.targetOsd.uuid);
   const advice = old && swapAdvice(targetOsd.node ?? 'its node', status, old, destroyed);
   const anyDisk = `Put a blank disk into ${targetOsd.node}.`;
-  const isTry = ({ keptId, uuid }: { keptId?: number; uuid: string }): boolean =>
-    keptId === id && uuid !== targetOsd.uuid;
-  // A failure is added to `failures` only once its Job has ended, a moment after its item in `prepare` has failed.
-  // Until then, the item still counts as being prepared.
-  const item = prepare?.items.find(
-    ({ osds, state }) => osds.some(isTry) && (state === 'Prepared' || prepare.finishedAt === undefined),
-  );
-  const failure = failures.findLast(({ osds, disk }) => osds.some(isTry) && presentDevice(status, disk));
   const devices = new Inventory(inventory);
   const isBlank = (disk: DiskRef): boolean => {
     const device = presentDevice(status, disk);
@@ -50,52 +95,30 @@ function onNode({ members }: Held, member: Member): ReplacementProgress {
     swap: advice?.message ?? anyDisk,
     lastingSwap: advice?.lasting ?? anyDisk,
     hint: `The new disk is noticed by itself. ${why || `If it is not, "spirula why ${targetOsd.node}" gives the reason.`}`,
-    preparing: item && {
-      what: `${nameDisk(status, item.disk)} on ${targetOsd.node}`,
-      message: reconcileStatusOf(status)?.message ?? '',
-    },
-    failure: failure && failedOnNode(member, status, failure),
-    failed: failures.flatMap(({ osds }) => osds.map(({ uuid }) => uuid)),
+    attempts: attemptsOnNode(status),
+    // The failure of a disk that has been pulled again is over.
+    isCurrent: (attempt) => !hasFailed(attempt) || Boolean(attempt.disk && presentDevice(status, attempt.disk)),
+    nameOf: ({ disk }) => `${disk && nameDisk(status, disk)} on ${targetOsd.node}`,
+    describeFailure: ({ disk, message }) =>
+      `The prepare of ${disk && describePresentDisk(status, disk)} on ${targetOsd.node} failed: ${message}`,
+    said: reconcileStatusOf(status)?.message ?? '',
   };
 }
 
-function failedOnNode({ id, targetOsd }: Member, status: OsdNodeStatus, { disk, kind, message }: Failure): Step {
-  const said = `The prepare of ${describePresentDisk(status, disk)} on ${targetOsd.node} failed: ${message}`;
-  if (!isIoError(message)) {
-    const refused = `Nothing was written to it. Clear that cause, or put in another disk. osd.${id} keeps its id.`;
-    const failed = `No I/O error was reported, so fix that cause. The disk is tried again, and osd.${id} keeps its id.`;
-    return stall('PrepareFailed', said, kind === 'Refused' ? refused : failed);
-  }
-  const next = targetOsd.metadataDisk
-    ? `The kernel's log on ${targetOsd.node} says whether that disk or its metadata device has the I/O error. Change that one.`
-    : 'Put in another.';
-  return stall('NewDiskFailed', said, `${next} osd.${id} keeps its id.`);
-}
-
-function onClaims(
-  { cluster: { status } }: Held,
-  { id, targetOsd, claims, workload, osd }: Member,
-): ReplacementProgress {
+function onClaims({ cluster: { status } }: Held, { id, targetOsd, claims, workload, osd }: Member): Backing {
   const name = targetOsd.claims?.data;
-  const attempt = claims?.attempt?.keptId === id ? claims.attempt : undefined;
-  const { state = 'Prepared', message = '' } = attempt?.outcome ?? {};
-  const said =
-    reconcileStatusOf(status.deviceSets?.find((set) => set.name === workload?.record.deviceSet) ?? {})?.message ?? '';
+  const set = status.deviceSets?.find((one) => one.name === workload?.record.deviceSet);
+  const said = reconcileStatusOf(set ?? {})?.message ?? '';
   const swap = `The claim ${name} is made anew, and needs a volume.`;
-  const trouble = `The new claim ${name} could not be prepared: ${message}`;
-  const failure = isIoError(message)
-    ? stall('NewDiskFailed', trouble, `Put in another. osd.${id} keeps its id.`)
-    : stall('PrepareFailed', trouble, `No I/O error was reported, so fix that cause. osd.${id} keeps its id.`);
   return {
     swap,
     lastingSwap: swap,
     hint: said,
+    attempts: claims?.attempt?.keptId === id ? attemptsOnClaim(claims.attempt) : [],
     // Until the new OSD has taken the id, the prepare Job may only be waiting for the claim's volume.
-    preparing:
-      attempt && state === 'Prepared' && attempt.uuid === osd?.uuid
-        ? { what: `the claim ${name}`, message: said }
-        : undefined,
-    failure: state === 'Prepared' ? undefined : failure,
-    failed: attempt ? [...attempt.undo, ...(state === 'Prepared' ? [] : [attempt.uuid])] : [],
+    isCurrent: (attempt) => hasFailed(attempt) || attempt.osds.some(({ uuid }) => uuid === osd?.uuid),
+    nameOf: () => `the claim ${name}`,
+    describeFailure: ({ message }) => `The new claim ${name} could not be prepared: ${message}`,
+    said,
   };
 }

@@ -9,7 +9,7 @@ import {
 } from '@spirula/api';
 import { describePresentDisk, retryAt } from '@spirula/disks';
 import { removable } from '@spirula/kube';
-import { fateFor, type Held, idsOf, type Member } from '../facts.ts';
+import { type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 
 /** Whether replacing this OSD also erases data, on a metadata device, a WAL device or claims. */
@@ -30,7 +30,7 @@ export function wipeTaskOf(
     disks: disks.filter((one) => one !== undefined),
     claims: [],
   });
-  switch (fateFor(targetOsd)) {
+  switch (targetOsd.fate) {
     case 'Remove':
       // If the OSD was being replaced, its claims are gone, and the claims that now have their names must not be wiped.
       if (spec.keepData || (claims && found?.uuid !== targetOsd.uuid))

@@ -1,9 +1,9 @@
 import { digestOf, fitName, holdsFence, NodeEvacuation, OsdCluster, ownLabels } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
-import { loadSettings } from '@spirula/service/settings';
+import { loadSettings } from '@spirula/controller/settings';
+import type { Rescheduler } from '../context.ts';
 import { Node, readinessOf } from '../kinds.ts';
 import { hasTaint, isSilent, outOfServiceTaint } from './facts.ts';
-import type { Rescheduler } from './reconcile.ts';
 
 export interface Casualty {
   node: string;
@@ -31,7 +31,9 @@ export function casualtyOf(
   const planned = node.spec.unschedulable || spec.maintenance?.includes(name);
   // No evacuation starts while an earlier fence is on this node, or on a node that is not confirmed to be off.
   // Otherwise a flapping network would get one node after another fenced.
-  const unattended = evacuations.some((one) => holdsFence(one) && (one.spec.node === name || !one.status.outOfService));
+  const unattended = evacuations.some(
+    (one) => holdsFence(one) && (one.spec.node === name || !one.status.outOfService || one.status.returned),
+  );
   const since = readinessOf(node)?.lastTransitionTime;
   if (planned || unattended || !since) return undefined;
   return {

@@ -330,6 +330,14 @@ export function decide(facts: Facts): Step {
   const { metadata, spec, status } = facts.evacuation;
   // The node reports, so it is not off. The confirmation is cleared, so that it does not count in the next outage.
   if (status.phase !== undefined && spec.confirmed === 'PoweredOff' && reportsIn(facts)) return { kind: 'unconfirm' };
+  if (status.phase === 'Fenced' && status.outOfService && !status.returned && reportsIn(facts)) {
+    const reconcileStatus = reconciling(
+      'ConfirmationLapsed',
+      `${spec.node} reports in, and so is not off.`,
+      'If it falls silent again, that must be confirmed again.',
+    );
+    return { kind: 'record', reconcileStatus, fields: { returned: true }, againInMs: 0 };
+  }
   const wantsRestore = spec.restore === true || metadata.deletionTimestamp !== undefined;
   if (wantsRestore || status.phase === 'Restoring') {
     const step = restore(facts);

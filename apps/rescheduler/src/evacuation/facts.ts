@@ -1,6 +1,6 @@
 import { group, type NodeEvacuation, type OsdOperation } from '@spirula/api';
 import type { Blocklist, PgDump } from '@spirula/ceph';
-import type { Entry } from '@spirula/service/journal';
+import type { Entry } from '@spirula/controller/journal';
 import type { Sighting } from '../clients/records.ts';
 import { type Attachment, type Lease, type Node, type Pod, readinessOf } from '../kinds.ts';
 import type { Tenant } from './tenants.ts';
@@ -66,8 +66,7 @@ export const hasTaint = (node: Node | undefined, key: string): boolean =>
 export function isConfirmed({ spec, status }: NodeEvacuation, node: Node | undefined): boolean {
   return (
     spec.confirmed !== undefined ||
-    status.outOfService === true ||
-    hasTaint(node, outOfServiceTaint.key) ||
+    (!status.returned && (status.outOfService === true || hasTaint(node, outOfServiceTaint.key))) ||
     hasTaint(node, 'node.cloudprovider.kubernetes.io/shutdown')
   );
 }

@@ -15,13 +15,13 @@ import {
   type WorkloadPlacementSpec,
 } from '@spirula/api';
 import type { Workload } from '../kinds.ts';
-import type { Facts, Note, Step } from './facts.ts';
+import type { Facts, Note, RecordStep, Step } from './facts.ts';
 import { readField } from './fields.ts';
 import { stopOf, stoppedBy } from './operators.ts';
 import type { Plan } from './plan.ts';
 import { resultsOf } from './progress.ts';
-import { holds, isSame } from './steering.ts';
 import { compensate } from './revert.ts';
+import { holds, isSame } from './steering.ts';
 import { podsOf, selects } from './workloads.ts';
 
 /**
@@ -58,7 +58,7 @@ export function decide(facts: Facts): Step {
     const changed = status.planned !== digestOfSpec(spec);
     if (status.phase === 'Moving')
       return changed ? rollBack(facts.now, 'Superseded', 'The spec changed during the move.') : move(facts);
-    if (changed || status.phase === 'Checking') return { kind: 'plan' };
+    if (changed || status.phase === 'Checking') return replan(facts);
     return status.phase === 'Placed' ? watch(facts) : rest(facts);
   })();
 
@@ -74,7 +74,7 @@ function rest({ placement }: Facts): Step {
   return { kind: 'record', reconcileStatus, againInMs: 'never' };
 }
 
-export function rollBack(now: number, reason: string, message: string): Step & Note {
+export function rollBack(now: number, reason: string, message: string): RecordStep {
   return {
     kind: 'record',
     event: 'RollingBack',
@@ -84,12 +84,15 @@ export function rollBack(now: number, reason: string, message: string): Step & N
   };
 }
 
+const replan = ({ placement, plan, now }: Facts): Step =>
+  plan ? afterPlanning(placement, plan, now) : { kind: 'ask', for: 'plan' };
+
 /** Returns the step that records a plan, or its refusal, in the status. */
 export function afterPlanning(
   { spec, status }: WorkloadPlacement,
   { workloads, changes }: Plan,
   now: number,
-): Step & Note {
+): RecordStep {
   const refused = workloads.filter(({ result }) => result === 'Refused');
   const fields = {
     planned: digestOfSpec(spec),
@@ -250,7 +253,7 @@ function watch(facts: Facts): Step {
         kind === workload.kind && name === workload.metadata.name && (nodes || result !== 'Absent'),
     );
   // No new plan is made after someone has reverted a change, because the plan would overwrite the revert.
-  if (reconcileStatus.reason !== 'Reverted' && facts.workloads.some(isNew)) return { kind: 'plan' };
+  if (reconcileStatus.reason !== 'Reverted' && facts.workloads.some(isNew)) return replan(facts);
   const event = reconcileStatusOf(status)?.reason === reconcileStatus.reason ? undefined : reconcileStatus.reason;
   return {
     kind: 'record',

@@ -61,7 +61,7 @@ const asInCephsImage = [
 export async function rookCephLayer(debian: Bootstrapper, osdPackages: string[]): Promise<string> {
   const packages = [
     ...osdPackages,
-    ...'ceph-mon ceph-mgr radosgw libcephfs2 e2fsprogs kmod logrotate psmisc'.split(' '),
+    ...'ceph-mon ceph-mgr radosgw curl libcephfs2 e2fsprogs kmod logrotate psmisc'.split(' '),
   ];
   const folder = await part('rook-ceph-image', 'the Ceph image for Rook', [suite, packages, asInCephsImage], (target) =>
     bootstrap(debian, packages, join(target, 'layer.tar'), { script: asInCephsImage }),

@@ -5,7 +5,7 @@ import { parse, stringify } from 'yaml';
 import { z } from 'zod';
 import { labNamespace } from '../kubeconfig.ts';
 import { rookCopy, Workload } from './manifests.ts';
-import { idleCommand, rookOperator, startAsProcess } from './operator.ts';
+import { commandTimeoutSeconds, idleCommand, rookOperator, startAsProcess } from './operator.ts';
 
 const Chart = z.looseObject({ dependencies: z.array(z.looseObject({ name: z.string() })) });
 
@@ -18,7 +18,12 @@ export async function installRookChart(values: string): Promise<void> {
   const chart = Chart.parse(parse(await readFile(join(folder, 'Chart.yaml'), 'utf8')));
   const dependencies = chart.dependencies.filter(({ name }) => name !== 'ceph-csi-operator');
   await writeFile(join(folder, 'Chart.yaml'), stringify({ ...chart, dependencies }));
-  const settings = ['--set', 'csi.installCsiOperator=false,scaleDownOperator=true'];
+  const settings = [
+    '--set',
+    'csi.installCsiOperator=false,scaleDownOperator=true',
+    '--set-string',
+    `cephCommandsTimeoutSeconds=${commandTimeoutSeconds}`,
+  ];
   await run(['helm', 'install', 'rook-ceph', folder, '-n', labNamespace, '-f', '-', ...settings], { input: values });
   const spec = { replicas: 1, template: { spec: { containers: [{ name: rookOperator, command: idleCommand }] } } };
   const patched = await run([

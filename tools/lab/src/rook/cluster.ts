@@ -17,6 +17,15 @@ const onControlNode = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExe
 // Each of Rook's probes starts Python, and by default has 5 s for that.
 const noProbes = { mon: { disabled: true }, mgr: { disabled: true }, osd: { disabled: true } };
 
+/** The fields that fit any CephCluster to the lab's small, slow guests and to its image, which has no ceph-exporter. */
+export const fitsTheLab = {
+  monitoring: { enabled: false, metricsDisabled: true },
+  crashCollector: { disable: true },
+  healthCheck: { livenessProbe: noProbes, startupProbe: noProbes },
+  // Rook makes a pool with Ceph's default number of PGs, and merging those down to the pool's own would take minutes.
+  cephConfig: { global: { ...cephSettings, osd_pool_default_pg_num: '8' }, osd: { osd_memory_target: '939524096' } },
+};
+
 /** A CephCluster with one monitor, one manager and no OSDs. */
 const spec = {
   cephVersion: { image: cephImage },
@@ -24,15 +33,11 @@ const spec = {
   mon: { count: 1, allowMultiplePerNode: true },
   mgr: { count: 1 },
   placement: { mon: onControlNode, mgr: onControlNode },
-  // Debian has neither the dashboard nor ceph-exporter.
+  // Debian has no dashboard.
   dashboard: { enabled: false },
-  monitoring: { enabled: false, metricsDisabled: true },
-  crashCollector: { disable: true },
   logCollector: { enabled: true, periodicity: 'daily', maxLogSize: '500M' },
   disruptionManagement: { managePodBudgets: true },
-  healthCheck: { livenessProbe: noProbes, startupProbe: noProbes },
-  // Rook makes a pool with Ceph's default number of PGs, and merging those down to the pool's own would take minutes.
-  cephConfig: { global: { ...cephSettings, osd_pool_default_pg_num: '8' }, osd: { osd_memory_target: '939524096' } },
+  ...fitsTheLab,
   storage: { useAllNodes: false, useAllDevices: false },
 };
 

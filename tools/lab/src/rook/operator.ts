@@ -15,7 +15,7 @@ export const controlNode = 'n4';
 export const onControlNode = { 'kubernetes.io/hostname': controlNode };
 
 /** Rook gives up on a Ceph command after 15 s by default, which is not enough in a guest. */
-const commandTimeoutSeconds = '60';
+export const commandTimeoutSeconds = '60';
 
 /** The operator's process reads its own image and account from a pod, which then only has to exist. */
 export const idleCommand = ['sh', '-c', 'exec sleep infinity'];

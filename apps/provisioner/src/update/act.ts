@@ -1,0 +1,138 @@
+import {
+  OsdCluster,
+  osdNames,
+  type ReconcileStatus,
+  reconcileStatusOf,
+  statusFor,
+  type UpdateStatus,
+} from '@spirula/api';
+import type { Outcome } from '@spirula/bus';
+import { majorOf, parseVersion, releaseToRequire } from '@spirula/ceph';
+import { announce, type EventReport } from '@spirula/controller';
+import { releaseOf } from '@spirula/disruptions';
+import { type Scope, storeKeys } from '@spirula/osd-workloads';
+import { removeTrials } from '@spirula/preflight';
+import { type Contender, lastBlocker, type Stage, takeWave } from '@spirula/waves';
+import type { Provisioner } from '../context.ts';
+import type { Candidate } from './candidates.ts';
+import type { UpdateAction } from './decide.ts';
+import { isOutdated } from './next-wave.ts';
+import { purpose, type UpdateObservation } from './observe.ts';
+import { restartAll } from './restart.ts';
+import { rotateServiceKeys } from './service-keys.ts';
+
+/** The reasons for waits that last long, and are therefore looked at less often. */
+const slow = ['Held', 'Paused', 'UpdatePaused', 'NodeUnavailable', 'WaitingForMonitors', 'WaitingForTurn'];
+
+function tell(
+  context: Provisioner,
+  scope: Scope,
+  event: Pick<EventReport, 'reason' | 'message' | 'warning' | 'osds'>,
+): Promise<void> {
+  return announce(context, { on: [OsdCluster, scope.cluster], subject: 'cluster', cluster: scope.name, ...event });
+}
+
+export async function report(
+  context: Provisioner,
+  scope: Scope,
+  reconcileStatus: ReconcileStatus,
+  outdated?: number,
+): Promise<void> {
+  const { cluster, name, namespace } = scope;
+  const before = cluster.status.update ?? {};
+  const common = statusFor(reconcileStatus, before, cluster.metadata.generation, new Date());
+  const update = { ...before, ...common, outdated: outdated ?? before.outdated };
+  if ((await context.kube.setStatus(OsdCluster, cluster, { update })) === cluster) return;
+  await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
+  if (reconcileStatus.state === 'Ready' && before.waves && reconcileStatusOf(before)?.state !== 'Ready')
+    await tell(context, scope, { reason: 'Updated', message: reconcileStatus.message });
+}
+
+const contenderOf = ({ id, record, pod }: Candidate): Contender => ({ id, uuid: record.uuid, pod });
+
+export async function act(
+  context: Provisioner,
+  observation: UpdateObservation,
+  step: UpdateAction,
+): Promise<Outcome | undefined> {
+  const { kube } = context;
+  const { scope, view, facts, check } = observation;
+  const { cluster, name, namespace } = scope;
+  const record = async (fields: UpdateStatus): Promise<undefined> => {
+    await kube.setStatus(OsdCluster, cluster, { update: { ...facts.status, ...fields } });
+  };
+  const settle = async (reconcileStatus: ReconcileStatus): Promise<Outcome> => {
+    await report(context, scope, reconcileStatus, facts.osds.filter(isOutdated).length);
+    const { state, reason } = reconcileStatus;
+    return state === 'Ready' ? 'done' : { againInMs: state === 'Stalled' || slow.includes(reason) ? 5000 : 1000 };
+  };
+  const restart = async (some: Candidate[]): Promise<undefined> => {
+    await restartAll(kube, scope, view, some);
+    const ids = some.map(({ id }) => id);
+    await tell(context, scope, {
+      reason: 'Restarting',
+      message: `Restarting ${osdNames(ids)} with new settings.`,
+      osds: ids,
+    });
+    return undefined;
+  };
+
+  for (const osd of step.refreshKeys ?? []) await storeKeys(kube, scope, view.ceph, osd);
+  if (step.removeTrials) await removeTrials(kube, namespace, name, purpose);
+  switch (step.kind) {
+    case 'settle':
+      return settle(step.reconcileStatus);
+    case 'complete': {
+      if (facts.osds.length > 0) await requireRelease(context, observation);
+      if (step.rotateTo === undefined) return settle(step.reconcileStatus);
+      const reconcileStatus = (await rotateServiceKeys(context, scope, view)) ?? step.reconcileStatus;
+      return reconcileStatus.state === 'Ready' ? record({ keyGeneration: step.rotateTo }) : settle(reconcileStatus);
+    }
+    case 'recordCheck':
+      return record({ checked: step.checked });
+    case 'recordImage':
+      await kube.setStatus(OsdCluster, cluster, { image: step.image });
+      await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
+      return undefined;
+    case 'record':
+      await record(step.fields);
+      await tell(context, scope, step.event);
+      return undefined;
+    case 'leave':
+      await observation.record.write(releaseOf(step.reservations));
+      return undefined;
+    case 'restart':
+      return restart(step.osds);
+    case 'stop': {
+      const reconcileStatus = await lastBlocker(
+        observation,
+        step.osds.map(({ id }) => id),
+        check,
+      );
+      return reconcileStatus ? settle(reconcileStatus) : restart(step.osds);
+    }
+    case 'formWave': {
+      const reconcileStatus = await takeWave(observation, step.osds.map(contenderOf), 'Update', check);
+      if (reconcileStatus?.reason === 'NotOkToStop' && step.otherwise.length > 0) return restart(step.otherwise);
+      return reconcileStatus && settle(reconcileStatus);
+    }
+  }
+}
+
+async function requireRelease(context: Provisioner, { scope, view: { ceph, map } }: Stage): Promise<void> {
+  const required = majorOf(map.requiredRelease ?? '') ?? Infinity;
+  if (!(await ceph.osdVersions()).every((text) => (parseVersion(text)?.[0] ?? 0) > required)) return;
+  const release = releaseToRequire(
+    map,
+    await context.boots.of(
+      ceph,
+      map.osds.filter(({ up }) => up),
+    ),
+  );
+  if (release === undefined) return;
+  await ceph.requireOsdRelease(release);
+  await tell(context, scope, {
+    reason: 'ReleaseRequired',
+    message: `Every OSD runs ${release}, which Ceph now requires.`,
+  });
+}

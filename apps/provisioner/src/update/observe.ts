@@ -1,0 +1,99 @@
+import { apps, isPaused, ownLabels, pausedStatus, type ReconcileStatus, recordOf, stalled } from '@spirula/api';
+import { hostOf } from '@spirula/disks';
+import { readDisruptions } from '@spirula/disruptions';
+import { BareDeployment, listRookOsds, Node } from '@spirula/kube';
+import { keyGenerationNow, type Scope, viewCeph } from '@spirula/osd-workloads';
+import { preflight } from '@spirula/preflight';
+import { describeFindings } from '@spirula/storage-spec';
+import { observeDisruptions, type Stage, type StartCheck } from '@spirula/waves';
+import type { Provisioner } from '../context.ts';
+import { type Candidate, candidatesOf } from './candidates.ts';
+import type { UpdateFacts } from './decide.ts';
+import { judgeImage } from './image.ts';
+import { rooksTurn } from './rooks-turn.ts';
+import { successorsOf } from './successor.ts';
+
+export interface UpdateObservation extends Stage {
+  facts: UpdateFacts;
+  check: StartCheck;
+}
+
+/** The label value that marks the preflight Jobs of an update. */
+export const purpose = 'update';
+
+function pauseOn({ cluster, settings }: Scope): ReconcileStatus | undefined {
+  if (isPaused(cluster)) return pausedStatus;
+  if (settings.errors.length === 0) return undefined;
+  return stalled(
+    'InvalidSpec',
+    describeFindings(settings.errors),
+    'Correct the OsdCluster. Running OSDs are left alone.',
+  );
+}
+
+function startCheck({ kube, setbacks }: Provisioner, scope: Scope, osds: Candidate[]): StartCheck {
+  const byId = new Map(osds.map((osd) => [osd.id, osd]));
+  return {
+    setbacks,
+    async of(ids) {
+      const some = ids.flatMap((id) => byId.get(id) ?? []);
+      return preflight(kube, scope, purpose, await successorsOf(kube, scope, some));
+    },
+  };
+}
+
+export async function observe(context: Provisioner, scope: Scope): Promise<UpdateObservation | ReconcileStatus> {
+  const { kube } = context;
+  const { cluster, name, namespace, wantedImage } = scope;
+  const reservations = await readDisruptions(kube, namespace, name);
+  const [deployments, nodes, rooks] = await Promise.all([
+    kube.list(BareDeployment, namespace, ownLabels(name, apps.osd)),
+    kube.list(Node, ''),
+    listRookOsds(kube, namespace),
+  ]);
+  const disruptions = await observeDisruptions(kube, scope, reservations);
+  const view = await viewCeph(
+    context,
+    scope,
+    deployments.flatMap((deployment) => recordOf(deployment) ?? []),
+  );
+  if ('state' in view) return view;
+  const osds = candidatesOf(scope, {
+    deployments,
+    pods: disruptions.evictions.pods,
+    hosts: nodes.map(hostOf),
+    rooks: new Set(rooks.map(({ uuid }) => uuid)),
+    map: view.map,
+  });
+
+  const paused = pauseOn(scope);
+  const changing = !paused && osds.some(({ changes }) => changes.includes('image'));
+  const { checked, blocker } = await judgeImage(context, scope, view, { ids: osds.map(({ id }) => id), changing });
+  const wave = disruptions.reservations.filter(({ owner }) => owner === 'Update');
+  const facts: UpdateFacts = {
+    now: Date.now(),
+    policy: scope.settings.policy,
+    status: cluster.status.update ?? {},
+    checked,
+    hasDeployments: deployments.length > 0,
+    paused: paused !== undefined,
+    keyGeneration: { wanted: scope.settings.security.keyGeneration, allowed: keyGenerationNow(scope) },
+    wantedImage,
+    provenImage: cluster.status.image,
+    blocker: paused ?? blocker,
+    rooksTurn: rooksTurn(scope, rooks),
+    osds,
+    wave,
+    pgs:
+      wave.length > 0 && osds.every(({ osd }) => osd.up || !wave.some(({ id }) => id === osd.id))
+        ? await view.ceph.pgs()
+        : undefined,
+  };
+  return { ...disruptions, scope, view, facts, check: startCheck(context, scope, osds) };
+}
+
+/** Runs the preflight check for the new pods of these OSDs. */
+export async function answer({ check }: UpdateObservation, ids: number[]): Promise<Partial<UpdateFacts>> {
+  const { waits } = await check.of(ids);
+  return { startWaits: new Map(waits.entries().map(([id, { reconcileStatus }]) => [id, reconcileStatus])) };
+}

@@ -1,0 +1,3 @@
+export * from './kinds.ts';
+export * from './preflight.ts';
+export * from './trial.ts';

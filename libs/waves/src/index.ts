@@ -1,0 +1,2 @@
+export * from './setbacks.ts';
+export * from './waves.ts';

@@ -1,0 +1,43 @@
+// Gives every project the same Nx targets. nx.json says what each target reads, and so when its cached result still holds.
+import { basename, dirname } from 'node:path';
+
+function targetsOf(root) {
+  const name = basename(root);
+  const targets = {
+    test: { command: `vitest run --project unit --passWithNoTests ${root}/` },
+    lint: { command: `oxlint --type-aware --deny-warnings ${root}` },
+    typecheck: { command: `node tools/nx/typecheck.mjs ${root}` },
+  };
+  // This project only supplies Node, and has no TypeScript.
+  if (root === 'tools/node') return { lint: targets.lint };
+  // Only an app has something to build. A library is bundled from its source into the apps that use it.
+  if (!root.startsWith('apps/')) return targets;
+  const build =
+    name === 'cli'
+      ? {
+          command: 'node infra/image/src/command.ts',
+          outputs: ['{workspaceRoot}/dist/cli', '{workspaceRoot}/dist/stack'],
+        }
+      : { command: `node infra/image/src/app.ts ${name}`, outputs: [`{workspaceRoot}/dist/${root}`] };
+  return { ...targets, build };
+}
+
+/** The code that lies in no project. */
+const loose = ['bin', 'examples', 'tools/nx', 'tools/install.mjs', 'vitest.config.ts'];
+const workspace = {
+  name: 'workspace',
+  targets: {
+    lint: { command: `oxlint --type-aware --deny-warnings ${loose.join(' ')}` },
+    typecheck: { command: 'node tools/nx/typecheck.mjs examples vitest.config.ts' },
+  },
+  implicitDependencies: ['@spirula/stack'],
+};
+
+export const createNodesV2 = [
+  '{nx.json,{apps,libs,infra,tools}/*/package.json}',
+  (files) =>
+    files.map((file) => {
+      const root = dirname(file);
+      return [file, { projects: { [root]: root === '.' ? workspace : { targets: targetsOf(root) } } }];
+    }),
+];
