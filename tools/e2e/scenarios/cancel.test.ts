@@ -32,7 +32,7 @@ import {
 
 let client: Client;
 beforeAll(async () => {
-  client = await bothPools();
+  client = await bothPools({ encrypted: true });
 });
 afterEach(async () => {
   await untilReady('main', 6);

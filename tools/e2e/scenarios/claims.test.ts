@@ -2,7 +2,7 @@ import { luksKeyField, luksKeyName, type OsdRecord } from '@spirula/api';
 import { Claim, Secret } from '@spirula/kube';
 import { addVolume, runOnNode } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { bothPools } from '../src/baseline.ts';
+import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { shell } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
@@ -35,7 +35,7 @@ const keyOf = async (name: string): Promise<string | undefined> =>
   (await kube.get(Secret, namespace, luksKeyName(name)))?.data[luksKeyField];
 
 beforeAll(async () => {
-  client = await bothPools();
+  client = await bothPoolsOnPlainOsds();
   for (const name of ['v0', 'v1']) await addVolume(sideNode, name, 'data', 6);
   await applySet(2);
   await untilReady(side, 2);

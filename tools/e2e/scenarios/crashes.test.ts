@@ -20,7 +20,7 @@ import {
 } from '../src/world.ts';
 
 test('finishes with one destroy although every service is killed and the bus loses its store', async () => {
-  const client = await baseline();
+  const client = await baseline({ encrypted: true });
   const osd = await osdOn('n1');
   const destroys = destroysOf(osd.id);
   const stopped = pgsAtStop(osd);

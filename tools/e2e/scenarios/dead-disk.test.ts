@@ -14,7 +14,7 @@ import {
 } from '../src/world.ts';
 
 test('replaces an encrypted disk that died, although it was swapped before the drain ended', async () => {
-  const client = await baseline();
+  const client = await baseline({ encrypted: true });
   const osd = await osdOn('n1');
   const serial = newSerial();
   await client.writeDuring(async () => {

@@ -1,8 +1,7 @@
 import { labels } from '@spirula/api';
 import { Claim, ConfigMap, Secret } from '@spirula/kube';
-import { addStorageClass, addVolume, apply, growClaim, runOnNode, until } from '@spirula/lab';
+import { addPlainOsds, addStorageClass, addVolume, apply, growClaim, runOnNode, until } from '@spirula/lab';
 import { afterEach, beforeAll, expect, test } from 'vitest';
-import { provision } from '../src/baseline.ts';
 import { shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
 import {
@@ -18,7 +17,7 @@ import {
   metadataOf,
 } from '../src/world.ts';
 
-beforeAll(provision);
+beforeAll(addPlainOsds);
 afterEach(async () => {
   await removeSide();
   await kubectl('delete', 'persistentvolumes', '--all');

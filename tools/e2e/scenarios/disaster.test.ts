@@ -35,7 +35,7 @@ import {
 
 let client: Client;
 beforeAll(async () => {
-  client = await bothPools();
+  client = await bothPools({ encrypted: true });
 });
 
 const monitors = {

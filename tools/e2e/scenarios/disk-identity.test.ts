@@ -1,13 +1,13 @@
+import { addPlainOsds } from '@spirula/lab';
 import { randomUUID } from 'node:crypto';
 import { annotations, deploymentName, OsdNode, osdSelector, recordOf } from '@spirula/api';
 import { Pod, retryOnConflict } from '@spirula/kube';
 import { afterEach, beforeAll, expect, test } from 'vitest';
-import { provision } from '../src/baseline.ts';
 import { contentsOf, makeForeignOsd, plug, shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import { deploymentOf, kube, kubectl, must, namespace, osdNode, spirula, untilReady } from '../src/world.ts';
 
-beforeAll(provision);
+beforeAll(addPlainOsds);
 afterEach(removeSide);
 
 const onSide = async (...args: string[]): Promise<string> => (await spirula(...args, '--cluster', side)).stdout;

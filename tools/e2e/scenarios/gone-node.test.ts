@@ -2,7 +2,7 @@ import { luksKeyField, luksKeyName, reconcileStatusOf } from '@spirula/api';
 import { Secret } from '@spirula/kube';
 import { ask, pullDisk, runOnNode } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { bothPools } from '../src/baseline.ts';
+import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { plug, shell } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
@@ -21,7 +21,7 @@ import {
 
 let client: Client;
 beforeAll(async () => {
-  client = await bothPools();
+  client = await bothPoolsOnPlainOsds();
   await plug(sideNode);
   await plug(sideNode);
   await joinSide({ config: { encryptedDevice: true }, nodes: [{ name: sideNode, useAllDevices: true }] });
@@ -56,8 +56,8 @@ test('a node that is gone for good is removed without it', async () => {
     expect((await untilWaiting(name, 'PodRunning')).status.waiting?.next).toContain(`kubectl delete node ${sideNode}`);
     await kubectl('delete', 'node', sideNode);
     const { status } = await untilPhase(name, 'Completed');
-    expect(reconcileStatusOf(status)?.message).toMatch(/NOT WIPED: osd\.\d+, because the Node n4 is gone/);
+    expect(reconcileStatusOf(status)?.message).toMatch(/NOT WIPED: osd\.\d+, because the Node n2 is gone/);
   };
-  expect(await underLoad(client, remove, { nodes: ['n1', 'n2', 'n3'] })).toEqual(sound);
+  expect(await underLoad(client, remove, { nodes: ['n1'] })).toEqual(sound);
   await untilReady(side, 0);
 });

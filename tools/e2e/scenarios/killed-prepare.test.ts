@@ -1,11 +1,10 @@
-import { runOnNode, until } from '@spirula/lab';
+import { addPlainOsds, runOnNode, until } from '@spirula/lab';
 import { afterEach, beforeAll, expect, test } from 'vitest';
-import { provision } from '../src/baseline.ts';
 import { plug, shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import { ceph, cephCli, must, osdNode, untilReady } from '../src/world.ts';
 
-beforeAll(provision);
+beforeAll(addPlainOsds);
 afterEach(removeSide);
 
 test.each([

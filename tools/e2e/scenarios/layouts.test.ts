@@ -1,14 +1,13 @@
 import { osdSelector } from '@spirula/api';
 import { Pod } from '@spirula/kube';
-import { apply, runOnNode } from '@spirula/lab';
+import { addPlainOsds, apply, runOnNode } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { provision } from '../src/baseline.ts';
 import { plug, shell } from '../src/disks.ts';
 import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
 import { cephCli, kube, kubectl, namespace, spirula, untilReady, metadataOf } from '../src/world.ts';
 
-beforeAll(provision);
+beforeAll(addPlainOsds);
 afterEach(removeSide);
 
 const why = async (disk: string): Promise<string> =>
@@ -98,7 +97,7 @@ test('two OSDs on one disk, with the settings that the spec asks for, as `plan` 
     expect(JSON.parse(await cephCli('osd', 'find', String(id)))).toMatchObject({
       crush_location: { root: side, rack: 'side-r1', host: sideNode },
     });
-    expect(await metadataOf(id)).toMatchObject({ front_addr: expect.stringContaining('10.77.0.14') });
+    expect(await metadataOf(id)).toMatchObject({ front_addr: expect.stringContaining('10.77.0.11') });
     const setting = async (name: string): Promise<unknown> =>
       JSON.parse(await cephCli('tell', `osd.${id}`, 'config', 'get', name));
     expect(await setting('osd_memory_target')).toEqual({ osd_memory_target: String(2 ** 30) });

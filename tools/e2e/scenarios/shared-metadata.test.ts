@@ -1,7 +1,7 @@
 import { apps, labels, OsdOperation } from '@spirula/api';
 import { failDisk, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { bothPools } from '../src/baseline.ts';
+import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { hideWrites, plug, shell, type TestDisk, tracesOn } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
@@ -30,7 +30,7 @@ const config = (): object => ({ metadataDevice: fast.link, encryptedDevice: true
 const applyNode = (): Promise<void> => joinSide({ config: config(), nodes: [{ name: sideNode, useAllDevices: true }] });
 
 beforeAll(async () => {
-  client = await bothPools();
+  client = await bothPoolsOnPlainOsds();
   fast = await plug(sideNode, { sizeGiB: 3 });
   data = [await plug(sideNode), await plug(sideNode)];
   await applyNode();
@@ -104,12 +104,12 @@ test('dropped from the spec, the node waits for approval, and is then wiped', as
   const proposals = async (): Promise<OsdOperation[]> =>
     (await kube.list(OsdOperation, namespace)).filter(({ spec }) => spec.proposed);
   const dropNode = async (): Promise<string> => {
-    await joinSide({ nodes: [{ name: 'n3' }] });
+    await joinSide({ nodes: [{ name: 'n1' }] });
     return until('a proposal', async () => (await proposals())[0]?.metadata.name);
   };
 
   await kubectl('cordon', sideNode);
-  await joinSide({ config: config(), nodes: [{ name: sideNode }, { name: 'n3' }] });
+  await joinSide({ config: config(), nodes: [{ name: sideNode }, { name: 'n1' }] });
   await untilReady(side, 2);
   expect(await proposals()).toEqual([]);
   await joinSide({ nodes: [{ name: 'no-such-node' }] }, { policy: { autoRemove: 'On' } });

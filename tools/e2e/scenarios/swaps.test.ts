@@ -1,13 +1,14 @@
 import { reconcileStatusOf } from '@spirula/api';
-import { pullDisk, until } from '@spirula/lab';
+import { ask, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { bothPools, osdOn } from '../src/baseline.ts';
+import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { bayLink, plugInBay, type TestDisk, tracesOn } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import {
   amend,
+  cephCli,
   cephOsd,
   must,
   osdsOf,
@@ -18,7 +19,6 @@ import {
   untilReady,
   untilWaiting,
   weightOf,
-  whileDown,
 } from '../src/world.ts';
 
 // One node with two OSDs on the disk in bay 1, and one on each of the like disks in bays 2 and 3.
@@ -38,8 +38,11 @@ async function idsIn(bay: number): Promise<number[]> {
   return osds.map(({ id }) => id).toSorted((a, b) => a - b);
 }
 
+/** The id of the OSD that is the plain process `plain-a`. */
+const plainOsd = async (): Promise<number> => Number(await cephCli('osd', 'ls-tree', 'plain-a'));
+
 beforeAll(async () => {
-  client = await bothPools();
+  client = await bothPoolsOnPlainOsds();
   await fill(1, { sizeGiB: 12 });
   await fill(2);
   await fill(3);
@@ -50,9 +53,9 @@ beforeAll(async () => {
 afterAll(removeSide);
 
 test("it forecasts for another owner's OSDs, and leaves them alone", async () => {
-  const { id } = await osdOn('n2');
+  const id = await plainOsd();
   const before = [await cephOsd(id), await weightOf(id)];
-  for (const target of [[`osd.${id}`], ['--node', 'n2']]) {
+  for (const target of [[`osd.${id}`], ['--node', 'plain-a']]) {
     const printed = await onSide('remove', ...target, '--dry-run');
     expect(printed).toContain(`osd.${id} is not run by Spirula`);
     expect(printed).toMatch(/Moves: +[1-9]\d* PGs[^]*Verdict: +Safe/);
@@ -125,13 +128,13 @@ test('an OSD and a disk are removed, and the disk stays removed until it is reus
 });
 
 test('under autoRemove a dropped node goes by itself, but only once the cluster is clean', async () => {
-  const { id } = await osdOn('n3');
   const outcome = await underLoad(client, async () => {
-    await whileDown(id, async () => {
-      await joinSide({ nodes: [{ name: 'n3' }] }, { policy: { autoRemove: 'On' } });
-      await expect.poll(() => onSide('status'), { timeout: 30_000 }).toContain('is removed once every PG is clean');
-      for (const osd of await sideOsds()) expect(await weightOf(osd.id)).toBeGreaterThan(0);
-    });
+    await ask({ do: 'stop', name: 'plain-a' });
+    await until('a PG to lack a copy', async () => (await cephCli('pg', 'stat')).includes('undersized'));
+    await joinSide({ nodes: [{ name: 'n1' }] }, { policy: { autoRemove: 'On' } });
+    await expect.poll(() => onSide('status'), { timeout: 30_000 }).toContain('is removed once every PG is clean');
+    for (const osd of await sideOsds()) expect(await weightOf(osd.id)).toBeGreaterThan(0);
+    await ask({ do: 'resume', name: 'plain-a' });
     await until('its OSDs to go', async () => (await osdsOf(side)).length === 0);
   });
   expect(outcome).toEqual(sound);

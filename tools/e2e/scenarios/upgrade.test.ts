@@ -24,7 +24,7 @@ const required = async (): Promise<string | undefined> => (await ceph.osdMap()).
 
 test('a cluster made on Ceph 18 follows its monitor and manager to Ceph 20, and has a disk replaced while it waits', async () => {
   await setRookImage(reefImage);
-  const client = await bothPools();
+  const client = await bothPools({ encrypted: true });
   expect(await ceph.osdVersions()).toEqual([expect.stringMatching(/^18\./)]);
   expect(await required()).toBe('reef');
   expect((await spirula('doctor')).stdout).toContain('set spec.security.cephx.daemon.keyType: aes');

@@ -1,21 +1,30 @@
 import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
 import { type NodeOsd, OsdCluster } from '@spirula/api';
-import { plugDisk, pullDisk } from '@spirula/lab';
+import { addPlainOsds, plugDisk, pullDisk } from '@spirula/lab';
+import { run } from '@spirula/runtime/exec';
 import { Client } from './client.ts';
-import { cephCli, kube, kubectl, must, namespace, osdsOf, untilClean, untilReady } from './world.ts';
+import { cephCli, kube, must, namespace, osdsOf, untilClean, untilReady } from './world.ts';
 
 const pool = 'data';
 
 /** In hex, because a disk's WWN is made of the hex digits of its serial. */
 export const newSerial = (): string => randomBytes(4).toString('hex').toUpperCase();
 
-/** Six OSDs on three nodes, encrypted on n1. Does nothing if they are there. */
-export async function provision(): Promise<void> {
+/**
+ * Makes six OSDs on three nodes, unless they are there. With `encrypted`, those of n1 are, as in examples/lab.yaml.
+ * That costs a guest twice the time, so a scenario asks for it only if encryption is its point.
+ */
+export async function provision({ encrypted = false } = {}): Promise<void> {
   if (!(await kube.get(OsdCluster, namespace, 'main'))) {
     for (const node of ['n1', 'n1', 'n2', 'n2', 'n3', 'n3']) await plugDisk(node, newSerial());
-    await kubectl('apply', '-f', 'examples/lab.yaml');
+    const example = await readFile('examples/lab.yaml', 'utf8');
+    const input = example.replace("encryptedDevice: 'true'", `encryptedDevice: '${encrypted}'`);
+    await run(['kubectl', 'apply', '-f', '-'], { input });
   }
   await untilReady('main', 6);
+  if (encrypted && !(await osdOn('n1')).encrypted)
+    throw new Error('This scenario needs encrypted OSDs on n1, and so must come first in its shard.');
 }
 
 /** A pool with three copies, and a client that has written to it. */
@@ -29,8 +38,8 @@ export async function fillPool(objects: number): Promise<Client> {
 }
 
 /** The state that every scenario on the main cluster begins in and must leave behind. */
-export async function baseline(): Promise<Client> {
-  await provision();
+export async function baseline(options?: { encrypted: boolean }): Promise<Client> {
+  await provision(options);
   return fillPool(50);
 }
 
@@ -42,8 +51,20 @@ export async function createErasurePool(name: string, ...profile: string[]): Pro
 }
 
 /** The baseline with an erasure-coded pool beside the replicated one, and a client of both. */
-export async function bothPools(): Promise<Client> {
-  await provision();
+export async function bothPools(options?: { encrypted: boolean }): Promise<Client> {
+  await provision(options);
+  return fillBothPools();
+}
+
+/** The same pools on three OSDs that are plain processes, for a scenario that makes its own OSDs on the side node. */
+export async function bothPoolsOnPlainOsds(): Promise<Client> {
+  await addPlainOsds();
+  // They weigh as much as a node with two of the lab's disks, so that every OSD of the side node gets some PGs.
+  await cephCli('osd', 'crush', 'reweight-subtree', 'default', '0.012');
+  return fillBothPools();
+}
+
+async function fillBothPools(): Promise<Client> {
   await Promise.all([cephCli('osd', 'pool', 'create', pool, '32'), createErasurePool('coded')]);
   await untilClean();
   const client = await Client.open(pool, 'coded');

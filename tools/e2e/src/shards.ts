@@ -1,58 +1,56 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import type { LabOptions } from '@spirula/lab';
 
-/** One scenario file, which runs in a new lab of its own. */
-export interface Shard {
-  name: string;
-  /** The Vitest project: a browser runs on the host, and every other scenario inside the lab. */
-  project: 'lab' | 'browser';
-  file: string;
+/** Scenarios that run one after the other in one new lab. Each leaves the lab fit for the next. */
+interface Shard {
   /** In a lab that is `bare`, the scenario installs Spirula itself. */
   lab: LabOptions & { bare?: boolean };
+  scenarios: string[];
 }
 
-/** Scenarios that make OSDs of their own do so on a fourth node. */
-export const usualLab: LabOptions = { nodes: 4 };
-
-const withoutNodes = { nodes: 0, backups: true };
 const withChart = { chart: true, backups: true };
 
-const otherLabs: Record<string, Shard['lab']> = {
-  core: { nodes: 3 },
-  backups: withoutNodes,
-  'backup-faults': withoutNodes,
-  stack: withoutNodes,
-  contracts: { nodes: 1 },
-  librados: { nodes: 1 },
-  'from-release': { nodes: 3, bare: true },
-  upgrade: { reef: true },
-  install: withChart,
-  canaries: withChart,
-  replicas: withChart,
-  'backup-job': withChart,
-  adoption: { rook: true },
-  'beside-rook': { rook: true },
-  vault: { rook: true },
-  'csi-backups': { rook: true, backups: true },
-  stretch: { rook: 'csi-only' },
-  'home-stack': { rook: 'csi-only', chart: true },
+/** The shards in the order in which they run. Those with Rook are slow, and so come last. */
+export const shards: Record<string, Shard> = {
+  // Its first scenario encrypts the OSDs of n1, which the others need.
+  replacement: { lab: { nodes: 3 }, scenarios: ['core', 'refusals', 'cancel', 'crashes'] },
+  removal: { lab: { nodes: 3 }, scenarios: ['idle', 'forecasts', 'degraded', 'rook-annotations'] },
+  failures: { lab: { nodes: 3 }, scenarios: ['dead-disk', 'runbook', 'health', 'ui'] },
+  restarts: { lab: { nodes: 3 }, scenarios: ['updates', 'drains'] },
+  // These have their OSDs on the last node, and the rest of Ceph is plain processes.
+  disks: { lab: { nodes: 1 }, scenarios: ['layouts', 'disk-identity', 'killed-prepare', 'renamed-disks'] },
+  volumes: { lab: { nodes: 1 }, scenarios: ['device-sets', 'claims'] },
+  'shared-disks': { lab: { nodes: 2 }, scenarios: ['shared-metadata', 'swaps', 'gone-node'] },
+  strangers: { lab: { nodes: 3 }, scenarios: ['foreign-disks'] },
+  nodes: { lab: { nodes: 4 }, scenarios: ['cnv', 'placements', 'dead-node'] },
+  'lost-etcd': { lab: { nodes: 4 }, scenarios: ['disaster'] },
+  'new-ceph': { lab: { reef: true }, scenarios: ['upgrade'] },
+  'new-spirula': { lab: { nodes: 3, bare: true }, scenarios: ['from-release'] },
+  chart: { lab: withChart, scenarios: ['install', 'backup-job'] },
+  rollouts: { lab: withChart, scenarios: ['canaries', 'replicas'] },
+  'no-nodes': { lab: { nodes: 0, backups: true }, scenarios: ['backups', 'backup-faults', 'stack'] },
+  parts: { lab: { nodes: 1 }, scenarios: ['librados', 'contracts'] },
+  adoption: { lab: { rook: true }, scenarios: ['adoption'] },
+  'beside-rook': { lab: { rook: true }, scenarios: ['beside-rook'] },
+  vault: { lab: { rook: true }, scenarios: ['vault'] },
+  'csi-backups': { lab: { rook: true, backups: true }, scenarios: ['csi-backups'] },
+  stretch: { lab: { rook: 'csi-only' }, scenarios: ['stretch'] },
+  'home-stack': { lab: { rook: 'csi-only', chart: true }, scenarios: ['home-stack'] },
 };
 
-function shardsIn(folder: string, project: Shard['project']): Shard[] {
-  return readdirSync(join(import.meta.dirname, '..', folder)).map((file) => {
-    const name = file.replace(/\.test\.ts$/, '');
-    return { name, project, file: `${folder}/${file}`, lab: otherLabs[name] ?? usualLab };
-  });
+export interface Scenario {
+  name: string;
+  shard: string;
+  lab: Shard['lab'];
 }
 
-/** The shards of these names, or all, in the order of the alphabet. Those with Rook are slow, and so come last. */
-export function shardsNamed(names: string[]): Shard[] {
-  const all = [...shardsIn('scenarios', 'lab'), ...shardsIn('browser', 'browser')].toSorted(
-    (a, b) => Number(Boolean(a.lab.rook)) - Number(Boolean(b.lab.rook)) || a.name.localeCompare(b.name),
+/** The scenarios that have one of these names or belong to a shard that has, or else all of them. */
+export function scenariosNamed(names: string[]): Scenario[] {
+  const all = Object.entries(shards).flatMap(([shard, { lab, scenarios }]) =>
+    scenarios.map((name) => ({ name, shard, lab })),
   );
-  const unknown = names.find((name) => !all.some((shard) => shard.name === name));
+  const known = new Set(all.flatMap(({ name, shard }) => [shard, name]));
+  const unknown = names.find((name) => !known.has(name));
   if (unknown !== undefined)
-    throw new Error(`There is no scenario "${unknown}". There are: ${all.map(({ name }) => name).join(', ')}.`);
-  return all.filter(({ name }) => names.length === 0 || names.includes(name));
+    throw new Error(`There is no shard or scenario "${unknown}". There are: ${[...known].join(', ')}.`);
+  return all.filter(({ name, shard }) => names.length === 0 || names.includes(name) || names.includes(shard));
 }

@@ -3,14 +3,14 @@ import { Deployment } from '@spirula/kube';
 import { apply, cephImage, describeLab, monitor, pullDisk, until } from '@spirula/lab';
 import { Client } from './client.ts';
 import { shell } from './disks.ts';
-import { adminKey, ceph, cephCli, kube, kubectl, namespace, succeed, untilClean, removePools } from './world.ts';
+import { adminKey, ceph, cephCli, kube, kubectl, must, namespace, succeed, untilClean, removePools } from './world.ts';
 
-// A second OsdCluster, on the fourth node and under a CRUSH root of its own, so that the main one is not disturbed.
-// The main one must exist, or the manager's own pool has no OSDs and is never clean.
+// An OsdCluster on the lab's last node and under a CRUSH root of its own, so that other OSDs are not disturbed.
+// Other OSDs must exist, or the manager's own pool is never clean. They are the main OsdCluster's, or plain processes.
 // This one reaches Ceph through monitors and a Secret, where the main one goes through Rook's objects.
 
 export const side = 'side';
-export const sideNode = 'n4';
+export const sideNode = must((await describeLab()).nodes.at(-1), 'node');
 
 export async function applySide(
   storage: { config?: object; [key: string]: unknown },

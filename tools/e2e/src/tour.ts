@@ -36,7 +36,7 @@ async function placeOf(id: number): Promise<string> {
 
 /** Spirula's main job from start to end: provision OSDs, then replace an encrypted one while a client writes. */
 export async function tour(): Promise<Tour> {
-  await step('Plug in 6 disks, apply examples/lab.yaml, and wait for 6 OSDs', provision);
+  await step('Plug in 6 disks, apply examples/lab.yaml, and wait for 6 OSDs', () => provision({ encrypted: true }));
   await admin('disks');
   const client = await step('Create a pool and write 200 objects', () => fillPool(200));
 

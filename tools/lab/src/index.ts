@@ -7,7 +7,7 @@ export { helmUpgrade, installSpirulaChart, loadChartImages } from './chart.ts';
 export { apply, deploy, serviceNames } from './deploy.ts';
 export { loadBackupImage, loadCephImageWith, loadSpirulaImage } from './images.ts';
 export { labNamespace } from './kubeconfig.ts';
-export { down, exec, hostEnv, isUp, type LabOptions, withLab } from './lifecycle.ts';
+export { down, exec, hostEnv, isUp, type LabOptions, saveLogs, startLab, stoppingLab, withLab } from './lifecycle.ts';
 export { isInside, logs, repository, share, state } from './paths.ts';
 export { addPlainOsd, addPlainOsds } from './plain-osds.ts';
 export { missingHere } from './preflight.ts';

@@ -130,21 +130,37 @@ export async function down(): Promise<void> {
   }
 }
 
+/** Copies the logs of the lab and of its guests to a folder, whether or not the lab still runs. */
+export async function saveLogs(folder: string): Promise<void> {
+  if (existsSync(logs)) await cp(logs, folder, { recursive: true });
+  if (existsSync(join(share, 'logs'))) await cp(join(share, 'logs'), join(folder, 'guests'), { recursive: true });
+}
+
+/** Starts a lab unless one is running, and installs Spirula in it unless it is to be `bare`. */
+export async function startLab(options: LabOptions & { bare?: boolean }): Promise<void> {
+  await up(options);
+  if (options.bare || options.rook === 'csi-only') return;
+  const deploy = ['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])];
+  if ((await exec(deploy)) !== 0) throw new Error(`Spirula could not be installed. The lab's logs are in ${logs}.`);
+}
+
+/** Runs `work`. If `stops` is true, the lab is stopped afterwards, also after an error or a signal. */
+export async function stoppingLab<T>(stops: boolean, work: () => Promise<T>): Promise<T> {
+  const stop = async (): Promise<void> => (stops ? step('Stop the lab', down) : undefined);
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
+  return work().finally(stop);
+}
+
 /** Runs `work` in a lab with Spirula installed. Unless it is kept, the lab is new, and goes again whatever happens. */
-export async function withLab(
+export function withLab(
   options: LabOptions & { keep?: boolean; bare?: boolean },
   work: () => Promise<number>,
 ): Promise<number> {
-  const stop = async (): Promise<void> => (options.keep ? undefined : step('Stop the lab', down));
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => void stop().finally(() => process.exit(130)));
-  if (!options.keep) await down();
-  await up(options);
-  try {
-    const deploy = ['node', 'tools/lab/src/main.ts', 'deploy', ...(options.chart ? ['--chart'] : [])];
-    return (options.bare || options.rook === 'csi-only' ? 0 : await exec(deploy)) || (await work());
-  } finally {
-    await stop();
-  }
+  return stoppingLab(!options.keep, async () => {
+    if (!options.keep) await down();
+    await startLab(options);
+    return work();
+  });
 }
 
 /** What a shell on the host needs to use kubectl and spirula against the lab. */
