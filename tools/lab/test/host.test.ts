@@ -8,6 +8,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { downloadChecked } from '../src/build/kubernetes.ts';
 import { type Host, missingOn } from '../src/preflight.ts';
+import { cpuOfGuest, cpusIn } from '../src/supervisor/cpus.ts';
 
 const fit: Host = {
   platform: 'linux',
@@ -41,4 +42,13 @@ test('a download is kept only if it matches its published checksum', async () =>
   await fetchTo('good');
   await expect(fetchTo('bad')).rejects.toThrow('does not match its published checksum');
   expect(await readdir(folder)).toEqual(['good']);
+});
+
+test('guests are spread over the CPUs that the lab may use', () => {
+  const spread = (list: string): number[] => [1, 2, 3, 4].map((index) => cpuOfGuest(index, cpusIn(list)));
+  expect(['3', '0-1', '0-2,8'].map(spread)).toEqual([
+    [3, 3, 3, 3],
+    [0, 1, 1, 0],
+    [0, 1, 2, 8],
+  ]);
 });

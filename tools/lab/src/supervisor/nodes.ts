@@ -7,6 +7,7 @@ import { guestInit, umlCommand } from '../guest/boot.ts';
 import { inside, share } from '../paths.ts';
 import { ExecResult } from '../protocol.ts';
 import { until } from '../until.ts';
+import { onOneCpu } from './cpus.ts';
 import { inRoot, type Processes } from './processes.ts';
 
 const kubeletConfig = {
@@ -65,7 +66,7 @@ export class Nodes {
       `GATEWAY=${gateway}`,
       `PODS=${podRange(index)}`,
     ]);
-    await this.#processes.start(name, command, { TMPDIR: '/dev/shm' });
+    await this.#processes.start(name, [...onOneCpu(index), ...command], { TMPDIR: '/dev/shm' });
     await this.start(name);
   }
 
