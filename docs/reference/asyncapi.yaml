@@ -113,6 +113,7 @@ channels:
           - sets
           - node
           - operation
+          - history
           - update
           - budget
           - health
@@ -136,6 +137,7 @@ channels:
                 - sets
                 - node
                 - operation
+                - history
                 - update
                 - budget
                 - health
@@ -185,6 +187,7 @@ channels:
                     - sets
                     - node
                     - operation
+                    - history
                     - update
                     - budget
                     - health

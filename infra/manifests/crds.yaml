@@ -560,7 +560,7 @@ spec:
                   type: string
                   description: The Node.
                 reuse:
-                  description: Ids of disks that may be taken although they are retired, or were refused for data in an unknown format. Spirula empties this once it has let them go.
+                  description: Ids of disks that may be taken although they are retired, are held for a failed OSD, or were refused for data in an unknown format. Spirula empties this once it has let them go.
                   maxItems: 256
                   type: array
                   items:
@@ -741,6 +741,13 @@ spec:
                           minimum: 0
                           maximum: 2147483647
                         description: The OSDs that are on it now.
+                      heldFor:
+                        description: It is blank, and waits in case these failed OSDs are replaced.
+                        type: array
+                        items:
+                          type: integer
+                          minimum: 0
+                          maximum: 2147483647
                     required:
                       - id
                       - path
@@ -1187,6 +1194,11 @@ spec:
                     required:
                       - id
                       - path
+                notHeld:
+                  description: The ids of blank disks that spec.reuse has let go as new OSDs, although an OSD has failed.
+                  type: array
+                  items:
+                    type: string
                 survey:
                   description: The last reading of the disks' labels, for an adoption, after a disaster, or to find a disk whose id has changed.
                   type: object

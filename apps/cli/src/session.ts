@@ -2,6 +2,7 @@ import {
   deploymentName,
   isFinal,
   isForecast,
+  notEnded,
   OsdCluster,
   osdIdsOf,
   OsdNode,
@@ -59,7 +60,7 @@ export class Session {
   }
 
   async runningOperations(osd?: number): Promise<OsdOperation[]> {
-    const all = await this.kube.list(OsdOperation, this.namespace);
+    const all = await this.kube.list(OsdOperation, this.namespace, notEnded);
     return all
       .filter(({ spec, status }) => spec.cluster === this.name && !isFinal(status.phase) && !isForecast(spec))
       .filter((operation) => osd === undefined || osdIdsOf(operation).includes(osd))

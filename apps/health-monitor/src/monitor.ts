@@ -1,4 +1,13 @@
-import { isFinal, isHandover, OsdCluster, OsdNode, OsdOperation, type OsdClusterStatus, ownLabels } from '@spirula/api';
+import {
+  isFinal,
+  isHandover,
+  notEnded,
+  OsdCluster,
+  type OsdClusterStatus,
+  OsdNode,
+  OsdOperation,
+  ownLabels,
+} from '@spirula/api';
 import { type Key, keyText, type Outcome } from '@spirula/bus';
 import { blocksRecovery, type Ceph, type CephOsd, hasEveryCopy, isClean } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
@@ -75,7 +84,7 @@ export class Monitor {
         return undefined;
       });
 
-    const operations = (await kube.list(OsdOperation, key.namespace)).filter(
+    const operations = (await kube.list(OsdOperation, key.namespace, notEnded)).filter(
       ({ spec, status }) => spec.cluster === key.name && !isFinal(status.phase),
     );
     if (now?.epoch !== before?.epoch || now?.pgs !== before?.pgs) {

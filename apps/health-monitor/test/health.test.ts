@@ -137,6 +137,9 @@ test('a proposal waits for the grace time, is approved only under On, and is not
     ).flatMap(([act, all]: [string, unknown[]]) => all.map(() => act));
   expect(acts(found, [], 'On', 599)).toEqual([]);
   expect(acts(found, [], 'Off')).toEqual([]);
+  const swapped = found.map((one) => ({ ...one, hasNewDisk: true }));
+  expect(acts(swapped, [], 'On', 1)).toEqual(['make']);
+  expect(acts(swapped, [operation({}, { proposed: true }, { name: found[0]?.name })], 'On', 599)).toEqual([]);
   expect(acts(found, [], 'Propose')).toEqual(['make']);
   expect(acts(found, made(), 'Propose')).toEqual([]);
   expect(acts(found, made(), 'On')).toEqual(['approve']);

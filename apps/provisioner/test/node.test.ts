@@ -408,3 +408,50 @@ test('the remains of a failed prepare are undone although the id of their disk h
   const step = stepFor({ inventory, failures: [failure({ disk: { id: 'path:pci-5', path: '/dev/vdb' } })] });
   expect(step).toMatchObject({ fields: { prepare: { undo: ['try'], items: [{ disk: { id: inventory[0]?.id } }] } } });
 });
+
+describe('a blank disk that arrives before anyone has asked for a replacement', () => {
+  const down = { ...running, ceph: cephOsd({ up: false }) };
+  const both = [device('sdb'), device('sdc')];
+
+  test.each<[string, OsdFacts, Device[], string]>([
+    ['whose disk was pulled, although it is still up', running, [device('sdc')], 'Stalled'],
+    ['whose disk is offline', down, [device('sdb', { offline: true }), device('sdc')], 'Stalled'],
+    ['that keeps exiting', { ...down, podTrouble: 'it exited with 1' }, both, 'Stalled'],
+    ['that may only be restarting', down, both, 'Reconciling'],
+  ])('is held for an OSD %s', (_, osd, inventory, state) => {
+    expect(stepFor({ inventory }, { osds: [osd] })).toMatchObject({
+      reconcileStatus: { state, reason: 'DiskHeld', next: expect.stringContaining('spirula replace osd.3') },
+      fields: { disks: expect.arrayContaining([expect.objectContaining({ path: '/dev/sdc', heldFor: [3] })]) },
+    });
+  });
+
+  test('becomes a new OSD once the old disk is back, and so does a second one at once', () => {
+    expect(itemsOf(stepFor({ inventory: both }, { osds: [running] }))).toMatchObject([
+      { osds: [{ keptId: undefined }] },
+    ]);
+    expect(itemsOf(stepFor({ inventory: [device('sdc'), device('sdd')] }, { osds: [down] }))).toHaveLength(1);
+  });
+
+  test('is let go as a new OSD by spec.reuse', () => {
+    const settled = stepFor({}, { osds: [down] });
+    const node = osdNode({ inventory: [device('sdc')], ...(settled.kind === 'settle' && settled.fields) });
+    const { id } = device('sdc');
+    const asked = { ...node, spec: { ...node.spec, reuse: [id] } };
+    expect(stepFor({}, { osds: [down], node: asked })).toEqual({ kind: 'record', fields: { notHeld: [id] } });
+    expect(itemsOf(stepFor({ notHeld: [id] }, { osds: [down] }))).toMatchObject([{ osds: [{ keptId: undefined }] }]);
+  });
+
+  test('goes to a replacement that waits, and not to a neighbour that is down', () => {
+    const other = record({ id: 2, uuid: 'other', disk: device('sdb') });
+    const neighbour = {
+      record: other,
+      ceph: cephOsd({ id: 2, uuid: 'other', up: false }),
+      deployment: deploymentFor(other),
+    };
+    const gone = record({ disk: device('sda'), deviceClass: 'another' });
+    const waiting = { ...vacant, record: gone };
+    expect(itemsOf(stepFor({ inventory: both }, { osds: [neighbour, waiting] }))).toMatchObject([
+      { osds: [{ keptId: 3 }] },
+    ]);
+  });
+});

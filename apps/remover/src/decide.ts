@@ -43,7 +43,9 @@ export function decide(facts: Facts): Step {
     isIrreversible(status.phase) ||
     members.some(({ state, targetOsd }) => state === 'Destroyed' && !targetOsd.before.destroyed);
   if (wantsCancel(operation) && committed && status.cancelRefused === undefined) {
-    const then = isRemoval(spec) ? 'The removal is finished.' : 'The id is kept for a new disk.';
+    const then = isRemoval(spec)
+      ? 'The removal is finished.'
+      : 'The id is kept for a new disk, unless "spirula remove" gives it up.';
     const cancelRefused = `Too late to cancel: the destroy of ${names} has begun and cannot be undone. ${then}`;
     return { kind: 'record', fields: { cancelRefused } };
   }

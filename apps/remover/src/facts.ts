@@ -16,11 +16,19 @@ import type { JobRun } from '@spirula/kube';
 import type { Settings } from '@spirula/storage-spec';
 import type { AdmittedOperation } from './admission/admitted-operations.ts';
 
+/** The operation that the `held-by` annotation of an OSD's Deployment names. */
+export interface Holder {
+  name: string;
+  running: boolean;
+  /** The ids of its OSDs, if it is a replacement that has destroyed them and only waits for new disks. */
+  awaitsDisksFor?: number[];
+  deleted?: boolean;
+}
+
 export interface Workload {
   record: OsdRecord;
   replicas: number;
-  /** The operation that the Deployment's `held-by` annotation names, and whether that operation is still running. */
-  holder?: { name: string; running: boolean };
+  holder?: Holder;
   fate?: Disposition;
   readyForSwap: boolean;
   /** The number of the Deployment's pods in any phase, including any that its controller may still create. */

@@ -19,6 +19,7 @@ export type Step =
   | AdmitStep
   | { kind: 'record'; fields: OsdOperationStatus }
   | { kind: 'done' | 'dropFinalizer' | 'dropAdmission' }
+  | { kind: 'supersede'; operation: string }
   | { kind: 'reserve' | 'releaseReservations'; ids: number[] }
   | KubeStep
   | CephStep;

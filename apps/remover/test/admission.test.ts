@@ -4,6 +4,7 @@ import { Claim } from '@spirula/kube';
 import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
+import { type Holder } from '../src/facts.ts';
 import { resolvedTargetOf } from '../src/observe/target.ts';
 import { type Change, destroyed, factsFor, forecastResult, type Row, stepFor } from './helpers.ts';
 
@@ -202,4 +203,25 @@ describe('a target', () => {
     });
     expect('ids' in resolvedTarget ? resolvedTarget.ids : resolvedTarget.reason).toEqual(meant);
   });
+});
+
+describe('an OSD whose replacement waits for a disk', () => {
+  const waiting = (holder: Partial<Holder> = {}): Change => ({
+    ...fresh,
+    spec: remove,
+    osd: destroyed,
+    workload: { readyForSwap: true, holder: { name: 'x', running: true, awaitsDisksFor: [3], ...holder } },
+  });
+  test.each<Row>([
+    ['is removed in its place', waiting(), 'supersede x'],
+    ['once that has let go', waiting({ deleted: true }), 'wait Superseding'],
+    ['but not if that has other OSDs too', waiting({ awaitsDisksFor: [3, 4] }), 'enter AlreadyHeld'],
+    ['nor if it has found a disk', waiting({ awaitsDisksFor: undefined }), 'enter AlreadyHeld'],
+    ['is not replaced twice', { ...waiting(), spec: {} }, 'enter AlreadyHeld'],
+    [
+      'keeps its replacement if the removal is refused',
+      { ...waiting(), forecastResult: forecastResult({ verdict: 'CannotDrain' }) },
+      'enter CannotDrain',
+    ],
+  ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
 });

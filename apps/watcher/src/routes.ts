@@ -4,6 +4,7 @@ import {
   budgetName,
   closeJobName,
   isFinal,
+  isForecast,
   isHandover,
   labels,
   type NodeEvacuation,
@@ -112,8 +113,11 @@ export function forOperation(operation: OsdOperation, world: World): Hint[] {
   const queued = belongingTo(world.operations(), operation, spec.cluster).filter(
     (other) => other.status.waiting?.reason === 'WaitingForTurn' && status.phase !== 'Draining',
   );
+  // The command deletes its forecasts at once, so only a resync looks at those.
+  const hasJustEnded = isFinal(status.phase) && !isForecast(spec) && !(labels.ended in metadata.labels);
+  const history: Hint[] = hasJustEnded ? [['remover', { ...cluster, kind: 'history' }]] : [];
   // The health monitor is hinted, because it polls Ceph faster while an operation runs.
-  return [...[operation, ...queued].flatMap(operationHints), ['health-monitor', cluster], ...maker];
+  return [...[operation, ...queued].flatMap(operationHints), ['health-monitor', cluster], ...maker, ...history];
 }
 
 export const forPlacement = (placement: Resource): Hint[] => [['rescheduler', keyOf('placement', placement)]];
@@ -209,6 +213,7 @@ export function forRook({ metadata }: Resource, world: World): Hint[] {
 export function forEverything(world: World): Hint[] {
   return [
     ...world.clusters().flatMap((cluster) => forCluster(cluster, world)),
+    ...world.clusters().map((cluster): Hint => ['remover', keyOf('history', cluster)]),
     ...world.placements().flatMap(forPlacement),
     ...world.evacuations().flatMap(forEvacuation),
     ...world.canaries().flatMap(forCanary),

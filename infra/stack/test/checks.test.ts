@@ -147,7 +147,7 @@ test.each([
   spirula({ values: { serviceDefaults: { env: [{ name: 'AWS_SECRET_ACCESS_KEY', value: 'hunter2' }] } } }),
   spirula({ values: { nats: { url: 'nats://user:hunter2@nats' } } }),
   spirula({ values: { nats: { url: 'nats://user:a/hunter2@nats' } } }),
-  spirula({ values: { podAnnotations: { arguments: '--password=hunter2' } } }),
+  spirula({ values: { global: { arguments: '--password=hunter2' } } }),
   clusterWith('b', {}, { rook: { cephConfig: { global: { rgw_keystone_admin_password: 'hunter2' } } } }),
   clusterWith('b', {}, { rook: { annotations: { all: { note: `AQ${'hunter2'.padEnd(36, 'A')}==` } } } }),
 ])('an inline secret is refused, and not repeated: %#', (part) => {

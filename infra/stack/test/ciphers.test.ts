@@ -7,8 +7,8 @@ import { clusterWith, objectsOf, threeNodes } from './helpers.ts';
 function csiKeyType(rook: Parameters<typeof operator>[0] | undefined, image: string, cephx?: object): unknown {
   const cluster = clusterWith('home', threeNodes, { image, rook: cephx ? { security: { cephx } } : {} });
   const objects = objectsOf(rook ? [operator(rook), cluster] : [cluster]);
-  const { spec } = objects.find(({ kind }) => kind === 'CephCluster') ?? {};
-  return dig(spec, 'security', 'cephx', 'csi', 'keyType');
+  const found = objects.find(({ kind }) => kind === 'CephCluster');
+  return dig(found, 'spec', 'security', 'cephx', 'csi', 'keyType');
 }
 
 const chart = (version: string): { helm: { version: string } } => ({ helm: { version } });

@@ -12,6 +12,9 @@ export const labels = {
   deviceSet: `${group}/device-set`,
   setIndex: `${group}/set-index`,
   claimRole: `${group}/claim-role`,
+  /** On an OsdOperation that has ended, these labels hold its action and its last phase. */
+  action: `${group}/action`,
+  ended: `${group}/ended`,
   /** On a proposed removal, this label names the NodeEvacuation that proposed it. */
   evacuation: `${group}/evacuation`,
   /**

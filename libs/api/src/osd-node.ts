@@ -32,6 +32,7 @@ export const DiskUse = z.object({
   use: z.enum(['data', 'metadata', 'skip']),
   reason: z.string(),
   osdIds: z.array(OsdId).describe('The OSDs that are on it now.'),
+  heldFor: z.array(OsdId).optional().describe('It is blank, and waits in case these failed OSDs are replaced.'),
 });
 export type DiskUse = z.infer<typeof DiskUse>;
 
@@ -132,7 +133,7 @@ export const OsdNodeSpec = z.object({
     .max(256)
     .optional()
     .describe(
-      'Ids of disks that may be taken although they are retired, or were refused for data in an unknown format. Spirula empties this once it has let them go.',
+      'Ids of disks that may be taken although they are retired, are held for a failed OSD, or were refused for data in an unknown format. Spirula empties this once it has let them go.',
     ),
   locate: z.array(z.string().max(256)).max(256).optional().describe('The slots whose LEDs are to be lit.'),
 });
@@ -147,6 +148,10 @@ export const OsdNodeStatus = z.object({
   prepare: Prepare.optional().describe('The running or last prepare Job.'),
   failures: z.array(Failure).optional().describe('Disks that a prepare Job refused or failed on.'),
   retired: z.array(Retired).optional().describe('Replaced and removed disks. They are not taken again, even if blank.'),
+  notHeld: z
+    .array(z.string())
+    .optional()
+    .describe('The ids of blank disks that spec.reuse has let go as new OSDs, although an OSD has failed.'),
   survey: z
     .object({ job: z.string(), osds: z.array(FoundOsd) })
     .optional()

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { Forecast } from './forecast.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
+import { labels } from './names.ts';
 import { Claims, DiskRef, Disposition, OsdRecord } from './osd.ts';
 
 const unchangeable = 'cannot be changed: create another OsdOperation';
@@ -213,6 +214,9 @@ export type OsdOperationStatus = z.infer<typeof OsdOperationStatus>;
 const schema = z.object({ metadata: Metadata, spec: OsdOperationSpec, status: OsdOperationStatus.default({}) });
 export type OsdOperation = z.infer<typeof schema>;
 export const OsdOperation: Kind<OsdOperation> = { apiVersion, kind: 'OsdOperation', plural: 'osdoperations', schema };
+
+/** Selects every running operation, and those that have ended so recently that they have no label for it yet. */
+export const notEnded = { [labels.ended]: null };
 
 /** Returns whether the operation is to be cancelled. Deleting a running operation also cancels it. */
 export function wantsCancel({ metadata, spec }: OsdOperation): boolean {

@@ -27,6 +27,7 @@ export const Key = z.object({
     'sets',
     'node',
     'operation',
+    'history',
     'update',
     'budget',
     'health',

@@ -18,6 +18,19 @@ export function presentDevice({ inventory = [] }: OsdNodeStatus, disk: DiskRef):
   return new Inventory(inventory).withId(disk.id);
 }
 
+/**
+ * Whether a recorded disk is offline or no longer on its node. A logical volume never counts as gone, because the
+ * inventory does not list it until an OSD has activated it.
+ */
+export function isGone(status: OsdNodeStatus, disk: DiskRef): boolean {
+  return (
+    status.inventory !== undefined &&
+    !disk.path.startsWith('/dev/mapper/') &&
+    !status.inventory.some(({ id, offline }) => id === disk.id && !offline) &&
+    unconfirmedDisks(status, disk).length === 0
+  );
+}
+
 /** Whether a disk's serial also matches another disk, present or recorded, so that a person could confuse the two. */
 function sharesSerial(status: OsdNodeStatus, { id, serial }: DiskRef): boolean {
   return serial !== undefined && disksFitting(status, serial).some((one) => !one.some((disk) => disk.id === id));

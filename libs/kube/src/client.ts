@@ -20,8 +20,8 @@ export interface PatchOperation {
   value?: unknown;
 }
 
-/** A label selector. Each label must have the given value, or one of the given values. */
-export type Selector = Record<string, string | string[]>;
+/** A label selector. Each label must have the given value, or one of the given values. Null means that it is absent. */
+export type Selector = Record<string, string | string[] | null>;
 
 /**
  * A client for the Kubernetes API. No read is ever stale. Every write to an existing object, except a server-side
@@ -282,7 +282,9 @@ export function pathOf({ apiVersion, plural }: Kind, namespace: string, name?: s
 
 export function selectorOf(labels: Selector): string {
   return Object.entries(labels)
-    .map(([key, value]) => (Array.isArray(value) ? `${key} in (${value.join()})` : `${key}=${value}`))
+    .map(([key, value]) =>
+      value === null ? `!${key}` : Array.isArray(value) ? `${key} in (${value.join()})` : `${key}=${value}`,
+    )
     .join(',');
 }
 

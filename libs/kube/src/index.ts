@@ -1,4 +1,5 @@
 export * from './client.ts';
+export { gitOpsOf } from './git-ops.ts';
 export * from './informer.ts';
 export * from './kinds.ts';
 export { NoKubeconfigError } from './kubeconfig/error.ts';

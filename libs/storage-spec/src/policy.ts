@@ -12,6 +12,8 @@ export interface Policy {
   maxFailureDomains: number;
   /** How long a drain may make no progress before the operation is Stalled. */
   stallSeconds: number;
+  /** How long an operation that has ended is kept. */
+  keepOperationsSeconds: number;
   /** What becomes of a node that is dropped from the spec. */
   autoRemove: Automation;
   /** What becomes of a disk that has failed. `autoReplaceSeconds` is the delay before that happens. */
@@ -44,6 +46,7 @@ const defaults: Policy = {
   maxOperations: 4,
   maxFailureDomains: 1,
   stallSeconds: 120,
+  keepOperationsSeconds: 604_800,
   autoRemove: 'Propose',
   autoReplace: 'Propose',
   autoReplaceSeconds: 600,
@@ -76,6 +79,7 @@ const fields = {
   maxOperations: whole(1, 1000),
   maxFailureDomains: whole(1, 1000),
   stallSeconds: whole(1, 86_400),
+  keepOperationsSeconds: whole(60, 2 ** 31 - 1),
   autoRemove: automation,
   autoReplace: automation,
   autoReplaceSeconds: whole(0, 2_592_000),

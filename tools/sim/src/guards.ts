@@ -84,6 +84,12 @@ export const guards: Record<string, Guard> = {
     faults: [{ kind: 'delete operation', at: '"osd pg-upmap"', ms: 0 }],
     violation: 'Stuck',
   },
+  'a disk that is swapped in first is held for its OSD': {
+    mutation: 'false',
+    workflow: 'swap first, and approve',
+    faults: [],
+    violation: 'Stuck',
+  },
   'an operation stays until it has undone its settings in Ceph': {
     mutation: 'false',
     workflow: 'remove slowly, keeping the data',

@@ -44,7 +44,9 @@ export async function operate(action: Action, names: string[], options: OperateO
   const found = await runningOn(session, target);
   // A proposed replacement holds no OSD, and is withdrawn once another operation has taken its OSDs.
   const merelyProposed = found?.spec.action === 'Replace' && found.spec.proposed && !found.spec.approved;
-  const current = merelyProposed && !options.cancel && !options.follow ? undefined : found;
+  // A replacement that only waits for its disk gives way to a removal.
+  const givesWay = action === 'Remove' && found?.status.phase === 'ReadyForSwap';
+  const current = (merelyProposed || givesWay) && !options.cancel && !options.follow ? undefined : found;
   const what = describeTarget(target);
   if (!current) {
     if (options.cancel || options.follow) throw new Error(`No ${words[action].noun} of ${what} is running.`);

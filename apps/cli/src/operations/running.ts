@@ -29,7 +29,9 @@ export function change(
     const fresh = await kube.get(OsdOperation, namespace, name);
     if (!fresh || isFinal(fresh.status.phase)) throw new Error(`The operation ${name} has already ended.`);
     if (spec.cancel && isIrreversible(fresh.status.phase)) {
-      const then = isRemoval(fresh.spec) ? 'The removal is finished.' : 'The id is kept for a new disk.';
+      const then = isRemoval(fresh.spec)
+        ? 'The removal is finished.'
+        : 'The id is kept for a new disk, unless "spirula remove" gives it up.';
       throw new Error(
         `Too late to cancel ${name}: it is ${fresh.status.phase}, and a destroy cannot be undone. ${then}`,
       );

@@ -60,7 +60,7 @@ export function createProgram(): Command {
   command('disks [node]', 'list every disk, with its use or the reason it is not used')
     .action((node: string | undefined, _, self: Command) => disks(node, self.optsWithGlobals()))
     .command('reuse <NODE:DISK>')
-    .description('let a removed or replaced disk be taken again, or one with unknown data be overwritten')
+    .description('let a removed, replaced or held disk become a new OSD, or one with unknown data be overwritten')
     .option(...dryRun)
     .action((disk: string, _, self: Command) => reuse(disk, self.optsWithGlobals()));
 

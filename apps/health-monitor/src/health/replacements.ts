@@ -25,6 +25,8 @@ export interface Casualty {
   target: Target;
   osds: OwnOsd[];
   since: number;
+  /** Whether a blank disk has arrived on the node, and is held for these OSDs. */
+  hasNewDisk: boolean;
   /** The reason why Spirula proposes no replacement, and leaves the decision to a person. */
   doubt?: string;
 }
@@ -58,6 +60,7 @@ export function casualtiesOf(facts: HealthFacts, cluster: OsdCluster, troubles: 
         (hit.some((other) => other.own.osd.id === id) ||
           (!up && !fresh && !destroyed && (osd.in || Math.abs(downSince - since) < togetherMs))),
     );
+    const planned = facts.nodes.find(({ spec }) => spec.node === own.node)?.status.disks ?? [];
     const doubts: [boolean, string][] = [
       [!isNodeUp(facts, own), `${own.node} itself is down`],
       [others.length > 0, `${someOf(others.map(({ id }) => osdNames([id])))} failed or went down too`],
@@ -70,6 +73,7 @@ export function casualtiesOf(facts: HealthFacts, cluster: OsdCluster, troubles: 
         target: isMetadata ? { node: own.node, device: disk.id, uuids } : { osds: ids, uuids },
         osds,
         since,
+        hasNewDisk: planned.some(({ heldFor = [] }) => heldFor.some((id) => ids.includes(id))),
         doubt: doubts.find(([applies]) => applies)?.[1],
       },
     ];
@@ -93,16 +97,18 @@ export function decideProposals(
   policy: Policy,
   now: number,
 ): Proposals {
-  const wanted = casualties.filter(
-    (one) => policy.autoReplace !== 'Off' && one.doubt === undefined && now >= dueAt(one, policy),
-  );
+  const certain = casualties.filter(({ doubt }) => policy.autoReplace !== 'Off' && doubt === undefined);
+  const due = certain.filter((one) => now >= dueAt(one, policy));
+  // A new disk shows that someone is waiting, so they are asked at once. Spirula's own approval still waits for the
+  // grace time, in which a disk that was pulled by mistake can be put back.
+  const wanted = certain.filter((one) => one.hasNewDisk || due.includes(one));
   const isAmong = (some: Casualty[], { metadata }: OsdOperation): boolean =>
     some.some(({ name }) => name === metadata.name);
   const unbegun = operations.filter(({ metadata, status }) => !status.osds && !metadata.deletionTimestamp);
   const open = unbegun.filter(({ spec, status }) => !spec.approved && !isFinal(status.phase));
   return {
     make: wanted.filter(({ name }) => !operations.some(({ metadata }) => metadata.name === name)),
-    approve: policy.autoReplace === 'On' ? open.filter((operation) => isAmong(wanted, operation)) : [],
+    approve: policy.autoReplace === 'On' ? open.filter((operation) => isAmong(due, operation)) : [],
     withdraw: [
       ...open.filter((operation) => !isAmong(wanted, operation)),
       // A proposal that ended without beginning is deleted once its disk has recovered, so that a later failure of the
@@ -117,7 +123,7 @@ export function nextStepFor(casualty: Casualty, policy: Policy, now: number): st
   if (policy.autoReplace === 'Off') return '';
   if (casualty.doubt !== undefined) return `No replacement is opened, because ${casualty.doubt}.`;
   const due = dueAt(casualty, policy);
-  return now < due
+  return now < due && !casualty.hasNewDisk
     ? `A replacement is opened at ${new Date(due).toISOString()}.`
     : `See the operation ${casualty.name}.`;
 }

@@ -1,6 +1,6 @@
 import { type DiskRef, type OsdNode, type Trouble, type TroubleKind } from '@spirula/api';
 import type { CephDevice, OsdMap } from '@spirula/ceph';
-import { diskArgument, type Host, nameDisk, unconfirmedDisks } from '@spirula/disks';
+import { diskArgument, type Host, isGone, nameDisk } from '@spirula/disks';
 import { type DisruptionReservation, holdsNoout } from '@spirula/disruptions';
 import { podTrouble } from '@spirula/kube';
 import type { OwnOsd } from '../workloads.ts';
@@ -96,15 +96,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
     const byOsd = !disk || node === undefined || (disk.serial === undefined && disk === record.disk);
     return `Run "spirula replace ${byOsd ? name : diskArgument(status, node, disk)}".`;
   };
-  const inventory = nodeUp ? status.inventory : undefined;
-  // A logical volume never counts as gone, because the inventory does not list it until an OSD has activated it.
-  const gone = disks.find(
-    (disk) =>
-      inventory &&
-      !disk.path.startsWith('/dev/mapper/') &&
-      !inventory.some((device) => device.id === disk.id && !device.offline) &&
-      unconfirmedDisks(status, disk).length === 0,
-  );
+  const gone = disks.find((disk) => nodeUp && isGone(status, disk));
   if (gone)
     add('DiskMissing', `On ${node}, ${nameDisk(status, gone)} of ${name} is offline or gone.`, replace(gone), gone);
   const doomed = facts.devices.find(({ osds }) => osds.includes(id));

@@ -1,36 +1,30 @@
-import type { Device, Failure, NodeOsd, PrepareItem } from '@spirula/api';
+import { type Device, type NodeOsd, type OsdNodeStatus, type PrepareItem } from '@spirula/api';
 import { type PlannedDisk, refOf } from '@spirula/disks';
+import { type Claimant } from './claimants.ts';
 
 export interface Assignment {
   items: PrepareItem[];
-  /** The ids of the OSDs that each disk is reserved for, keyed by the disk's id. */
-  reserved: Map<string, number[]>;
-}
-
-/** The OSDs that shared one old disk, and that together need one new disk. */
-export interface Claimant {
-  osds: [NodeOsd, ...NodeOsd[]];
-  /** Whether all of the OSDs' ids can be reused now. Until then, a disk that arrives early is reserved for them. */
-  vacant: boolean;
-  /** Whether only the OSDs' metadata device is being swapped, and their data disk is still present. */
-  keepsDisk: boolean;
+  /** The OSDs that each disk is set aside for, keyed by the disk's id. */
+  reserved: Map<string, Claimant>;
 }
 
 export const bayOf = ({ links }: Device): string | undefined =>
   links.filter((link) => link.startsWith('/dev/disk/by-path/')).toSorted()[0];
 
 /** Scores how badly a disk suits a claimant. Lower is better, and the first number that differs decides. */
-function misfit({ device, create }: PlannedDisk, { osds: [osd], vacant }: Claimant, failures: number): number[] {
+function misfit({ device, create }: PlannedDisk, { osds: [osd], state }: Claimant, failures: number): number[] {
   const { link, sizeBytes } = osd.bay ?? {};
   const sizeGap = sizeBytes && device.sizeBytes ? Math.abs(Math.log(device.sizeBytes / sizeBytes)) : 0;
   return [
     Number(device.id !== osd.disk?.id),
     failures,
     Number(link === undefined || bayOf(device) !== link),
+    // An OSD that is merely down must not keep a disk from a replacement that someone has asked for.
+    Number(state === 'Failed'),
     Number(create?.osdSettings.deviceClass !== osd.deviceClass),
     // Sizes are compared in steps of 5%, since disks of one nominal size differ a little between makers.
     Math.round(sizeGap * 20),
-    Number(!vacant),
+    Number(state !== 'Vacant'),
   ];
 }
 
@@ -41,7 +35,7 @@ function misfit({ device, create }: PlannedDisk, { osds: [osd], vacant }: Claima
 export function assign(
   disks: PlannedDisk[],
   claimants: Claimant[],
-  failures: Failure[],
+  { failures = [], notHeld = [] }: Pick<OsdNodeStatus, 'failures' | 'notHeld'>,
   newUuid: () => string,
 ): Assignment {
   const failed = ({ device }: PlannedDisk): number => failures.find(({ disk }) => disk.id === device.id)?.count ?? 0;
@@ -49,6 +43,7 @@ export function assign(
   const pairs = claimants
     .flatMap((claimant) => free.map((disk) => ({ claimant, disk, rank: misfit(disk, claimant, failed(disk)) })))
     .filter(({ claimant, disk }) => !claimant.keepsDisk || disk.device.id === claimant.osds[0].disk?.id)
+    .filter(({ claimant, disk }) => claimant.state !== 'Failed' || !notHeld.includes(disk.device.id))
     .toSorted((a, b) => a.rank.map((value, index) => value - (b.rank[index] ?? 0)).find(Boolean) ?? 0);
   const takers = new Map<PlannedDisk, Claimant>();
   for (const { claimant, disk } of pairs) {
@@ -57,11 +52,10 @@ export function assign(
 
   const assignment: Assignment = { items: [], reserved: new Map() };
   for (const disk of free) {
-    const { osds = [], vacant = true } = takers.get(disk) ?? {};
-    const ids = osds.map(({ id }) => id);
+    const taker = takers.get(disk);
     const consented = failures.find((failure) => failure.disk.id === disk.device.id)?.overwrite ?? [];
-    if (vacant) assignment.items.push(...itemFor(disk, osds, consented, newUuid));
-    else assignment.reserved.set(disk.device.id, ids);
+    if (taker && taker.state !== 'Vacant') assignment.reserved.set(disk.device.id, taker);
+    else assignment.items.push(...itemFor(disk, taker?.osds ?? [], consented, newUuid));
   }
   return assignment;
 }

@@ -1,9 +1,10 @@
-import { isPaused, jobName, type NodeOsd, type OsdNode, type Prepare, type PrepareItem, worst } from '@spirula/api';
+import { isPaused, jobName, type OsdNode, type Prepare, type PrepareItem, worst } from '@spirula/api';
 import { lookUp } from '@spirula/ceph';
 import { attemptsOnNode, failedOsds, historyOf, type Host, type NodePlan, planNode } from '@spirula/disks';
 import { removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus } from '../running.ts';
-import { assign, type Claimant } from './assign.ts';
+import { assign } from './assign.ts';
+import { claimantsAmong } from './claimants.ts';
 import type { DeployStep, NodeFacts, NodeStep } from './facts.ts';
 import { decideLocate } from './locate.ts';
 import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
@@ -28,7 +29,11 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const inCeph = lookUp(map).byUuid;
   const entries = osds.map((osd) => entryOf(osd, osdReconcileStatus(scope, osd), node.status));
   const { inventory, prepare } = node.status;
+  const isUnused = (id: string): boolean =>
+    (inventory ?? []).some((device) => device.id === id) && !entries.some(({ disk }) => disk?.id === id);
+  const notHeld = node.status.notHeld?.filter(isUnused);
   const osdRecords = {
+    notHeld: notHeld?.length ? notHeld : undefined,
     osds: entries,
     retired: retiredAfter(node.status, entries),
     // A failure is dropped once its disk is gone, unless the failed prepare left something that must still be undone.
@@ -57,7 +62,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const plan = guard ? planWithout(guard.barred) : unguarded;
 
   const claimants = claimantsAmong({ ...facts, osds }, entries);
-  const { items, reserved } = assign(plan.disks, claimants, osdRecords.failures, () => facts.newUuid());
+  const { items, reserved } = assign(plan.disks, claimants, osdRecords, () => facts.newUuid());
   const [first] = items[0]?.osds ?? [];
   const mayPrepare = first && host && !busy && !isPaused(scope.cluster);
   // The OsdNode records only the latest Job, so the previous Job must be deleted now. All its items are settled.
@@ -102,23 +107,6 @@ function newDisksBeside({ scope, osds }: NodeFacts, first: OsdFacts): DeployStep
     .filter(({ deployment, heldBy, ceph }) => !deployment && heldBy === undefined && ceph?.fresh)
     .map((osd) => decideOsd(scope, osd, true))
     .filter((step) => step?.kind === 'deploy');
-}
-
-function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOsd[]): Claimant[] {
-  const waiting = osds.filter(
-    (osd) =>
-      isReadyForSwap(osd) ||
-      // A held OSD with no disposition is being replaced, unless it is the new OSD that has just taken the id.
-      (osd.heldBy !== undefined && osd.fate !== 'Remove' && (osd.fate !== undefined || !osd.ceph?.fresh)),
-  );
-  const isVacant = (osd: OsdFacts): boolean =>
-    isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
-  return [...Map.groupBy(waiting, ({ record }) => record.disk?.id)].flatMap(([disk, group]): Claimant[] => {
-    const [first, ...others] = entries.filter(({ id }) => group.some(({ record }) => record.id === id));
-    const present = node.status.inventory?.some(({ id, offline }) => id === disk && !offline) ?? false;
-    const keepsDisk = first?.fate === 'SwapMetadata' && present;
-    return first ? [{ osds: [first, ...others], vacant: group.every(isVacant), keepsDisk }] : [];
-  });
 }
 
 function reuse(node: OsdNode): NodeStep | undefined {

@@ -1,9 +1,11 @@
 import {
+  type DiskRef,
   type DiskUse,
   type Failure,
   isIoError,
   isPaused,
   osdNames,
+  type OsdNode,
   type OsdNodeStatus,
   pausedStatus,
   plural,
@@ -14,12 +16,14 @@ import {
   awaitingConsent,
   describePresentDisk,
   diskArgument,
+  isGone,
   isRetried,
   type NodePlan,
   refOf,
   retryAt,
 } from '@spirula/disks';
 import { osdReconcileStatus } from '../running.ts';
+import { type Claimant } from './claimants.ts';
 import type { NodeFacts } from './facts.ts';
 
 export interface Report {
@@ -28,7 +32,7 @@ export interface Report {
   retryMs?: number;
 }
 
-type OsdRecords = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>;
+type OsdRecords = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>> & Pick<OsdNodeStatus, 'notHeld'>;
 
 /**
  * The disks that are not prepared now, by id. `barred` has the reason against each disk, and `reserved` has the OSDs
@@ -36,7 +40,7 @@ type OsdRecords = Required<Pick<OsdNodeStatus, 'osds' | 'retired' | 'failures'>>
  */
 interface SetAside {
   barred: ReadonlyMap<string, string>;
-  reserved: ReadonlyMap<string, number[]>;
+  reserved: ReadonlyMap<string, Claimant>;
   /** The status to report while it is not known whether a disk is a workload's volume. */
   wait?: ReconcileStatus;
 }
@@ -62,14 +66,15 @@ export function report(
     if (existing.length === 0 && underWay.some(({ metadataDisk }) => metadataDisk?.id === device.id)) {
       return { ...row, use: 'metadata', reason: 'it is being prepared' };
     }
-    const keptFor = reserved.get(device.id);
-    return keptFor === undefined
-      ? row
-      : {
-          ...row,
-          use: 'skip',
-          reason: `it is kept for ${osdNames(keptFor)}, which ${keptFor.length > 1 ? 'are' : 'is'} being replaced`,
-        };
+    const claimant = reserved.get(device.id);
+    if (!claimant) return row;
+    const ids = claimant.osds.map(({ id }) => id);
+    if (claimant.state === 'Failed') {
+      const { cause, choice } = describeHold(node, device, claimant);
+      return { ...row, use: 'skip', heldFor: ids, reason: `it is ${cause}. ${choice}` };
+    }
+    const kept = `it is kept for ${osdNames(ids)}, which ${ids.length > 1 ? 'are' : 'is'} being replaced`;
+    return { ...row, use: 'skip', reason: kept };
   });
 
   const isBarred = (id: string): boolean => barred.has(id) && plan.disks.some(({ device }) => device.id === id);
@@ -80,6 +85,7 @@ export function report(
       ? [preparing(facts, underWay.length)]
       : failed.map((failure) => prepareFailed(facts, failure))),
     nodeReconcileStatus(facts, plan),
+    ...plan.disks.map(({ device }) => heldStatus(facts, device, reserved.get(device.id))),
     wait,
     ...osds.map((osd) => osdReconcileStatus(scope, osd)),
   ].filter((reconcileStatus) => reconcileStatus !== undefined);
@@ -94,6 +100,37 @@ export function report(
   const retries = failed.map((failure) => Math.max(retryAt(failure) - now.getTime(), 1000));
   const retryMs = reconcileStatus.state === 'Ready' ? undefined : Math.min(wait ? 10_000 : 30_000, ...retries);
   return { fields: { ...osdRecords, disks, warnings: plan.warnings }, reconcileStatus, retryMs };
+}
+
+/** Says why a blank disk is held, and what a person can do about it. */
+function describeHold(
+  { spec, status }: OsdNode,
+  device: DiskRef,
+  { osds }: Claimant,
+): { cause: string; choice: string } {
+  const [{ disk }] = osds;
+  const names = osdNames(osds.map(({ id }) => id));
+  const why =
+    disk && isGone(status, disk) ? 'whose disk is offline or gone' : `which ${osds.length > 1 ? 'are' : 'is'} down`;
+  const replace = `spirula replace ${osds.map(({ id }) => `osd.${id}`).join(' ')}`;
+  const reuse = `spirula disks reuse ${diskArgument(status, spec.node, device)}`;
+  return {
+    cause: `held for ${names}, ${why}`,
+    choice: `Run "${replace}" to put it in that place, or "${reuse}" to make it a new OSD.`,
+  };
+}
+
+function heldStatus({ node, osds }: NodeFacts, device: DiskRef, claimant?: Claimant): ReconcileStatus | undefined {
+  if (claimant?.state !== 'Failed') return undefined;
+  const { cause, choice } = describeHold(node, device, claimant);
+  const [{ id, disk, state }] = claimant.osds;
+  // An OSD that is only restarting comes back by itself, and the disk then becomes a new OSD.
+  const needsPerson =
+    state === 'Destroyed' ||
+    (disk !== undefined && isGone(node.status, disk)) ||
+    osds.some(({ record, podTrouble }) => record.id === id && podTrouble !== undefined);
+  const message = `The blank disk ${describePresentDisk(node.status, device)} is ${cause}.`;
+  return { state: needsPerson ? 'Stalled' : 'Reconciling', reason: 'DiskHeld', message, next: choice };
 }
 
 function preparing({ node, job }: NodeFacts, count: number): ReconcileStatus {

@@ -3,7 +3,9 @@ import { awaitingConsent } from '@spirula/disks';
 
 /** Returns the status fields with `spec.reuse` applied, or undefined if applying it changes nothing. */
 export function afterReuse({ spec: { reuse = [] }, status }: OsdNode): OsdNodeStatus | undefined {
-  const { retired = [], failures = [] } = status;
+  const { retired = [], failures = [], disks = [], notHeld = [] } = status;
+  const letGo = disks.filter(({ id, heldFor }) => heldFor && reuse.includes(id) && !notHeld.includes(id));
+  if (letGo.length > 0) return { notHeld: [...notHeld, ...letGo.map(({ id }) => id)] };
   const kept = retired.filter(({ id }) => !reuse.includes(id));
   const consented = failures.map((failure): Failure => {
     const { overwrite = [] } = failure;

@@ -3,7 +3,7 @@ import type { Outcome } from '@spirula/bus';
 import { type Context, enterPhase, publishSteps, setReconcileStatus } from '@spirula/controller';
 import { ofOperation, releaseOf, reservationsFor } from '@spirula/disruptions';
 import { idsOf } from '../facts.ts';
-import type { Observation } from '../observe/observe.ts';
+import { known, type Observation } from '../observe/observe.ts';
 import type { Action } from '../steps.ts';
 import { actOnCeph } from './on-ceph.ts';
 import { actOnKube } from './on-kube.ts';
@@ -11,7 +11,7 @@ import { actOnKube } from './on-kube.ts';
 /** Takes one step. Returns an outcome if the reconcile ends with this step. */
 export async function act(context: Context, observation: Observation, step: Action): Promise<Outcome | undefined> {
   const { kube, log } = context;
-  const { facts, admissions, lapsed, disruptions } = observation;
+  const { facts, osds, admissions, lapsed, disruptions } = observation;
   const { operation, ceph, reservations } = facts;
   const { name, uid, finalizers } = operation.metadata;
   const others = finalizers.filter((finalizer) => finalizer !== operationFinalizer);
@@ -53,6 +53,14 @@ export async function act(context: Context, observation: Observation, step: Acti
       ]);
       return undefined;
     }
+    case 'supersede':
+      // The deletion is a compare-and-set, and so fails if the replacement has found a disk since it was read.
+      await kube.remove(
+        OsdOperation,
+        known(osds.find(({ holder }) => holder?.metadata.name === step.operation)?.holder),
+        'Background',
+      );
+      return undefined;
     case 'dropAdmission':
       await admissions.write({ [uid]: null });
       return undefined;

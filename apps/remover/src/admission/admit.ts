@@ -5,6 +5,7 @@ import { askForForecast, enter, refuse, type Step, unreachable, wait } from '../
 import { noUpmap } from '../teardown/pace.ts';
 import { type AdmittedOperation, stillDraining } from './admitted-operations.ts';
 import { awaitApproval } from './proposal.ts';
+import { supersede } from './supersede.ts';
 import { osdRefusal, setRefusal, targetOsdOf } from './target-osds.ts';
 import { waitForTurn } from './turn.ts';
 
@@ -90,6 +91,9 @@ function begin(facts: Facts, { map, crush }: CephFacts, targetOsds: TargetOsd[])
   if (!goesAhead(forecast) && !onlyAwaitsDisks)
     return refuse({ reason: forecast.verdict, message: forecast.message }, { forecast, preview: targetOsds });
   if (queued) return { ...queued, fields: { forecast, preview: targetOsds } };
+
+  const superseding = supersede(facts);
+  if (superseding) return superseding;
 
   const [only, second] = targetOsds;
   const what = only && !second ? `osd.${only.id} (uuid ${only.uuid})` : osdNames(ids);

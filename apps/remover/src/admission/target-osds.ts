@@ -14,16 +14,14 @@ import {
 } from '@spirula/api';
 import { endsWithDisk, rookClaims } from '@spirula/disks';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
+import { givesWay } from './supersede.ts';
 
 /**
  * Returns the reason why the operation cannot act on this OSD, if there is one. An operation that only forecasts also
  * accepts OSDs that other tools run.
  */
-export function osdRefusal(
-  { operation, admissions, settings, resolvedTarget }: Facts,
-  { map }: CephFacts,
-  seen: OsdFacts,
-): Refusal | undefined {
+export function osdRefusal(facts: Facts, { map }: CephFacts, seen: OsdFacts): Refusal | undefined {
+  const { operation, admissions, settings, resolvedTarget } = facts;
   const { metadata, spec } = operation;
   const { id, workload, node } = seen;
   const osd = map.osds.find((one) => one.id === id);
@@ -47,8 +45,12 @@ export function osdRefusal(
   const holding = holder?.running
     ? holder
     : admissions.find(({ osds }) => osds.some(({ uuid }) => uuid === record.uuid));
-  if (holding && holding.name !== metadata.name) {
-    const fix = workload.readyForSwap ? 'Delete it if no new disk will come.' : 'Let it finish, or cancel it.';
+  if (holding && holding.name !== metadata.name && !givesWay(facts, holder)) {
+    const all = holder?.awaitsDisksFor?.map((one) => `osd.${one}`).join(' ');
+    const fix =
+      all !== undefined
+        ? `If no new disk will come, run "spirula remove ${all}".`
+        : `Let it finish${workload.readyForSwap ? '' : ', or cancel it'}.`;
     return { reason: 'AlreadyHeld', message: `The operation ${holding.name} already holds osd.${id}. ${fix}` };
   }
   if (removal) return uuidRefusal(spec.target, record);

@@ -10,6 +10,7 @@ import {
   isIrreversible,
   isRemoval,
   isRemoved,
+  osdIdsOf,
   OsdNode,
   osdNodeName,
   OsdOperation,
@@ -28,12 +29,13 @@ import {
   Pod,
   podsLeft,
 } from '@spirula/kube';
-import type { ClaimFacts, OsdFacts, Workload } from '../facts.ts';
+import { type ClaimFacts, type Holder, type OsdFacts, type Workload } from '../facts.ts';
 
 /** The facts about one OSD, with the versions of the objects that they were read from. */
 export interface SeenOsd {
   facts: OsdFacts;
   deployment?: Deployment;
+  holder?: OsdOperation;
   claims: Partial<Record<ClaimRole, Claim>>;
 }
 
@@ -45,9 +47,16 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
   const deployment = await kube.get(Deployment, namespace, deploymentName(spec.cluster, id));
   const record = deployment && recordOf(deployment);
   const { node: name = spec.target.node, claims: names } = targetOsd ?? record ?? {};
+  const heldBy = deployment?.metadata.annotations[annotations.heldBy];
+  const holder =
+    heldBy === undefined
+      ? undefined
+      : heldBy === metadata.name
+        ? operation
+        : await kube.get(OsdOperation, namespace, heldBy);
   const [runByRook, workload, node, host, closeJob, wipeJob, ...found] = await Promise.all([
     !targetOsd && record && isRunByRook(kube, namespace, record),
-    deployment && workloadOf(kube, operation, deployment),
+    deployment && workloadOf(kube, operation, deployment, holder),
     name === undefined ? undefined : kube.get(OsdNode, namespace, osdNodeName(spec.cluster, name)),
     name !== undefined && isRemoval(spec) ? kube.get(Node, '', name) : 'not asked',
     status.phase === 'Cancelling' ? observeJob(kube, namespace, closeJobName(id, metadata.uid)) : absent,
@@ -60,7 +69,7 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
   ]);
   const claims = Object.fromEntries(claimRoles.map((role, index) => [role, found[index]]));
   const facts = { id, runByRook, workload, node, nodeGone: !host, closing: closeJob.state !== 'Absent', wipeJob };
-  return { facts: { ...facts, claims: claims.data && claimFactsOf(claims.data) }, deployment, claims };
+  return { facts: { ...facts, claims: claims.data && claimFactsOf(claims.data) }, deployment, holder, claims };
 }
 
 function claimFactsOf(data: Claim): ClaimFacts {
@@ -71,19 +80,31 @@ function claimFactsOf(data: Claim): ClaimFacts {
   };
 }
 
-async function workloadOf(kube: Kube, operation: OsdOperation, deployment: Deployment): Promise<Workload | undefined> {
+function holderOf(name: string, operation: OsdOperation | undefined): Holder {
+  if (!operation || isFinal(operation.status.phase)) return { name, running: false };
+  return {
+    name,
+    running: true,
+    awaitsDisksFor: operation.status.phase === 'ReadyForSwap' ? osdIdsOf(operation) : undefined,
+    deleted: operation.metadata.deletionTimestamp ? true : undefined,
+  };
+}
+
+async function workloadOf(
+  kube: Kube,
+  operation: OsdOperation,
+  deployment: Deployment,
+  holder?: OsdOperation,
+): Promise<Workload | undefined> {
   const { metadata, spec } = operation;
   const record = recordOf(deployment);
   if (!record) return undefined;
   const name = deployment.metadata.annotations[annotations.heldBy];
-  const [pods, holder] = await Promise.all([
-    kube.list(Pod, metadata.namespace, osdSelector(spec.cluster, record.id)),
-    name === undefined || name === metadata.name ? operation : kube.get(OsdOperation, metadata.namespace, name),
-  ]);
+  const pods = await kube.list(Pod, metadata.namespace, osdSelector(spec.cluster, record.id));
   return {
     record,
     replicas: deployment.spec.replicas,
-    holder: name === undefined ? undefined : { name, running: holder !== undefined && !isFinal(holder.status.phase) },
+    holder: name === undefined ? undefined : holderOf(name, holder),
     fate: dispositionOf(deployment),
     readyForSwap: annotations.readyForSwap in deployment.metadata.annotations,
     pods: podsLeft(deployment, pods),

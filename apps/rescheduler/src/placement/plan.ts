@@ -5,11 +5,12 @@ import {
   type WorkloadPlacement,
   type WorkloadPlacementSpec,
 } from '@spirula/api';
+import { gitOpsOf } from '@spirula/kube';
 import type { AnyObject, Node, Pod, Workload } from '../kinds.ts';
 import { type Mover, problemsOf } from './check.ts';
 import { type Target, targetOf } from './destination.ts';
 import { depthOf, isSameField, patchFor, readField } from './fields.ts';
-import { gitOpsOf, type Lineage, resolve, type Route } from './resolve.ts';
+import { type Lineage, resolve, type Route } from './resolve.ts';
 import { isSame, narrowed, reverted, without } from './steering.ts';
 import { describeSelector, isConfined, nameOf, selects, whyFixed } from './workloads.ts';
 

@@ -164,12 +164,3 @@ export function resolve(lineage: Lineage, workload: Workload, goesAlong: (name: 
     return { field, note: `${owner.kind}/${owner.name} owns it, and may undo this. Add its field to spec.owners.` };
   return { field, note: release && `An upgrade of the Helm release ${release} may undo this.` };
 }
-
-/** Names the GitOps tool, if any, that would revert the object to what Git has. */
-export function gitOpsOf({ metadata: { labels, annotations } }: AnyObject): string | undefined {
-  if ('argocd.argoproj.io/tracking-id' in annotations || 'argocd.argoproj.io/instance' in labels) return 'Argo CD';
-  const exempt = { ...labels, ...annotations }['kustomize.toolkit.fluxcd.io/reconcile'] === 'disabled';
-  return 'helm.toolkit.fluxcd.io/name' in labels || ('kustomize.toolkit.fluxcd.io/name' in labels && !exempt)
-    ? 'Flux'
-    : undefined;
-}

@@ -46,7 +46,11 @@ function routeOf(path: string): Route {
   const [labels, fields] = [pairs('labelSelector'), pairs('fieldSelector')];
   const matches = (object: Stored): boolean =>
     (namespace === '' || object.metadata.namespace === namespace) &&
-    labels.every((term) => term.includes(object.metadata.labels?.[term[0] ?? ''] as string, 1)) &&
+    labels.every(([key = '', ...values]) =>
+      key.startsWith('!')
+        ? object.metadata.labels?.[key.slice(1)] === undefined
+        : values.includes(object.metadata.labels?.[key] as string),
+    ) &&
     fields.every(
       ([key, value]) =>
         (key === 'metadata.name' ? object.metadata.name : ((object as Pod).spec.nodeName ?? '')) === value,

@@ -2,7 +2,7 @@ import { annotations, deploymentName, type OsdOperationSpec } from '@spirula/api
 import { osdsOf } from '../models/cluster.ts';
 import { type Disk, newDisk } from '../models/disks.ts';
 import { isReady, pathTo, type Pod, type Stored } from '../models/objects.ts';
-import { namespace, sleep, type Stage } from '../stage.ts';
+import { namespace, type Operation, sleep, type Stage } from '../stage.ts';
 import { deviceSet, image, sites } from './sites.ts';
 
 export interface Workflow {
@@ -120,6 +120,45 @@ export const workflows: Record<string, Workflow> = {
       const { machine, disk } = stage.diskOf(stage.osdOn('n2').uuid);
       stage.setOffline(machine, disk, true);
       await replace(stage, 'n2');
+    },
+  },
+  'swap first, and approve': {
+    site: 'four',
+    async run(stage) {
+      const { kube, ceph } = stage.world;
+      const { id, uuid } = stage.osdOn('n2');
+      const { machine, disk } = stage.diskOf(uuid);
+      await stage.editCluster({ policy: { autoReplace: 'Propose' } });
+      stage.setOffline(machine, disk, true);
+      stage.swap(machine, disk);
+      const proposal = (): Operation | undefined =>
+        kube.all<Operation>('osdoperations').find(({ status }) => status?.waiting?.reason === 'AwaitingApproval');
+      // Nothing is proposed while another OSD has failed too, and the person then asks for the replacement.
+      const deadline = Date.now() + 60_000;
+      await stage.until('a proposal', () => proposal() ?? Date.now() > deadline);
+      const name = proposal()?.metadata.name;
+      if (name !== undefined) {
+        stage.change('osdoperations', name, { spec: { approved: true } });
+        await stage.until(name, () => stage.hasEnded(name) || !ceph.withUuid(uuid));
+      }
+      await insist(
+        stage,
+        'replace',
+        { action: 'Replace', target: { osds: [id], uuids: [uuid] } },
+        () => !ceph.withUuid(uuid),
+      );
+      await untilBack(stage, id);
+    },
+  },
+  'replace, and remove when no disk comes': {
+    site: 'four',
+    async run(stage) {
+      const { ceph } = stage.world;
+      const { id, uuid } = stage.osdOn('n2');
+      const target = { osds: [id], uuids: [uuid] };
+      await insist(stage, 'replace', { action: 'Replace', target }, () => !ceph.withUuid(uuid));
+      await stage.until(`osd.${id} to be ready for its swap`, () => isOffered(stage, id));
+      await insist(stage, 'remove', { action: 'Remove', target }, () => !ceph.state.osds[id]);
     },
   },
   'replace a claim': {
