@@ -890,6 +890,27 @@ spec:
                       message:
                         description: What is the matter with it, if anything, and what to do.
                         type: string
+                      drift:
+                        description: How it differs from the spec.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            setting:
+                              type: string
+                              enum:
+                                - encryptedDevice
+                                - metadataDevice
+                                - osdsPerDevice
+                                - deviceClass
+                            has:
+                              description: Absent if it has no metadata device.
+                              type: string
+                            wants:
+                              description: Absent if the spec gives it no metadata device.
+                              type: string
+                          required:
+                            - setting
                       heldBy:
                         description: The OsdOperation that holds it.
                         type: string
@@ -898,6 +919,7 @@ spec:
                         enum:
                           - SwapData
                           - SwapMetadata
+                          - Rebuild
                           - Remove
                       bay:
                         description: The by-path link, size and slot that its disk last had. A new disk is paired with it by the first two.
@@ -1361,22 +1383,24 @@ spec:
                   type: string
                   enum:
                     - Replace
+                    - Rebuild
                     - Remove
                     - Adopt
                     - Release
                     - ForecastReplace
+                    - ForecastRebuild
                     - ForecastRemove
                     - ForecastAdopt
                     - ForecastRelease
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: "cannot be changed: create another OsdOperation"
-                  description: Replace swaps disks and keeps the ids. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.
+                  description: Replace swaps disks and keeps the ids. Rebuild makes OSDs again on their own disks, as the spec now asks. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.
                 target:
                   type: object
                   properties:
                     osds:
-                      description: OSD ids. Replace needs every OSD of a disk.
+                      description: OSD ids. Replace and Rebuild need every OSD of a disk.
                       minItems: 1
                       maxItems: 256
                       type: array
@@ -1702,8 +1726,9 @@ spec:
                         enum:
                           - SwapData
                           - SwapMetadata
+                          - Rebuild
                           - Remove
-                        description: Whether the OSD is removed, or gets a new data disk or metadata device.
+                        description: Whether the OSD is removed, is made again on its disks, or gets a new data disk or metadata device.
                       retire:
                         description: The disks that are not to be taken again.
                         type: array
@@ -1882,8 +1907,9 @@ spec:
                         enum:
                           - SwapData
                           - SwapMetadata
+                          - Rebuild
                           - Remove
-                        description: Whether the OSD is removed, or gets a new data disk or metadata device.
+                        description: Whether the OSD is removed, is made again on its disks, or gets a new data disk or metadata device.
                       retire:
                         description: The disks that are not to be taken again.
                         type: array

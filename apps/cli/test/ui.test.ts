@@ -41,7 +41,7 @@ function modelOf(
     inventory: present ? [device('sda', { ...disk, signature: 'ceph_bluestore' })] : [],
     ...more,
   };
-  const subject = { ...record, node: 'n1', fate: osd.fate, before: { up: true, in: true, replicas: 1 } };
+  const subject = { ...record, node: 'n1', fate: osd.fate ?? 'SwapData', before: { up: true, in: true, replicas: 1 } };
   const swap = operation({ phase: 'ReadyForSwap', osds: [TargetOsd.parse(subject)] });
   const swaps = osd.state === 'Destroyed' && osd.fate !== 'Remove' ? [swap] : [];
   const proposal = { cluster: 'main', action: 'Replace', target: { node: serial }, proposed: true };

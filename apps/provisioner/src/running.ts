@@ -76,9 +76,9 @@ export function osdReconcileStatus({ cluster }: Pick<Scope, 'cluster'>, osd: Osd
   if (isPaused(cluster, record.id))
     return reconciling('Paused', `Automation is paused for ${name}.`, `Run "spirula resume ${name}".`);
   if (isReadyForSwap(osd) && state === 'Destroyed') {
-    const next = osd.ceph?.destroyed
-      ? 'Plug in a blank disk that the spec selects.'
-      : `A failed prepare holds the id; "spirula replace ${name}" frees it.`;
+    const disk =
+      osd.fate === 'Rebuild' ? 'Its own disk is prepared again.' : 'Plug in a blank disk that the spec selects.';
+    const next = osd.ceph?.destroyed ? disk : `A failed prepare holds the id; "spirula replace ${name}" frees it.`;
     return reconciling('WaitingForDisk', `${name} is destroyed, and its id is kept for a new disk.`, next);
   }
   if (heldBy !== undefined)

@@ -455,3 +455,18 @@ describe('a blank disk that arrives before anyone has asked for a replacement', 
     ]);
   });
 });
+
+test("a node whose OSD differs from the spec stays Ready and says so, and a class is compared with Ceph's", () => {
+  const under = (config: object, classes?: NodeFacts['classes']): NodeStep => {
+    const scope = scopeFor({ storage: { useAllNodes: true, useAllDevices: true, config } });
+    return stepFor({ inventory: [device('sdb')] }, { osds: [running], scope, classes });
+  };
+  expect(under({ osdsPerDevice: '2' })).toMatchObject({
+    reconcileStatus: { state: 'Ready', reason: 'Drifted' },
+    fields: { osds: [{ drift: [{ setting: 'osdsPerDevice', has: '1', wants: '2' }] }] },
+  });
+  const cold = { deviceClass: 'cold' };
+  expect(under(cold)).toEqual({ kind: 'ask', for: 'classes', ids: [3] });
+  expect(under(cold, new Map([[3, 'hdd']]))).toMatchObject({ reconcileStatus: { reason: 'Drifted' } });
+  expect(under(cold, new Map([[3, 'cold']]))).toMatchObject({ reconcileStatus: { reason: 'Settled' } });
+});

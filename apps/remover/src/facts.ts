@@ -11,6 +11,7 @@ import type {
   TargetOsd,
 } from '@spirula/api';
 import type { CephOsd, Crush, OsdMap, PgDump, Placement } from '@spirula/ceph';
+import { type Host } from '@spirula/disks';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import type { JobRun } from '@spirula/kube';
 import type { Settings } from '@spirula/storage-spec';
@@ -52,8 +53,10 @@ export interface OsdFacts {
   node?: OsdNode;
   /** Whether Rook also has a Deployment for this OSD. This is checked only before the operation begins. */
   runByRook?: boolean;
-  /** Whether the OSD's Node has been deleted. This is checked only for a removal. */
+  /** Whether the OSD's Node has been deleted. Only a removal goes on without it. */
   nodeGone: boolean;
+  /** The OSD's Node. It is read only for a removal or a rebuild. */
+  host?: Host;
   claims?: ClaimFacts;
   /** Whether the OSD's crypt-close Job, or a pod of that Job, exists. This is checked only during a cancel. */
   closing: boolean;

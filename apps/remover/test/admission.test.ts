@@ -1,4 +1,4 @@
-import { annotations, labels, type OsdOperationSpec, type Target } from '@spirula/api';
+import { annotations, labels, type OsdCluster, type OsdOperationSpec, type Target } from '@spirula/api';
 import { cluster, device, metadata, operation, osdNode, record } from '@spirula/api/fixtures';
 import { Claim } from '@spirula/kube';
 import { readSettings } from '@spirula/storage-spec';
@@ -222,6 +222,38 @@ describe('an OSD whose replacement waits for a disk', () => {
       'keeps its replacement if the removal is refused',
       { ...waiting(), forecastResult: forecastResult({ verdict: 'CannotDrain' }) },
       'enter CannotDrain',
+    ],
+  ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
+});
+
+describe('a rebuild', () => {
+  const host = { name: 'n1', labels: {}, ready: true, cordoned: false, taints: [] };
+  const node = osdNode({ inventory: [device('sdb')], osds: [{ ...record(), state: 'Up', in: true }] });
+  const withPgs = (pgsClean: boolean): OsdCluster => ({
+    ...cluster(),
+    status: { ceph: { health: 'HEALTH_OK', pgsClean } },
+  });
+  const rebuild: Change = {
+    ...fresh,
+    spec: { action: 'Rebuild' },
+    seen: { node, host },
+    cluster: withPgs(true),
+    settings: readSettings({ storage: { useAllNodes: true, useAllDevices: true } }),
+  };
+  const refilling = { ...admission('host n1', 'destroyed'), rebuild: true };
+  test.each<Row>([
+    ['begins in a quiet cluster', rebuild, 'admit'],
+    [
+      'is refused if the spec would not take the disk again',
+      { ...rebuild, settings: readSettings({}) },
+      'enter NotRebuildable',
+    ],
+    ['waits for another that has destroyed its OSD', { ...rebuild, admissions: [refilling] }, 'wait WaitingForTurn'],
+    ['and for backfill', { ...rebuild, cluster: withPgs(false) }, 'wait NotClean'],
+    [
+      'also if the status is behind',
+      { ...rebuild, forecastResult: forecastResult({}, { clean: false }) },
+      'wait NotClean',
     ],
   ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
 });

@@ -36,6 +36,18 @@ export const DiskUse = z.object({
 });
 export type DiskUse = z.infer<typeof DiskUse>;
 
+/** One way in which an OSD differs from what the spec would make on its disk today. */
+export const Drift = z.object({
+  setting: z.enum(['encryptedDevice', 'metadataDevice', 'osdsPerDevice', 'deviceClass']),
+  has: z.string().optional().describe('Absent if it has no metadata device.'),
+  wants: z.string().optional().describe('Absent if the spec gives it no metadata device.'),
+});
+export type Drift = z.infer<typeof Drift>;
+
+/** Whether an OSD must be made again to match the spec. A device class is changed in Ceph, without that. */
+export const needsRebuild = ({ drift = [] }: { drift?: Drift[] }): boolean =>
+  drift.some(({ setting }) => setting !== 'deviceClass');
+
 export const NodeOsd = z.object({
   ...OsdRecord.shape,
   state: z
@@ -43,6 +55,7 @@ export const NodeOsd = z.object({
     .describe('Orphaned means that Ceph no longer has this id with this uuid.'),
   in: z.boolean(),
   message: z.string().optional().describe('What is the matter with it, if anything, and what to do.'),
+  drift: z.array(Drift).optional().describe('How it differs from the spec.'),
   heldBy: z.string().optional().describe('The OsdOperation that holds it.'),
   fate: Disposition.optional(),
   bay: z

@@ -9,7 +9,7 @@ const unchangeable = 'cannot be changed: create another OsdOperation';
 const fixed = { 'x-kubernetes-validations': [{ rule: 'self == oldSelf', message: unchangeable }] };
 
 export const Target = z.object({
-  osds: z.array(OsdId).min(1).max(256).optional().describe('OSD ids. Replace needs every OSD of a disk.'),
+  osds: z.array(OsdId).min(1).max(256).optional().describe('OSD ids. Replace and Rebuild need every OSD of a disk.'),
   node: z.string().min(1).max(253).optional().describe('Every OSD on this node, or on the one device named.'),
   device: z
     .string()
@@ -64,10 +64,12 @@ export const OsdOperationSpec = z
     action: z
       .enum([
         'Replace',
+        'Rebuild',
         'Remove',
         'Adopt',
         'Release',
         'ForecastReplace',
+        'ForecastRebuild',
         'ForecastRemove',
         'ForecastAdopt',
         'ForecastRelease',
@@ -75,7 +77,7 @@ export const OsdOperationSpec = z
       .meta({
         ...fixed,
         description:
-          'Replace swaps disks and keeps the ids. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.',
+          'Replace swaps disks and keeps the ids. Rebuild makes OSDs again on their own disks, as the spec now asks. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.',
       }),
     target: Target.meta({ 'x-kubernetes-validations': targetRules, description: 'What to act on.' }),
     cancel: z.boolean().optional().describe('Restores what was there before. Refused once the phase is Destroying.'),
@@ -97,6 +99,7 @@ export type OsdOperationSpec = z.infer<typeof OsdOperationSpec>;
 
 export const isForecast = ({ action }: OsdOperationSpec): boolean => action.startsWith('Forecast');
 export const isRemoval = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Remove');
+export const isRebuild = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Rebuild');
 
 export const isAdoption = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Adopt');
 /**
@@ -125,7 +128,9 @@ export const TargetOsd = z.object({
   vaultKey: OsdRecord.shape.vaultKey,
   claims: Claims.optional(),
   encrypted: z.boolean(),
-  fate: Disposition.describe('Whether the OSD is removed, or gets a new data disk or metadata device.'),
+  fate: Disposition.describe(
+    'Whether the OSD is removed, is made again on its disks, or gets a new data disk or metadata device.',
+  ),
   retire: z.array(DiskRef).optional().describe('The disks that are not to be taken again.'),
   crushHost: z.string().optional(),
   sizeBytes: z.int().optional(),

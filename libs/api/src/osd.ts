@@ -69,8 +69,11 @@ export const FoundOsd = OsdRecord.pick({
 }).extend({ unsupported: z.string().optional().describe('Why Spirula could not look after it.') });
 export type FoundOsd = z.infer<typeof FoundOsd>;
 
-/** What an operation does with an OSD: swap its data disk or claims, swap only its metadata device, or remove it. */
-export const Disposition = z.enum(['SwapData', 'SwapMetadata', 'Remove']);
+/**
+ * What an operation does with an OSD: swap its data disk or claims, swap only its metadata device, make it again on the
+ * disks that it has, or remove it.
+ */
+export const Disposition = z.enum(['SwapData', 'SwapMetadata', 'Rebuild', 'Remove']);
 export type Disposition = z.infer<typeof Disposition>;
 
 export const isRemoved = ({ metadata }: Resource): boolean => annotations.removed in metadata.annotations;

@@ -8,10 +8,15 @@ export interface Refusal {
 }
 
 /**
- * Returns the reason why an OSD that Spirula runs cannot be replaced as requested, or undefined if there is no such
+ * Returns the reason why an OSD that Spirula runs cannot be replaced or rebuilt as requested, or undefined if there is no such
  * reason. The CLI's dry run makes the same check.
  */
-export function replaceRefusal(target: Target, osd: OsdRecord, neighbours: OsdRecord[]): Refusal | undefined {
+export function replaceRefusal(
+  target: Target,
+  osd: OsdRecord,
+  neighbours: OsdRecord[],
+  verb = 'replace',
+): Refusal | undefined {
   const { id, disk } = osd;
   const left = neighbours.filter(
     (other) => other.id !== id && disk && other.disk?.id === disk.id && target.osds?.includes(other.id) === false,
@@ -19,7 +24,7 @@ export function replaceRefusal(target: Target, osd: OsdRecord, neighbours: OsdRe
   if (!disk || left.length === 0) return uuidRefusal(target, osd);
   const others = osdNames(left.map((other) => other.id));
   const ids = [...new Set([...(target.osds ?? []), ...left.map((other) => other.id)])];
-  const fix = `Name them all: "spirula replace ${ids.map((one) => `osd.${one}`).join(' ')}".`;
+  const fix = `Name them all: "spirula ${verb} ${ids.map((one) => `osd.${one}`).join(' ')}".`;
   return { reason: 'UnsupportedLayout', message: `osd.${id} shares ${identifyDisk(disk)} with ${others}. ${fix}` };
 }
 

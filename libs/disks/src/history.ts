@@ -1,4 +1,12 @@
-import type { Device, DiskRef, Failure, OsdNodeStatus, OsdRecord, Retired } from '@spirula/api';
+import {
+  type Device,
+  type DiskRef,
+  type Failure,
+  type NodeOsd,
+  type OsdNodeStatus,
+  type OsdRecord,
+  type Retired,
+} from '@spirula/api';
 import { diskArgument } from './find.ts';
 import { namesHardware } from './identity.ts';
 import { Inventory } from './inventory.ts';
@@ -6,7 +14,7 @@ import { Inventory } from './inventory.ts';
 /** What Spirula remembers about a node's disks, beyond what udev shows. */
 export interface History {
   osds: OsdRecord[];
-  /** How many OSDs that are being replaced will want a database again. */
+  /** How many OSDs will want a database: those that are being replaced, and those that have yet to be rebuilt for one. */
   keptDatabases?: number;
   /** Disks that must not be taken now, with the reason, by id. */
   barred: ReadonlyMap<string, string>;
@@ -74,13 +82,17 @@ export function historyOf(status: OsdNodeStatus, now: number, node = 'NODE'): Hi
   const dirty = failures.filter((failure) => failure.dirty);
   return {
     osds: osds.filter(({ state }) => state !== 'Destroyed'),
-    keptDatabases: osds.filter(
-      ({ state, metadataDisk, fate }) => state === 'Destroyed' && metadataDisk && fate !== 'Remove',
-    ).length,
+    keptDatabases: osds.filter(wantsDatabase).length,
     barred,
     reclaimable: new Set(dirty.map(({ disk }) => disk.id)),
     leftovers: new Set(dirty.flatMap((failure) => failure.osds.map(({ uuid }) => uuid))),
   };
+}
+
+function wantsDatabase({ state, metadataDisk, fate, drift = [] }: NodeOsd): boolean {
+  if (fate === 'Remove') return false;
+  const moving = drift.find(({ setting }) => setting === 'metadataDevice');
+  return moving ? moving.wants !== undefined : state === 'Destroyed' && metadataDisk !== undefined;
 }
 
 function stillBarred(failure: Failure, device: Device, now: number): string | undefined {

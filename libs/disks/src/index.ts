@@ -31,3 +31,4 @@ export { ambiguityOf, diskArgument, disksOf, findDisk, knownIds, osdsOn, unconfi
 export { describePresentDisk, isGone, nameDisk, presentDevice, swapAdvice, swappedDisk } from './whereabouts.ts';
 export { judgeVolumes, type NodeVolumes, volumesOn } from './volumes.ts';
 export { attemptsOnClaim, attemptsOnNode, failedOsds, hasFailed, type PrepareAttempt } from './attempts.ts';
+export { describeDrift, driftOn, rebuildObstacle } from './drift.ts';

@@ -38,6 +38,10 @@ export interface NodePlan {
 
 const deviceClassLabel = 'osd.rook.io/device-class';
 
+/** Returns the device class that the spec or the node's label asks for. Without one, the kind of disk decides. */
+export const statedClass = (config: OsdConfig, host: Host): string | undefined =>
+  config.deviceClass ?? host.labels[deviceClassLabel];
+
 /** Says what becomes of each of a node's devices, and why. The order of `devices` does not matter. */
 export function planNode(settings: Settings, host: Host, devices: Device[], history: History = noHistory): NodePlan {
   const planner = new Planner(host, new Inventory(devices), history);
@@ -235,10 +239,7 @@ class Planner {
     const osdSettings: OsdSettings = {
       mode: encrypted || count > 1 || metadata || device.type === 'lvm' ? 'lvm' : 'raw',
       encrypted,
-      deviceClass:
-        config.deviceClass ??
-        this.#host.labels[deviceClassLabel] ??
-        (device.rotational === undefined ? undefined : detected),
+      deviceClass: statedClass(config, this.#host) ?? (device.rotational === undefined ? undefined : detected),
       location: crushLocation(hostnameOf(this.#host), this.#host.labels, config.crushRoot, location),
       initialWeight: config.initialWeight,
       primaryAffinity: config.primaryAffinity,

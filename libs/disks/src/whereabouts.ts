@@ -62,8 +62,9 @@ export interface SwapAdvice {
   lasting: string;
 }
 
-/** The disk that a replacement takes out. */
+/** The disk that a replacement takes out. A rebuild takes out none. */
 export function swappedDisk(osd: Pick<OsdRecord, 'disk' | 'metadataDisk'> & { fate?: string }): DiskRef | undefined {
+  if (osd.fate === 'Rebuild') return undefined;
   return osd.fate === 'SwapMetadata' ? osd.metadataDisk : osd.disk;
 }
 

@@ -65,6 +65,8 @@ test("an OsdCluster whose own cephx settings lag behind Rook's rotation is warne
     security: { cephx: { daemon: { keyRotationPolicy: 'KeyGeneration', keyGeneration } } },
   });
   const warned = (own: object): string[] =>
-    readSettings({ ...own, storage: { useAllNodes: true } }, { rook: at(3) }).warnings.map(({ path }) => path);
+    readSettings({ ...own, storage: { useAllNodes: true, useAllDevices: true } }, { rook: at(3) }).warnings.map(
+      ({ path }) => path,
+    );
   expect([{}, at(3), at(2)].map(warned)).toEqual([[], [], ['spec.security.cephx']]);
 });

@@ -116,7 +116,7 @@ export class Referee {
     if (osd && !osd.fresh) this.fail(`LiveWipe: ${serial} was erased while osd.${osd.id} existed`);
     if (!this.#served.has(uuid)) return;
     this.acts.push(`erased ${serial}`);
-    this.#wiped.add(disk);
+    if (this.#operationOn(uuid)?.spec.action !== 'Rebuild') this.#wiped.add(disk);
   }
 }
 

@@ -19,6 +19,7 @@ const destroy = '"osd destroy"';
 const askIfSafe = 'remover: osd safe-to-destroy';
 const scaleDown = 'remover: PATCH .*/deployments/.*"replicas":0';
 const prepareJob = 'provisioner: POST .*/jobs .*prepare';
+const closeJobDeleted = 'crypt-close: DELETE .*/jobs/';
 const lastWrite = 'PATCH .*/osdoperations/.*"finalizers":\\[\\]';
 
 /** Longer than a worker's lease, so that another replica takes its key. */
@@ -87,7 +88,12 @@ export const guards: Record<string, Guard> = {
   'a disk that is swapped in first is held for its OSD': {
     mutation: 'false',
     workflow: 'swap first, and approve',
-    faults: [],
+    violation: 'Stuck',
+  },
+  'a disk that has missed the wipe of its rebuild is wiped when it is back': {
+    mutation: 'false',
+    workflow: 'rebuild two disks to encrypt them',
+    faults: [{ kind: 'disk offline', at: phase('Stopping'), ms: 8000, which: 2 }],
     violation: 'Stuck',
   },
   'an operation stays until it has undone its settings in Ceph': {
@@ -132,7 +138,11 @@ export const guards: Record<string, Guard> = {
   'a Job that is made late hints at its operation': {
     mutation: 'true',
     workflow: 'replace',
-    faults: [{ kind: 'freeze', at: 'crypt-close: POST .*/jobs', ms: stallMs }],
+    // The late worker would delete its Job itself, and so it dies first.
+    faults: [
+      { kind: 'freeze', at: 'crypt-close: POST .*/jobs', ms: stallMs },
+      { kind: 'crash before', at: [closeJobDeleted, closeJobDeleted], ms: 0 },
+    ],
     violation: 'Stuck',
   },
   'a disk is prepared again if a late destroy has hit its OSD': {

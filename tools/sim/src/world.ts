@@ -126,7 +126,9 @@ export class World implements Surroundings {
   nextWrite(running: Running, what: string, body?: object): Strike | undefined {
     const due = this.writes.next(`${running.name}: ${what}`, body);
     // A worker that dies between a late command and taking it back leaves that command standing. The manual says so.
-    const strike = running.frozenUntil > 0 && due?.kind.startsWith('crash') ? undefined : due;
+    // Crypt-close sends nothing to Ceph, and so is not spared.
+    const isSpared = running.frozenUntil > 0 && running.name !== 'crypt-close';
+    const strike = isSpared && due?.kind.startsWith('crash') ? undefined : due;
     this.note(running, `#${this.writes.count} ${what}${strike ? ` ← ${strike.kind}` : ''}`);
     return strike;
   }

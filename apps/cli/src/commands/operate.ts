@@ -22,7 +22,7 @@ import { remark, show } from '../output.ts';
 import { createRequest } from '../requester.ts';
 import { Session } from '../session.ts';
 
-type Action = 'Replace' | 'Remove';
+type Action = 'Replace' | 'Rebuild' | 'Remove';
 type Choices = Pick<OsdOperationSpec, 'acceptDegraded' | 'pace' | 'keepData'>;
 
 export interface OperateOptions extends WatchOptions, TargetOptions, Choices {
@@ -32,10 +32,11 @@ export interface OperateOptions extends WatchOptions, TargetOptions, Choices {
 
 const words = {
   Replace: { noun: 'replacement', doing: 'Replacing' },
+  Rebuild: { noun: 'rebuild', doing: 'Rebuilding' },
   Remove: { noun: 'removal', doing: 'Removing' },
 };
 
-/** Implements `spirula replace` and `spirula remove`, which start an operation or act on the one that is running. */
+/** Implements `spirula replace`, `rebuild` and `remove`, which start an operation or act on the one that is running. */
 export async function operate(action: Action, names: string[], options: OperateOptions): Promise<void> {
   const target = parseTarget(names, options);
   const session = await Session.open(options);
@@ -122,12 +123,15 @@ async function start(session: Session, spec: OsdOperationSpec, options: OperateO
     uuids = osds.map(({ uuid }) => uuid);
   }
   await confirm(session.kube, options, lines, `${action} ${describeTarget(target)}?`);
+  return submit(session, { ...spec, target: { ...target, uuids } }, options);
+}
+
+/** Creates the operation, and follows it. */
+export async function submit(session: Session, spec: OsdOperationSpec, options: WatchOptions): Promise<void> {
+  const { action, target } = spec;
   const about = target.osds ? `osd-${target.osds[0]}` : fitName(target.node ?? target.deviceSet ?? '', 40);
   const metadata = { generateName: `${action.toLowerCase()}-${about}-`, namespace: session.namespace };
-  const created = await createRequest(session.kube, OsdOperation, {
-    metadata,
-    spec: { ...spec, target: { ...target, uuids } },
-  });
+  const created = await createRequest(session.kube, OsdOperation, { metadata, spec });
   return watch(session, created, options);
 }
 
@@ -142,7 +146,7 @@ async function recordsOf(session: Session, { action, target }: OsdOperationSpec)
   return records;
 }
 
-function requireConsent(status: OsdOperationStatus): void {
+export function requireConsent(status: OsdOperationStatus): void {
   if (!status.forecast || !goesAhead(status.forecast))
     throw new Error(`Refused: ${reconcileStatusOf(status)?.message}`);
 }

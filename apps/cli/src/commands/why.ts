@@ -1,9 +1,10 @@
 import {
   type CommonStatus,
-  describeDisk,
   describeBacking,
+  describeDisk,
   isAdoption,
   isHandover,
+  isRebuild,
   isRemoval,
   osdNames,
   type OsdNode,
@@ -123,7 +124,7 @@ async function aboutOsd(session: Session, id: number): Promise<Answer> {
   const log = node?.failures?.findLast(({ osds }) => osds.some(({ keptId }) => keptId === id))?.log;
   if (operation)
     return {
-      answer: `osd.${id} ${operation.status.osds ? 'is being' : 'is to be'} ${isRemoval(operation.spec) ? 'removed' : 'replaced'} (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,
+      answer: `osd.${id} ${operation.status.osds ? 'is being' : 'is to be'} ${isRemoval(operation.spec) ? 'removed' : isRebuild(operation.spec) ? 'rebuilt' : 'replaced'} (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,
       details,
       log,
     };

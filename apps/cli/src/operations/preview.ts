@@ -1,17 +1,18 @@
 import {
   describeBacking,
-  identifyDisk,
   type Forecast,
   formatBytes,
+  identifyDisk,
   isFinal,
   isHandover,
+  isRebuild,
   isRemoval,
   OsdOperation,
   type OsdOperationSpec,
   type OsdOperationStatus,
   plural,
-  someOf,
   reconcileStatusOf,
+  someOf,
   type TargetOsd,
 } from '@spirula/api';
 import { pause } from '@spirula/runtime';
@@ -70,6 +71,8 @@ function plan(spec: OsdOperationSpec, osds: Taken[]): string[] {
       teardown,
       `Each is then purged from Ceph, and its disks or claims are ${spec.keepData ? 'kept as they are' : 'WIPED'}.`,
     ];
+  if (isRebuild(spec))
+    return [teardown, 'Its disk is then WIPED, and prepared again with the same id, as the spec now asks.'];
   return osds.some(({ fate }) => fate === 'SwapMetadata')
     ? [teardown, 'The data disks are WIPED, and get the same ids again once there is a new metadata device.']
     : [

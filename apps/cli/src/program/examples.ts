@@ -10,6 +10,7 @@ export const examples: Record<string, string> = {
   'disks reuse': 'node-3:sdb',
   why: 'node-3:sdb',
   replace: 'osd.3 --yes --wait swap',
+  rebuild: '--drifted --dry-run',
   remove: '--node node-3 --dry-run',
   approve: 'node-3',
   locate: 'osd.3',

@@ -14,6 +14,7 @@ import { evacuate, restore } from '../commands/node.ts';
 import { operate } from '../commands/operate.ts';
 import { setPaused } from '../commands/pause.ts';
 import { plan } from '../commands/plan.ts';
+import { rebuild } from '../commands/rebuild.ts';
 import { reschedule } from '../commands/reschedule.ts';
 import { reuse } from '../commands/reuse.ts';
 import { status } from '../commands/status.ts';
@@ -97,6 +98,14 @@ export function createProgram(): Command {
   )
     .addOption(until('done', 'swap', 'none'))
     .action((names: string[], _, self: Command) => operate('Replace', names, self.optsWithGlobals()));
+
+  teardown(
+    command('rebuild [target...]', 'make OSDs (osd.3) or a disk (NODE:DISK) again in place, as the spec now asks'),
+  )
+    .option('--node <name>', 'every OSD on the disks of this node, one disk at a time')
+    .option('--drifted', 'every OSD that differs from the spec, one disk at a time')
+    .addOption(until('done', 'none'))
+    .action((names: string[], _, self: Command) => rebuild(names, self.optsWithGlobals()));
 
   teardown(command('remove [target...]', 'remove OSDs (osd.3), a disk (NODE:DISK), a node or a surplus for good'))
     .option('--node <name>', 'every OSD on this node')

@@ -178,13 +178,15 @@ export function summarise(
     message: describeFindings(errors),
     next: 'Correct the OsdCluster. Running OSDs are left alone.',
   };
+  const drifted = osds.filter(({ drift }) => drift).map(({ id }) => id);
+  const drift = ` The spec differs for ${plural(drifted.length, 'OSD')}: see "spirula why osd.${drifted[0]}".`;
   const part = worst(parts);
   const reconcileStatus: ReconcileStatus = (isPaused(cluster) ? pausedStatus : undefined) ??
     (errors.length > 0 ? invalid : trouble) ??
     (part && { ...part, message: part.message + (parts.length > 1 ? ` (And ${parts.length - 1} more.)` : '') }) ?? {
       state: 'Ready',
-      reason: 'Settled',
-      message: `${plural(counts.osds, 'OSD')}, all up.`,
+      reason: drifted.length > 0 ? 'Drifted' : 'Settled',
+      message: `${plural(counts.osds, 'OSD')}, all up.${drifted.length > 0 ? drift : ''}`,
     };
   const warnings = [
     ...settings.warnings,

@@ -37,7 +37,7 @@ export function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOs
   return [...Map.groupBy(waiting, ({ record }) => record.disk?.id)].flatMap(([disk, group]): Claimant[] => {
     const [first, ...others] = entries.filter(({ id }) => group.some(({ record }) => record.id === id));
     const present = node.status.inventory?.some(({ id, offline }) => id === disk && !offline) ?? false;
-    const keepsDisk = first?.fate === 'SwapMetadata' && present;
+    const keepsDisk = (first?.fate === 'SwapMetadata' || first?.fate === 'Rebuild') && present;
     const state = group.every(isVacant) ? 'Vacant' : group.some(isReplaced) ? 'Replacing' : 'Failed';
     return first ? [{ osds: [first, ...others], state, keepsDisk }] : [];
   });

@@ -5,6 +5,7 @@ import { removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus } from '../running.ts';
 import { assign } from './assign.ts';
 import { claimantsAmong } from './claimants.ts';
+import { withDrift } from './drift.ts';
 import type { DeployStep, NodeFacts, NodeStep } from './facts.ts';
 import { decideLocate } from './locate.ts';
 import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
@@ -27,7 +28,11 @@ export function decideNode(facts: NodeFacts): NodeStep {
   if (step) return step;
 
   const inCeph = lookUp(map).byUuid;
-  const entries = osds.map((osd) => entryOf(osd, osdReconcileStatus(scope, osd), node.status));
+  const entries = withDrift(
+    facts,
+    osds.map((osd) => entryOf(osd, osdReconcileStatus(scope, osd), node.status)),
+  );
+  if ('kind' in entries) return entries;
   const { inventory, prepare } = node.status;
   const isUnused = (id: string): boolean =>
     (inventory ?? []).some((device) => device.id === id) && !entries.some(({ disk }) => disk?.id === id);

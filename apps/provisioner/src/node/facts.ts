@@ -24,6 +24,8 @@ export interface NodeFacts {
   surveys?: Record<string, FoundOsd[] | ReconcileStatus>;
   /** The Job that sets the enclosure's LEDs. It is absent until asked for. */
   locateJob?: JobRun;
+  /** The device classes that Ceph has for the OSDs that were asked about, by id. */
+  classes?: Map<number, string | undefined>;
   newUuid(): string;
 }
 
@@ -31,6 +33,7 @@ export type NodeQuestion = { kind: 'ask' } & (
   | { for: 'volumes'; host: Host }
   | { for: 'lost'; among: CephOsd[] }
   | { for: 'survey'; token: string }
+  | { for: 'classes'; ids: number[] }
   | { for: 'locateJob' }
 );
 

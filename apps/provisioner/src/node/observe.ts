@@ -118,6 +118,10 @@ export async function answer(
         surveys: { ...facts.surveys, [token]: await survey(kube, scope, { node, hostname: hostnameIn(facts), token }) },
       };
     }
+    case 'classes': {
+      const crush = await view.ceph.crush();
+      return { classes: new Map(question.ids.map((id) => [id, crush.classOf(id)])) };
+    }
     case 'locateJob':
       return { locateJob: await observeJob(kube, scope.namespace, agentJobName(locateJobOf(facts))) };
   }

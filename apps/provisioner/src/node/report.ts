@@ -24,6 +24,7 @@ import {
 } from '@spirula/disks';
 import { osdReconcileStatus } from '../running.ts';
 import { type Claimant } from './claimants.ts';
+import { mentionDrift } from './drift.ts';
 import type { NodeFacts } from './facts.ts';
 
 export interface Report {
@@ -96,7 +97,7 @@ export function report(
     reason: plan.obstacle?.reason ?? 'Settled',
     message: `${plural(osds.length, 'OSD')} up. ${idle}`.trim(),
   };
-  const reconcileStatus = worst(reconcileStatuses) ?? ready;
+  const reconcileStatus = worst(reconcileStatuses) ?? mentionDrift(ready, osdRecords.osds);
   const retries = failed.map((failure) => Math.max(retryAt(failure) - now.getTime(), 1000));
   const retryMs = reconcileStatus.state === 'Ready' ? undefined : Math.min(wait ? 10_000 : 30_000, ...retries);
   return { fields: { ...osdRecords, disks, warnings: plan.warnings }, reconcileStatus, retryMs };

@@ -48,7 +48,7 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
     }
     case 'release': {
       // A destroyed OSD's id that is kept for a new disk stays kept, even if a removal of that OSD was cancelled.
-      const kept = { [annotations.fate]: workload?.fate === 'SwapMetadata' ? workload.fate : 'SwapData' };
+      const kept = { [annotations.fate]: workload?.fate === 'Remove' ? 'SwapData' : (workload?.fate ?? 'SwapData') };
       const ended = { [annotations.fate]: null, [rookAnnotations.inProgress]: null };
       return annotate({ [annotations.heldBy]: null, ...(workload?.readyForSwap ? kept : ended) });
     }

@@ -1,10 +1,11 @@
-import { goesAhead, isForecast, isRemoval, osdNames, type TargetOsd } from '@spirula/api';
+import { goesAhead, isForecast, isRebuild, isRemoval, osdNames, type TargetOsd } from '@spirula/api';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf } from '../facts.ts';
 import { pausedByCluster, pausedBySpec } from '../pause.ts';
 import { askForForecast, enter, refuse, type Step, unreachable, wait } from '../steps.ts';
 import { noUpmap } from '../teardown/pace.ts';
 import { type AdmittedOperation, stillDraining } from './admitted-operations.ts';
 import { awaitApproval } from './proposal.ts';
+import { rebuildRefusal, waitForQuiet } from './rebuild.ts';
 import { supersede } from './supersede.ts';
 import { osdRefusal, setRefusal, targetOsdOf } from './target-osds.ts';
 import { waitForTurn } from './turn.ts';
@@ -26,6 +27,7 @@ export function admit(facts: Facts): Step {
   const refusal =
     osds.map((osd) => osdRefusal(facts, ceph, osd)).find(Boolean) ??
     setRefusal(facts, resolvedTarget) ??
+    rebuildRefusal(facts) ??
     (spec.pace !== undefined && !ceph.map.allowsUpmap ? noUpmap : undefined);
   if (refusal) return refuse(refusal);
 
@@ -76,13 +78,17 @@ function begin(facts: Facts, { map, crush }: CephFacts, targetOsds: TargetOsd[])
   const admission: AdmittedOperation = {
     name: metadata.name,
     removal: isRemoval(spec),
+    rebuild: isRebuild(spec) || undefined,
     osds: targetOsds.map(({ id, uuid }) => ({ id, uuid })),
     domains: [...new Set(ids.flatMap((id) => crush?.failureDomainOf(id, map.pools) ?? []))],
   };
   // An OSD that is down does not wait for its turn: marking it out disrupts nothing more, and the drains of other
   // operations cannot finish until it is out.
   const exempt = isAdmitted || targetOsds.every(({ before }) => !before.up);
-  const queued = exempt ? undefined : waitForTurn(admission, stillDraining(admissions, map), settings.policy);
+  const draining = stillDraining(admissions, map);
+  const busy = admission.rebuild && !exempt ? waitForQuiet(facts, draining) : undefined;
+  if (busy) return busy;
+  const queued = exempt ? undefined : waitForTurn(admission, draining, settings.policy);
   if (queued && status.forecast) return queued;
 
   if (!forecastResult) return askForForecast(facts, ids);

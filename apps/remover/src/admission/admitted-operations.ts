@@ -5,6 +5,7 @@ import { z } from 'zod';
 const AdmittedOperation = z.object({
   name: z.string(),
   removal: z.boolean(),
+  rebuild: z.boolean().optional(),
   osds: z.array(z.object({ id: z.number(), uuid: z.string() })),
   domains: z.array(z.string()),
 });

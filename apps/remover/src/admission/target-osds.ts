@@ -2,9 +2,11 @@ import {
   type Device,
   type DiskRef,
   isForecast,
+  isRebuild,
   isRemoval,
-  type OsdRecord,
   osdNames,
+  type OsdOperationSpec,
+  type OsdRecord,
   plural,
   type Refusal,
   replaceRefusal,
@@ -64,7 +66,7 @@ export function osdRefusal(facts: Facts, { map }: CephFacts, seen: OsdFacts): Re
     const message = `The device set of osd.${id}, ${record.deviceSet}, is not in the spec, so no new claim would come. Put it back, or remove the OSD.`;
     return { reason: 'NotInSpec', message };
   }
-  return replaceRefusal(spec.target, record, node?.status.osds ?? []);
+  return replaceRefusal(spec.target, record, node?.status.osds ?? [], isRebuild(spec) ? 'rebuild' : 'replace');
 }
 
 /**
@@ -102,8 +104,8 @@ export function targetOsdOf(
     claims,
     encrypted,
     vaultKey,
-    ...destiny(
-      isRemoval(operation.spec),
+    ...dispositionFor(
+      operation.spec,
       resolvedTarget,
       workload,
       osds.find((seen) => seen.id === id)?.node?.status.inventory,
@@ -122,17 +124,18 @@ export function targetOsdOf(
 
 const hostIn = ({ location }: OsdRecord): string | undefined => /\bhost=(\S+)/.exec(location)?.[1];
 
-function destiny(
-  removal: boolean,
+function dispositionFor(
+  spec: OsdOperationSpec,
   { disks = [] }: ResolvedTarget,
   workload: Workload,
   inventory: Device[] = [],
 ): Pick<TargetOsd, 'fate' | 'retire'> {
   const { disk, metadataDisk } = workload.record;
   const named = metadataDisk && disks.includes(metadataDisk.id) ? [metadataDisk] : [];
-  if (removal) return { fate: 'Remove', retire: disk && [disk, ...named] };
+  if (isRemoval(spec)) return { fate: 'Remove', retire: disk && [disk, ...named] };
   // An earlier operation has already destroyed this OSD, so the disposition that it recorded is kept.
   if (workload.readyForSwap && workload.fate) return { fate: workload.fate };
+  if (isRebuild(spec)) return { fate: 'Rebuild' };
   if (named.length === 0 || disks.includes(disk?.id ?? '')) return { fate: 'SwapData' };
   // The metadata device's present size is recorded, because only the size distinguishes the device from a successor
   // that has the same serial.

@@ -8,6 +8,7 @@ import {
   dispositionOf,
   isFinal,
   isIrreversible,
+  isRebuild,
   isRemoval,
   isRemoved,
   osdIdsOf,
@@ -18,6 +19,7 @@ import {
   recordOf,
   wipeJobName,
 } from '@spirula/api';
+import { hostOf } from '@spirula/disks';
 import {
   Claim,
   Deployment,
@@ -58,7 +60,7 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
     !targetOsd && record && isRunByRook(kube, namespace, record),
     deployment && workloadOf(kube, operation, deployment, holder),
     name === undefined ? undefined : kube.get(OsdNode, namespace, osdNodeName(spec.cluster, name)),
-    name !== undefined && isRemoval(spec) ? kube.get(Node, '', name) : 'not asked',
+    name !== undefined && (isRemoval(spec) || isRebuild(spec)) ? kube.get(Node, '', name) : undefined,
     status.phase === 'Cancelling' ? observeJob(kube, namespace, closeJobName(id, metadata.uid)) : absent,
     isIrreversible(status.phase) || (targetOsd && isFinal(status.phase))
       ? observeJob(kube, namespace, wipeJobName(id, metadata.uid))
@@ -68,7 +70,17 @@ export async function observeOsd(kube: Kube, operation: OsdOperation, id: number
     ),
   ]);
   const claims = Object.fromEntries(claimRoles.map((role, index) => [role, found[index]]));
-  const facts = { id, runByRook, workload, node, nodeGone: !host, closing: closeJob.state !== 'Absent', wipeJob };
+  const nodeGone = name !== undefined && isRemoval(spec) && !host;
+  const facts = {
+    id,
+    runByRook,
+    workload,
+    node,
+    nodeGone,
+    host: host && hostOf(host),
+    closing: closeJob.state !== 'Absent',
+    wipeJob,
+  };
   return { facts: { ...facts, claims: claims.data && claimFactsOf(claims.data) }, deployment, holder, claims };
 }
 

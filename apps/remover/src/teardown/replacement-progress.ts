@@ -6,6 +6,7 @@ import {
   failedOsds,
   hasFailed,
   Inventory,
+  isGone,
   nameDisk,
   type PrepareAttempt,
   presentDevice,
@@ -81,7 +82,10 @@ function onNode({ members }: Held, { targetOsd, node }: Member): Backing {
   const old = swappedDisk(targetOsd);
   const destroyed = members.map((one) => one.targetOsd.uuid);
   const advice = old && swapAdvice(targetOsd.node ?? 'its node', status, old, destroyed);
-  const anyDisk = `Put a blank disk into ${targetOsd.node}.`;
+  const staying = targetOsd.fate === 'Rebuild' && targetOsd.disk && !isGone(status, targetOsd.disk) && targetOsd.disk;
+  const anyDisk = staying
+    ? `Leave ${nameDisk(status, staying)} in ${targetOsd.node}: it is prepared again.`
+    : `Put a blank disk into ${targetOsd.node}.`;
   const devices = new Inventory(inventory);
   const isBlank = (disk: DiskRef): boolean => {
     const device = presentDevice(status, disk);

@@ -3,6 +3,7 @@ import { type Held, idsOf, type Member } from '../facts.ts';
 import { enter, foremost, stall, type Step, wait } from '../steps.ts';
 import { replacementProgressOf } from './replacement-progress.ts';
 import { wipeRemark } from './purge.ts';
+import { wipeReturnedDisk } from './wipe.ts';
 
 /**
  * How far the replacement of one OSD id has come. If `phase` is absent, `step` is taken in whatever phase the operation
@@ -52,6 +53,8 @@ function awaitDisk(held: Held, member: Member): Stage {
     const message = `Something else has taken the id of osd.${id}, with the uuid ${osd?.uuid}.`;
     return { step: stall('IdTaken', message, 'Destroy that OSD, or delete this operation.', 2000) };
   }
+  const wiping = wipeReturnedDisk(held, member);
+  if (wiping) return { step: wiping };
   return { phase: 'ReadyForSwap', event: lastingSwap, step: failure ?? wait('WaitingForDisk', swap, hint, 60_000) };
 }
 

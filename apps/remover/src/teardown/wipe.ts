@@ -7,14 +7,14 @@ import {
   type TargetOsd,
   type WipeTask,
 } from '@spirula/api';
-import { describePresentDisk, retryAt } from '@spirula/disks';
+import { describePresentDisk, isGone, presentDevice, retryAt } from '@spirula/disks';
 import { removable } from '@spirula/kube';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
 
-/** Whether replacing this OSD also erases data, on a metadata device, a WAL device or claims. */
+/** Whether replacing this OSD also erases data: its own disk for a rebuild, a metadata device, a WAL device or claims. */
 export const erasesSomething = ({ targetOsd }: Member): boolean =>
-  Boolean(targetOsd.metadataDisk ?? targetOsd.walDisk ?? targetOsd.claims);
+  targetOsd.fate === 'Rebuild' || Boolean(targetOsd.metadataDisk ?? targetOsd.walDisk ?? targetOsd.claims);
 
 /**
  * Returns what the wipe Job has to do on the node of a destroyed OSD, or undefined if no Job is needed. A disk that is
@@ -36,6 +36,8 @@ export function wipeTaskOf(
       if (spec.keepData || (claims && found?.uuid !== targetOsd.uuid))
         return targetOsd.node === undefined ? undefined : on();
       return { ...on(disk, metadataDisk, walDisk), claims: claimRoles.filter((role) => claims?.[role]), vaultKey };
+    case 'Rebuild':
+      return on(disk, metadataDisk, walDisk);
     case 'SwapMetadata':
       return on(disk, walDisk);
     case 'SwapData':
@@ -65,6 +67,18 @@ export function clearAway(held: Held): Step | undefined {
   const step: Step | undefined = unretired ? { kind: 'retire', id: unretired.id } : foremost(steps);
   if (!step || operation.status.phase === 'Wiping') return step;
   return enter('Wiping', `Clearing away what is left of ${osdNames(idsOf(members))}.`);
+}
+
+/** Returns the next step in wiping the disk of a rebuild that was away during the wipe, and has come back unchanged. */
+export function wipeReturnedDisk(held: Held, member: Member): Step | undefined {
+  const { id, targetOsd, node, wipeJob } = member;
+  const { fate, disk, wipe } = targetOsd;
+  if (fate !== 'Rebuild' || !disk || !node) return undefined;
+  const isBack = !isGone(node.status, disk) && presentDevice(node.status, disk)?.signature !== undefined;
+  // Guard: a disk that has missed the wipe of its rebuild is wiped when it is back.
+  if (isBack && wipe?.state === 'Done' && wipe.message !== undefined)
+    return { kind: 'record', fields: amend(held.operation, [id], { wipe: { ...wipe, state: 'Failed' } }) };
+  return isBack || wipeJob.state !== 'Absent' ? followWipe(held, member) : undefined;
 }
 
 function followWipe({ now, operation }: Held, member: Member): Step | undefined {

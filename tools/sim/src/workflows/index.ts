@@ -161,6 +161,20 @@ export const workflows: Record<string, Workflow> = {
       await insist(stage, 'remove', { action: 'Remove', target }, () => !ceph.state.osds[id]);
     },
   },
+  'rebuild two disks to encrypt them': {
+    site: 'four',
+    async run(stage) {
+      const encrypted = ['n1', 'n2', 'n3'].map((name) => ({ name, config: { encryptedDevice: 'true' } }));
+      await stage.editCluster({ storage: { nodes: [...encrypted, { name: 'n4' }] } });
+      const rebuild = async (host: string): Promise<void> => {
+        const { id, uuid } = stage.osdOn(host);
+        const request: Request = { action: 'Rebuild', target: { osds: [id], uuids: [uuid] } };
+        await insist(stage, `rebuild-${id}`, request, () => !stage.world.ceph.withUuid(uuid));
+        await untilBack(stage, id);
+      };
+      await Promise.all([rebuild('n2'), rebuild('n3')]);
+    },
+  },
   'replace a claim': {
     site: 'claims',
     async run(stage) {
