@@ -441,7 +441,7 @@ describe('a blank disk that arrives before anyone has asked for a replacement', 
     expect(itemsOf(stepFor({ notHeld: [id] }, { osds: [down] }))).toMatchObject([{ osds: [{ keptId: undefined }] }]);
   });
 
-  test('goes to a replacement that waits, and not to a neighbour that is down', () => {
+  test('goes to a replacement that waits, or else to an OSD whose disk is gone, and not to a neighbour that is down', () => {
     const other = record({ id: 2, uuid: 'other', disk: device('sdb') });
     const neighbour = {
       record: other,
@@ -453,6 +453,9 @@ describe('a blank disk that arrives before anyone has asked for a replacement', 
     expect(itemsOf(stepFor({ inventory: both }, { osds: [neighbour, waiting] }))).toMatchObject([
       { osds: [{ keptId: 3 }] },
     ]);
+    expect(stepFor({ inventory: both }, { osds: [neighbour, { ...down, record: gone }] })).toMatchObject({
+      fields: { disks: [{}, { heldFor: [3] }] },
+    });
   });
 });
 

@@ -21,9 +21,8 @@ import type { AdmittedOperation } from './admission/admitted-operations.ts';
 export interface Holder {
   name: string;
   running: boolean;
-  /** The ids of its OSDs, if it is a replacement that has destroyed them and only waits for new disks. */
-  awaitsDisksFor?: number[];
-  deleted?: boolean;
+  /** The ids of all its OSDs, if it is a replacement that waits for a new disk for any of them. */
+  readyForSwap?: number[];
 }
 
 export interface Workload {
@@ -112,6 +111,8 @@ export interface Facts {
   osds: OsdFacts[];
   /** The other operations that are under way. */
   admissions: AdmittedOperation[];
+  /** The names of those that have been deleted, and have yet to let go of their OSDs. */
+  deletedOperations?: string[];
   isAdmitted: boolean;
   reservations: DisruptionReservation[];
   ceph: CephFacts | { unreachable: string };

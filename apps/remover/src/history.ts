@@ -1,4 +1,4 @@
-import { isFinal, isPaused, labels, manager, OsdCluster, OsdOperation } from '@spirula/api';
+import { isFinal, isForecast, isHandover, isPaused, labels, OsdCluster, OsdOperation } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import type { Context } from '@spirula/controller';
 import { loadSettings } from '@spirula/controller/settings';
@@ -17,24 +17,24 @@ export function decideHistory(operation: OsdOperation, keepSeconds: number, now:
   if (!isFinal(phase) || metadata.finalizers.length > 0 || metadata.deletionTimestamp) return undefined;
   const endedAt = Date.parse(steps.at(-1)?.at ?? metadata.creationTimestamp);
   const hasExpired = now >= endedAt + keepSeconds * 1000 && published >= steps.length;
-  if (hasExpired && !wouldComeBack(operation)) return 'delete';
+  if (hasExpired && !mightComeBack(operation)) return 'delete';
   return metadata.labels[labels.ended] === phase ? undefined : 'label';
 }
 
-/** Whether something would create the operation again once it was gone, and so have it carried out again. */
-function wouldComeBack(operation: OsdOperation): boolean {
+/** Whether something might create the operation again once it was gone, and so have it carried out again. */
+function mightComeBack(operation: OsdOperation): boolean {
   const { metadata, spec, status } = operation;
-  const isApplied = 'kubectl.kubernetes.io/last-applied-configuration' in metadata.annotations;
-  return (
+  const isOwned =
     gitOpsOf(operation) !== undefined ||
     'meta.helm.sh/release-name' in metadata.annotations ||
     // Argo CD before version 3 marks its objects with this label alone.
-    'app.kubernetes.io/instance' in metadata.labels ||
-    // The same file may be applied again. With uuids, a completed operation would then only be refused.
-    (isApplied && !(spec.target.uuids && status.phase === 'Completed')) ||
-    // One of Spirula's own that was cancelled or refused is the record that it must not be made again.
-    (metadata.labels[labels.managedBy] === manager && status.phase !== 'Completed')
-  );
+    'app.kubernetes.io/instance' in metadata.labels;
+  if (isOwned) return true;
+  // No file can be applied under a generated name, which is what the command gives.
+  if (metadata.generateName !== undefined || isForecast(spec)) return false;
+  // Any other may come from a file that is applied again, or be Spirula's record that a proposal was turned down. That
+  // is harmless only if it names the uuids of OSDs that are gone.
+  return !(status.phase === 'Completed' && spec.target.uuids && !isHandover(spec));
 }
 
 export async function reconcileHistory({ kube }: Context, { namespace, name }: Key): Promise<Outcome> {

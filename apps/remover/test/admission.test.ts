@@ -1,12 +1,13 @@
 import { annotations, labels, type OsdCluster, type OsdOperationSpec, type Target } from '@spirula/api';
 import { cluster, device, metadata, operation, osdNode, record } from '@spirula/api/fixtures';
+import { cephOsd } from '@spirula/ceph/fixtures';
 import { Claim } from '@spirula/kube';
 import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
 import { type Holder } from '../src/facts.ts';
 import { resolvedTargetOf } from '../src/observe/target.ts';
-import { type Change, destroyed, factsFor, forecastResult, type Row, stepFor } from './helpers.ts';
+import { type Change, destroyed, factsFor, forecastResult, type Row, running, stepFor } from './helpers.ts';
 
 const unforeseen: Change = {
   status: { phase: undefined, osds: undefined },
@@ -210,13 +211,26 @@ describe('an OSD whose replacement waits for a disk', () => {
     ...fresh,
     spec: remove,
     osd: destroyed,
-    workload: { readyForSwap: true, holder: { name: 'x', running: true, awaitsDisksFor: [3], ...holder } },
+    workload: { readyForSwap: true, holder: { name: 'x', running: true, readyForSwap: [3], ...holder } },
   });
   test.each<Row>([
     ['is removed in its place', waiting(), 'supersede x'],
-    ['once that has let go', waiting({ deleted: true }), 'wait Superseding'],
-    ['but not if that has other OSDs too', waiting({ awaitsDisksFor: [3, 4] }), 'enter AlreadyHeld'],
-    ['nor if it has found a disk', waiting({ awaitsDisksFor: undefined }), 'enter AlreadyHeld'],
+    [
+      'once that has let go',
+      {
+        ...waiting(),
+        admissions: [{ ...admission('host n1', 'old'), name: 'x', osds: [{ id: 3, uuid: 'old' }] }],
+        deletedOperations: ['x'],
+      },
+      'wait Superseding',
+    ],
+    ['also if that has another OSD, which is back', waiting({ readyForSwap: [2, 3] }), 'supersede x'],
+    [
+      'but not if that waits for another disk too',
+      { ...waiting({ readyForSwap: [3, 4] }), map: { osds: [3, 4].map((id) => cephOsd({ id, ...destroyed })) } },
+      'enter AlreadyHeld',
+    ],
+    ['nor if it has found a disk', waiting({ readyForSwap: undefined }), 'enter AlreadyHeld'],
     ['is not replaced twice', { ...waiting(), spec: {} }, 'enter AlreadyHeld'],
     [
       'keeps its replacement if the removal is refused',
@@ -247,6 +261,19 @@ describe('a rebuild', () => {
       'is refused if the spec would not take the disk again',
       { ...rebuild, settings: readSettings({}) },
       'enter NotRebuildable',
+    ],
+    [
+      'or if it names two disks',
+      {
+        ...rebuild,
+        second: { workload: { holder: undefined, record: record({ id: 4, uuid: 'other', disk: undefined }) } },
+      },
+      'enter NotRebuildable',
+    ],
+    [
+      'stops no OSD if the spec has changed during the drain',
+      { ...running, spec: rebuild.spec, seen: rebuild.seen, status: { phase: 'Draining' } },
+      'stall NotRebuildable',
     ],
     ['waits for another that has destroyed its OSD', { ...rebuild, admissions: [refilling] }, 'wait WaitingForTurn'],
     ['and for backfill', { ...rebuild, cluster: withPgs(false) }, 'wait NotClean'],

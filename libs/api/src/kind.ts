@@ -8,6 +8,7 @@ export type StringMap = z.infer<typeof StringMap>;
 
 export const Metadata = z.object({
   name: z.string(),
+  generateName: z.string().optional(),
   namespace: z.string().default(''),
   uid: z.string(),
   resourceVersion: z.string(),

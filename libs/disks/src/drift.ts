@@ -1,7 +1,7 @@
 import { type Device, type Drift, type OsdNodeStatus, type OsdRecord, osdNames, plural } from '@spirula/api';
 import type { OsdConfig, Settings } from '@spirula/storage-spec';
 import { historyOf } from './history.ts';
-import { Inventory } from './inventory.ts';
+import { cephVolumeOf, Inventory } from './inventory.ts';
 import { entryFor, type Host } from './nodes.ts';
 import { planNode, statedClass } from './plan.ts';
 import { choose } from './select.ts';
@@ -74,10 +74,13 @@ export function rebuildObstacle(
   );
   const history = historyOf({ ...status, osds }, now, host.name);
   const disks = Map.groupBy(leaving, ({ disk }) => disk?.id ?? '');
+  const volumeUuids = leaving.flatMap(({ volumes = [] }) =>
+    volumes.flatMap((path) => cephVolumeOf({ path })?.uuid ?? []),
+  );
   const plan = planNode(settings, host, status.inventory ?? [], {
     ...history,
     reclaimable: new Set([...history.reclaimable, ...disks.keys()]),
-    leftovers: new Set([...history.leftovers, ...uuids]),
+    leftovers: new Set([...history.leftovers, ...uuids, ...volumeUuids]),
   });
   for (const [id, own] of disks) {
     const names = osdNames(own.map((osd) => osd.id));
@@ -85,7 +88,7 @@ export function rebuildObstacle(
     if (!planned) return `The disk of ${names} is offline or gone. Run "spirula replace" instead.`;
     if (!planned.create) return `The disk of ${names} would not be taken again: ${planned.reason.replace(/\.$/, '')}.`;
     if (planned.create.count < own.length)
-      return `The spec gives the disk of ${names} only ${plural(planned.create.count, 'OSD')}. Remove the others first.`;
+      return `The spec gives the disk of ${names} only ${plural(planned.create.count, 'OSD')}. Run "spirula remove" for the disk, and then "spirula disks reuse".`;
   }
   return undefined;
 }

@@ -82,7 +82,7 @@ export function historyOf(status: OsdNodeStatus, now: number, node = 'NODE'): Hi
   const dirty = failures.filter((failure) => failure.dirty);
   return {
     osds: osds.filter(({ state }) => state !== 'Destroyed'),
-    keptDatabases: osds.filter(wantsDatabase).length,
+    keptDatabases: Math.round(osds.filter(wantsDatabase).reduce((sum, osd) => sum + successorsOf(osd), 0)),
     barred,
     reclaimable: new Set(dirty.map(({ disk }) => disk.id)),
     leftovers: new Set(dirty.flatMap((failure) => failure.osds.map(({ uuid }) => uuid))),
@@ -93,6 +93,12 @@ function wantsDatabase({ state, metadataDisk, fate, drift = [] }: NodeOsd): bool
   if (fate === 'Remove') return false;
   const moving = drift.find(({ setting }) => setting === 'metadataDevice');
   return moving ? moving.wants !== undefined : state === 'Destroyed' && metadataDisk !== undefined;
+}
+
+/** How many OSDs a rebuild makes for each one that the disk has now. */
+function successorsOf({ drift = [] }: NodeOsd): number {
+  const { has = 1, wants = 1 } = drift.find(({ setting }) => setting === 'osdsPerDevice') ?? {};
+  return Number(wants) / Number(has);
 }
 
 function stillBarred(failure: Failure, device: Device, now: number): string | undefined {

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { type Device, formatBytes, type OsdRecord, plural } from '@spirula/api';
 import { GiB, MiB } from '@spirula/storage-spec';
 import { cephVolumeOf, type Inventory } from './inventory.ts';
@@ -87,7 +88,9 @@ function databaseSizes(device: Device, { inventory, residents, leftovers }: Meta
   const sizes = new Map(residents.map(({ uuid, databaseBytes }) => [`db/${uuid}`, databaseBytes ?? 0]));
   for (const child of inventory.childrenOf(device)) {
     const volume = cephVolumeOf(child);
-    if (volume && !leftovers.has(volume.uuid)) sizes.set(`${volume.role}/${volume.uuid}`, child.sizeBytes ?? 0);
+    // The volume of an adopted OSD may be named after a uuid of its own.
+    const owner = residents.find(({ volumes }) => volumes?.includes(basename(child.path)))?.uuid ?? volume?.uuid;
+    if (volume && !leftovers.has(volume.uuid)) sizes.set(`${volume.role}/${owner}`, child.sizeBytes ?? 0);
   }
   return [...sizes.values()];
 }

@@ -1,4 +1,4 @@
-import type { NodeOsd, OsdNodeStatus } from '@spirula/api';
+import { type Device, type NodeOsd, type OsdNodeStatus } from '@spirula/api';
 import { device, GiB, record } from '@spirula/api/fixtures';
 import { readSettings, type Settings } from '@spirula/storage-spec';
 import { expect, test } from 'vitest';
@@ -54,4 +54,17 @@ test('the first OSD that is rebuilt for a metadata device leaves room for the ot
   };
   const { disks } = planNode(settingsFor({ metadataDevice: 'nvme0n1' }), host, status.inventory, historyOf(status, 0));
   expect(disks.flatMap(({ create }) => create?.databaseBytes ?? [])).toEqual([10 * GiB - 4 * 2 ** 20]);
+});
+
+test('the databases of adopted OSDs count once, although their volumes are not named after the OSDs', () => {
+  const databaseBytes = 9 * GiB;
+  const [one, other] = [adopted(3, first), adopted(4, second)];
+  function adopted(id: number, disk: Device): NodeOsd {
+    return osdOn(id, disk, { metadataDisk: refOf(fast), databaseBytes, volumes: [`ceph--group-osd--db--own${id}`] });
+  }
+  const volumes = [one, other].map(({ id, volumes: [name] = [] }) =>
+    device(`dm-${id}`, { type: 'lvm', path: `/dev/mapper/${name}`, parents: [fast.name], sizeBytes: databaseBytes }),
+  );
+  const status = { osds: [one, other], inventory: [first, second, { ...fast, signature: 'LVM2_member' }, ...volumes] };
+  expect(rebuildObstacle(settingsFor({ metadataDevice: 'nvme0n1' }), host, status, [one], 0)).toBeUndefined();
 });

@@ -146,7 +146,7 @@ async function recordsOf(session: Session, { action, target }: OsdOperationSpec)
   return records;
 }
 
-export function requireConsent(status: OsdOperationStatus): void {
+function requireConsent(status: OsdOperationStatus): void {
   if (!status.forecast || !goesAhead(status.forecast))
     throw new Error(`Refused: ${reconcileStatusOf(status)?.message}`);
 }

@@ -1,13 +1,25 @@
-import { needsRebuild, type NodeOsd, type OsdNode, type OsdOperationSpec, plural } from '@spirula/api';
+import {
+  goesAhead,
+  needsRebuild,
+  type NodeOsd,
+  osdIdsOf,
+  osdNames,
+  type OsdNode,
+  type OsdOperation,
+  type OsdOperationSpec,
+  plural,
+  reconcileStatusOf,
+} from '@spirula/api';
 import { describeDrift } from '@spirula/disks';
 import { pause } from '@spirula/runtime';
 import { UsageError } from '../errors.ts';
 import { confirm, requireTerminal } from '../operations/confirm.ts';
 import { preview, summary } from '../operations/preview.ts';
+import { watch } from '../operations/running.ts';
 import { remark, show } from '../output.ts';
 import { Session } from '../session.ts';
 import { findNode } from './disks.ts';
-import { operate, type OperateOptions, requireConsent, submit } from './operate.ts';
+import { operate, type OperateOptions, submit } from './operate.ts';
 
 export interface RebuildOptions extends OperateOptions {
   drifted?: boolean;
@@ -40,6 +52,9 @@ export async function rebuild(names: string[], options: RebuildOptions): Promise
     throw new UsageError('--cancel, --follow and --wait need an OSD, because each disk has an operation of its own.');
 
   const session = await Session.open(options);
+  // A rebuild that an interrupted run has left is followed to its end first, because forecasts would count it as a loss.
+  for (const operation of options.dryRun ? [] : await session.runningOperations())
+    if (operation.spec.action === 'Rebuild') await watch(session, operation, options);
   const disks = (await comparedNodes(session, node))
     .flatMap(({ status }) => [...Map.groupBy(status.osds ?? [], ({ disk }) => disk?.id).values()])
     .filter((osds) => !drifted || osds.some(needsRebuild));
@@ -53,28 +68,42 @@ export async function rebuild(names: string[], options: RebuildOptions): Promise
     acceptDegraded,
     pace,
   });
-  // One that an earlier run has begun goes on by itself, and the others wait for it.
-  const waiting = disks.filter((osds) => osds.every(({ heldBy }) => heldBy === undefined));
-  for (const [osd] of disks.filter((osds) => !waiting.includes(osds)))
-    remark(`osd.${osd?.id} is passed over, because the operation ${osd?.heldBy} holds it.`);
+  const running = await session.runningOperations();
+  const operationOn = (osds: NodeOsd[]): OsdOperation | undefined =>
+    running.find((operation) => osds.some(({ id }) => osdIdsOf(operation).includes(id)));
+  const passOver = (osds: NodeOsd[], why: string): void => {
+    remark(`Not rebuilt: ${osdNames(osds.map(({ id }) => id))}. ${why}`);
+    process.exitCode = 1;
+  };
 
   const rebuilds = [];
   const lines: string[] = [];
-  for (const osds of options.yes && !options.dryRun ? [] : waiting) {
+  for (const osds of disks) {
+    const other = operationOn(osds);
+    if (other) {
+      passOver(osds, `The operation ${other.metadata.name} is at work on it.`);
+      continue;
+    }
     const spec = specFor(osds);
     const status = await preview(session, spec);
-    requireConsent(status);
-    const { drift } = osds[0] ?? {};
-    rebuilds.push({ spec, drift, forecast: status.forecast });
+    const { forecast } = status;
+    if (!forecast || !goesAhead(forecast)) {
+      passOver(osds, reconcileStatusOf(status)?.message ?? '');
+      continue;
+    }
+    const drift = osds[0]?.drift;
+    rebuilds.push({ spec, drift, forecast });
     lines.push(
-      ...summary(spec, status.preview ?? [], status.forecast),
+      ...summary(spec, status.preview ?? [], forecast),
       ...(drift ? [`Differs:      ${describeDrift(drift)}`] : []),
       '',
     );
   }
   if (options.dryRun) return show(options, { dryRun: true, rebuilds }, () => [...lines, 'Nothing was changed.']);
-  await confirm(session.kube, options, lines, `Rebuild ${plural(waiting.length, 'disk')}, one after the other?`);
-  if (waiting.length > 1)
+  if (rebuilds.length > 0)
+    await confirm(session.kube, options, lines, `Rebuild ${plural(rebuilds.length, 'disk')}, one after the other?`);
+  if (rebuilds.length > 1)
     remark('If this command is interrupted, the rebuild that is under way goes on, and no other begins.');
-  for (const osds of waiting) await submit(session, specFor(osds), options);
+  // Any failure from here on ends the run, since a cancel or a fault should not be followed by more destroys.
+  for (const { spec } of rebuilds) await submit(session, spec, options);
 }

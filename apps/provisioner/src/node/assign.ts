@@ -12,15 +12,21 @@ export const bayOf = ({ links }: Device): string | undefined =>
   links.filter((link) => link.startsWith('/dev/disk/by-path/')).toSorted()[0];
 
 /** Scores how badly a disk suits a claimant. Lower is better, and the first number that differs decides. */
-function misfit({ device, create }: PlannedDisk, { osds: [osd], state }: Claimant, failures: number): number[] {
+function misfit(
+  { device, create }: PlannedDisk,
+  { osds: [osd], state, hasDisk }: Claimant,
+  failures: number,
+): number[] {
   const { link, sizeBytes } = osd.bay ?? {};
   const sizeGap = sizeBytes && device.sizeBytes ? Math.abs(Math.log(device.sizeBytes / sizeBytes)) : 0;
   return [
     Number(device.id !== osd.disk?.id),
     failures,
     Number(link === undefined || bayOf(device) !== link),
-    // An OSD that is merely down must not keep a disk from a replacement that someone has asked for.
+    // An OSD that is merely down must not keep a disk from a replacement that someone has asked for, nor from
+    // an OSD whose disk is gone.
     Number(state === 'Failed'),
+    Number(state === 'Failed' && hasDisk),
     Number(create?.osdSettings.deviceClass !== osd.deviceClass),
     // Sizes are compared in steps of 5%, since disks of one nominal size differ a little between makers.
     Math.round(sizeGap * 20),

@@ -14,6 +14,8 @@ export interface Claimant {
   state: 'Vacant' | 'Replacing' | 'Failed';
   /** Whether the OSDs are to be made again on the data disk that they had, which is still present. */
   keepsDisk: boolean;
+  /** Whether that disk is present and online. */
+  hasDisk: boolean;
 }
 
 /** Returns the OSDs of a node that have a claim to its next blank disks. `entries` are their records in the OsdNode. */
@@ -37,8 +39,10 @@ export function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOs
   return [...Map.groupBy(waiting, ({ record }) => record.disk?.id)].flatMap(([disk, group]): Claimant[] => {
     const [first, ...others] = entries.filter(({ id }) => group.some(({ record }) => record.id === id));
     const present = node.status.inventory?.some(({ id, offline }) => id === disk && !offline) ?? false;
-    const keepsDisk = (first?.fate === 'SwapMetadata' || first?.fate === 'Rebuild') && present;
+    // If the disk of a rebuild cannot be prepared, any other may take its place.
+    const isFaulty = node.status.failures?.some((failure) => failure.disk.id === disk) ?? false;
+    const keepsDisk = present && (first?.fate === 'SwapMetadata' || (first?.fate === 'Rebuild' && !isFaulty));
     const state = group.every(isVacant) ? 'Vacant' : group.some(isReplaced) ? 'Replacing' : 'Failed';
-    return first ? [{ osds: [first, ...others], state, keepsDisk }] : [];
+    return first ? [{ osds: [first, ...others], state, keepsDisk, hasDisk: present }] : [];
   });
 }

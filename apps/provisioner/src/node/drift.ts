@@ -24,8 +24,14 @@ export function withDrift({ scope, host, node, classes }: NodeFacts, osds: NodeO
 function fixFor(id: number, drift: Drift[]): string {
   const wanted = drift.find(({ setting }) => setting === 'deviceClass')?.wants;
   const commands = `ceph osd crush rm-device-class osd.${id}; ceph osd crush set-device-class ${wanted} osd.${id}`;
+  const hasTooMany = drift.some(
+    ({ setting, has, wants }) => setting === 'osdsPerDevice' && Number(has) > Number(wants),
+  );
+  const remake = hasTooMany
+    ? 'Run "spirula remove" for its disk, and then "spirula disks reuse".'
+    : '"spirula rebuild --drifted" makes it again.';
   return [
-    ...(needsRebuild({ drift }) ? ['"spirula rebuild --drifted" makes it again.'] : []),
+    ...(needsRebuild({ drift }) ? [remake] : []),
     ...(wanted === undefined ? [] : [`"${commands}" changes its class, which may move its data.`]),
   ].join(' ');
 }

@@ -1,7 +1,8 @@
-import { isFinal, operationFinalizer, OsdOperation } from '@spirula/api';
+import { isFinal, operationFinalizer, OsdOperation, rookAnnotations } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { type Context, enterPhase, publishSteps, setReconcileStatus } from '@spirula/controller';
 import { ofOperation, releaseOf, reservationsFor } from '@spirula/disruptions';
+import { Deployment } from '@spirula/kube';
 import { idsOf } from '../facts.ts';
 import { known, type Observation } from '../observe/observe.ts';
 import type { Action } from '../steps.ts';
@@ -53,14 +54,16 @@ export async function act(context: Context, observation: Observation, step: Acti
       ]);
       return undefined;
     }
-    case 'supersede':
+    case 'supersede': {
+      const held = osds.filter(({ holder }) => holder?.metadata.name === step.operation);
+      // Rook's annotation would have the replacement made again.
+      for (const { deployment } of held)
+        if (deployment && rookAnnotations.replace in deployment.metadata.annotations)
+          await kube.patch(Deployment, deployment, { metadata: { annotations: { [rookAnnotations.replace]: null } } });
       // The deletion is a compare-and-set, and so fails if the replacement has found a disk since it was read.
-      await kube.remove(
-        OsdOperation,
-        known(osds.find(({ holder }) => holder?.metadata.name === step.operation)?.holder),
-        'Background',
-      );
+      await kube.remove(OsdOperation, known(held[0]?.holder), 'Background');
       return undefined;
+    }
     case 'dropAdmission':
       await admissions.write({ [uid]: null });
       return undefined;

@@ -54,7 +54,11 @@ async function actOnOsd(kube: Kube, observation: Observation, seen: SeenOsd, ste
     }
     case 'offerForSwap':
       await deleteSecret(kube, operation, cephxKeysName(targetOsd().uuid));
-      return annotate({ [annotations.readyForSwap]: 'true', [rookAnnotations.readyForSwap]: 'true' });
+      // Rook's annotation tells other tools that the disk can be pulled, which that of a rebuild must not be.
+      return annotate({
+        [annotations.readyForSwap]: 'true',
+        ...(targetOsd().fate !== 'Rebuild' && { [rookAnnotations.readyForSwap]: 'true' }),
+      });
     case 'scale':
       return patch({ spec: { replicas: step.replicas } });
     case 'deleteDeployment':

@@ -6,7 +6,7 @@ import { noUpmap } from '../teardown/pace.ts';
 import { type AdmittedOperation, stillDraining } from './admitted-operations.ts';
 import { awaitApproval } from './proposal.ts';
 import { rebuildRefusal, waitForQuiet } from './rebuild.ts';
-import { supersede } from './supersede.ts';
+import { awaitRelease, supersede } from './supersede.ts';
 import { osdRefusal, setRefusal, targetOsdOf } from './target-osds.ts';
 import { waitForTurn } from './turn.ts';
 
@@ -22,7 +22,7 @@ export function admit(facts: Facts): Step {
   if ('unreachable' in ceph) return unreachable(ceph.unreachable);
   if ('reason' in resolvedTarget) return refuse(resolvedTarget);
 
-  const unsettled = awaitProvisioner(facts, ceph, resolvedTarget);
+  const unsettled = awaitProvisioner(facts, ceph, resolvedTarget) ?? awaitRelease(facts);
   if (unsettled) return unsettled;
   const refusal =
     osds.map((osd) => osdRefusal(facts, ceph, osd)).find(Boolean) ??
@@ -71,7 +71,8 @@ function awaitProvisioner(
     : undefined;
 }
 
-function begin(facts: Facts, { map, crush }: CephFacts, targetOsds: TargetOsd[]): Step {
+function begin(facts: Facts, ceph: CephFacts, targetOsds: TargetOsd[]): Step {
+  const { map, crush } = ceph;
   const { operation, settings, admissions, isAdmitted, forecastResult } = facts;
   const { metadata, spec, status } = operation;
   const ids = idsOf(targetOsds);
@@ -98,7 +99,7 @@ function begin(facts: Facts, { map, crush }: CephFacts, targetOsds: TargetOsd[])
     return refuse({ reason: forecast.verdict, message: forecast.message }, { forecast, preview: targetOsds });
   if (queued) return { ...queued, fields: { forecast, preview: targetOsds } };
 
-  const superseding = supersede(facts);
+  const superseding = supersede(facts, ceph);
   if (superseding) return superseding;
 
   const [only, second] = targetOsds;

@@ -17,8 +17,11 @@ export function rebuildRefusal({ operation, osds, settings, now }: Facts): Refus
   const [first] = own;
   if (!first) return undefined;
   const { node, host } = first;
-  if (own.some((osd) => osd.node?.spec.node !== node?.spec.node))
-    return refusal('One rebuild takes OSDs of one node. "spirula rebuild --drifted" goes through several in turn.');
+  const disks = new Set(own.map(({ workload }) => `${workload?.record.node}/${workload?.record.disk?.id}`));
+  if (disks.size > 1)
+    return refusal(
+      'One rebuild takes the OSDs of one disk. "spirula rebuild" with --node or --drifted takes several in turn.',
+    );
   if (!node || !host) return refusal(`The Node of osd.${first.id} is gone.`);
   const records = own.flatMap(({ workload }) => workload?.record ?? []);
   const obstacle = rebuildObstacle(settings, host, node.status, records, now);

@@ -16,17 +16,17 @@ import {
 } from '@spirula/api';
 import { endsWithDisk, rookClaims } from '@spirula/disks';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts, type Workload } from '../facts.ts';
-import { givesWay } from './supersede.ts';
+import { givesWay, idsWithoutDisk } from './supersede.ts';
 
 /**
  * Returns the reason why the operation cannot act on this OSD, if there is one. An operation that only forecasts also
  * accepts OSDs that other tools run.
  */
-export function osdRefusal(facts: Facts, { map }: CephFacts, seen: OsdFacts): Refusal | undefined {
+export function osdRefusal(facts: Facts, ceph: CephFacts, seen: OsdFacts): Refusal | undefined {
   const { operation, admissions, settings, resolvedTarget } = facts;
   const { metadata, spec } = operation;
   const { id, workload, node } = seen;
-  const osd = map.osds.find((one) => one.id === id);
+  const osd = ceph.map.osds.find((one) => one.id === id);
   const removal = isRemoval(spec);
   if (!osd && !(removal && workload))
     return { reason: 'UnknownOsd', message: `Ceph has no osd.${id}. "spirula disks" lists the OSDs.` };
@@ -47,10 +47,12 @@ export function osdRefusal(facts: Facts, { map }: CephFacts, seen: OsdFacts): Re
   const holding = holder?.running
     ? holder
     : admissions.find(({ osds }) => osds.some(({ uuid }) => uuid === record.uuid));
-  if (holding && holding.name !== metadata.name && !givesWay(facts, holder)) {
-    const all = holder?.awaitsDisksFor?.map((one) => `osd.${one}`).join(' ');
+  if (holding && holding.name !== metadata.name && !givesWay(facts, ceph, workload)) {
+    const all = idsWithoutDisk(ceph, workload)
+      .map((one) => `osd.${one}`)
+      .join(' ');
     const fix =
-      all !== undefined
+      all !== ''
         ? `If no new disk will come, run "spirula remove ${all}".`
         : `Let it finish${workload.readyForSwap ? '' : ', or cancel it'}.`;
     return { reason: 'AlreadyHeld', message: `The operation ${holding.name} already holds osd.${id}. ${fix}` };

@@ -45,7 +45,7 @@ export async function observe(kube: Kube, connections: Connections, operation: O
   const others = [...admissions.entries].filter(([uid]) => uid !== metadata.uid);
   const [osds, running] = await Promise.all([
     Promise.all(ids.map((id) => observeOsd(kube, operation, id))),
-    Promise.all(others.map(([uid, { name }]) => isRunning(kube, namespace, name, uid))),
+    Promise.all(others.map(([uid, { name }]) => ifRunning(kube, namespace, name, uid))),
   ]);
 
   const reservations = [...disruptions.entries.values()];
@@ -63,6 +63,7 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     resolvedTarget,
     osds: osds.map(({ facts }) => facts),
     admissions: others.filter((_, index) => running[index]).map(([, admission]) => admission),
+    deletedOperations: running.flatMap((other) => (other?.metadata.deletionTimestamp ? other.metadata.name : [])),
     isAdmitted: admissions.entries.has(metadata.uid),
     reservations,
   };
@@ -92,9 +93,9 @@ export function ifSameCluster(answers: CephFacts, osds: OsdFacts[]): Facts['ceph
   };
 }
 
-async function isRunning(kube: Kube, namespace: string, name: string, uid: string): Promise<boolean> {
+async function ifRunning(kube: Kube, namespace: string, name: string, uid: string): Promise<OsdOperation | undefined> {
   const operation = await kube.get(OsdOperation, namespace, name);
-  return operation?.metadata.uid === uid && !isFinal(operation.status.phase);
+  return operation?.metadata.uid === uid && !isFinal(operation.status.phase) ? operation : undefined;
 }
 
 export function known<T>(value: T | undefined): T {

@@ -97,8 +97,7 @@ function holderOf(name: string, operation: OsdOperation | undefined): Holder {
   return {
     name,
     running: true,
-    awaitsDisksFor: operation.status.phase === 'ReadyForSwap' ? osdIdsOf(operation) : undefined,
-    deleted: operation.metadata.deletionTimestamp ? true : undefined,
+    readyForSwap: operation.status.phase === 'ReadyForSwap' ? osdIdsOf(operation) : undefined,
   };
 }
 

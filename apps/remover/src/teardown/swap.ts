@@ -55,7 +55,24 @@ function awaitDisk(held: Held, member: Member): Stage {
   }
   const wiping = wipeReturnedDisk(held, member);
   if (wiping) return { step: wiping };
-  return { phase: 'ReadyForSwap', event: lastingSwap, step: failure ?? wait('WaitingForDisk', swap, hint, 60_000) };
+  return {
+    phase: 'ReadyForSwap',
+    event: lastingSwap,
+    step: failure ?? notTakenAgain(held, member) ?? wait('WaitingForDisk', swap, hint, 60_000),
+  };
+}
+
+/** The node's status may lag behind a wipe by this much. */
+const inventoryLagMs = 50_000;
+
+/** Returns a stall if the provisioner passes over the wiped disk of a rebuild. */
+function notTakenAgain({ now, operation }: Held, { id, targetOsd, node }: Member): Step | undefined {
+  const { fate, disk } = targetOsd;
+  const row = node?.status.disks?.find((one) => one.id === disk?.id);
+  const waitedMs = now - Date.parse(operation.status.steps?.at(-1)?.at ?? '');
+  if (fate !== 'Rebuild' || row?.use !== 'skip' || !(waitedMs > inventoryLagMs)) return undefined;
+  const message = `The disk of osd.${id} is not taken again: ${row.reason.replace(/\.$/, '')}.`;
+  return stall('NotRebuildable', message, `Correct that, or run "spirula remove osd.${id}" to give the id up.`);
 }
 
 /** Frees an id that a prepare took before it failed. The OSD that it made never ran, so destroying it loses nothing. */

@@ -1,4 +1,5 @@
 import { isIrreversible, isRemoval, needsClose, osdNames, osdsAre, plural } from '@spirula/api';
+import { rebuildRefusal } from '../admission/rebuild.ts';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { amend, enter, stall, type Step, wait } from '../steps.ts';
 import { startDrain } from './drain.ts';
@@ -48,6 +49,10 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
   if (gate.wait && phase === 'Draining') return withProgress(held, gate.wait);
   if (gate.wait && scaledUp.length > 0)
     return enter('Draining', `${osdsAre(idsOf(scaledUp))} still running, and not safe to stop.`);
+  // A drain can take days, in which the spec or the node may have changed.
+  const obstacle = phase === 'Draining' && live.length > 0 ? rebuildRefusal(held) : undefined;
+  if (obstacle)
+    return stall(obstacle.reason, obstacle.message, 'Nothing is destroyed. Correct that, or cancel this operation.');
   if (phase !== 'Stopping') {
     const grounds = gate.forced
       ? `Every PG is active and has min_size complete copies without ${names}, and acceptDegraded is set`
