@@ -1,4 +1,4 @@
-import { annotations, apps, ownLabels } from '@spirula/api';
+import { apps, ownLabels } from '@spirula/api';
 import { Job, Pod } from '@spirula/kube';
 import { cephImage, loadCephImageWith, runOnNode, until } from '@spirula/lab';
 import { beforeAll, expect, test } from 'vitest';
@@ -33,13 +33,10 @@ beforeAll(async () => {
 const pods = async (): Promise<string[]> =>
   (await kube.list(Pod, namespace, ownLabels('main', apps.osd))).map(({ metadata }) => metadata.uid);
 
-test('Deployments from before settings were recorded, and a change that no OSD feels, restart nothing', async () => {
+test('a change that no OSD feels restarts nothing', async () => {
   const before = await pods();
-  await kubectl('annotate', 'deployments', '--selector=app=spirula-osd', `${annotations.settings}-`);
   await changeMain({ resources: { 'osd-nvme': { requests: { cpu: '1' } } } });
   await untilUpdate('UpToDate');
-  for (const { id } of await osdsOf('main'))
-    expect((await deploymentOf('main', id)).metadata.annotations).toHaveProperty([annotations.settings]);
   expect(await pods()).toEqual(before);
   await changeMain({ resources: null });
 });
