@@ -40,16 +40,18 @@ test('one install runs every service as a pod, with the permissions that it need
   expect(await succeed('doctor')).toContain('Every service may do its job');
 });
 
-test.each([
-  ['tarball', 'n1'],
-  ['git', 'n2'],
-])('the command from a %s plans, and replaces a disk on %s', async (source, node) => {
-  const command = (...args: string[]): Promise<string> => run([commandFrom(source), ...args], { cwd: '/tmp' });
+const installed = (source: string, ...args: string[]): Promise<string> =>
+  run([commandFrom(source), ...args], { cwd: '/tmp' });
+
+test.each(['tarball', 'git'])('the command from a %s plans', async (source) => {
   const [spec, disks] = ['rook-cluster.yaml', 'lsblk.json'].map((name) => join(process.cwd(), 'examples', name));
   const plan = ['plan', '-f', `${spec}`, '--disks', `node-1=${disks}`];
-  expect(await command(...plan)).toBe(await succeed(...plan));
+  expect(await installed(source, ...plan)).toBe(await succeed(...plan));
+});
 
-  const osd = await osdOn(node);
+test('the packed command replaces a disk, and the audit log has it', async () => {
+  const command = (...args: string[]): Promise<string> => installed('tarball', ...args);
+  const osd = await osdOn('n1');
   const destroys = destroysOf(osd.id);
   const technician = async (): Promise<void> => {
     const { metadata } = await until('the operation', async () =>

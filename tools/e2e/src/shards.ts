@@ -15,7 +15,7 @@ export const shards: Record<string, Shard> = {
   replacement: { lab: { nodes: 3 }, scenarios: ['core', 'refusals', 'cancel', 'crashes'] },
   removal: { lab: { nodes: 3 }, scenarios: ['idle', 'forecasts', 'degraded', 'rook-annotations'] },
   failures: { lab: { nodes: 3 }, scenarios: ['dead-disk', 'runbook', 'health', 'ui'] },
-  restarts: { lab: { nodes: 3 }, scenarios: ['updates', 'drains'] },
+  restarts: { lab: { nodes: 4 }, scenarios: ['updates', 'drains'] },
   // These have their OSDs on the last node, and the rest of Ceph is plain processes.
   disks: { lab: { nodes: 1 }, scenarios: ['layouts', 'disk-identity', 'killed-prepare', 'renamed-disks'] },
   volumes: { lab: { nodes: 1 }, scenarios: ['device-sets', 'claims', 'rebuild'] },
