@@ -4,7 +4,7 @@ import { type History, noHistory } from './history.ts';
 import { Inventory, minimumDataBytes } from './inventory.ts';
 import { type MetadataFacts, metadataObstacle, share, type Tenant } from './metadata.ts';
 import { entryFor, type Host, hostnameOf, type NodeObstacle, nodeObstacle } from './nodes.ts';
-import { choose, missOf, namesOneDisk, whyNotNamed } from './select.ts';
+import { choose, excludedBy, missOf, namesOneDisk, whyNotNamed } from './select.ts';
 import { crushLocation } from './topology.ts';
 
 export interface NewOsds {
@@ -65,6 +65,7 @@ class Planner {
   readonly #host: Host;
   readonly #inventory: Inventory;
   readonly #history: History;
+  #excluded = new Set<Device>();
 
   constructor(host: Host, inventory: Inventory, history: History) {
     this.#host = host;
@@ -106,6 +107,9 @@ class Planner {
     this.warnings.push(...choices.warnings);
     const metadataDevices = this.#metadataDevices(selection);
     const reserved = new Set([...metadataDevices.keys()].flatMap((name) => this.#inventory.allNamed(name)));
+
+    // An excluded disk takes no databases either. One that has some already keeps them, and takes no more.
+    this.#excluded = excludedBy(selection, this.#inventory);
 
     const candidates: Candidate[] = [];
     for (const device of this.#inventory.devices) {
@@ -204,7 +208,9 @@ class Planner {
     const obstacle =
       verdict && verdict.use !== 'metadata'
         ? verdict.reason
-        : (this.#barred(device) ?? metadataObstacle(device, facts));
+        : this.#excluded.has(device)
+          ? 'it is listed in excludeDevices'
+          : (this.#barred(device) ?? metadataObstacle(device, facts));
     if (obstacle !== undefined) {
       this.#skip(device, obstacle);
       for (const candidate of candidates)

@@ -24,6 +24,7 @@ export interface Choices {
 export function choose(selection: Selection, inventory: Inventory, node: string): Choices {
   const first = selection.devices ? byList(selection, inventory, node) : byPattern(selection, inventory);
   const { deviceSelector } = selection;
+  const excluded = excludedBy(selection, inventory);
   const of = (device: Device): Choice => {
     const choice = first.of(device);
     const mismatch = 'config' in choice && deviceSelector && selectorMismatch(deviceSelector.value, device);
@@ -37,7 +38,19 @@ export function choose(selection: Selection, inventory: Inventory, node: string)
   const message = unseen
     ? `It cannot be checked offline: it matches none of the links that can be worked out for ${node}.`
     : `It matches no disk on ${node}. ${disksOn(inventory)}`;
-  return { of, warnings: [...first.warnings, ...(idle ? [{ path: idle.path, message }] : [])] };
+  return {
+    of: (device) => (excluded.has(device) ? { not: 'it is listed in excludeDevices' } : of(device)),
+    warnings: [...first.warnings, ...(idle ? [{ path: idle.path, message }] : [])],
+  };
+}
+
+/** Returns every device that a name in excludeDevices fits, with all that lies on it. */
+export function excludedBy({ excludeDevices }: Selection, inventory: Inventory): Set<Device> {
+  const named = excludeDevices.flatMap((value) => [
+    ...inventory.allNamed(value),
+    ...inventory.devices.filter(({ id, serial }) => value === id || value === serial),
+  ]);
+  return new Set(named.flatMap((device) => [device, ...inventory.descendantsOf(device)]));
 }
 
 function disksOn({ devices }: Inventory): string {

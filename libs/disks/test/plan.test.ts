@@ -228,3 +228,33 @@ describe('nodes', () => {
     expect(disks[0]?.create?.osdSettings.location).toBe('root=default host=n1-lan rack=r1 zone=eu-a');
   });
 });
+
+describe('excludeDevices', () => {
+  const devices = [
+    device('sda'),
+    device('sdb', { serial: '0123', links: ['/dev/disk/by-id/kept'] }),
+    device('sdc', { partitionTable: 'gpt' }),
+    device('sdc1', { type: 'part', parents: ['sdc'] }),
+  ];
+  test.each<[object, string[]]>([
+    [{ ...all, excludeDevices: ['0123'] }, ['sda', 'sdc1']],
+    [{ ...all, excludeDevices: ['/dev/disk/by-id/kept', 'sdc'] }, ['sda']],
+    [{ devices: ['sda', 'sdb'], excludeDevices: ['sdb'] }, ['sda']],
+    [
+      { ...all, excludeDevices: ['sda'], useAllNodes: false, nodes: [{ name: 'n1', excludeDevices: ['sdb'] }] },
+      ['sdc1'],
+    ],
+    [{ devices: ['sda'], config: { metadataDevice: 'sdb' }, excludeDevices: ['0123'] }, []],
+  ])('%j takes %j', (storage, names) => expect(taken(planFor(storage, devices))).toEqual(names));
+
+  test.each([
+    { excludeDevice: ['sdb'] },
+    { excludeDevices: 'sdb' },
+    { excludeDevices: [{ name: 'sdb' }] },
+    // YAML reads the serial 0123 as this number.
+    { excludeDevices: [123] },
+    { config: { excludeDevices: ['sdb'] } },
+  ])('%j is an error, and takes nothing', (mistake) => {
+    expect(planFor({ ...all, ...mistake }, devices).obstacle?.reason).toBe('InvalidSpec');
+  });
+});

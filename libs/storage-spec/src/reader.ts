@@ -47,6 +47,10 @@ export function readMap<F extends Fields>(
     const note = Object.hasOwn(notes, key) ? notes[key] : undefined;
     if (field) {
       if (!isUnset(value)) values[key] = readValue(value, at, field, found);
+    } else if (/^exclu/i.test(key) && !isUnset(value)) {
+      // Ignoring this key would have Spirula write to a disk that someone meant to protect.
+      const message = 'Write this as excludeDevices, beside the selectors of storage or of a node.';
+      found.errors.push({ path: at, message });
     } else if (note === undefined) {
       found.warnings.push({ path: at, message: unknownKey(key, [...Object.keys(fields), ...Object.keys(notes)]) });
     } else if (note !== '' && !isUnset(value) && !isOff(value)) {

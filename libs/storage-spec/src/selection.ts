@@ -1,6 +1,16 @@
 import type { Finding } from '@spirula/api';
 import { z } from 'zod';
-import { type Findings, isMap, later, type Notes, readList, readMap, readOrWarn, type Values } from './reader.ts';
+import {
+  type Findings,
+  isMap,
+  later,
+  type Notes,
+  readList,
+  readMap,
+  readOrWarn,
+  readValue,
+  type Values,
+} from './reader.ts';
 import { crushName, decimal, flag, pattern, type Pattern, sizeRange, text, whole } from './scalars.ts';
 
 /** A value with the key it came from, for messages about it. */
@@ -102,6 +112,8 @@ export interface Selection {
   deviceFilter?: Located<Pattern>;
   devicePathFilter?: Located<Pattern>;
   deviceSelector?: Located<DeviceSelector>;
+  /** The names, links, serials or ids of disks that get no new OSD, whatever selects them. */
+  excludeDevices: string[];
   config: OsdConfig;
   /** CRUSH buckets, by type. */
   location: Record<string, string>;
@@ -114,12 +126,16 @@ const location = text.transform((source, context): Record<string, string> => {
   return Object.fromEntries(pairs.map((pair) => pair.split('=') as [string, string]));
 });
 
+// YAML changes a serial that looks like a number, such as 0123 or 12E4, which would then protect nothing.
+const diskName = z.string('Expected the name or serial of a disk, in quotes if it looks like a number').trim();
+
 export const selectionFields = {
   useAllDevices: flag,
   devices: later,
   deviceFilter: pattern,
   devicePathFilter: pattern,
   deviceSelector: later,
+  excludeDevices: later,
   config: later,
   location,
 };
@@ -164,6 +180,9 @@ export function readSelection(values: Values<typeof selectionFields>, path: stri
     deviceFilter: located('deviceFilter', values.deviceFilter),
     devicePathFilter: located('devicePathFilter', values.devicePathFilter),
     deviceSelector: located('deviceSelector', Object.keys(selector).length > 0 ? selector : undefined),
+    excludeDevices: readList(values.excludeDevices, `${path}.excludeDevices`, found, (raw, at) =>
+      readValue(raw, at, diskName, found),
+    ),
     config: readConfig(values.config, `${path}.config`, found, 'node'),
     location: values.location ?? {},
   };
@@ -178,7 +197,7 @@ function readDevice(raw: unknown, path: string, found: Findings): ListedDevice |
     : { name, path, config: readConfig(values.config, `${path}.config`, found, 'device') };
 }
 
-/** Merges two selections. The node's own fields apply where it sets them, and the cluster's apply elsewhere. */
+/** Merges two selections. The node's own fields apply where it sets them, and the cluster's apply elsewhere. Exclusions add up. */
 export function inherit(cluster: Selection, node: Selection): Selection {
   return {
     useAllDevices: node.useAllDevices ?? cluster.useAllDevices,
@@ -186,6 +205,7 @@ export function inherit(cluster: Selection, node: Selection): Selection {
     deviceFilter: node.deviceFilter ?? cluster.deviceFilter,
     devicePathFilter: node.devicePathFilter ?? cluster.devicePathFilter,
     deviceSelector: node.deviceSelector ?? cluster.deviceSelector,
+    excludeDevices: [...cluster.excludeDevices, ...node.excludeDevices],
     config: { ...cluster.config, ...node.config },
     location: { ...cluster.location, ...node.location },
   };
