@@ -2,10 +2,12 @@ import { annotations, osdNames, reconciling, someOf, stalled, type ReconcileStat
 import {
   blockersOf,
   type Ceph,
+  hasEveryCopy,
   isFragile,
   lookUp,
   neverRecovered,
   type OsdMap,
+  type Pg,
   type PgDump,
   poolsOf,
 } from '@spirula/ceph';
@@ -94,8 +96,13 @@ export function judgeStop(
       `Raise the pool's size. To accept that its I/O waits, put ${barred.join(', ')} in spec.policy.stopAnyway.`,
     );
   }
+  // An OSD outside a PG's acting set may be all that can make that PG active again: one that is being filled, or one that
+  // has booted since the PG's report.
+  const lastBoot = Math.max(...ids.map((id) => lookUp(map).byId.get(id)?.upFrom ?? 0));
+  const mayNeedThem = (pg: Pg): boolean =>
+    !hasEveryCopy(pg.state) && (pg.reported_epoch < lastBoot || pg.up.some((osd) => ids.includes(osd)));
   const affected = dump.pg_stats
-    .filter(({ state, acting }) => state === 'unknown' || acting.some((osd) => all.includes(osd)))
+    .filter((pg) => pg.state === 'unknown' || pg.acting.some((osd) => all.includes(osd)) || mayNeedThem(pg))
     // Stopping an OSD discards no copy, so the stop need not wait for an inconsistent PG to be repaired.
     .map((pg) => ({ ...pg, state: pg.state.replace('+inconsistent', '') }));
   // Guard: copies are counted, whatever ok-to-stop says.

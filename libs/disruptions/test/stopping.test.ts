@@ -104,3 +104,12 @@ test.each([
   const evictions = await observeEvictions(new Kube({} as Kube['config'], { send }), 'ns', 'main');
   expect(evictions.leaving).toEqual(leaving);
 });
+
+test('an OSD is not stopped while an inactive PG is filling it, or has not reported since its boot', () => {
+  const map = osdMap({ osds: [cephOsd({ id: 0, upFrom: 15 }), cephOsd({ id: 3 })], pools: [pool({ pg_num: 1 })] });
+  const judge = (reported_epoch: number, up = [3]): string | undefined => {
+    const dump = pgDump({ state: 'peered+undersized+degraded', up, acting: [3], reported_epoch });
+    return judgeStop({ ids: [0], all: [0], agreed: true }, map, dump, [])?.reason;
+  };
+  expect([judge(14), judge(15, [3, 0]), judge(15)]).toEqual(['NotOkToStop', 'NotOkToStop', undefined]);
+});

@@ -60,18 +60,24 @@ async function replace(
         stage.world.kube.find<Stored<unknown, { failures?: unknown }>>('osdnodes', namespace, `main.${host}`)?.status
           .failures ?? [],
       );
-    await untilBack(stage, id, () => status().includes(`"${serial}"`));
+    await untilBack(stage, id, options, () => status().includes(`"${serial}"`));
   }
-  await untilBack(stage, id);
+  await untilBack(stage, id, options);
 }
 
 /** Only an operation frees a kept id from a failed prepare, so the person makes another if they have deleted the first. */
-async function untilBack(stage: Stage, id: number, orElse = (): boolean => false): Promise<void> {
+async function untilBack(
+  stage: Stage,
+  id: number,
+  options: Partial<Request> = {},
+  orElse = (): boolean => false,
+): Promise<void> {
   const isDone = (): boolean => stage.world.ceph.state.osds[id]?.up === true || orElse();
   while (!isDone()) {
     const since = Date.now();
     await stage.until(`osd.${id} to be back`, () => isDone() || Date.now() > since + 60_000);
-    if (!isDone() && stage.isIdle) await stage.request(`again-${since}`, { action: 'Replace', target: { osds: [id] } });
+    if (!isDone() && stage.isIdle)
+      await stage.request(`again-${since}`, { action: 'Replace', target: { osds: [id] }, ...options });
   }
 }
 
