@@ -4,7 +4,8 @@ import { basename, dirname } from 'node:path';
 function targetsOf(root) {
   const name = basename(root);
   const targets = {
-    test: { command: `vitest run --project unit --passWithNoTests ${root}/` },
+    // Nx sets FORCE_COLOR, about which every Node that a test starts would warn if the user has set NO_COLOR.
+    test: { command: `env -u FORCE_COLOR vitest run --project unit --passWithNoTests ${root}/` },
     lint: { command: `oxlint --type-aware --deny-warnings ${root}` },
     typecheck: { command: `node tools/nx/typecheck.mjs ${root}` },
   };
