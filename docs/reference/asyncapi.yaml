@@ -102,6 +102,7 @@ channels:
           - crypt-close
           - rescheduler
           - rook-migrator
+          - maintainer
           - canary-controller
       track:
         enum:
@@ -167,6 +168,7 @@ channels:
           - crypt-close
           - rescheduler
           - rook-migrator
+          - maintainer
           - canary-controller
     messages:
       shadows:

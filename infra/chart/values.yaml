@@ -54,6 +54,7 @@ services:
     autoscaling: { minReplicas: 0 }
   rescheduler: {}
   rook-migrator: {}
+  maintainer: {}
   canary-controller: {}
   audit: {}
 

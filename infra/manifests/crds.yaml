@@ -384,6 +384,21 @@ spec:
                     lastWaveAt:
                       type: string
                       format: date-time
+                    paused:
+                      description: What was last seen paused. When that is resumed, Deployments that were edited by hand are put back.
+                      type: object
+                      properties:
+                        all:
+                          type: boolean
+                        osds:
+                          type: array
+                          items:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                      required:
+                        - all
+                        - osds
                     keyGeneration:
                       description: The last generation of cephx keys that every OSD and Spirula's services have reached.
                       type: integer
@@ -901,6 +916,7 @@ spec:
                               enum:
                                 - encryptedDevice
                                 - metadataDevice
+                                - databaseSizeMB
                                 - osdsPerDevice
                                 - deviceClass
                             has:
@@ -921,6 +937,7 @@ spec:
                           - SwapMetadata
                           - Rebuild
                           - Remove
+                          - Keep
                       bay:
                         description: The by-path link, size and slot that its disk last had. A new disk is paired with it by the first two.
                         type: object
@@ -1385,17 +1402,26 @@ spec:
                     - Replace
                     - Rebuild
                     - Remove
+                    - CopyAndRemove
+                    - Fill
+                    - Restart
+                    - Shell
+                    - Reconfigure
+                    - Wipe
                     - Adopt
                     - Release
                     - ForecastReplace
                     - ForecastRebuild
                     - ForecastRemove
+                    - ForecastCopyAndRemove
+                    - ForecastReconfigure
+                    - ForecastWipe
                     - ForecastAdopt
                     - ForecastRelease
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: "cannot be changed: create another OsdOperation"
-                  description: Replace swaps disks and keeps the ids. Rebuild makes OSDs again on their own disks, as the spec now asks. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.
+                  description: Replace swaps disks and keeps the ids. Rebuild makes OSDs again on their own disks, as the spec now asks. Remove takes OSDs out for good, and CopyAndRemove first copies their data straight to new ones. Fill gives OSDs their share of the data. Restart, Shell and Reconfigure stop one OSD safely, and start it again. Wipe erases a disk that no OSD uses. Adopt takes OSDs from Rook, and Release hands them back. The forecasts change nothing.
                 target:
                   type: object
                   properties:
@@ -1438,6 +1464,25 @@ spec:
                     - rule: "!has(self.device) || has(self.node)"
                       message: device needs node
                   description: What to act on.
+                with:
+                  type: object
+                  properties:
+                    node:
+                      type: string
+                      minLength: 1
+                      maxLength: 253
+                      description: The node of the new OSDs.
+                    device:
+                      description: A disk's name, link or serial. Without it, every new OSD of the node is meant.
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                  required:
+                    - node
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: "cannot be changed: create another OsdOperation"
+                  description: "For CopyAndRemove: where the data goes."
                 cancel:
                   description: Restores what was there before. Refused once the phase is Destroying.
                   type: boolean
@@ -1445,12 +1490,35 @@ spec:
                   description: Goes ahead without a full drain, once every PG is active and has min_size complete copies elsewhere.
                   type: boolean
                 pace:
-                  description: The most PGs that may be moving at once.
+                  description: The most PGs that may be moving at once. It overrides policy.pace.
                   type: integer
                   minimum: 1
                   maximum: 100000
+                anyTime:
+                  description: Lets the data move now, whatever policy.windows says.
+                  type: boolean
+                gather:
+                  description: "For Fill: also takes in every other OSD that is waiting to be filled."
+                  type: boolean
+                weight:
+                  description: "For Fill: the CRUSH weight that each OSD ends with. The default is its size in TiB."
+                  type: number
+                  minimum: 0.0001
+                  maximum: 10000
+                growOnly:
+                  description: "For Reconfigure: only uses the rest of an enlarged disk, whatever else differs from the spec."
+                  type: boolean
+                seconds:
+                  description: "For Shell: when it ends by itself. The default is 3600."
+                  type: integer
+                  minimum: 10
+                  maximum: 86400
+                holds:
+                  description: "For Wipe: what may be erased, as status.contents of a ForecastWipe words it. A retired disk needs none."
+                  type: string
+                  maxLength: 4096
                 paused:
-                  description: Holds the operation where it is, and its backfill with it.
+                  description: Holds the operation where it is, and its own backfill with it.
                   type: boolean
                 keepData:
                   description: Remove leaves disks and claims as they are, and saves dm-crypt keys.
@@ -1474,6 +1542,14 @@ spec:
                   message: keepData is only for Remove
                 - rule: "!(self.action in ['Adopt', 'Release']) || !(has(self.target.osds) || has(self.target.device) || (has(self.proposed) && self.proposed))"
                   message: Adopt and Release take a whole node or device set, and are never proposed
+                - rule: has(self.with) == self.action.endsWith('CopyAndRemove')
+                  message: CopyAndRemove, and no other, needs with
+                - rule: "!self.action.endsWith('Wipe') || has(self.target.device)"
+                  message: Wipe needs target.node and target.device
+                - rule: self.action != 'Fill' || has(self.target.osds)
+                  message: Fill needs target.osds
+                - rule: "!(self.action in ['Restart', 'Shell', 'Reconfigure', 'ForecastReconfigure']) || (has(self.target.osds) && size(self.target.osds) == 1)"
+                  message: Restart, Shell and Reconfigure take one OSD, in target.osds
             status:
               type: object
               properties:
@@ -1549,6 +1625,10 @@ spec:
                     - Purging
                     - ReadyForSwap
                     - Provisioning
+                    - Filling
+                    - Weighting
+                    - Working
+                    - Starting
                     - Moving
                     - Cancelling
                     - Completed
@@ -1728,6 +1808,7 @@ spec:
                           - SwapMetadata
                           - Rebuild
                           - Remove
+                          - Keep
                         description: Whether the OSD is removed, is made again on its disks, or gets a new data disk or metadata device.
                       retire:
                         description: The disks that are not to be taken again.
@@ -1762,6 +1843,9 @@ spec:
                           replicas:
                             type: integer
                           crushWeight:
+                            type: number
+                          reweight:
+                            description: Its override weight, unless that was 0 or 1.
                             type: number
                           destroyed:
                             type: boolean
@@ -1799,6 +1883,9 @@ spec:
                           - state
                           - at
                           - count
+                      fill:
+                        description: The Fill operation that gives its new disk another weight.
+                        type: string
                       newUuid:
                         type: string
                       newDisk:
@@ -1909,6 +1996,7 @@ spec:
                           - SwapMetadata
                           - Rebuild
                           - Remove
+                          - Keep
                         description: Whether the OSD is removed, is made again on its disks, or gets a new data disk or metadata device.
                       retire:
                         description: The disks that are not to be taken again.
@@ -1943,6 +2031,9 @@ spec:
                           replicas:
                             type: integer
                           crushWeight:
+                            type: number
+                          reweight:
+                            description: Its override weight, unless that was 0 or 1.
                             type: number
                           destroyed:
                             type: boolean
@@ -1980,6 +2071,9 @@ spec:
                           - state
                           - at
                           - count
+                      fill:
+                        description: The Fill operation that gives its new disk another weight.
+                        type: string
                       newUuid:
                         type: string
                       newDisk:
@@ -2136,6 +2230,214 @@ spec:
                       - encrypted
                       - location
                       - image
+                kept:
+                  description: "For Fill, Restart, Shell and Reconfigure: the OSDs."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
+                      uuid:
+                        type: string
+                      node:
+                        type: string
+                      weight:
+                        description: The CRUSH weight that it is to get.
+                        type: number
+                      upFrom:
+                        description: The epoch of its last boot before the operation, if it was up.
+                        type: integer
+                    required:
+                      - id
+                      - uuid
+                copy:
+                  description: "For CopyAndRemove: how far the copy has come."
+                  type: object
+                  properties:
+                    disk:
+                      description: The disk that spec.with named when it was first seen.
+                      type: object
+                      properties:
+                        id:
+                          type: string
+                          description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                        path:
+                          type: string
+                          description: Its /dev name when it was last seen.
+                        serial:
+                          type: string
+                        sizeBytes:
+                          type: integer
+                      required:
+                        - id
+                        - path
+                    successors:
+                      description: The new OSDs.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          id:
+                            type: integer
+                            minimum: 0
+                            maximum: 2147483647
+                          uuid:
+                            type: string
+                          node:
+                            type: string
+                          weight:
+                            description: The CRUSH weight that it is to get.
+                            type: number
+                          upFrom:
+                            description: The epoch of its last boot before the operation, if it was up.
+                            type: integer
+                        required:
+                          - id
+                          - uuid
+                    outcome:
+                      description: Drained means that an old disk died too early.
+                      type: string
+                      enum:
+                        - Copied
+                        - Drained
+                    redirected:
+                      description: The PGs that it has given a pg-upmap-items entry, so that they stay where they are.
+                      type: array
+                      items:
+                        type: string
+                    fill:
+                      description: The Fill operation that uses the rest of larger disks.
+                      type: string
+                change:
+                  description: "For Reconfigure: what is to change."
+                  type: object
+                  properties:
+                    database:
+                      description: Where its database is to be, and how large.
+                      type: object
+                      properties:
+                        disk:
+                          description: Its metadata device. Without one, the database moves onto the data disk.
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                            path:
+                              type: string
+                              description: Its /dev name when it was last seen.
+                            serial:
+                              type: string
+                            sizeBytes:
+                              type: integer
+                          required:
+                            - id
+                            - path
+                        bytes:
+                          type: integer
+                        overwrite:
+                          description: The device is written even if it does not read as empty.
+                          type: boolean
+                        localVolumes:
+                          description: PersistentVolumes whose paths may lead to the device.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name:
+                                type: string
+                              path:
+                                type: string
+                            required:
+                              - name
+                              - path
+                    grow:
+                      description: Its disk has been enlarged.
+                      type: object
+                      properties:
+                        diskBytes:
+                          type: integer
+                        osds:
+                          type: integer
+                          description: How many OSDs share the disk.
+                      required:
+                        - diskBytes
+                        - osds
+                    deviceClass:
+                      type: string
+                changed:
+                  description: "For Reconfigure: what its Job has done."
+                  type: object
+                  properties:
+                    database:
+                      description: Where the database is now, if that has changed.
+                      type: object
+                      properties:
+                        disk:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                            path:
+                              type: string
+                              description: Its /dev name when it was last seen.
+                            serial:
+                              type: string
+                            sizeBytes:
+                              type: integer
+                          required:
+                            - id
+                            - path
+                        bytes:
+                          type: integer
+                    grown:
+                      type: boolean
+                    error:
+                      description: Why the Job stopped early.
+                      type: string
+                pod:
+                  description: "For Shell: the pod to run commands in, once it is ready."
+                  type: string
+                disk:
+                  description: "For Wipe: the disk."
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: "What identifies the disk whatever its /dev name: its WWN and serial where it has them to itself. Other ids hold only while the disk stays attached."
+                    path:
+                      type: string
+                      description: Its /dev name when it was last seen.
+                    serial:
+                      type: string
+                    sizeBytes:
+                      type: integer
+                  required:
+                    - id
+                    - path
+                contents:
+                  description: "For Wipe: what was read on the disk."
+                  type: object
+                  properties:
+                    holds:
+                      type: string
+                      description: What is on the disk, in words.
+                    osds:
+                      type: array
+                      items:
+                        type: string
+                      description: The uuids of the OSDs whose labels or volumes are on it.
+                    onlyCeph:
+                      type: boolean
+                      description: It holds nothing but what is left of those OSDs.
+                  required:
+                    - holds
+                    - osds
+                    - onlyCeph
                 steps:
                   description: Each phase entered, with its time and its grounds.
                   type: array
@@ -2155,6 +2457,10 @@ spec:
                           - Purging
                           - ReadyForSwap
                           - Provisioning
+                          - Filling
+                          - Weighting
+                          - Working
+                          - Starting
                           - Moving
                           - Cancelling
                           - Completed
@@ -2193,8 +2499,15 @@ spec:
                       format: date-time
                   required:
                     - pgsLeft
+                steering:
+                  description: "Set while pg-upmap entries decide which PGs move: under a pace, a window, a pause or a copy."
+                  type: string
+                  enum:
+                    - Pinning
+                    - Pinned
+                    - Redirecting
                 pinned:
-                  description: "Under pace: the PGs that it moves with a pg-upmap entry of its own."
+                  description: The PGs that it has given a pg-upmap entry.
                   type: array
                   items:
                     type: string
@@ -2204,10 +2517,10 @@ spec:
                   items:
                     type: string
                 holdsBackfill:
-                  description: It has set Ceph's norebalance flag for a pause, and will unset it.
+                  description: It has set Ceph's norebalance flag while it writes pg-upmap entries, and will unset it.
                   type: boolean
                 holdsBalancer:
-                  description: It has switched Ceph's balancer off for a pace, and will switch it on.
+                  description: Release 0.1.0 has switched Ceph's balancer off for it. The balancer is switched on again at once.
                   type: boolean
                 cryptClose:
                   description: Written by crypt-close.
@@ -3771,6 +4084,7 @@ spec:
                     - crypt-close
                     - rescheduler
                     - rook-migrator
+                    - maintainer
                   description: The service, after which it must be named.
                 image:
                   type: string

@@ -1,3 +1,4 @@
+import { existsSync, lstatSync } from 'node:fs';
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { type ClaimRole, claimRoles, identifyDisk, lockboxEntity, type OsdRecord } from '@spirula/api';
 import { Inventory } from '@spirula/disks';
@@ -16,23 +17,47 @@ type Devices = Partial<Record<ClaimRole, string>> & { data: string };
 
 const linkNames: Record<ClaimRole, string> = { data: 'block', metadata: 'block.db', wal: 'block.wal' };
 
+export const directoryOf = ({ id }: OsdRecord): string => `/var/lib/ceph/osd/ceph-${id}`;
+
+/** This file is in an OSD's directory while a database is attached or detached, which cannot safely be resumed. */
+export const unfinishedChange = (osd: OsdRecord): string => `${directoryOf(osd)}/spirula-unfinished-change`;
+
+export function requireFinished(osd: OsdRecord): void {
+  if (!existsSync(unfinishedChange(osd))) return;
+  throw new Error(
+    `A change to the database of osd.${osd.id} was interrupted, so it is not started. Run "spirula rebuild osd.${osd.id} --destroy"`,
+  );
+}
+
 /** Finds the OSD's disk by uuid, prepares the OSD's directory, and execs `command`. It runs at every OSD start. */
 export async function main(command: string[]): Promise<void> {
   const osd = ownRecord();
-  const directory = `/var/lib/ceph/osd/ceph-${osd.id}`;
   await setUpTools();
-  await mkdir('/var/lib/ceph/crash/posted', { recursive: true });
-  const isPortable = osd.node === undefined;
+  requireFinished(osd);
+  await openOsd(osd);
+  if ((osd.claims && osd.mode === 'raw') || (await hasGrown(`${directoryOf(osd)}/block`)))
+    await run(['ceph-bluestore-tool', 'bluefs-bdev-expand', '--path', directoryOf(osd)]);
+  await handOver(osd, command);
+}
+
+/** Opens the OSD's devices, and fills its directory with what Ceph's programs expect there. */
+export async function openOsd(osd: OsdRecord): Promise<void> {
+  const directory = directoryOf(osd);
   if (osd.mode === 'lvm') {
     await writeKeyring('lockbox', lockboxEntity(osd.uuid), `${directory}/lockbox.keyring`);
     await activateVolumes(osd);
   } else {
-    await prime(directory, osd.claims ? await findOnClaims(osd) : { data: await findRaw(osd) });
+    await prime(directory, osd.claims ? await findOnClaims(osd) : await findOnNode(osd));
   }
-  if ((osd.claims && osd.mode === 'raw') || (await hasGrown(`${directory}/block`)))
-    await run(['ceph-bluestore-tool', 'bluefs-bdev-expand', '--path', directory]);
+}
+
+/** Gives the OSD's directory to the user ceph, and replaces this process with `command`. */
+export async function handOver(osd: OsdRecord, command: string[]): Promise<void> {
+  const directory = directoryOf(osd);
+  await mkdir('/var/lib/ceph/crash/posted', { recursive: true });
   await writeKeyring('osd', `osd.${osd.id}`, `${directory}/keyring`);
   const links = Object.values(linkNames).map((name) => `${directory}/${name}`);
+  const isPortable = osd.node === undefined;
   const held = isPortable ? await linkToMappings(links, osd) : [];
   await run(['chown', 'ceph:ceph', '/var/lib/ceph/crash', '/var/lib/ceph/crash/posted']);
   await run(['chown', '--recursive', '--no-dereference', 'ceph:ceph', directory]);
@@ -49,10 +74,16 @@ async function holds(path: string, uuid: string): Promise<boolean> {
   return labels[0]?.uuid === uuid;
 }
 
-async function findRaw(osd: OsdRecord): Promise<string> {
+async function findOnNode(osd: OsdRecord): Promise<Devices> {
   const device = await findLabelled(new Inventory(await scanDevices()), osd.uuid, osd.disk);
   if (!device) throw notFound(osd);
-  return device.path;
+  // A raw OSD has a database volume only if one was added later. The link counts too, since the record is written last.
+  const mayHaveDatabase =
+    osd.metadataDisk ?? lstatSync(`${directoryOf(osd)}/${linkNames.metadata}`, { throwIfNoEntry: false });
+  const database = mayHaveDatabase && (await volumes()).find(({ name }) => name === `osd-db-${osd.uuid}`);
+  if (!database) return { data: device.path };
+  await run(['lvchange', '--activate', 'y', database.fullName]);
+  return { data: device.path, metadata: (await holds(database.path, osd.uuid)) ? database.path : undefined };
 }
 
 async function findOnClaims(osd: OsdRecord): Promise<Devices> {

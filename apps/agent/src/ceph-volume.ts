@@ -14,10 +14,14 @@ export function redact(text: string): string {
 }
 
 /**
- * Runs ceph-volume, which can write only to the devices in `args`. `uuid` is the OSD uuid that `raw prepare` must use.
+ * Runs ceph-volume, which can write only to the devices in `args` and `also`. `uuid` is the OSD uuid that `raw prepare` must use.
  */
-export async function cephVolume(args: string[], uuid?: string): Promise<void> {
-  const env = { CEPH_VOLUME_SKIP_RESTORECON: '1', ...(uuid !== undefined && { SPIRULA_UUID: uuid }) };
+export async function cephVolume(args: string[], uuid?: string, also: string[] = []): Promise<void> {
+  const env = {
+    CEPH_VOLUME_SKIP_RESTORECON: '1',
+    SPIRULA_DEVICES: also.join(' '),
+    ...(uuid !== undefined && { SPIRULA_UUID: uuid }),
+  };
   const { code, stdout, stderr } = await attempt(['python3', '-c', launcher, ...args], { env, timeoutMs: 1_800_000 });
   const output = redact(stdout + stderr);
   console.log(output);

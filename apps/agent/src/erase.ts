@@ -13,7 +13,7 @@ import { physicalUuid } from './prepare/layout.ts';
 
 const labelBytes = 4096;
 /** This many bytes cover both copies of a LUKS2 header, and every key slot. */
-const luksHeaderBytes = 16 * 2 ** 20;
+export const luksHeaderBytes = 16 * 2 ** 20;
 
 /**
  * Erases the data of the OSDs with these uuids from a device. Anything that carries another uuid, or no uuid, stays.
@@ -47,7 +47,7 @@ async function eraseDisk(path: string, uuids: string[]): Promise<void> {
   if (onlyOurs) await eraseLabels(path, labels);
 }
 
-async function zero(path: string, offset: number, length: number): Promise<void> {
+export async function zero(path: string, offset: number, length: number): Promise<void> {
   await using file = await open(path, 'r+');
   const { bytesWritten } = await file.write(Buffer.alloc(length), 0, length, offset);
   if (bytesWritten < length) throw new Error(`${path} took only ${bytesWritten} of ${length} bytes`);

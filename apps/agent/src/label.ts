@@ -1,6 +1,6 @@
 import { open } from 'node:fs/promises';
 import type { Device, DiskRef } from '@spirula/api';
-import type { Inventory } from '@spirula/disks';
+import { cephVolumeOf, type Inventory } from '@spirula/disks';
 import { GiB } from '@spirula/storage-spec';
 
 /** Since Squid, BlueStore keeps copies of its label at these offsets, and starts from any of them. */
@@ -30,6 +30,9 @@ export async function hasGrown(path: string): Promise<boolean> {
   return bytesRead > 0;
 }
 
+/** The volume of a database has its OSD's label too. */
+const isNoDatabase = (device: Device): boolean => cephVolumeOf(device)?.role !== 'db';
+
 /** Finds the device that has a raw OSD's label, whatever name and id the device has by now. */
 export async function findLabelled(
   inventory: Inventory,
@@ -40,7 +43,10 @@ export async function findLabelled(
   const likely = recorded ? inventory.mayBe(recorded) : [];
   const rank = (device: Device): number =>
     likely.includes(device) ? 0 : device.signature === 'ceph_bluestore' ? 1 : 2;
-  for (const device of inventory.openable().toSorted((a, b) => rank(a) - rank(b))) {
+  for (const device of inventory
+    .openable()
+    .filter(isNoDatabase)
+    .toSorted((a, b) => rank(a) - rank(b))) {
     const [label] = await bluestoreLabels(device.path).catch(() => []);
     // The label of a partition that begins at 1 GiB lies where the whole disk would have a copy of its own label.
     if (label?.uuid === uuid && (label.offset === 0 || device.partitionTable === undefined)) return device;

@@ -3,7 +3,7 @@
  * Reef images have.
  *
  * ceph-volume may run only the programs in PROGRAMS, which holds what Reef, Squid and Tentacle run in `prepare`,
- * `lvm activate` and `lvm zap`. Those that write to a device may write only to one that is on ceph-volume's own command
+ * `lvm activate`, `lvm new-db` and `lvm zap`. Those that write to a device may write only to one that is on ceph-volume's own command
  * line, or to a dm-crypt mapping that it has opened on one. `lvm activate` names no device, so it can write to none.
  *
  * Anything else raises a PermissionError before it starts. ceph-volume carries on if the step was optional, and
@@ -40,7 +40,7 @@ def paths(args):
     values = [arg.partition('=')[2] if arg.startswith('--') else arg for arg in args]
     return [value for value in values if '/' in value]
 
-own = paths(sys.argv[1:])
+own = paths(sys.argv[1:]) + os.environ.get('SPIRULA_DEVICES', '').split()
 
 def identity(name):
     # A logical volume is also named GROUP/VOLUME, and a container may have several nodes for one device.
@@ -69,6 +69,9 @@ def changed_volumes(args):
         return []
     return [arg for before, arg in zip([''] + args, args)
             if not arg.startswith('-') and before not in ('--addtag', '--deltag')] or None
+
+def new_database(args):
+    return [value for flag, value in zip(args, args[1:]) if flag == '--dev-target'] or None
 
 def osd_devices(args):
     values = dict(zip(args, args[1:]))
@@ -105,6 +108,7 @@ PROGRAMS = [
     # These write.
     ('ceph-osd', ['--mkfs'], osd_devices),
     ('ceph-bluestore-tool', ['set-label-key', 'zap-device'], named),
+    ('ceph-bluestore-tool', ['bluefs-bdev-new-db'], new_database),
     ('cryptsetup', ['luksFormat', 'config'], named),
     ('lvchange', None, changed_volumes),
     ('wipefs', None, named),

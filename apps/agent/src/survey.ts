@@ -36,9 +36,14 @@ export function foundOsds(inventory: Inventory, all: Extent[], labelled: [Device
     ({ tags }) => tags.get('ceph.osd_fsid') ?? '',
   );
   const raw = Map.groupBy(
-    labelled.filter(([, uuid]) => !tagged.has(uuid)),
+    labelled.filter(([device, uuid]) => !tagged.has(uuid) && cephVolumeOf(device)?.role !== 'db'),
     ([, uuid]) => uuid,
   );
+  const addedDatabase = (uuid: string): Partial<FoundOsd> | undefined => {
+    const extent = all.find(({ name }) => name === `osd-db-${uuid}`);
+    const device = extent && inventory.named(extent.on);
+    return device && { metadataDisk: refOf(device), databaseBytes: extent.sizeBytes };
+  };
   return [
     ...[...tagged].map(([uuid, own]) => onVolumes(inventory, uuid, own)),
     ...[...raw].map(([uuid, [first, second]]): FoundOsd => ({
@@ -46,6 +51,7 @@ export function foundOsds(inventory: Inventory, all: Extent[], labelled: [Device
       mode: 'raw',
       encrypted: false,
       disk: first && refOf(first[0]),
+      ...addedDatabase(uuid),
       unsupported: second && `both ${first?.[0].path} and ${second[0].path} have its label`,
     })),
   ];

@@ -1,12 +1,12 @@
 import {
   isFinal,
-  isHandover,
   notEnded,
   OsdCluster,
   type OsdClusterStatus,
   OsdNode,
   OsdOperation,
   ownLabels,
+  serviceFor,
 } from '@spirula/api';
 import { type Key, keyText, type Outcome } from '@spirula/bus';
 import { blocksRecovery, type Ceph, type CephOsd, hasEveryCopy, isClean } from '@spirula/ceph';
@@ -32,6 +32,10 @@ const otherWaits = [
   'WipeFailed',
   'Preparing',
   'AwaitingRook',
+  'OutsideWindow',
+  'WaitingForSuccessor',
+  'JobRunning',
+  'ShellOpen',
 ];
 
 function waitsOnCeph({ status: { phase, waiting } }: OsdOperation): boolean {
@@ -90,7 +94,7 @@ export class Monitor {
     if (now?.epoch !== before?.epoch || now?.pgs !== before?.pgs) {
       await Promise.all(
         operations.map(({ metadata, spec }) =>
-          bus.hint(isHandover(spec) ? 'rook-migrator' : 'remover', { ...key, kind: 'operation', name: metadata.name }),
+          bus.hint(serviceFor(spec), { ...key, kind: 'operation', name: metadata.name }),
         ),
       );
     }
@@ -119,6 +123,7 @@ export class Monitor {
       ...nodes.map(({ metadata }) => bus.hint('provisioner', { ...key, kind: 'node', name: metadata.name })),
       bus.hint('provisioner', { ...key, kind: 'sets' }),
       bus.hint('provisioner', { ...key, kind: 'update' }),
+      bus.hint('maintainer', key),
       // The cluster's own key is hinted only when the changes are unknown. Otherwise the provisioner's summary of the
       // cluster changes only with the status of a node or a device set.
       changed ?? bus.hint('provisioner', key),

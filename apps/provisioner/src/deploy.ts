@@ -11,6 +11,7 @@ import {
   storeKeys,
 } from '@spirula/osd-workloads';
 import type { Provisioner } from './context.ts';
+import { parkNewOsds } from './park.ts';
 import type { OsdStep } from './running.ts';
 
 type Deploy = Extract<OsdStep, { kind: 'deploy' }>;
@@ -39,6 +40,13 @@ export async function deployAll(
 ): Promise<void> {
   await putConnection(context.kube, scope, view);
   const override = await overrideFor(context.kube, scope.namespace, steps[0]?.osd.record.hostname);
+  const unbooted = steps.filter(({ osd }) => osd.ceph?.fresh && osd.ceph.uuid === osd.record.uuid);
+  await parkNewOsds(
+    context.kube,
+    scope,
+    view,
+    unbooted.map(({ osd }) => osd.record),
+  );
   for (const step of steps) await deploy(context, scope, view, step, { override, claimSizes });
 }
 

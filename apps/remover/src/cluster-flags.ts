@@ -1,38 +1,28 @@
 import { type OsdOperation, wantsCancel } from '@spirula/api';
-import type { Ceph } from '@spirula/ceph';
+import { record } from '@spirula/controller';
 import type { CephFacts } from './facts.ts';
-import { backfillFlag, isOnHold } from './pause.ts';
-import type { ClusterFlag, Step } from './steps.ts';
+import type { Step } from './steps.ts';
+
+export const backfillFlag = 'norebalance';
 
 /** Whether an operation has a pg-upmap entry or a cluster flag to undo in Ceph. It may, even after it has ended. */
 export const owesCeph = ({ status }: OsdOperation): boolean =>
   Boolean(status.pinned ?? status.holdsBackfill ?? status.holdsBalancer);
 
 /**
- * A paused drain stops Ceph's backfill. A paced drain stops the balancer, which would refill the OSDs as they empty.
- * Each change is recorded in the operation's status before it is applied. A change that someone else has applied is
- * left for them to undo.
+ * Upmaps that keep PGs in place can be written only after the change of weight that would move them. Ceph's norebalance
+ * flag covers the seconds in between, and holds back no recovery. The flag is recorded in the operation's status before
+ * it is set. If someone else has set it, it is left for them to unset.
  */
-export function decideClusterFlags(operation: OsdOperation, { map, balancing }: CephFacts): Step | undefined {
-  const { spec, status } = operation;
-  const draining = status.phase === 'Draining' && !wantsCancel(operation);
-  const pacing = spec.pace !== undefined && (status.osds ?? []).some(({ outEpoch }) => outEpoch === undefined);
-  const work = (clusterFlag: ClusterFlag, wanted: boolean, applied: boolean): Step | undefined => {
-    if (wanted && applied) return undefined;
-    if (wanted)
-      return status[clusterFlag]
-        ? { kind: 'setClusterFlag', clusterFlag, on: true }
-        : { kind: 'record', fields: { [clusterFlag]: true } };
-    if (!status[clusterFlag]) return undefined;
-    return applied
-      ? { kind: 'setClusterFlag', clusterFlag, on: false }
-      : { kind: 'record', fields: { [clusterFlag]: undefined } };
-  };
-  return (
-    work('holdsBackfill', draining && isOnHold(operation), map.flags.includes(backfillFlag)) ??
-    work('holdsBalancer', draining && pacing, balancing === false)
-  );
+export function decideClusterFlags(operation: OsdOperation, { map }: CephFacts): Step | undefined {
+  const { phase, steering, holdsBackfill, holdsBalancer } = operation.status;
+  if (holdsBalancer) return { kind: 'startBalancer' };
+  const isSet = map.flags.includes(backfillFlag);
+  const isWriting = steering === 'Pinning' || steering === 'Redirecting';
+  if (isWriting && phase === 'Draining' && !wantsCancel(operation)) {
+    if (isSet) return undefined;
+    return holdsBackfill ? { kind: 'holdBackfill', on: true } : record({ holdsBackfill: true });
+  }
+  if (!holdsBackfill) return undefined;
+  return isSet ? { kind: 'holdBackfill', on: false } : record({ holdsBackfill: undefined });
 }
-
-export const setClusterFlag = (ceph: Ceph, clusterFlag: ClusterFlag, on: boolean): Promise<void> =>
-  clusterFlag === 'holdsBackfill' ? ceph.setFlag(backfillFlag, on) : ceph.setBalancer(!on);

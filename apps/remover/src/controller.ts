@@ -1,4 +1,4 @@
-import { isFinal, isHandover, OsdOperation } from '@spirula/api';
+import { isFinal, OsdOperation, serviceFor } from '@spirula/api';
 import type { Connections } from '@spirula/ceph-access';
 import { type Context, reconciler, setReconcileStatus } from '@spirula/controller';
 import { act } from './act/act.ts';
@@ -15,11 +15,11 @@ export const reconcileTeardown = reconciler<{
 }>({
   async load({ kube }, { namespace, name }) {
     const operation = await kube.get(OsdOperation, namespace, name);
-    return operation && isHandover(operation.spec) ? undefined : operation;
+    return operation && serviceFor(operation.spec) === 'remover' ? operation : undefined;
   },
   observe: ({ kube, connections }, operation) => observe(kube, connections, operation),
   decide: deciders.teardown,
-  answer: (_, observation, { forecastOf }) => answer(observation, forecastOf),
+  answer: (_, observation, question) => answer(observation, question),
   cannotBeUndone,
   requestBehind: (operation, step) => (guardsItself(step) ? undefined : [OsdOperation, operation]),
   act,

@@ -7,14 +7,16 @@ import {
   type TargetOsd,
   wantsCancel,
 } from '@spirula/api';
+import { enter, stall, wait } from '@spirula/controller';
 import { ofOperation } from '@spirula/disruptions';
+import { dropPgUpmaps } from '@spirula/movement';
 import { admit } from './admission/admit.ts';
 import { owesCeph, decideClusterFlags } from './cluster-flags.ts';
 import { type CephFacts, type Facts, type Held, idsOf, type Member } from './facts.ts';
-import { pausedByCluster, pausedBySpec } from './pause.ts';
-import { enter, foremost, stall, type Step, unreachable, wait } from './steps.ts';
+import { isOnHold, pausedByCluster, pausedBySpec } from './pause.ts';
+import { foremost, type Step, unreachable } from './steps.ts';
 import { restore } from './teardown/cancel.ts';
-import { dropPgUpmaps } from './teardown/pace.ts';
+import { holdBackfill } from './teardown/pace.ts';
 import { releaseReservations } from './teardown/reservations.ts';
 import { followSwap } from './teardown/swap.ts';
 import { teardown } from './teardown/teardown.ts';
@@ -63,7 +65,7 @@ export function decide(facts: Facts): Step {
   const held: Held = { ...facts, cluster, ceph, members };
   const first =
     decideClusterFlags(operation, ceph) ??
-    pausedBySpec(operation) ??
+    pause(held) ??
     foremost(members.map((member) => keepHold(held, member, swapping(member.targetOsd)))) ??
     releaseReservations(held);
   if (first) return first;
@@ -73,6 +75,13 @@ export function decide(facts: Facts): Step {
     return enter('Cancelling', `Putting ${names} back as before.`, { cancelRefused: undefined });
   const remaining = members.filter(({ targetOsd }) => !swapping(targetOsd));
   return remaining.length > 0 ? teardown({ ...held, members: remaining }) : followSwap(held);
+}
+
+/** A pause first holds the operation's backfill. The last steps of a copy take seconds, and are not interrupted. */
+function pause(held: Held): Step | undefined {
+  const { operation } = held;
+  if (!isOnHold(operation) || operation.status.steering === 'Redirecting') return undefined;
+  return holdBackfill(held) ?? pausedBySpec(operation);
 }
 
 function factsOf({ osds }: Facts, { id }: TargetOsd): Facts['osds'][number] {
@@ -119,6 +128,8 @@ function keepHold({ operation }: Held, member: Member, swapping: boolean): Step 
       : wait('DeploymentMissing', `The Deployment of osd.${id} is gone.`, 'The provisioner makes it again.');
   }
   const { holder, fate } = workload;
+  if (holder?.running && holder.name !== metadata.name && fate === 'Keep')
+    return wait('WaitingForTurn', `The operation ${holder.name} has stopped osd.${id}.`, 'This one goes on after it.');
   if (holder?.running && holder.name !== metadata.name)
     return enter('Failed', `The operation ${holder.name} has taken osd.${id} over.`);
   const isHeld = holder?.name === metadata.name && (swapping || fate === targetOsd.fate);
@@ -138,7 +149,7 @@ function letGo(facts: Facts): Step {
     );
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
-    const step = decideClusterFlags(operation, ceph) ?? dropPgUpmaps(operation, ceph);
+    const step = decideClusterFlags(operation, ceph) ?? dropPgUpmaps(operation, ceph.map);
     if (step) return step;
   }
   const reserved = reservations.filter(ofOperation(metadata.name));

@@ -10,7 +10,7 @@ import type {
   ReconcileStatus,
   TargetOsd,
 } from '@spirula/api';
-import type { CephOsd, Crush, OsdMap, PgDump, Placement } from '@spirula/ceph';
+import type { CephOsd, Crush, OsdMap, PgDump, Placement, Usage } from '@spirula/ceph';
 import { type Host } from '@spirula/disks';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import type { JobRun } from '@spirula/kube';
@@ -75,7 +75,8 @@ export interface CephFacts {
    */
   okToStop?: boolean;
   blocker?: ReconcileStatus;
-  balancing?: boolean;
+  /** The total and used bytes of each OSD. They are read only for a copy. */
+  usage?: Map<number, Usage>;
   /** The size of each OSD's data device in bytes, by OSD id. */
   sizes?: Map<number, number>;
 }
@@ -96,8 +97,6 @@ export interface ResolvedTarget {
 
 export interface ForecastResult {
   forecast: Forecast;
-  /** The placement of PGs once this operation, and the others that are under way, have drained their OSDs. */
-  goal: Placement;
   clean: boolean;
 }
 
@@ -116,6 +115,10 @@ export interface Facts {
   isAdmitted: boolean;
   reservations: DisruptionReservation[];
   ceph: CephFacts | { unreachable: string };
+  /** For a copy, the OsdNode that `spec.with` names, if there is one by now. */
+  destination?: OsdNode;
+  /** Where the PGs belong now, and where they did before a change. They are present only after `decide` has asked. */
+  placements?: { now: Placement; before: Placement };
   /** A forecast costs a run of osdmaptool, so it is present only after `decide` has asked for it. */
   forecastResult?: ForecastResult;
   /** What Ceph has not reported yet, if the forecast was asked for and could not be made. */

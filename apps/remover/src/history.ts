@@ -1,4 +1,4 @@
-import { isFinal, isForecast, isHandover, isPaused, labels, OsdCluster, OsdOperation } from '@spirula/api';
+import { isFinal, isForecast, isPaused, labels, OsdCluster, OsdOperation, serviceFor } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
 import type { Context } from '@spirula/controller';
 import { loadSettings } from '@spirula/controller/settings';
@@ -33,8 +33,9 @@ function mightComeBack(operation: OsdOperation): boolean {
   // No file can be applied under a generated name, which is what the command gives.
   if (metadata.generateName !== undefined || isForecast(spec)) return false;
   // Any other may come from a file that is applied again, or be Spirula's record that a proposal was turned down. That
-  // is harmless only if it names the uuids of OSDs that are gone.
-  return !(status.phase === 'Completed' && spec.target.uuids && !isHandover(spec));
+  // is harmless only if it names the uuids of OSDs that are gone, or if Spirula made it for a cause that has ended.
+  const isSpent = serviceFor(spec) === 'remover' || labels.managedBy in metadata.labels;
+  return !(status.phase === 'Completed' && spec.target.uuids && isSpent);
 }
 
 export async function reconcileHistory({ kube }: Context, { namespace, name }: Key): Promise<Outcome> {

@@ -1,7 +1,7 @@
 import { isPaused, type OsdCluster, type OsdOperation, wantsCancel } from '@spirula/api';
-import { type Step, wait } from './steps.ts';
-
-export const backfillFlag = 'norebalance';
+import { wait, waitFor } from '@spirula/controller';
+import { pausedOperation } from '@spirula/movement';
+import { type Step } from './steps.ts';
 
 export function pausedByCluster(cluster: OsdCluster, ids: number[]): Step | undefined {
   const id = ids.find((one) => isPaused(cluster, one));
@@ -14,12 +14,8 @@ export const isOnHold = (operation: OsdOperation): boolean => operation.spec.pau
 export function pausedBySpec(operation: OsdOperation): Step | undefined {
   if (!isOnHold(operation)) return undefined;
   const { metadata, status } = operation;
-  const backfillNote = status.phase === 'Draining' ? `, and Ceph's ${backfillFlag} flag holds its backfill` : '';
-  const step = wait(
-    'Paused',
-    `The operation is paused${backfillNote}.`,
-    `Run "spirula resume ${metadata.name}".`,
-    60_000,
-  );
-  return { ...step, fields: { progress: status.progress } };
+  const paused = pausedOperation(metadata.name);
+  const isMoving = status.phase === 'Draining' && !status.steering && status.osds?.some(({ outEpoch }) => outEpoch);
+  const message = isMoving ? 'The operation is paused. Ceph goes on with any recovery.' : paused.message;
+  return { ...waitFor({ ...paused, message }, 60_000), fields: { progress: status.progress } };
 }

@@ -1,28 +1,33 @@
-import {
-  type OsdOperation,
-  type OsdOperationStatus,
-  type Phase,
-  reconciling,
-  type Refusal,
-  stalled,
-  type ReconcileStatus,
-  type TargetOsd,
-  type WipeTask,
-} from '@spirula/api';
-import type { EnterStep } from '@spirula/controller';
+import { type OsdOperation, type OsdOperationStatus, type TargetOsd, type WipeTask } from '@spirula/api';
+import type { Change } from '@spirula/ceph';
+import { type EnterStep, type RecordStep, stall, wait, type WaitStep } from '@spirula/controller';
+import type { Redirect, UpmapStep } from '@spirula/movement';
 import type { AdmittedOperation } from './admission/admitted-operations.ts';
 
 export type Step =
   | EnterStep
   | WaitStep
-  | { kind: 'ask'; forecastOf: number[] }
+  | Question
   | AdmitStep
-  | { kind: 'record'; fields: OsdOperationStatus }
+  | RecordStep
+  | FillRequest
   | { kind: 'done' | 'dropFinalizer' | 'dropAdmission' }
   | { kind: 'supersede'; operation: string }
   | { kind: 'reserve' | 'releaseReservations'; ids: number[] }
   | KubeStep
   | CephStep;
+
+/** With `undone`, this asks where the PGs belong now, and where they would belong after that change. */
+export type Question = { kind: 'ask' } & ({ forecastOf: number[] } | { undone: Change });
+
+/** Creates a Fill operation for new OSDs, and then records `fields`, which say that this has been done. */
+export interface FillRequest {
+  kind: 'requestFill';
+  name: string;
+  osds: { id: number; uuid: string }[];
+  weight?: number;
+  fields: OsdOperationStatus;
+}
 
 export type Action = Exclude<Step, { kind: 'ask' }>;
 
@@ -36,23 +41,14 @@ export type KubeStep =
       id: number;
     };
 
-/** The status field that records a cluster-wide setting which an operation has changed. */
-export type ClusterFlag = 'holdsBackfill' | 'holdsBalancer';
-
-/** A pg-upmap entry. With `dropRedirects`, the PG's pg-upmap-items entry is removed too. */
-export interface PgUpmap {
-  pgid: string;
-  osds: number[];
-  dropRedirects: boolean;
-}
-
 export type CephStep =
   | { kind: 'mark'; ids: number[]; state: 'in' | 'out' | 'down' }
-  | { kind: 'weigh'; weights: { id: number; weight: number }[] }
+  | { kind: 'weigh' | 'reweight'; weights: { id: number; weight: number }[] }
   | { kind: 'destroy' | 'purge'; id: number; force: boolean }
-  | { kind: 'setPgUpmaps'; pgUpmaps: PgUpmap[] }
-  | { kind: 'removePgUpmaps'; pgids: string[] }
-  | { kind: 'setClusterFlag'; clusterFlag: ClusterFlag; on: boolean }
+  | UpmapStep
+  | { kind: 'redirect'; redirects: Redirect[] }
+  | { kind: 'holdBackfill'; on: boolean }
+  | { kind: 'startBalancer' }
   | { kind: 'removeHost'; host: string };
 
 /**
@@ -69,13 +65,6 @@ export interface AdmitStep {
   out: number[];
 }
 
-export interface WaitStep {
-  kind: 'wait';
-  reconcileStatus: ReconcileStatus;
-  retryMs: number;
-  fields?: OsdOperationStatus;
-}
-
 export const cannotBeUndone = ({ kind }: Step): boolean =>
   ['destroy', 'purge', 'createWipeJob', 'dropKey', 'deleteClaims'].includes(kind);
 
@@ -85,24 +74,6 @@ export const cannotBeUndone = ({ kind }: Step): boolean =>
  */
 export const guardsItself = ({ kind }: Step): boolean =>
   ['wait', 'done', 'enter', 'record', 'admit', 'setPgUpmaps', 'dropFinalizer'].includes(kind);
-
-/** Returns a wait that ends by itself. A hint ends most waits at once, and the timer covers a hint that was lost. */
-export function wait(reason: string, message: string, next: string, retryMs = 10_000): WaitStep {
-  return { kind: 'wait', reconcileStatus: reconciling(reason, message, next), retryMs };
-}
-
-/** Returns a wait that needs a person. */
-export function stall(reason: string, message: string, next: string, retryMs = 30_000): WaitStep {
-  return { kind: 'wait', reconcileStatus: stalled(reason, message, next), retryMs };
-}
-
-export function enter(phase: Phase, message: string, fields?: OsdOperationStatus): EnterStep {
-  return { kind: 'enter', phase, message, fields };
-}
-
-export function refuse({ reason, message }: Refusal, fields?: OsdOperationStatus): EnterStep {
-  return { ...enter('Refused', message, fields), reason };
-}
 
 /** Asks for the forecast of a drain of these OSDs, or waits if it has been asked for and could not be made. */
 export function askForForecast({ forecastLacks }: { forecastLacks?: string }, ids: number[]): Step {

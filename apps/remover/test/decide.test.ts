@@ -1,13 +1,11 @@
 import { Phase } from '@spirula/api';
 import { cluster, device, metadata, now, osdNode, record } from '@spirula/api/fixtures';
 import { osdMap, type PgChange } from '@spirula/ceph/fixtures';
-import type { JobRun, Kube } from '@spirula/kube';
+import type { JobRun } from '@spirula/kube';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { actOnCeph } from '../src/act/on-ceph.ts';
 import { decide } from '../src/decide.ts';
-import { ifSameCluster, type Observation } from '../src/observe/observe.ts';
-import type { Step } from '../src/steps.ts';
+import { ifSameCluster } from '../src/observe/observe.ts';
 import {
   type Change,
   destroyed,
@@ -134,93 +132,6 @@ describe('while it drains', () => {
     expect(decide(factsFor({ ...later({}), ...change }))).toMatchObject({
       reconcileStatus: { state: 'Stalled', reason: 'NoProgress', message: expect.stringContaining(cause) },
     });
-  });
-
-  const on3 = [0, 1, 2].map((index): PgChange => ({ pgid: `1.${index}`, acting: [0, 1, 3] }));
-  const goal = new Map(on3.map(({ pgid = '' }) => [pgid, { raw: [0, 1, 2], up: [0, 1, 2] }]));
-  const paced = (pinned: string[], pgs = on3, more: Change = {}): Change => ({
-    ...unmarked,
-    spec: { pace: 2 },
-    status: { phase: 'Draining', pinned },
-    asked: { balancing: false },
-    map: { pgUpmaps: new Map(pinned.map((pgid) => [pgid, [0, 1, 2]])) },
-    forecastResult: forecastResult({}, { goal }),
-    pgs,
-    ...more,
-  });
-  const arrived = (count: number): PgChange[] => on3.map((pg, index) => (index < count ? { pgid: pg.pgid } : pg));
-  const all = ['1.0', '1.1', '1.2'];
-  const unconfirmed = (pgs: PgChange[]): Change =>
-    paced([], pgs, { status: { phase: 'Draining', pinned: ['1.0', '1.1'], pinning: ['1.0', '1.1'] } });
-  const flagged = { map: { flags: ['norebalance'] } };
-  const holding = { phase: 'Draining', holdsBackfill: true } as const;
-  test.each<Row>([
-    ['a pace stops the balancer first', paced([], on3, { asked: { balancing: true } }), 'record holdsBalancer'],
-    ['maps as many PGs as it may', paced([]), 'setPgUpmaps 1.0,1.1'],
-    ['counts a pg-upmap entry that the statistics do not show yet', paced(['1.0', '1.1']), 'wait Pacing'],
-    ['maps another as one arrives', paced(['1.0', '1.1'], arrived(1)), 'setPgUpmaps 1.2'],
-    [
-      "leaves someone else's pg-upmap entry",
-      paced([], on3, { map: { pgUpmaps: new Map([['1.0', [0, 1, 3]]]) } }),
-      'setPgUpmaps 1.1,1.2',
-    ],
-    ['sends again the pg-upmap entries that were recorded but never made', unconfirmed(on3), 'setPgUpmaps 1.0,1.1'],
-    ['but not one whose PG has arrived', unconfirmed(arrived(1)), 'setPgUpmaps 1.1'],
-    ['waits for the last', paced(all, arrived(2)), 'wait Pacing'],
-    ['and then marks out', paced(all, arrived(3)), 'mark 3 out'],
-    [
-      'takes out the pg-upmap entries that Ceph has kept',
-      paced(all, arrived(3), { osd: { up: true }, targetOsd: {} }),
-      'removePgUpmaps 1.0,1.1',
-    ],
-    ['does not hold back the recovery from a dead disk', paced([], on3, { osd: { in: true } }), 'mark 3 out'],
-    ['a pause is recorded before its flag is set', { ...draining, spec: { paused: true } }, 'record holdsBackfill'],
-    ['then sets it', { ...running, spec: { paused: true }, status: holding }, 'setClusterFlag holdsBackfill true'],
-    ["does not claim someone else's", { ...draining, ...flagged, spec: { paused: true } }, 'wait Paused'],
-    ['which it then leaves set', { ...draining, ...flagged }, 'enter Stopping'],
-    ['a resume unsets its own', { ...running, ...flagged, status: holding }, 'setClusterFlag holdsBackfill false'],
-    [
-      'so does a cancel',
-      { ...running, ...flagged, status: holding, spec: { paused: true, cancel: true } },
-      'setClusterFlag holdsBackfill false',
-    ],
-    [
-      'and so does a failure',
-      { ...flagged, status: { ...holding, phase: 'Failed' } },
-      'setClusterFlag holdsBackfill false',
-    ],
-  ])('%s', check);
-
-  test('a pace of 300 maps 300 PGs, a few at a time, and then waits', () => {
-    const pgs = Array.from({ length: 400 }, (_, index) => ({ pgid: `1.${index.toString(16)}`, acting: [0, 1, 3] }));
-    const goals = new Map(pgs.map(({ pgid }) => [pgid, { raw: [0, 1, 2], up: [0, 1, 2] }]));
-    const pinned: string[] = [];
-    const next = (): Step =>
-      decide(
-        factsFor(paced(pinned, pgs, { spec: { pace: 300 }, forecastResult: forecastResult({}, { goal: goals }) })),
-      );
-    for (let step = next(); step.kind === 'setPgUpmaps'; step = next()) {
-      expect(step.pgUpmaps.length).toBeLessThanOrEqual(32);
-      pinned.push(...step.pgUpmaps.map(({ pgid }) => pgid));
-    }
-    expect([pinned.length, next()]).toMatchObject([300, { reconcileStatus: { reason: 'Pacing' } }]);
-  });
-
-  test.each([
-    ['makes', undefined],
-    ['refuses', ['1.0']],
-  ])('a pg-upmap entry that Ceph %s leaves %j to be sent again', async (answer, pinning) => {
-    const facts = { ...factsFor(paced([])), now: Date.now() };
-    let { status } = facts.operation;
-    const kube = {
-      setStatus: async (_: unknown, __: unknown, fields: object) => void (status = { ...status, ...fields }),
-    };
-    const ceph = { setPgUpmap: () => (answer === 'makes' ? Promise.resolve() : Promise.reject(new Error('refused'))) };
-    const pgUpmaps = [{ pgid: '1.0', osds: [0, 1, 2], dropRedirects: false }];
-    await Promise.allSettled([
-      actOnCeph(kube as unknown as Kube, { facts, ceph } as unknown as Observation, { kind: 'setPgUpmaps', pgUpmaps }),
-    ]);
-    expect([status.pinned, status.pinning]).toEqual([['1.0'], pinning]);
   });
 });
 

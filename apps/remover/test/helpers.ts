@@ -45,7 +45,7 @@ export interface Change extends Partial<Omit<Facts, 'ceph' | 'osds'>> {
 /** By default: the moment at which everything is ready for the destroy of osd.3, in a replacement. */
 export function factsFor(change: Change): Facts {
   const { status, spec, deleted, seen, weight = 2, map, pgs = [{}], asked, unreachable, second } = change;
-  const fate = spec?.action === 'Remove' ? 'Remove' : 'SwapData';
+  const fate = spec?.action?.endsWith('Remove') ? 'Remove' : 'SwapData';
   const parts = [{ ...change, id: 3, uuid: 'old' }, ...(second ? [{ ...second, id: 4, uuid: 'other' }] : [])].map(
     (part) => {
       const { id, uuid } = part;
@@ -116,7 +116,7 @@ export function forecastResult(forecast: Partial<Forecast> = {}, more: Partial<F
     unmetPools: [],
     counted: [],
   };
-  return { forecast: { verdict: 'Safe', message: '', ...figures, ...forecast }, goal: new Map(), clean: true, ...more };
+  return { forecast: { verdict: 'Safe', message: '', ...figures, ...forecast }, clean: true, ...more };
 }
 
 function brief(step: Step): string {
@@ -125,7 +125,11 @@ function brief(step: Step): string {
     return `${step.reconcileStatus.state === 'Stalled' ? 'stall' : 'wait'} ${step.reconcileStatus.reason}`;
   if (step.kind === 'record') return `record ${Object.keys(step.fields).join()}`;
   if (step.kind === 'admit') return 'admit';
-  if (step.kind === 'weigh') return `weigh ${step.weights.map(({ id, weight }) => `${id}=${weight}`).join()}`;
+  if (step.kind === 'redirect')
+    return `redirect ${step.redirects.map(({ pgid, pairs }) => `${pgid}:${pairs.join(';')}`).join()}`;
+  if (step.kind === 'ask' && 'undone' in step) return 'ask placements';
+  if (step.kind === 'weigh' || step.kind === 'reweight')
+    return `${step.kind} ${step.weights.map(({ id, weight }) => `${id}=${weight}`).join()}`;
   if (step.kind === 'setPgUpmaps') return `setPgUpmaps ${step.pgUpmaps.map(({ pgid }) => pgid).join()}`;
   if (step.kind === 'createWipeJob')
     return `wipe ${[...step.task.disks.map(({ path }) => path), ...step.task.claims].join()}`.trim();

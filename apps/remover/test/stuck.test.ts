@@ -29,10 +29,11 @@ test.each<Row>([
     'and before the out, under a pace that it uses up',
     {
       ...draining,
-      osd: { up: true, in: true },
+      osd: { up: true, in: true, reweight: 2 ** -16 },
       targetOsd: { outEpoch: undefined },
       spec: { pace: 1 },
-      asked: { balancing: false },
+      status: { phase: 'Draining', steering: 'Pinned', pinned: ['1.9'] },
+      map: { pgUpmaps: new Map([['1.9', [0, 1, 3]]]) },
       pgs: [inconsistent],
     },
     'stall PgStuck',

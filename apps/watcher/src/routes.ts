@@ -5,14 +5,15 @@ import {
   closeJobName,
   isFinal,
   isForecast,
-  isHandover,
   labels,
   type NodeEvacuation,
   type OsdCluster,
   type OsdNode,
+  osdNodeName,
   type OsdOperation,
   type Resource,
   rookAnnotations,
+  serviceFor,
   wipeJobName,
 } from '@spirula/api';
 import type { Key, Service } from '@spirula/bus';
@@ -46,10 +47,7 @@ function belongingTo<T extends OsdNode | OsdOperation>(all: T[], { metadata }: R
 function operationHints(operation: OsdOperation): Hint[] {
   const key = keyOf('operation', operation);
   const encrypted = operation.status.osds?.some((osd) => osd.encrypted);
-  return [
-    [isHandover(operation.spec) ? 'rook-migrator' : 'remover', key],
-    ...(encrypted ? [['crypt-close', key] as Hint] : []),
-  ];
+  return [[serviceFor(operation.spec), key], ...(encrypted ? [['crypt-close', key] as Hint] : [])];
 }
 
 /** Returns hints for all of a cluster's running operations, since any of them may be waiting for the change. */
@@ -86,6 +84,7 @@ export function forCluster(cluster: OsdCluster, world: World): Hint[] {
     ['provisioner', keyOf('update', cluster)],
     ...guardHints(cluster, name),
     ['remover', keyOf('cluster', cluster)],
+    ['maintainer', keyOf('cluster', cluster)],
     ['rescheduler', keyOf('cluster', cluster)],
     ...world.nodesWithClaims().map((node) => clientsHint(cluster, node)),
     ...belongingTo(world.nodes(), cluster, name).map((node): Hint => ['provisioner', keyOf('node', node)]),
@@ -98,6 +97,7 @@ export function forOsdNode(node: OsdNode, world: World): Hint[] {
     ['provisioner', keyOf('node', node)],
     ['provisioner', keyOf('cluster', node, node.spec.cluster)],
     ['health-monitor', keyOf('health', node, node.spec.cluster)],
+    ['maintainer', keyOf('cluster', node, node.spec.cluster)],
     ...runningOperations(world, node, node.spec.cluster),
   ];
 }
@@ -116,8 +116,21 @@ export function forOperation(operation: OsdOperation, world: World): Hint[] {
   // The command deletes its forecasts at once, so only a resync looks at those.
   const hasJustEnded = isFinal(status.phase) && !isForecast(spec) && !(labels.ended in metadata.labels);
   const history: Hint[] = hasJustEnded ? [['remover', { ...cluster, kind: 'history' }]] : [];
+  // An operation that ends may leave an OSD waiting to be filled. A copy may have the provisioner take a disk.
+  const unfilled: Hint[] = isFinal(status.phase) && !isForecast(spec) ? [['maintainer', cluster]] : [];
+  const successor: Hint[] =
+    spec.with && !status.copy?.successors
+      ? [['provisioner', keyOf('node', operation, osdNodeName(spec.cluster, spec.with.node))]]
+      : [];
   // The health monitor is hinted, because it polls Ceph faster while an operation runs.
-  return [...[operation, ...queued].flatMap(operationHints), ['health-monitor', cluster], ...maker, ...history];
+  return [
+    ...[operation, ...queued].flatMap(operationHints),
+    ['health-monitor', cluster],
+    ...maker,
+    ...history,
+    ...unfilled,
+    ...successor,
+  ];
 }
 
 export const forPlacement = (placement: Resource): Hint[] => [['rescheduler', keyOf('placement', placement)]];
@@ -147,6 +160,9 @@ export function forNode({ metadata }: Resource, world: World): Hint[] {
   ];
 }
 
+/** The Jobs that belong to an operation. */
+const operationApps: string[] = [apps.cryptClose, apps.wipe, apps.maintenance];
+
 /** Routes a change to one of the Deployments, DaemonSets, Jobs, pods and claims that Spirula created. */
 export function forWorkload(object: Resource, world: World): Hint[] {
   const { labels: own, annotations: notes } = object.metadata;
@@ -161,7 +177,7 @@ export function forWorkload(object: Resource, world: World): Hint[] {
         : osdNode === undefined
           ? keyOf('sets', object, cluster)
           : keyOf('node', object, osdNode);
-  const ofOperation = own[labels.app] === apps.cryptClose || own[labels.app] === apps.wipe;
+  const ofOperation = operationApps.includes(own[labels.app] ?? '');
   const provisioner: Hint[] = ofOperation ? [] : [['provisioner', key]];
   const asked =
     rookAnnotations.replace in notes ||
@@ -182,7 +198,7 @@ export function forWorkload(object: Resource, world: World): Hint[] {
  */
 export function forJobsOperation({ metadata: job }: Resource, world: World): Hint[] {
   // Guard: a Job that is made late hints at its operation.
-  if (![apps.cryptClose, apps.wipe].some((app) => app === job.labels[labels.app])) return [];
+  if (!operationApps.includes(job.labels[labels.app] ?? '')) return [];
   const owns = ({ metadata: { uid }, status: { osds = [] } }: OsdOperation): boolean =>
     osds.some(({ id }) => [closeJobName(id, uid), wipeJobName(id, uid)].includes(job.name));
   return world.operations().filter(owns).flatMap(operationHints);

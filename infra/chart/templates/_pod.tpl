@@ -79,7 +79,11 @@ spec:
         {{- else if not (has $name (list "crypt-close" "canary-controller")) }}
         - { name: SPIRULA_OWN_CEPH_KEY, value: {{ $.Values.cephKeys.perService | quote }} }
         {{- end }}
-        {{- if has $name (list "provisioner" "rook-migrator") }}
+        {{- if has $name (list "remover" "maintainer") }}
+        # Each command to Ceph occupies a thread, and pg-upmap entries are sent many at a time.
+        - { name: UV_THREADPOOL_SIZE, value: '33' }
+        {{- end }}
+        {{- if has $name (list "provisioner" "rook-migrator" "maintainer") }}
         - { name: SPIRULA_AGENT_IMAGE, value: {{ include "spirula.image" $ | quote }} }
         {{- end }}
         {{- with $.Values.monitoring.otlpEndpoint }}

@@ -1,4 +1,4 @@
-{{- range $name := list "watcher" "provisioner" "health-monitor" "remover" "crypt-close" "rescheduler" "rook-migrator" "canary-controller" "audit" }}
+{{- range $name := list "watcher" "provisioner" "health-monitor" "remover" "crypt-close" "rescheduler" "rook-migrator" "maintainer" "canary-controller" "audit" }}
 {{- $s := include "spirula.settings" (list $ $name) | fromJson }}
 {{- $scaled := and $s.autoscaling.enabled (not (has $name (list "watcher" "audit"))) }}
 {{- $metadata := dict "name" (print "spirula-" $name) "namespace" $.Release.Namespace "labels" (include "spirula.labels" $ | fromYaml) | toJson }}

@@ -80,7 +80,7 @@ export function chartAccess(): object {
       resourceNames: Object.keys(csiConfigMaps),
     }));
     // The pods of every namespace take up room on a node.
-    const neighbours = ['provisioner', 'rook-migrator'].includes(service)
+    const neighbours = ['provisioner', 'rook-migrator', 'maintainer'].includes(service)
       ? rulesOf({ '/pods': ['list', 'watch'] })
       : [];
     return [service, { cluster: [...part(true), ...csi, ...neighbours], namespaced: part(false), withOwnKey }] as const;

@@ -20,3 +20,4 @@ export * from './workload-placement.ts';
 export * from './service-canary.ts';
 export * from './fullness.ts';
 export * from './vault.ts';
+export * from './maintenance.ts';

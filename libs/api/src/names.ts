@@ -35,6 +35,7 @@ export const apps = {
   prepare: 'spirula-osd-prepare',
   cryptClose: 'spirula-crypt-close',
   wipe: 'spirula-osd-wipe',
+  maintenance: 'spirula-osd-maintenance',
   agent: 'spirula-agent',
   relay: 'spirula-relay',
   imageCheck: 'spirula-image-check',
@@ -178,7 +179,17 @@ export const luksKeyField = 'dmcrypt-key';
 
 /** A Job's name includes a uuid, so that creating the Job twice is harmless and two attempts never share a name. */
 export function jobName(
-  purpose: 'prepare' | 'close' | 'wipe' | 'check' | 'survey' | 'locate' | 'rotate',
+  purpose:
+    | 'prepare'
+    | 'close'
+    | 'wipe'
+    | 'check'
+    | 'survey'
+    | 'locate'
+    | 'rotate'
+    | 'shell'
+    | 'reconfigure'
+    | 'inspect',
   about: string,
   uuid: string,
 ): string {

@@ -79,6 +79,10 @@ export const UpdateStatus = z.object({
   outdated: z.int().optional().describe('OSDs that have yet to restart with the current settings.'),
   waves: z.int().optional().describe('Waves finished in the running or last update.'),
   lastWaveAt: Time.optional(),
+  paused: z
+    .object({ all: z.boolean(), osds: z.array(OsdId) })
+    .optional()
+    .describe('What was last seen paused. When that is resumed, Deployments that were edited by hand are put back.'),
   keyGeneration: z
     .int()
     .optional()

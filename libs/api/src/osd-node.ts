@@ -38,15 +38,15 @@ export type DiskUse = z.infer<typeof DiskUse>;
 
 /** One way in which an OSD differs from what the spec would make on its disk today. */
 export const Drift = z.object({
-  setting: z.enum(['encryptedDevice', 'metadataDevice', 'osdsPerDevice', 'deviceClass']),
+  setting: z.enum(['encryptedDevice', 'metadataDevice', 'databaseSizeMB', 'osdsPerDevice', 'deviceClass']),
   has: z.string().optional().describe('Absent if it has no metadata device.'),
   wants: z.string().optional().describe('Absent if the spec gives it no metadata device.'),
 });
 export type Drift = z.infer<typeof Drift>;
 
-/** Whether an OSD must be made again to match the spec. A device class is changed in Ceph, without that. */
+/** Whether an OSD must be made again to match the spec. Its database and its class are changed without that. */
 export const needsRebuild = ({ drift = [] }: { drift?: Drift[] }): boolean =>
-  drift.some(({ setting }) => setting !== 'deviceClass');
+  drift.some(({ setting }) => setting === 'encryptedDevice' || setting === 'osdsPerDevice');
 
 export const NodeOsd = z.object({
   ...OsdRecord.shape,

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { commonStatus } from './conditions.ts';
 import { Forecast } from './forecast.ts';
 import { apiVersion, ClusterName, type Kind, Metadata, OsdId, Time } from './kind.ts';
+import { DiskContents, Reconfiguration, Reconfigured } from './maintenance.ts';
 import { labels } from './names.ts';
 import { Claims, DiskRef, Disposition, OsdRecord } from './osd.ts';
 
@@ -54,6 +55,19 @@ const specRules = [
     rule: `!(self.action in ['Adopt', 'Release']) || !(has(self.target.osds) || has(self.target.device) || ${flagOf('self', 'proposed')})`,
     message: 'Adopt and Release take a whole node or device set, and are never proposed',
   },
+  {
+    rule: "has(self.with) == self.action.endsWith('CopyAndRemove')",
+    message: 'CopyAndRemove, and no other, needs with',
+  },
+  {
+    rule: "!self.action.endsWith('Wipe') || has(self.target.device)",
+    message: 'Wipe needs target.node and target.device',
+  },
+  { rule: "self.action != 'Fill' || has(self.target.osds)", message: 'Fill needs target.osds' },
+  {
+    rule: "!(self.action in ['Restart', 'Shell', 'Reconfigure', 'ForecastReconfigure']) || (has(self.target.osds) && size(self.target.osds) == 1)",
+    message: 'Restart, Shell and Reconfigure take one OSD, in target.osds',
+  },
 ];
 
 export const OsdOperationSpec = z
@@ -66,27 +80,73 @@ export const OsdOperationSpec = z
         'Replace',
         'Rebuild',
         'Remove',
+        'CopyAndRemove',
+        'Fill',
+        'Restart',
+        'Shell',
+        'Reconfigure',
+        'Wipe',
         'Adopt',
         'Release',
         'ForecastReplace',
         'ForecastRebuild',
         'ForecastRemove',
+        'ForecastCopyAndRemove',
+        'ForecastReconfigure',
+        'ForecastWipe',
         'ForecastAdopt',
         'ForecastRelease',
       ])
       .meta({
         ...fixed,
         description:
-          'Replace swaps disks and keeps the ids. Rebuild makes OSDs again on their own disks, as the spec now asks. Remove takes OSDs out for good. Adopt takes them from Rook, and Release hands them back. The forecasts change nothing.',
+          'Replace swaps disks and keeps the ids. Rebuild makes OSDs again on their own disks, as the spec now asks. Remove takes OSDs out for good, and CopyAndRemove first copies their data straight to new ones. Fill gives OSDs their share of the data. Restart, Shell and Reconfigure stop one OSD safely, and start it again. Wipe erases a disk that no OSD uses. Adopt takes OSDs from Rook, and Release hands them back. The forecasts change nothing.',
       }),
     target: Target.meta({ 'x-kubernetes-validations': targetRules, description: 'What to act on.' }),
+    with: z
+      .object({
+        node: z.string().min(1).max(253).describe('The node of the new OSDs.'),
+        device: z
+          .string()
+          .min(1)
+          .max(1024)
+          .optional()
+          .describe("A disk's name, link or serial. Without it, every new OSD of the node is meant."),
+      })
+      .meta({ ...fixed, description: 'For CopyAndRemove: where the data goes.' })
+      .optional(),
     cancel: z.boolean().optional().describe('Restores what was there before. Refused once the phase is Destroying.'),
     acceptDegraded: z
       .boolean()
       .optional()
       .describe('Goes ahead without a full drain, once every PG is active and has min_size complete copies elsewhere.'),
-    pace: z.int().min(1).max(100_000).optional().describe('The most PGs that may be moving at once.'),
-    paused: z.boolean().optional().describe('Holds the operation where it is, and its backfill with it.'),
+    pace: z
+      .int()
+      .min(1)
+      .max(100_000)
+      .optional()
+      .describe('The most PGs that may be moving at once. It overrides policy.pace.'),
+    anyTime: z.boolean().optional().describe('Lets the data move now, whatever policy.windows says.'),
+    gather: z.boolean().optional().describe('For Fill: also takes in every other OSD that is waiting to be filled.'),
+    weight: z
+      .number()
+      .min(0.0001)
+      .max(10_000)
+      .optional()
+      .describe('For Fill: the CRUSH weight that each OSD ends with. The default is its size in TiB.'),
+    growOnly: z
+      .boolean()
+      .optional()
+      .describe('For Reconfigure: only uses the rest of an enlarged disk, whatever else differs from the spec.'),
+    seconds: z.int().min(10).max(86_400).optional().describe('For Shell: when it ends by itself. The default is 3600.'),
+    holds: z
+      .string()
+      .max(4096)
+      .optional()
+      .describe(
+        'For Wipe: what may be erased, as status.contents of a ForecastWipe words it. A retired disk needs none.',
+      ),
+    paused: z.boolean().optional().describe('Holds the operation where it is, and its own backfill with it.'),
     keepData: z.boolean().optional().describe('Remove leaves disks and claims as they are, and saves dm-crypt keys.'),
     proposed: z
       .boolean()
@@ -103,16 +163,24 @@ export const isRebuild = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean
 
 export const isAdoption = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('Adopt');
 /**
- * Returns whether the action is an adoption, a release or a forecast of either. The Rook migrator runs those operations,
- * and the remover runs all others.
+ * Returns whether the action is an adoption, a release or a forecast of either.
  */
 export const isHandover = (spec: Pick<OsdOperationSpec, 'action'>): boolean =>
   isAdoption(spec) || spec.action.endsWith('Release');
 
+export const isCopy = ({ action }: Pick<OsdOperationSpec, 'action'>): boolean => action.endsWith('CopyAndRemove');
+
+/** Returns the service that runs operations with this action. */
+export function serviceFor(spec: Pick<OsdOperationSpec, 'action'>): 'remover' | 'maintainer' | 'rook-migrator' {
+  if (isHandover(spec)) return 'rook-migrator';
+  return isRemoval(spec) || isRebuild(spec) || spec.action.endsWith('Replace') ? 'remover' : 'maintainer';
+}
+
 const reversible = ['Pending', 'Draining', 'Stopping', 'Closing', 'Verifying'] as const;
 const irreversible = ['Destroying', 'Wiping', 'Purging', 'ReadyForSwap', 'Provisioning'] as const;
 const final = ['Completed', 'Cancelled', 'Refused', 'Failed'] as const;
-export const Phase = z.enum([...reversible, ...irreversible, 'Moving', 'Cancelling', ...final]);
+const ofMaintenance = ['Filling', 'Weighting', 'Working', 'Starting'] as const;
+export const Phase = z.enum([...reversible, ...irreversible, ...ofMaintenance, 'Moving', 'Cancelling', ...final]);
 export type Phase = z.infer<typeof Phase>;
 
 export const isFinal = (phase: Phase | undefined): boolean => final.some((other) => other === phase);
@@ -140,6 +208,7 @@ export const TargetOsd = z.object({
       in: z.boolean(),
       replicas: z.int(),
       crushWeight: z.number().optional(),
+      reweight: z.number().optional().describe('Its override weight, unless that was 0 or 1.'),
       destroyed: z.boolean().optional(),
     })
     .describe('What a cancel restores.'),
@@ -154,6 +223,7 @@ export const TargetOsd = z.object({
       count: z.int(),
     })
     .optional(),
+  fill: z.string().optional().describe('The Fill operation that gives its new disk another weight.'),
   newUuid: z.string().optional(),
   newDisk: DiskRef.optional(),
 });
@@ -164,6 +234,16 @@ export type TargetOsd = z.infer<typeof TargetOsd>;
  * them.
  */
 export const needsClose = ({ encrypted, node }: TargetOsd): boolean => encrypted && node !== undefined;
+
+/** An OSD that an operation works on, and that stays. */
+export const KeptOsd = z.object({
+  id: OsdId,
+  uuid: z.string(),
+  node: z.string().optional(),
+  weight: z.number().optional().describe('The CRUSH weight that it is to get.'),
+  upFrom: z.int().optional().describe('The epoch of its last boot before the operation, if it was up.'),
+});
+export type KeptOsd = z.infer<typeof KeptOsd>;
 
 export const Progress = z.object({
   pgsLeft: z.int(),
@@ -184,25 +264,48 @@ export const OsdOperationStatus = z.object({
     .array(z.object({ ...OsdRecord.shape, image: z.string() }))
     .optional()
     .describe('For Adopt and Release: the OSDs, each with the image that it keeps.'),
+  kept: z.array(KeptOsd).optional().describe('For Fill, Restart, Shell and Reconfigure: the OSDs.'),
+  copy: z
+    .object({
+      disk: DiskRef.optional().describe('The disk that spec.with named when it was first seen.'),
+      successors: z.array(KeptOsd).optional().describe('The new OSDs.'),
+      outcome: z.enum(['Copied', 'Drained']).optional().describe('Drained means that an old disk died too early.'),
+      redirected: z
+        .array(z.string())
+        .optional()
+        .describe('The PGs that it has given a pg-upmap-items entry, so that they stay where they are.'),
+      fill: z.string().optional().describe('The Fill operation that uses the rest of larger disks.'),
+    })
+    .optional()
+    .describe('For CopyAndRemove: how far the copy has come.'),
+  change: Reconfiguration.optional().describe('For Reconfigure: what is to change.'),
+  changed: Reconfigured.optional().describe('For Reconfigure: what its Job has done.'),
+  pod: z.string().optional().describe('For Shell: the pod to run commands in, once it is ready.'),
+  disk: DiskRef.optional().describe('For Wipe: the disk.'),
+  contents: DiskContents.optional().describe('For Wipe: what was read on the disk.'),
   steps: z
     .array(z.object({ phase: Phase, at: Time, message: z.string() }))
     .optional()
     .describe('Each phase entered, with its time and its grounds.'),
   published: z.int().optional().describe('How many of the steps the bus has acknowledged.'),
   progress: Progress.optional().describe('While draining: the PGs and bytes that have yet to move.'),
-  pinned: z
-    .array(z.string())
+  steering: z
+    .enum(['Pinning', 'Pinned', 'Redirecting'])
     .optional()
-    .describe('Under pace: the PGs that it moves with a pg-upmap entry of its own.'),
+    .describe('Set while pg-upmap entries decide which PGs move: under a pace, a window, a pause or a copy.'),
+  pinned: z.array(z.string()).optional().describe('The PGs that it has given a pg-upmap entry.'),
   pinning: z
     .array(z.string())
     .optional()
     .describe('Those of the pinned PGs whose entries Ceph has not yet confirmed. They are sent again.'),
-  holdsBackfill: z.boolean().optional().describe("It has set Ceph's norebalance flag for a pause, and will unset it."),
+  holdsBackfill: z
+    .boolean()
+    .optional()
+    .describe("It has set Ceph's norebalance flag while it writes pg-upmap entries, and will unset it."),
   holdsBalancer: z
     .boolean()
     .optional()
-    .describe("It has switched Ceph's balancer off for a pace, and will switch it on."),
+    .describe("Release 0.1.0 has switched Ceph's balancer off for it. The balancer is switched on again at once."),
   cryptClose: z
     .object({
       state: z.enum(['Running', 'Closed', 'Withdrawn']),
@@ -230,5 +333,5 @@ export function wantsCancel({ metadata, spec }: OsdOperation): boolean {
 
 /** Returns the ids of the OSDs that an operation is about, as far as those ids are known. */
 export function osdIdsOf({ spec, status }: OsdOperation): number[] {
-  return (status.osds ?? status.preview ?? status.moves)?.map(({ id }) => id) ?? spec.target.osds ?? [];
+  return (status.osds ?? status.preview ?? status.moves ?? status.kept)?.map(({ id }) => id) ?? spec.target.osds ?? [];
 }

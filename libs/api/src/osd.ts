@@ -71,9 +71,9 @@ export type FoundOsd = z.infer<typeof FoundOsd>;
 
 /**
  * What an operation does with an OSD: swap its data disk or claims, swap only its metadata device, make it again on the
- * disks that it has, or remove it.
+ * disks that it has, remove it, or keep it.
  */
-export const Disposition = z.enum(['SwapData', 'SwapMetadata', 'Rebuild', 'Remove']);
+export const Disposition = z.enum(['SwapData', 'SwapMetadata', 'Rebuild', 'Remove', 'Keep']);
 export type Disposition = z.infer<typeof Disposition>;
 
 export const isRemoved = ({ metadata }: Resource): boolean => annotations.removed in metadata.annotations;

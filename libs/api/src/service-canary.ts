@@ -11,6 +11,7 @@ export const canaryServices = [
   'crypt-close',
   'rescheduler',
   'rook-migrator',
+  'maintainer',
 ] as const;
 
 const fixed = {

@@ -10,6 +10,7 @@ export const services = [
   'crypt-close',
   'rescheduler',
   'rook-migrator',
+  'maintainer',
   'canary-controller',
 ] as const;
 export type Service = (typeof services)[number];

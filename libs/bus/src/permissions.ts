@@ -35,7 +35,9 @@ function worker(service: Service): string[] {
 }
 
 const more: Partial<Record<Service, string[]>> = {
-  'health-monitor': ['provisioner', 'remover', 'rook-migrator'].map((service) => `spirula.work.${service}.stable.>`),
+  'health-monitor': ['provisioner', 'remover', 'rook-migrator', 'maintainer'].map(
+    (service) => `spirula.work.${service}.stable.>`,
+  ),
   // The canary controller writes the routes of canaries, and reads their figures and backlogs.
   'canary-controller': [
     `$KV.${buckets.routes}.*`,

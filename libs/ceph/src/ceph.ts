@@ -204,17 +204,9 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: set ? 'osd set' : 'osd unset', key });
   }
 
-  /**
-   * Reads the balancer's switch. It is read and set through the monitors, so that a change can be undone while there is
-   * no manager.
-   */
-  async balancerIsOn(): Promise<boolean> {
-    const reply = await this.#commands.send('mon', { prefix: 'config get', who: 'mgr', key: balancerSwitch });
-    return z.stringbool().parse(reply.trim().replaceAll('"', ''));
-  }
-
-  async setBalancer(on: boolean): Promise<void> {
-    await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: String(on) });
+  /** Switches the balancer on through the monitors, which works while there is no manager too. */
+  async startBalancer(): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: 'true' });
   }
 
   blocklist(): Promise<Blocklist> {
@@ -253,8 +245,11 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'osd rm-pg-upmap', pgid });
   }
 
-  async dropRedirects(pgid: string): Promise<void> {
-    await this.#commands.send('mon', { prefix: 'osd rm-pg-upmap-items', pgid });
+  /** Replaces a PG's pg-upmap-items entry with these pairs of OSDs. With no pair, it removes the entry. */
+  async setRedirects(pgid: string, pairs: [from: number, to: number][]): Promise<void> {
+    const command =
+      pairs.length > 0 ? { prefix: 'osd pg-upmap-items', id: pairs.flat() } : { prefix: 'osd rm-pg-upmap-items' };
+    await this.#commands.send('mon', { ...command, pgid });
   }
 
   /** Returns the LUKS key that ceph-volume stored with the monitors. Destroying the OSD deletes the key. */
@@ -342,6 +337,24 @@ export class Ceph {
 
   async setCrushWeight(osd: number, weight: number): Promise<void> {
     await this.#commands.send('mon', { prefix: 'osd crush reweight', name: `osd.${osd}`, weight: float(weight) });
+  }
+
+  /** Sets an OSD's override weight, from 0 to 1. At 0 the OSD is out, and at any other value it is in. */
+  async reweight(osd: number, weight: number): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'osd reweight', id: osd, weight: float(weight) });
+  }
+
+  /** Puts an OSD at this CRUSH location, as it does itself at each boot. One that is in CRUSH keeps its weight. */
+  async addToCrush(osd: number, weight: number, location: string): Promise<void> {
+    const command = { id: osd, weight: float(weight), args: location.split(' ') };
+    await this.#commands.send('mon', { prefix: 'osd crush create-or-move', ...command });
+  }
+
+  /** Ceph gives a class only to an OSD that has none, so the old class is removed first. */
+  async setDeviceClass(osd: number, deviceClass: string): Promise<void> {
+    const ids = [String(osd)];
+    await this.#commands.send('mon', { prefix: 'osd crush rm-device-class', ids });
+    await this.#commands.send('mon', { prefix: 'osd crush set-device-class', class: deviceClass, ids });
   }
 
   #withHandle<T>(work: (handle: unknown) => Promise<T>): Promise<T> {

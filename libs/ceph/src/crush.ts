@@ -33,6 +33,13 @@ export class Crush {
     return this.#byId.get(osd)?.device_class;
   }
 
+  /** Whether the rule of any pool takes only the OSDs of one of these classes. */
+  selectsClass(pools: Pool[], ...classes: (string | undefined)[]): boolean {
+    return this.#rules
+      .filter(({ rule_id }) => pools.some(({ crush_rule }) => crush_rule === rule_id))
+      .some(({ steps }) => steps.some(({ item_name }) => classes.some((one) => item_name?.endsWith(`~${one}`))));
+  }
+
   /** Returns an OSD's CRUSH location, in the form that ceph-osd must be given so that the OSD stays there. */
   locationOf(osd: number): string {
     return this.#above(osd)

@@ -8,8 +8,10 @@ import { run } from '@spirula/runtime/exec';
  * the purge of those OSDs will.
  */
 export interface Change {
-  out: number[];
-  weightless: number[];
+  out?: number[];
+  /** The OSDs that get the override weight 1. */
+  in?: number[];
+  crushWeights?: { id: number; weight: number }[];
 }
 
 /**
@@ -24,20 +26,25 @@ export type Placement = Map<string, { raw: number[]; up: number[] }>;
 const noChange = '2000000000:0';
 
 /** Runs osdmaptool to find where Ceph's own code places every PG of an encoded OSD map after a change. */
-export async function placementAfter(map: Buffer, { out, weightless }: Change): Promise<Placement> {
+export async function placementAfter(map: Buffer, change: Change): Promise<Placement> {
   await using folder = await mkdtempDisposable(join(tmpdir(), 'osdmap-'));
   const file = join(folder.path, 'map');
   await writeFile(file, map);
   const osdmaptool = (...args: string[]): Promise<string> =>
     run(['osdmaptool', file, ...args], { timeoutMs: 120_000 }).catch((cause: unknown) => {
       const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
-      throw missing ? new Error("The remover needs osdmaptool, from the cluster's release of Ceph") : cause;
+      throw missing ? new Error("This service needs osdmaptool, from the cluster's release of Ceph") : cause;
     });
 
-  // osdmaptool marks only one OSD out in each run.
-  const [last, ...others] = out.map((osd) => ['--mark-out', String(osd)]);
+  // osdmaptool marks only one OSD in or out in each run.
+  const [last, ...others] = (['out', 'in'] as const).flatMap((state) =>
+    (change[state] ?? []).map((osd) => [`--mark-${state}`, String(osd)]),
+  );
   for (const mark of others) await osdmaptool(...mark, '--adjust-crush-weight', noChange, '--save');
-  const weights = [noChange, ...weightless.map((osd) => `${osd}:0`)].join(',');
+  const weights = [
+    noChange,
+    ...(change.crushWeights ?? []).map(({ id, weight }) => `${id}:${weight.toFixed(16)}`),
+  ].join(',');
   // The upmaps are cleaned up as the monitors will do it: they drop each upmap to an OSD that is out or has no weight.
   const cleanUp = ['--upmap-cleanup', join(folder.path, 'dropped')];
   return parsePlacement(

@@ -51,10 +51,10 @@ const deadlineMs = 10_000;
 const libradosTimeoutMs = 15_000;
 
 /**
- * Each call blocks one of Node's four pool threads, and koffi throws once 256 calls are waiting for a thread. So calls
+ * Each call blocks one of Node's pool threads, and koffi throws once 256 calls are waiting for a thread. So calls
  * wait here instead, and a command's deadline counts from when it has a thread. One thread is kept free for muting.
  */
-const onThread = pLimit(3);
+const onThread = pLimit(Math.max(3, (Number(process.env.UV_THREADPOOL_SIZE) || 4) - 1));
 
 type Call = (...args: unknown[]) => number;
 type AsyncCall = (...args: unknown[]) => Promise<number>;

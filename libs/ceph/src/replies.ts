@@ -48,6 +48,7 @@ const OsdEntry = z.object({
   uuid: z.string(),
   up: z.number(),
   in: z.number(),
+  weight: z.number().default(1),
   up_from: z.number(),
   down_at: z.number(),
   state: z.array(z.string()),
@@ -67,6 +68,8 @@ export interface CephOsd {
   fresh: boolean;
   /** Whether the OSD has Ceph's state `new`, which an OSD that boots under noin keeps while it serves data. */
   isNew?: boolean;
+  /** The override weight of an OSD that is in, unless that is 1. */
+  reweight?: number;
   noout?: boolean;
   fullness?: string;
   /** When the OSD last went down, in milliseconds since 1970. */
@@ -96,6 +99,7 @@ function osdsFrom(entries: z.infer<typeof OsdEntry>[], more: { osd: number; down
     const fullness = state.find((one) => one.endsWith('full'));
     const downSince = msOf(stamps[id]);
     if (state.includes('new')) osd.isNew = true;
+    if (osd.in && entry.weight < 1) osd.reweight = entry.weight;
     if (state.includes('noout')) osd.noout = true;
     if (fullness !== undefined) osd.fullness = fullness;
     if (downSince !== undefined) osd.downSince = downSince;
@@ -174,7 +178,10 @@ export const Status = z
     health: Health,
     osdmap: z.object({ epoch: z.number() }),
     mgrmap: z.object({ available: z.boolean() }).optional(),
-    pgmap: z.object({ pgs_by_state: z.array(z.object({ state_name: z.string(), count: z.number() })).default([]) }),
+    pgmap: z.object({
+      data_bytes: z.number().default(0),
+      pgs_by_state: z.array(z.object({ state_name: z.string(), count: z.number() })).default([]),
+    }),
   })
   .transform(({ health, osdmap, mgrmap, pgmap }) => ({
     health: health.status,
@@ -182,6 +189,8 @@ export const Status = z
     epoch: osdmap.epoch,
     hasManager: mgrmap?.available ?? false,
     pgStates: pgmap.pgs_by_state,
+    /** What clients have stored, without the copies. */
+    storedBytes: pgmap.data_bytes,
   }));
 export type Status = z.infer<typeof Status>;
 

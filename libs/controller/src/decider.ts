@@ -31,7 +31,7 @@ export function aboutOperation(operation: OsdOperation): About {
     operation: metadata.name,
     action: spec.action,
     osds: osdIdsOf(operation),
-    node: spec.target.node ?? (status.osds ?? status.moves)?.[0]?.node,
+    node: spec.target.node ?? (status.osds ?? status.moves ?? status.kept)?.[0]?.node,
   };
 }
 

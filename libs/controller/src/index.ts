@@ -2,6 +2,7 @@ export * from './announce.ts';
 export { aboutOperation, type AnyDecider, type Decider, decider } from './decider.ts';
 export * from './late.ts';
 export * from './operation-status.ts';
+export * from './operation-steps.ts';
 export { paced } from './pace.ts';
 export { concerning } from './pass.ts';
 export { trackFor } from './routing.ts';

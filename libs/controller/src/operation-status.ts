@@ -65,7 +65,7 @@ export function enterPhase(kube: Kube, operation: OsdOperation, step: EnterStep)
  */
 export async function publishSteps(context: Context, operation: OsdOperation): Promise<OsdOperation> {
   const { metadata, spec, status } = operation;
-  const [subject] = status.osds ?? status.moves ?? [];
+  const [subject] = status.osds ?? status.moves ?? status.kept ?? [];
   // A forecast's steps are not published. A forecast changes nothing, and a reader must not mistake its completion for
   // that of a replacement.
   if (isForecast(spec)) return operation;

@@ -1,5 +1,5 @@
 import { type Device, type Drift, type OsdNodeStatus, type OsdRecord, osdNames, plural } from '@spirula/api';
-import type { OsdConfig, Settings } from '@spirula/storage-spec';
+import { MiB, type OsdConfig, type Settings } from '@spirula/storage-spec';
 import { historyOf } from './history.ts';
 import { cephVolumeOf, Inventory } from './inventory.ts';
 import { entryFor, type Host } from './nodes.ts';
@@ -36,6 +36,11 @@ export function driftOn(
       const has = osd.metadataDisk && nameDisk(status, osd.metadataDisk);
       drift.push({ setting: 'metadataDevice', has, wants: config.metadataDevice?.value });
     }
+    // A database cannot shrink, and LVM may have made it slightly smaller than it was planned.
+    const sizeMB = Math.round((osd.databaseBytes ?? Infinity) / MiB);
+    const isMoving = drift.some(({ setting }) => setting === 'metadataDevice');
+    if (config.metadataDevice && !isMoving && (config.databaseSizeMB ?? 0) > sizeMB + 64)
+      drift.push({ setting: 'databaseSizeMB', has: String(sizeMB), wants: String(config.databaseSizeMB) });
     if (count !== wantedCount) drift.push({ setting: 'osdsPerDevice', has: String(count), wants: String(wantedCount) });
     if (wantedClass !== undefined && wantedClass !== osd.deviceClass)
       drift.push({ setting: 'deviceClass', has: osd.deviceClass, wants: wantedClass });
@@ -58,7 +63,7 @@ export const describeDrift = (drift: Drift[]): string =>
     .join('; ');
 
 /**
- * Returns the reason why these OSDs of one node would not all come back if they were destroyed and their disks wiped,
+ * Returns the reason why the OSDs of one disk would not all come back if they were destroyed and the disk wiped,
  * if there is a reason. It plans the node as if that had happened.
  */
 export function rebuildObstacle(
@@ -73,22 +78,20 @@ export function rebuildObstacle(
     uuids.has(osd.uuid) ? { ...osd, state: 'Destroyed' as const, fate: 'Rebuild' as const } : osd,
   );
   const history = historyOf({ ...status, osds }, now, host.name);
-  const disks = Map.groupBy(leaving, ({ disk }) => disk?.id ?? '');
+  const id = leaving[0]?.disk?.id ?? '';
   const volumeUuids = leaving.flatMap(({ volumes = [] }) =>
     volumes.flatMap((path) => cephVolumeOf({ path })?.uuid ?? []),
   );
   const plan = planNode(settings, host, status.inventory ?? [], {
     ...history,
-    reclaimable: new Set([...history.reclaimable, ...disks.keys()]),
+    reclaimable: new Set([...history.reclaimable, id]),
     leftovers: new Set([...history.leftovers, ...uuids, ...volumeUuids]),
   });
-  for (const [id, own] of disks) {
-    const names = osdNames(own.map((osd) => osd.id));
-    const planned = plan.disks.find(({ device }) => device.id === id && !device.offline);
-    if (!planned) return `The disk of ${names} is offline or gone. Run "spirula replace" instead.`;
-    if (!planned.create) return `The disk of ${names} would not be taken again: ${planned.reason.replace(/\.$/, '')}.`;
-    if (planned.create.count < own.length)
-      return `The spec gives the disk of ${names} only ${plural(planned.create.count, 'OSD')}. Run "spirula remove" for the disk, and then "spirula disks reuse".`;
-  }
+  const names = osdNames(leaving.map((osd) => osd.id));
+  const planned = plan.disks.find(({ device }) => device.id === id && !device.offline);
+  if (!planned) return `The disk of ${names} is offline or gone. Run "spirula replace" instead.`;
+  if (!planned.create) return `The disk of ${names} would not be taken again: ${planned.reason.replace(/\.$/, '')}.`;
+  if (planned.create.count < leaving.length)
+    return `The spec gives the disk of ${names} only ${plural(planned.create.count, 'OSD')}. Run "spirula remove" for the disk, and then "spirula disks reuse".`;
   return undefined;
 }

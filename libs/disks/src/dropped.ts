@@ -9,6 +9,8 @@ import { hostnameLabel } from './topology.ts';
  * mistake than meant.
  */
 export function droppedNodes(settings: Settings, hosts: Host[], nodes: OsdNode[]): OsdNode[] {
+  // A node that is in no group may only have lost a label, which is no decision to remove it.
+  if (settings.storage.nodeGroups.length > 0) return [];
   if (allErrors(settings).length > 0 || hosts.every((host) => nodeObstacle(settings, host))) return [];
   return nodes.filter((node) => (node.status.osds ?? []).length > 0 && !isInSpec(settings, hosts, node));
 }

@@ -20,6 +20,8 @@ export interface History {
   barred: ReadonlyMap<string, string>;
   /** Disks that look used only because of a failed attempt, which the next Job removes. */
   reclaimable: ReadonlySet<string>;
+  /** The disks that operations copy to, by id, each with the id of the disk that it is to replace. */
+  successors?: ReadonlyMap<string, string | undefined>;
   /** The OSD uuids of those failed attempts. */
   leftovers: ReadonlySet<string>;
 }

@@ -120,6 +120,9 @@ export function identify(all: Evidence[], knownIds: string[]): (device: Evidence
     if (type === 'part' && parent) return within(parent, `part${/\d+$/.exec(path)?.[0] ?? device.name}`);
     const backing = type === 'disk' ? backingOf(device) : undefined;
     if (backing) return within(backing, device.name.replace(/\d+$/, ''));
+    // The kernel numbers md arrays in the order in which it assembles them, and each has a uuid of its own.
+    const array = device.links.map((link) => /\/md-uuid-([\da-f:]+)$/.exec(link)?.[1]).find(Boolean);
+    if (array !== undefined) return { base: `md:${array}` };
     // The name of a logical volume or another mapping is stable, because someone chose it and not the kernel.
     if (type !== 'disk' && type !== 'mpath') return { base: byPath + basename(path) };
     return {

@@ -115,7 +115,10 @@ export class Inventory {
 
   #unopenable(device: Device): string | undefined {
     if (isVirtual(device)) return 'it is not a local disk';
-    if (!['disk', 'part', 'lvm', 'mpath'].includes(device.type))
+    // The dm-crypt mapping of an encrypted OSD is reached through the OSD's volume, and is no disk in its own right.
+    if (device.type === 'crypt' && this.parentsOf(device).some(cephVolumeOf))
+      return 'it is the dm-crypt mapping of an OSD';
+    if (!['disk', 'part', 'lvm', 'mpath', 'crypt', 'raid1', 'raid10'].includes(device.type))
       return `Spirula does not use devices of type ${device.type}`;
     const map = this.#mapOver(device);
     if (map || device.signature === 'mpath_member')

@@ -27,9 +27,15 @@ export const hostnameOf = ({ name, labels }: Pick<Host, 'name' | 'labels'>): str
 
 /** Returns what the spec says about a node, or undefined if the spec does not name the node. */
 export function entryFor({ storage }: Settings, host: Pick<Host, 'name' | 'labels'>): NodeEntry | undefined {
-  const { useAllNodes, path, selection, nodes } = storage;
-  if (useAllNodes) return { name: host.name, path, selection, resources: {}, errors: [] };
-  return nodes.get(hostnameOf(host)) ?? nodes.get(host.name);
+  const { useAllNodes, path, selection, nodes, nodeGroups } = storage;
+  const hasLabels = (wanted: StringMap): boolean =>
+    Object.entries(wanted).every(([key, value]) => host.labels[key] === value);
+  return (
+    nodes.get(hostnameOf(host)) ??
+    nodes.get(host.name) ??
+    nodeGroups.find(({ nodeSelector }) => hasLabels(nodeSelector)) ??
+    (useAllNodes ? { name: host.name, path, selection, resources: {}, errors: [] } : undefined)
+  );
 }
 
 export function placementFor({ placement, storage }: Settings, ...own: Placement[]): Placement {

@@ -20,6 +20,7 @@ const hardwareNames = /^((sd|vd|xvd|hd|dasd)[a-z]+|nvme\d+n\d+|(mmcblk|pmem)\d+s
 export function foreignKind(device: Device, inventory: Inventory): string | undefined {
   const { type, name, links } = device;
   if (type === 'lvm') return 'a logical volume';
+  if (type === 'crypt') return 'a dm-crypt device';
   const parents = inventory.parentsOf(device);
   if (parents.length > 0 && ['part', 'mpath'].includes(type))
     return parents.map((parent) => foreignKind(parent, inventory)).find(Boolean);

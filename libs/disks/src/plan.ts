@@ -4,7 +4,7 @@ import { type History, noHistory } from './history.ts';
 import { Inventory, minimumDataBytes } from './inventory.ts';
 import { type MetadataFacts, metadataObstacle, share, type Tenant } from './metadata.ts';
 import { entryFor, type Host, hostnameOf, type NodeObstacle, nodeObstacle } from './nodes.ts';
-import { choose, excludedBy, missOf, namesOneDisk, whyNotNamed } from './select.ts';
+import { type Choice, type Choices, choose, missOf, namesOneDisk, whyNotNamed } from './select.ts';
 import { crushLocation } from './topology.ts';
 
 export interface NewOsds {
@@ -109,14 +109,15 @@ class Planner {
     const reserved = new Set([...metadataDevices.keys()].flatMap((name) => this.#inventory.allNamed(name)));
 
     // An excluded disk takes no databases either. One that has some already keeps them, and takes no more.
-    this.#excluded = excludedBy(selection, this.#inventory);
+    this.#excluded = choices.excluded;
 
     const candidates: Candidate[] = [];
     for (const device of this.#inventory.devices) {
       if (this.#verdicts.has(device) || reserved.has(device)) continue;
-      const choice = choices.of(device);
+      const choice = this.#successorChoice(device, choices, selection) ?? choices.of(device);
       const obstacle = this.#obstacle(device);
       if (obstacle !== undefined) this.#skip(device, obstacle);
+      else if (device.type.startsWith('raid')) this.#skip(device, 'an md array is used only as a metadata device');
       else if ('not' in choice) this.#skip(device, choice.not, choice.unchecked);
       else {
         const { osdsPerDevice: count = 1, databaseSizeMB } = choice.config;
@@ -176,6 +177,15 @@ class Planner {
         });
     }
     return found;
+  }
+
+  /** A disk that an operation copies to is taken although the spec does not select it, with the old disk's config. */
+  #successorChoice(device: Device, choices: Choices, { config }: Selection): Choice | undefined {
+    const { successors } = this.#history;
+    if (!successors?.has(device.id) || this.#excluded.has(device) || 'config' in choices.of(device)) return undefined;
+    const old = this.#inventory.withId(successors.get(device.id) ?? '');
+    const before = old && choices.of(old);
+    return { config: before && 'config' in before ? before.config : config, by: 'named by spirula replace --with' };
   }
 
   #obstacle(device: Device): string | undefined {

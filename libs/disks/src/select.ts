@@ -12,13 +12,15 @@ export type Choice = { config: OsdConfig; by: string; overwrite?: boolean } | { 
 
 /** Whether a name in a spec can only ever mean one disk. A kernel name or a by-path link can pass to another disk. */
 export function namesOneDisk(name: string, { type, name: kernelName }: Device): boolean {
-  if (type === 'lvm') return basename(name) !== kernelName;
+  if (type === 'lvm' || type === 'crypt') return basename(name) !== kernelName;
   return /(^|\/)disk\/by-(id|partuuid)\//.test(name);
 }
 
 export interface Choices {
   of: (device: Device) => Choice;
   warnings: Finding[];
+  /** Every device that a name in excludeDevices fits, with all that lies on it. */
+  excluded: Set<Device>;
 }
 
 export function choose(selection: Selection, inventory: Inventory, node: string): Choices {
@@ -40,12 +42,12 @@ export function choose(selection: Selection, inventory: Inventory, node: string)
     : `It matches no disk on ${node}. ${disksOn(inventory)}`;
   return {
     of: (device) => (excluded.has(device) ? { not: 'it is listed in excludeDevices' } : of(device)),
+    excluded,
     warnings: [...first.warnings, ...(idle ? [{ path: idle.path, message }] : [])],
   };
 }
 
-/** Returns every device that a name in excludeDevices fits, with all that lies on it. */
-export function excludedBy({ excludeDevices }: Selection, inventory: Inventory): Set<Device> {
+function excludedBy({ excludeDevices }: Selection, inventory: Inventory): Set<Device> {
   const named = excludeDevices.flatMap((value) => [
     ...inventory.allNamed(value),
     ...inventory.devices.filter(({ id, serial }) => value === id || value === serial),
@@ -83,7 +85,7 @@ export function missOf(name: string, inventory: Inventory): Extract<Choice, { no
   return { not: inventory.allNamed(name).length > 1 ? 'fits several disks' : 'does not exist' };
 }
 
-function byList({ devices, config }: Selection, inventory: Inventory, node: string): Choices {
+function byList({ devices, config }: Selection, inventory: Inventory, node: string): Omit<Choices, 'excluded'> {
   const chosen = new Map<Device, Choice>();
   const warnings: Finding[] = [];
   const listed = devices?.value ?? [];
@@ -108,7 +110,7 @@ function byList({ devices, config }: Selection, inventory: Inventory, node: stri
   return { of: (device) => chosen.get(device) ?? otherwise, warnings };
 }
 
-function byPattern(selection: Selection, inventory: Inventory): Choices {
+function byPattern(selection: Selection, inventory: Inventory): Omit<Choices, 'excluded'> {
   const { deviceFilter, devicePathFilter, useAllDevices, deviceSelector, config } = selection;
   const matching = (device: Device): Choice => {
     const filter = deviceFilter ?? devicePathFilter;

@@ -241,11 +241,10 @@ export class Kube {
     return Review.parse(await this.#transport.send('POST', path, { spec })).status.allowed;
   }
 
-  /** Returns the last lines of the log of a pod that has one container. */
-  async logOf({ metadata: { namespace, name } }: Resource, lines: number): Promise<string> {
-    return String(
-      await this.#transport.send('GET', `/api/v1/namespaces/${namespace}/pods/${name}/log?tailLines=${lines}`),
-    );
+  /** Returns the last lines of a pod's log. `query` names the container, unless the pod has only one. */
+  async logOf({ metadata: { namespace, name } }: Resource, lines: number, query: StringMap = {}): Promise<string> {
+    const search = new URLSearchParams({ tailLines: String(lines), ...query }).toString();
+    return String(await this.#transport.send('GET', `/api/v1/namespaces/${namespace}/pods/${name}/log?${search}`));
   }
 
   /** Returns the name of the client's own user, or undefined if the API server does not report it. */

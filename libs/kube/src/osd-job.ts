@@ -5,7 +5,11 @@ import type { Deployment } from './kinds.ts';
 export interface OsdJob {
   name: string;
   app: string;
-  container: { name: string; command: string[]; env?: object[] };
+  container: { name: string; command: string[]; env?: object[]; readinessProbe?: object };
+  /** Volumes that the OSD's own pod does not have. */
+  mounts?: { name: string; at: string; source: object; readOnly?: boolean }[];
+  /** How long the Job may run. The default is ten minutes. */
+  deadlineSeconds?: number;
   /** Whether the pod gets the OSD's PVCs. If the pod has no PVCs, a dead volume cannot keep it from starting. */
   withClaims: boolean;
   /** The node on which a portable OSD last ran. The pod of any other OSD is already pinned to its node. */
@@ -27,6 +31,11 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
   const { spec } = deployment.spec.template;
   const [osd] = spec.containers;
   const env = [...osd.env, ...(job.container.env ?? [])];
+  const { mounts = [] } = job;
+  const volumeMounts = [
+    osd.volumeMounts ?? [],
+    mounts.map(({ name, at, readOnly }) => ({ name, mountPath: at, readOnly })),
+  ].flat();
   return {
     metadata: {
       name: job.name,
@@ -36,7 +45,7 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
     },
     spec: {
       backoffLimit: 0,
-      activeDeadlineSeconds: 600,
+      activeDeadlineSeconds: job.deadlineSeconds ?? 600,
       template: {
         metadata: { labels },
         spec: {
@@ -48,9 +57,21 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
             ...(!job.withClaims && { volumeDevices: [] }),
           })),
           containers: [
-            { ...osd, ...job.container, image: job.image ?? osd.image, env, args: [], resources: {}, ...noProbes },
+            {
+              ...osd,
+              ...job.container,
+              image: job.image ?? osd.image,
+              env,
+              volumeMounts,
+              args: [],
+              resources: {},
+              ...noProbes,
+            },
           ],
-          volumes: spec.volumes.filter(({ persistentVolumeClaim }) => job.withClaims || !persistentVolumeClaim),
+          volumes: [
+            ...spec.volumes.filter(({ persistentVolumeClaim }) => job.withClaims || !persistentVolumeClaim),
+            ...mounts.map(({ name, source }) => ({ name, ...source })),
+          ],
           restartPolicy: 'Never',
           affinity: spec.nodeSelector || job.node === undefined ? undefined : onNode(job.node),
           topologySpreadConstraints: undefined,

@@ -14,3 +14,5 @@ export * from './pod-access.ts';
 export * from './relay.ts';
 export * from './scope.ts';
 export * from './shared-objects.ts';
+export * from './manifests/disk-task.ts';
+export { nodeRoot } from './manifests/mounts.ts';

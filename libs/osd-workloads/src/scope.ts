@@ -40,6 +40,9 @@ export interface Scope {
   agentImage: string;
 }
 
+/** The part of a Scope that an OSD's pod is built from. */
+export type PodScope = Pick<Scope, 'name' | 'namespace' | 'settings' | 'podAccess' | 'agentImage'>;
+
 export const withImage = (scope: Scope, image: string | undefined): Scope => ({
   ...scope,
   settings: { ...scope.settings, image },

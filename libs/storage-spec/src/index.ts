@@ -11,3 +11,4 @@ export { allErrors, describeFindings, readSettings, type Settings } from './sett
 export type { Policy } from './policy.ts';
 export { pattern } from './scalars.ts';
 export type { NodeEntry } from './storage.ts';
+export { nextOpening } from './windows.ts';

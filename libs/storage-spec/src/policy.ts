@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Findings, readMap } from './reader.ts';
 import { flag, whole } from './scalars.ts';
+import { type TimeWindow, timeWindow, timeZone } from './windows.ts';
 
 type Automation = 'Off' | 'Propose' | 'On';
 
@@ -12,6 +13,13 @@ export interface Policy {
   maxFailureDomains: number;
   /** How long a drain may make no progress before the operation is Stalled. */
   stallSeconds: number;
+  /** The most PGs that planned movement keeps moving at once. */
+  pace?: number;
+  /** The hours in which planned movement may run, in `timeZone`. Without any, it may always run. */
+  windows: TimeWindow[];
+  timeZone: string;
+  /** How long new OSDs wait for further ones, so that the data moves once for all of them. */
+  fillDelaySeconds: number;
   /** How long an operation that has ended is kept. */
   keepOperationsSeconds: number;
   /** What becomes of a node that is dropped from the spec. */
@@ -46,6 +54,9 @@ const defaults: Policy = {
   maxOperations: 4,
   maxFailureDomains: 1,
   stallSeconds: 120,
+  windows: [],
+  timeZone: 'UTC',
+  fillDelaySeconds: 60,
   keepOperationsSeconds: 604_800,
   autoRemove: 'Propose',
   autoReplace: 'Propose',
@@ -79,6 +90,10 @@ const fields = {
   maxOperations: whole(1, 1000),
   maxFailureDomains: whole(1, 1000),
   stallSeconds: whole(1, 86_400),
+  pace: whole(1, 100_000),
+  windows: z.array(timeWindow, 'Expected a list, such as ["Mon-Fri 22:00-06:00", "Sat,Sun"]'),
+  timeZone,
+  fillDelaySeconds: whole(0, 86_400),
   keepOperationsSeconds: whole(60, 2 ** 31 - 1),
   autoRemove: automation,
   autoReplace: automation,

@@ -119,7 +119,10 @@ export function readSettings(spec: unknown, { path = 'spec', rook }: ReadOptions
 
 /** The cluster's errors, and those of each node and device set. */
 export function allErrors({ errors, storage }: Settings): Finding[] {
-  return [...errors, ...[...storage.nodes.values(), ...storage.deviceSets].flatMap((entry) => entry.errors)];
+  return [
+    ...errors,
+    ...[...storage.nodes.values(), ...storage.nodeGroups, ...storage.deviceSets].flatMap((entry) => entry.errors),
+  ];
 }
 
 export function describeFindings([first, ...more]: Finding[]): string {

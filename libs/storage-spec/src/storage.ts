@@ -1,7 +1,8 @@
-import type { Finding } from '@spirula/api';
+import type { Finding, StringMap } from '@spirula/api';
+import { z } from 'zod';
 import { type DeviceSet, readDeviceSet, readVolumeSource } from './device-sets.ts';
 import { readResources, type Resources } from './pods.ts';
-import { type Findings, isMap, later, type Notes, readList, readMap } from './reader.ts';
+import { type Findings, isMap, later, type Notes, readList, readMap, readValue } from './reader.ts';
 import { flag, text } from './scalars.ts';
 import { inherit, readSelection, type Selection, selectionFields, selectionNotes, selectorPaths } from './selection.ts';
 
@@ -15,12 +16,19 @@ export interface NodeEntry {
   errors: Finding[];
 }
 
+/** The nodes that have all of some labels. */
+export interface NodeGroup extends NodeEntry {
+  nodeSelector: StringMap;
+}
+
 export interface Storage {
   path: string;
   useAllNodes: boolean;
   selection: Selection;
   /** The listed nodes, by name. The map is empty if `useAllNodes` is set. */
   nodes: Map<string, NodeEntry>;
+  /** A node that is not listed belongs to the first group whose labels it has. */
+  nodeGroups: NodeGroup[];
   deviceSets: DeviceSet[];
   scheduleAlways: boolean;
   onlyApplyOSDPlacement: boolean;
@@ -31,6 +39,7 @@ const fields = {
   ...selectionFields,
   useAllNodes: flag,
   nodes: later,
+  nodeGroups: later,
   storageClassDeviceSets: later,
   volumeSources: later,
   scheduleAlways: flag,
@@ -83,11 +92,15 @@ export function readStorage(raw: unknown, path: string, found: Findings, floorMi
   ];
   refuseTwins(deviceSets);
 
-  const choosers = useAllNodes ? [{ path, selection }] : nodes;
+  const nodeGroups = readList(values.nodeGroups, `${path}.nodeGroups`, found, (item, at) =>
+    readGroup(item, at, selection, found),
+  );
+
+  const choosers = [...(useAllNodes ? [{ path, selection }] : nodes), ...nodeGroups];
   if (found.errors.length === 0) for (const warning of selectorWarnings(choosers)) found.warnings.push(warning);
   if (choosers.length + deviceSets.length === 0) {
     const message =
-      'It names no node and no device set, so there will be no OSDs. Set useAllNodes, nodes or storageClassDeviceSets.';
+      'It names no node and no device set, so there will be no OSDs. Set useAllNodes, nodes, nodeGroups or storageClassDeviceSets.';
     found.warnings.push({ path, message });
   }
   return {
@@ -95,6 +108,7 @@ export function readStorage(raw: unknown, path: string, found: Findings, floorMi
     useAllNodes,
     selection,
     nodes: new Map(nodes.map((node) => [node.name, node])),
+    nodeGroups,
     deviceSets,
     scheduleAlways: values.scheduleAlways ?? false,
     onlyApplyOSDPlacement: values.onlyApplyOSDPlacement ?? false,
@@ -124,6 +138,30 @@ function readNode(
     resources: readResources(values.resources, `${path}.resources`, found, floorMiB),
     errors: found.errors,
   };
+}
+
+const labelValues = z.record(
+  z.string(),
+  z.union([z.string(), z.boolean(), z.number()]).transform(String),
+  'Expected labels and their values, such as "disks: hdd"',
+);
+
+/** A group whose labels cannot be read is an error of the whole cluster, since its nodes could fall to a wider selector. */
+function readGroup(raw: unknown, path: string, cluster: Selection, outer: Findings): NodeGroup | undefined {
+  const found: Findings = { errors: [], warnings: outer.warnings };
+  const values = readMap(raw, path, { ...selectionFields, name: text, nodeSelector: later }, found, selectionNotes);
+  const at = `${path}.nodeSelector`;
+  const nodeSelector = readValue(values.nodeSelector ?? {}, at, labelValues, outer);
+  if (!nodeSelector) return undefined;
+  if (Object.keys(nodeSelector).length === 0) {
+    outer.errors.push({
+      path: at,
+      message: 'A group needs at least one label, such as "disks: hdd". For every node, set useAllNodes.',
+    });
+    return undefined;
+  }
+  const selection = inherit(cluster, readSelection(values, path, found));
+  return { name: values.name ?? path, path, nodeSelector, selection, resources: {}, errors: found.errors };
 }
 
 function firstOfEach(entries: NodeEntry[], found: Findings): NodeEntry[] {

@@ -6,37 +6,22 @@ import {
   cephCli,
   kube,
   kubectl,
+  layoutOf,
   must,
   namespace,
   osdOn,
   plug,
   succeed,
-  untilClean,
   untilReady,
+  writeObjects,
 } from '@spirula/e2e';
 import { step, until } from '@spirula/lab';
-import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
 
 const node = 'n4';
 const objectsPerPool = 256;
 
 type Layout = Map<string, number[]>;
-
-/** Where every PG is, once Ceph has finished with the newest map. Only a shard's position matters. */
-async function settledLayout(): Promise<Layout> {
-  return until('Ceph to settle', async () => {
-    await untilClean();
-    const [{ epoch, pools }, { pg_stats }] = [await ceph.osdMap(), await ceph.pgs()];
-    const coded = (pgid: string): boolean =>
-      pools.some(({ pool, dataShards }) => dataShards && pgid.startsWith(`${pool}.`));
-    const settled = pg_stats.every(({ reported_epoch, state }) => reported_epoch >= epoch && state === 'active+clean');
-    return (
-      settled &&
-      new Map(pg_stats.map(({ pgid, acting }) => [pgid, coded(pgid) ? acting : acting.toSorted((a, b) => a - b)]))
-    );
-  });
-}
 
 const Counters = z.object({ bluestore: z.object({ write_big_bytes: z.number(), write_small_bytes: z.number() }) });
 
@@ -54,9 +39,9 @@ async function moved(
   id: number,
   work: () => Promise<unknown>,
 ): Promise<{ before: Layout; pgs: string[]; bytes: number }> {
-  const [before, written] = [await settledLayout(), await bytesWritten(id)];
+  const [before, written] = [await layoutOf(), await bytesWritten(id)];
   await work();
-  const after = await settledLayout();
+  const after = await layoutOf();
   const pgs = [...after].filter(([pgid, osds]) => !isDeepStrictEqual(osds, before.get(pgid))).map(([pgid]) => pgid);
   return { before, pgs, bytes: (await bytesWritten(id)) - written };
 }
@@ -69,25 +54,12 @@ async function setUp(): Promise<void> {
   const addNode = [{ op: 'add', path: '/spec/storage/nodes/-', value: { name: node } }];
   await kubectl('patch', 'osdcluster', 'main', '--type=json', '-p', JSON.stringify(addNode));
   await untilReady('main', 8);
-  for (const pool of ['data', 'coded'])
-    await run([
-      'rados',
-      '-p',
-      pool,
-      'bench',
-      '600',
-      'write',
-      '-b',
-      '256K',
-      '--max-objects',
-      String(objectsPerPool),
-      '--no-cleanup',
-    ]);
+  for (const pool of ['data', 'coded']) await writeObjects(pool, objectsPerPool, '256K');
 }
 
 /** As the balancer does, sends some PGs to the OSD that is to go, and some away from it. */
 async function addUpmaps(id: number, sibling: number): Promise<void> {
-  const layout = [...(await settledLayout())];
+  const layout = [...(await layoutOf())];
   for (const [from, to] of [
     [id, sibling],
     [sibling, id],

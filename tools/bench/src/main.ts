@@ -17,6 +17,7 @@ const benchmarks: Record<string, Benchmark> = {
   replace: { nodes: 3, load: () => import('./replace.ts') },
   rook: { nodes: 4, chart: true, rook: true, load: () => import('./rook.ts') },
   forecast: { nodes: 4, load: () => import('./forecast.ts') },
+  move: { nodes: 1, load: () => import('./move.ts') },
   footprint: { nodes: 3, chart: true, load: () => import('./footprint.ts') },
   backup: { nodes: 0, backups: true, load: () => import('./backup.ts') },
   thrash: { nodes: 3, load: () => import('./thrash.ts') },

@@ -6,6 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { bothPools, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { leftovers, sound, underLoad } from '../src/leftovers.ts';
+import { layoutOf } from '../src/movement.ts';
 import {
   amend,
   ceph,
@@ -143,12 +144,14 @@ test('a paced drain moves few PGs at once, can be paused, leaves none for the ou
     // The pod's finalizer keeps the operation from going further than Stopping.
     const releasePod = await holdPod(id);
 
-    await untilOperation(name, 'under way', ({ pinned = [] }) => pinned.length > pace);
+    await untilWaiting(name, 'Pacing');
     await succeed('pause', name);
-    const { pinned } = (await untilWaiting(name, 'Paused')).status;
-    expect((await ceph.osdMap()).flags).toContain('norebalance');
-    await sleep(8000);
-    expect((await statusOf()).pinned).toEqual(pinned);
+    await untilWaiting(name, 'Paused');
+    const paused = await layoutOf();
+    expect((await ceph.osdMap()).flags).not.toContain('norebalance');
+    expect(JSON.parse(await cephCli('balancer', 'status', '-f', 'json'))).toMatchObject({ active: true });
+    await sleep(5000);
+    expect(await layoutOf()).toEqual(paused);
     const countMoving = async (): Promise<number> => {
       const { pg_stats } = await ceph.pgs();
       most = Math.max(most, pg_stats.filter(({ state }) => /backfill|recover|degraded/.test(state)).length);
@@ -177,4 +180,21 @@ test('a paced drain moves few PGs at once, can be paused, leaves none for the ou
   expect(outcome).toEqual(sound);
   expect({ estimated, weight: await weightOf(id) }).toEqual({ estimated: true, weight });
   expect(most).toBeLessThanOrEqual(pace);
+});
+
+test('a pause holds the backfill of a drain without a pace, and sets no flag', async () => {
+  const { id } = await osdOn('n3');
+  const before = await layoutOf();
+  const name = await withoutRecovery(async () => {
+    const draining = await requestReplace(id);
+    await untilWaiting(draining, 'Recovering');
+    await succeed('pause', draining);
+    await untilWaiting(draining, 'Paused');
+    return draining;
+  });
+  expect((await ceph.osdMap()).flags).not.toContain('norebalance');
+  expect([...(await layoutOf()).values()].flat()).toContain(id);
+  await cancel(name);
+  expect(await layoutOf()).toEqual(before);
+  await expect.poll(() => leftovers(), { timeout: 30_000 }).toEqual([]);
 });

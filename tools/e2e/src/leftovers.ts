@@ -36,6 +36,7 @@ async function inCeph(isDead: (text: string) => boolean): Promise<string[]> {
       .map(({ name }) => `CRUSH ${name}`),
     ...osds.filter((osd) => osd.destroyed || !osd.in || !osd.up).map(({ id }) => `osd.${id} is not up and in`),
     ...osds.filter(({ noout }) => noout).map(({ id }) => `noout on osd.${id}`),
+    ...osds.filter(({ reweight }) => reweight !== undefined).map(({ id }) => `an override weight on osd.${id}`),
     ...flags.filter((flag) => flag.startsWith('no')),
     ...[...pgUpmaps.keys()].map((pgid) => `upmap ${pgid}`),
     ...(active ? [] : ['the balancer is off']),

@@ -19,6 +19,8 @@ export const shards: Record<string, Shard> = {
   // These have their OSDs on the last node, and the rest of Ceph is plain processes.
   disks: { lab: { nodes: 1 }, scenarios: ['layouts', 'disk-identity', 'killed-prepare', 'renamed-disks'] },
   volumes: { lab: { nodes: 1 }, scenarios: ['device-sets', 'claims', 'rebuild'] },
+  'in-place': { lab: { nodes: 1 }, scenarios: ['one-osd', 'reconfigure', 'stacked-devices'] },
+  movement: { lab: { nodes: 2 }, scenarios: ['copies', 'growth'] },
   'shared-disks': { lab: { nodes: 2 }, scenarios: ['shared-metadata', 'swaps', 'gone-node'] },
   strangers: { lab: { nodes: 3 }, scenarios: ['foreign-disks'] },
   nodes: { lab: { nodes: 4 }, scenarios: ['cnv', 'placements', 'dead-node'] },

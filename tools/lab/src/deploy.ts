@@ -40,6 +40,7 @@ export async function deploy(nodeFlags: string[] = [], checkout = repository): P
       KUBECONFIG: kubeconfig,
       SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
       SPIRULA_AGENT_IMAGE: agentImage,
+      UV_THREADPOOL_SIZE: '33',
     };
     await ask({
       do: 'start',

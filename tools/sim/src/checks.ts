@@ -122,7 +122,10 @@ export class Referee {
 
 /** What is there only while work is under way. */
 export function leftovers({ world: { kube, ceph, hardware }, operations }: Stage): string[] {
-  const { flags, pins, balancer, keys, hosts, blocklist } = ceph.state;
+  const copied = [...operations.values()].flatMap(({ status }) =>
+    status?.phase?.startsWith('Cancel') ? [] : (status?.copy?.redirected ?? []),
+  );
+  const { flags, pins, redirects, balancer, keys, hosts, blocklist } = ceph.state;
   const osds = osdsOf(ceph.state);
   const named = (plural: string, isLeft: (object: Stored) => unknown): string[] =>
     kube.all(plural).flatMap((object) => (isLeft(object) ? `${plural}/${object.metadata.name}` : []));
@@ -137,7 +140,9 @@ export function leftovers({ world: { kube, ceph, hardware }, operations }: Stage
       ? []
       : [`the cluster's wait: ${cluster?.status?.waiting?.message}`]),
     ...osds.flatMap((osd) =>
-      osd.up && osd.in && !osd.noout && osd.weight > 0 ? [] : `osd.${osd.id} is not up, in, weighted and without noout`,
+      osd.up && osd.in && !osd.noout && osd.weight > 0.001 && !osd.reweight
+        ? []
+        : `osd.${osd.id} is not up, in, weighted and without noout`,
     ),
     ...osds.flatMap(({ id }) =>
       kube.all('deployments').some(({ metadata }) => metadata.name.endsWith(`-osd-${id}`))
@@ -146,6 +151,7 @@ export function leftovers({ world: { kube, ceph, hardware }, operations }: Stage
     ),
     ...flags,
     ...[...pins.keys()].map((pg) => `the upmap of ${pg}`),
+    ...[...redirects.keys()].filter((pg) => !copied.includes(pg)).map((pg) => `the upmap items of ${pg}`),
     ...(balancer ? [] : ['the balancer is off']),
     ...blocklist.keys(),
     ...[...keys].filter((key) => key.startsWith('osd.') && !osds.some(({ id }) => key === `osd.${id}`)),

@@ -100,10 +100,25 @@ export const guards: Record<string, Guard> = {
     mutation: 'false',
     workflow: 'remove slowly, keeping the data',
     faults: [
-      { kind: 'delete cluster', at: 'mgr/balancer/active.*false', ms: 5000 },
+      { kind: 'delete cluster', at: '"osd pg-upmap"', ms: 5000 },
       { kind: 'delete operation', at: '"reason":"UnknownCluster"', ms: 0 },
     ],
     violation: 'Stuck',
+  },
+  'a copy that is missing waits for no window': {
+    mutation: '[]',
+    workflow: 'refill missing copies outside the window',
+    violation: 'Stuck',
+  },
+  'an OSD is reserved before it is stopped for maintenance': {
+    mutation: 'false',
+    workflow: 'a restart, a shell and a drain at once',
+    violation: 'Inactive',
+  },
+  'no disk of an OSD that Ceph has is wiped': {
+    mutation: 'false',
+    workflow: 'wipe a disk only once its OSD is gone',
+    violation: 'LiveWipe',
   },
   'an operation is read again before an act': {
     mutation: 'false',

@@ -107,7 +107,7 @@ export async function layOutData(device: Device, { mode, osds }: PrepareItem): P
 export async function layOutDatabases(
   device: Device,
   group: string | undefined,
-  { osds, databaseBytes }: PrepareItem,
+  { osds, databaseBytes }: Pick<PrepareItem, 'osds' | 'databaseBytes'>,
 ): Promise<NewVolumes> {
   if (device.type === 'lvm') return { volumes: [(await volumeAt(device.path)).fullName] };
   const uuids = osds.map(({ uuid }) => uuid);

@@ -2,36 +2,41 @@ import {
   describeTarget,
   fitName,
   goesAhead,
+  isCopy,
   isHandover,
   osdIdsOf,
   OsdOperation,
   type OsdOperationSpec,
   type OsdOperationStatus,
   type OsdRecord,
-  replaceRefusal,
   reconcileStatusOf,
+  replaceRefusal,
   type Target,
 } from '@spirula/api';
 import { messageOf } from '@spirula/runtime';
+import { UsageError } from '../errors.ts';
 import { confirm, requireTerminal } from '../operations/confirm.ts';
 import { operationView } from '../operations/follow.ts';
 import { preview, summary } from '../operations/preview.ts';
-import { change, watch, type WatchOptions } from '../operations/running.ts';
-import { parseTarget, runningOn, type TargetOptions } from '../operations/target.ts';
+import { change, verbOf, watch, type WatchOptions } from '../operations/running.ts';
+import { parseDisk, parseTarget, runningOn, type TargetOptions } from '../operations/target.ts';
 import { remark, show } from '../output.ts';
 import { createRequest } from '../requester.ts';
 import { Session } from '../session.ts';
 
-type Action = 'Replace' | 'Rebuild' | 'Remove';
-type Choices = Pick<OsdOperationSpec, 'acceptDegraded' | 'pace' | 'keepData'>;
+type Action = 'Replace' | 'Rebuild' | 'Remove' | 'CopyAndRemove';
+type Choices = Pick<OsdOperationSpec, 'acceptDegraded' | 'pace' | 'keepData' | 'anyTime'>;
 
-export interface OperateOptions extends WatchOptions, TargetOptions, Choices {
+export interface OperateOptions extends WatchOptions, TargetOptions, Omit<Choices, 'anyTime'> {
+  now?: boolean;
+  with?: string;
   follow?: boolean;
   yes?: boolean;
 }
 
 const words = {
   Replace: { noun: 'replacement', doing: 'Replacing' },
+  CopyAndRemove: { noun: 'replacement', doing: 'Replacing' },
   Rebuild: { noun: 'rebuild', doing: 'Rebuilding' },
   Remove: { noun: 'removal', doing: 'Removing' },
 };
@@ -39,9 +44,10 @@ const words = {
 /** Implements `spirula replace`, `rebuild` and `remove`, which start an operation or act on the one that is running. */
 export async function operate(action: Action, names: string[], options: OperateOptions): Promise<void> {
   const target = parseTarget(names, options);
+  const successor = options.with === undefined ? undefined : parseSuccessor(options.with, target);
   const session = await Session.open(options);
-  const { acceptDegraded, pace, keepData } = options;
-  const choices = { acceptDegraded, pace, keepData };
+  const { acceptDegraded, pace, keepData, now: anyTime } = options;
+  const choices = { acceptDegraded, pace, keepData, anyTime };
   const found = await runningOn(session, target);
   // A proposed replacement holds no OSD, and is withdrawn once another operation has taken its OSDs.
   const merelyProposed = found?.spec.action === 'Replace' && found.spec.proposed && !found.spec.approved;
@@ -50,8 +56,10 @@ export async function operate(action: Action, names: string[], options: OperateO
   const current = (merelyProposed || givesWay) && !options.cancel && !options.follow ? undefined : found;
   const what = describeTarget(target);
   if (!current) {
-    if (options.cancel || options.follow) throw new Error(`No ${words[action].noun} of ${what} is running.`);
-    return start(session, { cluster: session.name, action, target, ...choices }, options);
+    const isNodeSwap = action === 'Replace' && options.node !== undefined;
+    if (options.cancel || options.follow || isNodeSwap)
+      throw new Error(`No ${words[action].noun} of ${what} is running.`);
+    return start(session, { cluster: session.name, action, target, with: successor, ...choices }, options);
   }
 
   const { name } = current.metadata;
@@ -59,7 +67,8 @@ export async function operate(action: Action, names: string[], options: OperateO
   // If the user names an OSD that the running operation does not hold, the user asks for more than that operation will
   // do.
   const covers = (target.osds ?? []).every((id) => osdIdsOf(current).includes(id));
-  if (current.spec.action === action && covers) {
+  const verb = verbOf(current.spec);
+  if (verb === verbOf({ action }) && covers) {
     if (options.cancel) return amend(session, current, { cancel: true }, options);
     if (amends) return amend(session, current, choices, options);
     if (options.follow) return watch(session, current, options);
@@ -70,10 +79,25 @@ export async function operate(action: Action, names: string[], options: OperateO
     );
   if (isHandover(current.spec))
     throw new Error(`The operation ${name} is moving ${what} to or from Rook. Let it finish.`);
-  const again = `spirula ${current.spec.action.toLowerCase()} ${argumentsFor(covers ? target : current.spec.target)}`;
+  const again = `spirula ${verb} ${argumentsFor(covers ? target : current.spec.target)}`;
   throw new Error(
     `The operation ${name} already holds ${covers ? what : `some of ${what}`}. Watch it with "${again} --follow", or stop it with --cancel.`,
   );
+}
+
+/** Implements `spirula replace`. With --with, the data is copied to a new OSD, and the old one is then removed. */
+export function replace(names: string[], options: OperateOptions): Promise<void> {
+  if (options.with !== undefined) return operate('CopyAndRemove', names, options);
+  if (options.node !== undefined && !options.cancel && !options.follow && !options.now && options.pace === undefined)
+    throw new UsageError('A whole node is replaced by copying it to another. Name that one with --with NODE.');
+  return operate('Replace', names, options);
+}
+
+/** A whole node must be replaced with a whole node, so that a forgotten disk name cannot claim all of a node's new OSDs. */
+function parseSuccessor(word: string, { node, device }: Target): OsdOperationSpec['with'] {
+  if (node === undefined || device !== undefined || word.includes(':')) return parseDisk(word);
+  if (word === node || word === '') throw new UsageError(`--with needs another node than ${node}, or a NODE:DISK.`);
+  return { node: word };
 }
 
 function argumentsFor({ osds, node, device, deviceSet }: Target): string {
@@ -122,17 +146,26 @@ async function start(session: Session, spec: OsdOperationSpec, options: OperateO
     lines = summary(spec, osds, forecast);
     uuids = osds.map(({ uuid }) => uuid);
   }
-  await confirm(session.kube, options, lines, `${action} ${describeTarget(target)}?`);
+  const question = spec.with
+    ? `Replace ${describeTarget(target)} with ${describeTarget(spec.with)}?`
+    : `${action} ${describeTarget(target)}?`;
+  await confirm(session.kube, options, lines, question);
   return submit(session, { ...spec, target: { ...target, uuids } }, options);
 }
 
 /** Creates the operation, and follows it. */
 export async function submit(session: Session, spec: OsdOperationSpec, options: WatchOptions): Promise<void> {
+  return watch(session, await create(session, spec), options);
+}
+
+export function create(session: Session, spec: OsdOperationSpec): Promise<OsdOperation> {
   const { action, target } = spec;
   const about = target.osds ? `osd-${target.osds[0]}` : fitName(target.node ?? target.deviceSet ?? '', 40);
-  const metadata = { generateName: `${action.toLowerCase()}-${about}-`, namespace: session.namespace };
-  const created = await createRequest(session.kube, OsdOperation, { metadata, spec });
-  return watch(session, created, options);
+  const metadata = {
+    generateName: `${isCopy(spec) ? 'copy' : action.toLowerCase()}-${about}-`,
+    namespace: session.namespace,
+  };
+  return createRequest(session.kube, OsdOperation, { metadata, spec });
 }
 
 async function recordsOf(session: Session, { action, target }: OsdOperationSpec): Promise<OsdRecord[]> {

@@ -5,12 +5,11 @@ import { change } from '../operations/running.ts';
 import { show } from '../output.ts';
 import { type GlobalOptions, parseOsd, Session } from '../session.ts';
 
-export async function setPaused(
-  paused: boolean,
-  osd: string | undefined,
-  options: GlobalOptions & { dryRun?: boolean },
-): Promise<void> {
+type PauseOptions = GlobalOptions & { dryRun?: boolean; now?: boolean };
+
+export async function setPaused(paused: boolean, osd: string | undefined, options: PauseOptions): Promise<void> {
   if (osd !== undefined && !/^(osd\.|\d+$)/.test(osd)) return pauseOperation(paused, osd, options);
+  if (options.now) throw new UsageError('--now needs the name of an operation. "spirula status" lists them.');
   const id = osd === undefined ? undefined : parseOsd(osd);
   const result = await retryOnConflict(async () => {
     const session = await Session.open(options);
@@ -35,26 +34,21 @@ export async function setPaused(
   show(options, { ...result, dryRun: options.dryRun ?? false }, () => [
     options.dryRun ? `Would ${paused ? 'pause' : 'resume'} ${what}.` : `${paused ? 'Paused' : 'Resumed'} ${what}.`,
     ...(paused ? ['Running OSDs keep running, and a disk that is being prepared is finished.'] : []),
+    ...(paused ? [] : ['A Deployment that was edited by hand is put back, which restarts its OSD.']),
     ...(!paused && still !== '' ? [`Still paused: ${still}.`] : []),
   ]);
 }
 
-async function pauseOperation(
-  paused: boolean,
-  name: string,
-  options: GlobalOptions & { dryRun?: boolean },
-): Promise<void> {
+async function pauseOperation(paused: boolean, name: string, options: PauseOptions): Promise<void> {
   const session = await Session.open(options);
   const running = (await session.runningOperations()).map(({ metadata }) => metadata.name);
   if (!running.includes(name)) {
     const choices = running.length > 0 ? `, or name one of ${running.join(', ')}` : '';
     throw new UsageError(`"${name}" is neither an OSD nor a running operation. Write an OSD as osd.3${choices}.`);
   }
-  await change(session, name, { paused: paused || null }, options.dryRun);
+  await change(session, name, { paused: paused || null, anyTime: options.now }, options.dryRun);
   show(options, { operation: name, paused, dryRun: options.dryRun ?? false }, () => [
     options.dryRun ? `Would ${paused ? 'pause' : 'resume'} ${name}.` : `${paused ? 'Paused' : 'Resumed'} ${name}.`,
-    ...(paused
-      ? ["While it is draining, Ceph's norebalance flag is set, which holds all rebalancing in the cluster."]
-      : []),
+    ...(paused ? ['Its own backfill is held. Recovery, and all other movement in the cluster, go on.'] : []),
   ]);
 }

@@ -19,6 +19,7 @@ import { allErrors, dig, type Settings } from '@spirula/storage-spec';
 import { UsageError } from '../errors.ts';
 import { readDisksFile } from '../files/disks-file.ts';
 import { readSpecFile, type SpecFile } from '../files/spec-file.ts';
+import { bytesToFill, effectLines, type LiveEffects, liveEffects } from '../live-effects.ts';
 import { findingLines, remark, show, table } from '../output.ts';
 import type { GlobalOptions } from '../session.ts';
 
@@ -39,12 +40,18 @@ interface Known {
   settings: Settings;
   nodes: KnownNode[];
   warnings: Finding[];
+  effects?: LiveEffects;
 }
 
 export async function plan(options: PlanOptions): Promise<void> {
   const file = await readSpecFile(options.filename, options.cluster);
   const live = options.disks || options.offline ? undefined : await fromCluster(file, options);
-  const { settings, nodes, warnings: sourceWarnings } = live ?? (await fromFiles(file.settings, options.disks ?? []));
+  const {
+    settings,
+    nodes,
+    warnings: sourceWarnings,
+    effects,
+  } = live ?? (await fromFiles(file.settings, options.disks ?? []));
   const errors = allErrors(settings);
   const plans = nodes
     .toSorted((a, b) => a.host.name.localeCompare(b.host.name, 'en', { numeric: true }))
@@ -67,9 +74,17 @@ export async function plan(options: PlanOptions): Promise<void> {
     }),
   );
 
+  const newDisks = plans.flatMap((node) => node.plan?.disks ?? []).filter(({ create }) => create);
+  const fillBytes =
+    effects &&
+    bytesToFill(
+      effects,
+      newDisks.reduce((sum, { device }) => sum + (device.sizeBytes ?? 0), 0),
+    );
   const view = {
     nodes: plans.map((node) => ({ name: node.name, disks: diskViews(node.plan) })),
     warnings,
+    ...(effects && { restarts: effects.restarts, fillBytes }),
     ...(deviceSets.length > 0 && { deviceSets }),
     ...(errors.length > 0 && { errors }),
   };
@@ -79,7 +94,10 @@ export async function plan(options: PlanOptions): Promise<void> {
   const unchecked = plans.flatMap((node) => node.plan?.disks ?? []).filter((disk) => disk.unchecked).length;
   const more = unchecked > 0 ? ` and ${plural(unchecked, 'device')} that cannot be checked offline` : '';
   const unknown = plans.filter((node) => !node.plan).map(({ name }) => name);
-  const blind = plans.length === 0 && settings.storage.useAllNodes ? ['any node'] : unknown;
+  const blind =
+    plans.length === 0 && (settings.storage.useAllNodes || settings.storage.nodeGroups.length > 0)
+      ? ['any node']
+      : unknown;
   show(options, view, () => [
     ...block(
       ['NODE', 'PATH', 'SIZE', 'USE', 'OSDS', 'REASON'],
@@ -89,6 +107,7 @@ export async function plan(options: PlanOptions): Promise<void> {
       ['DEVICE SET', 'OSDS', 'ENCRYPTED', 'PORTABLE', 'CLAIMS'],
       deviceSets.map((set) => [set.name, set.osds, String(set.encrypted), String(set.portable), set.claims]),
     ),
+    ...(effects ? effectLines(effects, fillBytes ?? 0) : []),
     ...findingLines('warning', warnings),
     ...(blind.length > 0
       ? [
@@ -164,6 +183,11 @@ async function fromFiles(settings: Settings, arguments_: string[]): Promise<Know
       message: "Without a cluster the nodes' labels are unknown, so every node is taken to match the affinity.",
     });
   }
+  for (const { path } of files.length > 0 ? settings.storage.nodeGroups : [])
+    warnings.push({
+      path,
+      message: "Without a cluster the nodes' labels are unknown, so no node is taken to be in this group.",
+    });
   const nodes = [...new Set([...settings.storage.nodes.keys(), ...devices.keys()])].map((name) => ({
     host: { name, labels: { [hostnameLabel]: name }, ready: true, cordoned: false, taints: [] },
     devices: devices.get(name),
@@ -200,7 +224,13 @@ async function fromCluster(file: SpecFile, options: PlanOptions): Promise<Known 
       const barred = new Map([...history.barred, ...(verdicts?.owned ?? [])]);
       return [{ host, devices: status.inventory, history: { ...history, barred } }];
     });
-    return { settings, nodes, warnings: unknownNodes(settings, hosts) };
+    const effects = await liveEffects(kube, { namespace, name: file.name }, settings, hosts, reports).catch(
+      (error: unknown) => {
+        remark(`Restarts and movement are not shown: ${messageOf(error)}`);
+        return undefined;
+      },
+    );
+    return { settings, nodes, warnings: unknownNodes(settings, hosts), effects };
   } catch (error) {
     if ((options.context ?? options.kubeconfig) !== undefined) throw error;
     if (!(error instanceof NoKubeconfigError))

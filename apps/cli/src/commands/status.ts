@@ -129,7 +129,14 @@ async function look(options: GlobalOptions): Promise<Screen & { view: { reason: 
         row.name,
         osdNames(row.osdIds),
         row.phase,
-        [row.message, progressLine(row.progress), row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
+        [
+          row.message,
+          row.action === 'Fill' && row.forecast?.message,
+          progressLine(row.progress),
+          row.waiting && waitLine(row.waiting),
+        ]
+          .filter(Boolean)
+          .join(' '),
       ]),
     ),
     ...(view.warnings.length > 0 ? ['', ...findingLines('warning', view.warnings)] : []),

@@ -9,6 +9,7 @@ import {
   osdNames,
   type OsdNode,
   plural,
+  serviceFor,
 } from '@spirula/api';
 import { nameDisk, osdsOn, unconfirmedDisks } from '@spirula/disks';
 import { show, waitLine } from '../output.ts';
@@ -122,6 +123,11 @@ async function aboutOsd(session: Session, id: number): Promise<Answer> {
     .map(({ message, next }) => `${message} ${next}`);
   const node = nodes.find(({ spec }) => spec.node === record.node)?.status;
   const log = node?.failures?.findLast(({ osds }) => osds.some(({ keptId }) => keptId === id))?.log;
+  if (operation && serviceFor(operation.spec) === 'maintainer')
+    return {
+      answer: `osd.${id} is in the operation ${operation.metadata.name}. ${sentence(operation.status)}`,
+      details,
+    };
   if (operation)
     return {
       answer: `osd.${id} ${operation.status.osds ? 'is being' : 'is to be'} ${isRemoval(operation.spec) ? 'removed' : isRebuild(operation.spec) ? 'rebuilt' : 'replaced'} (${operation.status.phase ?? 'Pending'}). ${sentence(operation.status)}`,

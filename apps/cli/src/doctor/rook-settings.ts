@@ -38,7 +38,9 @@ export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coe
   ]);
   const shared = [...sets.intersection(settings.rookDeviceSets)];
   const twice = own.filter(({ id }) => rookIds.includes(id)).map(({ id }) => id);
-  const inUse = own.length + sets.size + settings.storage.nodes.size > 0 || settings.storage.useAllNodes;
+  const inUse =
+    own.length + sets.size + settings.storage.nodes.size + settings.storage.nodeGroups.length > 0 ||
+    settings.storage.useAllNodes;
   const fault = inUse ? problem : warning;
   const old = versions.filter((text) => !knowsNewCipher(parseVersion(text) ?? [0, 0, 0]));
 

@@ -1,6 +1,7 @@
-import { fitName, maxClusterName } from '@spirula/api';
+import { type Finding, fitName, maxClusterName } from '@spirula/api';
 import { describeFindings, dig, readSettings, rookDefaults, rookStorage, type Settings } from '@spirula/storage-spec';
 import { UsageError } from '../errors.ts';
+import { storageOfDriveGroups } from './drive-groups.ts';
 import { findClusters, type FoundCluster } from './find-clusters.ts';
 import { readText } from './text.ts';
 import { parseYaml } from './yaml.ts';
@@ -34,9 +35,24 @@ function choicesAmong(clusters: FoundCluster[]): string {
   return clusters.slice(0, 100).map(choiceFor).join(', ');
 }
 
+/** A drive group says nothing of how Ceph is reached, so those fields are left for the user to fill in. */
+function fromDriveGroups(storage: object, notes: Finding[], name = 'ceph'): SpecFile {
+  const spec = { ceph: { monitors: ['MONITOR'], secretName: 'SECRET' }, image: 'IMAGE', storage };
+  const read = readSettings(spec);
+  const toFill = {
+    path: 'spec',
+    message: 'Replace MONITOR, SECRET and IMAGE with the monitors, the Secret with a key, and the Ceph image.',
+  };
+  const settings = { ...read, warnings: [toFill, ...notes, ...read.warnings] };
+  return { fromRook: false, name: fitName(name, maxClusterName), spec, settings, settingsUnder: () => settings };
+}
+
 /** Reads an OsdCluster, a CephCluster or Rook's Helm values, however they are wrapped and whatever else the file has. */
 export async function readSpecFile(file: string, wanted?: string): Promise<SpecFile> {
-  const { clusters: all, unread } = findClusters(parseYaml(await readText(file), file));
+  const documents = parseYaml(await readText(file), file);
+  const { clusters: all, unread } = findClusters(documents);
+  const driveGroups = all.length === 0 ? storageOfDriveGroups(documents) : undefined;
+  if (driveGroups) return fromDriveGroups(driveGroups.storage, driveGroups.warnings, wanted);
   const named = all.filter(
     (one) => wanted === undefined || [one.name, fullName(one), positionOf(one)].includes(wanted),
   );
@@ -47,7 +63,7 @@ export async function readSpecFile(file: string, wanted?: string): Promise<SpecF
     throw new UsageError(`${file} has values that cannot be read. ${describeFindings(unread)}`);
   if (all.length === 0)
     throw new UsageError(
-      `${file} has no OsdCluster, no CephCluster, and no Helm values with cephClusterSpec. If it takes its values from another file, give that one.`,
+      `${file} has no OsdCluster, no CephCluster, no Helm values with cephClusterSpec, and no cephadm drive group. If it takes its values from another file, give that one.`,
     );
   if (!found || second)
     throw new UsageError(`${file} describes these clusters: ${choicesAmong(all)}. Choose one with --cluster.`);

@@ -1,7 +1,6 @@
 import {
   formatBytes,
   isFinal,
-  isHandover,
   osdIdsOf,
   OsdNode,
   osdNodeName,
@@ -10,6 +9,7 @@ import {
   type Phase,
   type Progress as Left,
   reconcileStatusOf,
+  serviceFor,
   type Target,
 } from '@spirula/api';
 import { swapAdvice, swappedDisk } from '@spirula/disks';
@@ -89,11 +89,12 @@ export async function follow(
   first: OsdOperation,
   stream: NodeJS.WriteStream,
   enough: (status: OsdOperationStatus) => boolean,
+  stepsShown = 0,
 ): Promise<OsdOperation> {
   const { name, namespace, creationTimestamp } = first.metadata;
   const progress = new Progress(stream);
   const started = Date.now();
-  let shown = 0;
+  let shown = stepsShown;
   for (let operation: OsdOperation | undefined = first; ;) {
     if (!operation) throw new Error(`The operation ${name} was deleted.`);
     const { steps = [], waiting, phase, progress: left }: OsdOperationStatus = operation.status;
@@ -121,7 +122,7 @@ export async function follow(
     } else if (phase === undefined && Date.now() - started > unseenAfterMs) {
       progress.wait(
         'NotSeen',
-        `The ${isHandover(first.spec) ? 'rook-migrator' : 'remover'} has not picked this up. Check that it, the watcher and NATS are running.`,
+        `The ${serviceFor(first.spec)} has not picked this up. Check that it, the watcher and NATS are running.`,
         Date.now() - started,
       );
     }

@@ -1,10 +1,10 @@
 import {
   describeBacking,
+  describeTarget,
   type Forecast,
   formatBytes,
   identifyDisk,
   isFinal,
-  isHandover,
   isRebuild,
   isRemoval,
   OsdOperation,
@@ -12,6 +12,7 @@ import {
   type OsdOperationStatus,
   plural,
   reconcileStatusOf,
+  serviceFor,
   someOf,
   type TargetOsd,
 } from '@spirula/api';
@@ -20,6 +21,8 @@ import { discard } from '../requests.ts';
 import type { Session } from '../session.ts';
 
 const patienceMs = 20_000;
+/** A forecast that the service has picked up may need a Job on a node. */
+const jobPatienceMs = 180_000;
 
 /**
  * Finds out what an operation would do, by creating a forecast OsdOperation that is deleted afterwards. Throws if no
@@ -34,9 +37,12 @@ export async function preview({ kube, namespace }: Session, spec: OsdOperationSp
       const { status = {} } = (await kube.get(OsdOperation, namespace, name)) ?? {};
       if (isFinal(status.phase)) return status;
       const reconcileStatus = reconcileStatusOf(status);
-      if (reconcileStatus?.state === 'Stalled' || Date.now() - started > patienceMs)
+      if (
+        reconcileStatus?.state === 'Stalled' ||
+        Date.now() - started > (status.phase === 'Verifying' ? jobPatienceMs : patienceMs)
+      )
         throw new Error(
-          `There is no forecast. ${reconcileStatus?.message ?? `Check that the ${isHandover(spec) ? 'rook-migrator' : 'remover'}, the watcher and NATS are running.`}`,
+          `There is no forecast. ${reconcileStatus?.message ?? `Check that the ${serviceFor(spec)}, the watcher and NATS are running.`}`,
         );
     }
   } finally {
@@ -66,6 +72,11 @@ function plan(spec: OsdOperationSpec, osds: Taken[]): string[] {
   const teardown = spec.acceptDegraded
     ? 'Each is stopped and destroyed as soon as every PG has min_size complete copies elsewhere. Data is less safe until Ceph has recovered.'
     : 'The data is moved to other OSDs. Once every PG is clean without it, each is stopped and destroyed.';
+  if (spec.with)
+    return [
+      `The data is copied straight to new OSDs on ${describeTarget(spec.with)}, with every copy kept throughout. They have other ids.`,
+      'The old ones are then destroyed and purged from Ceph, and their disks are WIPED.',
+    ];
   if (isRemoval(spec))
     return [
       teardown,

@@ -18,6 +18,12 @@ export interface WatchOptions extends GlobalOptions {
   wait: 'done' | 'swap' | 'none';
 }
 
+/** Returns the command that starts, follows and cancels an operation with this action. */
+export function verbOf({ action }: Pick<OsdOperationSpec, 'action'>): string {
+  const verbs: Record<string, string> = { CopyAndRemove: 'replace', Reconfigure: 'rebuild', Wipe: 'disks wipe' };
+  return verbs[action] ?? action.toLowerCase();
+}
+
 /** Changes the spec of an operation that has not ended. */
 export function change(
   { kube, namespace }: Session,

@@ -39,7 +39,9 @@ export async function runningOn(session: Session, target: Target): Promise<OsdOp
   const sameWords = ({ spec }: OsdOperation): boolean =>
     !target.osds && (['node', 'device', 'deviceSet'] as const).every((key) => spec.target[key] === target[key]);
   const found = running.filter(
-    (operation) => sameWords(operation) || osdIdsOf(operation).some((id) => ids.includes(id)),
+    // A Fill holds no OSD, and gives way to any other operation.
+    (operation) =>
+      operation.spec.action !== 'Fill' && (sameWords(operation) || osdIdsOf(operation).some((id) => ids.includes(id))),
   );
   // A running operation is still found by the disk name that it was started with, even if that name now fits several
   // disks.

@@ -6,3 +6,7 @@ export type AddCommand = (usage: string, description: string) => Command;
 
 export const dryRun = ['--dry-run', 'say what would be done, and change nothing'] as const;
 export const nats = (): Option => new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL');
+export const yes = ['-y, --yes', 'do not ask'] as const;
+export const until = (...choices: string[]): Option =>
+  new Option('--wait <until>', 'when to return').choices(choices).default('done');
+export const now = ['--now', 'move the data at once, whatever policy.windows says; also for a running one'] as const;

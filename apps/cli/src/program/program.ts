@@ -2,7 +2,6 @@ import { serviceNamespace } from '@spirula/api';
 import { version } from '@spirula/runtime';
 import { Argument, Command, Option } from 'commander';
 import { parseCount } from '../arguments.ts';
-import { approve } from '../commands/approve.ts';
 import { completionsOf, scripts } from '../commands/completion.ts';
 import { disks } from '../commands/disks.ts';
 import { doctor } from '../commands/doctor.ts';
@@ -11,18 +10,18 @@ import { importSpec } from '../commands/import.ts';
 import { locate } from '../commands/locate.ts';
 import { enterMaintenance, exitMaintenance } from '../commands/maintenance.ts';
 import { evacuate, restore } from '../commands/node.ts';
-import { operate } from '../commands/operate.ts';
 import { setPaused } from '../commands/pause.ts';
 import { plan } from '../commands/plan.ts';
-import { rebuild } from '../commands/rebuild.ts';
 import { reschedule } from '../commands/reschedule.ts';
 import { reuse } from '../commands/reuse.ts';
 import { status } from '../commands/status.ts';
 import { why } from '../commands/why.ts';
+import { wipe } from '../commands/wipe.ts';
 import { say } from '../output.ts';
 import { addBackupCommands } from './backup.ts';
 import { examplesOf } from './examples.ts';
-import { type AddCommand, dryRun, nats } from './options.ts';
+import { addOperationCommands } from './operations.ts';
+import { type AddCommand, dryRun, nats, until, yes } from './options.ts';
 import { addServiceCommands } from './services.ts';
 import { addStackCommands } from './stack.ts';
 import { commandsUnder } from './tree.ts';
@@ -46,7 +45,7 @@ export function createProgram(): Command {
   const command: AddCommand = (usage, description) => program.command(usage).description(description);
   const file = [
     '-f, --filename <file>',
-    'an OsdCluster, a CephCluster, Helm values or a HelmRelease; - for standard input',
+    'an OsdCluster, a CephCluster, Helm values, a HelmRelease or cephadm drive groups; - for standard input',
   ] as const;
 
   command('status', 'show the cluster, its nodes, and what Spirula is waiting for')
@@ -58,68 +57,26 @@ export function createProgram(): Command {
     .addOption(nats())
     .action(async (_, self: Command) => (await import('../commands/ui.ts')).uiCommand(self.optsWithGlobals()));
 
-  command('disks [node]', 'list every disk, with its use or the reason it is not used')
-    .action((node: string | undefined, _, self: Command) => disks(node, self.optsWithGlobals()))
+  const disk = command('disks [node]', 'list every disk, with its use or the reason it is not used').action(
+    (node: string | undefined, _, self: Command) => disks(node, self.optsWithGlobals()),
+  );
+  disk
     .command('reuse <NODE:DISK>')
     .description('let a removed, replaced or held disk become a new OSD, or one with unknown data be overwritten')
     .option(...dryRun)
-    .action((disk: string, _, self: Command) => reuse(disk, self.optsWithGlobals()));
+    .action((name: string, _, self: Command) => reuse(name, self.optsWithGlobals()));
+  disk
+    .command('wipe <NODE:DISK>')
+    .description('say what a disk that no OSD uses holds, and erase it')
+    .option(...yes)
+    .option(...dryRun)
+    .action((name: string, _, self: Command) => wipe(name, self.optsWithGlobals()));
 
   command('why <subject>', 'explain a NODE, a NODE:DISK, a device set or an osd.N').action(
     (subject: string, _, self: Command) => why(subject, self.optsWithGlobals()),
   );
 
-  const yes = ['-y, --yes', 'do not ask'] as const;
-  const until = (...choices: string[]): Option =>
-    new Option('--wait <until>', 'when to return').choices(choices).default('done');
-  const teardown = (self: Command): Command =>
-    self
-      .option(...yes)
-      .option(
-        '--accept-degraded',
-        'go ahead once every PG has min_size complete copies elsewhere; also for a running one',
-      )
-      .option('--pace <pgs>', 'keep at most this many PGs moving; also for a running one', parseCount)
-      .addOption(
-        new Option('--cancel', 'stop the running one and restore its OSDs; possible until the destroy').conflicts([
-          'acceptDegraded',
-          'pace',
-          'keepData',
-        ]),
-      )
-      .addOption(new Option('--follow', 'follow the running one').conflicts(['cancel', 'dryRun']))
-      .option('--dry-run', 'print the forecast, and change nothing');
-
-  teardown(
-    command(
-      'replace <target...>',
-      'swap the disk of OSDs (osd.3), or a disk (NODE:DISK), keeping ids and CRUSH places',
-    ),
-  )
-    .addOption(until('done', 'swap', 'none'))
-    .action((names: string[], _, self: Command) => operate('Replace', names, self.optsWithGlobals()));
-
-  teardown(
-    command('rebuild [target...]', 'make OSDs (osd.3) or a disk (NODE:DISK) again in place, as the spec now asks'),
-  )
-    .option('--node <name>', 'every OSD on the disks of this node, one disk at a time')
-    .option('--drifted', 'every OSD that differs from the spec, one disk at a time')
-    .addOption(until('done', 'none'))
-    .action((names: string[], _, self: Command) => rebuild(names, self.optsWithGlobals()));
-
-  teardown(command('remove [target...]', 'remove OSDs (osd.3), a disk (NODE:DISK), a node or a surplus for good'))
-    .option('--node <name>', 'every OSD on this node')
-    .option('--device-set <name>', 'the OSDs that this set has beyond its count')
-    .option('--keep-data', 'wipe and delete no disk or claim, and save dm-crypt keys to Secrets')
-    .addOption(until('done', 'none'))
-    .action((names: string[], _, self: Command) => operate('Remove', names, self.optsWithGlobals()));
-
-  command('approve [proposal]', 'let a proposed removal or replacement begin')
-    .option(...yes)
-    .addOption(until('done', 'swap', 'none'))
-    .option(...dryRun)
-    .action((name: string | undefined, _, self: Command) => approve(name, self.optsWithGlobals()));
-
+  addOperationCommands(command);
   command('locate <osd>', "give the serial, slot and path of an OSD's disk, and light its LED")
     .option('--off', 'put the LED out')
     .option(...dryRun)
@@ -203,14 +160,13 @@ export function createProgram(): Command {
       .action(async (_, self: Command) => (await import('../commands/keys.ts'))[`${verb}Keys`](self.optsWithGlobals()));
   }
 
-  for (const [verb, description] of [
-    ['pause', 'stop all automation, that for one OSD, or one operation and its backfill'],
-    ['resume', 'undo a pause'],
-  ]) {
-    command(`${verb} [osd|operation]`, description ?? '')
-      .option(...dryRun)
-      .action((osd: string | undefined, _, self: Command) => setPaused(verb === 'pause', osd, self.optsWithGlobals()));
-  }
+  command('pause [osd|operation]', 'stop all automation, that for one OSD, or one operation and its backfill')
+    .option(...dryRun)
+    .action((osd: string | undefined, _, self: Command) => setPaused(true, osd, self.optsWithGlobals()));
+  command('resume [osd|operation]', 'undo a pause, and put back Deployments that were edited by hand')
+    .option('--now', "let the operation's data move at once, whatever policy.windows says")
+    .option(...dryRun)
+    .action((osd: string | undefined, _, self: Command) => setPaused(false, osd, self.optsWithGlobals()));
 
   addServiceCommands(command);
   addStackCommands(command);
@@ -222,7 +178,7 @@ export function createProgram(): Command {
     .option('--offline', 'do not ask a cluster for disks')
     .action((_, self: Command) => plan(self.optsWithGlobals()));
 
-  command('import', "print the OsdCluster that is equivalent to a Rook cluster's storage")
+  command('import', "print the OsdCluster that is equivalent to a Rook cluster's storage, or to cephadm drive groups")
     .requiredOption(...file)
     .action((_, self: Command) => importSpec(self.optsWithGlobals()));
 

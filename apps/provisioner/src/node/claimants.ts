@@ -1,29 +1,17 @@
 import { isPaused, type NodeOsd } from '@spirula/api';
-import { isGone } from '@spirula/disks';
+import { type Claimant, isGone } from '@spirula/disks';
 import { isReadyForSwap, type OsdFacts, stateOf } from '../running.ts';
 import type { NodeFacts } from './facts.ts';
-
-/** The OSDs that shared one old disk, and that together need one new disk. */
-export interface Claimant {
-  osds: [NodeOsd, ...NodeOsd[]];
-  /**
-   * `Vacant` means that all of their ids can be reused now, and `Replacing` that an operation is working towards that.
-   * `Failed` means that nobody has asked for a replacement yet, as when a technician swaps the disk first. Unless the
-   * ids are vacant, a disk that arrives is set aside for them.
-   */
-  state: 'Vacant' | 'Replacing' | 'Failed';
-  /** Whether the OSDs are to be made again on the data disk that they had, which is still present. */
-  keepsDisk: boolean;
-  /** Whether that disk is present and online. */
-  hasDisk: boolean;
-}
 
 /** Returns the OSDs of a node that have a claim to its next blank disks. `entries` are their records in the OsdNode. */
 export function claimantsAmong({ scope, node, osds }: NodeFacts, entries: NodeOsd[]): Claimant[] {
   const isReplaced = (osd: OsdFacts): boolean =>
     isReadyForSwap(osd) ||
     // A held OSD with no disposition is being replaced, unless it is the new OSD that has just taken the id.
-    (osd.heldBy !== undefined && osd.fate !== 'Remove' && (osd.fate !== undefined || !osd.ceph?.fresh));
+    (osd.heldBy !== undefined &&
+      osd.fate !== 'Remove' &&
+      osd.fate !== 'Keep' &&
+      (osd.fate !== undefined || !osd.ceph?.fresh));
   const isVacant = (osd: OsdFacts): boolean =>
     isReadyForSwap(osd) && osd.ceph?.destroyed === true && !isPaused(scope.cluster, osd.record.id);
   const hasFailed = (osd: OsdFacts): boolean => {

@@ -1,19 +1,31 @@
 import { isPaused, jobName, type OsdNode, type Prepare, type PrepareItem, worst } from '@spirula/api';
 import { lookUp } from '@spirula/ceph';
-import { attemptsOnNode, failedOsds, historyOf, type Host, type NodePlan, planNode } from '@spirula/disks';
+import {
+  assign,
+  attemptsOnNode,
+  failedOsds,
+  failuresNow,
+  findDisk,
+  finishPrepare,
+  guardVolumes,
+  historyOf,
+  type Host,
+  Inventory,
+  type NodePlan,
+  planNode,
+  retiredAfter,
+} from '@spirula/disks';
 import { removable } from '@spirula/kube';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus } from '../running.ts';
-import { assign } from './assign.ts';
 import { claimantsAmong } from './claimants.ts';
 import { withDrift } from './drift.ts';
 import type { DeployStep, NodeFacts, NodeStep } from './facts.ts';
 import { decideLocate } from './locate.ts';
-import { entryOf, failuresNow, finishPrepare, isForgotten, retiredAfter } from './osd-records.ts';
+import { entryOf, isForgotten } from './osd-records.ts';
 import { decideRecovery } from './recovery.ts';
 import { decideRelabel } from './relabel.ts';
 import { report } from './report.ts';
 import { afterReuse } from './reuse.ts';
-import { guardVolumes } from './volumes.ts';
 
 const surveyRetryMs = 10_000;
 
@@ -51,12 +63,25 @@ export function decideNode(facts: NodeFacts): NodeStep {
   };
   const history = historyOf({ ...node.status, ...osdRecords }, now.getTime(), node.spec.node);
   const barred = new Map(history.barred);
+  const devices = new Inventory(inventory ?? []);
+  const hasSpare = devices.devices.some((device) => !devices.obstacle(device));
+  if (hasSpare && !facts.copies) return { kind: 'ask', for: 'copies' };
+  const successors = new Map(
+    (facts.copies ?? []).flatMap(({ spec, status }) => {
+      const [disk] = status.copy?.disk ? [status.copy.disk] : findDisk(node.status, spec.with?.device ?? '');
+      return disk && status.osds ? [[disk.id, status.osds[0]?.disk?.id] as const] : [];
+    }),
+  );
   for (const { disk } of osdRecords.failures.filter((failure) => failure.osds.some(({ uuid }) => inCeph.has(uuid)))) {
     if (!barred.has(disk.id)) barred.set(disk.id, 'its failed prepare still holds an id in Ceph');
   }
   const absent: Host = { name: node.spec.node, labels: {}, ready: false, cordoned: false, taints: [] };
   const planWithout = (others: Map<string, string>): NodePlan =>
-    planNode(scope.settings, host ?? absent, inventory ?? [], { ...history, barred: new Map([...barred, ...others]) });
+    planNode(scope.settings, host ?? absent, inventory ?? [], {
+      ...history,
+      successors,
+      barred: new Map([...barred, ...others]),
+    });
   const unguarded = planWithout(new Map());
   const busy = prepare !== undefined && prepare.finishedAt === undefined;
   const isUnderWay = (id: string): boolean => busy && prepare.items.some(({ disk }) => disk.id === id);
@@ -67,7 +92,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const plan = guard ? planWithout(guard.barred) : unguarded;
 
   const claimants = claimantsAmong({ ...facts, osds }, entries);
-  const { items, reserved } = assign(plan.disks, claimants, osdRecords, () => facts.newUuid());
+  const { items, reserved } = assign(plan.disks, claimants, osdRecords, () => facts.newUuid(), successors);
   const [first] = items[0]?.osds ?? [];
   const mayPrepare = first && host && !busy && !isPaused(scope.cluster);
   // The OsdNode records only the latest Job, so the previous Job must be deleted now. All its items are settled.

@@ -16,24 +16,17 @@ export function withDrift({ scope, host, node, classes }: NodeFacts, osds: NodeO
     return {
       ...osd,
       drift,
-      message: osd.message ?? `It differs from the spec: ${describeDrift(drift)}. ${fixFor(osd.id, drift)}`,
+      message: osd.message ?? `It differs from the spec: ${describeDrift(drift)}. ${fixFor(drift)}`,
     };
   });
 }
 
-function fixFor(id: number, drift: Drift[]): string {
-  const wanted = drift.find(({ setting }) => setting === 'deviceClass')?.wants;
-  const commands = `ceph osd crush rm-device-class osd.${id}; ceph osd crush set-device-class ${wanted} osd.${id}`;
+function fixFor(drift: Drift[]): string {
   const hasTooMany = drift.some(
     ({ setting, has, wants }) => setting === 'osdsPerDevice' && Number(has) > Number(wants),
   );
-  const remake = hasTooMany
-    ? 'Run "spirula remove" for its disk, and then "spirula disks reuse".'
-    : '"spirula rebuild --drifted" makes it again.';
-  return [
-    ...(needsRebuild({ drift }) ? [remake] : []),
-    ...(wanted === undefined ? [] : [`"${commands}" changes its class, which may move its data.`]),
-  ].join(' ');
+  if (hasTooMany) return 'Run "spirula remove" for its disk, and then "spirula disks reuse".';
+  return `"spirula rebuild --drifted" ${needsRebuild({ drift }) ? 'makes it again' : 'mends that, and keeps its data'}.`;
 }
 
 /** Adds the drift of a node's OSDs to its Ready status. They serve as they are, and so the node stays Ready. */

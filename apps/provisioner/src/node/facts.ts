@@ -1,11 +1,10 @@
-import type { FoundOsd, OsdNode, OsdNodeStatus, OsdRecord, Prepare, ReconcileStatus } from '@spirula/api';
+import type { FoundOsd, OsdNode, OsdNodeStatus, OsdOperation, OsdRecord, Prepare, ReconcileStatus } from '@spirula/api';
 import type { CephOsd, OsdMap } from '@spirula/ceph';
-import { type Host, hostnameOf } from '@spirula/disks';
+import { type Host, hostnameOf, type VolumeFacts } from '@spirula/disks';
 import type { JobRun } from '@spirula/kube';
 import type { Scope } from '@spirula/osd-workloads';
 import type { Lost } from '../lost-osds.ts';
 import type { OsdFacts, OsdStep } from '../running.ts';
-import type { VolumeFacts } from './volumes.ts';
 
 export interface NodeFacts {
   now: Date;
@@ -26,6 +25,8 @@ export interface NodeFacts {
   locateJob?: JobRun;
   /** The device classes that Ceph has for the OSDs that were asked about, by id. */
   classes?: Map<number, string | undefined>;
+  /** The running operations that copy to this node. They are absent until asked for. */
+  copies?: OsdOperation[];
   newUuid(): string;
 }
 
@@ -34,7 +35,7 @@ export type NodeQuestion = { kind: 'ask' } & (
   | { for: 'lost'; among: CephOsd[] }
   | { for: 'survey'; token: string }
   | { for: 'classes'; ids: number[] }
-  | { for: 'locateJob' }
+  | { for: 'locateJob' | 'copies' }
 );
 
 export type DeployStep = Extract<OsdStep, { kind: 'deploy' }>;

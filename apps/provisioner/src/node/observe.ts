@@ -14,7 +14,7 @@ import {
   type StringMap,
 } from '@spirula/api';
 import { type Boot, lookUp } from '@spirula/ceph';
-import { diskArgument, type Host, hostnameOf, hostOf, volumesOn } from '@spirula/disks';
+import { diskArgument, type Host, hostnameOf, hostOf, type VolumeFacts, volumesOn } from '@spirula/disks';
 import {
   BareDeployment,
   deploymentTrouble,
@@ -35,11 +35,11 @@ import { agentJobName, type CephView, putConnection, type Scope, survey, viewCep
 import { messageOf } from '@spirula/runtime';
 import type { Provisioner } from '../context.ts';
 import { lostAmong } from '../lost-osds.ts';
+import { copiesTo } from '../park.ts';
 import { type OsdFacts, stateOf } from '../running.ts';
 import { hostnameIn, type NodeFacts, type NodeQuestion } from './facts.ts';
 import { locateJobOf } from './locate.ts';
 import { holdOn, recordsOf } from './osd-records.ts';
-import type { VolumeFacts } from './volumes.ts';
 
 export interface NodeSubject {
   node: OsdNode;
@@ -122,6 +122,8 @@ export async function answer(
       const crush = await view.ceph.crush();
       return { classes: new Map(question.ids.map((id) => [id, crush.classOf(id)])) };
     }
+    case 'copies':
+      return { copies: await copiesTo(kube, scope, node.spec.node) };
     case 'locateJob':
       return { locateJob: await observeJob(kube, scope.namespace, agentJobName(locateJobOf(facts))) };
   }

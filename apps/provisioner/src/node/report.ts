@@ -14,6 +14,7 @@ import {
 } from '@spirula/api';
 import {
   awaitingConsent,
+  type Claimant,
   describePresentDisk,
   diskArgument,
   isGone,
@@ -23,7 +24,6 @@ import {
   retryAt,
 } from '@spirula/disks';
 import { osdReconcileStatus } from '../running.ts';
-import { type Claimant } from './claimants.ts';
 import { mentionDrift } from './drift.ts';
 import type { NodeFacts } from './facts.ts';
 

@@ -16,6 +16,7 @@ import { type Contender, lastBlocker, type Stage, takeWave } from '@spirula/wave
 import type { Provisioner } from '../context.ts';
 import type { Candidate } from './candidates.ts';
 import type { UpdateAction } from './decide.ts';
+import { notePauses } from './edits.ts';
 import { isOutdated } from './next-wave.ts';
 import { purpose, type UpdateObservation } from './observe.ts';
 import { restartAll } from './restart.ts';
@@ -88,6 +89,9 @@ export async function act(
       const reconcileStatus = (await rotateServiceKeys(context, scope, view)) ?? step.reconcileStatus;
       return reconcileStatus.state === 'Ready' ? record({ keyGeneration: step.rotateTo }) : settle(reconcileStatus);
     }
+    case 'notePauses':
+      await notePauses(kube, scope);
+      return undefined;
     case 'recordCheck':
       return record({ checked: step.checked });
     case 'recordImage':

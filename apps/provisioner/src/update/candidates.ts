@@ -21,6 +21,7 @@ import {
   settingsHashesFor,
   withImage,
 } from '@spirula/osd-workloads';
+import { editedByHand } from './edits.ts';
 
 /** This entry in a candidate's `changes` means that the OSD's cephx keys are to be rotated. */
 export const cephxKeys = 'cephx keys';
@@ -119,7 +120,7 @@ function compare(wanted: Scope, deployment: BareDeployment, record: OsdRecord): 
   // If someone has removed the settings annotation, nothing says what the pod was built from, so the pod is recreated.
   const hashes = settingsHashesFor(wanted, record);
   const changes = recorded
-    ? changedSettings({ ...recorded, image }, hashes)
+    ? [...changedSettings({ ...recorded, image }, hashes), ...(editedByHand in recorded ? [editedByHand] : [])]
     : [...changedSettings({ image }, hashes), 'settings'];
   const result = { image, changes };
   compared.set(record, { spec: deployment.spec, storage: settings.storage, wantedImage, result });

@@ -16,6 +16,8 @@ export interface UpdateFacts extends WaveFacts {
   hasDeployments: boolean;
   /** Whether automation is paused, or the spec is broken. */
   paused: boolean;
+  /** Whether something has been paused or resumed since the update's status was written. */
+  pausesChanged?: boolean;
   /** The generation of cephx keys that the spec asks for, and the one that Rook's own rotation allows by now. */
   keyGeneration: { wanted: number; allowed: number };
   /** By OSD id, why its new pod would not start. It is absent until asked for. */
@@ -26,6 +28,7 @@ type Question = { kind: 'ask'; wouldStart: number[] };
 type MainStep =
   | WaveStep
   | { kind: 'recordCheck'; checked: UpdateStatus['checked'] }
+  | { kind: 'notePauses' }
   | { kind: 'recordImage'; image?: string }
   /** Every OSD is current, so Ceph may require their release. With `rotateTo`, the services' own keys are rotated too. */
   | { kind: 'complete'; reconcileStatus: ReconcileStatus; rotateTo?: number };
@@ -43,6 +46,7 @@ export type UpdateStep = Question | UpdateAction;
 /** Returns the next step of a cluster's rolling update. This function is pure. */
 export function decideUpdate(facts: UpdateFacts): UpdateStep {
   const { osds, status, blocker, checked, startWaits } = facts;
+  if (facts.pausesChanged) return { kind: 'notePauses' };
   if (checked?.image !== status.checked?.image || checked?.version !== status.checked?.version)
     return { kind: 'recordCheck', checked };
   const image = facts.hasDeployments ? provenImage(facts) : undefined;

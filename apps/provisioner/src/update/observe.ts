@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { apps, isPaused, ownLabels, pausedStatus, type ReconcileStatus, recordOf, stalled } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
 import { readDisruptions } from '@spirula/disruptions';
@@ -9,6 +10,7 @@ import { observeDisruptions, type Stage, type StartCheck } from '@spirula/waves'
 import type { Provisioner } from '../context.ts';
 import { type Candidate, candidatesOf } from './candidates.ts';
 import type { UpdateFacts } from './decide.ts';
+import { pausedIn } from './edits.ts';
 import { judgeImage } from './image.ts';
 import { rooksTurn } from './rooks-turn.ts';
 import { successorsOf } from './successor.ts';
@@ -77,6 +79,7 @@ export async function observe(context: Provisioner, scope: Scope): Promise<Updat
     checked,
     hasDeployments: deployments.length > 0,
     paused: paused !== undefined,
+    pausesChanged: !isDeepStrictEqual(pausedIn(cluster), cluster.status.update?.paused),
     keyGeneration: { wanted: scope.settings.security.keyGeneration, allowed: keyGenerationNow(scope) },
     wantedImage,
     provenImage: cluster.status.image,

@@ -1,4 +1,4 @@
-import { isFinal, operationFinalizer, OsdOperation, rookAnnotations } from '@spirula/api';
+import { isFinal, operationFinalizer, OsdOperation, ownLabels, rookAnnotations } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { type Context, enterPhase, publishSteps, setReconcileStatus } from '@spirula/controller';
 import { ofOperation, releaseOf, reservationsFor } from '@spirula/disruptions';
@@ -64,6 +64,16 @@ export async function act(context: Context, observation: Observation, step: Acti
       await kube.remove(OsdOperation, known(held[0]?.holder), 'Background');
       return undefined;
     }
+    case 'requestFill': {
+      const { cluster } = operation.spec;
+      const target = { osds: idsOf(step.osds), uuids: step.osds.map(({ uuid }) => uuid) };
+      await kube.ensure(OsdOperation, {
+        metadata: { name: step.name, namespace: operation.metadata.namespace, labels: ownLabels(cluster) },
+        spec: { cluster, action: 'Fill', target, weight: step.weight },
+      });
+      await kube.setStatus(OsdOperation, operation, step.fields);
+      return undefined;
+    }
     case 'dropAdmission':
       await admissions.write({ [uid]: null });
       return undefined;
@@ -86,7 +96,10 @@ export async function act(context: Context, observation: Observation, step: Acti
     case 'purge':
     case 'setPgUpmaps':
     case 'removePgUpmaps':
-    case 'setClusterFlag':
+    case 'reweight':
+    case 'redirect':
+    case 'holdBackfill':
+    case 'startBalancer':
     case 'removeHost':
       return actOnCeph(kube, observation, step);
     case 'hold':

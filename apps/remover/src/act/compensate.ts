@@ -2,7 +2,8 @@ import { isFinal, type OsdOperation } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import { afterLateAct } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { setClusterFlag } from '../cluster-flags.ts';
+import { forAll, removeLateUpmaps } from '@spirula/movement';
+import { backfillFlag } from '../cluster-flags.ts';
 import { type CephFacts, idsOf } from '../facts.ts';
 import type { CephStep } from '../steps.ts';
 
@@ -19,19 +20,24 @@ export async function compensate(
 ): Promise<void> {
   const status = (await afterLateAct(kube, operation))?.status;
   const isOver = !status || isFinal(status.phase);
-  if (step.kind === 'setPgUpmaps')
-    await Promise.all(
-      step.pgUpmaps.filter(({ pgid }) => !status?.pinned?.includes(pgid)).map(({ pgid }) => ceph.removePgUpmap(pgid)),
-    );
-  if (step.kind === 'setClusterFlag' && step.on && !status?.[step.clusterFlag])
-    await setClusterFlag(ceph, step.clusterFlag, false);
+  if (step.kind === 'setPgUpmaps') await removeLateUpmaps(ceph, step.pgUpmaps, status);
+  if (step.kind === 'redirect') {
+    const unrecorded = step.redirects.filter(({ pgid }) => !status?.copy?.redirected?.includes(pgid));
+    await forAll(unrecorded, ({ pgid }) => ceph.setRedirects(pgid, []));
+  }
+  if (step.kind === 'holdBackfill' && step.on && !status?.holdsBackfill) await ceph.setFlag(backfillFlag, false);
   if (!isOver) return;
 
   const { osds } = await ceph.osdMap();
-  if (step.kind === 'mark' && step.state === 'out') {
-    const out = osds.filter((osd) => step.ids.includes(osd.id) && !osd.in && !osd.destroyed);
-    if (out.length > 0) await ceph.mark(idsOf(out), 'in');
-  }
+  const markedOut =
+    step.kind === 'reweight'
+      ? idsOf(step.weights.filter(({ weight }) => weight === 0))
+      : step.kind === 'mark' && step.state === 'out'
+        ? step.ids
+        : [];
+  const out = osds.filter((osd) => markedOut.includes(osd.id) && !osd.in && !osd.destroyed);
+  if (out.length > 0) await ceph.mark(idsOf(out), 'in');
+  // An OSD that was parked late needs nothing here, because the maintainer fills every parked OSD that nobody holds.
   for (const { id } of step.kind === 'weigh' ? step.weights.filter(({ weight }) => weight === 0) : []) {
     if ((await ceph.crushWeight(id)) !== 0) continue;
     const isSame = osds.some((osd) => osd.id === id && before.map.osds.some(({ uuid }) => uuid === osd.uuid));

@@ -1,11 +1,12 @@
 import { OsdOperation, reconciling } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
-import { enterPhase, isLate, setReconcileStatus } from '@spirula/controller';
+import { enter, enterPhase, isLate, setReconcileStatus } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { setClusterFlag } from '../cluster-flags.ts';
+import { forAll, sendUpmaps } from '@spirula/movement';
+import { backfillFlag } from '../cluster-flags.ts';
 import { known, type Observation } from '../observe/observe.ts';
-import { type CephStep, enter } from '../steps.ts';
+import { type CephStep } from '../steps.ts';
 import { compensate } from './compensate.ts';
 
 /** Carries out a step in Ceph. Returns an outcome if the reconcile ends with this step. */
@@ -19,7 +20,6 @@ export async function actOnCeph(kube: Kube, observation: Observation, step: Ceph
   }
 }
 
-/** Sends the step's commands to Ceph concurrently, because commands that are sent together mostly land in one epoch. */
 async function send(kube: Kube, observation: Observation, step: CephStep): Promise<Outcome | undefined> {
   const ceph = known(observation.ceph);
   const { operation } = observation.facts;
@@ -30,23 +30,29 @@ async function send(kube: Kube, observation: Observation, step: CephStep): Promi
     case 'weigh':
       await forAll(step.weights, ({ id, weight }) => ceph.setCrushWeight(id, weight));
       break;
-    case 'setPgUpmaps': {
-      // The PGs are recorded first, so that no pg-upmap entry is ever left without an owner.
-      const pinning = step.pgUpmaps.map(({ pgid }) => pgid);
-      const pinned = [...new Set([...(operation.status.pinned ?? []), ...pinning])];
-      const recorded = await kube.setStatus(OsdOperation, operation, { pinned, pinning });
-      await forAll(step.pgUpmaps, async ({ pgid, osds, dropRedirects }) => {
-        await ceph.setPgUpmap(pgid, osds);
-        if (dropRedirects) await ceph.dropRedirects(pgid);
-      });
+    case 'reweight':
+      await forAll(step.weights, ({ id, weight }) => ceph.reweight(id, weight));
+      break;
+    case 'setPgUpmaps':
+    case 'removePgUpmaps':
+      await sendUpmaps(kube, ceph, operation, step);
+      break;
+    case 'redirect': {
+      // The PGs are recorded first, so that a cancel finds every entry.
+      const { copy } = operation.status;
+      const pinning = step.redirects.map(({ pgid }) => pgid);
+      const redirected = [...new Set([...(copy?.redirected ?? []), ...pinning])];
+      const recorded = await kube.setStatus(OsdOperation, operation, { copy: { ...copy, redirected }, pinning });
+      await forAll(step.redirects, ({ pgid, pairs }) => ceph.setRedirects(pgid, pairs));
       await kube.setStatus(OsdOperation, recorded, { pinning: undefined });
       break;
     }
-    case 'removePgUpmaps':
-      await forAll(step.pgids, (pgid) => ceph.removePgUpmap(pgid));
+    case 'holdBackfill':
+      await ceph.setFlag(backfillFlag, step.on);
       break;
-    case 'setClusterFlag':
-      await setClusterFlag(ceph, step.clusterFlag, step.on);
+    case 'startBalancer':
+      await ceph.startBalancer();
+      await kube.setStatus(OsdOperation, operation, { holdsBalancer: undefined });
       break;
     case 'removeHost':
       await ceph.removeBucket(step.host);
@@ -62,13 +68,6 @@ async function send(kube: Kube, observation: Observation, step: CephStep): Promi
       }
   }
   return undefined;
-}
-
-/** Waits for every command even when one fails, so that none lands after the step has been checked for lateness. */
-async function forAll<T>(items: T[], command: (item: T) => Promise<void>): Promise<void> {
-  const sent = items.map(command);
-  await Promise.allSettled(sent);
-  await Promise.all(sent);
 }
 
 async function noteRefusal(kube: Kube, { facts: { operation, ceph } }: Observation, message: string): Promise<void> {

@@ -1,8 +1,10 @@
-import { goesAhead, isForecast, isRebuild, isRemoval, osdNames, type TargetOsd } from '@spirula/api';
+import { goesAhead, isCopy, isForecast, isRebuild, isRemoval, osdNames, type TargetOsd } from '@spirula/api';
+import { enter, refuse, wait } from '@spirula/controller';
+import { limitOf, noUpmap } from '@spirula/movement';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf } from '../facts.ts';
 import { pausedByCluster, pausedBySpec } from '../pause.ts';
-import { askForForecast, enter, refuse, type Step, unreachable, wait } from '../steps.ts';
-import { noUpmap } from '../teardown/pace.ts';
+import { askForForecast, type Step, unreachable } from '../steps.ts';
+import { copyRefusal } from '../teardown/successors.ts';
 import { type AdmittedOperation, stillDraining } from './admitted-operations.ts';
 import { awaitApproval } from './proposal.ts';
 import { rebuildRefusal, waitForQuiet } from './rebuild.ts';
@@ -28,6 +30,7 @@ export function admit(facts: Facts): Step {
     osds.map((osd) => osdRefusal(facts, ceph, osd)).find(Boolean) ??
     setRefusal(facts, resolvedTarget) ??
     rebuildRefusal(facts) ??
+    copyRefusal(facts, ceph) ??
     (spec.pace !== undefined && !ceph.map.allowsUpmap ? noUpmap : undefined);
   if (refusal) return refuse(refusal);
 
@@ -104,9 +107,11 @@ function begin(facts: Facts, ceph: CephFacts, targetOsds: TargetOsd[]): Step {
 
   const [only, second] = targetOsds;
   const what = only && !second ? `osd.${only.id} (uuid ${only.uuid})` : osdNames(ids);
-  const message = onlyAwaitsDisks ? `${what} needs no drain.` : `Moving the data off ${what}. ${forecast.message}`;
+  const message = onlyAwaitsDisks
+    ? `${what} needs no drain.`
+    : `${isCopy(spec) ? 'Preparing to copy the data of' : 'Moving the data off'} ${what}. ${forecast.message}`;
   const entry = enter('Draining', message, { osds: targetOsds, forecast, preview: undefined });
-  const plain = !admission.removal && spec.pace === undefined;
+  const plain = !admission.removal && !limitOf(operation, settings, facts.now);
   const out = targetOsds.filter(({ before }) => plain && before.in && !before.destroyed);
   return { kind: 'admit', admission, entry, out: idsOf(out) };
 }

@@ -34,5 +34,5 @@ export function stillDraining(admissions: AdmittedOperation[], { osds }: OsdMap)
 export function changeOf(admissions: { removal: boolean; osds: { id: number }[] }[]): Change {
   const ids = (removal: boolean): number[] =>
     admissions.filter((admission) => admission.removal === removal).flatMap(({ osds }) => osds.map(({ id }) => id));
-  return { out: ids(false), weightless: ids(true) };
+  return { out: ids(false), crushWeights: ids(true).map((id) => ({ id, weight: 0 })) };
 }

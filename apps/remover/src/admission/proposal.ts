@@ -1,7 +1,8 @@
 import { goesAhead, isRemoval, labels, osdNames, type TargetOsd } from '@spirula/api';
 import { neverClean } from '@spirula/ceph';
+import { stall, wait } from '@spirula/controller';
 import type { ResolvedTarget, Facts } from '../facts.ts';
-import { askForForecast, stall, type Step, wait } from '../steps.ts';
+import { askForForecast, type Step } from '../steps.ts';
 
 const leastFreePercent = 5;
 

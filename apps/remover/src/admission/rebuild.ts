@@ -1,7 +1,7 @@
 import { isRebuild, type Refusal } from '@spirula/api';
+import { wait, type WaitStep } from '@spirula/controller';
 import { rebuildObstacle } from '@spirula/disks';
 import type { Facts } from '../facts.ts';
-import { wait, type WaitStep } from '../steps.ts';
 import type { AdmittedOperation } from './admitted-operations.ts';
 
 /** Refuses a rebuild unless the spec would make all of its OSDs again. */

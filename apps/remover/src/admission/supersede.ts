@@ -1,6 +1,7 @@
 import { isRemoval } from '@spirula/api';
+import { wait } from '@spirula/controller';
 import { type CephFacts, type Facts, idsOf, type Workload } from '../facts.ts';
-import { type Step, wait } from '../steps.ts';
+import { type Step } from '../steps.ts';
 
 // A replacement that has destroyed its OSDs cannot be cancelled. If no new disk will come, a removal of the same OSDs
 // takes its place: it deletes the replacement, which then lets go of them.

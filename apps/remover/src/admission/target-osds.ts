@@ -119,6 +119,7 @@ export function targetOsdOf(
       in: osd?.in ?? false,
       replicas,
       crushWeight: osd && ceph.crush?.weightOf(id),
+      reweight: osd?.reweight,
       destroyed: osd?.uuid !== uuid || undefined,
     },
   };

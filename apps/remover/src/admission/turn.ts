@@ -1,6 +1,6 @@
 import { plural, someOf } from '@spirula/api';
+import { wait, type WaitStep } from '@spirula/controller';
 import type { Policy } from '@spirula/storage-spec';
-import { wait, type WaitStep } from '../steps.ts';
 import type { AdmittedOperation } from './admitted-operations.ts';
 
 /** Returns a wait if the policy does not let the operation `own` run beside the others. */

@@ -1,14 +1,16 @@
-import { isFinal, OsdCluster, OsdOperation, type Refusal } from '@spirula/api';
-import { type Ceph, CephError } from '@spirula/ceph';
+import { isFinal, OsdCluster, OsdNode, osdNodeName, OsdOperation, type Refusal } from '@spirula/api';
+import { type Ceph, CephError, placementAfter } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
 import { loadSettings } from '@spirula/controller/settings';
 import { type DisruptionReservation, observeEvictions, readDisruptions } from '@spirula/disruptions';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
+import { limitOf } from '@spirula/movement';
 import { messageOf } from '@spirula/runtime';
 import { readSettings } from '@spirula/storage-spec';
 import { type AdmittedOperation, readAdmissions } from '../admission/admitted-operations.ts';
 import { owesCeph } from '../cluster-flags.ts';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
+import type { Question } from '../steps.ts';
 import { askCeph, makeForecast } from './ceph.ts';
 import { observeOsd, type SeenOsd } from './osd.ts';
 import { resolveTarget } from './target.ts';
@@ -43,9 +45,10 @@ export async function observe(kube: Kube, connections: Connections, operation: O
       ? resolvedTarget.ids
       : (spec.target.osds ?? []);
   const others = [...admissions.entries].filter(([uid]) => uid !== metadata.uid);
-  const [osds, running] = await Promise.all([
+  const [osds, running, destination] = await Promise.all([
     Promise.all(ids.map((id) => observeOsd(kube, operation, id))),
     Promise.all(others.map(([uid, { name }]) => ifRunning(kube, namespace, name, uid))),
+    spec.with && kube.get(OsdNode, namespace, osdNodeName(spec.cluster, spec.with.node)),
   ]);
 
   const reservations = [...disruptions.entries.values()];
@@ -61,6 +64,7 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     cluster,
     settings,
     resolvedTarget,
+    destination,
     osds: osds.map(({ facts }) => facts),
     admissions: others.filter((_, index) => running[index]).map(([, admission]) => admission),
     deletedOperations: running.flatMap((other) => (other?.metadata.deletionTimestamp ? other.metadata.name : [])),
@@ -73,7 +77,8 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     const { ceph } = await connections.to(cluster);
     const reserved = status.phase === 'Stopping' && reservations.length > 0;
     const evictions = reserved ? await observeEvictions(kube, namespace, spec.cluster) : undefined;
-    const answers = await askCeph(ceph, operation, ids, reservations, evictions);
+    const isLimited = limitOf(operation, settings, stored.now) !== undefined;
+    const answers = await askCeph(ceph, operation, ids, reservations, { evictions, isLimited });
     return { ...seen, facts: { ...stored, ceph: ifSameCluster(answers, stored.osds) }, ceph };
   } catch (error) {
     return { ...seen, facts: { ...stored, ceph: { unreachable: messageOf(error) } } };
@@ -103,11 +108,16 @@ export function known<T>(value: T | undefined): T {
   return value;
 }
 
-/** Makes the forecast for a drain of these OSDs. */
-export async function answer({ facts, ceph }: Observation, ids: number[]): Promise<Partial<Facts>> {
+/** Makes a forecast, or finds where the PGs belong. Both take runs of osdmaptool. */
+export async function answer({ facts, ceph }: Observation, question: Question): Promise<Partial<Facts>> {
   if ('unreachable' in facts.ceph) return {};
   try {
-    const result = await makeForecast(known(ceph), facts, facts.ceph, ids);
+    if ('undone' in question) {
+      const encoded = await known(ceph).encodedMap(facts.ceph.map.epoch);
+      const [now, before] = await Promise.all([placementAfter(encoded, {}), placementAfter(encoded, question.undone)]);
+      return { placements: { now, before } };
+    }
+    const result = await makeForecast(known(ceph), facts, facts.ceph, question.forecastOf);
     return 'lacking' in result ? { forecastLacks: result.lacking } : { forecastResult: result };
   } catch (error) {
     if (error instanceof CephError) return { ceph: { unreachable: error.message } };

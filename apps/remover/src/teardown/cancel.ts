@@ -1,7 +1,8 @@
-import { isRemoval, osdNames, osdsAre } from '@spirula/api';
-import { type Held, idsOf } from '../facts.ts';
-import { enter, type Step, wait } from '../steps.ts';
-import { dropPgUpmaps } from './pace.ts';
+import { isRemoval, osdNames, type OsdOperation, osdsAre } from '@spirula/api';
+import { enter, record, wait } from '@spirula/controller';
+import { dropPgUpmaps, isParkedWeight, parkedWeight, upmapsPerStep } from '@spirula/movement';
+import { type CephFacts, type Held, idsOf } from '../facts.ts';
+import { type Step } from '../steps.ts';
 
 /** After this long, an OSD that has not come back up stays marked out, so that it can be replaced after all. */
 const returnMs = 300_000;
@@ -33,9 +34,19 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   // change of weight then moves data.
   const out = remaining.filter((member) => member.targetOsd.before.in && !member.osd?.in && !missing.includes(member));
   if (out.length > 0) return { kind: 'mark', ids: idsOf(out), state: 'in' };
+  const reweights = remaining.flatMap(({ id, osd, targetOsd: { before } }) => {
+    const isChanged =
+      before.reweight === undefined
+        ? isParkedWeight(osd?.reweight)
+        : osd?.reweight === undefined || (isParkedWeight(osd.reweight) && !isParkedWeight(before.reweight));
+    return osd?.in && isChanged ? { id, weight: before.in ? Math.max(before.reweight ?? 1, parkedWeight) : 0 } : [];
+  });
+  if (reweights.length > 0) return { kind: 'reweight', weights: reweights };
+  const isLowered = (id: number, was: number): boolean =>
+    ceph.crush?.weightOf(id) === 0 || (isParkedWeight(ceph.crush?.weightOf(id)) && !isParkedWeight(was));
   const weights = remaining.flatMap(({ id, targetOsd: { before } }) =>
-    isRemoval(operation.spec) && before.crushWeight && ceph.crush?.weightOf(id) === 0
-      ? { id, weight: before.crushWeight }
+    isRemoval(operation.spec) && before.crushWeight && isLowered(id, before.crushWeight)
+      ? { id, weight: Math.max(before.crushWeight, parkedWeight) }
       : [],
   );
   if (weights.length > 0) return { kind: 'weigh', weights };
@@ -44,5 +55,18 @@ export function restore({ operation, members, ceph, now }: Held): Step {
     missing.length > 0
       ? `${osdNames(idsOf(missing))} did not come back up, and will stay out`
       : `${theyAre} as ${members.length > 1 ? 'they were' : 'it was'} before`;
-  return dropPgUpmaps(operation, ceph) ?? enter('Cancelled', `${outcome}. Nothing was destroyed.`);
+  const successors = idsOf(operation.status.copy?.successors ?? []);
+  const spare = successors.length > 0 ? ` ${osdsAre(successors)} kept, as any new OSD is.` : '';
+  return (
+    dropRedirects(operation, ceph) ??
+    dropPgUpmaps(operation, ceph.map) ??
+    enter('Cancelled', `${outcome}. Nothing was destroyed.${spare}`, { steering: undefined })
+  );
+}
+
+/** Removes the pg-upmap-items entries of a copy, so that CRUSH places those PGs again. */
+function dropRedirects({ status: { copy } }: OsdOperation, { map }: CephFacts): Step | undefined {
+  const pgids = copy?.redirected?.filter((pgid) => map.redirects.has(pgid)).slice(0, upmapsPerStep) ?? [];
+  if (pgids.length > 0) return { kind: 'redirect', redirects: pgids.map((pgid) => ({ pgid, pairs: [] })) };
+  return copy?.redirected && record({ copy: { ...copy, redirected: undefined }, pinning: undefined });
 }

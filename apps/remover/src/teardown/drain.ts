@@ -1,7 +1,10 @@
-import { isRemoval, osdNames } from '@spirula/api';
+import { isCopy, isRemoval, osdNames } from '@spirula/api';
+import { enter, record } from '@spirula/controller';
+import { dropPgUpmaps, isParkedWeight } from '@spirula/movement';
 import { type Held, idsOf } from '../facts.ts';
-import { amend, enter, type Step } from '../steps.ts';
-import { paceMoves, releasePins } from './pace.ts';
+import { amend, type Step } from '../steps.ts';
+import { copyToSuccessors } from './copy.ts';
+import { paceMoves } from './pace.ts';
 
 /**
  * Makes Ceph move the data off the OSDs. A removal sets the CRUSH weight to zero before it marks them out. That gives
@@ -11,14 +14,16 @@ import { paceMoves, releasePins } from './pace.ts';
 export function startDrain(held: Held): Step | undefined {
   const { operation, members, ceph } = held;
   const removal = isRemoval(operation.spec);
+  const copying = isCopy(operation.spec) && operation.status.phase === 'Draining' ? copyToSuccessors(held) : undefined;
+  if (copying) return copying;
   const steered = members.filter(({ state }) => state === 'Live' || (removal && state === 'Destroyed'));
   const weighty = steered.filter(({ id }) => removal && (ceph.crush?.weightOf(id) ?? 0) > 0);
   const inside = steered.filter(({ osd }) => osd?.in);
   const timed = members.filter(({ targetOsd }) => targetOsd.outEpoch !== undefined);
 
   if (weighty.length + inside.length === 0) {
-    if (timed.length === members.length) return releasePins(held);
-    return { kind: 'record', fields: amend(operation, idsOf(members), { outEpoch: ceph.map.epoch }) };
+    if (timed.length === members.length) return dropPgUpmaps(operation, ceph.map);
+    return record({ ...amend(operation, idsOf(members), { outEpoch: ceph.map.epoch }), steering: undefined });
   }
   if (operation.status.phase !== 'Draining' || timed.length > 0) {
     const what =
@@ -28,6 +33,9 @@ export function startDrain(held: Held): Step | undefined {
   }
   const paced = paceMoves(held);
   if (paced) return paced;
+  // "osd out" remembers the override weight, and the next OSD under this id would get it.
+  const parked = inside.filter(({ osd }) => isParkedWeight(osd?.reweight));
+  if (parked.length > 0) return { kind: 'reweight', weights: parked.map(({ id }) => ({ id, weight: 0 })) };
   return weighty.length > 0
     ? { kind: 'weigh', weights: weighty.map(({ id }) => ({ id, weight: 0 })) }
     : { kind: 'mark', ids: idsOf(inside), state: 'out' };

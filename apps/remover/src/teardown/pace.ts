@@ -1,110 +1,124 @@
-import { type OsdOperation, plural, type Refusal } from '@spirula/api';
-import { arrivals, isWhole, type Pg, placed, poolsOf } from '@spirula/ceph';
-import { type CephFacts, type Held, idsOf } from '../facts.ts';
-import { askForForecast, type PgUpmap, stall, type Step, wait } from '../steps.ts';
-import { withProgress } from './progress.ts';
+import { isCopy, isRemoval, plural } from '@spirula/api';
+import { hasEveryCopy, lookUp, placed } from '@spirula/ceph';
+import { record, stall, wait, waitFor, type WaitStep } from '@spirula/controller';
+import {
+  comparerFor,
+  isParkedWeight,
+  type Limit,
+  limitOf,
+  movingPgs,
+  noUpmap,
+  parkedWeight,
+  type PgUpmap,
+  pinsOf,
+  upmapsPerStep,
+  withProgress,
+} from '@spirula/movement';
+import { type Held, idsOf } from '../facts.ts';
+import { amend, type Step } from '../steps.ts';
 
-// Ceph drops any pg-upmap entry that maps to an OSD that is out, so PGs cannot be held back once the OSD is marked out.
-// A paced drain therefore comes first: pg-upmap entries send a few PGs at a time to where CRUSH will put them, and
-// marking the OSD out then moves nothing.
+// A drain under a pace, a window or a pause parks its OSDs (see parking.ts in libs/movement), and pins every PG that
+// would move to where it is. It then unpins as many PGs as may move. Marking the OSDs out afterwards moves nothing.
 
-export const noUpmap: Refusal = {
-  reason: 'UpmapUnsupported',
-  message: 'pace needs upmaps. Run "ceph osd set-require-min-compat-client luminous", or leave pace out.',
-};
+/** Data that has already lost a copy is never held back. */
+export const hasAllCopies = ({ members }: Held): boolean =>
+  members.every(({ osd, state }) => state === 'Live' && osd?.up);
 
-/** The monitors commit about once a second, so a longer step would keep a cancel or a pause waiting. */
-const pgUpmapsPerStep = 32;
+/** A removal parks by the CRUSH weight, which places PGs as its purge will. A copy leaves that weight to the new OSDs. */
+const parksInCrush = ({ operation: { spec } }: Held): boolean => isRemoval(spec) && !isCopy(spec);
 
-/**
- * Returns how many PGs may move at once, or undefined for no limit. Data that has already lost a copy is not held back.
- */
-function paceOf({ operation: { spec }, members }: Held): number | undefined {
-  return spec.acceptDegraded || members.some(({ osd, state }) => state !== 'Live' || !osd?.up) ? undefined : spec.pace;
+const noStatistics = wait('NoStatistics', 'Ceph has given no PG statistics.', 'Check that a manager is active.', 1000);
+
+/** Returns the next step in parking the OSDs with their PGs pinned to them, or undefined once that is done. */
+export function park(held: Held): Step | undefined {
+  const { operation, members, ceph } = held;
+  const { status } = operation;
+  const inCrush = parksInCrush(held);
+  const unparked = members.filter(({ id, osd }) => !isParkedWeight(inCrush ? ceph.crush?.weightOf(id) : osd?.reweight));
+  const out = members.filter(({ osd }) => !osd?.in);
+  if (status.steering === 'Pinned' && unparked.length + out.length === 0) return undefined;
+  if (status.steering !== 'Pinning') {
+    const pinned = pinsOf(status, ceph.map).map(({ pgid }) => pgid);
+    return record({ ...amend(operation, idsOf(members), { outEpoch: undefined }), steering: 'Pinning', pinned });
+  }
+  if (unparked.length > 0)
+    return { kind: inCrush ? 'weigh' : 'reweight', weights: unparked.map(({ id }) => ({ id, weight: parkedWeight })) };
+  if (out.length > 0) return { kind: 'mark', ids: idsOf(out), state: 'in' };
+  if (!ceph.pgs) return noStatistics;
+  if (!held.placements) {
+    const crushWeights = members.map(({ id, targetOsd }) => ({ id, weight: targetOsd.before.crushWeight ?? 0 }));
+    return { kind: 'ask', undone: inCrush ? { crushWeights } : { in: idsOf(members) } };
+  }
+  const pgUpmaps = holdingPins(held, held.placements).slice(0, upmapsPerStep);
+  return pgUpmaps.length > 0 ? { kind: 'setPgUpmaps', pgUpmaps } : record({ steering: 'Pinned', pinning: undefined });
 }
 
-/** Returns the next step of a paced drain, or undefined when it is time to mark the OSDs out. */
-export function paceMoves(held: Held): Step | undefined {
-  const { operation, members, ceph, forecastResult } = held;
-  const { map, pgs } = ceph;
-  const pace = paceOf(held);
-  if (pace === undefined) return undefined;
-  if (!map.allowsUpmap) return stall(noUpmap.reason, noUpmap.message, 'The drain goes on after either.');
-  if (!pgs) return wait('NoStatistics', 'Ceph has given no PG statistics.', 'Check that a manager is active.', 1000);
-
-  const { pinned = [], pinning = [], forecast } = operation.status;
-  const [begun, latest] = [new Set(pinned), new Set(pinned.slice(-pace))];
-  const poolOf = poolsOf(map);
-  const differs = ({ pgid }: Pg, from: number[], to: number[] | undefined): boolean => {
-    const pool = poolOf(pgid);
-    return pool !== undefined && to !== undefined && arrivals(from, to, pool).length > 0;
-  };
-  const isMoving = (pg: Pg): boolean => {
-    const pgUpmap = begun.has(pg.pgid) ? map.pgUpmaps.get(pg.pgid) : undefined;
-    // Ceph drops a pg-upmap entry that matches CRUSH's own placement. Only a fresh report from the PG then shows that
-    // the PG has arrived.
-    const unconfirmed = pgUpmap
-      ? differs(pg, pg.acting, pgUpmap)
-      : latest.has(pg.pgid) && pg.reported_epoch < map.epoch;
-    return unconfirmed || !isWhole(pg.state);
-  };
-  const moving = pgs.pg_stats.filter(isMoving);
-  const queued = Math.max(0, (forecast?.pgs ?? 0) - pinned.length);
-  const pacing = withProgress(
-    held,
-    wait(
-      'Pacing',
-      `${plural(moving.length, 'PG')} moving, and about ${queued} waiting.`,
-      `At most ${pace} move at once.`,
-      1000,
-    ),
-    { pgs: queued, bytes: queued && ((forecast?.bytes ?? 0) * queued) / (forecast?.pgs ?? 1), moving: moving.length },
-  );
-  if (moving.length >= pace && pinning.length === 0) return pacing;
-  if (!forecastResult) return askForForecast(held, idsOf(members));
-
-  const pgUpmapsFor = (candidates: Pg[]): PgUpmap[] =>
-    candidates
-      .map((pg) => ({ pg, osds: forecastResult.goal.get(pg.pgid)?.up ?? [] }))
-      .filter(({ pg, osds }) => placed(osds).length === poolOf(pg.pgid)?.size && differs(pg, pg.up, osds))
-      .map(({ pg: { pgid }, osds }) => ({
-        pgid,
-        osds,
-        // A pg-upmap-items entry that points at a draining OSD would send the PG straight back. Ceph drops such an
-        // entry in any case when the OSD is marked out.
-        dropRedirects: map.redirects.get(pgid)?.some((to) => idsOf(members).includes(to)) ?? false,
-      }));
-  // The last pg-upmap entries were recorded, but Ceph did not confirm them. Unless they are sent again, marking the
-  // OSDs out moves their PGs all at once.
-  if (pinning.length > 0)
-    return { kind: 'setPgUpmaps', pgUpmaps: pgUpmapsFor(pgs.pg_stats.filter(({ pgid }) => pinning.includes(pgid))) };
-
-  const unsettled = new Set(moving);
-  const waiting = pgs.pg_stats.filter((pg) => !begun.has(pg.pgid) && !map.pgUpmaps.has(pg.pgid) && !unsettled.has(pg));
-  const pgUpmaps = pgUpmapsFor(waiting).slice(0, Math.min(pace - moving.length, pgUpmapsPerStep));
-  if (pgUpmaps.length > 0) return { kind: 'setPgUpmaps', pgUpmaps };
-  return moving.length > 0 ? pacing : undefined;
+/** Returns the entries that keep in place those PGs which the parking would move, and no others. */
+function holdingPins(
+  { operation: { status }, ceph: { map, pgs } }: Held,
+  { now, before }: Required<Held>['placements'],
+): PgUpmap[] {
+  const [differs, { byId }] = [comparerFor(map), lookUp(map)];
+  // Ceph drops an entry that breaks a rule, so each PG is tried only once.
+  const tried = new Set(status.pinned).difference(new Set(status.pinning));
+  return (pgs?.pg_stats ?? [])
+    .filter(({ pgid, state, acting }) => {
+      const [is, was] = [now.get(pgid), before.get(pgid)];
+      if (!is || !was || tried.has(pgid) || map.pgUpmaps.has(pgid) || !hasEveryCopy(state)) return false;
+      const canStay = placed(acting).every((id) => byId.get(id)?.in);
+      return canStay && differs(pgid, is.raw, was.raw) && differs(pgid, is.up, acting);
+    })
+    .map(({ pgid, acting }) => ({ pgid, osds: acting }));
 }
 
 /**
- * Removes the operation's pg-upmap entries once the OSDs are out. By then Ceph has dropped the entries that match
- * CRUSH's own placement. Removing any other entry moves its PG, so the removal is paced too.
+ * Returns how many of the `queued` PGs may begin to move now, or else the wait. `latest` are the PGs that were set going
+ * before, with the most recent last.
  */
-export function releasePins(held: Held): Step | undefined {
+export function freeSlots(held: Held, limit: Limit, queued: number, latest: string[]): number | WaitStep {
   const { operation, ceph } = held;
-  const step = dropPgUpmaps(operation, ceph);
-  const pace = paceOf(held);
-  if (step?.kind !== 'removePgUpmaps' || pace === undefined) return step;
-  const settled = ceph.pgs?.pg_stats.every((pg) => isWhole(pg.state) && pg.reported_epoch >= ceph.map.epoch);
-  if (settled) return { kind: 'removePgUpmaps', pgids: step.pgids.slice(0, pace) };
-  const left = operation.status.pinned?.filter((pgid) => ceph.map.pgUpmaps.has(pgid)) ?? [];
-  const message = `${plural(left.length, 'PG')} not yet where CRUSH puts them.`;
-  return withProgress(held, wait('Pacing', message, `At most ${pace} move at once.`, 1000));
+  const { progress, forecast } = operation.status;
+  if (limit.held) return { ...waitFor(limit.held, 20_000), fields: { progress } };
+  if (!ceph.pgs) return noStatistics;
+  const moving = movingPgs(operation.status, ceph.map, ceph.pgs.pg_stats, latest.slice(-limit.pgs)).length;
+  if (queued > 0 && moving < limit.pgs) return Math.min(limit.pgs - moving, upmapsPerStep);
+  const pace = Number.isFinite(limit.pgs) ? `At most ${limit.pgs} move at once.` : 'Ceph sets the speed.';
+  const step = wait('Pacing', `${plural(moving, 'PG')} moving, and ${queued} waiting.`, pace, 1000);
+  return withProgress(held, step, {
+    pgs: queued,
+    bytes: (queued * (forecast?.bytes ?? 0)) / (forecast?.pgs || 1),
+    moving,
+  });
 }
 
-export function dropPgUpmaps({ status: { pinned } }: OsdOperation, { map }: CephFacts): Step | undefined {
-  if (!pinned) return undefined;
-  const pgids = pinned.filter((pgid) => map.pgUpmaps.has(pgid));
-  if (pgids.length > 0) return { kind: 'removePgUpmaps', pgids: pgids.slice(0, pgUpmapsPerStep) };
-  return { kind: 'record', fields: { pinned: undefined, pinning: undefined } };
+/** Returns the next step of a drain that has a limit, or undefined when it is time to mark the OSDs out. */
+export function paceMoves(held: Held): Step | undefined {
+  const { operation, settings, now, ceph } = held;
+  const { spec, status } = operation;
+  const limit = limitOf(operation, settings, now);
+  if (!limit || spec.acceptDegraded || status.copy?.outcome || !hasAllCopies(held)) return undefined;
+  if (limit.held && !status.steering) return waitFor(limit.held, 20_000);
+  if (!ceph.map.allowsUpmap) return stall(noUpmap.reason, noUpmap.message, 'The drain then goes on.');
+  const queued = pinsOf(status, ceph.map).map(({ pgid }) => pgid);
+  if (status.steering === 'Pinned' && queued.length === 0) return undefined;
+  const parking = park(held);
+  if (parking) return parking;
+
+  const released = status.pinned?.filter((pgid) => !ceph.map.pgUpmaps.has(pgid)) ?? [];
+  const slots = freeSlots(held, limit, queued.length, released);
+  return typeof slots === 'number' ? { kind: 'removePgUpmaps', pgids: queued.slice(0, slots) } : slots;
+}
+
+/** Returns the next step in holding the backfill of a drain that has been paused, or undefined if none is left to hold. */
+export function holdBackfill(held: Held): Step | undefined {
+  const { operation, members, ceph } = held;
+  const { phase, steering, copy } = operation.status;
+  if (phase !== 'Draining' || copy?.outcome || steering === 'Redirecting') return undefined;
+  if (!hasAllCopies(held) || !ceph.map.allowsUpmap)
+    return steering === 'Pinning' ? record({ steering: undefined }) : undefined;
+  const isEmptying = members.some(
+    ({ id, osd }) =>
+      (!osd?.in || ceph.crush?.weightOf(id) === 0) && ceph.pgs?.pg_stats.some(({ acting }) => acting.includes(id)),
+  );
+  return steering || isEmptying ? park(held) : undefined;
 }

@@ -1,6 +1,7 @@
 import { describeBacking, luksKeyName, osdNames, type TargetOsd } from '@spirula/api';
+import { enter } from '@spirula/controller';
 import { type Held, idsOf, type Member } from '../facts.ts';
-import { enter, foremost, type Step } from '../steps.ts';
+import { foremost, type Step } from '../steps.ts';
 import { deleteClaims } from './wipe.ts';
 
 /**
@@ -20,7 +21,9 @@ export function finishRemoval(held: Held): Step {
   const remarks = members.map(({ targetOsd }) =>
     operation.spec.keepData ? keptRemark(targetOsd) : wipeRemark(targetOsd),
   );
-  return enter('Completed', [`Removed ${names}.`, ...new Set(remarks)].join(' '));
+  const { successors = [], outcome } = operation.status.copy ?? {};
+  const instead = outcome === 'Copied' ? ` The data is now on ${osdNames(idsOf(successors))}.` : '';
+  return enter('Completed', [`Removed ${names}.${instead}`, ...new Set(remarks)].join(' '));
 }
 
 function forget({ operation: { spec } }: Held, member: Member): Step | undefined {

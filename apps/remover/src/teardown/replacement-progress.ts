@@ -1,4 +1,5 @@
 import { type DiskRef, isIoError, reconcileStatusOf } from '@spirula/api';
+import { stall } from '@spirula/controller';
 import {
   attemptsOnClaim,
   attemptsOnNode,
@@ -14,7 +15,7 @@ import {
   swappedDisk,
 } from '@spirula/disks';
 import type { Held, Member } from '../facts.ts';
-import { stall, type Step } from '../steps.ts';
+import { type Step } from '../steps.ts';
 
 /** How far the provisioner has come in preparing a new disk, or new claims, for the kept id of a destroyed OSD. */
 export interface ReplacementProgress {

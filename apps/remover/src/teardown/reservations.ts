@@ -1,7 +1,8 @@
 import { osdNames } from '@spirula/api';
+import { wait } from '@spirula/controller';
 import { ofOperation } from '@spirula/disruptions';
 import { type Held, idsOf } from '../facts.ts';
-import { type Step, wait } from '../steps.ts';
+import { type Step } from '../steps.ts';
 
 // An OSD that is stopped without a drain still serves data, so it counts as a disruption until Ceph sees it down.
 

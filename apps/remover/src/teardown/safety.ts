@@ -1,7 +1,7 @@
 import { osdNames, plural, someOf, type ReconcileStatus } from '@spirula/api';
 import { blockersOf, drainOf, hasState, neverClean, neverRecovered, type PgDump, placed, poolsOf } from '@spirula/ceph';
+import { stall, wait, type WaitStep } from '@spirula/controller';
 import { type Held, idsOf } from '../facts.ts';
-import { stall, wait, type WaitStep } from '../steps.ts';
 
 export interface Gate {
   /** The wait that keeps the OSDs from being stopped or destroyed, if there is one. */

@@ -1,6 +1,8 @@
 import { identifyDisk, osdNames, type OsdRecord } from '@spirula/api';
+import { enter, stall, wait } from '@spirula/controller';
+import { isParkedWeight } from '@spirula/movement';
 import { type Held, idsOf, type Member } from '../facts.ts';
-import { enter, foremost, stall, type Step, wait } from '../steps.ts';
+import { amend, foremost, type Step } from '../steps.ts';
 import { replacementProgressOf } from './replacement-progress.ts';
 import { wipeRemark } from './purge.ts';
 import { wipeReturnedDisk } from './wipe.ts';
@@ -108,6 +110,12 @@ function awaitReturn(held: Held, member: Member): Stage {
     return { ...stage, step: wait('OsdStarting', message, 'Then the operation is complete.') };
   }
   const weight = newWeightOf(held, member);
+  // A new weight moves data too, so the Fill of a parked OSD takes care of it.
+  if (weight !== undefined && isParkedWeight(osd.reweight)) {
+    const name = `fill-osd-${id}-${osd.uuid.slice(0, 8)}`;
+    const fields = amend(held.operation, [id], { fill: name });
+    return member.targetOsd.fill ? stage : { step: { kind: 'requestFill', name, osds: [osd], weight, fields } };
+  }
   if (weight !== undefined) return { step: { kind: 'weigh', weights: [{ id, weight }] } };
   return osd.in ? stage : { step: { kind: 'mark', ids: [id], state: 'in' } };
 }
@@ -135,7 +143,11 @@ function complete({ members }: Held): Step {
     newUuid: workload?.record.uuid,
     newDisk: workload?.record.disk,
   }));
-  const back = `Ceph is moving ${members.length > 1 ? 'their' : 'its'} data back.`;
+  const data = `${members.length > 1 ? 'their' : 'its'} data back`;
+  const isHeldBack = members.some(({ osd }) => isParkedWeight(osd?.reweight));
+  const back = isHeldBack
+    ? `A Fill operation moves ${data}, at the policy's pace and hours.`
+    : `Ceph is moving ${data}.`;
   const unwiped = members.flatMap(({ targetOsd }) =>
     targetOsd.wipe?.message === undefined ? [] : wipeRemark(targetOsd),
   );

@@ -1,10 +1,11 @@
 import { isIrreversible, isRemoval, needsClose, osdNames, osdsAre, plural } from '@spirula/api';
+import { enter, stall, wait } from '@spirula/controller';
+import { withProgress } from '@spirula/movement';
 import { rebuildRefusal } from '../admission/rebuild.ts';
 import { type Held, idsOf, type Member } from '../facts.ts';
-import { amend, enter, stall, type Step, wait } from '../steps.ts';
+import { amend, type Step } from '../steps.ts';
 import { startDrain } from './drain.ts';
 import { reserve } from './reservations.ts';
-import { withProgress } from './progress.ts';
 import { finishRemoval } from './purge.ts';
 import { type Gate, gateOf } from './safety.ts';
 import { clearAway, erasesSomething } from './wipe.ts';

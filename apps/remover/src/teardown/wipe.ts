@@ -7,10 +7,11 @@ import {
   type TargetOsd,
   type WipeTask,
 } from '@spirula/api';
+import { enter, stall, wait } from '@spirula/controller';
 import { describePresentDisk, isGone, presentDevice, retryAt } from '@spirula/disks';
 import { removable } from '@spirula/kube';
 import { type Held, idsOf, type Member } from '../facts.ts';
-import { amend, enter, foremost, stall, type Step, wait } from '../steps.ts';
+import { amend, foremost, type Step } from '../steps.ts';
 
 /** Whether replacing this OSD also erases data: its own disk for a rebuild, a metadata device, a WAL device or claims. */
 export const erasesSomething = ({ targetOsd }: Member): boolean =>
@@ -36,6 +37,8 @@ export function wipeTaskOf(
       if (spec.keepData || (claims && found?.uuid !== targetOsd.uuid))
         return targetOsd.node === undefined ? undefined : on();
       return { ...on(disk, metadataDisk, walDisk), claims: claimRoles.filter((role) => claims?.[role]), vaultKey };
+    case 'Keep':
+      return undefined;
     case 'Rebuild':
       return on(disk, metadataDisk, walDisk);
     case 'SwapMetadata':

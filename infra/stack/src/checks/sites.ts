@@ -40,7 +40,8 @@ export function siteOf(cluster: Cluster, hosts?: Host[]): Site {
       ? nodeOf(hostnameOf(host), entry.selection, host)
       : [];
   });
-  if (settings.storage.useAllNodes) return { cluster, settings, nodes: present };
+  if (settings.storage.useAllNodes || (!hosts && settings.storage.nodeGroups.length > 0))
+    return { cluster, settings, nodes: present };
   const names = new Set(hosts?.flatMap((host) => [host.name, hostnameOf(host)]));
   const unseen = [...settings.storage.nodes.values()].filter(({ name }) => !names.has(name));
   return {

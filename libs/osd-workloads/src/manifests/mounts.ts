@@ -1,3 +1,5 @@
+import { agentPaths } from '@spirula/api';
+
 export interface Mount {
   name: string;
   at: string;
@@ -17,3 +19,11 @@ export function volumesOf(mounts: Mount[]): { volumes: object[]; volumeMounts: o
 }
 
 export const nodeDevices: Mount[] = [hostFolder('dev', '/dev'), { ...hostFolder('udev', '/run/udev'), readOnly: true }];
+
+/** The node's root filesystem, through which the agent follows the paths of the node's PersistentVolumes. */
+export const nodeRoot: Mount = {
+  name: 'node',
+  at: agentPaths.nodeRoot,
+  source: { hostPath: { path: '/' } },
+  readOnly: true,
+};

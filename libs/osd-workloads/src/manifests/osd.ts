@@ -16,7 +16,7 @@ import {
 import { entryFor, hostnameLabel, osdResources, placementFor, requiring } from '@spirula/disks';
 import { type Manifest, variables } from '@spirula/kube';
 import { type DeviceSet, isMap, parseQuantity, type Resources, type Settings } from '@spirula/storage-spec';
-import type { Scope } from '../scope.ts';
+import type { PodScope } from '../scope.ts';
 import { logCollectorContainer, probesOf } from './daemon.ts';
 import { keyAccessFor, secretMount } from './keys.ts';
 import { hostFolder } from './mounts.ts';
@@ -55,7 +55,7 @@ const tuning: Record<NonNullable<DeviceSet['tuning']>, string[]> = {
 };
 
 /** Returns an OSD's Deployment. It has no owner reference: deleting an OsdCluster must leave its OSDs running. */
-export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions): Manifest {
+export function osdDeployment(scope: PodScope, osd: OsdRecord, options: OsdOptions): Manifest {
   const { name: cluster, namespace } = scope;
   const selector = osdSelector(cluster, osd.id);
   const own = {
@@ -98,7 +98,7 @@ export function osdDeployment(scope: Scope, osd: OsdRecord, options: OsdOptions)
   };
 }
 
-export function settingsHashesFor(scope: Scope, osd: OsdRecord): StringMap {
+export function settingsHashesFor(scope: PodScope, osd: OsdRecord): StringMap {
   const { settings } = scope;
   const { network, probes, logCollector, security } = settings;
   return {
@@ -135,7 +135,7 @@ const unreachable = 'node.kubernetes.io/unreachable';
 /** Rook takes the value of this variable from an annotation of the same name. */
 const threadCache = 'TCMALLOC_MAX_TOTAL_THREAD_CACHE_BYTES';
 
-export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap = {}): object {
+export function osdPod(scope: PodScope, osd: OsdRecord, override: string, env: StringMap = {}): object {
   const pod = chosenPod(scope, osd, override, env);
   if (osd.node !== undefined || pod.tolerations.some(({ key }) => key === unreachable)) return pod;
   // As under Rook, a portable OSD is evicted from an unreachable node after five seconds instead of five minutes.
@@ -144,7 +144,7 @@ export function osdPod(scope: Scope, osd: OsdRecord, override: string, env: Stri
 }
 
 /** Returns the OSD's pod spec with only the placement that the user chose. The settings hashes are computed from it. */
-function chosenPod(scope: Scope, osd: OsdRecord, override: string, env: StringMap): DiskPodSpec {
+function chosenPod(scope: PodScope, osd: OsdRecord, override: string, env: StringMap): DiskPodSpec {
   const { namespace, settings } = scope;
   const { logCollector, annotations: notes } = settings;
   const set = setOf(settings, osd);

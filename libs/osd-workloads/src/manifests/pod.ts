@@ -2,7 +2,7 @@ import { agentCommand, agentPaths, type Claims, claimRoles, rookEnvOverride } fr
 import { hostnameLabel } from '@spirula/disks';
 import { literal, variables } from '@spirula/kube';
 import { attachmentsOf, multusAnnotation, type Placement, type Resources } from '@spirula/storage-spec';
-import type { Scope } from '../scope.ts';
+import type { PodScope } from '../scope.ts';
 import { type KeyAccess, noKeys } from './keys.ts';
 import { hostFolder, type Mount, nodeDevices, volumesOf } from './mounts.ts';
 import { includeOwnPods } from './selectors.ts';
@@ -46,7 +46,7 @@ const notReady = ['unschedulable', 'not-ready', 'unreachable'].map((name) => ({
 }));
 
 /** Returns the spec of a pod that runs the agent in the cluster's own Ceph image, with access to the node's disks. */
-export function diskPod({ name: cluster, settings, agentImage, podAccess }: Scope, pod: DiskPod): DiskPodSpec {
+export function diskPod({ name: cluster, settings, agentImage, podAccess }: PodScope, pod: DiskPod): DiskPodSpec {
   const { claims, hostname, keys = noKeys } = pod;
   const roles = claimRoles.filter((role) => claims?.[role]);
   const copy: Mount = { name: 'spirula', at: agentPaths.copy, source: { emptyDir: {} } };
@@ -110,14 +110,14 @@ export function diskPod({ name: cluster, settings, agentImage, podAccess }: Scop
 }
 
 /** Returns the annotation that attaches a pod to the cluster's Multus networks, if the cluster has any. */
-export function networksFor({ settings }: Scope, pod: 'osd' | 'prepareosd'): object {
+export function networksFor({ settings }: PodScope, pod: 'osd' | 'prepareosd'): object {
   const attachments = attachmentsOf(settings.network, pod);
   return attachments.length > 0 ? { [multusAnnotation]: JSON.stringify(attachments) } : {};
 }
 
 /** Merges the user's labels and annotations for one kind of pod with Spirula's own, which take precedence. */
 export function podMetadata(
-  scope: Scope,
+  scope: PodScope,
   pod: 'osd' | 'prepareosd',
   labels: object,
   annotations: object,

@@ -19,7 +19,7 @@ hostname "$name"
 # This kernel corrupts its page tables when a process with an io_uring mapping forks, as Node does.
 sysctl -qw kernel.io_uring_disabled=2
 ip link set lo up
-modprobe -a overlay veth bridge loop dm-mod dm-crypt xts configfs target_core_file tcm_loop sd_mod
+modprobe -a overlay veth bridge loop dm-mod dm-crypt raid1 xts configfs target_core_file tcm_loop sd_mod
 mount -t configfs configfs /sys/kernel/config
 
 cat > /etc/containerd/config.toml <<END

@@ -15,7 +15,7 @@ export interface Command {
   [argument: string]: unknown;
 }
 
-const questions = /^(config get|config-key get|auth get.*|osd (getmap|safe-to-destroy|ok-to-stop))$/;
+const questions = /^(config-key get|auth get.*|osd (getmap|safe-to-destroy|ok-to-stop))$/;
 export const isQuestion = ({ prefix }: Command): boolean => prefix in replies || questions.test(prefix);
 
 /** Ceph's monitors and manager, as a client sees them. */
@@ -57,8 +57,9 @@ export class CephCommands {
       }
       case 'osd getmap':
         return JSON.stringify({
-          osds: state.osds.map((osd) => osd && [osd.up, osd.in, osd.weight, osd.host, osd.rack]),
+          osds: state.osds.map((osd) => osd && [osd.up, osd.in, osd.weight, osd.host, osd.rack, osd.reweight]),
           pins: [...state.pins],
+          redirects: [...state.redirects],
           domain: state.domain,
           pgs: state.pgs.length,
         });
@@ -73,8 +74,6 @@ export class CephCommands {
           refuse(prefix, 'EBUSY');
         return JSON.stringify({ ok_to_stop: true });
       }
-      case 'config get':
-        return String(state.balancer);
       case 'config-key get':
         return this.#model.withUuid(String(key).split('/')[2] ?? '')
           ? `the key at ${String(key)}`
@@ -104,6 +103,7 @@ export class CephCommands {
     const named = [ids ?? who ?? name ?? id]
       .flat()
       .flatMap((one) => state.osds[Number(String(one).replace('osd.', ''))] ?? []);
+    const weight = Number(JSON.stringify(command.weight ?? 0));
     const set = (fields: Partial<Osd>): void => {
       for (const osd of named) Object.assign(osd, fields);
     };
@@ -126,7 +126,24 @@ export class CephCommands {
       'osd down': () => named.map((osd) => model.markDown(osd)),
       'osd set-group': () => set({ noout: true }),
       'osd unset-group': () => set({ noout: false }),
-      'osd crush reweight': () => set({ weight: Number(JSON.stringify(command.weight)) }),
+      'osd crush reweight': () => set({ weight }),
+      'osd reweight': () =>
+        set({ in: weight > 0, reweight: weight % 1 || undefined, ...(weight > 0 && { autoOut: false, fresh: false }) }),
+      'osd crush create-or-move': () => {
+        const [host, rack] = ['host', 'rack'].map(
+          (type) => new RegExp(`${type}=([^,]+)`).exec(String(command.args))?.[1],
+        );
+        if (host !== undefined) state.hosts.set(host, rack);
+        set({ host, rack, ...(named[0]?.host === undefined && { weight }) });
+      },
+      'osd pg-upmap-items': () => {
+        const flat = [id ?? []].flat();
+        state.redirects.set(
+          String(pgid),
+          flat.flatMap((from, index): [number, number][] => (index % 2 ? [] : [[from, flat[index + 1] ?? -1]])),
+        );
+      },
+      'osd rm-pg-upmap-items': () => state.redirects.delete(String(pgid)),
       'osd destroy': () => take('keep'),
       'osd purge': () => take('free'),
       'osd purge-new': () => take('free'),
@@ -153,18 +170,32 @@ function refuse(what: string, code: keyof typeof constants.errno): never {
 }
 
 /** In place of osdmaptool, on what this model gives for "osd getmap". */
-export async function placementAfter(encoded: Buffer, { out, weightless }: Change): Promise<Placement> {
+export async function placementAfter(
+  encoded: Buffer,
+  { out = [], in: marked = [], crushWeights = [] }: Change,
+): Promise<Placement> {
   const map = JSON.parse(encoded.toString()) as Pick<Cluster, 'domain'> & {
-    osds: ([up: boolean, isIn: boolean, weight: number, host: string | null, rack: string | null] | null)[];
+    osds: (
+      | [up: boolean, isIn: boolean, weight: number, host: string | null, rack: string | null, reweight: number | null]
+      | null
+    )[];
+    redirects: [string, [number, number][]][];
     pins: [string, number[]][];
     pgs: number;
   };
   const osds = map.osds.map((osd, id): Placed | undefined => {
     if (!osd) return undefined;
-    const [up, isIn, weight, host, rack] = osd;
-    const stays = !out.includes(id) && !weightless.includes(id);
-    return { id, up, in: isIn && stays, weight, host: host ?? undefined, rack: rack ?? undefined };
+    const [up, isIn, weight, host, rack, reweight] = osd;
+    return {
+      id,
+      up,
+      in: (isIn || marked.includes(id)) && !out.includes(id),
+      weight: crushWeights.find((one) => one.id === id)?.weight ?? weight,
+      reweight: marked.includes(id) ? undefined : (reweight ?? undefined),
+      host: host ?? undefined,
+      rack: rack ?? undefined,
+    };
   });
-  const after = { osds, domain: map.domain, pins: new Map(map.pins) };
+  const after = { osds, domain: map.domain, pins: new Map(map.pins), redirects: new Map(map.redirects) };
   return new Map(Array.from({ length: map.pgs }, (_, index) => [pgId(index), place(after, index)]));
 }

@@ -5,7 +5,7 @@ import { type Cluster, minSize, osdsOf, size } from './cluster.ts';
 export const versionText = (version: string): string => `ceph version ${version} (0) tentacle (stable)`;
 /** The monitors are ahead, so that OSDs can be upgraded. */
 const monitorVersion = '20.2.9';
-const pgBytes = 2 ** 24;
+const pgBytes = 2 ** 26;
 const stamp = (ms?: number): string => (ms === undefined ? '0.000000' : new Date(ms).toISOString());
 
 function osdDump(cluster: Cluster): object {
@@ -37,6 +37,7 @@ function osdDump(cluster: Cluster): object {
       uuid: osd.uuid,
       up: Number(osd.up),
       in: Number(osd.in),
+      weight: osd.in ? (osd.reweight ?? 1) : 0,
       up_from: osd.upFrom,
       down_at: osd.downAt,
       state: ['exists', osd.up && 'up', osd.fresh && 'new', osd.destroyed && 'destroyed', osd.noout && 'noout'].filter(
@@ -45,7 +46,10 @@ function osdDump(cluster: Cluster): object {
     })),
     osd_xinfo: osds.map(({ id, downSince }) => ({ osd: id, down_stamp: stamp(downSince) })),
     pg_upmap: [...cluster.pins].map(([pgid, pin]) => ({ pgid, osds: pin })),
-    pg_upmap_items: [],
+    pg_upmap_items: [...cluster.redirects].map(([pgid, pairs]) => ({
+      pgid,
+      mappings: pairs.map(([from, to]) => ({ from, to })),
+    })),
     erasure_code_profiles: {},
     blocklist: Object.fromEntries([...cluster.blocklist].map(([address, until]) => [address, stamp(until)])),
   };
@@ -159,6 +163,7 @@ export const replies: Record<string, (cluster: Cluster) => object> = {
     osdmap: { epoch: cluster.epoch },
     mgrmap: { available: true },
     pgmap: {
+      data_bytes: cluster.pgs.length * pgBytes,
       pgs_by_state: counted(cluster.pgs.map(({ report }) => report.state)).map(([state_name, count]) => ({
         state_name,
         count,

@@ -111,6 +111,7 @@ export class CephModel {
       up: true,
       upFrom: this.state.epoch + 1,
       in: osd.in || osd.fresh || osd.autoOut,
+      reweight: osd.fresh ? undefined : osd.reweight,
       fresh: false,
       autoOut: false,
     });
@@ -162,8 +163,22 @@ export class CephModel {
   changed(): void {
     this.state.epoch++;
     this.version++;
-    for (const [id, pin] of this.state.pins)
-      if (pin.some((osd) => !this.state.osds[osd]?.in || !this.state.osds[osd].weight)) this.state.pins.delete(id);
+    // The monitors drop an upmap that names an OSD which is out, that breaks the rule, or that changes nothing.
+    const { osds, pins, redirects, domain } = this.state;
+    const isOut = (osd: number): boolean => !osds[osd]?.in || !osds[osd].weight;
+    const rawOf = (pgid: string): number[] => place(this.state, Number.parseInt(pgid.slice(2), 16)).raw;
+    for (const [id, pin] of pins)
+      if (
+        pin.some(isOut) ||
+        new Set(pin.map((osd) => osds[osd]?.[domain])).size < size ||
+        String(pin) === String(rawOf(id))
+      )
+        pins.delete(id);
+    for (const [id, pairs] of redirects) {
+      const left = pairs.filter(([from, to]) => rawOf(id).includes(from) && !isOut(to));
+      if (left.length > 0) redirects.set(id, left);
+      else redirects.delete(id);
+    }
     this.#wake();
   }
 

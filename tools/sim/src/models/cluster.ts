@@ -17,6 +17,8 @@ export interface Osd {
   host?: string;
   rack?: string;
   weight: number;
+  /** Its override weight, unless that is 1. */
+  reweight?: number;
   boot?: { version: string; hostname: string; pod: string; namespace: string; container?: string };
 }
 
@@ -47,6 +49,8 @@ export interface Cluster {
   hosts: Map<string, string | undefined>;
   pgs: Pg[];
   pins: Map<string, number[]>;
+  /** The pg-upmap-items entries. */
+  redirects: Map<string, [from: number, to: number][]>;
   flags: Set<string>;
   blocklist: Map<string, number>;
   keys: Set<string>;
@@ -66,11 +70,11 @@ function straw(pg: number, osd: number): number {
   return (mixed ^ (mixed >>> 16)) >>> 0;
 }
 
-export type Placed = Pick<Osd, 'id' | 'up' | 'in' | 'weight' | 'host' | 'rack'>;
+export type Placed = Pick<Osd, 'id' | 'up' | 'in' | 'weight' | 'reweight' | 'host' | 'rack'>;
 
 /** Like CRUSH, it moves only the PGs of an OSD that goes. `raw` has those that are down too. */
 export function place(
-  { osds, pins, domain }: Pick<Cluster, 'pins' | 'domain'> & { osds: (Placed | undefined)[] },
+  { osds, pins, redirects, domain }: Pick<Cluster, 'pins' | 'redirects' | 'domain'> & { osds: (Placed | undefined)[] },
   index: number,
 ): { raw: number[]; up: number[] } {
   const isUsable = (osd?: Placed): osd is Placed => osd?.host !== undefined && osd.in && osd.weight > 0;
@@ -79,7 +83,8 @@ export function place(
   const stride = Math.ceil(osds.length / 256) || 1;
   for (let id = index % stride; id < osds.length; id += stride) {
     const osd = osds[id];
-    if (!isUsable(osd)) continue;
+    // An OSD with next to no weight wins no draw, but upmaps can name it.
+    if (!isUsable(osd) || osd.weight * (osd.reweight ?? 1) < 0.001) continue;
     const length = straw(index, osd.id);
     if (length > (best.get(osd[domain])?.length ?? -1)) best.set(osd[domain], { id: osd.id, length });
   }
@@ -88,7 +93,10 @@ export function place(
     .slice(0, size)
     .map(({ id }) => id);
   const pin = pins.get(pgId(index));
-  return { raw, up: (pin?.every((id) => isUsable(osds[id])) ? pin : raw).filter((id) => osds[id]?.up) };
+  const up = [...(pin?.every((id) => isUsable(osds[id])) ? pin : raw)];
+  for (const [from, to] of redirects.get(pgId(index)) ?? [])
+    if (up.includes(from) && !up.includes(to) && isUsable(osds[to])) up[up.indexOf(from)] = to;
+  return { raw, up: up.filter((id) => osds[id]?.up) };
 }
 
 export const pgId = (index: number): string => `1.${index.toString(16)}`;
@@ -101,6 +109,7 @@ export function newCluster(fsid: string, domain: Cluster['domain'] = 'host'): Cl
     hosts: new Map(),
     pgs: [],
     pins: new Map(),
+    redirects: new Map(),
     flags: new Set(),
     blocklist: new Map(),
     keys: new Set(),

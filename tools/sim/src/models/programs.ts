@@ -1,4 +1,4 @@
-import { ClaimTask, type FoundOsd, OsdRecord, WipeTask } from '@spirula/api';
+import { ClaimTask, DiskTask, type FoundOsd, OsdRecord, Reconfiguration, WipeTask } from '@spirula/api';
 import { versionText } from './ceph-replies.ts';
 import { type Disk, diskId } from './disks.ts';
 import type { Hardware } from './hardware.ts';
@@ -44,6 +44,31 @@ export function agentProgram(api: Api, time: Time, hardware: Hardware, prepare: 
         if (disk) hardware.erase(machine, disk, [uuid]);
       return disks.includes(undefined) ? 'its disk is not there' : '';
     },
+    async reconfigure(container) {
+      const { machine, env } = container;
+      const { uuid } = recordOf(container);
+      const { database } = Reconfiguration.parse(JSON.parse(env.SPIRULA_TASK ?? ''));
+      const disk = machine.disks.find((one) => diskId(one) === database?.disk?.id && !one.offline);
+      if (!disk) return JSON.stringify({ error: 'its metadata device is not there' });
+      if (!disk.databases.includes(uuid)) disk.databases.push(uuid);
+      hardware.changed(machine);
+      await work(time, container);
+      return JSON.stringify({ database: { disk: database?.disk, bytes: 2 ** 32 } });
+    },
+    async shell() {
+      await wait(time, 20_000, 20_000);
+      return '';
+    },
+    async 'wipe-disk'({ machine, env }) {
+      const { disk: wanted, erase } = DiskTask.parse(JSON.parse(env.SPIRULA_TASK ?? ''));
+      const disk = machine.disks.find((one) => diskId(one) === wanted.id && !one.offline);
+      if (!disk) throw new Error('it is no longer there');
+      const osds = disk.label === undefined ? [] : [disk.label];
+      const holds = osds[0] ?? (disk.foreign ? 'a filesystem' : 'nothing');
+      if (erase !== undefined && erase !== holds) throw new Error(`it now holds ${holds}`);
+      if (erase !== undefined) hardware.erase(machine, disk, osds);
+      return JSON.stringify({ holds, osds, onlyCeph: !disk.foreign });
+    },
     async survey({ machine, env }) {
       const refOf = (disk?: Disk): FoundOsd['disk'] =>
         disk && { id: diskId(disk), path: `/dev/${disk.name}`, serial: disk.serial };
@@ -64,6 +89,6 @@ export function agentProgram(api: Api, time: Time, hardware: Hardware, prepare: 
   return async (container) => {
     const { command = [], image } = container.pod.spec.containers[0] ?? {};
     await work(time, container);
-    return verbs[command.at(-1) ?? '']?.(container) ?? versionText(versionIn(image));
+    return verbs[command.findLast((word) => word in verbs) ?? '']?.(container) ?? versionText(versionIn(image));
   };
 }

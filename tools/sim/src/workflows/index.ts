@@ -1,99 +1,11 @@
-import { annotations, deploymentName, type OsdOperationSpec } from '@spirula/api';
+import { deploymentName } from '@spirula/api';
 import { osdsOf } from '../models/cluster.ts';
-import { type Disk, newDisk } from '../models/disks.ts';
+import { newDisk } from '../models/disks.ts';
 import { isReady, pathTo, type Pod, type Stored } from '../models/objects.ts';
 import { namespace, type Operation, sleep, type Stage } from '../stage.ts';
-import { deviceSet, image, sites } from './sites.ts';
-
-export interface Workflow {
-  site: keyof typeof sites;
-  /** What the person does. A request that has been cancelled or refused is made again, so the end is always the same. */
-  run(stage: Stage): Promise<void>;
-}
-
-type Request = Omit<OsdOperationSpec, 'cluster'>;
-
-/** Asks until the teardown has begun. The names tell the requests of one workflow apart. */
-async function insist(stage: Stage, name: string, request: Request, hasBegun: () => boolean): Promise<void> {
-  for (let attempt = 1; !hasBegun(); attempt++) {
-    if (attempt > 1)
-      await stage.until(
-        'PGs to be clean',
-        () =>
-          stage.world.ceph.isClean || request.acceptDegraded || !stage.world.ceph.state.osds.every((osd) => osd?.up),
-      );
-    await stage.request(`${name}-${attempt}`, request);
-    await stage.until(`${name}-${attempt}`, () => stage.hasEnded(`${name}-${attempt}`) || hasBegun());
-    if (!hasBegun()) await sleep(3000);
-  }
-}
-
-function isOffered(stage: Stage, id: number): boolean {
-  return (
-    stage.world.kube.find('deployments', namespace, deploymentName('main', id))?.metadata.annotations?.[
-      annotations.readyForSwap
-    ] !== undefined
-  );
-}
-
-/** `newDisks` are the disks that are put in, one after the other, each once the one before has been tried. */
-async function replace(
-  stage: Stage,
-  host: string,
-  options: Partial<Request> = {},
-  newDisks: Partial<Disk>[] = [{}],
-): Promise<void> {
-  const { id, uuid } = stage.osdOn(host);
-  const { machine, disk } = stage.diskOf(uuid);
-  await insist(
-    stage,
-    `replace-${id}`,
-    { action: 'Replace', target: { osds: [id], uuids: [uuid] }, ...options },
-    () => !stage.world.ceph.withUuid(uuid),
-  );
-  await stage.until(`osd.${id} to be ready for its swap`, () => isOffered(stage, id));
-  let last = disk;
-  for (const more of newDisks) {
-    const { serial } = (last = stage.swap(machine, last, more));
-    const status = (): string =>
-      JSON.stringify(
-        stage.world.kube.find<Stored<unknown, { failures?: unknown }>>('osdnodes', namespace, `main.${host}`)?.status
-          .failures ?? [],
-      );
-    await untilBack(stage, id, options, () => status().includes(`"${serial}"`));
-  }
-  await untilBack(stage, id, options);
-}
-
-/** Only an operation frees a kept id from a failed prepare, so the person makes another if they have deleted the first. */
-async function untilBack(
-  stage: Stage,
-  id: number,
-  options: Partial<Request> = {},
-  orElse = (): boolean => false,
-): Promise<void> {
-  const isDone = (): boolean => stage.world.ceph.state.osds[id]?.up === true || orElse();
-  while (!isDone()) {
-    const since = Date.now();
-    await stage.until(`osd.${id} to be back`, () => isDone() || Date.now() > since + 60_000);
-    if (!isDone() && stage.isIdle)
-      await stage.request(`again-${since}`, { action: 'Replace', target: { osds: [id] }, ...options });
-  }
-}
-
-async function remove(stage: Stage, host: string, options: Partial<Request> = {}): Promise<void> {
-  const { id, uuid } = stage.osdOn(host);
-  await insist(
-    stage,
-    `remove-${id}`,
-    { action: 'Remove', target: { osds: [id], uuids: [uuid] }, ...options },
-    () => !stage.world.ceph.withUuid(uuid),
-  );
-  // One that is deleted while its OsdCluster is gone lets go wherever it is, and the status then says to ask again.
-  const isPurged = (): boolean => stage.world.ceph.state.osds[id]?.destroyed !== true;
-  await stage.until(`the purge of osd.${id}`, () => isPurged() || stage.isIdle);
-  await insist(stage, `purge-${id}`, { action: 'Remove', target: { osds: [id] }, ...options }, isPurged);
-}
+import { maintenance, untilFilled } from './maintenance.ts';
+import { insist, isOffered, remove, replace, type Request, untilBack, type Workflow } from './person.ts';
+import { deviceSet, image } from './sites.ts';
 
 async function upgrade(stage: Stage, version: string): Promise<void> {
   await stage.editCluster({ image: `ceph:v${version}` });
@@ -111,6 +23,8 @@ function setRookNodes(stage: Stage, nodes: object[]): void {
 
 const statusOf = (stage: Stage, plural: string, name: string): { phase?: string } | undefined =>
   stage.world.kube.find<Stored<unknown, { phase?: string } | undefined>>(plural, namespace, name)?.status;
+
+export type { Workflow };
 
 export const workflows: Record<string, Workflow> = {
   replace: { site: 'four', run: (stage) => replace(stage, 'n1') },
@@ -220,6 +134,7 @@ export const workflows: Record<string, Workflow> = {
       hardware.machine('n3').disks.push(newDisk('extra', 'sdb'));
       hardware.changed(hardware.machine('n3'));
       await stage.until('the new OSD', () => ceph.state.osds[id]?.up);
+      await untilFilled(stage);
     },
   },
   provision: {
@@ -231,8 +146,10 @@ export const workflows: Record<string, Workflow> = {
         newDisk('c', 'sdc'),
       ]);
       await stage.until('the new OSDs', () => osdsOf(stage.world.ceph.state).filter(({ up }) => up).length === 5);
+      await untilFilled(stage);
     },
   },
+  ...maintenance,
   upgrade: { site: 'three', run: (stage) => upgrade(stage, '20.2.5') },
   'two drains': {
     site: 'three',

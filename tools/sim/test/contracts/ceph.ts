@@ -90,7 +90,6 @@ export function cephContract({ ceph, ...rig }: Rig): void {
     async () => {
       const forecast = await rig.placementAfter(await ceph.encodedMap((await ceph.osdMap()).epoch), {
         out: [3],
-        weightless: [],
       });
       await ceph.mark(3, 'out');
       await expectSoon(states).toEqual(['active+clean']);

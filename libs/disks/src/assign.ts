@@ -1,6 +1,21 @@
 import { type Device, type NodeOsd, type OsdNodeStatus, type PrepareItem } from '@spirula/api';
-import { type PlannedDisk, refOf } from '@spirula/disks';
-import { type Claimant } from './claimants.ts';
+import { refOf } from './inventory.ts';
+import type { PlannedDisk } from './plan.ts';
+
+/** The OSDs that shared one old disk, and that together need one new disk. */
+export interface Claimant {
+  osds: [NodeOsd, ...NodeOsd[]];
+  /**
+   * `Vacant` means that all of their ids can be reused now, and `Replacing` that an operation is working towards that.
+   * `Failed` means that nobody has asked for a replacement yet, as when a technician swaps the disk first. Unless the
+   * ids are vacant, a disk that arrives is set aside for them.
+   */
+  state: 'Vacant' | 'Replacing' | 'Failed';
+  /** Whether the OSDs are to be made again on the data disk that they had, which is still present. */
+  keepsDisk: boolean;
+  /** Whether that disk is present and online. */
+  hasDisk: boolean;
+}
 
 export interface Assignment {
   items: PrepareItem[];
@@ -36,19 +51,21 @@ function misfit(
 
 /**
  * Assigns free disks to the kept ids of replaced OSDs first, starting with the best matches, and plans new OSDs on the
- * remaining disks.
+ * remaining disks. The disks in `successors` are those that an operation copies to, and get no kept id.
  */
 export function assign(
   disks: PlannedDisk[],
   claimants: Claimant[],
   { failures = [], notHeld = [] }: Pick<OsdNodeStatus, 'failures' | 'notHeld'>,
   newUuid: () => string,
+  successors?: ReadonlyMap<string, unknown>,
 ): Assignment {
   const failed = ({ device }: PlannedDisk): number => failures.find(({ disk }) => disk.id === device.id)?.count ?? 0;
   const free = disks.filter(({ create }) => create).toSorted((a, b) => failed(a) - failed(b));
   const pairs = claimants
     .flatMap((claimant) => free.map((disk) => ({ claimant, disk, rank: misfit(disk, claimant, failed(disk)) })))
     .filter(({ claimant, disk }) => !claimant.keepsDisk || disk.device.id === claimant.osds[0].disk?.id)
+    .filter(({ disk }) => !successors?.has(disk.device.id))
     .filter(({ claimant, disk }) => claimant.state !== 'Failed' || !notHeld.includes(disk.device.id))
     .toSorted((a, b) => a.rank.map((value, index) => value - (b.rank[index] ?? 0)).find(Boolean) ?? 0);
   const takers = new Map<PlannedDisk, Claimant>();

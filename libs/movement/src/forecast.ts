@@ -1,4 +1,4 @@
-import { type Forecast, formatBytes, osdNames, plural, someOf } from '@spirula/api';
+import { type Forecast, formatBytes, osdNames, osdsAre, plural, someOf } from '@spirula/api';
 import {
   arrivals,
   blockersOf,
@@ -21,6 +21,8 @@ export interface ForecastFacts {
   usage: Map<number, Usage>;
   /** The other operations that are under way, and their OSDs. */
   others: { names: string[]; osds: number[] };
+  /** The OSDs that are waiting to be filled, and so take none of the data. */
+  unfilled?: number[];
   /** The placement of PGs once the other operations have finished. `after` includes this operation too. */
   before: Placement;
   after: Placement;
@@ -39,7 +41,9 @@ interface Tally {
   unmet: Map<Pool, { placeable: number; pgs: number }>;
 }
 
-function tally({ osds, map, pgs, before, after }: ForecastFacts): Tally {
+type Change = Omit<ForecastFacts, 'removal' | 'acceptDegraded'>;
+
+function tally({ osds, map, pgs, before, after }: Change): Tally {
   const poolOf = poolsOf(map);
   const stats = new Map(pgs.pg_stats.map((pg) => [pg.pgid, pg]));
   const sum: Tally = {
@@ -83,6 +87,26 @@ const percent = (fraction: number): number => Math.round(fraction * 1000) / 10;
 
 /** Forecasts what taking these OSDs away would do, and whether it can be done. The function is pure. */
 export function forecastOf(facts: ForecastFacts): Forecast {
+  const { figures, overfull } = measure(facts);
+  const { verdict, message } = judge(facts, figures, overfull);
+  const { unfilled = [] } = facts;
+  const lacksRoom = (verdict === 'CannotDrain' || verdict === 'DoesNotFit') && unfilled.length > 0;
+  const note = lacksRoom ? ` ${osdsAre(unfilled)} waiting to be filled, and not counted until then.` : '';
+  return { verdict, message: message + note, ...figures };
+}
+
+/** Forecasts a change that takes no copy away before its successor is whole: a fill, or a copy to new OSDs. */
+export function forecastOfMove(facts: Change): Forecast {
+  const { figures } = measure(facts);
+  return { verdict: 'Safe', message: describeMoves(figures), ...figures };
+}
+
+function describeMoves({ pgs, bytes, fullest }: Figures): string {
+  const then = fullest ? ` The fullest OSD is then osd.${fullest.osd}, at ${fullest.percent}%.` : '';
+  return `${plural(pgs, 'PG')} (${formatBytes(bytes)}) will move.${then}`;
+}
+
+function measure(facts: Change): { figures: Figures; overfull: Forecast['fullest'] } {
   const { osds, map, usage, others } = facts;
   const { moving, bytes, growth, receivers, remaining, unmet } = tally(facts);
   const ends = [...usage]
@@ -105,7 +129,7 @@ export function forecastOf(facts: ForecastFacts): Forecast {
     unmetPools: [...unmet].map(([{ pool_name, size }, short]) => ({ pool: pool_name, size, ...short })),
     counted: others.names,
   };
-  return { ...judge(facts, figures, overfull), ...figures };
+  return { figures, overfull };
 }
 
 type Figures = Omit<Forecast, 'verdict' | 'message'>;
@@ -133,7 +157,7 @@ function judge(
     const message = `The data does not fit. ${without}, osd.${overfull.osd} would be ${overfull.percent}% full, and Ceph stops backfill at ${percent(map.backfillfull)}%. Add disks or delete data first.`;
     return { verdict: 'DoesNotFit', message: removal ? message : `${message} ${option}` };
   }
-  const moves = `${plural(figures.pgs, 'PG')} (${formatBytes(figures.bytes)}) will move.${fullest ? ` The fullest OSD is then osd.${fullest.osd}, at ${fullest.percent}%.` : ''}`;
+  const moves = describeMoves(figures);
   if (!acceptDegraded) return { verdict: 'Safe', message: moves };
 
   const blockers = blockersOf(map, pgs, [...osds, ...others.osds]).filter(({ passing }) => !passing);

@@ -1,5 +1,7 @@
 import { type Device, type LocalVolume, reconciling, stalled, type ReconcileStatus } from '@spirula/api';
-import { Inventory, judgeVolumes, type NodePlan, type NodeVolumes } from '@spirula/disks';
+import { Inventory } from './inventory.ts';
+import type { NodePlan } from './plan.ts';
+import { judgeVolumes, type NodeVolumes } from './volumes.ts';
 
 /** A node's volumes, or why they could not be read. */
 export type VolumeFacts = NodeVolumes | { error: string };

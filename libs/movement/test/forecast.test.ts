@@ -1,7 +1,7 @@
 import type { Placement } from '@spirula/ceph';
 import { cephOsd, osdMap, pgDump, pool } from '@spirula/ceph/fixtures';
 import { expect, test } from 'vitest';
-import { type ForecastFacts, forecastOf } from '../src/admission/forecast.ts';
+import { type ForecastFacts, forecastOf } from '../src/index.ts';
 
 const none = 2 ** 31 - 1;
 const placement = (copies: number[], shards: number[], raw = copies): Placement =>

@@ -1,0 +1,106 @@
+import {
+  isFinal,
+  NodeSummary,
+  OsdOperation,
+  ownLabels,
+  reconcileStatusOf,
+  type ReconcileStatus,
+  wantsCancel,
+} from '@spirula/api';
+import { type Ceph, placementAfter } from '@spirula/ceph';
+import { afterLateAct, isLate, reconciler } from '@spirula/controller';
+import type { Kube } from '@spirula/kube';
+import { forAll, removeLateUpmaps, sendUpmaps } from '@spirula/movement';
+import { type Scope, type ScopeContext, viewCeph } from '@spirula/osd-workloads';
+import { readSettings } from '@spirula/storage-spec';
+import { deciders } from '../deciders.ts';
+import { actOnStatus, isStatusStep, loaderFor, report, type Subject } from '../operation.ts';
+import { observeClaims } from '../unfilled.ts';
+import type { FillFacts, FillStep } from './facts.ts';
+
+interface Observation {
+  facts: FillFacts;
+  ceph?: Ceph;
+}
+
+/** The reasons that a node or a device set gives while it is on its way to another OSD. */
+const onTheWay = ['Preparing', 'OsdStarting', 'WaitingForAgent'];
+
+async function observePreparing(kube: Kube, { cluster, name, namespace }: Scope): Promise<string[]> {
+  const nodes = await kube.list(NodeSummary, namespace, ownLabels(name));
+  const parts = [
+    ...nodes.map(({ spec, status }) => ({ ...status, name: spec.node })),
+    ...(cluster.status.deviceSets ?? []),
+  ];
+  return parts.flatMap((part) => {
+    const { state = 'Reconciling', reason = 'Preparing' } = reconcileStatusOf(part) ?? {};
+    return state === 'Reconciling' && onTheWay.includes(reason) ? part.name : [];
+  });
+}
+
+async function observe(context: ScopeContext, { operation, scope }: Subject): Promise<Observation | ReconcileStatus> {
+  const { phase = 'Pending', pinned } = operation.status;
+  const settings = scope?.settings ?? readSettings(undefined);
+  const bare = {
+    now: Date.now(),
+    operation,
+    cluster: scope?.cluster,
+    settings,
+    osds: [],
+    operations: [],
+    preparing: [],
+  };
+  if (!scope || (isFinal(phase) && !pinned)) return { facts: bare };
+
+  const [claims, preparing] = await Promise.all([
+    observeClaims(context.kube, scope.namespace, scope.name),
+    phase === 'Pending' ? observePreparing(context.kube, scope) : [],
+  ]);
+  const view = await viewCeph(
+    context,
+    scope,
+    claims.osds.map(({ record }) => record),
+  );
+  if ('state' in view) return view;
+  const { ceph, map } = view;
+  // A cancel must work without a manager, and only the manager has statistics.
+  const needsStatistics = (phase === 'Pending' || phase === 'Filling') && !wantsCancel(operation);
+  const statistics = needsStatistics ? { pgs: await ceph.pgs(), usage: await ceph.usage() } : undefined;
+  return { facts: { ...bare, ...claims, preparing, ceph: { map, crush: await ceph.crush(), statistics } }, ceph };
+}
+
+/** Gives OSDs their share of the data. */
+export const reconcileFill = reconciler<{
+  context: ScopeContext;
+  subject: Subject;
+  observation: Observation;
+  step: FillStep;
+}>({
+  load: loaderFor('Fill'),
+  observe,
+  decide: deciders.fill,
+  async answer(_, { facts, ceph }, { after }) {
+    if (!ceph || !facts.ceph) return {};
+    const encoded = await ceph.encodedMap(facts.ceph.map.epoch);
+    const [now, goal] = await Promise.all([placementAfter(encoded, {}), placementAfter(encoded, after)]);
+    return { placements: { now, goal } };
+  },
+  requestBehind: ({ operation }, step) => (isStatusStep(step) ? undefined : [OsdOperation, operation]),
+  async act(context, { facts: { now, operation }, ceph }, step) {
+    if (isStatusStep(step)) return actOnStatus(context, operation, step);
+    if (!ceph) throw new Error('A step was decided without the facts that it needs');
+    if (step.kind === 'weigh') {
+      await Promise.all([
+        forAll(step.crushWeights, ({ id, weight }) => ceph.setCrushWeight(id, weight)),
+        forAll(step.reweights, (id) => ceph.reweight(id, 1)),
+      ]);
+      return undefined;
+    }
+    await sendUpmaps(context.kube, ceph, operation, step).finally(async () => {
+      if (step.kind === 'setPgUpmaps' && isLate(now))
+        await removeLateUpmaps(ceph, step.pgUpmaps, (await afterLateAct(context.kube, operation))?.status);
+    });
+    return undefined;
+  },
+  report,
+});

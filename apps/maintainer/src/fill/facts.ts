@@ -1,0 +1,25 @@
+import type { OsdCluster, OsdOperation } from '@spirula/api';
+import type { Change, Crush, OsdMap, PgDump, Placement, Usage } from '@spirula/ceph';
+import type { UpmapStep } from '@spirula/movement';
+import type { Settings } from '@spirula/storage-spec';
+import type { StatusStep } from '../operation.ts';
+import type { Claims } from '../unfilled.ts';
+
+export interface FillFacts extends Claims {
+  now: number;
+  operation: OsdOperation;
+  /** Ceph is not asked if the OsdCluster is gone, or if the operation has ended and has nothing to undo. */
+  ceph?: { map: OsdMap; crush: Crush; statistics?: { pgs: PgDump; usage: Map<number, Usage> } };
+  cluster?: OsdCluster;
+  settings: Pick<Settings, 'policy' | 'errors'>;
+  /** The nodes and device sets in which further OSDs are being made. They are looked for only before the fill begins. */
+  preparing: string[];
+  /** Where the PGs belong now, and where they will once the OSDs have their weights. It is absent until asked for. */
+  placements?: { now: Placement; goal: Placement };
+}
+
+export type FillStep =
+  | StatusStep
+  | UpmapStep
+  | { kind: 'ask'; after: Change }
+  | { kind: 'weigh'; crushWeights: { id: number; weight: number }[]; reweights: number[] };

@@ -1,0 +1,6 @@
+export * from './forecast.ts';
+export * from './limit.ts';
+export * from './parking.ts';
+export * from './progress.ts';
+export * from './redirects.ts';
+export * from './upmaps.ts';

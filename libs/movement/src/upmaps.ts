@@ -1,0 +1,82 @@
+import { OsdOperation, type OsdOperationStatus } from '@spirula/api';
+import { arrivals, type Ceph, isWhole, type OsdMap, type Pg, poolsOf } from '@spirula/ceph';
+import { record, type RecordStep } from '@spirula/controller';
+import type { Kube } from '@spirula/kube';
+
+/** A pg-upmap entry, which names all the OSDs of a PG. A PG that has one is "pinned". */
+export interface PgUpmap {
+  pgid: string;
+  osds: number[];
+}
+
+export type UpmapStep = { kind: 'setPgUpmaps'; pgUpmaps: PgUpmap[] } | { kind: 'removePgUpmaps'; pgids: string[] };
+
+/** The monitors commit about once a second, so a longer step would keep a cancel or a pause waiting. */
+export const upmapsPerStep = 32;
+
+/** Whether data must be sent for a PG to get from one list of OSDs to another. */
+export function comparerFor(map: OsdMap): (pgid: string, from: number[], to: number[] | undefined) => boolean {
+  const poolOf = poolsOf(map);
+  return (pgid, from, to) => {
+    const pool = poolOf(pgid);
+    return pool !== undefined && to !== undefined && arrivals(from, to, pool).length > 0;
+  };
+}
+
+/** Returns those of an operation's pg-upmap entries that Ceph still has, in the order in which they were made. */
+export function pinsOf({ pinned = [] }: OsdOperationStatus, { pgUpmaps }: OsdMap): PgUpmap[] {
+  return pinned.flatMap((pgid) => {
+    const osds = pgUpmaps.get(pgid);
+    return osds ? [{ pgid, osds }] : [];
+  });
+}
+
+/**
+ * Returns the PGs that count against a pace: every PG of the cluster that is not clean, and those of the operation's
+ * own whose reports do not show yet that they have arrived. `latest` are the PGs that it has set going last.
+ */
+export function movingPgs(status: OsdOperationStatus, map: OsdMap, pgs: Pg[], latest: string[]): Pg[] {
+  const [own, recent, differs] = [new Set(status.pinned), new Set(latest), comparerFor(map)];
+  return pgs.filter((pg) => {
+    const pin = own.has(pg.pgid) ? map.pgUpmaps.get(pg.pgid) : undefined;
+    // Without an entry to compare with, only a fresh report from the PG shows that it has arrived.
+    const unconfirmed = pin ? differs(pg.pgid, pg.acting, pin) : recent.has(pg.pgid) && pg.reported_epoch < map.epoch;
+    return unconfirmed || !isWhole(pg.state);
+  });
+}
+
+/** Returns the next step in removing all of an operation's pg-upmap entries, or undefined once it has none. */
+export function dropPgUpmaps({ status }: OsdOperation, map: OsdMap): UpmapStep | RecordStep | undefined {
+  if (!status.pinned) return undefined;
+  const pgids = pinsOf(status, map).map(({ pgid }) => pgid);
+  if (pgids.length > 0) return { kind: 'removePgUpmaps', pgids: pgids.slice(0, upmapsPerStep) };
+  return record({ pinned: undefined, pinning: undefined });
+}
+
+/**
+ * Sends commands concurrently, because commands that are sent together mostly land in one epoch. It waits for every
+ * command even when one fails, so that none lands after the step has been checked for lateness.
+ */
+export async function forAll<T>(items: T[], command: (item: T) => Promise<void>): Promise<void> {
+  const sent = items.map(command);
+  await Promise.allSettled(sent);
+  await Promise.all(sent);
+}
+
+export async function sendUpmaps(kube: Kube, ceph: Ceph, operation: OsdOperation, step: UpmapStep): Promise<void> {
+  if (step.kind === 'removePgUpmaps') return forAll(step.pgids, (pgid) => ceph.removePgUpmap(pgid));
+  // The PGs are recorded first, so that no pg-upmap entry is ever left without an owner.
+  const pinning = step.pgUpmaps.map(({ pgid }) => pgid);
+  const pinned = [...(operation.status.pinned ?? []).filter((pgid) => !pinning.includes(pgid)), ...pinning];
+  const recorded = await kube.setStatus(OsdOperation, operation, { pinned, pinning });
+  await forAll(step.pgUpmaps, ({ pgid, osds }) => ceph.setPgUpmap(pgid, osds));
+  await kube.setStatus(OsdOperation, recorded, { pinning: undefined });
+}
+
+/** Removes the entries of a step that was sent late, unless the operation, as it is by now, still records them. */
+export function removeLateUpmaps(ceph: Ceph, pgUpmaps: PgUpmap[], status?: OsdOperationStatus): Promise<void> {
+  return forAll(
+    pgUpmaps.filter(({ pgid }) => !status?.pinned?.includes(pgid)),
+    ({ pgid }) => ceph.removePgUpmap(pgid),
+  );
+}
