@@ -1542,14 +1542,6 @@ spec:
                   message: keepData is only for Remove
                 - rule: "!(self.action in ['Adopt', 'Release']) || !(has(self.target.osds) || has(self.target.device) || (has(self.proposed) && self.proposed))"
                   message: Adopt and Release take a whole node or device set, and are never proposed
-                - rule: has(self.with) == self.action.endsWith('CopyAndRemove')
-                  message: CopyAndRemove, and no other, needs with
-                - rule: "!self.action.endsWith('Wipe') || has(self.target.device)"
-                  message: Wipe needs target.node and target.device
-                - rule: self.action != 'Fill' || has(self.target.osds)
-                  message: Fill needs target.osds
-                - rule: "!(self.action in ['Restart', 'Shell', 'Reconfigure', 'ForecastReconfigure']) || (has(self.target.osds) && size(self.target.osds) == 1)"
-                  message: Restart, Shell and Reconfigure take one OSD, in target.osds
             status:
               type: object
               properties:
@@ -2506,8 +2498,17 @@ spec:
                     - Pinning
                     - Pinned
                     - Redirecting
+                steeredAt:
+                  description: When it began to write those entries.
+                  type: string
+                  format: date-time
                 pinned:
                   description: The PGs that it has given a pg-upmap entry.
+                  type: array
+                  items:
+                    type: string
+                unpinned:
+                  description: The last PGs whose entries it has removed.
                   type: array
                   items:
                     type: string

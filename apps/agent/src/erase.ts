@@ -17,8 +17,13 @@ export const luksHeaderBytes = 16 * 2 ** 20;
 
 /**
  * Erases the data of the OSDs with these uuids from a device. Anything that carries another uuid, or no uuid, stays.
+ * With `only`, no logical volume of a disk is erased but the one of that name.
  */
-export async function erase({ path, type }: Pick<Device, 'path' | 'type'>, uuids: string[]): Promise<void> {
+export async function erase(
+  { path, type }: Pick<Device, 'path' | 'type'>,
+  uuids: string[],
+  only?: string,
+): Promise<void> {
   if (uuids.length === 0) return;
   if (type === 'lvm') {
     const volume = await volumeAt(path);
@@ -26,14 +31,14 @@ export async function erase({ path, type }: Pick<Device, 'path' | 'type'>, uuids
     if (uuid !== undefined && uuids.includes(uuid)) await eraseVolume(volume, uuid, 'keep');
     return;
   }
-  await eraseDisk(path, uuids);
+  await eraseDisk(path, uuids, only);
   await reprobe(path);
 }
 
-async function eraseDisk(path: string, uuids: string[]): Promise<void> {
+async function eraseDisk(path: string, uuids: string[], only?: string): Promise<void> {
   const signatures = await signaturesOn(path);
   const member = signatures.find((signature) => signature.type === 'LVM2_member');
-  if (member) return eraseVolumes(path, member.uuid?.replaceAll('-', ''), uuids);
+  if (member) return eraseVolumes(path, member.uuid?.replaceAll('-', ''), uuids, only);
 
   const luks = signatures.find((signature) => signature.type === 'crypto_LUKS')?.uuid;
   if (luks && uuids.includes(luks)) {
@@ -78,14 +83,17 @@ async function eraseVolume({ path, fullName }: Volume, uuid: string, then: 'keep
   await (then === 'keep' ? cephVolume(['lvm', 'zap', fullName]) : run(['lvremove', '--yes', fullName]));
 }
 
-async function eraseVolumes(path: string, physical: string | undefined, uuids: string[]): Promise<void> {
+async function eraseVolumes(path: string, physical: string | undefined, uuids: string[], only?: string): Promise<void> {
   const { vg_name: group } = await physicalVolume(path);
   let others = 0;
   let erased = false;
   for (const volume of group === '' ? [] : await volumes(group)) {
     // The volume names that ceph-volume chooses do not all contain the OSD's uuid, but the volumes' tags do.
     const tagged = /^osd-(block|data|db|wal)-/.test(volume.name) ? volume.tags.get('ceph.osd_fsid') : undefined;
-    const uuid = uuids.find((one) => one === tagged || [`osd-block-${one}`, `osd-db-${one}`].includes(volume.name));
+    const isMeant = (only ?? volume.name) === volume.name;
+    const uuid = (isMeant ? uuids : []).find(
+      (one) => one === tagged || [`osd-block-${one}`, `osd-db-${one}`].includes(volume.name),
+    );
     if (uuid === undefined) others++;
     else await eraseVolume(volume, uuid, 'remove');
     erased ||= uuid !== undefined;

@@ -34,8 +34,8 @@ if (!load) {
   console.error(`Usage: agent ${Object.keys(verbs).join('|')}`);
   process.exit(2);
 }
-// The first process of a container ignores signals that it does not handle.
-if (name !== 'watch') process.once('SIGTERM', () => process.exit(143));
+// The first process of a container ignores signals that it does not handle. A change to an OSD's database is left to finish.
+if (name !== 'watch' && name !== 'reconfigure') process.once('SIGTERM', () => process.exit(143));
 
 try {
   await (await load()).main(args);

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { realpath, rm, writeFile } from 'node:fs/promises';
 import { agentPaths, type Device, type OsdRecord, Reconfiguration, type Reconfigured } from '@spirula/api';
 import { messageOf } from '@spirula/runtime';
@@ -69,10 +71,26 @@ async function growData(osd: OsdRecord, { diskBytes, osds }: Required<Reconfigur
   await expand(osd);
 }
 
-/** Runs a change after which, if it is interrupted, nobody knows whether the OSD is sound. */
+/**
+ * Runs a change after which, if it is interrupted, nobody knows whether the OSD is sound. If it only fails, has left
+ * the link to the database as it was, and the OSD passes a check, the OSD may start again.
+ */
 async function uninterrupted(osd: OsdRecord, change: () => Promise<unknown>): Promise<void> {
+  const hasDatabase = (): boolean => existsSync(`${directoryOf(osd)}/block.db`);
+  const hadDatabase = hasDatabase();
   await writeFile(unfinishedChange(osd), '', { flush: true });
-  await change();
+  try {
+    await change();
+  } catch (error) {
+    const isSound =
+      hasDatabase() === hadDatabase &&
+      (await bluestoreTool(osd, 'fsck').then(
+        () => true,
+        () => false,
+      ));
+    if (isSound) await rm(unfinishedChange(osd));
+    throw error;
+  }
   await rm(unfinishedChange(osd));
 }
 
@@ -129,9 +147,11 @@ async function attach(
   databaseBytes?: number,
 ): Promise<void> {
   const { id, uuid } = osd;
+  // The volume group on the OSD's earlier metadata device may be named after the OSD's uuid, and still be in use.
+  const founder = randomUUID();
   const {
     volumes: [volume = ''],
-  } = await layOutDatabases(target, group, { osds: [{ uuid }], databaseBytes });
+  } = await layOutDatabases(target, group, { osds: [{ uuid }], databaseBytes }, founder);
   await reprobe(target.path);
   const block = osd.mode === 'lvm' ? await volumeOf(osd, 'block') : undefined;
   const path = (await volumeOf(osd, 'db'))?.path ?? target.path;
@@ -143,7 +163,11 @@ async function attach(
           [block.fullName],
         )
       : bluestoreTool(osd, 'bluefs-bdev-new-db', '--dev-target', path),
-  );
+  ).catch(async (error: unknown) => {
+    // A volume that never became the database would be taken for it by the next attempt.
+    if (!existsSync(unfinishedChange(osd))) await erase(target, [uuid], `osd-db-${uuid}`);
+    throw error;
+  });
 }
 
 async function detach(osd: OsdRecord, database: Extent): Promise<void> {
@@ -166,6 +190,6 @@ async function detach(osd: OsdRecord, database: Extent): Promise<void> {
     await rm(`${directory}/block.db`, { force: true });
     if (block && tags.length > 0)
       await run(['lvchange', ...tags.flatMap(([name, value]) => ['--deltag', `${name}=${value}`]), block.fullName]);
-    await erase(old, [osd.uuid]);
+    await erase(old, [osd.uuid], database.name);
   });
 }

@@ -65,7 +65,7 @@ test('every command has an example that parses', async () => {
   const all = commandsUnder(createProgram()).map(({ words }) => words);
   expect(all.filter((words) => examplesOf(words).length === 0)).toEqual([]);
   expect(await complaints(all.flatMap(examplesOf))).toEqual([]);
-  expect(await complaints(['spirula replace osd.3 --yse', 'spirula replace', 'spirula backup lst'])).toHaveLength(3);
+  expect(await complaints(['spirula replace osd.3 --yse', 'spirula why', 'spirula backup lst'])).toHaveLength(3);
 });
 
 test.each(pages)("%s: Spirula's commands parse, and the scripts and files that others name exist", async (page) => {

@@ -11,7 +11,7 @@ import {
 } from '@spirula/api';
 import { type CephOsd, type Crush, lookUp, type OsdMap } from '@spirula/ceph';
 import { BareDeployment, type Kube } from '@spirula/kube';
-import { isParked } from '@spirula/movement';
+import { isParked, isParkedWeight } from '@spirula/movement';
 
 // An OSD is waiting to be filled if it is parked in Ceph and no operation holds it. Nothing else records that.
 
@@ -40,11 +40,12 @@ export async function observeClaims(kube: Kube, namespace: string, cluster: stri
 }
 
 /** Whether an operation will fill this OSD, or is the record of a person's wish that it is not filled. */
-export function claims({ spec, status }: OsdOperation, { id, uuid, node }: OsdRecord): boolean {
+export function claims({ spec, status }: OsdOperation, { id, uuid, node, disk }: OsdRecord): boolean {
   const isRunning = !isFinal(status.phase);
   if (spec.action === 'CopyAndRemove') {
-    const { successors, outcome } = status.copy ?? {};
-    const isMeant = successors ? successors.some((one) => one.uuid === uuid) : node === spec.with?.node;
+    const { successors, outcome, disk: named } = status.copy ?? {};
+    const isThere = node === spec.with?.node && (spec.with?.device === undefined || disk?.id === named?.id);
+    const isMeant = successors ? successors.some((one) => one.uuid === uuid) : isThere;
     return isRunning && outcome !== 'Drained' && isMeant;
   }
   if (spec.action !== 'Fill') return false;
@@ -61,7 +62,11 @@ export function unclaimed({ osds, operations }: Claims, map: OsdMap, crush: Crus
     .flatMap(({ record, heldBy }) => {
       const osd = byUuid.get(record.uuid);
       const isWaiting = osd?.up && osd.in && heldBy === undefined && isParked(osd, crush);
-      return isWaiting && !operations.some((operation) => claims(operation, record)) ? [osd] : [];
+      // An OSD that is being refilled has its CRUSH weight, and so is no successor of a copy.
+      const rivals = isParkedWeight(osd?.reweight)
+        ? operations.filter(({ spec }) => spec.action === 'Fill')
+        : operations;
+      return isWaiting && !rivals.some((operation) => claims(operation, record)) ? [osd] : [];
     })
     .toSorted((a, b) => a.id - b.id);
 }

@@ -29,6 +29,7 @@ function stepFor(status: OsdNode['status'], more: Partial<NodeFacts> = {}): Node
     osds,
     job: { state: 'Absent' },
     volumes: { local: [], attached: [] },
+    copies: [],
     newUuid: () => `uuid-${++count}`,
     ...more,
   });

@@ -59,12 +59,12 @@ export function decide(facts: Facts): Step {
       'Apply it again, or delete this operation.',
     );
   const paused = pausedByCluster(cluster, idsOf(targetOsds));
-  if (paused) return paused;
+  if (paused) return ('map' in ceph ? decideClusterFlags(facts, ceph, true) : undefined) ?? paused;
   if ('unreachable' in ceph) return unreachable(ceph.unreachable);
 
   const held: Held = { ...facts, cluster, ceph, members };
   const first =
-    decideClusterFlags(operation, ceph) ??
+    decideClusterFlags(facts, ceph) ??
     pause(held) ??
     foremost(members.map((member) => keepHold(held, member, swapping(member.targetOsd)))) ??
     releaseReservations(held);
@@ -149,7 +149,7 @@ function letGo(facts: Facts): Step {
     );
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
-    const step = decideClusterFlags(operation, ceph) ?? dropPgUpmaps(operation, ceph.map);
+    const step = decideClusterFlags(facts, ceph) ?? dropPgUpmaps(operation, ceph.map);
     if (step) return step;
   }
   const reserved = reservations.filter(ofOperation(metadata.name));

@@ -47,6 +47,7 @@ export type CephStep =
   | { kind: 'destroy' | 'purge'; id: number; force: boolean }
   | UpmapStep
   | { kind: 'redirect'; redirects: Redirect[] }
+  | { kind: 'dropRedirects'; pgids: string[] }
   | { kind: 'holdBackfill'; on: boolean }
   | { kind: 'startBalancer' }
   | { kind: 'removeHost'; host: string };

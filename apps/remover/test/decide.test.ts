@@ -33,7 +33,7 @@ describe('the teardown', () => {
     ['takes hold first', { ...unmarked, workload: { holder: undefined } }, 'hold 3'],
     ['marks out', unmarked, 'mark 3 out'],
     ['a group at once', { ...unmarked, second: unmarked }, 'mark 3,4 out'],
-    ['notes the epoch of the out', { ...unmarked, osd: { up: true } }, 'record osds'],
+    ['notes the epoch of the out', { ...unmarked, osd: { up: true } }, 'record osds,steering'],
     ["does not trust Ceph's early yes", { ...draining, pgs: recovering }, 'wait Recovering'],
     ['does not trust old statistics', { ...draining, pgs: [{ reported_epoch: 9 }] }, 'wait StaleStatistics'],
     [

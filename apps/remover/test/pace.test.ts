@@ -1,4 +1,5 @@
 import type { OsdOperationStatus } from '@spirula/api';
+import { cluster } from '@spirula/api/fixtures';
 import { cephOsd, type PgChange } from '@spirula/ceph/fixtures';
 import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
@@ -35,7 +36,7 @@ const closed = readSettings({ policy: { windows: ['03:07-03:08'] } });
 
 describe('a drain with a limit', () => {
   test.each<Row>([
-    ['records that it is about to pin PGs', draining({}), 'record osds,steering,pinned'],
+    ['records that it is about to pin PGs', draining({}), 'record osds,steering,steeredAt,pinned'],
     ['records the flag before it sets it', draining({ steering: 'Pinning' }), 'record holdsBackfill'],
     [
       'sets the flag before any weight changes',
@@ -47,7 +48,13 @@ describe('a drain with a limit', () => {
     ['and pins its PGs', pinning(), 'setPgUpmaps 1.0,1.1,1.2'],
     [
       'but none that something else is moving',
-      pinning({}, { placements: { ...placements, before: placements.now } }),
+      pinning(
+        {},
+        {
+          pgs: all.map((pgid) => ({ pgid, acting: [0, 1, 4] })),
+          placements: { ...placements, before: placements.now },
+        },
+      ),
       'record steering,pinning',
     ],
     [
@@ -60,6 +67,21 @@ describe('a drain with a limit', () => {
       pinning({ pinned: all, pinning: ['1.2'] }),
       'setPgUpmaps 1.2',
     ],
+    [
+      'pins a PG that only the balancer has put there',
+      pinning({}, { placements: { now: placements.before, before: placements.before } }),
+      'setPgUpmaps 1.0,1.1,1.2',
+    ],
+    [
+      "and then removes the balancer's entry",
+      pinning(
+        { pinned: all },
+        { map: { ...flagged, pgUpmaps: new Map([['1.0', [0, 1, 3]]]), redirects: new Map([['1.0', [3]]]) } },
+      ),
+      'dropRedirects 1.0',
+    ],
+    ['gives the flag up after ten minutes', pinning({ steeredAt: '2000-01-01T00:00:00Z' }), 'holdBackfill false'],
+    ['and while automation is paused', pinning({}, { cluster: cluster({ suspend: true }) }), 'holdBackfill false'],
     ['unsets the flag as soon as they are pinned', pinning({ steering: 'Pinned' }), 'holdBackfill false'],
     [
       "but leaves someone else's flag",
@@ -99,7 +121,11 @@ describe('a drain with a limit', () => {
 describe('a pause', () => {
   const spec = { paused: true };
   test.each<Row>([
-    ['pins the PGs of an OSD that is out', draining({}, { spec, osd: { up: true } }), 'record osds,steering,pinned'],
+    [
+      'pins the PGs of an OSD that is out',
+      draining({}, { spec, osd: { up: true } }),
+      'record osds,steering,steeredAt,pinned',
+    ],
     ['and then holds no flag', pinned(all, { spec }), 'wait Paused'],
     ['changes nothing before the drain has begun', draining({}, { spec }), 'wait Paused'],
     ['holds no recovery', draining({}, { spec, osd: {} }), 'wait Paused'],
@@ -115,13 +141,14 @@ describe('a pause', () => {
 
 describe('a copy', () => {
   const spec = { action: 'CopyAndRemove', with: { node: 'n1', device: 'spare' } } as const;
+  const asked = { usage: new Map() };
   const copy = { successors: [{ id: 2, uuid: 'uuid-2', weight: 2 }] };
   const underWay = (more: Change = {}): Change =>
-    pinned(all, { spec, status: { phase: 'Draining', steering: 'Pinned', pinned: all, copy }, ...more });
+    pinned(all, { spec, asked, status: { phase: 'Draining', steering: 'Pinned', pinned: all, copy }, ...more });
   const others = [0, 1].map((id) => cephOsd({ id, uuid: `uuid-${id}` }));
   const pgUpmaps = new Map(all.map((pgid) => [pgid, [0, 1, 2]]));
   test.each<Row>([
-    ['waits for its new OSD', draining({}, { spec }), 'wait WaitingForSuccessor'],
+    ['waits for its new OSD', draining({}, { spec, asked }), 'wait WaitingForSuccessor'],
     ['and for an old one that is only rebooting', draining({}, { spec, osd: { in: true } }), 'stall OsdDown'],
     ['but drains one that Ceph has given up', draining({}, { spec, osd: {} }), 'enter Draining'],
     ['sends every PG straight to the new OSD', underWay(), 'setPgUpmaps 1.0,1.1,1.2'],
@@ -136,7 +163,7 @@ describe('a copy', () => {
       'stall OsdDown',
     ],
     ['changes no weight before they have arrived', underWay({ map: { pgUpmaps } }), 'wait Pacing'],
-    ['and then hands the weight over', underWay({ map: { pgUpmaps }, pgs: arrived(3) }), 'record steering'],
+    ['and then hands the weight over', underWay({ map: { pgUpmaps }, pgs: arrived(3) }), 'record steering,steeredAt'],
     [
       'and keeps the PGs where they are',
       draining(

@@ -55,19 +55,6 @@ const specRules = [
     rule: `!(self.action in ['Adopt', 'Release']) || !(has(self.target.osds) || has(self.target.device) || ${flagOf('self', 'proposed')})`,
     message: 'Adopt and Release take a whole node or device set, and are never proposed',
   },
-  {
-    rule: "has(self.with) == self.action.endsWith('CopyAndRemove')",
-    message: 'CopyAndRemove, and no other, needs with',
-  },
-  {
-    rule: "!self.action.endsWith('Wipe') || has(self.target.device)",
-    message: 'Wipe needs target.node and target.device',
-  },
-  { rule: "self.action != 'Fill' || has(self.target.osds)", message: 'Fill needs target.osds' },
-  {
-    rule: "!(self.action in ['Restart', 'Shell', 'Reconfigure', 'ForecastReconfigure']) || (has(self.target.osds) && size(self.target.osds) == 1)",
-    message: 'Restart, Shell and Reconfigure take one OSD, in target.osds',
-  },
 ];
 
 export const OsdOperationSpec = z
@@ -293,7 +280,9 @@ export const OsdOperationStatus = z.object({
     .enum(['Pinning', 'Pinned', 'Redirecting'])
     .optional()
     .describe('Set while pg-upmap entries decide which PGs move: under a pace, a window, a pause or a copy.'),
+  steeredAt: Time.optional().describe('When it began to write those entries.'),
   pinned: z.array(z.string()).optional().describe('The PGs that it has given a pg-upmap entry.'),
+  unpinned: z.array(z.string()).optional().describe('The last PGs whose entries it has removed.'),
   pinning: z
     .array(z.string())
     .optional()

@@ -1,5 +1,5 @@
 import type { OsdRecord } from './osd.ts';
-import type { Target } from './osd-operation.ts';
+import type { OsdOperationSpec, Target } from './osd-operation.ts';
 import { identifyDisk, osdNames } from './wording.ts';
 
 export interface Refusal {
@@ -32,4 +32,17 @@ export function uuidRefusal({ uuids }: Target, { id, uuid }: OsdRecord): Refusal
   if (!uuids || uuids.includes(uuid)) return undefined;
   const message = `osd.${id} now has the uuid ${uuid}, which is not in target.uuids. It may have been replaced already.`;
   return { reason: 'UuidMismatch', message };
+}
+
+/** Returns the reason why an operation's target or `with` does not suit its action, if there is one. */
+export function targetRefusal({ action, target, with: successor }: OsdOperationSpec): Refusal | undefined {
+  const demands: [applies: boolean, isMet: boolean, message: string][] = [
+    [action.endsWith('CopyAndRemove'), successor !== undefined, 'needs spec.with'],
+    [!action.endsWith('CopyAndRemove'), successor === undefined, 'takes no spec.with. Use the action CopyAndRemove'],
+    [action.endsWith('Wipe'), target.device !== undefined, 'needs target.node and target.device'],
+    [action === 'Fill', target.osds !== undefined, 'needs target.osds'],
+    [/(Restart|Shell|Reconfigure)$/.test(action), target.osds?.length === 1, 'takes one OSD, in target.osds'],
+  ];
+  const unmet = demands.find(([applies, isMet]) => applies && !isMet);
+  return unmet && { reason: 'InvalidTarget', message: `${action} ${unmet[2]}.` };
 }

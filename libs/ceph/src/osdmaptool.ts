@@ -9,7 +9,7 @@ import { run } from '@spirula/runtime/exec';
  */
 export interface Change {
   out?: number[];
-  /** The OSDs that get the override weight 1. */
+  /** The OSDs that get the override weight 1. They must be up. */
   in?: number[];
   crushWeights?: { id: number; weight: number }[];
 }
@@ -36,9 +36,14 @@ export async function placementAfter(map: Buffer, change: Change): Promise<Place
       throw missing ? new Error("This service needs osdmaptool, from the cluster's release of Ceph") : cause;
     });
 
-  // osdmaptool marks only one OSD in or out in each run.
+  // osdmaptool marks only one OSD in or out in each run. Its --mark-in acts on the id that --mark-up names, as of
+  // Ceph 20.2, so the two are given together.
   const [last, ...others] = (['out', 'in'] as const).flatMap((state) =>
-    (change[state] ?? []).map((osd) => [`--mark-${state}`, String(osd)]),
+    (change[state] ?? []).map((osd) => [
+      ...(state === 'in' ? ['--mark-up', String(osd)] : []),
+      `--mark-${state}`,
+      String(osd),
+    ]),
   );
   for (const mark of others) await osdmaptool(...mark, '--adjust-crush-weight', noChange, '--save');
   const weights = [

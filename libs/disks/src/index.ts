@@ -33,6 +33,6 @@ export { judgeVolumes, type NodeVolumes, volumesOn } from './volumes.ts';
 export { attemptsOnClaim, attemptsOnNode, failedOsds, hasFailed, type PrepareAttempt } from './attempts.ts';
 export { describeDrift, driftOn, rebuildObstacle } from './drift.ts';
 export { assign, bayOf, type Claimant } from './assign.ts';
-export { growthOf, mayHaveGrown, reconfigurationOf } from './reconfigure.ts';
+export { canExpand, growthOf, mayHaveGrown, reconfigurationOf } from './reconfigure.ts';
 export { failuresNow, finishPrepare, retiredAfter } from './records.ts';
 export { guardVolumes, type VolumeFacts } from './volume-guard.ts';

@@ -20,6 +20,10 @@ export function mayHaveGrown({ inventory = [] }: OsdNodeStatus, { disk }: OsdRec
   );
 }
 
+/** Before 19.2.3, Squid cannot start an OSD that has been expanded past the place of one of its label's copies. */
+export const canExpand = (versions: string[] = []): boolean =>
+  !versions.some((version) => /^19\.(1\.|2\.[0-2]\b)/.test(version));
+
 /** Returns how an OSD can grow, if its disk has. `deviceBytes` is the size that the OSD saw when it last started. */
 export function growthOf(status: OsdNodeStatus, osd: OsdRecord, deviceBytes = Infinity): Reconfiguration['grow'] {
   if (!mayHaveGrown(status, osd)) return undefined;

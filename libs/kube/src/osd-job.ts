@@ -10,6 +10,8 @@ export interface OsdJob {
   mounts?: { name: string; at: string; source: object; readOnly?: boolean }[];
   /** How long the Job may run. The default is ten minutes. */
   deadlineSeconds?: number;
+  /** How long the pod may go on after it has been evicted or deleted, for work that must not be interrupted. */
+  graceSeconds?: number;
   /** Whether the pod gets the OSD's PVCs. If the pod has no PVCs, a dead volume cannot keep it from starting. */
   withClaims: boolean;
   /** The node on which a portable OSD last ran. The pod of any other OSD is already pinned to its node. */
@@ -73,6 +75,7 @@ export function osdJob(operation: OsdOperation, deployment: Deployment, job: Osd
             ...mounts.map(({ name, source }) => ({ name, ...source })),
           ],
           restartPolicy: 'Never',
+          ...(job.graceSeconds && { terminationGracePeriodSeconds: job.graceSeconds }),
           affinity: spec.nodeSelector || job.node === undefined ? undefined : onNode(job.node),
           topologySpreadConstraints: undefined,
           // The pod tolerates every taint, because disks are often swapped on a cordoned node.

@@ -50,7 +50,7 @@ export function dropPgUpmaps({ status }: OsdOperation, map: OsdMap): UpmapStep |
   if (!status.pinned) return undefined;
   const pgids = pinsOf(status, map).map(({ pgid }) => pgid);
   if (pgids.length > 0) return { kind: 'removePgUpmaps', pgids: pgids.slice(0, upmapsPerStep) };
-  return record({ pinned: undefined, pinning: undefined });
+  return record({ pinned: undefined, pinning: undefined, unpinned: undefined });
 }
 
 /**
@@ -64,7 +64,16 @@ export async function forAll<T>(items: T[], command: (item: T) => Promise<void>)
 }
 
 export async function sendUpmaps(kube: Kube, ceph: Ceph, operation: OsdOperation, step: UpmapStep): Promise<void> {
-  if (step.kind === 'removePgUpmaps') return forAll(step.pgids, (pgid) => ceph.removePgUpmap(pgid));
+  if (step.kind === 'removePgUpmaps') {
+    await forAll(step.pgids, (pgid) => ceph.removePgUpmap(pgid));
+    // Another operation may pin these PGs next, and its entries must not be taken for this one's.
+    const { pinned = [], unpinned = [] } = operation.status;
+    await kube.setStatus(OsdOperation, operation, {
+      pinned: pinned.filter((pgid) => !step.pgids.includes(pgid)),
+      unpinned: [...unpinned, ...step.pgids].slice(-8 * upmapsPerStep),
+    });
+    return;
+  }
   // The PGs are recorded first, so that no pg-upmap entry is ever left without an owner.
   const pinning = step.pgUpmaps.map(({ pgid }) => pgid);
   const pinned = [...(operation.status.pinned ?? []).filter((pgid) => !pinning.includes(pgid)), ...pinning];

@@ -108,8 +108,9 @@ export async function layOutDatabases(
   device: Device,
   group: string | undefined,
   { osds, databaseBytes }: Pick<PrepareItem, 'osds' | 'databaseBytes'>,
+  founder = osds[0]?.uuid ?? '',
 ): Promise<NewVolumes> {
   if (device.type === 'lvm') return { volumes: [(await volumeAt(device.path)).fullName] };
   const uuids = osds.map(({ uuid }) => uuid);
-  return createVolumes(group ?? (await createGroup(device, uuids[0] ?? '', 'db')), device, 'db', uuids, databaseBytes);
+  return createVolumes(group ?? (await createGroup(device, founder, 'db')), device, 'db', uuids, databaseBytes);
 }

@@ -1,4 +1,14 @@
-import { isFinal, isPaused, type KeptOsd, osdNames, osdsAre, plural, someOf, wantsCancel } from '@spirula/api';
+import {
+  isFinal,
+  isPaused,
+  type KeptOsd,
+  osdNames,
+  osdsAre,
+  plural,
+  someOf,
+  targetRefusal,
+  wantsCancel,
+} from '@spirula/api';
 import { hasState, lookUp, type Pg, placed, poolsOf } from '@spirula/ceph';
 import { enter, record, refuse, stall, wait, waitFor } from '@spirula/controller';
 import {
@@ -30,6 +40,8 @@ const longestGatheringMs = 1_800_000;
 
 const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
 
+const isTooFull = (pg: Pg): boolean => hasState(pg, 'backfill_toofull', 'recovery_toofull');
+
 /** Returns the next step of a Fill operation. The function is pure. */
 export function decideFill(facts: FillFacts): FillStep {
   const { operation, cluster, ceph } = facts;
@@ -45,6 +57,8 @@ export function decideFill(facts: FillFacts): FillStep {
   if (isFinal(phase)) return dropPgUpmaps(operation, ceph.map) ?? { kind: 'done' };
   if (phase === 'Weighting') return giveWeights(reached, kept ?? []);
   if (wantsCancel(operation)) return cancel(reached);
+  const misfit = targetRefusal(operation.spec);
+  if (misfit) return refuse(misfit);
   if (!ceph.statistics)
     return wait('NoStatistics', 'Ceph has given no statistics.', 'Check that a manager is active.', 1000);
 
@@ -172,7 +186,11 @@ function fill(facts: Reached, { pgs, usage }: Statistics, members: KeptOsd[]): F
   // Guard: a copy that is missing waits for no window.
   const lacking = pgs.pg_stats.filter((pg) => hasState(pg, 'undersized'));
   if (lacking.length > 0 && !placements) return ask;
-  const urgent = lacking.filter((pg) => placed(goalOf(pg)).length > placed(upOf(pg)).length);
+  if (lacking.some(isTooFull)) return weigh;
+  // A PG that lacks a copy only because an OSD is restarting does not need the new OSDs, and CRUSH's own choice shows that.
+  const gains = ({ pgid }: Pg, set: 'raw' | 'up'): boolean =>
+    placed(placements?.goal.get(pgid)?.[set] ?? []).length > placed(placements?.now.get(pgid)?.[set] ?? []).length;
+  const urgent = lacking.filter((pg) => gains(pg, 'raw') && gains(pg, 'up'));
   if (urgent.length > 0) {
     const hasOthers = pgs.pg_stats.filter((pg) => differs(pg.pgid, upOf(pg), goalOf(pg))).length > urgent.length;
     const canHoldOthers = hasOthers && limit && map.allowsUpmap && urgent.every(isWholeAtGoal);
@@ -185,7 +203,9 @@ function fill(facts: Reached, { pgs, usage }: Statistics, members: KeptOsd[]): F
   if (limit.held) return { ...waitFor(limit.held, 20_000), fields: { progress: status.progress } };
   if (!map.allowsUpmap) return stall(noUpmap.reason, noUpmap.message, 'The fill then goes on.');
 
-  const moving = new Set(movingPgs(status, map, pgs.pg_stats, status.pinned?.slice(-limit.pgs) ?? []));
+  // A PG that waits for room must not hold up the fill that makes room.
+  const able = pgs.pg_stats.filter((pg) => !isTooFull(pg));
+  const moving = new Set(movingPgs(status, map, able, status.pinned?.slice(-limit.pgs) ?? []));
   const { pgs: total, bytes } = status.forecast;
   const queued = Math.max(0, total - (status.pinned?.length ?? 0));
   const pacing = withProgress(

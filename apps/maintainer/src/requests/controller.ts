@@ -1,7 +1,7 @@
 import { OsdNode, OsdOperation, ownLabels } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import { paced, reconciler } from '@spirula/controller';
-import { growthOf, mayHaveGrown } from '@spirula/disks';
+import { canExpand, growthOf, mayHaveGrown } from '@spirula/disks';
 import type { Kube } from '@spirula/kube';
 import { loadScope, type Scope, type ScopeContext, viewCeph } from '@spirula/osd-workloads';
 import { deciders } from '../deciders.ts';
@@ -36,7 +36,7 @@ export const reconcileRequests = paced(
       if ('state' in view) return view;
       const { ceph, map } = view;
       const unfilled = unclaimed(claims, map, await ceph.crush()).map(({ id, uuid }) => ({ id, uuid }));
-      const grown = await observeGrown(kube, ceph, scope);
+      const grown = canExpand(scope.cluster.status.ceph?.versions) ? await observeGrown(kube, ceph, scope) : [];
       return { facts: { cluster: scope.cluster, epoch: map.epoch, operations: claims.operations, unfilled, grown } };
     },
     decide: deciders.requests,

@@ -49,6 +49,7 @@ function jobFor({ agentImage }: ScopeContext, operation: OsdOperation, deploymen
     ...common,
     container,
     deadlineSeconds: reconfigureSeconds,
+    graceSeconds: reconfigureSeconds,
     mounts: [nodeRoot],
   });
 }

@@ -1,6 +1,14 @@
-import { formatBytes, identifyDisk, isForecast, isPaused, type Reconfiguration, uuidRefusal } from '@spirula/api';
+import {
+  formatBytes,
+  identifyDisk,
+  isForecast,
+  isPaused,
+  type Reconfiguration,
+  targetRefusal,
+  uuidRefusal,
+} from '@spirula/api';
 import { enter, refuse, wait, waitFor } from '@spirula/controller';
-import { growthOf, reconfigurationOf, rookClaims } from '@spirula/disks';
+import { canExpand, growthOf, reconfigurationOf, rookClaims } from '@spirula/disks';
 import { limitOf, pausedOperation } from '@spirula/movement';
 import { unknownCluster } from '../operation.ts';
 import type { StopFacts, StopStep, Workload } from './facts.ts';
@@ -14,6 +22,8 @@ export function admit(facts: StopFacts): StopStep {
   const { metadata, spec } = operation;
   const [id] = spec.target.osds ?? [];
   if (!cluster) return refuse(unknownCluster(operation));
+  const misfit = targetRefusal(spec);
+  if (misfit) return refuse(misfit);
   if (!workload || !osd || osd.destroyed)
     return refuse({
       reason: 'NotOwned',
@@ -55,7 +65,10 @@ export function admit(facts: StopFacts): StopStep {
   };
 }
 
-function changeOf({ operation, settings, layout }: StopFacts, { record }: Workload): Reconfiguration | StopStep {
+function changeOf(
+  { operation, cluster, settings, layout }: StopFacts,
+  { record }: Workload,
+): Reconfiguration | StopStep {
   const { node, host, volumes, crush, deviceBytes } = layout ?? {};
   const refusal = (message: string): StopStep => refuse({ reason: 'NotReconfigurable', message });
   if (!node || !host || !volumes) return refusal(`osd.${record.id} is not on the disk of a Node that exists.`);
@@ -64,7 +77,10 @@ function changeOf({ operation, settings, layout }: StopFacts, { record }: Worklo
   const current = { ...record, deviceClass: crush?.classOf(record.id) ?? record.deviceClass };
   const mending = operation.spec.growOnly ? {} : reconfigurationOf(settings, host, node.status, current, volumes);
   if ('obstacle' in mending) return refusal(mending.obstacle);
-  const change = { ...mending, grow: growthOf(node.status, record, deviceBytes) };
+  const change = {
+    ...mending,
+    grow: canExpand(cluster?.status.ceph?.versions) ? growthOf(node.status, record, deviceBytes) : undefined,
+  };
   if (touchesDisks(change) || change.deviceClass !== undefined) return change;
   return refuse({
     reason: 'NothingToDo',

@@ -36,6 +36,9 @@ export function decideStop(facts: StopFacts): StopStep {
   return status.phase === 'Working' ? work(facts, kept, workload) : stop(facts, kept, workload);
 }
 
+/** The noout of an OSD whose database moves lasts this much longer. */
+const databaseSeconds = 7200;
+
 const hasReservation = ({ operation, reservations }: StopFacts): boolean =>
   reservations.some(ofOperation(operation.metadata.name));
 
@@ -76,16 +79,21 @@ function stop(facts: StopFacts, { id, node }: KeptOsd, { replicas, pods }: Workl
   if (stopping.blocker) return unreserved(waitFor(stopping.blocker, 2000));
   // Guard: an OSD is reserved before it is stopped for maintenance.
   if (!isReserved) {
-    const shellSeconds = spec.action === 'Shell' ? (spec.seconds ?? defaultShellSeconds) : 0;
-    return { kind: 'reserve', nooutSeconds: settings.policy.nooutSeconds + shellSeconds };
+    const ownSeconds =
+      spec.action === 'Shell'
+        ? (spec.seconds ?? defaultShellSeconds)
+        : operation.status.change?.database
+          ? databaseSeconds
+          : 0;
+    return { kind: 'reserve', nooutSeconds: settings.policy.nooutSeconds + ownSeconds };
   }
   return stopping.unguarded ? waitFor(stopping.unguarded, 200) : { kind: 'scale', replicas: 0 };
 }
 
 function work(
-  { operation, cluster, job, readyPod }: StopFacts,
+  { operation, cluster, job, readyPod, hasPresentAgent }: StopFacts,
   { id }: KeptOsd,
-  { replicas, pods }: Workload,
+  { replicas, pods, record: own }: Workload,
 ): StopStep {
   const { spec, status } = operation;
   const isShell = spec.action === 'Shell';
@@ -100,7 +108,8 @@ function work(
   if (isUnwanted && mayInterrupt) return enter('Starting', `Starting osd.${id} again.`, { pod: undefined });
   if (job.state === 'Absent') {
     if (status.pod !== undefined) return enter('Starting', `The shell of osd.${id} was deleted.`, { pod: undefined });
-    return replicas + pods > 0 ? enter('Stopping', `osd.${id} was started by something else.`) : { kind: 'createJob' };
+    if (replicas + pods > 0) return enter('Stopping', `osd.${id} was started by something else.`);
+    return isShell || hasPresentAgent ? { kind: 'createJob' } : { kind: 'rewrite', record: own, withAgent: true };
   }
   if (job.trouble !== undefined)
     return stall('JobNotStarting', `The Job for osd.${id} does not run: ${job.trouble}`, 'Fix that, or cancel.', 2000);

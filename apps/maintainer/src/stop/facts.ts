@@ -29,6 +29,8 @@ export interface StopFacts {
   /** All of the cluster's disruption reservations. */
   reservations: DisruptionReservation[];
   job: JobRun;
+  /** Whether the OSD's pod has the agent of this release. */
+  hasPresentAgent?: boolean;
   /** The pod of a shell, once commands can be run in it. */
   readyPod?: string;
   /** What a Reconfigure compares with the spec. It is read only for that action. */

@@ -110,11 +110,12 @@ export async function observe(
     workload,
     reservations: [...disruptions.entries.values()],
     job: jobRunOf(job, pods),
+    hasPresentAgent: deployment?.spec.template.spec.initContainers.every(({ image }) => image === context.agentImage),
     readyPod: spec.action === 'Shell' ? pods.find(isReady)?.metadata.name : undefined,
   };
   const seen = { facts, scope, deployment, disruptions };
   // Closing a shell and starting its OSD need no answer from Ceph, which may be down for the lack of that very OSD.
-  const isRestoring = status.phase === 'Working' || (status.phase === 'Starting' && workload?.replicas === 0);
+  const isRestoring = status.phase === 'Working' || (status.kept !== undefined && workload?.replicas === 0);
   if (!scope || !workload || isFinal(status.phase) || isRestoring) return seen;
 
   const view = await viewCeph(context, scope, [workload.record]);

@@ -5,10 +5,11 @@ import {
   isFinal,
   isForecast,
   isPaused,
-  osdNames,
   type OsdCluster,
+  osdNames,
   type OsdNode,
   type OsdOperation,
+  targetRefusal,
   wantsCancel,
 } from '@spirula/api';
 import { enter, refuse, stall, wait } from '@spirula/controller';
@@ -53,6 +54,8 @@ export function decideWipe(facts: WipeFacts): WipeStep {
   if (status.phase === 'Wiping' && job.state !== 'Absent') return followErase(facts);
   if (wantsCancel(operation)) return enter('Cancelled', 'Cancelled before anything was erased.');
   if (!cluster) return refuse(unknownCluster(operation));
+  const misfit = targetRefusal(spec);
+  if (misfit) return refuse(misfit);
   if (!node || !volumes)
     return refuse({ reason: 'UnknownDisk', message: `${name} is not a storage node. "spirula disks" lists those.` });
 

@@ -98,6 +98,7 @@ export async function act(context: Context, observation: Observation, step: Acti
     case 'removePgUpmaps':
     case 'reweight':
     case 'redirect':
+    case 'dropRedirects':
     case 'holdBackfill':
     case 'startBalancer':
     case 'removeHost':

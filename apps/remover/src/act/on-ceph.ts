@@ -47,6 +47,9 @@ async function send(kube: Kube, observation: Observation, step: CephStep): Promi
       await kube.setStatus(OsdOperation, recorded, { pinning: undefined });
       break;
     }
+    case 'dropRedirects':
+      await forAll(step.pgids, (pgid) => ceph.setRedirects(pgid, []));
+      break;
     case 'holdBackfill':
       await ceph.setFlag(backfillFlag, step.on);
       break;

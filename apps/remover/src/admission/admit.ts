@@ -1,4 +1,13 @@
-import { goesAhead, isCopy, isForecast, isRebuild, isRemoval, osdNames, type TargetOsd } from '@spirula/api';
+import {
+  goesAhead,
+  isCopy,
+  isForecast,
+  isRebuild,
+  isRemoval,
+  osdNames,
+  type TargetOsd,
+  targetRefusal,
+} from '@spirula/api';
 import { enter, refuse, wait } from '@spirula/controller';
 import { limitOf, noUpmap } from '@spirula/movement';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf } from '../facts.ts';
@@ -21,6 +30,8 @@ export function admit(facts: Facts): Step {
       reason: 'UnknownCluster',
       message: `There is no OsdCluster ${spec.cluster} in ${metadata.namespace}.`,
     });
+  const misfit = targetRefusal(spec);
+  if (misfit) return refuse(misfit);
   if ('unreachable' in ceph) return unreachable(ceph.unreachable);
   if ('reason' in resolvedTarget) return refuse(resolvedTarget);
 

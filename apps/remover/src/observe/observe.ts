@@ -78,7 +78,13 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     const reserved = status.phase === 'Stopping' && reservations.length > 0;
     const evictions = reserved ? await observeEvictions(kube, namespace, spec.cluster) : undefined;
     const isLimited = limitOf(operation, settings, stored.now) !== undefined;
-    const answers = await askCeph(ceph, operation, ids, reservations, { evictions, isLimited });
+    const answers = await askCeph(ceph, operation, ids, reservations, { evictions, isLimited }).catch(
+      async (error: unknown) => {
+        // The monitors alone are enough to unset a flag.
+        if (!status.holdsBackfill) throw error;
+        return { map: await ceph.osdMap(), crush: await ceph.crush() };
+      },
+    );
     return { ...seen, facts: { ...stored, ceph: ifSameCluster(answers, stored.osds) }, ceph };
   } catch (error) {
     return { ...seen, facts: { ...stored, ceph: { unreachable: messageOf(error) } } };

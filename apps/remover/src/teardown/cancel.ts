@@ -67,6 +67,6 @@ export function restore({ operation, members, ceph, now }: Held): Step {
 /** Removes the pg-upmap-items entries of a copy, so that CRUSH places those PGs again. */
 function dropRedirects({ status: { copy } }: OsdOperation, { map }: CephFacts): Step | undefined {
   const pgids = copy?.redirected?.filter((pgid) => map.redirects.has(pgid)).slice(0, upmapsPerStep) ?? [];
-  if (pgids.length > 0) return { kind: 'redirect', redirects: pgids.map((pgid) => ({ pgid, pairs: [] })) };
+  if (pgids.length > 0) return { kind: 'dropRedirects', pgids };
   return copy?.redirected && record({ copy: { ...copy, redirected: undefined }, pinning: undefined });
 }

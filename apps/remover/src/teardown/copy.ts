@@ -1,6 +1,6 @@
 import { digestOf, formatBytes, type KeptOsd, osdNames, osdsAre, plural } from '@spirula/api';
 import { hasEveryCopy, lookUp, poolsOf } from '@spirula/ceph';
-import { enter, record, stall, wait, waitFor } from '@spirula/controller';
+import { enter, record, stall, waitFor } from '@spirula/controller';
 import { isGone } from '@spirula/disks';
 import {
   comparerFor,
@@ -15,7 +15,7 @@ import {
 } from '@spirula/movement';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import type { Step } from '../steps.ts';
-import { freeSlots, hasAllCopies, park } from './pace.ts';
+import { freeSlots, hasAllCopies, noStatistics, park } from './pace.ts';
 import { findSuccessors } from './successors.ts';
 
 // A copy parks the old OSDs with their PGs pinned to them, and then rewrites each pin to name a new OSD instead. When
@@ -57,6 +57,7 @@ export function copyToSuccessors(held: Held): Step | undefined {
       'The copy goes on when that is over. Or cancel it.',
       5000,
     );
+  if (!ceph.usage) return noStatistics;
   if (!successors) return findSuccessors(held);
 
   const limit = (dead.length > 0 ? undefined : limitOf(operation, settings, now)) ?? { pgs: Infinity };
@@ -69,7 +70,8 @@ export function copyToSuccessors(held: Held): Step | undefined {
   const differs = comparerFor(ceph.map);
   const acting = new Map(ceph.pgs?.pg_stats.map((pg) => [pg.pgid, pg.acting]));
   const haveArrived = pins.every(({ pgid, osds }) => !differs(pgid, acting.get(pgid) ?? [], osds));
-  if (queued.length === 0 && (haveArrived || dead.length > 0)) return record({ steering: 'Redirecting' });
+  if (queued.length === 0 && (haveArrived || dead.length > 0))
+    return record({ steering: 'Redirecting', steeredAt: new Date(now).toISOString() });
   const slots = freeSlots(held, limit, queued.length, []);
   if (typeof slots !== 'number') return slots;
   const pgUpmaps = toSuccessors(held, successors, pins, queued.slice(0, slots));
@@ -112,8 +114,7 @@ function takeOver(held: Held, successors: KeptOsd[]): Step {
   if (weights.length > 0) return { kind: 'weigh', weights };
   const inside = members.filter(({ osd }) => osd?.in);
   if (inside.length > 0) return { kind: 'reweight', weights: inside.map(({ id }) => ({ id, weight: 0 })) };
-  if (!ceph.pgs)
-    return wait('NoStatistics', 'Ceph has given no PG statistics.', 'Check that a manager is active.', 1000);
+  if (!ceph.pgs) return noStatistics;
   if (!placements) {
     const old = members.map(({ id, targetOsd }) => ({ id, weight: targetOsd.before.crushWeight ?? 0 }));
     return { kind: 'ask', undone: { crushWeights: [...old, ...successors.map(({ id }) => ({ id, weight: 0 }))] } };

@@ -27,7 +27,12 @@ export const hasAllCopies = ({ members }: Held): boolean =>
 /** A removal parks by the CRUSH weight, which places PGs as its purge will. A copy leaves that weight to the new OSDs. */
 const parksInCrush = ({ operation: { spec } }: Held): boolean => isRemoval(spec) && !isCopy(spec);
 
-const noStatistics = wait('NoStatistics', 'Ceph has given no PG statistics.', 'Check that a manager is active.', 1000);
+export const noStatistics = wait(
+  'NoStatistics',
+  'Ceph has given no PG statistics.',
+  'Check that a manager is active.',
+  1000,
+);
 
 /** Returns the next step in parking the OSDs with their PGs pinned to them, or undefined once that is done. */
 export function park(held: Held): Step | undefined {
@@ -39,7 +44,12 @@ export function park(held: Held): Step | undefined {
   if (status.steering === 'Pinned' && unparked.length + out.length === 0) return undefined;
   if (status.steering !== 'Pinning') {
     const pinned = pinsOf(status, ceph.map).map(({ pgid }) => pgid);
-    return record({ ...amend(operation, idsOf(members), { outEpoch: undefined }), steering: 'Pinning', pinned });
+    return record({
+      ...amend(operation, idsOf(members), { outEpoch: undefined }),
+      steering: 'Pinning',
+      steeredAt: new Date(held.now).toISOString(),
+      pinned,
+    });
   }
   if (unparked.length > 0)
     return { kind: inCrush ? 'weigh' : 'reweight', weights: unparked.map(({ id }) => ({ id, weight: parkedWeight })) };
@@ -50,12 +60,19 @@ export function park(held: Held): Step | undefined {
     return { kind: 'ask', undone: inCrush ? { crushWeights } : { in: idsOf(members) } };
   }
   const pgUpmaps = holdingPins(held, held.placements).slice(0, upmapsPerStep);
-  return pgUpmaps.length > 0 ? { kind: 'setPgUpmaps', pgUpmaps } : record({ steering: 'Pinned', pinning: undefined });
+  if (pgUpmaps.length > 0) return { kind: 'setPgUpmaps', pgUpmaps };
+  // An entry of the balancer's that leads to a parked OSD would keep its PG there after the pin has gone.
+  const redirected = pinsOf(status, ceph.map).filter(({ pgid }) =>
+    ceph.map.redirects.get(pgid)?.some((to) => idsOf(members).includes(to)),
+  );
+  return redirected.length > 0
+    ? { kind: 'dropRedirects', pgids: redirected.slice(0, upmapsPerStep).map(({ pgid }) => pgid) }
+    : record({ steering: 'Pinned', pinning: undefined });
 }
 
-/** Returns the entries that keep in place those PGs which the parking would move, and no others. */
+/** Returns the entries that keep in place the PGs of the parked OSDs, and any others that the parking would move. */
 function holdingPins(
-  { operation: { status }, ceph: { map, pgs } }: Held,
+  { operation: { status }, members, ceph: { map, pgs } }: Held,
   { now, before }: Required<Held>['placements'],
 ): PgUpmap[] {
   const [differs, { byId }] = [comparerFor(map), lookUp(map)];
@@ -66,7 +83,8 @@ function holdingPins(
       const [is, was] = [now.get(pgid), before.get(pgid)];
       if (!is || !was || tried.has(pgid) || map.pgUpmaps.has(pgid) || !hasEveryCopy(state)) return false;
       const canStay = placed(acting).every((id) => byId.get(id)?.in);
-      return canStay && differs(pgid, is.raw, was.raw) && differs(pgid, is.up, acting);
+      const isOnParked = acting.some((id) => idsOf(members).includes(id));
+      return canStay && (isOnParked || (differs(pgid, is.raw, was.raw) && differs(pgid, is.up, acting)));
     })
     .map(({ pgid, acting }) => ({ pgid, osds: acting }));
 }
@@ -104,7 +122,11 @@ export function paceMoves(held: Held): Step | undefined {
   const parking = park(held);
   if (parking) return parking;
 
-  const released = status.pinned?.filter((pgid) => !ceph.map.pgUpmaps.has(pgid)) ?? [];
+  // The worker may have died before it could record that it had removed an entry.
+  const released = [
+    ...(status.unpinned ?? []),
+    ...(status.pinned ?? []).filter((pgid) => !ceph.map.pgUpmaps.has(pgid)),
+  ];
   const slots = freeSlots(held, limit, queued.length, released);
   return typeof slots === 'number' ? { kind: 'removePgUpmaps', pgids: queued.slice(0, slots) } : slots;
 }

@@ -83,6 +83,12 @@ function admit(request: Request): Move[] | Obstacle {
     return refusal('NoRookCluster', `The OsdCluster ${scope.name} names no Rook cluster. Set spec.ceph.rookCluster.`);
   const moves = isAdoption(spec) ? rooksOsds(request) : ownOsds(request);
   if (!Array.isArray(moves)) return moves;
+  const split = moves.find(({ mode, metadataDisk }) => mode === 'raw' && metadataDisk);
+  if (split && !isAdoption(spec))
+    return refusal(
+      'UnsupportedLayout',
+      `Rook would not find the database that was added to osd.${split.id}. Run "spirula rebuild osd.${split.id} --destroy" first.`,
+    );
   const blocker =
     claimedByRook(scope, moves) ?? takenAlready(request, moves) ?? (isAdoption(spec) ? notInSpec(request) : undefined);
   if (blocker || isForecast(spec)) return blocker ?? moves;
