@@ -1,24 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal, OsdOperation } from '@spirula/api';
 import { poolsOf, shareOf } from '@spirula/ceph';
-import {
-  ceph,
-  cephCli,
-  joinSide,
-  kube,
-  layoutOf,
-  must,
-  namespace,
-  onSide,
-  plug,
-  side,
-  sideNode,
-  sideOsds,
-  untilPhase,
-  untilReady,
-  watchingPgs,
-  writeObjects,
-} from '@spirula/e2e';
+import { ceph, cephCli, joinSide, kube, layoutOf, must, namespace, onSide, plug, side, sideNode, sideOsds, trimPgLogs, untilPhase, untilReady, watchingPgs, writeObjects } from '@spirula/e2e';
 import { addPlainOsd, step, until } from '@spirula/lab';
 import { z } from 'zod';
 
@@ -55,6 +38,7 @@ async function setUp(): Promise<void> {
   await cephCli('osd', 'pool', 'create', 'coded', String(pgsPerPool), 'erasure', 'coded');
   await cephCli('osd', 'pool', 'set', 'coded', 'min_size', '2');
   await layoutOf();
+  await trimPgLogs('data', 'coded', '.mgr');
   for (const pool of ['data', 'coded']) await writeObjects(pool, objectsPerPool, '128K');
 }
 

@@ -4,7 +4,7 @@ import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { plug, type TestDisk, tracesOn } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
-import { layoutOf, watchingPgs } from '../src/movement.ts';
+import { layoutOf, trimPgLogs, watchingPgs } from '../src/movement.ts';
 import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import {
   amend,
@@ -28,6 +28,7 @@ const begin = async (...args: string[]): Promise<string> =>
 
 beforeAll(async () => {
   client = await bothPoolsOnPlainOsds();
+  await trimPgLogs('data', 'coded', '.mgr');
   first = await plug('n1');
   await joinSide({ nodes: [{ name: 'n1', devices: [{ name: first.link }] }] });
   await untilReady(side, 1);

@@ -25,5 +25,5 @@ export {
   untilPhase,
   untilReady,
 } from './world.ts';
-export { layoutOf, watchingPgs, writeObjects } from './movement.ts';
+export { layoutOf, trimPgLogs, watchingPgs, writeObjects } from './movement.ts';
 export { joinSide, onSide, side, sideNode, sideOsds } from './side-cluster.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { ceph, untilClean } from './world.ts';
+import { ceph, cephCli, untilClean } from './world.ts';
 
 /** Writes objects that no Client checks, only so that there is data to move. */
 export async function writeObjects(pool: string, count: number, size: string): Promise<void> {
@@ -39,4 +39,15 @@ export async function watchingPgs(work: () => Promise<unknown>): Promise<{ movin
   };
   await Promise.all([work().finally(() => done.abort()), watch()]);
   return most;
+}
+
+/**
+ * Has the logs of these pools' PGs trimmed, as those of any cluster in use are. Ceph fills a new OSD from a log that is
+ * still complete, and not by backfill, and then counts the objects that it has yet to send as degraded.
+ */
+export async function trimPgLogs(...pools: string[]): Promise<void> {
+  const settings = { osd_min_pg_log_entries: 1, osd_max_pg_log_entries: 2, osd_pg_log_trim_min: 1 };
+  for (const [name, value] of Object.entries(settings)) await cephCli('config', 'set', 'osd', name, String(value));
+  for (const { pool_name: pool, pg_num: pgs } of (await ceph.osdMap()).pools.filter((one) => pools.includes(one.pool_name)))
+    await run(['rados', '-p', pool, 'bench', '600', 'write', '-b', '8K', '--run-name', 'aging', '--max-objects', String(8 * pgs)]);
 }

@@ -1,6 +1,6 @@
 import { osdsOf } from '../models/cluster.ts';
 import { newDisk } from '../models/disks.ts';
-import { type Operation, sleep, type Stage } from '../stage.ts';
+import { namespace, type Operation, sleep, type Stage } from '../stage.ts';
 import { insist, isOffered, remove, replace, type Request, untilBack, type Workflow } from './person.ts';
 
 // These workflows control how data moves, or work on an OSD that stays.
@@ -48,7 +48,13 @@ async function copy(stage: Stage, options: Partial<Request>): Promise<void> {
   const hasGivenUp = (): boolean =>
     hasSuccessor() && stage.operations.keys().some((name) => name.startsWith('copy') && stage.hasEnded(name));
   const request: Request = { action: 'CopyAndRemove', target, with: { node: 'n2', device: 'spare' }, ...options };
-  await insist(stage, 'copy', request, () => !ceph.withUuid(uuid) || hasGivenUp());
+  // A disk that was blank when its node's records were lost is retired, and the operation says to let it go.
+  const letSpareGo = async (): Promise<void> => {
+    for (; !hasSuccessor(); await sleep(5000))
+      if (JSON.stringify(stage.world.kube.find('osdnodes', namespace, 'main.n2') ?? {}).includes('"forgotten"'))
+        stage.change('osdnodes', 'main.n2', { spec: { reuse: ['serial:spare'] } });
+  };
+  await Promise.all([insist(stage, 'copy', request, () => !ceph.withUuid(uuid) || hasGivenUp()), letSpareGo()]);
   // After a cancel the new disk is an OSD like any other, and the old one is removed in the usual way.
   await stage.until('the copy', () => running(stage, 'CopyAndRemove').length === 0);
   await stage.until('the new OSD', () =>
