@@ -2239,6 +2239,9 @@ spec:
                       weight:
                         description: The CRUSH weight that it is to get.
                         type: number
+                      weightBefore:
+                        description: "For Fill: the CRUSH weight that it had."
+                        type: number
                       upFrom:
                         description: The epoch of its last boot before the operation, if it was up.
                         type: integer
@@ -2283,6 +2286,9 @@ spec:
                           weight:
                             description: The CRUSH weight that it is to get.
                             type: number
+                          weightBefore:
+                            description: "For Fill: the CRUSH weight that it had."
+                            type: number
                           upFrom:
                             description: The epoch of its last boot before the operation, if it was up.
                             type: integer
@@ -2295,11 +2301,6 @@ spec:
                       enum:
                         - Copied
                         - Drained
-                    redirected:
-                      description: The PGs that it has given a pg-upmap-items entry, so that they stay where they are.
-                      type: array
-                      items:
-                        type: string
                     fill:
                       description: The Fill operation that uses the rest of larger disks.
                       type: string
@@ -2512,8 +2513,16 @@ spec:
                   type: array
                   items:
                     type: string
+                redirected:
+                  description: The PGs that it has given a pg-upmap-items entry, so that they stay where they are.
+                  type: array
+                  items:
+                    type: string
+                choosesPgs:
+                  description: "For Fill: it chooses the PGs of the new OSDs, because CRUSH would also move data between the old ones."
+                  type: boolean
                 pinning:
-                  description: Those of the pinned PGs whose entries Ceph has not yet confirmed. They are sent again.
+                  description: Those of the pinned or redirected PGs whose entries Ceph has not yet confirmed. They are sent again.
                   type: array
                   items:
                     type: string

@@ -79,6 +79,12 @@ test.each<[string, Change, string]>([
     { policy: { pace: 2 }, pg: { state: 'active+remapped+backfill_toofull' } },
     'pin 2',
   ],
+  ['if it chooses the PGs, it does so without a limit too', { status: { choosesPgs: true } }, 'pin 3'],
+  [
+    'and stops backfill before the weights would move the others',
+    { status: { phase: 'Weighting', steeredAt: now.toISOString(), holdsBackfill: true } },
+    'holdBackfill',
+  ],
   ['a cancel gives no weight', { spec: { cancel: true } }, 'enter Cancelled'],
   ['and comes too late once that has begun', { spec: { cancel: true }, status: { phase: 'Weighting' } }, 'weigh'],
   ['a target that names no OSD is refused', { spec: { target: { node: 'n1' } } }, 'enter Refused'],

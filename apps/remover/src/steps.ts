@@ -1,7 +1,7 @@
 import { type OsdOperation, type OsdOperationStatus, type TargetOsd, type WipeTask } from '@spirula/api';
 import type { Change } from '@spirula/ceph';
 import { type EnterStep, type RecordStep, stall, wait, type WaitStep } from '@spirula/controller';
-import type { Redirect, UpmapStep } from '@spirula/movement';
+import type { BackfillFlagStep, UpmapStep } from '@spirula/movement';
 import type { AdmittedOperation } from './admission/admitted-operations.ts';
 
 export type Step =
@@ -46,9 +46,8 @@ export type CephStep =
   | { kind: 'weigh' | 'reweight'; weights: { id: number; weight: number }[] }
   | { kind: 'destroy' | 'purge'; id: number; force: boolean }
   | UpmapStep
-  | { kind: 'redirect'; redirects: Redirect[] }
   | { kind: 'dropRedirects'; pgids: string[] }
-  | { kind: 'holdBackfill'; on: boolean }
+  | BackfillFlagStep
   | { kind: 'startBalancer' }
   | { kind: 'removeHost'; host: string };
 

@@ -228,6 +228,7 @@ export const KeptOsd = z.object({
   uuid: z.string(),
   node: z.string().optional(),
   weight: z.number().optional().describe('The CRUSH weight that it is to get.'),
+  weightBefore: z.number().optional().describe('For Fill: the CRUSH weight that it had.'),
   upFrom: z.int().optional().describe('The epoch of its last boot before the operation, if it was up.'),
 });
 export type KeptOsd = z.infer<typeof KeptOsd>;
@@ -257,10 +258,6 @@ export const OsdOperationStatus = z.object({
       disk: DiskRef.optional().describe('The disk that spec.with named when it was first seen.'),
       successors: z.array(KeptOsd).optional().describe('The new OSDs.'),
       outcome: z.enum(['Copied', 'Drained']).optional().describe('Drained means that an old disk died too early.'),
-      redirected: z
-        .array(z.string())
-        .optional()
-        .describe('The PGs that it has given a pg-upmap-items entry, so that they stay where they are.'),
       fill: z.string().optional().describe('The Fill operation that uses the rest of larger disks.'),
     })
     .optional()
@@ -283,10 +280,18 @@ export const OsdOperationStatus = z.object({
   steeredAt: Time.optional().describe('When it began to write those entries.'),
   pinned: z.array(z.string()).optional().describe('The PGs that it has given a pg-upmap entry.'),
   unpinned: z.array(z.string()).optional().describe('The last PGs whose entries it has removed.'),
+  redirected: z
+    .array(z.string())
+    .optional()
+    .describe('The PGs that it has given a pg-upmap-items entry, so that they stay where they are.'),
+  choosesPgs: z
+    .boolean()
+    .optional()
+    .describe('For Fill: it chooses the PGs of the new OSDs, because CRUSH would also move data between the old ones.'),
   pinning: z
     .array(z.string())
     .optional()
-    .describe('Those of the pinned PGs whose entries Ceph has not yet confirmed. They are sent again.'),
+    .describe('Those of the pinned or redirected PGs whose entries Ceph has not yet confirmed. They are sent again.'),
   holdsBackfill: z
     .boolean()
     .optional()

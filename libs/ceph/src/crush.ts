@@ -40,6 +40,21 @@ export class Crush {
       .some(({ steps }) => steps.some(({ item_name }) => classes.some((one) => item_name?.endsWith(`~${one}`))));
   }
 
+  /**
+   * Whether a PG's copy on `from` may go to `to` under any rule that the PG obeys now. That is so if `to` has the same
+   * root and a class that the rule takes, and lies no closer to any of the PG's other OSDs than it does to `from`.
+   */
+  mayExchange(pool: Pool, osds: number[], from: number, to: number): boolean {
+    const buckets = this.#above(to);
+    const closeness = (osd: number): number => this.#above(osd).filter((bucket) => buckets.includes(bucket)).length;
+    const classes = [this.classOf(from), this.classOf(to)];
+    return (
+      closeness(from) > 0 &&
+      osds.every((osd) => closeness(osd) <= closeness(from)) &&
+      (classes[0] === classes[1] || !this.selectsClass([pool], ...classes))
+    );
+  }
+
   /** Returns an OSD's CRUSH location, in the form that ceph-osd must be given so that the OSD stays there. */
   locationOf(osd: number): string {
     return this.#above(osd)

@@ -1,3 +1,4 @@
+import type { OsdOperationStatus } from '@spirula/api';
 import { placed, type Pool } from '@spirula/ceph';
 
 /** A pg-upmap-items entry, which exchanges single OSDs of a PG. It is the kind that Ceph's balancer makes and removes. */
@@ -28,3 +29,7 @@ export function pairsFor(raw: number[], wanted: number[], pool: Pool): Redirect[
     }
   return pairs;
 }
+
+/** Returns the PGs that an operation has redirected. Ceph drops an entry that breaks a rule, so none is tried twice. */
+export const redirectedBy = ({ redirected, pinning }: OsdOperationStatus): Set<string> =>
+  new Set(redirected).difference(new Set(pinning));

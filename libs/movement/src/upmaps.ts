@@ -2,6 +2,7 @@ import { OsdOperation, type OsdOperationStatus } from '@spirula/api';
 import { arrivals, type Ceph, isWhole, type OsdMap, type Pg, poolsOf } from '@spirula/ceph';
 import { record, type RecordStep } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
+import type { Redirect } from './redirects.ts';
 
 /** A pg-upmap entry, which names all the OSDs of a PG. A PG that has one is "pinned". */
 export interface PgUpmap {
@@ -9,7 +10,10 @@ export interface PgUpmap {
   osds: number[];
 }
 
-export type UpmapStep = { kind: 'setPgUpmaps'; pgUpmaps: PgUpmap[] } | { kind: 'removePgUpmaps'; pgids: string[] };
+export type UpmapStep =
+  | { kind: 'setPgUpmaps'; pgUpmaps: PgUpmap[] }
+  | { kind: 'removePgUpmaps'; pgids: string[] }
+  | { kind: 'redirect'; redirects: Redirect[] };
 
 /** The monitors commit about once a second, so a longer step would keep a cancel or a pause waiting. */
 export const upmapsPerStep = 32;
@@ -74,18 +78,24 @@ export async function sendUpmaps(kube: Kube, ceph: Ceph, operation: OsdOperation
     });
     return;
   }
-  // The PGs are recorded first, so that no pg-upmap entry is ever left without an owner.
-  const pinning = step.pgUpmaps.map(({ pgid }) => pgid);
-  const pinned = [...(operation.status.pinned ?? []).filter((pgid) => !pinning.includes(pgid)), ...pinning];
-  const recorded = await kube.setStatus(OsdOperation, operation, { pinned, pinning });
-  await forAll(step.pgUpmaps, ({ pgid, osds }) => ceph.setPgUpmap(pgid, osds));
+  // The PGs are recorded first, so that no entry is ever left without an owner.
+  const field = step.kind === 'redirect' ? 'redirected' : 'pinned';
+  const pinning = (step.kind === 'redirect' ? step.redirects : step.pgUpmaps).map(({ pgid }) => pgid);
+  const all = [...(operation.status[field] ?? []).filter((pgid) => !pinning.includes(pgid)), ...pinning];
+  const recorded = await kube.setStatus(OsdOperation, operation, { [field]: all, pinning });
+  if (step.kind === 'redirect') await forAll(step.redirects, ({ pgid, pairs }) => ceph.setRedirects(pgid, pairs));
+  else await forAll(step.pgUpmaps, ({ pgid, osds }) => ceph.setPgUpmap(pgid, osds));
   await kube.setStatus(OsdOperation, recorded, { pinning: undefined });
 }
 
 /** Removes the entries of a step that was sent late, unless the operation, as it is by now, still records them. */
-export function removeLateUpmaps(ceph: Ceph, pgUpmaps: PgUpmap[], status?: OsdOperationStatus): Promise<void> {
-  return forAll(
-    pgUpmaps.filter(({ pgid }) => !status?.pinned?.includes(pgid)),
-    ({ pgid }) => ceph.removePgUpmap(pgid),
-  );
+export async function removeLateUpmaps(ceph: Ceph, step: UpmapStep, status?: OsdOperationStatus): Promise<void> {
+  if (step.kind === 'setPgUpmaps') {
+    const unrecorded = step.pgUpmaps.filter(({ pgid }) => !status?.pinned?.includes(pgid));
+    await forAll(unrecorded, ({ pgid }) => ceph.removePgUpmap(pgid));
+  }
+  if (step.kind === 'redirect') {
+    const unrecorded = step.redirects.filter(({ pgid }) => !status?.redirected?.includes(pgid));
+    await forAll(unrecorded, ({ pgid }) => ceph.setRedirects(pgid, []));
+  }
 }

@@ -1,7 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal, OsdOperation } from '@spirula/api';
-import { poolsOf, shareOf } from '@spirula/ceph';
-import { ceph, cephCli, joinSide, kube, layoutOf, must, namespace, onSide, plug, side, sideNode, sideOsds, trimPgLogs, untilPhase, untilReady, watchingPgs, writeObjects } from '@spirula/e2e';
+import { arrivals, placed, poolsOf, shareOf } from '@spirula/ceph';
+import {
+  ceph,
+  cephCli,
+  joinSide,
+  kube,
+  layoutOf,
+  must,
+  namespace,
+  onSide,
+  plug,
+  side,
+  sideNode,
+  sideOsds,
+  trimPgLogs,
+  untilPhase,
+  untilReady,
+  watchingPgs,
+  writeObjects,
+} from '@spirula/e2e';
 import { addPlainOsd, step, until } from '@spirula/lab';
 import { z } from 'zod';
 
@@ -54,9 +72,27 @@ async function heldBy(...ids: number[]): Promise<number> {
 
 const Counters = z.object({ osd: z.object({ recovery_bytes: z.number() }) });
 
+/** Adds up the bytes of the shards that reach another OSD of an erasure-coded pool, until `signal` says to stop. */
+async function shardBytes(signal: AbortSignal): Promise<number> {
+  const poolOf = poolsOf(await ceph.osdMap());
+  const holders = new Map<string, number[]>();
+  let bytes = 0;
+  for (let isLast = false; !isLast; await sleep(500)) {
+    isLast = signal.aborted;
+    for (const pg of (await ceph.pgs()).pg_stats) {
+      const pool = must(poolOf(pg.pgid), 'pool');
+      if (!pool.dataShards || placed(pg.acting).length < pool.size) continue;
+      bytes += arrivals(holders.get(pg.pgid) ?? pg.acting, pg.acting, pool).length * shareOf(pg, pool);
+      holders.set(pg.pgid, pg.acting);
+    }
+  }
+  return bytes;
+}
+
 /**
- * Returns the bytes that backfill and recovery carry during `work`, by the OSDs' own counters. An OSD takes its counter
- * with it when it stops, so that of `leaving` is read every second.
+ * Returns the bytes that backfill and recovery write during `work`. Those of replicated pools come from the OSDs' own
+ * counter, which leaves out erasure-coded pools. An OSD takes its counter with it when it stops, so that of `leaving`
+ * is read every second.
  */
 async function bytesMoved(work: () => Promise<unknown>, leaving?: number): Promise<number> {
   const counters = new Map<string, number>();
@@ -75,8 +111,13 @@ async function bytesMoved(work: () => Promise<unknown>, leaving?: number): Promi
     for (; old && (await ceph.osdMap()).osds.some(({ uuid, up }) => uuid === old.uuid && up); await sleep(1000))
       await read(old).catch(() => {});
   };
-  await Promise.all([work(), follow()]);
-  return (await total()) - before;
+  const over = new AbortController();
+  const replicaBytes = async (): Promise<number> => {
+    await Promise.all([work(), follow()]);
+    return (await total()) - before;
+  };
+  const [replicas, shards] = await Promise.all([replicaBytes().finally(() => over.abort()), shardBytes(over.signal)]);
+  return replicas + shards;
 }
 
 const ratio = (bytes: number, held: number): number => Number((bytes / held).toFixed(3));
@@ -109,7 +150,11 @@ export async function measure(): Promise<Record<string, number>> {
       });
     });
     const added = (await sideOsds()).map(({ id }) => id).filter((id) => !known.includes(id));
-    return { bytes, held: await heldBy(...added) };
+    return {
+      bytes,
+      held: await heldBy(...added),
+      share: (await heldBy(...added)) / added.length / ((await heldBy(...known)) / known.length),
+    };
   });
 
   const copiedBytes = await heldBy(copied);
@@ -127,6 +172,7 @@ export async function measure(): Promise<Record<string, number>> {
     bytesRatio: ratio(copy, copiedBytes),
     rookWayRatio: ratio(rookWay, drainedBytes),
     growthRatio: ratio(growth.bytes, growth.held),
+    growthShare: Number(growth.share.toFixed(3)),
     degradedObjects,
     pgs: (await layoutOf()).size,
     heldBytes: copiedBytes,

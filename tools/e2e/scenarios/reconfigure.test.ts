@@ -8,7 +8,7 @@ import { plug, shell, type TestDisk } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { layoutOf } from '../src/movement.ts';
 import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
-import { ceph, kubectl, metadataOf, removePools, untilReady, weightOf } from '../src/world.ts';
+import { ceph, cephCli, kubectl, metadataOf, removePools, untilReady, weightOf } from '../src/world.ts';
 
 const GiB = 2 ** 30;
 let client: Client;
@@ -33,6 +33,8 @@ async function expectMendedInPlace(): Promise<void> {
 }
 
 beforeAll(async () => {
+  // The balancer would move PGs of its own accord, which could not be told from backfill that a change had caused.
+  await cephCli('balancer', 'off');
   client = await bothPoolsOnPlainOsds();
   const small = { sizeGiB: 5 };
   disks = {
@@ -46,6 +48,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await removePools('data', 'coded');
   await removeSide();
+  await cephCli('balancer', 'on');
 });
 
 test('a raw and an encrypted OSD gain a database device and another class, with no backfill', async () => {

@@ -48,6 +48,21 @@ export async function watchingPgs(work: () => Promise<unknown>): Promise<{ movin
 export async function trimPgLogs(...pools: string[]): Promise<void> {
   const settings = { osd_min_pg_log_entries: 1, osd_max_pg_log_entries: 2, osd_pg_log_trim_min: 1 };
   for (const [name, value] of Object.entries(settings)) await cephCli('config', 'set', 'osd', name, String(value));
-  for (const { pool_name: pool, pg_num: pgs } of (await ceph.osdMap()).pools.filter((one) => pools.includes(one.pool_name)))
-    await run(['rados', '-p', pool, 'bench', '600', 'write', '-b', '8K', '--run-name', 'aging', '--max-objects', String(8 * pgs)]);
+  for (const { pool_name: pool, pg_num: pgs } of (await ceph.osdMap()).pools.filter((one) =>
+    pools.includes(one.pool_name),
+  ))
+    await run([
+      'rados',
+      '-p',
+      pool,
+      'bench',
+      '600',
+      'write',
+      '-b',
+      '8K',
+      '--run-name',
+      'aging',
+      '--max-objects',
+      String(8 * pgs),
+    ]);
 }

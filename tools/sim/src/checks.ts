@@ -123,7 +123,7 @@ export class Referee {
 /** What is there only while work is under way. */
 export function leftovers({ world: { kube, ceph, hardware }, operations }: Stage): string[] {
   const copied = [...operations.values()].flatMap(({ status }) =>
-    status?.phase?.startsWith('Cancel') ? [] : (status?.copy?.redirected ?? []),
+    status?.phase?.startsWith('Cancel') ? [] : (status?.redirected ?? []),
   );
   const { flags, pins, redirects, balancer, keys, hosts, blocklist } = ceph.state;
   const osds = osdsOf(ceph.state);

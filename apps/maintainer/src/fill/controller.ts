@@ -10,7 +10,7 @@ import {
 import { type Ceph, placementAfter } from '@spirula/ceph';
 import { afterLateAct, isLate, reconciler } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { forAll, removeLateUpmaps, sendUpmaps } from '@spirula/movement';
+import { backfillFlag, forAll, removeLateUpmaps, sendUpmaps } from '@spirula/movement';
 import { type Scope, type ScopeContext, viewCeph } from '@spirula/osd-workloads';
 import { readSettings } from '@spirula/storage-spec';
 import { deciders } from '../deciders.ts';
@@ -96,9 +96,15 @@ export const reconcileFill = reconciler<{
       ]);
       return undefined;
     }
+    if (step.kind === 'holdBackfill') {
+      await ceph.setFlag(backfillFlag, step.on).finally(async () => {
+        if (step.on && isLate(now) && !(await afterLateAct(context.kube, operation))?.status.holdsBackfill)
+          await ceph.setFlag(backfillFlag, false);
+      });
+      return undefined;
+    }
     await sendUpmaps(context.kube, ceph, operation, step).finally(async () => {
-      if (step.kind === 'setPgUpmaps' && isLate(now))
-        await removeLateUpmaps(ceph, step.pgUpmaps, (await afterLateAct(context.kube, operation))?.status);
+      if (isLate(now)) await removeLateUpmaps(ceph, step, (await afterLateAct(context.kube, operation))?.status);
     });
     return undefined;
   },

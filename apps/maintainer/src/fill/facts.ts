@@ -1,6 +1,6 @@
 import type { OsdCluster, OsdOperation } from '@spirula/api';
 import type { Change, Crush, OsdMap, PgDump, Placement, Usage } from '@spirula/ceph';
-import type { UpmapStep } from '@spirula/movement';
+import type { BackfillFlagStep, UpmapStep } from '@spirula/movement';
 import type { Settings } from '@spirula/storage-spec';
 import type { StatusStep } from '../operation.ts';
 import type { Claims } from '../unfilled.ts';
@@ -14,12 +14,18 @@ export interface FillFacts extends Claims {
   settings: Pick<Settings, 'policy' | 'errors'>;
   /** The nodes and device sets in which further OSDs are being made. They are looked for only before the fill begins. */
   preparing: string[];
-  /** Where the PGs belong now, and where they will once the OSDs have their weights. It is absent until asked for. */
+  /** Where the PGs belong now, and where they would after the change that was asked about. It is absent until then. */
   placements?: { now: Placement; goal: Placement };
 }
 
 export type FillStep =
   | StatusStep
   | UpmapStep
+  | BackfillFlagStep
   | { kind: 'ask'; after: Change }
   | { kind: 'weigh'; crushWeights: { id: number; weight: number }[]; reweights: number[] };
+
+export type Reached = FillFacts & Required<Pick<FillFacts, 'ceph' | 'cluster'>>;
+export type Statistics = Required<Reached['ceph']>['statistics'];
+
+export const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);

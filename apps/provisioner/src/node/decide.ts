@@ -64,7 +64,7 @@ export function decideNode(facts: NodeFacts): NodeStep {
   const history = historyOf({ ...node.status, ...osdRecords }, now.getTime(), node.spec.node);
   const barred = new Map(history.barred);
   const devices = new Inventory(inventory ?? []);
-  const hasSpare = devices.devices.some((device) => !devices.obstacle(device));
+  const hasSpare = devices.devices.some((device) => history.reclaimable.has(device.id) || !devices.obstacle(device));
   if (hasSpare && !facts.copies) return { kind: 'ask', for: 'copies' };
   const successors = new Map(
     (facts.copies ?? []).flatMap(({ spec, status }) => {

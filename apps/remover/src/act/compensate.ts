@@ -2,8 +2,7 @@ import { isFinal, type OsdOperation } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import { afterLateAct } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { forAll, removeLateUpmaps } from '@spirula/movement';
-import { backfillFlag } from '../cluster-flags.ts';
+import { backfillFlag, removeLateUpmaps } from '@spirula/movement';
 import { type CephFacts, idsOf } from '../facts.ts';
 import type { CephStep } from '../steps.ts';
 
@@ -20,11 +19,7 @@ export async function compensate(
 ): Promise<void> {
   const status = (await afterLateAct(kube, operation))?.status;
   const isOver = !status || isFinal(status.phase);
-  if (step.kind === 'setPgUpmaps') await removeLateUpmaps(ceph, step.pgUpmaps, status);
-  if (step.kind === 'redirect') {
-    const unrecorded = step.redirects.filter(({ pgid }) => !status?.copy?.redirected?.includes(pgid));
-    await forAll(unrecorded, ({ pgid }) => ceph.setRedirects(pgid, []));
-  }
+  if (step.kind === 'setPgUpmaps' || step.kind === 'redirect') await removeLateUpmaps(ceph, step, status);
   if (step.kind === 'holdBackfill' && step.on && !status?.holdsBackfill) await ceph.setFlag(backfillFlag, false);
   if (!isOver) return;
 

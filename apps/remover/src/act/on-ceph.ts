@@ -3,8 +3,7 @@ import type { Outcome } from '@spirula/bus';
 import { isRefusal } from '@spirula/ceph';
 import { enter, enterPhase, isLate, setReconcileStatus } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { forAll, sendUpmaps } from '@spirula/movement';
-import { backfillFlag } from '../cluster-flags.ts';
+import { backfillFlag, forAll, sendUpmaps } from '@spirula/movement';
 import { known, type Observation } from '../observe/observe.ts';
 import { type CephStep } from '../steps.ts';
 import { compensate } from './compensate.ts';
@@ -35,18 +34,9 @@ async function send(kube: Kube, observation: Observation, step: CephStep): Promi
       break;
     case 'setPgUpmaps':
     case 'removePgUpmaps':
+    case 'redirect':
       await sendUpmaps(kube, ceph, operation, step);
       break;
-    case 'redirect': {
-      // The PGs are recorded first, so that a cancel finds every entry.
-      const { copy } = operation.status;
-      const pinning = step.redirects.map(({ pgid }) => pgid);
-      const redirected = [...new Set([...(copy?.redirected ?? []), ...pinning])];
-      const recorded = await kube.setStatus(OsdOperation, operation, { copy: { ...copy, redirected }, pinning });
-      await forAll(step.redirects, ({ pgid, pairs }) => ceph.setRedirects(pgid, pairs));
-      await kube.setStatus(OsdOperation, recorded, { pinning: undefined });
-      break;
-    }
     case 'dropRedirects':
       await forAll(step.pgids, (pgid) => ceph.setRedirects(pgid, []));
       break;

@@ -65,8 +65,8 @@ export function restore({ operation, members, ceph, now }: Held): Step {
 }
 
 /** Removes the pg-upmap-items entries of a copy, so that CRUSH places those PGs again. */
-function dropRedirects({ status: { copy } }: OsdOperation, { map }: CephFacts): Step | undefined {
-  const pgids = copy?.redirected?.filter((pgid) => map.redirects.has(pgid)).slice(0, upmapsPerStep) ?? [];
+function dropRedirects({ status: { redirected } }: OsdOperation, { map }: CephFacts): Step | undefined {
+  const pgids = redirected?.filter((pgid) => map.redirects.has(pgid)).slice(0, upmapsPerStep) ?? [];
   if (pgids.length > 0) return { kind: 'dropRedirects', pgids };
-  return copy?.redirected && record({ copy: { ...copy, redirected: undefined }, pinning: undefined });
+  return redirected && record({ redirected: undefined, pinning: undefined });
 }

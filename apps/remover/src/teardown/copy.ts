@@ -10,6 +10,7 @@ import {
   type PgUpmap,
   pinsOf,
   type Redirect,
+  redirectedBy,
   upmapsPerStep,
   weightForSize,
 } from '@spirula/movement';
@@ -122,7 +123,7 @@ function takeOver(held: Held, successors: KeptOsd[]): Step {
   const redirects = redirectsFor(held, placements).slice(0, upmapsPerStep);
   if (redirects.length > 0) return { kind: 'redirect', redirects };
   const bytes = formatBytes(operation.status.forecast?.bytes ?? 0);
-  const message = `The data (${bytes}) has gone to ${osdNames(idsOf(successors))}. ${plural(copy.redirected?.length ?? 0, 'PG')} stay in place by pg-upmap-items entries, which Ceph's balancer may change.`;
+  const message = `The data (${bytes}) has gone to ${osdNames(idsOf(successors))}. ${plural(operation.status.redirected?.length ?? 0, 'PG')} stay in place by pg-upmap-items entries, which Ceph's balancer may change.`;
   return (
     dropPgUpmaps(operation, ceph.map) ??
     enter('Draining', message, { copy: { ...copy, outcome: 'Copied' }, steering: undefined })
@@ -137,8 +138,7 @@ function redirectsFor(
   const { map, pgs } = ceph;
   const [poolOf, differs] = [poolsOf(map), comparerFor(map)];
   const pins = new Map(pinsOf(status, map).map(({ pgid, osds }) => [pgid, osds]));
-  // Ceph drops an entry that breaks a rule, so each PG is tried only once.
-  const tried = new Set(status.copy?.redirected).difference(new Set(status.pinning));
+  const tried = redirectedBy(status);
   return (pgs?.pg_stats ?? []).flatMap(({ pgid, state, acting }) => {
     const [pool, is, was] = [poolOf(pgid), now.get(pgid), before.get(pgid)];
     if (!pool || !is || !was || tried.has(pgid)) return [];

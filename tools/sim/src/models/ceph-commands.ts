@@ -60,6 +60,7 @@ export class CephCommands {
           osds: state.osds.map((osd) => osd && [osd.up, osd.in, osd.weight, osd.host, osd.rack, osd.reweight]),
           pins: [...state.pins],
           redirects: [...state.redirects],
+          shuffles: state.shuffles,
           domain: state.domain,
           pgs: state.pgs.length,
         });
@@ -180,6 +181,7 @@ export async function placementAfter(
       | null
     )[];
     redirects: [string, [number, number][]][];
+    shuffles?: boolean;
     pins: [string, number[]][];
     pgs: number;
   };
@@ -196,6 +198,6 @@ export async function placementAfter(
       rack: rack ?? undefined,
     };
   });
-  const after = { osds, domain: map.domain, pins: new Map(map.pins), redirects: new Map(map.redirects) };
+  const after = { ...map, osds, pins: new Map(map.pins), redirects: new Map(map.redirects) };
   return new Map(Array.from({ length: map.pgs }, (_, index) => [pgId(index), place(after, index)]));
 }

@@ -51,6 +51,8 @@ export interface Cluster {
   pins: Map<string, number[]>;
   /** The pg-upmap-items entries. */
   redirects: Map<string, [from: number, to: number][]>;
+  /** The host and its OSD are drawn separately, as in CRUSH, so that a new disk brings PGs to its neighbours too. */
+  shuffles?: boolean;
   flags: Set<string>;
   blocklist: Map<string, number>;
   keys: Set<string>;
@@ -74,7 +76,13 @@ export type Placed = Pick<Osd, 'id' | 'up' | 'in' | 'weight' | 'reweight' | 'hos
 
 /** Like CRUSH, it moves only the PGs of an OSD that goes. `raw` has those that are down too. */
 export function place(
-  { osds, pins, redirects, domain }: Pick<Cluster, 'pins' | 'redirects' | 'domain'> & { osds: (Placed | undefined)[] },
+  {
+    osds,
+    pins,
+    redirects,
+    domain,
+    shuffles,
+  }: Pick<Cluster, 'pins' | 'redirects' | 'domain' | 'shuffles'> & { osds: (Placed | undefined)[] },
   index: number,
 ): { raw: number[]; up: number[] } {
   const isUsable = (osd?: Placed): osd is Placed => osd?.host !== undefined && osd.in && osd.weight > 0;
@@ -86,7 +94,9 @@ export function place(
     // An OSD with next to no weight wins no draw, but upmaps can name it.
     if (!isUsable(osd) || osd.weight * (osd.reweight ?? 1) < 0.001) continue;
     const length = straw(index, osd.id);
-    if (length > (best.get(osd[domain])?.length ?? -1)) best.set(osd[domain], { id: osd.id, length });
+    const rival = best.get(osd[domain]);
+    const wins = !rival || (shuffles ? straw(~index, osd.id) > straw(~index, rival.id) : length > rival.length);
+    best.set(osd[domain], { id: wins ? osd.id : rival.id, length: Math.max(length, rival?.length ?? 0) });
   }
   const raw = [...best.values()]
     .sort((a, b) => b.length - a.length)

@@ -65,9 +65,24 @@ async function copy(stage: Stage, options: Partial<Request>): Promise<void> {
   await insist(stage, 'remove', { action: 'Remove', target }, isGone);
 }
 
+/** Gives two hosts more disks. CRUSH would shuffle PGs among the old ones, so the fill must choose the PGs itself. */
+async function addDisks(stage: Stage, policy: object): Promise<void> {
+  const { ceph, hardware } = stage.world;
+  ceph.state.shuffles = true;
+  await stage.editCluster({ policy: { fillDelaySeconds: 5, ...policy } });
+  for (const machine of [hardware.machine('n3'), hardware.machine('n4')]) {
+    machine.disks.push(newDisk(`${machine.name}-more`, 'sdb'));
+    hardware.changed(machine);
+  }
+  await stage.until('the new OSDs', () => osdsOf(ceph.state).filter(({ up }) => up).length === 6);
+  await untilFilled(stage);
+}
+
 export const maintenance: Record<string, Workflow> = {
   'copy to a spare disk': { site: 'three', run: (stage) => copy(stage, {}) },
   'copy slowly': { site: 'four', run: (stage) => copy(stage, { pace: 2 }) },
+  'add disks to hosts': { site: 'four', run: (stage) => addDisks(stage, {}) },
+  'add disks to hosts slowly': { site: 'four', run: (stage) => addDisks(stage, { pace: 2 }) },
   'grow slowly': {
     site: 'four',
     async run(stage) {

@@ -1,0 +1,120 @@
+import { arrivals, type Crush, lookUp, type OsdMap, placed, type Placement, type Pool, poolsOf } from '@spirula/ceph';
+import { comparerFor, type PgUpmap } from './upmaps.ts';
+
+// When a disk is added to a host, CRUSH sends the host more PGs, spreads those over all of its disks, and also moves
+// PGs from its old disks to the new one. That writes up to twice what the new disk ends up with. This file chooses PGs
+// so that the new OSDs get the same number, straight from the OSDs that have the most, and nothing else moves.
+
+export interface Growth {
+  map: OsdMap;
+  crush: Crush;
+  newOsds: number[];
+  /** Where the PGs belong now, and where they would once the new OSDs had their weights. */
+  now: Placement;
+  goal: Placement;
+  /** The PGs whose pg-upmap entries belong to the operation that is asking. Any other pinned PG is left alone. */
+  pinned: Set<string>;
+}
+
+/** Every PG that is kept from CRUSH's choice costs an upmap entry, which a smaller saving than this is not worth. */
+const leastSaving = 0.05;
+
+/** Whether CRUSH would send a notable part of the moving copies to OSDs that are not new. */
+export function wouldShuffle({ map, newOsds, now, goal }: Growth): boolean {
+  const poolOf = poolsOf(map);
+  const receivers = [...goal].flatMap(([pgid, { up }]) => {
+    const pool = poolOf(pgid);
+    return pool ? arrivals(now.get(pgid)?.up ?? up, up, pool) : [];
+  });
+  return receivers.filter((osd) => !newOsds.includes(osd)).length > leastSaving * receivers.length;
+}
+
+/** Returns up to `most` of the PGs that the new OSDs are still to get, each with all the OSDs that it then has. */
+export function takeShares(growth: Growth, most = Infinity, isBusy = (_: string): boolean => false): PgUpmap[] {
+  const { map, now, pinned } = growth;
+  const poolOf = poolsOf(map);
+  const free = now.keys().filter((pgid) => pinned.has(pgid) || !map.pgUpmaps.has(pgid));
+  const taken = new Map<string, number[]>();
+  for (const [pool, pgids] of Map.groupBy(free, poolOf))
+    for (const { pgid, osds } of pool ? movesIn(pool, pgids, growth, isBusy) : []) {
+      if (taken.size >= most && !taken.has(pgid)) break;
+      taken.set(pgid, osds);
+    }
+  return [...taken].map(([pgid, osds]) => ({ pgid, osds }));
+}
+
+/** Yields one move after another, each of a single copy, until the new OSDs have as many PGs as CRUSH would give them. */
+function* movesIn(pool: Pool, pgids: string[], growth: Growth, isBusy: (pgid: string) => boolean): Generator<PgUpmap> {
+  const { map, crush, newOsds, now, goal, pinned } = growth;
+  const differs = comparerFor(map);
+  const pgs = pgids.map((pgid) => ({ pgid, osds: now.get(pgid)?.up ?? [], raw: goal.get(pgid)?.raw ?? [] }));
+  const copies = pgs.flatMap((pg) => placed(pg.osds).map((id) => ({ id, pg })));
+  const held = Map.groupBy(copies, ({ id }) => id);
+  const due = Map.groupBy(
+    pgs.flatMap(({ raw }) => raw),
+    (id) => id,
+  );
+  // Only PGs that CRUSH would move are chosen, since those need an upmap entry in any case.
+  const mayMove = ({ pgid, osds }: PgUpmap): boolean =>
+    placed(osds).length === pool.size && !isBusy(pgid) && (pinned.has(pgid) || differs(pgid, osds, goal.get(pgid)?.up));
+  const givers = [...held]
+    .filter(([id]) => !newOsds.includes(id))
+    .map(([id, own]) => ({
+      id,
+      count: own.length,
+      weight: (crush.weightOf(id) ?? 0) * (lookUp(map).byId.get(id)?.reweight ?? 1),
+      pgs: own.map(({ pg }) => pg).filter(mayMove),
+    }))
+    .filter((giver) => giver.pgs.length > 0);
+  const takers = newOsds.map((id) => ({
+    id,
+    lacks: (due.get(id)?.length ?? 0) - (held.get(id)?.length ?? 0),
+    givers: new Set(givers),
+  }));
+
+  for (;;) {
+    const taker = greatest(takers, ({ lacks }) => lacks);
+    if (!taker || taker.lacks <= 0) return;
+    const giver = greatest(taker.givers, ({ count, weight }) => count / weight);
+    if (!giver) {
+      taker.lacks = 0;
+      continue;
+    }
+    const moved = ({ osds }: PgUpmap): number[] => osds.map((id) => (id === giver.id ? taker.id : id));
+    const offered = giver.pgs.filter(({ osds }) => osds.includes(giver.id) && !osds.includes(taker.id));
+    // A move that CRUSH would make too needs no upmap entry afterwards.
+    const pg =
+      offered.find((one) => one.raw.length === pool.size && !differs(one.pgid, moved(one), one.raw)) ??
+      offered.find(({ osds }) => crush.mayExchange(pool, osds, giver.id, taker.id));
+    if (!pg) {
+      taker.givers.delete(giver);
+      continue;
+    }
+    pg.osds = moved(pg);
+    giver.count--;
+    taker.lacks--;
+    yield { pgid: pg.pgid, osds: pg.osds };
+  }
+}
+
+function greatest<T>(items: Iterable<T>, measure: (item: T) => number): T | undefined {
+  let best: T | undefined;
+  for (const item of items) if (best === undefined || measure(item) > measure(best)) best = item;
+  return best;
+}
+
+/** Returns the PGs that have every copy and no pg-upmap entry, each with its present OSDs. */
+export function unpinnedPgs({ map, now }: Growth): PgUpmap[] {
+  const poolOf = poolsOf(map);
+  return [...now]
+    .map(([pgid, { up }]) => ({ pgid, osds: up }))
+    .filter(({ pgid, osds }) => placed(osds).length === poolOf(pgid)?.size && !map.pgUpmaps.has(pgid));
+}
+
+/** Returns where the PGs will be once the new OSDs have taken their shares. */
+export function placementWithShares(growth: Growth): Placement {
+  const after = new Map(growth.goal);
+  for (const { pgid, osds } of [...unpinnedPgs(growth), ...takeShares(growth)])
+    after.set(pgid, { raw: osds, up: osds });
+  return after;
+}
