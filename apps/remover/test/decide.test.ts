@@ -6,17 +6,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
 import { ifSameCluster } from '../src/observe/observe.ts';
-import {
-  type Change,
-  destroyed,
-  disk,
-  factsFor,
-  forecastResult,
-  type Row,
-  running,
-  stepFor,
-  targetOsd,
-} from './helpers.ts';
+import { type Change, destroyed, disk, factsFor, type Row, running, stepFor, targetOsd } from './helpers.ts';
 
 const ago = (seconds: number): string => new Date(now.getTime() - seconds * 1000).toISOString();
 const draining = { ...running, status: { phase: 'Draining' } } as const;

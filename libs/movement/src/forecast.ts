@@ -140,7 +140,7 @@ function judge(
   overfull: Forecast['fullest'],
 ): Pick<Forecast, 'verdict' | 'message'> {
   const { osds, removal, acceptDegraded, map, pgs, others } = facts;
-  const { unmetPools, fullest } = figures;
+  const { unmetPools } = figures;
   const without = `Without ${osdNames(osds)}${others.names.length > 0 ? `, and counting ${someOf(others.names)}` : ''}`;
   const option = 'To go ahead with fewer copies, pass --accept-degraded (spec.acceptDegraded).';
   const short = someOf(

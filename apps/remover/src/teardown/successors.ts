@@ -8,6 +8,7 @@ import {
   type OsdOperation,
   reconcileStatusOf,
   type Refusal,
+  someOf,
 } from '@spirula/api';
 import { lookUp } from '@spirula/ceph';
 import { enter, record, stall, wait } from '@spirula/controller';
@@ -102,14 +103,11 @@ export function findSuccessors({ operation, members, destination, ceph }: Held):
   }
 
   const names = osdNames(idsOf(osds));
-  const [oldClasses, newClasses] = [members, osds].map((some) =>
-    [...new Set(some.map(({ id }) => crush?.classOf(id)))].toSorted(),
-  );
-  if (
-    String(oldClasses) !== String(newClasses) &&
-    crush?.selectsClass(map.pools, ...(oldClasses ?? []), ...(newClasses ?? []))
-  ) {
-    const message = `The class of ${names} is ${newClasses}, that of ${osdNames(idsOf(members))} is ${oldClasses}, and a pool's rule tells them apart.`;
+  const classesOf = (some: { id: number }[]): string[] =>
+    [...new Set(some.map(({ id }) => crush?.classOf(id) ?? 'none'))].toSorted();
+  const [oldClasses, newClasses] = [classesOf(members), classesOf(osds)];
+  if (String(oldClasses) !== String(newClasses) && crush?.selectsClass(map.pools, ...oldClasses, ...newClasses)) {
+    const message = `The class of ${names} is ${someOf(newClasses)}, that of ${osdNames(idsOf(members))} is ${someOf(oldClasses)}, and a pool's rule tells them apart.`;
     return stall(
       'ClassDiffers',
       message,

@@ -17,7 +17,7 @@ import { type Manifest, ownerReference, variables } from '@spirula/kube';
 import type { DeviceSet } from '@spirula/storage-spec';
 import type { Scope } from '../scope.ts';
 import { keyAccessFor, secretMount } from './keys.ts';
-import { type Mount, nodeRoot } from './mounts.ts';
+import { nodeRoot } from './mounts.ts';
 import { bootstrapName, clusterOverride, type DiskPod, diskPod, podMetadata } from './pod.ts';
 
 function prepareJob(
