@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { bothPools, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { leftovers, sound, underLoad } from '../src/leftovers.ts';
-import { layoutOf } from '../src/movement.ts';
+import { layoutOf, trimPgLogs } from '../src/movement.ts';
 import {
   amend,
   ceph,
@@ -183,6 +183,7 @@ test('a paced drain moves few PGs at once, can be paused, leaves none for the ou
 });
 
 test('a pause holds the backfill of a drain without a pace, and sets no flag', async () => {
+  await trimPgLogs('data', 'coded');
   const { id } = await osdOn('n3');
   const before = await layoutOf();
   const name = await withoutRecovery(async () => {

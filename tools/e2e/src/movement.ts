@@ -65,4 +65,5 @@ export async function trimPgLogs(...pools: string[]): Promise<void> {
       '--max-objects',
       String(8 * pgs),
     ]);
+  for (const name of Object.keys(settings)) await cephCli('config', 'rm', 'osd', name);
 }

@@ -10,7 +10,7 @@ import { type CephCommands, type Command, isQuestion } from './models/ceph-comma
 import type { Hardware } from './models/hardware.ts';
 import type { KubeModel } from './models/kube.ts';
 import type { Container } from './models/kubelets.ts';
-import { authorize } from './models/rbac.ts';
+import { authorize, authorizeInCeph } from './models/rbac.ts';
 import type { Writes } from './writes.ts';
 
 /** The longest that a write takes to arrive. */
@@ -139,6 +139,7 @@ export class Running implements Actor {
       const silence = (): Error => new CephError(command.prefix, -110);
       const effect = (): string => {
         if (to === 'mgr' && weather.has('no manager')) throw silence();
+        if (this.track === 'stable' && !isQuestion(command)) authorizeInCeph(this.name, to, command.prefix);
         return commands.run(command);
       };
       const asks = isQuestion(command);
