@@ -12,7 +12,7 @@ channels:
       cluster:
         description: The OsdCluster, or _ for an event that is about none.
       subject:
-        description: cluster, node, osd, operation, placement, canary, service, decision or act.
+        description: cluster, node, osd, operation, placement, canary, service, change, decision or act.
       verb:
         description: What happened. For a decision, which rule made it. For an act, kubernetes or ceph.
     messages:

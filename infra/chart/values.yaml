@@ -60,6 +60,8 @@ services:
 
 audit:
   size: 10Gi
+  # Segments of the log are deleted this many days after their last event. With 0, none is.
+  retentionDays: 400
   # A Secret whose key.pem is an Ed25519 private key. By default one is made, and kept on uninstall.
   keySecret: ''
 
@@ -69,6 +71,13 @@ cephKeys:
 
 admissionPolicies:
   enabled: true
+
+admissionWebhook:
+  # Tells the audit trail who made each change. It refuses nothing, and a change goes through without it.
+  enabled: true
+  # A TLS Secret for spirula-webhook.NAMESPACE.svc, and its authority as PEM. By default the chart makes them.
+  tlsSecret: ''
+  ca: ''
 
 nats:
   # The address of your own NATS, in place of the chart's.

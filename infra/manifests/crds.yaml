@@ -384,6 +384,13 @@ spec:
                     lastWaveAt:
                       type: string
                       format: date-time
+                    restarting:
+                      description: The OSDs of the wave that is under way.
+                      type: array
+                      items:
+                        type: integer
+                        minimum: 0
+                        maximum: 2147483647
                     paused:
                       description: What was last seen paused. When that is resumed, Deployments that were edited by hand are put back.
                       type: object

@@ -14,13 +14,16 @@ await runProcess('audit', async (process) => {
     SPIRULA_NATS_URL: z.string(),
     SPIRULA_AUDIT_FOLDER: z.string(),
     SPIRULA_AUDIT_KEY: z.string(),
+    SPIRULA_AUDIT_RETENTION_DAYS: z.coerce.number().int().min(0).default(0),
   });
   const key = createPrivateKey(await readFile(env.SPIRULA_AUDIT_KEY));
   if (key.asymmetricKeyType !== 'ed25519')
     throw new Error('The signing key must be an Ed25519 key. "openssl genpkey -algorithm ed25519" makes one');
   serveMetrics(process, 'audit', 'stable');
 
-  await using auditLog = await AuditLog.open(env.SPIRULA_AUDIT_FOLDER, key);
+  await using auditLog = await AuditLog.open(env.SPIRULA_AUDIT_FOLDER, key, {
+    retentionDays: env.SPIRULA_AUDIT_RETENTION_DAYS,
+  });
   await writeFile(
     join(env.SPIRULA_AUDIT_FOLDER, 'public.pem'),
     createPublicKey(key).export({ type: 'spki', format: 'pem' }),

@@ -3,3 +3,13 @@
  * other except a `NoKubeconfigError`.
  */
 export class UsageError extends Error {}
+
+/** An operation has not done what was asked. `reason` is one word that scripts can match. */
+export class OperationError extends Error {
+  readonly reason: string;
+
+  constructor(reason: string, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}

@@ -1,13 +1,14 @@
 import {
   apps,
   formatBytes,
-  fullnessIn,
-  fullnessName,
+  fullnessOf,
   OsdCluster,
-  type OsdNode,
   osdNames,
+  type OsdNode,
   ownLabels,
   recordOf,
+  reportIn,
+  reportName,
 } from '@spirula/api';
 import { entryFor, type Host } from '@spirula/disks';
 import { BareDeployment, ConfigMap, type Kube } from '@spirula/kube';
@@ -33,7 +34,7 @@ export async function liveEffects(
   if (!(await kube.get(OsdCluster, namespace, name))) return undefined;
   const [deployments, fullness] = await Promise.all([
     kube.list(BareDeployment, namespace, ownLabels(name, apps.osd)),
-    kube.get(ConfigMap, namespace, fullnessName(name)),
+    kube.get(ConfigMap, namespace, reportName(name)),
   ]);
   const restarts = deployments.flatMap((deployment) => {
     const record = recordOf(deployment);
@@ -52,7 +53,7 @@ export async function liveEffects(
     return changes.length > 0 ? [{ osd: record.id, changes }] : [];
   });
 
-  const percents = fullnessIn(fullness?.data);
+  const percents = fullnessOf(reportIn(fullness?.data));
   const capacity = { totalBytes: 0, usedBytes: 0 };
   for (const { osds = [] } of nodes.filter(({ spec }) => spec.cluster === name).map(({ status }) => status))
     for (const { id, disk } of osds.filter((osd) => osd.in)) {

@@ -1,9 +1,9 @@
 #!/usr/bin/env node
-import { NoKubeconfigError } from '@spirula/kube';
+import { isForbidden, isOutage, NoKubeconfigError } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { type Command, CommanderError } from 'commander';
-import { UsageError } from './errors.ts';
-import { complain } from './output.ts';
+import { OperationError, UsageError } from './errors.ts';
+import { complain, complainInJson } from './output.ts';
 import { createProgram } from './program/program.ts';
 import { handleStreamErrors, write } from './standard-streams.ts';
 
@@ -16,8 +16,23 @@ function withOwnOutput(command: Command): Command {
   return command.configureOutput({
     writeOut: (text) => write(process.stdout, text),
     writeErr: (text) => write(process.stderr, text),
-    outputError: complain,
+    outputError: (text) => (wantsJson() ? fail('Usage', text.replace(/^error: /, '').trim()) : complain(text)),
   });
+}
+
+const wantsJson = (): boolean => program.getOptionValue('output') === 'json';
+
+function reasonOf(error: unknown): string {
+  if (error instanceof UsageError || error instanceof NoKubeconfigError) return 'Usage';
+  if (error instanceof OperationError) return error.reason;
+  return isOutage(error) ? 'KubernetesUnreachable' : isForbidden(error) ? 'Forbidden' : 'Failed';
+}
+
+function fail(reason: string, message: string): void {
+  const exitCode = reason === 'Usage' ? 2 : 1;
+  process.exitCode = exitCode;
+  if (wantsJson()) complainInJson({ reason, message, exitCode });
+  else complain(`spirula: ${message}`);
 }
 
 handleStreamErrors();
@@ -27,13 +42,10 @@ process.on('uncaughtException', (error) => {
   process.exit(1);
 });
 
+const program = withOwnOutput(createProgram());
 try {
-  await withOwnOutput(createProgram()).parseAsync();
+  await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? 0 : 2;
-  } else {
-    complain(`spirula: ${messageOf(error)}`);
-    process.exitCode = error instanceof UsageError || error instanceof NoKubeconfigError ? 2 : 1;
-  }
+  if (!(error instanceof CommanderError)) fail(reasonOf(error), messageOf(error));
+  else if (error.exitCode !== 0) process.exitCode = 2;
 }

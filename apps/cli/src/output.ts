@@ -62,6 +62,11 @@ export function complain(message: string): void {
   write(process.stderr, textOf(lines.map((line, index) => (index === 0 ? line : `  ${line}`))));
 }
 
+/** Prints an error as one line of JSON. It goes to standard error, since a result may have been printed already. */
+export function complainInJson(error: { reason: string; message: string; exitCode: number }): void {
+  write(process.stderr, textOf([JSON.stringify({ error: { ...error, message: hideSecrets(error.message) } })]));
+}
+
 /** Prints a command's result: as JSON under `-o json`, else as text. */
 export function show({ output }: { output?: string }, value: object, lines: () => string[]): void {
   if (output === 'json') sayJson(value, 2);

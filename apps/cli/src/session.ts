@@ -49,7 +49,10 @@ export class Session {
     if (cluster) return new Session(kube, cluster);
     if (names.length > 0)
       throw new Error(`There is no OsdCluster ${options.cluster} in ${namespace}. It has: ${names.join(', ')}.`);
-    const elsewhere = (await kube.list(OsdCluster, '').catch(() => []))[0]?.metadata.namespace;
+    const everywhere = await kube.list(OsdCluster, '').catch(() => []);
+    const [only, another] = everywhere.filter(({ metadata }) => (options.cluster ?? metadata.name) === metadata.name);
+    if (only && !another && options.namespace === undefined) return new Session(kube, only);
+    const elsewhere = (only ?? everywhere[0])?.metadata.namespace;
     throw new Error(
       `There is no OsdCluster in the namespace ${namespace}. ${elsewhere ? `Try -n ${elsewhere}.` : 'Apply one first.'}`,
     );
@@ -78,9 +81,14 @@ export class Session {
   }
 }
 
+/** Returns the id in a word such as osd.3, osd3 or 3. */
+export function osdIdIn(text: string): number | undefined {
+  const digits = /^(?:osd[.-]?)?(\d{1,9})$/i.exec(text)?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
 export function parseOsd(text: string): number {
-  const digits = /^(?:osd\.)?(\d{1,9})$/.exec(text)?.[1];
-  if (digits === undefined)
-    throw new UsageError(`"${text}" is not an OSD. Write it as osd.3, or name a disk as NODE:DISK.`);
-  return Number(digits);
+  const id = osdIdIn(text);
+  if (id === undefined) throw new UsageError(`"${text}" is not an OSD. Write it as osd.3.`);
+  return id;
 }

@@ -17,6 +17,7 @@ export async function apiServer(
       void response.writeHead(code, { 'content-type': 'application/json' }).end(JSON.stringify(body));
     if (request.method === 'POST') {
       void json(request).then((body) => {
+        if (request.url?.endsWith('accessreviews')) return answer(201, { status: { allowed: true } });
         created.push(body as Record<string, unknown>);
         const object = body as Listed;
         answer(201, { ...object, metadata: { ...metadataOf(object.metadata.name), ...object.metadata } });

@@ -3,11 +3,14 @@ import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { OsdCluster, OsdNode, OsdOperation, TargetOsd } from '@spirula/api';
 import { device, operation } from '@spirula/api/fixtures';
+import type { SpirulaEvent } from '@spirula/bus';
 import { expect, onTestFinished, test } from 'vitest';
 import { pageOf } from '../src/ui/page.ts';
 import { PageServer } from '../src/ui/server.ts';
 import { diskGroupsOf } from '../src/ui/disk-groups.ts';
+import { followTrail } from '../src/ui/trail.ts';
 import type { ViewModel } from '../src/ui/view-model.ts';
+import { emptyModel } from './view-model.ts';
 
 const metadata = {
   name: 'main',
@@ -45,16 +48,16 @@ function modelOf(
   const swap = operation({ phase: 'ReadyForSwap', osds: [TargetOsd.parse(subject)] });
   const swaps = osd.state === 'Destroyed' && osd.fate !== 'Remove' ? [swap] : [];
   const proposal = { cluster: 'main', action: 'Replace', target: { node: serial }, proposed: true };
+  const nodes = [OsdNode.schema.parse({ metadata, spec: { cluster: 'main', node: 'n1' }, status })];
+  const reported = { id: 3, state: 'up', in: true, location: `host=${serial}`, weight: 1, reweight: 1 } as const;
   return {
+    ...emptyModel,
     cluster: OsdCluster.schema.parse({ metadata, spec: { ceph: {} } }),
-    nodes: [OsdNode.schema.parse({ metadata, spec: { cluster: 'main', node: 'n1' }, status })],
+    nodes,
+    swapNodes: nodes,
     operations: [OsdOperation.schema.parse({ metadata: { ...metadata, name: 'replace-3' }, spec: proposal }), ...swaps],
-    claims: [],
-    canaries: [],
-    fullness: new Map([[3, 42]]),
-    trail: [{ time: serial, what: serial, message: `Run "spirula ${serial}"` }],
-    audited: false,
-    problems: [serial],
+    report: { at: '', osds: [{ ...reported, sizeBytes: 100, usedBytes: 42 }], checks: [] },
+    trail: [{ id: serial, level: 'news', time: serial, what: serial, message: `Run "spirula ${serial}"` }],
   };
 }
 
@@ -143,4 +146,52 @@ test('it answers only to localhost, under its own path, and only reads', async (
   expect(await ask(url, { headers: { host: 'localhost.example.com' } })).toEqual([403, false]);
   expect(await ask(url, { method: 'POST' })).toEqual([405, false]);
   expect(await ask(new URL('/', url).href)).toEqual([404, false]);
+});
+
+test.each([
+  ['3', 1],
+  ['osd3', 1],
+  ['OSD.3', 1],
+  ['s1', 1],
+  ['n1:S1', 1],
+  ['n1:sda', 1],
+  ['n2:S1', 0],
+  ['osd.31', 0],
+])('a search for %s finds %d', (find, count) => {
+  expect(pageOf(modelOf({}), new URLSearchParams({ find })).text).toMatch(new RegExp(`<h3>${count} disks? found`));
+});
+
+test('what a person did stays on the first page, however much has happened since', async () => {
+  const events = Array.from({ length: 6001 }, (_, index) => ({
+    specversion: '1.0' as const,
+    id: String(index),
+    source: '/spirula/test',
+    type: `dev.spirula.${index === 0 ? 'change.paused' : 'decision.teardown'}`,
+    subject: '',
+    time: new Date(index).toISOString(),
+    data: {
+      namespace: 'ceph',
+      cluster: 'main',
+      version: '',
+      osds: [3],
+      message: index === 0 ? 'first paused it.' : 'teardown: stop.',
+    },
+  }));
+  async function* tap(): AsyncGenerator<SpirulaEvent> {
+    yield* events;
+    await new Promise(() => {});
+  }
+  const trail = followTrail(
+    { tap },
+    metadata,
+    () => {},
+    () => {},
+  );
+  await expect.poll(() => trail()[0]?.time).toBe(events.at(-1)?.time);
+  const pageFor = (query: Record<string, string>): string =>
+    pageOf({ ...modelOf({}), trail: trail() }, new URLSearchParams(query)).text;
+  expect(pageFor({})).toContain('first paused it.');
+  expect(pageFor({})).not.toContain('teardown: stop.');
+  expect(pageFor({ details: 'on', filter: 'osd.3' })).toMatch(/osd\.3: teardown: stop\..*Page 1 of 200/s);
+  expect(pageFor({ details: 'on', filter: 'osd.30' })).not.toContain('teardown: stop.');
 });

@@ -109,6 +109,25 @@ export function osdReconcileStatus({ cluster }: Pick<Scope, 'cluster'>, osd: Osd
         `Kubernetes keeps starting it. ${ifFaulty}`,
       );
     case 'Down':
-      return (podTrouble === undefined ? reconciling : stalled)('OsdDown', `${name} is down${because}`, ifFaulty);
+      return (
+        plannedStop(cluster, record) ??
+        (podTrouble === undefined ? reconciling : stalled)('OsdDown', `${name} is down${because}`, ifFaulty)
+      );
   }
+}
+
+/** Returns the status of an OSD that is down on purpose. The health monitor reports one that stays down for too long. */
+function plannedStop(
+  { status: { budget, update } }: Scope['cluster'],
+  { id, node }: OsdRecord,
+): ReconcileStatus | undefined {
+  if (budget?.drains?.some((drain) => drain.node === node && drain.allowed))
+    return reconciling(
+      'NodeDrained',
+      `${node} is cordoned or in maintenance, so its OSDs are stopped.`,
+      `They start again after "kubectl uncordon ${node}" or "spirula maintenance exit ${node}".`,
+    );
+  if (!update?.restarting?.includes(id)) return undefined;
+  const message = `osd.${id} is restarting in wave ${(update.waves ?? 0) + 1} of an update.`;
+  return reconciling('Restarting', message, 'The next wave begins when this one is back.');
 }

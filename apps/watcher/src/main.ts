@@ -1,4 +1,5 @@
 import {
+  apiVersion,
   apps,
   digestOf,
   type Kind,
@@ -32,9 +33,11 @@ import {
 } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { AnyPod } from './any-pod.ts';
+import { ChangeReporter } from './change-reporter.ts';
 import { exportState } from './gauges.ts';
 import { HintLeader } from './hint-leader.ts';
 import * as routes from './routes.ts';
+import { serveWebhook } from './webhook.ts';
 
 interface Following<T> extends Pick<InformerOptions<T>, 'labels' | 'name'> {
   /** Returns the part of an object whose changes cause hints. By default, every change does. */
@@ -56,6 +59,8 @@ function isNews(last: Map<string, string>, uid: string, gist: string | undefined
 await runService('watcher', async (context) => {
   const { kube, log } = context;
   const leader = new HintLeader(context);
+  const changes = new ChangeReporter(context);
+  await serveWebhook(context, (request) => changes.reviewed(request));
   const world: routes.World = {
     clusters: () => [],
     nodes: () => [],
@@ -77,6 +82,7 @@ await runService('watcher', async (context) => {
       ...options,
       onError: (error) => log.warn({ kind: kind.kind, error: messageOf(error) }, 'watch failed'),
       onChange(object, deleted) {
+        if (kind.apiVersion === apiVersion) changes.seen(kind.kind, { spec: {}, ...object }, deleted);
         const { uid, resourceVersion } = object.metadata;
         const gist = JSON.stringify(options.gist?.(object) ?? resourceVersion);
         if (!isNews(gists, uid, deleted ? undefined : gist) && !deleted) return;

@@ -4,6 +4,7 @@
 {{- $name := index . 1 -}}
 {{- $s := include "spirula.settings" . | fromJson -}}
 {{- $audit := eq $name "audit" -}}
+{{- $webhook := and (eq $name "watcher") $.Values.admissionWebhook.enabled -}}
 {{- $frugal := ne (toString $s.tuning) "speed" -}}
 {{- $users := include "spirula.usersSecret" $ -}}
 {{- $tls := include "spirula.tlsSecret" $ -}}
@@ -54,6 +55,9 @@ spec:
         - /opt/spirula/services/{{ $name }}/main.mjs
       ports:
         - { name: http, containerPort: 8080 }
+        {{- if $webhook }}
+        - { name: webhook, containerPort: 8443 }
+        {{- end }}
       env:
         {{- if $frugal }}
         - { name: MALLOC_ARENA_MAX, value: '1' }
@@ -74,10 +78,15 @@ spec:
         {{- if $audit }}
         - { name: SPIRULA_AUDIT_FOLDER, value: /audit }
         - { name: SPIRULA_AUDIT_KEY, value: /etc/spirula/audit/key.pem }
+        - { name: SPIRULA_AUDIT_RETENTION_DAYS, value: {{ int $.Values.audit.retentionDays | quote }} }
         {{- else if eq $name "watcher" }}
         - { name: SPIRULA_NATS_REPLICAS, value: {{ $.Values.nats.replicas | quote }} }
         {{- else if not (has $name (list "crypt-close" "canary-controller")) }}
         - { name: SPIRULA_OWN_CEPH_KEY, value: {{ $.Values.cephKeys.perService | quote }} }
+        {{- end }}
+        {{- if $webhook }}
+        - { name: SPIRULA_WEBHOOK_CERT, value: /etc/spirula/webhook/tls.crt }
+        - { name: SPIRULA_WEBHOOK_KEY, value: /etc/spirula/webhook/tls.key }
         {{- end }}
         {{- if has $name (list "remover" "maintainer") }}
         # Each command to Ceph occupies a thread, and pg-upmap entries are sent many at a time.
@@ -101,6 +110,9 @@ spec:
         {{- include "spirula.containerSecurity" $ | nindent 8 }}
       volumeMounts:
         - { name: tmp, mountPath: /tmp }
+        {{- if $webhook }}
+        - { name: webhook, mountPath: /etc/spirula/webhook, readOnly: true }
+        {{- end }}
         {{- if $tls }}
         - { name: nats, mountPath: /etc/spirula/nats, readOnly: true }
         {{- end }}
@@ -110,6 +122,9 @@ spec:
         {{- end }}
   volumes:
     - { name: tmp, emptyDir: {} }
+    {{- if $webhook }}
+    - { name: webhook, secret: { secretName: {{ $.Values.admissionWebhook.tlsSecret | default "spirula-webhook" | quote }} } }
+    {{- end }}
     {{- if $tls }}
     - name: nats
       secret: { secretName: {{ $tls | quote }}, items: [{ key: ca.crt, path: ca.crt }] }

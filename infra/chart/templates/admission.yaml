@@ -37,7 +37,29 @@ spec:
     - expression: variables.now == variables.before || variables.now == request.userInfo.username
       messageExpression: "'The annotation spirula.dev/requester can only be left as it is, or set to your own name, ' + request.userInfo.username + '.'"
       reason: Forbidden
-{{- range list "spirula-own-node" "spirula-requester" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: spirula-changed-by
+spec:
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [spirula.dev], apiVersions: ['*'], operations: [CREATE, UPDATE], resources: ['*'] }
+  variables:
+    - name: claim
+      expression: object.metadata.?annotations[?'spirula.dev/changed-by'].orValue('')
+    - name: before
+      expression: "oldObject == null ? '' : oldObject.metadata.?annotations[?'spirula.dev/changed-by'].orValue('')"
+  validations:
+    # A claim about an earlier generation, as in a file that was exported, is never believed and so does no harm.
+    - expression: >-
+        variables.claim == variables.before || !variables.claim.matches('^[0-9]+ ') ||
+        int(variables.claim.split(' ')[0]) < object.metadata.generation ||
+        variables.claim.split(' ', 2)[1] == request.userInfo.username
+      message: The annotation spirula.dev/changed-by names another user as the author of this change. Leave it out.
+      reason: Forbidden
+{{- range list "spirula-own-node" "spirula-requester" "spirula-changed-by" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -45,7 +45,7 @@ spec:
   podSelector: { matchLabels: { spirula.dev/service: {{ $name }} } }
   policyTypes: [Ingress{{ if $s.networkPolicy.egress }}, Egress{{ end }}]
   ingress:
-    - ports: [{ port: http }]
+    - ports: [{ port: http }{{ if and (eq $name "watcher") $.Values.admissionWebhook.enabled }}, { port: webhook }{{ end }}]
   {{- with $s.networkPolicy.egress }}
   egress:
     - ports: [{ port: 53, protocol: UDP }, { port: 53, protocol: TCP }]

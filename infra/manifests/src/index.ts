@@ -6,8 +6,10 @@ import { z } from 'zod';
 import { access, chartAccess } from './access.ts';
 import { dashboard } from './dashboard.ts';
 import { referencePage } from './reference.ts';
+import { authorsWebhook } from './webhook.ts';
 
 export { accountOf, serviceGrants, serviceNamespace } from './access.ts';
+export { authorsWebhook };
 
 function yamlOf(objects: object[]): string {
   const documents = objects.map((object) => stringify(object, { aliasDuplicateObjects: false, lineWidth: 0 }));
@@ -26,6 +28,7 @@ export function generatedFiles(): Record<string, string> {
     'infra/chart/files/crds.json': `${JSON.stringify(definitions.map(crdOf))}\n`,
     'infra/chart/files/access.json': jsonOf(chartAccess()),
     'infra/chart/files/nats-users.json': jsonOf(busUsers),
+    'infra/chart/files/webhook.json': jsonOf(authorsWebhook),
     'infra/chart/files/dashboard.json': jsonOf(dashboard()),
     'docs/reference/asyncapi.yaml': yamlOf([asyncApi()]),
     'docs/reference/resources.md': referencePage(),

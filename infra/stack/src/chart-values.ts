@@ -56,9 +56,10 @@ export const ChartValues = some({
   storage: some({ className: text, otherCeph: flag, ephemeral: flag }),
   serviceDefaults: service,
   services: some(Object.fromEntries(allServices.map((name) => [name, service]))),
-  audit: some({ size, keySecret: text }),
+  audit: some({ size, retentionDays: z.int().min(0), keySecret: text }),
   cephKeys: some({ perService: flag }),
   admissionPolicies: some({ enabled: flag }),
+  admissionWebhook: some({ enabled: flag, tlsSecret: text, ca: text }),
   nats: some({
     ...scheduling,
     url: text,

@@ -18,6 +18,6 @@ export * from './node-evacuation.ts';
 export * from './scheduling.ts';
 export * from './workload-placement.ts';
 export * from './service-canary.ts';
-export * from './fullness.ts';
+export * from './ceph-report.ts';
 export * from './vault.ts';
 export * from './maintenance.ts';

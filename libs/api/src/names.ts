@@ -102,6 +102,8 @@ export const annotations = {
    * An admission policy ensures that the name is true.
    */
   requester: `${group}/requester`,
+  /** The last generation of the spec that a person made, a space, and that person's user name. */
+  changedBy: `${group}/changed-by`,
   /**
    * A digest of the manifest that Spirula last wrote. Spirula compares digests, because the stored object also has the
    * defaults that the API server adds.

@@ -79,6 +79,7 @@ export const UpdateStatus = z.object({
   outdated: z.int().optional().describe('OSDs that have yet to restart with the current settings.'),
   waves: z.int().optional().describe('Waves finished in the running or last update.'),
   lastWaveAt: Time.optional(),
+  restarting: z.array(OsdId).optional().describe('The OSDs of the wave that is under way.'),
   paused: z
     .object({ all: z.boolean(), osds: z.array(OsdId) })
     .optional()

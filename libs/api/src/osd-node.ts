@@ -189,7 +189,10 @@ export const OsdNode: Kind<OsdNode> = { apiVersion, kind: 'OsdNode', plural: 'os
 const Summary = z.object({
   metadata: Metadata,
   spec: OsdNodeSpec,
-  status: z.object({ ...commonStatus, osds: z.array(NodeOsd.pick({ state: true })).optional() }).default({}),
+  status: z
+    .object({ ...commonStatus, osds: z.array(NodeOsd.pick({ id: true, state: true, disk: true })).optional() })
+    .default({}),
 });
-/** An OsdNode that is read without the fields about its disks, which make up most of the object. */
-export const NodeSummary: Kind<z.infer<typeof Summary>> = { ...OsdNode, schema: Summary };
+export type NodeSummary = z.infer<typeof Summary>;
+/** An OsdNode that is read without its lists of devices, which make up most of the object. */
+export const NodeSummary: Kind<NodeSummary> = { ...OsdNode, schema: Summary };

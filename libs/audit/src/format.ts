@@ -29,7 +29,20 @@ export const Checkpoint = z.object({ ...chained, type: z.literal('checkpoint'), 
 export type Checkpoint = z.infer<typeof Checkpoint>;
 export type Gap = z.infer<typeof Gap>;
 
-const AuditRecord = z.discriminatedUnion('type', [Event, Gap, Checkpoint]);
+/**
+ * The first line of every segment but the first, from which that segment can be checked alone. `oldest` is the number of
+ * the first line that is still kept, so that a segment which retention has deleted can be told from one that is missing.
+ */
+const Segment = z.object({
+  ...chained,
+  type: z.literal('segment'),
+  ...position,
+  oldest: z.int(),
+  signature: z.string(),
+});
+export type Segment = z.infer<typeof Segment>;
+
+const AuditRecord = z.discriminatedUnion('type', [Event, Gap, Checkpoint, Segment]);
 export type AuditRecord = z.infer<typeof AuditRecord>;
 
 type Unchained<T> = Omit<T, keyof typeof chained>;
@@ -38,14 +51,18 @@ export type Entry = Unchained<z.infer<typeof Event>> | Unchained<Gap>;
 export const firstHash = '0'.repeat(64);
 export const hashOf = (line: string | Buffer): string => createHash('sha256').update(line).digest('hex');
 
-type Signed = Pick<Checkpoint, 'n' | 'prev' | 'at'>;
-const signedText = ({ n, prev, at }: Signed): Buffer => Buffer.from(`spirula-audit 1 ${n} ${prev} ${at}`);
+type Signed = Pick<Checkpoint, 'n' | 'prev' | 'at'> | Omit<Segment, 'v' | 'signature'>;
+
+function signedText(head: Signed): Buffer {
+  const more = 'oldest' in head ? ` segment ${head.oldest} ${head.seq} ${head.stream}` : '';
+  return Buffer.from(`spirula-audit 1 ${head.n} ${head.prev} ${head.at}${more}`);
+}
 
 export const signatureOf = (head: Signed, key: KeyObject): string =>
   sign(null, signedText(head), key).toString('base64');
 
-export function isSignedBy(checkpoint: Checkpoint, key: KeyObject): boolean {
-  return verify(null, signedText(checkpoint), key, Buffer.from(checkpoint.signature, 'base64'));
+export function isSignedBy(record: Checkpoint | Segment, key: KeyObject): boolean {
+  return verify(null, signedText(record), key, Buffer.from(record.signature, 'base64'));
 }
 
 /** Parses one line of the log. Returns undefined if the line is not a record of this format. */

@@ -9,12 +9,25 @@ export interface Sound {
   head: string;
   events: number;
   signedAt?: string;
+  /** The first line that retention has kept, as the last segment states it. */
+  oldest: number;
+  /** The first line that was read. It is not line 1 if earlier segments are gone, or were not given. */
+  first?: { n: number; at: string };
   /** The position of the last bus message that this part of the log accounts for. */
   position?: { stream: string; seq: number };
 }
 
 export interface Problem {
-  kind: 'Unreadable' | 'OutOfOrder' | 'Edited' | 'BadSignature' | 'Skipped' | 'Unsigned' | 'Cut' | 'Replaced';
+  kind:
+    | 'Unreadable'
+    | 'OutOfOrder'
+    | 'Edited'
+    | 'BadSignature'
+    | 'Skipped'
+    | 'Unsigned'
+    | 'Cut'
+    | 'Replaced'
+    | 'Partial';
   line: number;
   message: string;
 }
@@ -31,7 +44,7 @@ export interface Verdict extends Sound {
  * anchor, a log whose end was cut off cannot be detected.
  */
 export async function verifyLog(log: AsyncIterable<Buffer>, key: KeyObject, anchor?: Checkpoint): Promise<Verdict> {
-  let sound: Sound = { lines: 0, bytes: 0, head: firstHash, events: 0 };
+  let sound: Sound = { lines: 0, bytes: 0, head: firstHash, events: 0, oldest: 1 };
   const seen = { ...sound };
   const gaps: Gap[] = [];
   const verdict = (problem?: Problem): Verdict => ({
@@ -45,22 +58,26 @@ export async function verifyLog(log: AsyncIterable<Buffer>, key: KeyObject, anch
 
   let torn = false;
   for await (const { bytes, whole } of linesOf(log)) {
-    const n = seen.lines + 1;
     torn = !whole;
     if (torn) break;
     const record = parseRecord(bytes);
+    if (!seen.first && record?.type === 'segment') Object.assign(seen, { lines: record.n - 1, head: record.prev });
+    const n = seen.lines + 1;
     if (!record) return fail('Unreadable', n, `Line ${n} is not a record of format 1.`);
     if (record.n !== n)
       return fail('OutOfOrder', n, `Line ${n} holds record ${record.n}: records were removed, added or reordered.`);
     if (record.prev !== seen.head)
       return fail('Edited', n, `Line ${n} does not follow from the line before it: one of the two was changed.`);
+    seen.first ??= { n, at: record.at };
     Object.assign(seen, { lines: n, bytes: seen.bytes + bytes.length + 1, head: hashOf(bytes) });
     if (n === anchor?.n && (record.type !== 'checkpoint' || record.signature !== anchor.signature))
       return fail('Replaced', n, `Line ${n} is not the checkpoint that was given: it belongs to another log.`);
 
-    if (record.type === 'checkpoint') {
+    if (record.type === 'checkpoint' || record.type === 'segment') {
       if (!isSignedBy(record, key))
-        return fail('BadSignature', n, `The checkpoint on line ${n} is not signed by this key.`);
+        return fail('BadSignature', n, `The ${record.type} on line ${n} is not signed by this key.`);
+      if (record.type === 'segment')
+        Object.assign(seen, { oldest: record.oldest, position: { stream: record.stream, seq: record.seq } });
       sound = { ...seen, signedAt: record.at };
       continue;
     }
@@ -80,5 +97,12 @@ export async function verifyLog(log: AsyncIterable<Buffer>, key: KeyObject, anch
     );
   if (torn || seen.lines > sound.lines)
     return fail('Unsigned', sound.lines + 1, `No checkpoint covers the lines from ${sound.lines + 1} on.`);
+  const [first, oldest] = [seen.first?.n ?? 1, seen.oldest];
+  if (first > oldest)
+    return fail(
+      'Partial',
+      oldest,
+      `The lines from ${oldest} to ${first - 1} are in segments that are missing. Give the whole folder.`,
+    );
   return verdict();
 }

@@ -17,7 +17,7 @@ const channels: Record<string, Channel> = {
     description: `What was decided and done, as CloudEvents in the stream ${eventStream}. Any number of taps can read it.`,
     parameters: {
       cluster: { description: 'The OsdCluster, or _ for an event that is about none.' },
-      subject: { description: 'cluster, node, osd, operation, placement, canary, service, decision or act.' },
+      subject: { description: 'cluster, node, osd, operation, placement, canary, service, change, decision or act.' },
       verb: { description: 'What happened. For a decision, which rule made it. For an act, kubernetes or ceph.' },
     },
     schema: SpirulaEvent,

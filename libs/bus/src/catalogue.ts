@@ -132,6 +132,9 @@ export const typePrefix = 'dev.spirula.';
 /** Whether the event is a single decision or act, as opposed to one that is meant for people. */
 export const isDetail = ({ type }: SpirulaEvent): boolean => /^dev\.spirula\.(decision|act)\./.test(type);
 
+/** Whether the event says what a person did. */
+export const isChange = ({ type }: SpirulaEvent): boolean => type.startsWith(`${typePrefix}change.`);
+
 export function eventSubject({ type, data }: SpirulaEvent): string {
   return `spirula.events.${data.cluster}.${type.slice(typePrefix.length)}`;
 }

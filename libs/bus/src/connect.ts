@@ -9,6 +9,8 @@ export interface ConnectOptions {
   log?: Pick<Logger, 'warn'>;
   /** When this signal aborts, a patient client stops trying to connect. */
   signal?: AbortSignal;
+  /** The user, the password and the certificate authority as PEM, in place of those in the environment. */
+  login?: { user: string; pass: string; ca: string };
 }
 
 /**
@@ -25,24 +27,25 @@ export const serversIn = (url: string): string[] =>
 export async function connectTo(
   url: string,
   name: string,
-  { patient, log, signal }: ConnectOptions,
+  { patient, log, signal, login }: ConnectOptions,
 ): Promise<NatsConnection> {
   const env = readEnv({
     SPIRULA_NATS_USER: z.string().optional(),
     SPIRULA_NATS_PASSWORD: z.string().optional(),
     SPIRULA_NATS_CA: z.string().optional(),
   });
-  const user = env.SPIRULA_NATS_USER;
+  const user = login?.user ?? env.SPIRULA_NATS_USER;
   for (;;) {
     try {
       const connection = await connect({
         servers: serversIn(url),
         name,
         user,
-        pass: env.SPIRULA_NATS_PASSWORD,
+        pass: login?.pass ?? env.SPIRULA_NATS_PASSWORD,
         inboxPrefix: user && inboxOf(user),
         // If a certificate authority is given, a server that offers no TLS is refused.
         ...(env.SPIRULA_NATS_CA !== undefined && { tls: { caFile: env.SPIRULA_NATS_CA } }),
+        ...(login && { tls: { ca: login.ca } }),
         ignoreAuthErrorAbort: true,
         // The client would otherwise capture a stack trace for every request.
         noAsyncTraces: true,

@@ -2,6 +2,7 @@ export { Bus } from './bus.ts';
 export {
   type EventData,
   Figures,
+  isChange,
   isDetail,
   Key,
   keyText,

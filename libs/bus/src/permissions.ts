@@ -50,6 +50,7 @@ const more: Partial<Record<Service, string[]>> = {
 const watcher = [
   ...common('watcher'),
   'spirula.work.*.stable.>',
+  'spirula.events.*.change.*',
   ...[workStream, eventStream, ...Object.values(buckets).map((bucket) => `KV_${bucket}`)].flatMap((stream) =>
     ['INFO', 'CREATE', 'UPDATE'].map((verb) => `${api}.STREAM.${verb}.${stream}`),
   ),

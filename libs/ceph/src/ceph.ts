@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { addressOf, Blocklist, blocklistArgument } from './blocklist.ts';
 import { Crush } from './crush.ts';
 import { FirstBoots } from './first-boots.ts';
+import { HealthChecks } from './health-checks.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
 import { listWatchers, ownClient, type RbdImage, type Watcher } from './rbd.ts';
 import {
@@ -13,18 +14,19 @@ import {
   type CephDevice,
   CrushRules,
   DeviceList,
-  OldestMonitor,
-  tooOld,
   OkToStop,
+  OldestMonitor,
   OsdDf,
-  OsdMetadata,
   OsdMap,
+  OsdMetadata,
+  OsdPerf,
   OsdStat,
   OsdTree,
   parseReply,
   PgDump,
   SafeToDestroy,
   Status,
+  tooOld,
   Versions,
 } from './replies.ts';
 import { withStretchBuckets } from './stretch.ts';
@@ -113,6 +115,27 @@ export class Ceph {
     return new Map(
       nodes.filter(({ kb }) => kb > 0).map(({ id, kb, kb_used }) => [id, { total: kb * 1024, used: kb_used * 1024 }]),
     );
+  }
+
+  /** Returns each OSD's row of "osd df". An OSD that is down or out has no size there. */
+  async osdFigures(): Promise<Map<number, { sizeBytes?: number; usedBytes?: number; pgs?: number }>> {
+    const { nodes } = await this.#poll('mgr', OsdDf, { prefix: 'osd df' });
+    return new Map(
+      nodes.map(({ id, kb, kb_used, pgs }) => [
+        id,
+        { pgs, ...(kb > 0 && { sizeBytes: kb * 1024, usedBytes: kb_used * 1024 }) },
+      ]),
+    );
+  }
+
+  /** Returns each OSD's commit latency, in milliseconds. */
+  async latencies(): Promise<Map<number, number>> {
+    const { osdstats } = await this.#poll('mgr', OsdPerf, { prefix: 'osd perf' });
+    return new Map(osdstats.osd_perf_infos.map(({ id, perf_stats }) => [id, perf_stats.commit_latency_ms]));
+  }
+
+  healthChecks(): Promise<HealthChecks> {
+    return this.#poll('mon', HealthChecks, { prefix: 'health', detail: 'detail' });
   }
 
   /** Returns the size that an OSD's data device had when the OSD last started, in bytes. */

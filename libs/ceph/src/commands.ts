@@ -4,6 +4,7 @@ import { channel } from 'node:diagnostics_channel';
 
 const questions = new Set([
   'status',
+  'health',
   'fsid',
   'versions',
   'device ls',
@@ -12,9 +13,18 @@ const questions = new Set([
   'config-key get',
   'auth get',
   'auth get-key',
-  ...['stat', 'dump', 'getmap', 'tree', 'crush rule dump', 'df', 'metadata', 'safe-to-destroy', 'ok-to-stop'].map(
-    (rest) => `osd ${rest}`,
-  ),
+  ...[
+    'stat',
+    'dump',
+    'getmap',
+    'tree',
+    'crush rule dump',
+    'df',
+    'perf',
+    'metadata',
+    'safe-to-destroy',
+    'ok-to-stop',
+  ].map((rest) => `osd ${rest}`),
 ]);
 
 const acts = channel('spirula.act');

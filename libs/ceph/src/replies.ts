@@ -245,7 +245,14 @@ export const CrushRules = z.array(
   }),
 );
 export type CrushRules = z.infer<typeof CrushRules>;
-export const OsdDf = z.object({ nodes: z.array(z.object({ id: z.number(), kb: z.number(), kb_used: z.number() })) });
+export const OsdDf = z.object({
+  nodes: z.array(z.object({ id: z.number(), kb: z.number(), kb_used: z.number(), pgs: z.number().optional() })),
+});
+export const OsdPerf = z.object({
+  osdstats: z.object({
+    osd_perf_infos: z.array(z.object({ id: z.number(), perf_stats: z.object({ commit_latency_ms: z.number() }) })),
+  }),
+});
 export const OsdMetadata = z.object({ bluestore_bdev_size: z.coerce.number().optional() });
 
 /** What each OSD said of itself when it last booted. */
@@ -272,12 +279,19 @@ export type Boot = z.infer<typeof Boots>[number];
 
 export const DeviceList = z.array(
   z
-    .object({ devid: z.string(), daemons: z.array(z.string()), life_expectancy_max: time })
-    .transform(({ devid, daemons, life_expectancy_max }) => ({
+    .object({
+      devid: z.string(),
+      daemons: z.array(z.string()),
+      life_expectancy_max: time,
+      wear_level: z.number().optional(),
+    })
+    .transform(({ devid, daemons, life_expectancy_max, wear_level }) => ({
       name: devid,
       osds: daemons.filter((daemon) => daemon.startsWith('osd.')).map((daemon) => Number(daemon.slice(4))),
       /** The time by which Ceph expects the device to have failed, in milliseconds since 1970. */
       failsBy: life_expectancy_max,
+      /** How much of an SSD's endurance has been used, from 0 to 1. */
+      ...(wear_level !== undefined && { wear: wear_level }),
     })),
 );
 export type CephDevice = z.infer<typeof DeviceList>[number];

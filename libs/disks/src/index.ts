@@ -27,7 +27,16 @@ export { meetsAffinity, mergePlacements, osdResources, requiring, untolerated } 
 export { type NodePlan, type PlannedDisk, planNode } from './plan.ts';
 export { crushLocation, hostnameLabel, lowestDomain } from './topology.ts';
 export { droppedNodes, isInSpec } from './dropped.ts';
-export { ambiguityOf, diskArgument, disksOf, findDisk, knownIds, osdsOn, unconfirmedDisks } from './find.ts';
+export {
+  ambiguityOf,
+  diskArgument,
+  disksFitting,
+  disksOf,
+  findDisk,
+  knownIds,
+  osdsOn,
+  unconfirmedDisks,
+} from './find.ts';
 export { describePresentDisk, isGone, nameDisk, presentDevice, swapAdvice, swappedDisk } from './whereabouts.ts';
 export { judgeVolumes, type NodeVolumes, volumesOn } from './volumes.ts';
 export { attemptsOnClaim, attemptsOnNode, failedOsds, hasFailed, type PrepareAttempt } from './attempts.ts';

@@ -1,6 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { fullnessData, fullnessName, type NodeOsd, OsdCluster, OsdNode, ownLabels, statusFor } from '@spirula/api';
+import {
+  type NodeOsd,
+  OsdCluster,
+  OsdNode,
+  ownLabels,
+  reportData,
+  type ReportedOsd,
+  reportName,
+  statusFor,
+} from '@spirula/api';
 import { openBrowser, serveUi } from '@spirula/e2e/browser';
 import { ConfigMap, Kube } from '@spirula/kube';
 import { ask, labNamespace as namespace, logs, serviceNames } from '@spirula/lab';
@@ -66,8 +75,26 @@ export async function measure(): Promise<Record<string, number>> {
     spec: { ceph: { rookCluster: 'rook-ceph' } },
   });
   await kube.setStatus(OsdCluster, cluster, { ...settled, osds, up: osds, in: osds });
-  const data = fullnessData(new Map(Array.from({ length: osds }, (_, id) => [id, 40 + ((id * 7) % 45)])));
-  await kube.create(ConfigMap, { metadata: { name: fullnessName('main'), namespace }, data });
+  const rows = Array.from({ length: osds }, (_, id): ReportedOsd => {
+    const node = Math.floor(id / perNode);
+    const figures = {
+      weight: 14.55,
+      reweight: 1,
+      sizeBytes: 16e12,
+      usedBytes: 16e10 * (40 + ((id * 7) % 45)),
+      pgs: 100 + (id % 23),
+    };
+    return {
+      id,
+      state: 'up',
+      in: true,
+      location: `root=default rack=r${node % racks} host=node-${node}`,
+      class: 'hdd',
+      ...figures,
+    };
+  });
+  const data = reportData({ at: new Date().toISOString(), osds: rows, checks: [] });
+  await kube.create(ConfigMap, { metadata: { name: reportName('main'), namespace }, data });
   await pMap(Array.from({ length: nodes }).keys(), (index) => addNode(kube, index), { concurrency: 8 });
 
   await using browser = await openBrowser();

@@ -134,7 +134,13 @@ test("an agent may write its own node's status and no other, and nobody may ask 
 
   const metadata = { name: 'signed', namespace, annotations: { 'spirula.dev/requester': 'somebody-else' } };
   const spec = { cluster: 'main', action: 'Replace', target: { osds: [99] } };
-  await expect(kube.create(OsdOperation, { metadata, spec })).rejects.toThrow('set to your own name');
+  // The webhook writes the sender's own name into a new request, and the policy keeps it there.
+  const signed = await kube.create(OsdOperation, { metadata, spec });
+  expect(signed.metadata.annotations['spirula.dev/requester']).toBe('admin');
+  await expect(
+    kubectl('annotate', '--overwrite', 'osdoperation', 'signed', 'spirula.dev/requester=somebody-else'),
+  ).rejects.toThrow('set to your own name');
+  await kubectl('delete', 'osdoperation', 'signed');
 });
 
 test('a tap replays events, and can publish neither an event nor a hint', async () => {
@@ -160,6 +166,27 @@ test('a tap replays events, and can publish neither an event nor a hint', async 
     /Permissions Violation/i,
   );
   expect((await replay()).map(({ id }) => id)).not.toContain('from-a-tap');
+});
+
+test('with a kubeconfig alone, the trail names whoever has changed the OsdCluster with kubectl', async () => {
+  await kubectl(
+    '--as=somebody',
+    '--as-group=system:masters',
+    'patch',
+    'osdcluster',
+    'main',
+    '--type=merge',
+    '-p',
+    '{"spec":{"suspendOsds":[0]}}',
+  );
+  await kubectl('patch', 'osdcluster', 'main', '--type=merge', '-p', '{"spec":{"suspendOsds":null}}');
+  const changes = (): Promise<string> => run(['env', '-u', 'SPIRULA_NATS_URL', 'spirula', 'audit', 'log', '--changes']);
+  await expect
+    .poll(changes, { timeout: 60_000, interval: 2000 })
+    .toMatch(/somebody paused automation for osd\.0\..*admin resumed/s);
+  await expect(
+    kubectl('annotate', '--overwrite', 'osdcluster', 'main', 'spirula.dev/changed-by=999 somebody'),
+  ).rejects.toThrow('names another user');
 });
 
 const osdPods = async (): Promise<string[]> =>

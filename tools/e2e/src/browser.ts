@@ -16,13 +16,13 @@ export async function openBrowser(): Promise<Browser> {
 }
 
 /** Runs "spirula ui" until it is disposed of. */
-export async function serveUi(): Promise<{ url: string } & Disposable> {
+export async function serveUi(): Promise<{ url: string; signal(name: NodeJS.Signals): void } & Disposable> {
   const [node, ...args] = command;
   const child = spawn(node, [...args, 'ui'], { stdio: ['ignore', 'pipe', 'inherit'] });
   const [said] = (await Promise.race([once(child.stdout, 'data'), once(child, 'exit')])) as [unknown];
   const url = /http:\S+/.exec(String(said))?.[0];
   if (url === undefined) throw new Error('"spirula ui" did not start');
-  return { url, [Symbol.dispose]: () => void child.kill() };
+  return { url, signal: (name) => void child.kill(name), [Symbol.dispose]: () => void child.kill('SIGKILL') };
 }
 
 /** What axe finds against the page, in light and in dark. */

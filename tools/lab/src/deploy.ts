@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { accountOf, serviceGrants, serviceNamespace } from '@spirula/manifests';
+import { accountOf, authorsWebhook, serviceGrants, serviceNamespace } from '@spirula/manifests';
 import { run } from '@spirula/runtime/exec';
 import { apiServerPort, gateway } from './addresses.ts';
 import { cephClusterCrd, rookObjects } from './cluster-objects.ts';
@@ -41,6 +41,9 @@ export async function deploy(nodeFlags: string[] = [], checkout = repository): P
       SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
       SPIRULA_AGENT_IMAGE: agentImage,
       UV_THREADPOOL_SIZE: '33',
+      // The watcher has the API server's own address, and so can use its certificate.
+      SPIRULA_WEBHOOK_CERT: join(state, certificateFile),
+      SPIRULA_WEBHOOK_KEY: join(state, certificateFile.replace(/crt$/, 'key')),
     };
     await ask({
       do: 'start',
@@ -49,6 +52,13 @@ export async function deploy(nodeFlags: string[] = [], checkout = repository): P
       env,
     });
   }
+  const clientConfig = { url: `https://${gateway}:8443/`, caBundle: certificate.toString('base64') };
+  await apply({
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind: 'MutatingWebhookConfiguration',
+    metadata: { name: 'spirula-authors' },
+    webhooks: [{ ...authorsWebhook, clientConfig }],
+  });
 }
 
 async function installResources(checkout: string): Promise<void> {

@@ -5,7 +5,7 @@ import { operationView } from '../operations/follow.ts';
 import { summary } from '../operations/preview.ts';
 import { change, watch, type WatchOptions } from '../operations/running.ts';
 import { show } from '../output.ts';
-import { Session } from '../session.ts';
+import { osdIdIn, Session } from '../session.ts';
 
 function namesOf(proposal: OsdOperation): (string | undefined)[] {
   const { metadata, spec } = proposal;
@@ -20,7 +20,9 @@ export async function approve(name: string | undefined, options: WatchOptions & 
   if (name === undefined && options.yes) throw new UsageError('With --yes, name the proposal, its node or its OSD.');
   const session = await Session.open(options);
   const proposals = (await session.runningOperations()).filter(({ spec, status }) => spec.proposed && !status.osds);
-  const [operation, second] = proposals.filter((proposal) => name === undefined || namesOf(proposal).includes(name));
+  const [operation, second] = proposals.filter(
+    (proposal) => name === undefined || namesOf(proposal).some((own) => own === name || own === `osd.${osdIdIn(name)}`),
+  );
   const known = proposals.map(({ metadata }) => metadata.name).join(', ');
   if (second) throw new UsageError(`Name one of the proposals: ${known}.`);
   if (!operation)

@@ -2,9 +2,11 @@ import { apps, isHandover, osdIdsOf, ownLabels, recordOf } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
 import { CephCluster, Deployment, listRookOsds, Node } from '@spirula/kube';
 import { allErrors, readSettings } from '@spirula/storage-spec';
-import { type Check, passed, problem } from '../doctor/check.ts';
+import { type Check, passed, problem, warning } from '../doctor/check.ts';
 import { checkPermissions } from '../doctor/permissions.ts';
 import { checkRook } from '../doctor/rook-settings.ts';
+import { behind, checksOf, type CheckView } from '../needs/ceph-checks.ts';
+import { readSituation } from '../needs/read.ts';
 import { show } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
@@ -12,6 +14,7 @@ export async function doctor(options: GlobalOptions & { systemNamespace: string 
   const session = await Session.open(options);
   const checks = [
     ...checkConnection(session),
+    ...checksOf(await readSituation(session)).map(checkHealth),
     ...(await checkPermissions(session, options.systemNamespace)),
     ...(await checkSpecs(session)),
   ];
@@ -39,8 +42,19 @@ function checkConnection({ cluster: { metadata, status } }: Session): Check[] {
             ceph.error ?? 'It does not answer.',
             'Check spec.ceph, the key that it leads to, and the monitors.',
           )
-        : passed('ceph', `At its last report it answered, with ${ceph.health}.`),
+        : ceph.health === 'HEALTH_OK'
+          ? passed('ceph', 'At its last report it answered, with HEALTH_OK.')
+          : (ceph.health === 'HEALTH_ERR' ? problem : warning)(
+              'ceph',
+              `At its last report it answered, with ${ceph.health}.`,
+              'See its checks below.',
+            ),
   ];
+}
+
+function checkHealth(check: CheckView): Check {
+  const result = check.severity === 'HEALTH_ERR' ? problem : warning;
+  return result(check.code, `${check.message}. ${behind(check)}`.trim(), '"spirula status" gives the next step.');
 }
 
 async function checkSpecs(session: Session): Promise<Check[]> {

@@ -15,11 +15,11 @@ export interface EventsOptions extends GlobalOptions {
 }
 
 export async function events(options: EventsOptions): Promise<void> {
-  const { follow = false, cluster, namespace, nats } = options;
+  const { follow = false, cluster, namespace } = options;
   const since = new Date(Date.now() - parseDuration('--since', options.since));
   if (cluster !== undefined && !/^[a-z0-9-]+$/.test(cluster))
     throw new UsageError(`"${cluster}" is not the name of an OsdCluster.`);
-  const bus = await connectToBus(nats);
+  const bus = await connectToBus(options);
   exitWhenOutputEnds();
 
   // After an interruption the stream is read again from the start, because NATS may have a new stream by then. This set

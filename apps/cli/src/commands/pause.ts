@@ -3,12 +3,13 @@ import { retryOnConflict } from '@spirula/kube';
 import { UsageError } from '../errors.ts';
 import { change } from '../operations/running.ts';
 import { show } from '../output.ts';
-import { type GlobalOptions, parseOsd, Session } from '../session.ts';
+import { type GlobalOptions, osdIdIn, parseOsd, Session } from '../session.ts';
 
 type PauseOptions = GlobalOptions & { dryRun?: boolean; now?: boolean };
 
 export async function setPaused(paused: boolean, osd: string | undefined, options: PauseOptions): Promise<void> {
-  if (osd !== undefined && !/^(osd\.|\d+$)/.test(osd)) return pauseOperation(paused, osd, options);
+  if (osd !== undefined && !osd.startsWith('osd.') && osdIdIn(osd) === undefined)
+    return pauseOperation(paused, osd, options);
   if (options.now) throw new UsageError('--now needs the name of an operation. "spirula status" lists them.');
   const id = osd === undefined ? undefined : parseOsd(osd);
   const result = await retryOnConflict(async () => {

@@ -1,46 +1,43 @@
-import { type CommonStatus, NodeSummary, osdNames, ownLabels, plural, reconcileStatusOf } from '@spirula/api';
+import { osdNames, plural } from '@spirula/api';
+import { behind, checksOf } from '../needs/ceph-checks.ts';
+import { needsOf } from '../needs/needs.ts';
+import { readSituation } from '../needs/read.ts';
+import { type Need, runningAmong, type Situation } from '../needs/situation.ts';
 import { operationView, progressLine } from '../operations/follow.ts';
 import { duration, findingLines, show, table, waitLine } from '../output.ts';
-import { homeOf, rookOsds } from '../rook-osds.ts';
+import { homeOf, rookOsds, type RookOsdView } from '../rook-osds.ts';
 import { type GlobalOptions, Session } from '../session.ts';
+import { stateView } from '../state-view.ts';
 import { keepShowing, type Screen } from '../watch.ts';
-import { fencesOf } from './node.ts';
 
-export function stateView(status: CommonStatus): {
-  state: string;
-  reason: string;
-  message: string;
-  waiting: CommonStatus['waiting'];
-} {
-  const unseen = {
-    state: 'Unknown',
-    reason: 'NotSeen',
-    message: "No service has looked at it yet. Check that Spirula's services are running.",
+export async function status(options: GlobalOptions & { watch?: boolean; check?: boolean }): Promise<void> {
+  const look = async (): Promise<StatusScreen> => {
+    const session = await Session.open(options);
+    return statusScreen(...(await Promise.all([readSituation(session), rookOsds(session)])));
   };
-  const { state, reason, message } = reconcileStatusOf(status) ?? unseen;
-  return { state, reason, message, waiting: status.waiting };
-}
-
-export async function status(options: GlobalOptions & { watch?: boolean }): Promise<void> {
-  const first = await look(options);
-  if (options.watch) return keepShowing(options, first, () => look(options));
+  const first = await look();
+  if (options.watch) return keepShowing(options, first, look);
   show(options, first.view, first.lines);
-  if (first.view.reason === 'InvalidSpec') process.exitCode = 1;
+  if (first.view.reason === 'InvalidSpec' || (options.check && first.view.needs.length > 0)) process.exitCode = 1;
 }
 
-async function look(options: GlobalOptions): Promise<Screen & { view: { reason: string } }> {
-  const session = await Session.open(options);
-  const [nodes, operations, rooks, fences] = await Promise.all([
-    session.kube.list(NodeSummary, session.namespace, ownLabels(session.name)),
-    session.runningOperations(),
-    rookOsds(session),
-    fencesOf(session),
-  ]);
-  const { spec, status: cluster } = session.cluster;
+type StatusScreen = Screen & { view: { reason: string; needs: Need[] } };
+
+function needLines({ title, message, next, since }: Need): string[] {
+  const age = since === undefined ? '' : ` (for ${duration(Date.now() - Date.parse(since))})`;
+  return [`- ${title}${age}`, ...(message === '' ? [] : [`  ${message}`]), ...(next === '' ? [] : [`  Next: ${next}`])];
+}
+
+export function statusScreen(situation: Situation, rooks: RookOsdView[]): StatusScreen {
+  const { nodes, fences } = situation;
+  const operations = runningAmong(situation.operations);
+  const { metadata, spec, status: cluster } = situation.cluster;
   const view = {
-    name: session.name,
-    namespace: session.namespace,
+    name: metadata.name,
+    namespace: metadata.namespace,
     ...stateView(cluster),
+    needs: needsOf(situation),
+    healthChecks: checksOf(situation),
     paused: spec.suspend ?? false,
     pausedOsds: spec.suspendOsds ?? [],
     osds: { total: cluster.osds ?? 0, up: cluster.up ?? 0, in: cluster.in ?? 0 },
@@ -76,6 +73,8 @@ async function look(options: GlobalOptions): Promise<Screen & { view: { reason: 
 
   const section = (header: string[], rows: (string | number | undefined)[][]): string[] =>
     rows.length > 0 ? ['', ...table(header, rows)] : [];
+  const isTold = ({ state, reason }: { state: string; reason: string }): boolean =>
+    state === 'Stalled' || (reason === 'OsdDown' && view.needs.length > 0);
   const parts = (title: string, rows: typeof view.nodes): string[] =>
     section(
       [title, 'UP', 'STATE', 'DETAIL'],
@@ -83,16 +82,18 @@ async function look(options: GlobalOptions): Promise<Screen & { view: { reason: 
         row.name,
         `${row.up}/${row.osds}`,
         row.state,
-        [row.message, row.waiting && waitLine(row.waiting)].filter(Boolean).join(' '),
+        [row.message, row.waiting && !isTold(row) && waitLine(row.waiting)].filter(Boolean).join(' '),
       ]),
     );
   const pgs = view.ceph?.pgsClean === undefined ? '' : view.ceph.pgsClean ? ', all PGs clean' : ', some PGs not clean';
   const lines = (): string[] => [
     `${view.namespace}/${view.name}: ${view.state} (${view.reason}). ${view.message}`,
-    ...(view.waiting ? [waitLine(view.waiting)] : []),
+    // Whatever a person has to do is said once, under "Needs you".
+    ...(view.waiting && view.needs.length === 0 ? [waitLine(view.waiting)] : []),
     `${plural(view.osds.total, 'OSD')}: ${view.osds.up} up, ${view.osds.in} in. Ceph: ${view.ceph?.health ?? 'Unknown'}${pgs}.`,
-    ...(view.pausedOsds.length > 0 ? [`Paused: ${osdNames(view.pausedOsds)}.`] : []),
     ...(view.update?.outdated ? [`Update: ${plural(view.update.outdated, 'OSD')} to go. ${view.update.message}`] : []),
+    '',
+    ...(view.needs.length > 0 ? ['Needs you:', ...view.needs.flatMap(needLines)] : ['Needs you: nothing.']),
     ...parts('NODE', view.nodes),
     ...parts('DEVICE SET', view.deviceSets),
     ...section(
@@ -104,12 +105,8 @@ async function look(options: GlobalOptions): Promise<Screen & { view: { reason: 
       ]),
     ),
     ...section(
-      ['TROUBLE', 'FOR', 'DETAIL'],
-      view.troubles.map(({ kind, since, message, next }) => [
-        kind,
-        duration(Date.now() - Date.parse(since)),
-        `${message} ${next}`,
-      ]),
+      ['CEPH SAYS', 'DETAIL'],
+      view.healthChecks.map((check) => [check.code, `${check.message}. ${behind(check)}`]),
     ),
     ...section(
       ['DRAIN', 'ALLOWED', 'DETAIL'],

@@ -5,8 +5,11 @@ import {
   OsdOperation,
   type OsdOperationSpec,
   type OsdOperationStatus,
+  someOf,
 } from '@spirula/api';
+import { diskArgument, presentDevice } from '@spirula/disks';
 import { retryOnConflict } from '@spirula/kube';
+import { OperationError } from '../errors.ts';
 import { remark, show } from '../output.ts';
 import { signature } from '../requester.ts';
 import type { GlobalOptions, Session } from '../session.ts';
@@ -43,8 +46,8 @@ export function change(
       );
     }
     if (dryRun) return fresh;
-    // The user who lets the operation go ahead is responsible for it, and so is recorded as its requester.
-    const metadata = spec.approved || spec.acceptDegraded ? await signature(kube) : {};
+    // The user who lets the operation go ahead, or stops it, is its requester from then on.
+    const metadata = spec.approved || spec.acceptDegraded || spec.cancel ? await signature(kube) : {};
     return kube.patch(OsdOperation, fresh, { metadata, spec });
   });
 }
@@ -71,6 +74,24 @@ export async function watch(session: Session, first: OsdOperation, options: Watc
   const view = operationView(operation);
   if (json) show(options, view, () => []);
   const failed = isFinal(view.phase) && view.phase !== (options.cancel ? 'Cancelled' : 'Completed');
-  const complaint = tooLate(operation.status) ?? (failed ? `${view.phase}: ${view.message}` : undefined);
-  if (complaint !== undefined) throw new Error(complaint);
+  const refusal = tooLate(operation.status);
+  if (refusal !== undefined) throw new OperationError('TooLate', refusal);
+  if (failed) throw new OperationError(view.reason ?? view.phase, `${view.phase}: ${view.message}`);
+  if (view.phase === 'Completed') await requireWiped(session, operation);
+}
+
+/** Throws if a removal has left data on a disk that is still in its node. */
+async function requireWiped(session: Session, { spec, status: { osds = [] } }: OsdOperation): Promise<void> {
+  const unwiped = osds.filter(({ wipe }) => isRemoval(spec) && wipe?.message !== undefined);
+  const nodes = unwiped.length > 0 ? await session.nodes() : [];
+  const left = unwiped.flatMap(({ node = '', disk }) => {
+    const { status = {} } = nodes.find((one) => one.spec.node === node) ?? {};
+    return disk && presentDevice(status, disk) ? diskArgument(status, node, disk) : [];
+  });
+  if (left.length === 0) return;
+  const fix = `Run "spirula disks wipe ${left[0]}", or destroy a disk that no longer works.`;
+  throw new OperationError(
+    'NotWiped',
+    `The removal is complete, but data is left on ${someOf([...new Set(left)])}. ${fix}`,
+  );
 }

@@ -1,7 +1,7 @@
 import { osdIdsOf, type OsdOperation, type Refusal, type Target } from '@spirula/api';
 import { ambiguityOf, findDisk, osdsOn } from '@spirula/disks';
 import { UsageError } from '../errors.ts';
-import { parseOsd, type Session } from '../session.ts';
+import { osdIdIn, parseOsd, type Session } from '../session.ts';
 
 export interface TargetOptions {
   node?: string;
@@ -18,6 +18,9 @@ export function parseTarget(words: string[], { node, deviceSet }: TargetOptions)
     throw new UsageError('Name one target: OSDs such as osd.3, one NODE:DISK, --node or --device-set.');
   if (node === '' || deviceSet === '') throw new UsageError('The name of the node or device set is empty.');
   if (words.length === 0) return node === undefined ? { deviceSet } : { node };
+  const stranger = words.find((word) => !word.includes(':') && osdIdIn(word) === undefined);
+  if (stranger !== undefined)
+    throw new UsageError(`"${stranger}" is not an OSD. Write it as osd.3, or name a disk as NODE:DISK.`);
   if (!words.some((word) => word.includes(':'))) return { osds: [...new Set(words.map(parseOsd))] };
   return parseDisk(words.length === 1 ? (words[0] ?? '') : '');
 }

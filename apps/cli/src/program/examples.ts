@@ -6,6 +6,7 @@ export const examples: Record<string, string> = {
   status: '-n rook-ceph --watch',
   ui: '-n rook-ceph',
   report: '-n rook-ceph -f report.tar.gz',
+  osds: 'node-3',
   disks: 'node-3',
   'disks reuse': 'node-3:sdb',
   'disks wipe': 'node-3:sdb',

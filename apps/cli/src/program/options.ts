@@ -5,7 +5,8 @@ import { type Command, Option } from 'commander';
 export type AddCommand = (usage: string, description: string) => Command;
 
 export const dryRun = ['--dry-run', 'say what would be done, and change nothing'] as const;
-export const nats = (): Option => new Option('--nats <url>', 'the address of NATS').env('SPIRULA_NATS_URL');
+export const nats = (): Option =>
+  new Option('--nats <url>', "the address of NATS (default: the chart's, through kubectl)").env('SPIRULA_NATS_URL');
 export const yes = ['-y, --yes', 'do not ask'] as const;
 export const until = (...choices: string[]): Option =>
   new Option('--wait <until>', 'when to return').choices(choices).default('done');

@@ -10,6 +10,7 @@ import { importSpec } from '../commands/import.ts';
 import { locate } from '../commands/locate.ts';
 import { enterMaintenance, exitMaintenance } from '../commands/maintenance.ts';
 import { evacuate, restore } from '../commands/node.ts';
+import { osds } from '../commands/osds.ts';
 import { setPaused } from '../commands/pause.ts';
 import { plan } from '../commands/plan.ts';
 import { reschedule } from '../commands/reschedule.ts';
@@ -30,7 +31,10 @@ export function createProgram(): Command {
   const program = new Command('spirula')
     .description('Runs the disks of a Ceph cluster on Kubernetes.')
     .version(version)
-    .option('-n, --namespace <name>', "the OsdCluster's namespace (default: the context's)")
+    .option(
+      '-n, --namespace <name>',
+      "the OsdCluster's namespace (default: the context's, or that of the only OsdCluster)",
+    )
     .option('--kubeconfig <file>', 'the kubeconfig (default: those in KUBECONFIG, or ~/.kube/config)')
     .option('--context <name>', 'the kubeconfig context')
     .option('--cluster <name>', 'the OsdCluster, if there are several')
@@ -48,14 +52,19 @@ export function createProgram(): Command {
     'an OsdCluster, a CephCluster, Helm values, a HelmRelease or cephadm drive groups; - for standard input',
   ] as const;
 
-  command('status', 'show the cluster, its nodes, and what Spirula is waiting for')
+  command('status', 'show what needs you, the nodes, and what Spirula is waiting for')
     .option('-w, --watch', 'keep it current')
+    .addOption(new Option('--check', 'exit with 1 if anything needs a person').conflicts('watch'))
     .action((_, self: Command) => status(self.optsWithGlobals()));
 
   command('ui', 'serve a live, read-only page of the cluster on this machine')
     .option('--port <number>', 'on 127.0.0.1 (default: any free one)', parseCount)
     .addOption(nats())
     .action(async (_, self: Command) => (await import('../commands/ui.ts')).uiCommand(self.optsWithGlobals()));
+
+  command('osds [bucket]', "list Ceph's OSDs as a tree of the CRUSH map, or those of one host or rack").action(
+    (bucket: string | undefined, _, self: Command) => osds(bucket, self.optsWithGlobals()),
+  );
 
   const disk = command('disks [node]', 'list every disk, with its use or the reason it is not used').action(
     (node: string | undefined, _, self: Command) => disks(node, self.optsWithGlobals()),
@@ -72,12 +81,12 @@ export function createProgram(): Command {
     .option(...dryRun)
     .action((name: string, _, self: Command) => wipe(name, self.optsWithGlobals()));
 
-  command('why <subject>', 'explain a NODE, a NODE:DISK, a device set or an osd.N').action(
+  command('why <subject>', 'explain an OSD, a node, a device set, or a disk by its serial or as NODE:DISK').action(
     (subject: string, _, self: Command) => why(subject, self.optsWithGlobals()),
   );
 
   addOperationCommands(command);
-  command('locate <osd>', "give the serial, slot and path of an OSD's disk, and light its LED")
+  command('locate <osd|disk>', "give the serial, slot and path of a disk, or of an OSD's, and light its LED")
     .option('--off', 'put the LED out')
     .option(...dryRun)
     .action((osd: string, _, self: Command) => locate(osd, self.optsWithGlobals()));

@@ -24,6 +24,8 @@ export function addServiceCommands(command: AddCommand): void {
     .option('--osd <id>', 'only those about this OSD')
     .option('--node <name>', 'only those about this node')
     .option('--operation <name>', 'only those of this operation')
+    .option('--user <name>', 'only those of this user, or done for this user')
+    .option('--changes', 'only what people did')
     .option('--since <when>', 'from this long ago (2h) or this time (2026-01-31T08:00Z)')
     .option('--until <when>', 'up to then')
     .action((_, self: Command) => auditLog(self.optsWithGlobals()));

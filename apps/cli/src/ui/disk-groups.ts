@@ -1,5 +1,13 @@
-import { type CommonStatus, type DiskRef, isRemoved, type NodeOsd, type OsdNode, recordOf } from '@spirula/api';
-import { nameDisk, presentDevice, swapAdvice, swappedDisk, unconfirmedDisks } from '@spirula/disks';
+import {
+  type CommonStatus,
+  type DiskRef,
+  fullnessOf,
+  isRemoved,
+  type NodeOsd,
+  type OsdNode,
+  recordOf,
+} from '@spirula/api';
+import { presentDevice, swapAdvice, swappedDisk, unconfirmedDisks } from '@spirula/disks';
 import type { ViewModel } from './view-model.ts';
 
 /**
@@ -27,8 +35,6 @@ export interface Cell {
    */
   path: string;
   serial?: string;
-  /** The name of a disk that is to be pulled, in words that fit no other disk. */
-  name?: string;
   slot?: string;
   sizeBytes?: number;
   osds: number[];
@@ -49,9 +55,9 @@ const order = Object.keys(states) as State[];
 export const worstOf = (some: State[]): State => order.find((state) => some.includes(state)) ?? 'unused';
 export const needsAttention = (state: State): boolean => order.indexOf(state) <= order.indexOf('warning');
 
-function stateOf({ state, heldBy, ...osd }: NodeOsd, troubled: boolean): State {
+function stateOf({ state, heldBy, ...osd }: NodeOsd, troubled: boolean, isPlanned: boolean): State {
   if (state === 'Destroyed' || heldBy !== undefined || state === 'Starting') return 'busy';
-  if (state !== 'Up') return 'down';
+  if (state !== 'Up') return isPlanned && !troubled ? 'busy' : 'down';
   return troubled ? 'warning' : osd.in ? 'up' : 'out';
 }
 
@@ -60,9 +66,14 @@ function absence(status: OsdNode['status'], disk: DiskRef): string {
   return places.length > 0 ? `It may be ${places.join(' or ')}, but no label has confirmed that.` : 'It is not there.';
 }
 
-function diskGroupOf({ spec, status }: OsdNode, { cluster, fullness, operations }: ViewModel): DiskGroup {
+function diskGroupOf(
+  { spec, status }: OsdNode,
+  { cluster, operations, problems }: ViewModel,
+  fullness: Map<number, number>,
+): DiskGroup {
   const { disks = [], osds = [] } = status;
-  const troubles = cluster.status.troubles ?? [];
+  const { troubles = [], budget, update } = cluster.status;
+  const isDrained = budget?.drains?.some(({ node, allowed }) => allowed && node === spec.node) ?? false;
   // The operation knows which disk is the old one, and its phase shows when nothing more is to be erased from that
   // disk.
   const swapped = operations
@@ -80,20 +91,21 @@ function diskGroupOf({ spec, status }: OsdNode, { cluster, fullness, operations 
       const own = osds.filter(({ disk }) => disk?.id === id);
       const served = osds.filter(({ metadataDisk }) => metadataDisk?.id === id);
       const said = troubles.filter(({ osd }) => own.some((one) => one.id === osd));
-      const found = own.map((osd) => stateOf(osd, said.length > 0));
+      const found = own.map((osd) =>
+        stateOf(osd, said.length > 0, isDrained || (update?.restarting?.includes(osd.id) ?? false)),
+      );
       const old = swapped.map(swappedDisk).find((disk) => disk?.id === id);
       const advice = old && swapAdvice(spec.node, status, old, destroyed);
-      const idle = use === 'metadata' ? 'metadata' : use === 'data' ? 'busy' : 'unused';
+      const idle = use === 'metadata' ? 'metadata' : use === 'data' && !cluster.spec.suspend ? 'busy' : 'unused';
       const device = presentDevice(status, { id, path, serial });
       // Each path of a multipath disk has a cell of its own.
-      const isPulled = advice?.state === 'Pull' && device?.path === path;
+      const isPulled = advice?.state === 'Pull' && device?.path === path && problems.length === 0;
       const state = isPulled ? 'pull' : own.length > 0 ? worstOf(found) : idle;
       const percents = own.flatMap((osd) => (osd.state === 'Up' ? (fullness.get(osd.id) ?? 0) : []));
       return {
         path,
         serial,
         sizeBytes,
-        name: isPulled ? nameDisk(status, device) : undefined,
         slot: device?.slot ?? own[0]?.bay?.slot,
         osds: [...own, ...served].map((osd) => osd.id),
         state,
@@ -111,7 +123,7 @@ function diskGroupOf({ spec, status }: OsdNode, { cluster, fullness, operations 
   return { name: spec.node, rack: rack?.replace('=', ' ') ?? 'Nodes', status, cells };
 }
 
-function setsOf({ cluster: { status }, claims, fullness }: ViewModel): DiskGroup[] {
+function setsOf({ cluster: { status }, claims }: ViewModel, fullness: Map<number, number>): DiskGroup[] {
   const records = claims.flatMap((claim) => (isRemoved(claim) ? [] : (recordOf(claim) ?? [])));
   const { down, out } = status.ceph ?? {};
   return (status.deviceSets ?? []).map((set) => ({
@@ -139,6 +151,7 @@ function setsOf({ cluster: { status }, claims, fullness }: ViewModel): DiskGroup
 const { compare } = new Intl.Collator('en', { numeric: true });
 
 export function diskGroupsOf(model: ViewModel): DiskGroup[] {
-  const nodes = model.nodes.map((node) => diskGroupOf(node, model));
-  return [...nodes.sort((a, b) => compare(a.rack, b.rack) || compare(a.name, b.name)), ...setsOf(model)];
+  const fullness = fullnessOf(model.report);
+  const nodes = model.nodes.map((node) => diskGroupOf(node, model, fullness));
+  return [...nodes.sort((a, b) => compare(a.rack, b.rack) || compare(a.name, b.name)), ...setsOf(model, fullness)];
 }

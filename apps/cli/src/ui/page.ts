@@ -1,8 +1,11 @@
 import { digestOf } from '@spirula/api';
+import { needsOf } from '../needs/needs.ts';
 import { type Html, html } from './html.ts';
 import { attention, summary } from './parts/attention.ts';
 import { detail, legend, rack } from './parts/map.ts';
-import { canaries, operations, trail } from './parts/operations.ts';
+import { canaries, operations } from './parts/operations.ts';
+import { osds } from './parts/osds.ts';
+import { trail } from './parts/trail.ts';
 import { diskGroupsOf } from './disk-groups.ts';
 import type { ViewModel } from './view-model.ts';
 
@@ -11,21 +14,26 @@ import type { ViewModel } from './view-model.ts';
  * before the pieces that are nested in it.
  */
 export function piecesOf(model: ViewModel, query: URLSearchParams): Map<string, Html> {
-  const diskGroups = diskGroupsOf(model);
+  const [diskGroups, needs] = [diskGroupsOf(model), needsOf(model)];
   const racks = [...Map.groupBy(diskGroups, (diskGroup) => diskGroup.rack)].map(
     ([name, own]) => [`rack-${digestOf(name)}`, rack(name, own)] as const,
   );
   return new Map([
-    ['summary', summary(model)],
-    ['attention', attention(model, diskGroups)],
-    ['operations', operations(model)],
+    ['summary', summary(model, needs)],
+    ['attention', attention(model, needs)],
+    ['operations', operations(model, query)],
     ['detail', detail(diskGroups, query)],
     ['racks', html`${racks.map(([id]) => html`<div id="${id}"></div>`)}`],
     ...racks,
+    ['osds', osds(model, query)],
     ['canaries', canaries(model)],
-    ['trail', trail(model)],
+    ['trail', trail(model, query)],
   ]);
 }
+
+/** Returns a digest for each piece, by which a browser says what it has. */
+export const digestsOf = (pieces: Map<string, Html>): Map<string, string> =>
+  new Map(pieces.entries().map(([id, { text }]) => [id, digestOf(id + text)]));
 
 export function pageOf(model: ViewModel, query: URLSearchParams): Html {
   const pieces = piecesOf(model, query);
@@ -40,10 +48,11 @@ export function pageOf(model: ViewModel, query: URLSearchParams): Html {
         <link rel="stylesheet" href="style.css" />
         <script type="module" src="script.js"></script>
       </head>
-      <body>
+      <body data-digests="${[...digestsOf(pieces).values()].join(' ')}">
         <header>
           <nav aria-label="Sections">
-            <b>Spirula</b> <a href="#doing">Operations</a> <a href="#map">Map</a> <a href="#canary">Canaries</a>
+            <b>Spirula</b> <a href="#doing">Operations</a> <a href="#map">Map</a> <a href="#tree">OSDs</a>
+            <a href="#canary">Canaries</a>
             <a href="#audit">Audit trail</a>
             <span id="link" role="status">Connecting</span>
           </nav>
@@ -62,7 +71,7 @@ export function pageOf(model: ViewModel, query: URLSearchParams): Html {
             <h2>Disks</h2>
             <form role="search" action="#detail">
               <label
-                >Serial, node or osd.N <input name="find" type="search" value="${query.get('find') ?? ''}"
+                >OSD, serial, node or NODE:DISK <input name="find" type="search" value="${query.get('find') ?? ''}"
               /></label>
               <button>Find</button>
             </form>
@@ -76,6 +85,10 @@ export function pageOf(model: ViewModel, query: URLSearchParams): Html {
             <div id="racks">${racks.map(piece)}</div>
           </section>
           <section class="wide">
+            <h2 id="tree">OSDs</h2>
+            <div id="osds" class="scroll" tabindex="0" role="group" aria-labelledby="tree">${pieces.get('osds')}</div>
+          </section>
+          <section class="wide">
             <h2 id="canary">Canaries</h2>
             <div id="canaries" class="scroll" tabindex="0" role="group" aria-labelledby="canary">
               ${pieces.get('canaries')}
@@ -83,7 +96,15 @@ export function pageOf(model: ViewModel, query: URLSearchParams): Html {
           </section>
           <section class="wide">
             <h2 id="audit">Audit trail</h2>
-            <div id="trail" class="scroll short" tabindex="0" role="group" aria-labelledby="audit">
+            <form action="#audit" aria-label="Filter the audit trail">
+              <label>User, OSD or any word <input name="filter" value="${query.get('filter') ?? ''}" /></label>
+              <label
+                ><input name="details" type="checkbox" ${query.has('details') && 'checked'} /> With each decision and
+                act</label
+              >
+              <button>Filter</button>
+            </form>
+            <div id="trail" class="scroll" tabindex="0" role="group" aria-labelledby="audit">
               ${pieces.get('trail')}
             </div>
           </section>

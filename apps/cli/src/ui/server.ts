@@ -3,12 +3,10 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { messageOf } from '@spirula/runtime';
-import { pageOf, piecesOf } from './page.ts';
+import { digestsOf, pageOf, piecesOf } from './page.ts';
 import { script } from './script.ts';
 import type { ViewModel } from './view-model.ts';
 import { style } from './style.ts';
-
-const gatherMs = 250;
 
 const guards = {
   'Content-Security-Policy':
@@ -24,8 +22,7 @@ const guards = {
 export class PageServer {
   readonly #root = `/${randomBytes(12).toString('base64url')}/`;
   readonly #server = createServer();
-  readonly #viewers = new Set<() => void>();
-  #due: NodeJS.Timeout | undefined;
+  #version = 0;
 
   /** Returns the page's address. */
   async listen(port: number, look: () => ViewModel): Promise<string> {
@@ -41,11 +38,7 @@ export class PageServer {
   }
 
   changed(): void {
-    if (this.#due) return;
-    this.#due = setTimeout(() => {
-      this.#due = undefined;
-      for (const update of this.#viewers) update();
-    }, gatherMs);
+    this.#version++;
   }
 
   close(): void {
@@ -65,33 +58,22 @@ export class PageServer {
     if (file === '') return send(200, 'html', pageOf(look(), searchParams).text);
     if (file === 'style.css') return send(200, 'css', style);
     if (file === 'script.js') return send(200, 'javascript', script);
-    if (file === 'live') return this.#stream(response, () => piecesOf(look(), searchParams));
+    if (file === 'live')
+      return send(200, 'plain', JSON.stringify(this.#news(headers, () => piecesOf(look(), searchParams))));
     return send(404, 'plain', 'Open the whole address that "spirula ui" has printed.');
   }
 
-  /** Sends each piece of the page whenever it differs from what this browser was last sent. */
-  #stream(response: ServerResponse, pieces: () => ReturnType<typeof piecesOf>): void {
-    let sent = new Map<string, string>();
-    const update = (): void => {
-      if (response.writableNeedDrain) return;
-      try {
-        const now = new Map(
-          pieces()
-            .entries()
-            .map(([id, { text }]) => [id, text]),
-        );
-        const emptied = now.get('racks') !== sent.get('racks');
-        const changed = [...now].filter(([id, text]) => text !== sent.get(id) || (emptied && id.startsWith('rack-')));
-        if (changed.length > 0) response.write(`data: ${JSON.stringify(changed)}\n\n`);
-        sent = now;
-      } catch {
-        // Once the stream ends, the page says that it is not live, and a reload shows the error.
-        response.end();
-      }
-    };
-    response.writeHead(200, { ...guards, 'Content-Type': 'text/event-stream' });
-    response.on('drain', update).on('close', () => this.#viewers.delete(update));
-    this.#viewers.add(update);
-    update();
+  /**
+   * Returns the pieces that a browser lacks. Each tab asks once a second, which is also its heartbeat. A stream would hold
+   * one of the six connections that a browser allows to a host, and could stall unnoticed.
+   */
+  #news(headers: IncomingMessage['headers'], render: () => ReturnType<typeof piecesOf>): object {
+    const version = String(this.#version);
+    if (headers['spirula-version'] === version) return { version, pieces: [] };
+    const [pieces, known] = [render(), String(headers['spirula-digests']).split(' ')];
+    const digests = digestsOf(pieces);
+    const isNew = (id: string): boolean => !known.includes(digests.get(id) ?? '');
+    const news = [...pieces].filter(([id]) => isNew(id) || (id.startsWith('rack-') && isNew('racks')));
+    return { version, digests: [...digests.values()].join(' '), pieces: news.map(([id, { text }]) => [id, text]) };
   }
 }

@@ -43,7 +43,16 @@ summary { cursor: pointer; color: var(--soft); padding: .15rem 0 }
 progress { width: 12rem; max-width: 100%; accent-color: var(--link) }
 input, button { font: inherit; padding: .2rem .6rem }
 .scroll { overflow: auto; margin-top: .5rem }
-.short { max-height: 24rem }
+.next { font-weight: 600 }
+.pages { display: flex; gap: 1rem }
+form { display: flex; flex-wrap: wrap; gap: .25rem 1rem; align-items: center }
+figure { margin: .25rem 0 .5rem; max-width: 36rem }
+svg { display: block; width: 100%; height: 3rem; border-bottom: 1px solid var(--soft) }
+.curve polyline { fill: none; stroke: var(--link); stroke-width: 2; vector-effect: non-scaling-stroke }
+.bins rect { fill: var(--own) }
+.axis { display: flex; justify-content: space-between; margin: 0; font-size: .8rem }
+.meter { margin-right: 1rem; white-space: nowrap }
+#osds td:last-child { white-space: nowrap }
 table { width: 100%; min-width: 44rem; border-collapse: collapse; background: var(--card); font-size: .92rem }
 th, td { padding: .3rem .6rem; text-align: left; vertical-align: top; border-bottom: 1px solid var(--line) }
 th, td:not(:last-child) { white-space: nowrap }
@@ -51,10 +60,21 @@ th, td:not(:last-child) { white-space: nowrap }
 .nodes li { content-visibility: auto; contain-intrinsic-size: auto 5rem }
 .node { display: block; height: 100%; padding: .35rem .55rem .5rem; background: var(--card); color: inherit; text-decoration: none; border: 1px solid var(--line); border-radius: 6px; outline-offset: -3px }
 .node:is(.pull, .down, .warning) { border: 2px solid var(--own) }
-.disks { display: flex; flex-wrap: wrap; gap: 3px; margin-top: .2rem }
+.disks { display: flex; flex-wrap: wrap; gap: 3px 5px; margin-top: .2rem }
+.disks span { display: flex; flex-direction: column; align-items: center; min-width: 16px; font-size: 11px; line-height: 1.3; color: var(--soft) }
 i { display: inline-block; width: 16px; height: 22px; border: 1.5px solid var(--own); border-radius: 3px; font: 700 12px/19px system-ui, sans-serif; text-align: center; vertical-align: middle; color: var(--own); forced-color-adjust: none }
 i.up { background: linear-gradient(to top, var(--own) var(--fill), transparent var(--fill)) }
 i:is(.pull, .down, .warning, .busy) { background: var(--own); color: var(--card) }
 i.unused { border-style: dashed }
 ${fills}
+@media (max-width: 40rem) {
+  body { padding-inline: .75rem }
+  table { min-width: 0 }
+  thead { position: absolute; clip-path: inset(50%); width: 1px; overflow: hidden }
+  table, tbody { display: block }
+  tbody tr { display: flex; flex-wrap: wrap; gap: 0 .75rem; padding: .4rem .6rem; border-bottom: 1px solid var(--line) }
+  td, td:not(:last-child), #osds td:last-child { padding: 0; border: 0; white-space: normal }
+  td:empty { display: none }
+  td::before { content: attr(data-title) ' '; color: var(--soft); font-size: .8rem }
+}
 `;

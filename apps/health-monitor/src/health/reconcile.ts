@@ -9,9 +9,9 @@ import { type Kube, Pod } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import { deciders } from '../deciders.ts';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
+import { recordReport } from './ceph-report.ts';
 import { withHealth } from './conditions.ts';
 import type { FlapTracker } from './flap-tracker.ts';
-import { recordFullness } from './fullness.ts';
 import { casualtiesOf, dueAt, nextStepFor, type Proposals } from './replacements.ts';
 import { type HealthFacts, troublesOf } from './troubles.ts';
 
@@ -81,8 +81,8 @@ export async function reconcileHealth(
   }
   await connections
     .to(cluster)
-    .then(async ({ ceph }) => recordFullness(kube, cluster, await ceph.usage()))
-    .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not record fullness'));
+    .then(({ ceph }) => recordReport(kube, ceph, cluster))
+    .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not record the OSDs'));
   const waits = casualties.map((casualty) => dueAt(casualty, policy) - facts.now).filter((ms) => ms > 0);
   return { againInMs: Math.min(everyMs, ...waits) };
 }

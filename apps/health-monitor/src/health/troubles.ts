@@ -63,7 +63,7 @@ function troublesOfOsd(facts: HealthFacts, own: OwnOsd): Finding[] {
       before.find((old) => old.osd === id && old.kind === kind)?.since ?? new Date(began ?? now).toISOString();
     found.push({ osd: id, kind, message, next, since, disk });
   };
-  const logs = `"kubectl logs --previous -l spirula.dev/osd=${id}" says why.`;
+  const logs = `"spirula logs ${name} --previous" says why.`;
   const nodeUp = isNodeUp(facts, own);
   const planned = reservations.some((reservation) => reservation.uuid === osd.uuid && holdsNoout(reservation, now));
 

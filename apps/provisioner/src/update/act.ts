@@ -42,7 +42,8 @@ export async function report(
   const { cluster, name, namespace } = scope;
   const before = cluster.status.update ?? {};
   const common = statusFor(reconcileStatus, before, cluster.metadata.generation, new Date());
-  const update = { ...before, ...common, outdated: outdated ?? before.outdated };
+  const restarting = reconcileStatus.state === 'Reconciling' ? before.restarting : undefined;
+  const update = { ...before, ...common, restarting, outdated: outdated ?? before.outdated };
   if ((await context.kube.setStatus(OsdCluster, cluster, { update })) === cluster) return;
   await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
   if (reconcileStatus.state === 'Ready' && before.waves && reconcileStatusOf(before)?.state !== 'Ready')
@@ -92,6 +93,8 @@ export async function act(
     case 'notePauses':
       await notePauses(kube, scope);
       return undefined;
+    case 'noteWave':
+      return record({ restarting: step.restarting });
     case 'recordCheck':
       return record({ checked: step.checked });
     case 'recordImage':
@@ -99,7 +102,7 @@ export async function act(
       await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
       return undefined;
     case 'record':
-      await record(step.fields);
+      await record({ ...step.fields, restarting: undefined });
       await tell(context, scope, step.event);
       return undefined;
     case 'leave':

@@ -29,6 +29,7 @@ type MainStep =
   | WaveStep
   | { kind: 'recordCheck'; checked: UpdateStatus['checked'] }
   | { kind: 'notePauses' }
+  | { kind: 'noteWave'; restarting: number[] }
   | { kind: 'recordImage'; image?: string }
   /** Every OSD is current, so Ceph may require their release. With `rotateTo`, the services' own keys are rotated too. */
   | { kind: 'complete'; reconcileStatus: ReconcileStatus; rotateTo?: number };
@@ -61,6 +62,10 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
       startWaits?.has(osd.id) && down.includes(osd.id) ? { ...osd, skipReason: startWaits.get(osd.id) } : osd,
     ),
   });
+  // The wave is named before it stops, so that nobody takes its OSDs for failed ones.
+  const stopping = step.kind === 'stop' ? step.osds.map(({ id }) => id) : [];
+  if (stopping.some((id) => !status.restarting?.includes(id)))
+    return { kind: 'noteWave', restarting: [...new Set([...(status.restarting ?? []), ...stopping])] };
   const isDone = step.kind === 'settle' && step.reconcileStatus.state === 'Ready' && !facts.paused;
   // An OSD that keeps failing may have had its key changed in Ceph, as by "ceph auth rotate".
   const failing = osds.filter(

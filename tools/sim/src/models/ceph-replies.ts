@@ -124,6 +124,8 @@ export const replies: Record<string, (cluster: Cluster) => object> = {
   'pg dump': pgDump,
   'osd stat': ({ epoch }) => ({ epoch }),
   'device ls': () => [],
+  'osd perf': () => ({ osdstats: { osd_perf_infos: [] } }),
+  health: () => ({ checks: {} }),
   'osd crush rule dump': ({ domain }) => [
     {
       rule_id: 0,

@@ -1,79 +1,99 @@
-import { describeTarget, isFinal, osdNames, plural } from '@spirula/api';
-import { stateView } from '../../commands/status.ts';
-import { ago, type Html, html, withCommands } from '../html.ts';
-import type { DiskGroup } from '../disk-groups.ts';
+import { plural } from '@spirula/api';
+import { behind, checksOf } from '../../needs/ceph-checks.ts';
+import type { Need } from '../../needs/situation.ts';
+import { stateView } from '../../state-view.ts';
+import { type Html, html, lasting, withCommands } from '../html.ts';
 import type { ViewModel } from '../view-model.ts';
-import { linkTo } from './map.ts';
 import { badge, statusCard } from './status-card.ts';
 
-const mostShown = 8;
+const mostUnfolded = 8;
 
-export function summary({ cluster: { metadata, status }, problems }: ViewModel): Html {
+const looks: Record<Need['kind'], [sign: string, style: string]> = {
+  Outage: ['✕', 'down'],
+  CephHealth: ['!', 'warning'],
+  PullDisk: ['⏏', 'pull'],
+  InsertDisk: ['+', 'pull'],
+  Approval: ['!', 'warning'],
+  Stalled: ['!', 'down'],
+  Failed: ['✕', 'down'],
+  OsdTrouble: ['✕', 'down'],
+  Paused: ['‖', 'warning'],
+};
+
+export function summary(model: ViewModel, needs: Need[]): Html {
+  const {
+    cluster: { metadata, status },
+    problems,
+  } = model;
   const { state, reason } = stateView(status);
   const { osds = 0, up = 0, ceph, update } = status;
-  return html`<h1>${metadata.namespace}/${metadata.name} ${badge(state, `${state}: ${reason}`)}</h1>
+  const headline =
+    problems.length > 0
+      ? badge('Unknown', 'May be out of date')
+      : needs.length > 0
+        ? badge('Stalled', 'Needs you')
+        : badge(state, `${state}: ${reason}`);
+  const checks = checksOf(model).map(
+    (check) =>
+      html`<li id="check-${check.code}">
+        <b>${check.code}</b> ${check.message}. <span class="soft">${behind(check)}</span>
+      </li>`,
+  );
+  return html`<h1>${metadata.namespace}/${metadata.name} ${headline}</h1>
     <ul class="figures">
       <li><b>${up}</b> of ${plural(osds, 'OSD')} up</li>
       <li><b>${status.in ?? 0}</b> in</li>
-      <li>Ceph: <b>${ceph?.health ?? 'Unknown'}</b> ${ceph?.checks?.join(', ')}</li>
+      <li>Ceph: <b>${ceph?.health ?? 'Unknown'}</b></li>
       ${ceph?.pgsClean !== undefined && html`<li>${ceph.pgsClean ? 'All PGs are clean' : 'Some PGs are not clean'}</li>`}
       ${Boolean(update?.outdated) && html`<li><b>${update?.outdated}</b> to update</li>`}
     </ul>
-    ${state !== 'Ready' && statusCard(status)} ${problems.map((problem) => html`<p class="card down">${problem}</p>`)}`;
+    ${
+      checks.length > 0 &&
+      html`<ul aria-label="Ceph's health checks">
+        ${checks}
+      </ul>`
+    }
+    ${state !== 'Ready' && needs.length === 0 && statusCard(status)}`;
 }
 
-/** Renders the tasks that only a person can do, with the most urgent first. */
-export function attention({ cluster: { metadata, status }, operations }: ViewModel, diskGroups: DiskGroup[]): Html {
-  const running = operations.filter((operation) => !isFinal(operation.status.phase));
+function card({ kind, title, message, next, since, osds: [osd], node }: Need): Html {
+  const [sign, style] = looks[kind];
+  const find = osd === undefined ? node : `osd.${osd}`;
+  return html`<li class="card ${style}">
+    <h3>
+      <span aria-hidden="true">${sign}</span> ${title} ${since && html`<span class="soft">for ${lasting(since)}</span>`}
+    </h3>
+    <p>${withCommands(message)} ${find && html`<a href="?find=${encodeURIComponent(find)}#detail">Show ${find}</a>`}</p>
+    <p class="next">${withCommands(next)}</p>
+  </li>`;
+}
+
+/** Renders what only a person can do. While the cluster cannot be read, that comes first, and no disk is named for pulling. */
+export function attention({ problems }: ViewModel, needs: Need[]): Html {
   const cards = [
-    ...diskGroups.flatMap(({ name, cells }) =>
-      cells
-        .filter(({ state }) => state === 'pull')
-        .map(
-          ({ name: disk, osds, reason }) =>
-            html`<li class="card pull">
-              <h3>⏏ Pull ${disk} from ${linkTo(name)}</h3>
-              <p>${reason} It held ${osdNames(osds)}.</p>
-            </li>`,
-        ),
+    ...problems.map((message) =>
+      card({
+        kind: 'Outage',
+        title: 'This page may be out of date',
+        message,
+        next: 'Check your connection to the cluster.',
+        osds: [],
+      }),
     ),
-    ...running
-      .filter(({ spec, status: own }) => spec.proposed && !spec.approved && !own.osds)
-      .map(
-        ({ metadata: { name }, spec, status: own }) =>
-          html`<li class="card warning">
-            <h3>! Proposed: ${spec.action.toLowerCase()} ${describeTarget(spec.target)}</h3>
-            <p>${stateView(own).message}</p>
-            <p>
-              To approve it: <code>spirula approve ${name} -n ${metadata.namespace} --cluster ${metadata.name}</code>
-            </p>
-          </li>`,
-      ),
-    ...running
-      .filter(({ status: own }) => stateView(own).state === 'Stalled' && own.waiting?.reason !== 'AwaitingApproval')
-      .map(
-        ({ metadata: { name }, status: own }) =>
-          html`<li class="card down">
-            <h3>! ${name} has stalled</h3>
-            ${statusCard(own)}
-          </li>`,
-      ),
-    ...[...Map.groupBy(status.troubles ?? [], ({ osd }) => osd)].map(([osd, troubles]) => {
-      const last = troubles.at(-1);
-      return html`<li class="card down">
-        <h3>
-          ✕ <a id="trouble-${osd}" href="?find=osd.${osd}#detail">osd.${osd}</a>:
-          ${troubles.map(({ kind }) => kind).join(', ')}
-        </h3>
-        <p>${last?.message} Since ${last && ago(last.since)}.</p>
-        <p class="soft">${withCommands(last?.next)}</p>
-      </li>`;
-    }),
+    ...needs.filter(({ kind }) => kind !== 'PullDisk' || problems.length === 0).map(card),
   ];
-  if (cards.length === 0)
-    return html`<p class="soft">${stateView(status).state === 'Stalled' ? 'Only what is said above.' : 'Nothing.'}</p>`;
+  if (cards.length === 0) return html`<p class="soft">Nothing.</p>`;
+  const more = cards.slice(mostUnfolded);
   return html`<ul class="cards">
-      ${cards.slice(0, mostShown)}
+      ${cards.slice(0, mostUnfolded)}
     </ul>
-    ${cards.length > mostShown && html`<p>And ${cards.length - mostShown} more: <code>spirula status</code></p>`}`;
+    ${
+      more.length > 0 &&
+      html`<details id="more-needs">
+        <summary>${more.length} more</summary>
+        <ul class="cards">
+          ${more}
+        </ul>
+      </details>`
+    }`;
 }

@@ -1,11 +1,12 @@
-import { formatBytes, osdNames, plural } from '@spirula/api';
+import { digestOf, formatBytes, osdNames, plural } from '@spirula/api';
+import { osdIdIn } from '../../session.ts';
 import { type Content, type Html, html, tableOf, withCommands } from '../html.ts';
 import { type Cell, needsAttention, type DiskGroup, type State, states, worstOf } from '../disk-groups.ts';
 import { statusCard } from './status-card.ts';
 
 const mostFound = 100;
 const addressOf = (name: string): string => `?node=${encodeURIComponent(name)}#detail`;
-export const linkTo = (name: string): Html => html`<a href="${addressOf(name)}">${name}</a>`;
+const linkTo = (name: string): Html => html`<a href="${addressOf(name)}">${name}</a>`;
 
 /** Renders a disk's icon. The icon fills from the bottom, in tenths, to show how full the disk is. */
 const icon = (state: State, percent = 0, title = ''): Html =>
@@ -23,8 +24,11 @@ export function rack(name: string, diskGroups: DiskGroup[]): Html {
     const told = [...Map.groupBy(cells, ({ state }) => state)].map(
       ([state, some]) => `${states[state].words}: ${some.length}`,
     );
-    const icons = cells.map((cell) =>
-      icon(cell.state, cell.percent, `${nameOf(cell)} ${cell.osds.length > 0 ? osdNames(cell.osds) : ''}`),
+    const icons = cells.map(
+      (cell) =>
+        html`<span
+          >${icon(cell.state, cell.percent, nameOf(cell))}${cell.state !== 'metadata' && cell.osds.join(' ')}</span
+        >`,
     );
     return html`<li>
       <a id="node-${own}" class="node ${needsAttention(worst) && worst}" href="${addressOf(own)}"
@@ -57,6 +61,8 @@ function disks(caption: string, rows: { diskGroup: DiskGroup; cell: Cell }[]): H
     caption,
     ['Where', 'State', 'Device', 'Serial', 'Slot', 'Size', 'OSDs', 'Full', 'Reason'],
     rows.map(row),
+    (index) =>
+      `disk-${digestOf(JSON.stringify([rows[index]?.diskGroup.name, rows[index]?.cell.path, rows[index]?.cell.serial]))}`,
   );
 }
 
@@ -72,12 +78,13 @@ export function detail(diskGroups: DiskGroup[], query: URLSearchParams): Html {
       ${diskGroup ? [statusCard(diskGroup.status), disks(`The disks of ${node}`, all)] : html`<p>It is not a storage node.</p>`}`;
   }
   if (!find) return html`<p class="soft">Choose a node on the map, or search.</p>`;
-  const id = /^osd\.(\d+)$/.exec(find)?.[1];
-  const found = all.filter(({ diskGroup, cell }) =>
-    id === undefined
-      ? [diskGroup.name, cell.serial, cell.path].some((text) => text?.toLowerCase().includes(find))
-      : cell.osds.includes(Number(id)),
-  );
+  const id = osdIdIn(find);
+  const [, host, disk] = /^([^:]+):(.+)$/.exec(find) ?? [];
+  const found = all.filter(({ diskGroup: { name }, cell: { osds, serial = '', path } }) => {
+    if (id !== undefined) return osds.includes(id) || serial.toLowerCase() === find;
+    const has = (part: string, ...texts: string[]): boolean => texts.some((text) => text.toLowerCase().includes(part));
+    return has(find, name, serial, path) || (name.toLowerCase() === host && has(disk ?? '', serial, path));
+  });
   return html`<h3>${plural(found.length, 'disk')} found${found.length > mostFound && `; the first ${mostFound}`}</h3>
     ${found.length > 0 && disks('The disks that were found', found.slice(0, mostFound))}`;
 }

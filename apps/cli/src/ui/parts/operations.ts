@@ -1,38 +1,99 @@
 import {
   describeTarget,
+  digestOf,
+  type Forecast,
   formatBytes,
+  fullnessOf,
   isFinal,
   isForecast,
   type OsdOperation,
   plural,
   type Progress,
 } from '@spirula/api';
-import { stateView } from '../../commands/status.ts';
-import { ago, type Html, html, tableOf, withCommands } from '../html.ts';
-import type { ViewModel } from '../view-model.ts';
+import { stateView } from '../../state-view.ts';
+import { ago, type Content, type Html, html, pageAmong, tableOf, withCommands } from '../html.ts';
+import type { TrailEntry, ViewModel } from '../view-model.ts';
 import { badge, statusCard } from './status-card.ts';
 
-const [mostRunning, mostEnded, mostSteps] = [20, 3, 12];
+const [perPage, mostSteps, mostDecisions] = [5, 12, 100];
 
 function bar({ pgsLeft, bytesLeft = 0, bytesTotal = 0, finishAt }: Progress): Html {
   return html`<p>
     <progress aria-label="Data moved" max="${bytesTotal || 1}" value="${bytesTotal - bytesLeft}"></progress>
-    ${plural(pgsLeft, 'PG')} and ${formatBytes(bytesLeft)} left${finishAt && html`, ending about ${ago(finishAt)}`}
+    ${plural(pgsLeft, 'PG')} and ${formatBytes(bytesLeft)} left${finishAt && html`, expected to end ${ago(finishAt)}`}
   </p>`;
 }
 
-function timeline({ metadata, spec, status }: OsdOperation): Html {
+/** Draws the bytes that have been left to move, over the time for which the page's server has been watching. */
+function curve(samples: { at: number; bytesLeft: number }[] = []): Content {
+  const [first, last] = [samples[0], samples.at(-1)];
+  if (!first || !last || last.at <= first.at) return undefined;
+  const top = Math.max(1, ...samples.map(({ bytesLeft }) => bytesLeft));
+  const points = samples.map(
+    ({ at, bytesLeft }) =>
+      `${((300 * (at - first.at)) / (last.at - first.at)).toFixed(1)},${(38 - (36 * bytesLeft) / top).toFixed(1)}`,
+  );
+  return html`<figure>
+    <svg class="curve" viewBox="0 0 300 40" preserveAspectRatio="none" aria-hidden="true">
+      <polyline points="${points.join(' ')}" />
+    </svg>
+    <figcaption class="soft">
+      Left to move: ${formatBytes(first.bytesLeft)} ${ago(new Date(first.at).toISOString())},
+      ${formatBytes(last.bytesLeft)} now
+    </figcaption>
+  </figure>`;
+}
+
+function forecastOf({ verdict, message, fullest }: Forecast, fullness: Map<number, number>): Html {
+  const meter = (words: string, percent = 0): Html =>
+    html`<label class="meter"
+      >${words} <meter max="100" high="85" optimum="0" value="${percent}"></meter> ${percent}%</label
+    >`;
+  return html`<p class="soft">Forecast: ${verdict}. ${message}</p>
+    ${fullest && fullness.has(fullest.osd) && html`<p>${meter(`osd.${fullest.osd} now`, fullness.get(fullest.osd))} ${meter('afterwards', fullest.percent)}</p>`}`;
+}
+
+function decisions(uid: string, entries: TrailEntry[] = []): Content {
+  const shown = entries.slice(0, mostDecisions);
+  const rows = shown.map(
+    ({ id, time, message }) =>
+      html`<li id="decision-${digestOf(id)}"><span class="soft">${ago(time)}</span> ${message}</li>`,
+  );
+  return (
+    rows.length > 0 &&
+    html`<details id="decisions-${uid}">
+      <summary>
+        ${entries.length > shown.length ? `The last ${shown.length} of ` : ''}${entries.length} decisions and acts
+      </summary>
+      <ol>
+        ${rows}
+      </ol>
+    </details>`
+  );
+}
+
+function timeline({ metadata, spec, status }: OsdOperation, model: ViewModel, fullness: Map<number, number>): Html {
+  const own = Map.groupBy(
+    model.trail.filter(
+      ({ operation, time }) =>
+        operation === metadata.name && Date.parse(time) >= Date.parse(metadata.creationTimestamp),
+    ),
+    ({ level }) => level,
+  );
+  const changes = (own.get('change') ?? [])
+    .toReversed()
+    .map(({ time, message }) => html`<p>${message} <span class="soft">${ago(time)}</span></p>`);
   const { phase = 'Pending', steps = [], forecast, progress } = status;
   const ended = isFinal(phase);
   const shown = steps.slice(ended ? -1 : -mostSteps);
   const step = (one: (typeof steps)[number]): Html =>
     html`<li><b>${one.phase}</b> <span class="soft">${ago(one.at)}</span><br />${withCommands(one.message)}</li>`;
-  return html`<article class="card">
+  return html`<article class="card" id="operation-${metadata.uid}">
     <h3>
       ${spec.action} ${describeTarget(spec.target)} ${badge(stateView(status).state, phase)}
       <span class="soft">${metadata.name}</span>
     </h3>
-    ${forecast && !ended && html`<p class="soft">Forecast: ${forecast.verdict}. ${forecast.message}</p>`}
+    ${changes} ${forecast && !ended && forecastOf(forecast, fullness)}
     ${
       ended &&
       steps.length > 1 &&
@@ -49,19 +110,28 @@ function timeline({ metadata, spec, status }: OsdOperation): Html {
         ${shown.map(step)}
       </ol>`
     }
-    ${progress && bar(progress)} ${!ended && html`<div class="now">${statusCard(status)}</div>`}
+    ${progress && bar(progress)} ${!ended && curve(model.history.get(metadata.uid))}
+    ${!ended && html`<div class="now">${statusCard(status)}</div>`} ${decisions(metadata.uid, own.get('detail'))}
   </article>`;
 }
 
-export function operations({ operations: all }: ViewModel): Html {
-  const newest = all
+export function operations(model: ViewModel, query: URLSearchParams): Html {
+  const newest = model.operations
     .filter(({ spec }) => !isForecast(spec))
     .sort((a, b) => b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp));
   const [running, ended] = [false, true].map((wanted) =>
     newest.filter(({ status }) => isFinal(status.phase) === wanted),
   ) as [OsdOperation[], OsdOperation[]];
-  return html`${running.length === 0 && html`<p class="soft">None is running.</p>`}${[...running.slice(0, mostRunning), ...ended.slice(0, mostEnded)].map(timeline)}
-  ${running.length > mostRunning && html`<p>And ${running.length - mostRunning} more: <code>spirula status</code></p>`}`;
+  const [shown, links] = pageAmong(
+    [...running, ...ended],
+    Math.max(perPage, Math.min(running.length, 20)),
+    query,
+    'operations',
+    'doing',
+  );
+  const fullness = fullnessOf(model.report);
+  return html`${running.length === 0 && html`<p class="soft">None is running.</p>`}
+  ${shown.map((operation) => timeline(operation, model, fullness))} ${links}`;
 }
 
 export function canaries({ canaries: all }: ViewModel): Html {
@@ -78,13 +148,4 @@ export function canaries({ canaries: all }: ViewModel): Html {
     statusCard(status),
   ]);
   return tableOf('Canaries', ['Service', 'Image', 'Phase', 'Share', 'Its errors', "Stable's", 'Detail'], rows);
-}
-
-export function trail({ trail: entries, audited }: ViewModel): Html {
-  const rows = entries.map(({ time, what, who, message }) => [ago(time), what, ...(audited ? [who] : []), message]);
-  const source = audited
-    ? 'Every decision and act of the last hour, newest first.'
-    : html`Kubernetes' Events. For every decision and act, with who asked, add <code>--nats</code>.`;
-  return html`<p class="soft">${source}</p>
-    ${rows.length > 0 && tableOf('The audit trail', ['When', 'What', ...(audited ? ['For'] : []), 'Message'], rows)}`;
 }

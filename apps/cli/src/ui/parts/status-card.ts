@@ -1,6 +1,6 @@
 import type { CommonStatus } from '@spirula/api';
-import { stateView } from '../../commands/status.ts';
-import { ago, type Html, html, withCommands } from '../html.ts';
+import { stateView } from '../../state-view.ts';
+import { html, type Html, lasting, withCommands } from '../html.ts';
 
 const signs: Record<string, string> = { Ready: '✓', Reconciling: '↻', Stalled: '!' };
 
@@ -11,5 +11,5 @@ export const badge = (state: string, words = state): Html =>
 export function statusCard(status: CommonStatus): Html {
   const { message, waiting } = stateView(status);
   return html`<p>${withCommands(message)}</p>
-    ${waiting && html`<p class="soft">Waiting since ${ago(waiting.since)}. ${withCommands(waiting.next)}</p>`}`;
+    ${waiting && html`<p class="soft">Waiting for ${lasting(waiting.since)}. ${withCommands(waiting.next)}</p>`}`;
 }

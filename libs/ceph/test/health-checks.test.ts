@@ -1,0 +1,22 @@
+import { expect, test } from 'vitest';
+import { HealthChecks } from '../src/health-checks.ts';
+
+test('a check gives the OSDs that its details name, and a muted one is left out', () => {
+  const check = (...lines: string[]): object => ({
+    severity: 'HEALTH_WARN',
+    summary: { message: 'Trouble' },
+    detail: lines.map((message) => ({ message })),
+  });
+  const checks = {
+    OSD_DOWN: check('osd.12 (root=default,host=n1) is down'),
+    PG_DEGRADED: check(
+      'pg 2.1f is stuck undersized for 2m, last acting [4,2147483647,0]',
+      'pg 2.3 is degraded, acting [NONE,7]',
+    ),
+    OSD_FLAGS: { ...check('osd.1 has flags noout'), muted: true },
+  };
+  expect(HealthChecks.parse({ checks })).toMatchObject([
+    { code: 'OSD_DOWN', osds: [12] },
+    { code: 'PG_DEGRADED', osds: [0, 4, 7] },
+  ]);
+});
