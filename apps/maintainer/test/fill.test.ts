@@ -13,6 +13,8 @@ const figures = { epoch: 1, osds: [3], pgs: 3, pgIds: [], bytes: 3000, freePerce
 const closed = { windows: ['03:07-03:08'] };
 
 interface Change extends Partial<FillFacts> {
+  /** The CRUSH weight of osd.3. */
+  weight?: number;
   policy?: object;
   spec?: Partial<OsdOperationSpec>;
   status?: OsdOperationStatus;
@@ -20,7 +22,7 @@ interface Change extends Partial<FillFacts> {
 }
 
 /** By default: a Fill that is about to move three PGs onto the parked osd.3. */
-function stepFor({ policy, spec, status, pg, ...more }: Change): string {
+function stepFor({ policy, spec, status, pg, weight = 2 ** -16, ...more }: Change): string {
   const forecast = { verdict: 'Safe', message: '', ...figures } as const;
   const usual: OsdOperationStatus = { phase: 'Filling', kept: [{ id: 3, uuid: 'uuid-3', weight: 2 }], forecast };
   const osds = [0, 1, 2, 3].map((id) => cephOsd({ id, uuid: `uuid-${id}` }));
@@ -35,7 +37,7 @@ function stepFor({ policy, spec, status, pg, ...more }: Change): string {
     placements: { now: placedOn([0, 1, 2]), goal: placedOn([0, 1, 3]) },
     ceph: {
       map: osdMap({ osds, pools: [pool({ pg_num: 3 })] }),
-      crush: new Crush({ nodes: [{ id: 3, name: 'osd.3', type: 'osd', children: [], crush_weight: 2 ** -16 }] }, []),
+      crush: new Crush({ nodes: [{ id: 3, name: 'osd.3', type: 'osd', children: [], crush_weight: weight }] }, []),
       statistics: {
         pgs: pgDump(...pgids.map((pgid) => ({ pgid, ...pg }))),
         usage: new Map([[3, { total: 2 ** 41, used: 0 }]]),
@@ -44,6 +46,7 @@ function stepFor({ policy, spec, status, pg, ...more }: Change): string {
     ...more,
   });
   if (step.kind === 'wait') return `wait ${step.reconcileStatus.reason}`;
+  if (step.kind === 'redirect') return `redirect ${step.redirects.map(({ pgid }) => pgid).join()}`;
   if (step.kind === 'setPgUpmaps') return `pin ${step.pgUpmaps.length}`;
   return step.kind === 'enter' ? `enter ${step.phase}` : step.kind;
 }
@@ -84,6 +87,15 @@ test.each<[string, Change, string]>([
     'and stops backfill before the weights would move the others',
     { status: { phase: 'Weighting', steeredAt: now.toISOString(), holdsBackfill: true } },
     'holdBackfill',
+  ],
+  [
+    'then it sends back the PGs that CRUSH has moved, but not one that it had sent there itself',
+    {
+      weight: 2,
+      status: { phase: 'Weighting', steeredAt: new Date(0).toISOString(), pinned: ['1.1'] },
+      placements: { now: placedOn([0, 1, 3]), goal: placedOn([0, 1, 2]) },
+    },
+    'redirect 1.0,1.2',
   ],
   ['a cancel gives no weight', { spec: { cancel: true } }, 'enter Cancelled'],
   ['and comes too late once that has begun', { spec: { cancel: true }, status: { phase: 'Weighting' } }, 'weigh'],

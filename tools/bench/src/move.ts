@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal, OsdOperation } from '@spirula/api';
-import { arrivals, placed, poolsOf, shareOf } from '@spirula/ceph';
+import { arrivals, hasState, placed, poolsOf, shareOf } from '@spirula/ceph';
 import {
   ceph,
   cephCli,
@@ -81,7 +81,8 @@ async function shardBytes(signal: AbortSignal): Promise<number> {
     isLast = signal.aborted;
     for (const pg of (await ceph.pgs()).pg_stats) {
       const pool = must(poolOf(pg.pgid), 'pool');
-      if (!pool.dataShards || placed(pg.acting).length < pool.size) continue;
+      // While a PG peers, it reports its new OSDs for a moment, before it goes back to those that have the data.
+      if (!pool.dataShards || !hasState(pg, 'active') || placed(pg.acting).length < pool.size) continue;
       bytes += arrivals(holders.get(pg.pgid) ?? pg.acting, pg.acting, pool).length * shareOf(pg, pool);
       holders.set(pg.pgid, pg.acting);
     }

@@ -69,9 +69,12 @@ function keepInPlace(
       after: { crushWeights: members.map(({ id, weightBefore = 0 }) => ({ id, weight: weightBefore })) },
     };
   const [poolOf, differs, tried] = [poolsOf(map), comparerFor(map), redirectedBy(status)];
+  const sent = new Set(status.pinned);
   const redirects = [...placements.now].flatMap(([pgid, { raw }]) => {
     const pool = poolOf(pgid);
-    const staysAsItWas = status.steeredAt !== undefined && !map.pgUpmaps.has(pgid) && !map.redirects.has(pgid);
+    // Ceph drops a pin as soon as CRUSH agrees with it, and such a PG is already where it belongs.
+    const isSteered = sent.has(pgid) || map.pgUpmaps.has(pgid) || map.redirects.has(pgid);
+    const staysAsItWas = status.steeredAt !== undefined && !isSteered;
     const wanted = pins.get(pgid) ?? (staysAsItWas ? placements.goal.get(pgid)?.raw : undefined);
     if (!pool || !wanted || tried.has(pgid)) return [];
     const isFit = placed(wanted).length === pool.size && !wanted.some((id) => leaving.includes(id));
