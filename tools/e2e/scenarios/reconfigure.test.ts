@@ -34,7 +34,7 @@ async function expectMendedInPlace(): Promise<void> {
 
 beforeAll(async () => {
   // The balancer would move PGs of its own accord, which could not be told from backfill that a change had caused.
-  await cephCli('balancer', 'off');
+  await cephCli('config', 'set', 'mgr', 'mgr/balancer/upmap_max_deviation', '1000');
   client = await bothPoolsOnPlainOsds();
   const small = { sizeGiB: 5 };
   disks = {
@@ -48,7 +48,7 @@ beforeAll(async () => {
 afterAll(async () => {
   await removePools('data', 'coded');
   await removeSide();
-  await cephCli('balancer', 'on');
+  await cephCli('config', 'rm', 'mgr', 'mgr/balancer/upmap_max_deviation');
 });
 
 test('a raw and an encrypted OSD gain a database device and another class, with no backfill', async () => {
