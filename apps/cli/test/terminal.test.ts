@@ -9,7 +9,7 @@ import { fitted } from '../src/watch.ts';
 import { root } from './helpers.ts';
 
 test.each([
-  ['re', ['replace', 'rebuild', 'remove', 'reschedule', 'release', 'resume', 'report']],
+  ['re', ['replace', 'rebuild', 'remove', 'restart', 'reschedule', 'release', 'resume', 'report']],
   ['comp', ['completion']],
   ['-n backup backup re', ['restore', 'retention']],
   ['replace osd.3 --acc', ['--accept-degraded']],
