@@ -68,7 +68,8 @@ export class ChangeReporter {
       for (; ; await pause(2000)) {
         try {
           await bus.publish(event);
-          return void this.#queued--;
+          this.#queued--;
+          return;
         } catch (error) {
           log.warn({ error: messageOf(error) }, 'could not publish a change');
         }

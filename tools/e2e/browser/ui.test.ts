@@ -181,7 +181,7 @@ test('three users start, pause and cancel an operation, and each is named for th
     await userNamed('canceller'),
   ];
   await inLab('ceph', 'osd', 'set', 'norecover');
-  onTestFinished(async () => void (await inLab('ceph', 'osd', 'unset', 'norecover')));
+  onTestFinished(() => inLab('ceph', 'osd', 'unset', 'norecover').then(() => {}));
   const started = await run([...command, 'replace', 'osd.2', '--yes', '--wait', 'none', '-o', 'json'], starter);
   const { name } = JSON.parse(started) as { name: string };
   await run([...command, 'pause', name], pauser);
