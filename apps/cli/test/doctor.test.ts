@@ -11,6 +11,7 @@ function resultsFor(rook: Record<string, unknown>, change: Partial<Coexistence> 
     own: [record()],
     rookIds: [],
     versions: ['20.2.4'],
+    namespace: 'rook-ceph',
     ...change,
   };
   return checkRook(facts).map(({ result, name }) => `${result} ${name}`);

@@ -100,7 +100,7 @@ export function jobRunOf(job: Job | undefined, pods: Pod[], now = Date.now()): J
   if (!pod && !verdict) {
     // A Job's status does not say why its pod was refused. Only the Job's Events do.
     const overdue = now - Date.parse(job.metadata.creationTimestamp) > 15_000;
-    const trouble = 'it has no pod. "kubectl describe job" says why; the namespace must allow privileged pods';
+    const trouble = `it has no pod. "kubectl describe job -n ${job.metadata.namespace} ${job.metadata.name}" says why; the namespace must allow privileged pods`;
     return { state: 'Active', job, trouble: overdue ? trouble : undefined };
   }
   const exit = pod && exitOf(pod);

@@ -81,7 +81,7 @@ export function judgeTrial(
       reconcileStatus: reconciling('CheckingNode', `${what} has not ended.`, 'It takes as long as pulling them does.'),
       brief: ageMs < patienceMs,
     };
-  const next = `Fix that; "kubectl describe pods -l job-name=${name}" has the details. It is tried again.`;
+  const next = `Fix that; "kubectl describe pods -A -l job-name=${name}" has the details. It is tried again.`;
   return {
     reconcileStatus: stalled('NodeCheckFailed', `${what} does not succeed: ${trouble.replace(/\.?$/, '.')}`, next),
   };

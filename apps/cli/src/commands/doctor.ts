@@ -82,6 +82,7 @@ async function checkSpecs(session: Session): Promise<Check[]> {
     hosts: nodes.map(hostOf),
     own: deployments.flatMap((deployment) => recordOf(deployment) ?? []),
     rookIds: rooks.map(({ id }) => id).filter((id) => !moving.includes(id)),
+    namespace,
     versions: cluster.status.ceph?.versions ?? [],
   };
   return [...errors, ...checkRook(facts)];

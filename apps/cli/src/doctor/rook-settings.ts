@@ -13,6 +13,7 @@ export interface Coexistence {
   rookIds: number[];
   /** The Ceph versions that the OSDs run. */
   versions: string[];
+  namespace: string;
 }
 
 const setting = (path: string, value: string): string =>
@@ -22,7 +23,7 @@ const setting = (path: string, value: string): string =>
  * Checks that Rook's settings leave Spirula's OSDs alone. While Spirula has no OSDs and its spec asks for none, a
  * harmful setting is only a warning of what must change before the switch to Spirula.
  */
-export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coexistence): Check[] {
+export function checkRook({ rook, settings, hosts, own, rookIds, versions, namespace }: Coexistence): Check[] {
   const at = (path: string): unknown => dig(rook, ...path.split('.'));
   const nodes = new Set([
     ...hosts
@@ -67,7 +68,7 @@ export function checkRook({ rook, settings, hosts, own, rookIds, versions }: Coe
       problem(
         'deployments',
         `Rook also has a Deployment for ${osdNames(twice)}.`,
-        `With the node or set out of Rook's spec, run "kubectl delete deployment ${twice.map(rookDeploymentName).join(' ')}".`,
+        `With the node or set out of Rook's spec, run "kubectl delete deployment -n ${namespace} ${twice.map(rookDeploymentName).join(' ')}".`,
       ),
     at('storage.useAllDevices') === true &&
       warning(
