@@ -163,6 +163,19 @@ test.each<[string, Change, string[]]>([
     [expect.stringContaining('ceph health detail')],
   ],
   [
+    'an unrelated operation does not hide PGs that stay degraded',
+    {
+      status: { ceph: { ...down, checks: ['PG_DEGRADED'], down: [7], out: [3, 7] } },
+      operations: [operationIn('Remove', 'Draining', { observedGeneration: 1 })],
+    },
+    [expect.stringContaining('spirula why osd.7')],
+  ],
+  [
+    'nor does one that has not begun hide a dead disk',
+    { ...deadDisk, operations: [operationIn('Restart', 'Pending', { observedGeneration: 1 })] },
+    ['Run "spirula replace n1:S1".'],
+  ],
+  [
     'and so does data that cannot be read',
     {
       status: { ceph: { ...down, checks: ['PG_AVAILABILITY'] }, budget: drained },

@@ -76,7 +76,7 @@ describe('a drain with a limit', () => {
       "and then removes the balancer's entry",
       pinning(
         { pinned: all },
-        { map: { ...flagged, pgUpmaps: new Map([['1.0', [0, 1, 3]]]), redirects: new Map([['1.0', [3]]]) } },
+        { map: { ...flagged, pgUpmaps: new Map([['1.0', [0, 1, 3]]]), redirects: new Map([['1.0', [[2, 3]]]]) } },
       ),
       'dropRedirects 1.0',
     ],

@@ -28,7 +28,7 @@ export const AdmissionReview = z.object({
 export type AdmissionRequest = z.infer<typeof AdmissionReview>['request'];
 
 /** Whoever sets one of these fields decides what becomes of a request, and so is its requester from then on. */
-const decisive = ['approved', 'acceptDegraded', 'cancel'];
+const decisive = ['approved', 'acceptDegraded', 'cancel', 'confirmed', 'promote', 'abort'];
 
 /** Returns the annotations that name the author of a change to a spec. Any other change gets none. */
 export function authorAnnotations({
@@ -39,7 +39,8 @@ export function authorAnnotations({
 }: AdmissionRequest): Record<string, string> {
   if (!object || (oldObject && isDeepStrictEqual(oldObject.spec, object.spec))) return {};
   const isRequest = !['OsdCluster', 'OsdNode'].includes(kind.kind);
-  const decides = !oldObject || decisive.some((field) => object.spec[field] === true && oldObject.spec[field] !== true);
+  const decides =
+    !oldObject || decisive.some((field) => object.spec[field] && object.spec[field] !== oldObject.spec[field]);
   return {
     [annotations.changedBy]: `${(oldObject?.metadata.generation ?? 0) + 1} ${username}`,
     ...(isRequest && decides && { [annotations.requester]: username }),
@@ -47,7 +48,12 @@ export function authorAnnotations({
 }
 
 export function admissionResponse(request: AdmissionRequest): object {
-  const added = authorAnnotations(request);
+  // "kubectl replace" sends an object without the annotations that its file does not have.
+  const [before, now] = [request.oldObject, request.object].map(
+    (one) => one?.metadata.annotations?.[annotations.requester],
+  );
+  const kept = request.object && before !== undefined && now === undefined ? { [annotations.requester]: before } : {};
+  const added = { ...kept, ...authorAnnotations(request) };
   const value = { ...request.object?.metadata.annotations, ...added };
   const patch = Buffer.from(JSON.stringify([{ op: 'add', path: '/metadata/annotations', value }])).toString('base64');
   return {

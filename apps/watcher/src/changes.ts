@@ -3,8 +3,9 @@ import {
   annotations,
   describeTarget,
   labels,
-  type OsdOperationSpec,
+  manager,
   osdNames,
+  type OsdOperationSpec,
   type Resource,
   someOf,
 } from '@spirula/api';
@@ -21,12 +22,26 @@ export interface Change extends Omit<EventData, 'namespace' | 'version'> {
 
 type Fields = Record<string, unknown>;
 
-/** Returns the user who made the present generation of a spec, if the API server has named one. */
-function authorOf({ metadata }: Resource): string | undefined {
-  const [, generation, user] = /^(\d+) (.+)$/s.exec(metadata.annotations[annotations.changedBy] ?? '') ?? [];
-  if (Number(generation) === metadata.generation) return user;
-  return metadata.generation === 1 ? metadata.annotations[annotations.requester] : undefined;
+/**
+ * Returns the user who took a spec from one generation to the next, if the API server has named one. If a watch has
+ * skipped a generation, the changes of several users may be mixed, and so nobody is named.
+ */
+function authorOf(before: Resource | undefined, { metadata }: Resource): string | undefined {
+  if (metadata.generation !== (before?.metadata.generation ?? 0) + 1) return undefined;
+  const requester = metadata.annotations[annotations.requester];
+  if (!before && requester !== undefined) return requester;
+  const claim = metadata.annotations[annotations.changedBy] ?? '';
+  const prefix = `${metadata.generation} `;
+  return claim.startsWith(prefix) && claim !== before?.metadata.annotations[annotations.changedBy]
+    ? claim.slice(prefix.length)
+    : undefined;
 }
+
+/** The fields that only a person changes, even in an object that Spirula has made. */
+const peoplesFields = ['reuse', 'cancel', 'paused'];
+
+const isPreview = ({ spec }: Changed): boolean =>
+  (spec as Partial<OsdOperationSpec>).action?.startsWith('Forecast') ?? false;
 
 /** Returns the paths at which two values differ. The values themselves are not reported, since they may hold secrets. */
 function pathsChanged(before: unknown, after: unknown, path: string): string[] {
@@ -65,9 +80,10 @@ function about(kind: string, { metadata, spec }: Changed): Omit<Change, 'verb' |
 /** Describes how an object came to be as it is. Returns undefined if no spec has changed, or if Spirula changed it. */
 export function describeChange(kind: string, before: Changed | undefined, after: Changed): Change | undefined {
   const { metadata, spec } = after;
-  const author = authorOf(after);
-  // The webhook is not called for Spirula's own services, and they change only objects that they have made.
-  if (author === undefined && labels.managedBy in metadata.labels) return undefined;
+  const author = authorOf(before, after);
+  // The webhook is not called for Spirula's own services, so a change without an author may be theirs.
+  const mayBeOwn = author === undefined && metadata.labels[labels.managedBy] === manager;
+  if (isPreview(after) || (mayBeOwn && !before)) return undefined;
   const what = `the ${kind} ${metadata.name}`;
   const say = (verb: string, words: string): Change => ({
     ...about(kind, after),
@@ -77,11 +93,18 @@ export function describeChange(kind: string, before: Changed | undefined, after:
   });
   if (!before) {
     const { action, target } = spec as Partial<OsdOperationSpec>;
-    if (action?.startsWith('Forecast')) return undefined;
     return say('created', `created ${what}${action && target ? `: ${action} ${describeTarget(target)}` : ''}`);
   }
   const [old, now] = [before.spec, spec] as [Fields, Fields];
-  const fields = Object.keys({ ...old, ...now }).filter((field) => !isDeepStrictEqual(old[field], now[field]));
+  const fields = Object.keys({ ...old, ...now })
+    .filter((field) => !isDeepStrictEqual(old[field], now[field]) && (!mayBeOwn || peoplesFields.includes(field)))
+    // The provisioner takes a disk out of `reuse` once it is used, and the rescheduler withdraws a confirmation.
+    .filter(
+      (field) =>
+        author !== undefined ||
+        !['reuse', 'confirmed'].includes(field) ||
+        (field === 'reuse' ? actOf(field, old, now, what) : now[field]),
+    );
   const acts = fields.flatMap((field) => [actOf(field, old, now, what)].filter((act) => act !== undefined));
   const paths = fields
     .filter((field) => !actOf(field, old, now, what))
@@ -90,7 +113,8 @@ export function describeChange(kind: string, before: Changed | undefined, after:
   return acts[0] && say(acts[0][0], acts.map(([, words]) => words).join(', and '));
 }
 
-export function describeDeletion(kind: string, object: Changed, requester: string): Change {
+export function describeDeletion(kind: string, object: Changed, requester: string): Change | undefined {
+  if (isPreview(object)) return undefined;
   const message = `${requester} deleted the ${kind} ${object.metadata.name}.`;
   return { ...about(kind, object), verb: 'deleted', requester, message };
 }

@@ -63,3 +63,14 @@ test('an edit names the fields, and not their values', () => {
     'git paused automation for osd.4, and changed spec.storage.config.token of the OsdCluster one.',
   );
 });
+
+test('nobody is named when a watch has skipped a generation, or for a claim that was planted earlier', () => {
+  const started = store('OsdOperation', 'first', replace);
+  const paused = store('OsdOperation', 'second', { ...replace, paused: true }, started);
+  const paced = store('OsdOperation', 'third', { ...paused.spec, pace: 2 }, paused);
+  expect(describeChange('OsdOperation', started, paced)?.requester).toBe('unnamed');
+  started.metadata.annotations[annotations.changedBy] = '2 innocent';
+  expect(
+    describeChange('OsdOperation', started, store('OsdOperation', undefined, paused.spec, started))?.requester,
+  ).toBe('unnamed');
+});

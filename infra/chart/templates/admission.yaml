@@ -34,7 +34,7 @@ spec:
     - name: before
       expression: "oldObject == null ? '' : oldObject.metadata.?annotations[?'spirula.dev/requester'].orValue('')"
   validations:
-    - expression: variables.now == variables.before || variables.now == request.userInfo.username
+    - expression: variables.now in ['', variables.before] || variables.now == request.userInfo.username
       messageExpression: "'The annotation spirula.dev/requester can only be left as it is, or set to your own name, ' + request.userInfo.username + '.'"
       reason: Forbidden
 ---
@@ -45,18 +45,18 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-      - { apiGroups: [spirula.dev], apiVersions: ['*'], operations: [CREATE, UPDATE], resources: ['*'] }
+      - { apiGroups: [spirula.dev], apiVersions: ['*'], operations: [UPDATE], resources: ['*'] }
   variables:
     - name: claim
       expression: object.metadata.?annotations[?'spirula.dev/changed-by'].orValue('')
-    - name: before
-      expression: "oldObject == null ? '' : oldObject.metadata.?annotations[?'spirula.dev/changed-by'].orValue('')"
+    - name: prefix
+      expression: string(object.metadata.generation) + ' '
   validations:
-    # A claim about an earlier generation, as in a file that was exported, is never believed and so does no harm.
+    # Only a claim that is made together with the generation that it names is ever believed, so any other does no harm.
     - expression: >-
-        variables.claim == variables.before || !variables.claim.matches('^[0-9]+ ') ||
-        int(variables.claim.split(' ')[0]) < object.metadata.generation ||
-        variables.claim.split(' ', 2)[1] == request.userInfo.username
+        object.metadata.generation == oldObject.metadata.generation ||
+        variables.claim == oldObject.metadata.?annotations[?'spirula.dev/changed-by'].orValue('') ||
+        !variables.claim.startsWith(variables.prefix) || variables.claim == variables.prefix + request.userInfo.username
       message: The annotation spirula.dev/changed-by names another user as the author of this change. Leave it out.
       reason: Forbidden
 {{- range list "spirula-own-node" "spirula-requester" "spirula-changed-by" }}

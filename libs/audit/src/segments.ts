@@ -1,7 +1,9 @@
+import type { KeyObject } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { logFile } from './format.ts';
+import { text } from 'node:stream/consumers';
+import { isSignedBy, logFile, parseRecord, type Segment } from './format.ts';
 
 /** A segment to which nothing more is written. */
 export interface ClosedSegment {
@@ -20,6 +22,17 @@ export async function closedSegments(folder: string): Promise<ClosedSegment[]> {
     const [, firstLine, closedOn] = /^audit-(\d{12})-(\d{4}-\d\d-\d\d)\.jsonl$/.exec(file) ?? [];
     return closedOn === undefined ? [] : { file, firstLine: Number(firstLine), closedOn };
   });
+}
+
+/** Returns the signed first line of each closed segment that has one. The names of the files prove nothing. */
+export async function signedHeaders(folder: string, key: KeyObject): Promise<Segment[]> {
+  const headers: Segment[] = [];
+  for (const { file } of await closedSegments(folder)) {
+    const [line = ''] = (await text(createReadStream(join(folder, file), { end: 4095 }))).split('\n');
+    const record = parseRecord(line);
+    if (record?.type === 'segment' && isSignedBy(record, key)) headers.push(record);
+  }
+  return headers;
 }
 
 /** Yields the bytes of a folder's log, leaving out the segments that were closed on a day before `since`. */

@@ -4,7 +4,7 @@ import { type FileHandle, open, readFile, rename, rm, writeFile } from 'node:fs/
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Checkpoint, checkpointFile, type Entry, hashOf, logFile, parseRecord, signatureOf } from './format.ts';
-import { closedSegments, segmentFile } from './segments.ts';
+import { closedSegments, segmentFile, signedHeaders } from './segments.ts';
 import { type Sound, verifyLog } from './verify.ts';
 
 /** Reads a checkpoint from a file. Returns undefined if the file does not exist. */
@@ -82,7 +82,7 @@ export class AuditLog implements AsyncDisposable {
     const at = new Date().toISOString();
     const { bytes, first } = this.#end;
     if (first && (bytes >= this.#rotation.segmentBytes || Date.parse(at) - Date.parse(first.at) > longestOpenMs))
-      await this.#rotate(first.n, at);
+      await this.#rotate(first, at);
     const end = { first: { n: 1, at }, ...this.#end };
     let text = '';
     const chain = <T extends object>(make: (link: { n: number; prev: string; at: string }) => T): T => {
@@ -113,22 +113,23 @@ export class AuditLog implements AsyncDisposable {
   }
 
   /** Closes the segment, begins the next, and deletes those that have expired. */
-  async #rotate(firstLine: number, at: string): Promise<void> {
+  async #rotate(first: { n: number; at: string }, at: string): Promise<void> {
     const inFolder = (file: string): string => join(this.#folder, file);
     const { retentionDays } = this.#rotation;
     const closed = await closedSegments(this.#folder);
-    const kept = closed.findIndex(
-      ({ closedOn }) => retentionDays === 0 || Date.parse(closedOn) + (retentionDays + 1) * dayMs > Date.parse(at),
-    );
     const { lines, head, position = { stream: '', seq: 0 } } = this.#end;
-    // Only retention moves the oldest line on. A segment that somebody has deleted early must go on being missed.
-    const oldest = kept === 0 || closed.length === 0 ? this.#end.oldest : (closed[kept]?.firstLine ?? firstLine);
+    // The lines before a segment's first are older than that is. So they have expired if it has.
+    const starts = [...(await signedHeaders(this.#folder, createPublicKey(this.#key))), first];
+    const expired = starts.filter(
+      (start) => retentionDays > 0 && Date.parse(start.at) + retentionDays * dayMs < Date.parse(at),
+    );
+    const oldest = Math.max(this.#end.oldest, ...expired.map(({ n }) => n));
     const header = { n: lines + 1, prev: head, at, type: 'segment', ...position, oldest } as const;
     const line = JSON.stringify({ v: 1, ...header, signature: signatureOf(header, this.#key) });
 
     await writeFile(inFolder(nextFile), `${line}\n`, { flush: true });
     await this.#file.close();
-    await rename(inFolder(logFile), inFolder(segmentFile(firstLine, at.slice(0, 10))));
+    await rename(inFolder(logFile), inFolder(segmentFile(first.n, at.slice(0, 10))));
     await rename(inFolder(nextFile), inFolder(logFile));
     this.#file = await open(inFolder(logFile), 'a');
     // The renames must be on disk before a checkpoint can refer to a line of the new segment.
@@ -142,7 +143,7 @@ export class AuditLog implements AsyncDisposable {
       position,
       oldest,
     };
-    for (const { file } of kept < 0 ? closed : closed.slice(0, kept)) await rm(inFolder(file));
+    for (const { file } of closed.filter(({ firstLine }) => firstLine < oldest)) await rm(inFolder(file));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

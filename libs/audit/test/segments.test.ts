@@ -66,6 +66,13 @@ test.each([
   expect((await verify()).problem).toMatchObject({ kind });
 });
 
+test('a file with an old name does not make retention excuse the loss of a segment', async () => {
+  await rm(await segment(0));
+  await writeFile(join(folder, 'audit-000000000001-2000-01-01.jsonl'), '');
+  await writeOn(5);
+  expect((await verify()).problem).toMatchObject({ kind: 'Partial' });
+});
+
 test('a first line cannot be made to say that retention has deleted more', async () => {
   for (let left = 3; left > 0; left--) await rm(await segment(0));
   const path = join(folder, logFile);

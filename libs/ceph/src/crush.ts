@@ -42,15 +42,16 @@ export class Crush {
 
   /**
    * Whether a PG's copy on `from` may go to `to` under any rule that the PG obeys now. That is so if `to` has the same
-   * root and a class that the rule takes, and lies no closer to any of the PG's other OSDs than it does to `from`.
+   * root and a class that the rule takes, and if none of the PG's other OSDs lies closer to either of the two than they
+   * do to each other. So copies that share a bucket are not parted, and no others come to share one.
    */
   mayExchange(pool: Pool, osds: number[], from: number, to: number): boolean {
-    const buckets = this.#above(to);
-    const closeness = (osd: number): number => this.#above(osd).filter((bucket) => buckets.includes(bucket)).length;
-    const classes = [this.classOf(from), this.classOf(to)];
+    const closeness = (one: number, other: number): number =>
+      new Set(this.#above(one)).intersection(new Set(this.#above(other))).size;
+    const [shared, classes] = [closeness(from, to), [this.classOf(from), this.classOf(to)]];
     return (
-      closeness(from) > 0 &&
-      osds.every((osd) => closeness(osd) <= closeness(from)) &&
+      shared > 0 &&
+      osds.every((osd) => osd === from || Math.max(closeness(osd, from), closeness(osd, to)) <= shared) &&
       (classes[0] === classes[1] || !this.selectsClass([pool], ...classes))
     );
   }

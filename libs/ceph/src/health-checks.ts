@@ -10,10 +10,13 @@ const Check = z.object({
   muted: z.boolean().optional(),
 });
 
-/** Finds the OSDs that a line of detail names, as "osd.3" or as the acting set of a PG. */
-function osdsIn(line: string): number[] {
+/**
+ * Finds the OSDs that a line of a check names. The acting set of a PG counts only if the PG is damaged. For a PG that lacks
+ * copies it lists the survivors, which must not be taken for the disks at fault.
+ */
+function osdsIn(code: string, line: string): number[] {
   const named = [...line.matchAll(/\bosd\.(\d+)/g)].map(([, id]) => Number(id));
-  const acting = /acting \[([\w,]*)\]/.exec(line)?.[1]?.match(/\d+/g) ?? [];
+  const acting = (code === 'PG_DAMAGED' ? /acting \[([\w,]*)\]/.exec(line)?.[1]?.match(/\d+/g) : undefined) ?? [];
   // Ceph writes 2147483647 or NONE for a shard that has no OSD.
   return [...named, ...acting.map(Number).filter((id) => id < 2 ** 31 - 1)];
 }
@@ -27,7 +30,7 @@ export const HealthChecks = z.object({ checks: z.record(z.string(), Check).defau
       severity,
       message: summary.message,
       details: detail.slice(0, mostDetails).map(({ message }) => message.trim()),
-      osds: [...new Set([summary, ...detail].flatMap(({ message }) => osdsIn(message)))]
+      osds: [...new Set([summary, ...detail].flatMap(({ message }) => osdsIn(code, message)))]
         .toSorted((a, b) => a - b)
         .slice(0, mostOsds),
     })),

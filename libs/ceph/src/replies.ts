@@ -119,7 +119,9 @@ export const OsdMap = z
     pools: z.array(Pool),
     osds: z.array(OsdEntry),
     pg_upmap: z.array(z.object({ pgid: z.string(), osds: z.array(z.number()) })),
-    pg_upmap_items: z.array(z.object({ pgid: z.string(), mappings: z.array(z.object({ to: z.number() })) })),
+    pg_upmap_items: z.array(
+      z.object({ pgid: z.string(), mappings: z.array(z.object({ from: z.number(), to: z.number() })) }),
+    ),
     erasure_code_profiles: z.record(z.string(), z.object({ k: z.coerce.number().optional() })),
   })
   .transform((map) => ({
@@ -145,8 +147,13 @@ export const OsdMap = z
     })),
     /** The OSDs of each PG that a pg-upmap entry places whole. The balancer never makes such an entry. */
     pgUpmaps: new Map(map.pg_upmap.map(({ pgid, osds }) => [pgid, osds])),
-    /** The OSDs to which pg-upmap-items entries, such as the balancer's, send each PG. */
-    redirects: new Map(map.pg_upmap_items.map(({ pgid, mappings }) => [pgid, mappings.map(({ to }) => to)])),
+    /** The pairs of each PG's pg-upmap-items entry, such as the balancer makes. */
+    redirects: new Map(
+      map.pg_upmap_items.map(({ pgid, mappings }) => [
+        pgid,
+        mappings.map(({ from, to }): [from: number, to: number] => [from, to]),
+      ]),
+    ),
   }));
 export type OsdMap = z.infer<typeof OsdMap>;
 export type Pool = OsdMap['pools'][number];

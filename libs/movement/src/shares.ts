@@ -1,5 +1,5 @@
 import { arrivals, type Crush, lookUp, type OsdMap, placed, type Placement, type Pool, poolsOf } from '@spirula/ceph';
-import { comparerFor, type PgUpmap } from './upmaps.ts';
+import { comparerFor, type PgUpmap, wouldObey } from './upmaps.ts';
 
 // When a disk is added to a host, CRUSH sends the host more PGs, spreads those over all of its disks, and also moves
 // PGs from its old disks to the new one. That writes up to twice what the new disk ends up with. This file chooses PGs
@@ -81,7 +81,10 @@ function* movesIn(pool: Pool, pgids: string[], growth: Growth, isBusy: (pgid: st
       continue;
     }
     const moved = ({ osds }: PgUpmap): number[] => osds.map((id) => (id === giver.id ? taker.id : id));
-    const offered = giver.pgs.filter(({ osds }) => osds.includes(giver.id) && !osds.includes(taker.id));
+    const offered = giver.pgs.filter(
+      (one) =>
+        one.osds.includes(giver.id) && !one.osds.includes(taker.id) && wouldObey(map, { ...one, osds: moved(one) }),
+    );
     // A move that CRUSH would make too needs no upmap entry afterwards.
     const pg =
       offered.find((one) => one.raw.length === pool.size && !differs(one.pgid, moved(one), one.raw)) ??

@@ -27,6 +27,10 @@ export function comparerFor(map: OsdMap): (pgid: string, from: number[], to: num
   };
 }
 
+/** Whether a PG would go where a pin says. Ceph applies the PG's pg-upmap-items entry on top of the pin. */
+export const wouldObey = ({ redirects }: OsdMap, { pgid, osds }: PgUpmap): boolean =>
+  !redirects.get(pgid)?.some(([from, to]) => osds.includes(from) && !osds.includes(to));
+
 /** Returns those of an operation's pg-upmap entries that Ceph still has, in the order in which they were made. */
 export function pinsOf({ pinned = [] }: OsdOperationStatus, { pgUpmaps }: OsdMap): PgUpmap[] {
   return pinned.flatMap((pgid) => {

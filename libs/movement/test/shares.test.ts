@@ -85,3 +85,20 @@ test("a PG that is busy, or has another operation's entry, is not taken", () => 
   expect(takeShares(growthOf(detour), 1, (pgid) => pgid === '1.1')).toEqual([{ pgid: '1.0', osds: [8, 2, 4] }]);
   expect(takeShares(growthOf(detour, ['1.1']))).toEqual([{ pgid: '1.0', osds: [8, 2, 4] }]);
 });
+
+test('two copies that a rule keeps on one host are not parted', () => {
+  const growth = growthOf([
+    [
+      [2, 3, 4],
+      [8, 0, 4],
+    ],
+  ]);
+  expect(growth.crush.mayExchange(data, [2, 3, 4], 2, 8)).toBe(false);
+  expect(takeShares(growth)).toEqual([{ pgid: '1.0', osds: [2, 3, 8] }]);
+});
+
+test('a copy is not taken if the pg-upmap-items entry would then move another', () => {
+  const growth = growthOf(detour);
+  growth.map.redirects.set('1.1', [[3, 6]]);
+  expect(takeShares(growth)).not.toContainEqual({ pgid: '1.1', osds: [8, 3, 5] });
+});

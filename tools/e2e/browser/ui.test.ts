@@ -54,7 +54,10 @@ test('the page follows a replacement from draining to done without a reload, and
   await page.getByRole('searchbox').focus();
   for (const key of ['Tab', 'Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
   const row = page.getByRole('table', { name: 'The disks of n1' }).getByRole('row').filter({ hasText: 'osd.' }).first();
-  const [serial, osd = ''] = [await row.locator('code').innerText(), /osd\.\d+/.exec(await row.innerText())?.[0]];
+  const [serial, osd = ''] = [
+    await row.locator('code').first().innerText(),
+    /osd\.\d+/.exec(await row.innerText())?.[0],
+  ];
   await page.getByText('Live', { exact: true }).waitFor();
   await page.locator('#node-n1').focus();
   const loaded = requests.length;
@@ -82,7 +85,7 @@ test('the page follows a replacement from draining to done without a reload, and
     );
     await look('draining');
     // What a person has selected survives the updates, which come every second while a drain reports its progress.
-    await row.locator('code').selectText();
+    await row.locator('code').first().selectText();
     await inLab('ceph', 'osd', 'set', 'noscrub');
     await page.locator('#summary').getByText('noscrub').waitFor();
     expect(await page.evaluate('String(getSelection())')).toBe(serial);

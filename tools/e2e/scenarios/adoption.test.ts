@@ -148,7 +148,7 @@ test('with no storage at all, status, why, doctor and forecasts work', async () 
     ((await succeed('status')).match(/^\w+ +\d\/\d/gm) ?? []).map((row) => row.replace(/ +/, ' ')).toSorted();
   await expect.poll(rooksRows).toEqual(['n1 2/2', 'n2 1/1', 'set1 1/1']);
   expect(await succeed('why', 'osd.0')).toContain('is run by Rook and is up and in');
-  expect(await succeed('doctor')).toMatch(/ok +ceph:[^]*ok +accounts:[^]*ok +rook:/);
+  expect(await succeed('doctor')).toMatch(/(ok|warning) +ceph:[^]*ok +accounts:[^]*ok +rook:/);
   expect(await succeed('remove', `osd.${(await ceph.crush()).osdsOn('n1')[0]}`, '--dry-run')).toMatch(/Moves: +\d+ PG/);
 });
 

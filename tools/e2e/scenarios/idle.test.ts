@@ -43,7 +43,8 @@ test('writes nothing for two minutes once everything has settled, not even in a 
   await until('no trouble to be left', async () => !(await clusterNamed('main')).status.troubles, {
     timeoutMs: 400_000,
   });
-  await sleep(10_000);
+  // The health monitor looks at the OSDs every 30 s, and may have a last change to report.
+  await sleep(40_000);
   const [writes, commands] = [writesBySpirula(), commandsToCeph()];
   expect(writes.length).toBeGreaterThan(0);
   expect(commands.length).toBeGreaterThan(0);

@@ -184,9 +184,42 @@ test('with a kubeconfig alone, the trail names whoever has changed the OsdCluste
   await expect
     .poll(changes, { timeout: 60_000, interval: 2000 })
     .toMatch(/somebody paused automation for osd\.0\..*admin resumed/s);
-  await expect(
-    kubectl('annotate', '--overwrite', 'osdcluster', 'main', 'spirula.dev/changed-by=999 somebody'),
-  ).rejects.toThrow('names another user');
+
+  // Without the webhook to overwrite it, a false claim is refused, and a change that makes none goes through.
+  const webhook = await kubectl(
+    'get',
+    'mutatingwebhookconfiguration',
+    'spirula-authors',
+    '-o',
+    'jsonpath={.webhooks[0].rules}',
+  );
+  const setRules = (rules: string): Promise<string> =>
+    kubectl(
+      'patch',
+      'mutatingwebhookconfiguration',
+      'spirula-authors',
+      '--type=json',
+      '-p',
+      `[{"op":"add","path":"/webhooks/0/rules","value":${rules}}]`,
+      '--field-manager=helm',
+    );
+  await setRules('[]');
+  onTestFinished(() => setRules(webhook).then(() => {}));
+  const next = Number(await kubectl('get', 'osdcluster', 'main', '-o', 'jsonpath={.metadata.generation}')) + 1;
+  const tryPause = (claim: string): Promise<string> => {
+    const patch = { metadata: { annotations: { 'spirula.dev/changed-by': claim } }, spec: { suspend: true } };
+    return kubectl(
+      'patch',
+      'osdcluster',
+      'main',
+      '--dry-run=server',
+      '--type=merge',
+      '-p',
+      JSON.stringify(patch),
+    ).catch(String);
+  };
+  await expect.poll(() => tryPause(`${next} somebody`), { timeout: 30_000 }).toContain('names another user');
+  expect(await tryPause('999 somebody')).toContain('patched');
 });
 
 const osdPods = async (): Promise<string[]> =>

@@ -121,7 +121,8 @@ export async function auditVerify(
     );
 
   const { lines, events, signedAt, gaps, problem, first } = await verifyLog(chunks, key, anchor);
-  const result = problem ? 'Damaged' : gaps.length > 0 ? 'Incomplete' : 'Whole';
+  const isAnchored = anchor.n >= (first?.n ?? 1) - 1;
+  const result = problem ? 'Damaged' : gaps.length > 0 || !isAnchored ? 'Incomplete' : 'Whole';
   show(options, { result, firstLine: first?.n, lines, events, signedAt, anchoredAt: anchor.at, gaps, problem }, () => [
     ...(problem ? [`Damaged: ${problem.message}`] : []),
     ...gaps.map(({ n, at, why }) => `A gap on line ${n}, noticed at ${at}: ${why}`),
@@ -130,7 +131,13 @@ export async function auditVerify(
           `${first && first.n > 1 ? `The lines from ${first.n} (${first.at}) to ${lines}` : `The first ${plural(lines, 'line')}`}, with ${plural(events, 'event')}, are as signed at ${signedAt}.`,
         ]
       : []),
-    ...(problem ? [] : [`Nothing was cut from what it held at ${anchor.at}.`]),
+    ...(problem
+      ? []
+      : [
+          isAnchored
+            ? `Nothing was cut from what it held at ${anchor.at}.`
+            : `The checkpoint of ${anchor.at} is older than what is kept, so a cut tail would not show. Give a later one.`,
+        ]),
   ]);
   if (result !== 'Whole') process.exitCode = 1;
 }

@@ -25,7 +25,16 @@ type StatusScreen = Screen & { view: { reason: string; needs: Need[] } };
 
 function needLines({ title, message, next, since }: Need): string[] {
   const age = since === undefined ? '' : ` (for ${duration(Date.now() - Date.parse(since))})`;
-  return [`- ${title}${age}`, ...(message === '' ? [] : [`  ${message}`]), ...(next === '' ? [] : [`  Next: ${next}`])];
+  const inLocalTime = (line: string): string =>
+    line.replaceAll(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) =>
+      new Date(time).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'long' }),
+    );
+  const lines = [
+    `- ${title}${age}`,
+    ...(message === '' ? [] : [`  ${message}`]),
+    ...(next === '' ? [] : [`  Next: ${next}`]),
+  ];
+  return lines.map(inLocalTime);
 }
 
 export function statusScreen(situation: Situation, rooks: RookOsdView[]): StatusScreen {

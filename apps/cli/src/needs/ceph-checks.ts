@@ -12,7 +12,7 @@ export function checksOf({
   report,
   nodes,
 }: Pick<Situation, 'cluster' | 'report' | 'nodes'>): CheckView[] {
-  const { health = 'Unknown', checks = [] } = status.ceph ?? {};
+  const { health = 'Unknown', checks = [], down = [] } = status.ceph ?? {};
   if (health === 'Unknown') return [];
   const homes = new Map(
     nodes.flatMap(({ spec, status: { osds = [] } }) => osds.map(({ id, disk }) => [id, { node: spec.node, disk }])),
@@ -20,20 +20,24 @@ export function checksOf({
   return checks.map((code) => {
     const unexplained = { code, severity: health, message: `Ceph reports ${code}`, details: [], osds: [] };
     const check: HealthCheck = report?.checks.find((one) => one.code === code) ?? unexplained;
-    const disks = check.osds.map((osd) => {
+    // Ceph does not say for want of which OSDs a PG lacks copies.
+    const osds = ['PG_AVAILABILITY', 'PG_DEGRADED'].includes(code) ? down : check.osds;
+    const disks = osds.map((osd) => {
       const location = report?.osds.find(({ id }) => id === osd)?.location ?? '';
       const { node = /\bhost=(\S+)/.exec(location)?.[1], disk } = homes.get(osd) ?? {};
       return { osd, node, disk: disk && identifyDisk(disk) };
     });
-    return { ...check, disks };
+    return { ...check, osds, disks };
   });
 }
 
 /** Says what is behind a check: its OSDs and their disks, or else Ceph's first line of detail. */
-export function behind({ disks, details }: CheckView): string {
+export function behind({ code, disks, details }: CheckView): string {
   const named = disks.map(
     ({ osd, node, disk }) =>
       `osd.${osd}${node === undefined ? '' : ` on ${disk === undefined ? '' : `${disk} of `}${node}`}`,
   );
-  return named.length > 0 ? `It concerns ${someOf(named, 4)}.` : (details[0]?.replace(/\.?$/, '.') ?? '');
+  return named.length > 0
+    ? `${['PG_AVAILABILITY', 'PG_DEGRADED'].includes(code) ? 'Down:' : 'It concerns'} ${someOf(named, 4)}.`
+    : (details[0]?.replace(/\.?$/, '.') ?? '');
 }

@@ -15,16 +15,19 @@ import { type Need, runningAmong, type Situation } from './situation.ts';
 /** Of the troubles that one OSD has, the first of these is the nearest to the cause, and so gives the next step. */
 const byCause = ['DiskMissing', 'PodStuck', 'DiskFailing', 'CrashLooping', 'Flapping', 'Down', 'NearlyFull'];
 
-/** The health checks that only repeat that an OSD is away, or that its data is on the move. */
-const echoes = ['OSD_DOWN', 'OSD_HOST_DOWN', 'OSD_RACK_DOWN', 'OSD_FLAGS', 'PG_DEGRADED', 'OBJECT_MISPLACED'];
-
 /** Returns all that needs a person, with the most urgent first. One cause is one item. The function is pure. */
 export function needsOf(situation: Situation): Need[] {
   const running = runningAmong(situation.operations);
   const outages = outagesOf(situation);
   const ofOperations = running.flatMap((operation) => needsOfOperation(situation, operation));
-  // An OSD that an operation has taken, or proposes to take, is that operation's matter. A Fill takes none.
-  const taken = new Set(running.filter(({ spec }) => spec.action !== 'Fill').flatMap(osdIdsOf));
+  // An OSD is an operation's matter once that holds it, or has an item of its own about it.
+  const holders = running.filter(
+    ({ spec, status }) => spec.action !== 'Fill' && (status.phase ?? 'Pending') !== 'Pending',
+  );
+  const taken = new Set([
+    ...holders.flatMap(osdIdsOf),
+    ...ofOperations.filter(({ kind }) => kind === 'Approval').flatMap(({ osds }) => osds),
+  ]);
   const troubles = troubleNeeds((situation.cluster.status.troubles ?? []).filter(({ osd }) => !taken.has(osd)));
   const told = taken.union(new Set(troubles.flatMap(({ osds }) => osds)));
   const checks = checksOf(situation).filter((check) => !isAccountedFor(situation, check, told));
@@ -85,14 +88,13 @@ function troubleNeeds(troubles: Trouble[]): Need[] {
   });
 }
 
-/** Whether a health check says no more than an item or planned work does already. */
+/** Whether a health check says no more than an item or planned work does already. `told` are the OSDs of those items. */
 function isAccountedFor(
-  { cluster: { status }, nodes, operations }: Situation,
-  { code }: CheckView,
+  { cluster: { status }, nodes, operations, report }: Situation,
+  { code, osds, details }: CheckView,
   told: Set<number>,
 ): boolean {
-  if (code === 'OSD_NEARFULL') return status.troubles?.some(({ kind }) => kind === 'NearlyFull') ?? false;
-  if (code === 'OSDMAP_FLAGS') return operations.some((operation) => operation.status.holdsBackfill);
+  const { down = [], out = [] } = status.ceph ?? {};
   const drained = new Set(status.budget?.drains?.filter(({ allowed }) => allowed).map(({ node }) => node));
   const planned = [
     ...(status.update?.restarting ?? []),
@@ -101,9 +103,23 @@ function isAccountedFor(
       .flatMap((node) => node.status.osds?.map(({ id }) => id) ?? []),
   ];
   const known = told.union(new Set(planned));
-  // An OSD that is down and out, as Rook leaves a dead one, raises none of these checks.
-  const away = (status.ceph?.down ?? []).filter((id) => !status.ceph?.out?.includes(id));
-  return echoes.includes(code) && known.size + drained.size > 0 && away.every((id) => known.has(id));
+  const areKnown = (ids: number[]): boolean => ids.every((id) => known.has(id));
+  if (/^OSD_(\w+_)?DOWN$/.test(code)) return areKnown(down.filter((id) => !out.includes(id)));
+  switch (code) {
+    case 'OSD_FLAGS':
+      return known.size > 0 && areKnown(osds);
+    case 'OSD_NEARFULL':
+      return osds.length > 0 && osds.every((id) => told.has(id));
+    case 'OSDMAP_FLAGS':
+      return operations.some((operation) => operation.status.holdsBackfill);
+    case 'PG_DEGRADED': {
+      // Ceph needs nobody in order to catch up after an OSD has come back.
+      const isCatchingUp = report !== undefined && details.every((line) => /backfill|recover/.test(line));
+      return areKnown(down) && (down.length > 0 || out.some((id) => known.has(id)) || isCatchingUp);
+    }
+    default:
+      return false;
+  }
 }
 
 function checkNeed(check: CheckView): Need {

@@ -47,7 +47,7 @@ export function needsOfOperation(situation: Situation, operation: OsdOperation):
       },
     ];
   if (state === 'Stalled') return [{ ...about, kind: 'Stalled', title: `${name} has stalled`, message, next }];
-  if (status.waiting?.reason === 'WaitingForSuccessor' && /^(Plug|Add) /.test(next))
+  if (status.waiting?.reason === 'WaitingForSuccessor' && /^(Plug|Add|That disk) /.test(next))
     return [{ ...about, kind: 'InsertDisk', title: `${name} waits for its new disk`, message, next }];
   return status.phase === 'ReadyForSwap' ? swapsOf(situation, operation) : [];
 }

@@ -17,15 +17,17 @@ const stepPercent = 1;
 const stepLatencyMs = 50;
 
 async function observeReport(ceph: Ceph): Promise<CephReport> {
-  const checks = await ceph.healthChecks();
-  const [map, crush, figures, latencies, devices, versions] = await Promise.all([
+  const [{ hasManager }, checks, map, crush, versions] = await Promise.all([
+    ceph.status(),
+    ceph.healthChecks(),
     ceph.osdMap(),
     ceph.crush(),
-    ceph.osdFigures(),
-    ceph.latencies(),
-    ceph.devices(),
     ceph.osdVersions(),
   ]);
+  // Only a manager has figures. The monitors' part must be current without one too.
+  const [figures, latencies, devices = []] = hasManager
+    ? await Promise.all([ceph.osdFigures(), ceph.latencies(), ceph.devices()])
+    : [];
   // Asking for each OSD's version is costly, and needed only while they differ.
   const boots = new Map(
     (versions.length > 1 ? await ceph.boots() : []).map(({ id, version }) => [id, version?.join('.')]),
@@ -50,9 +52,9 @@ async function observeReport(ceph: Ceph): Promise<CephReport> {
       class: crush.classOf(id),
       weight: crush.weightOf(id) ?? 0,
       reweight: osd.in ? (osd.reweight ?? 1) : 0,
-      ...figures.get(id),
+      ...figures?.get(id),
       version: boots.get(id) ?? (up ? versions[0] : undefined),
-      latencyMs: up ? latencies.get(id) : undefined,
+      latencyMs: up ? latencies?.get(id) : undefined,
       device: own.map(({ name }) => name).join(', ') || undefined,
       wearPercent: wear >= 0 ? Math.round(100 * wear) : undefined,
       failsBy: Number.isFinite(failsBy) ? new Date(failsBy).toISOString() : undefined,

@@ -37,8 +37,14 @@ export async function reconcileHealth(
     .to(cluster)
     .then(({ ceph }) => observe(kube, ceph, flapTracker, cluster))
     .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not judge health'));
+  const report = (): Promise<void> =>
+    connections
+      .to(cluster)
+      .then(({ ceph }) => recordReport(kube, ceph, cluster))
+      .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not record the OSDs'));
   if (!facts) {
     await kube.setStatus(OsdCluster, cluster, { conditions: conditionsFor() });
+    if (status.ceph?.health !== 'Unknown') await report();
     return { againInMs: 5000 };
   }
 
@@ -79,10 +85,7 @@ export async function reconcileHealth(
     const proposed = operations.filter(({ spec }) => spec.proposed && spec.action === 'Replace');
     await propose(context, cluster, deciders.replacements(casualties, proposed, policy, facts.now));
   }
-  await connections
-    .to(cluster)
-    .then(({ ceph }) => recordReport(kube, ceph, cluster))
-    .catch((error: unknown) => log.warn({ cluster: name, error: messageOf(error) }, 'could not record the OSDs'));
+  await report();
   const waits = casualties.map((casualty) => dueAt(casualty, policy) - facts.now).filter((ms) => ms > 0);
   return { againInMs: Math.min(everyMs, ...waits) };
 }

@@ -124,6 +124,6 @@ export function nextStepFor(casualty: Casualty, policy: Policy, now: number): st
   if (casualty.doubt !== undefined) return `No replacement is opened, because ${casualty.doubt}.`;
   const due = dueAt(casualty, policy);
   return now < due && !casualty.hasNewDisk
-    ? `Unless it is back by then, Spirula will open a replacement at ${new Date(due).toISOString()}.`
+    ? `If this lasts, Spirula will open a replacement at ${new Date(due).toISOString()}.`
     : `See the operation ${casualty.name}.`;
 }

@@ -17,6 +17,7 @@ import {
   unpinnedPgs,
   upmapsPerStep,
   withProgress,
+  wouldObey,
   wouldShuffle,
 } from '@spirula/movement';
 import { type FillStep, idsOf, type Reached, type Statistics } from './facts.ts';
@@ -37,7 +38,12 @@ export function fill(reached: Reached, statistics: Statistics, members: KeptOsd[
   if (!forecast) return makeForecast(facts);
   const paused = idsOf(members).find((id) => isPaused(cluster, id));
   if (paused !== undefined)
-    return wait('Paused', `Automation is paused for osd.${paused}.`, 'Run "spirula resume".', 60_000);
+    return wait(
+      'Paused',
+      `Automation is paused for osd.${paused}.`,
+      `Run "spirula resume${cluster.spec.suspend ? '' : ` osd.${paused}`}".`,
+      60_000,
+    );
 
   const limit = limitOf(operation, settings, now);
   const first = restoreCopies(facts, limit) ?? awaitOthers(facts);
@@ -88,6 +94,7 @@ function crushMoves({ map, now, goal }: Growth): PgUpmap[] {
   const [poolOf, differs] = [poolsOf(map), comparerFor(map)];
   return [...goal]
     .map(([pgid, { up }]) => ({ pgid, osds: up }))
+    .filter((move) => wouldObey(map, move))
     .filter(
       ({ pgid, osds }) => placed(osds).length === poolOf(pgid)?.size && differs(pgid, now.get(pgid)?.up ?? [], osds),
     );

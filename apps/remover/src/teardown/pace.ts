@@ -63,7 +63,7 @@ export function park(held: Held): Step | undefined {
   if (pgUpmaps.length > 0) return { kind: 'setPgUpmaps', pgUpmaps };
   // An entry of the balancer's that leads to a parked OSD would keep its PG there after the pin has gone.
   const redirected = pinsOf(status, ceph.map).filter(({ pgid }) =>
-    ceph.map.redirects.get(pgid)?.some((to) => idsOf(members).includes(to)),
+    ceph.map.redirects.get(pgid)?.some(([, to]) => idsOf(members).includes(to)),
   );
   return redirected.length > 0
     ? { kind: 'dropRedirects', pgids: redirected.slice(0, upmapsPerStep).map(({ pgid }) => pgid) }
