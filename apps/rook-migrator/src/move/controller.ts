@@ -9,8 +9,8 @@ import { act } from './act.ts';
 import type { HandoverStep } from './decide.ts';
 import { type MoveObservation, observe } from './observe.ts';
 
-const hasEnded = ({ operation: { metadata, status }, scope }: Handover): boolean =>
-  isFinal(status.phase) || (!scope && metadata.deletionTimestamp !== undefined);
+/** A handover that is deleted waits even for an OsdCluster that is gone, because the OSD that it has in hand may be between two pods. */
+const hasEnded = ({ operation }: Handover): boolean => isFinal(operation.status.phase);
 
 /** Moves the OSDs of an admitted handover from one tool to the other, and cleans up after a handover that has ended. */
 export const reconcileMove = reconciler<{

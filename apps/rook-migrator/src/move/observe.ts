@@ -4,6 +4,7 @@ import {
   isAdoption,
   labels,
   manager,
+  operationFinalizer,
   OsdOperation,
   osdSelector,
   type ReconcileStatus,
@@ -95,7 +96,7 @@ export async function observe(
     return stalled(
       'UnknownCluster',
       `There is no OsdCluster ${spec.cluster}.`,
-      'Apply it again, or delete this operation.',
+      `Apply it again. If Ceph is gone for good, remove this operation's finalizer ${operationFinalizer}.`,
     );
   const began = Date.now();
   const record = await readDisruptions(kube, scope.namespace, scope.name);
