@@ -54,7 +54,7 @@ test.each([
 test('each service has its own account, and no pod of the chart is privileged', async () => {
   const objects = await render({});
   const workloads = objects.filter(({ spec }) => spec?.template);
-  expect(workloads).toHaveLength(10);
+  expect(workloads).toHaveLength(11);
   for (const { spec } of workloads)
     expect(spec?.template?.spec).toMatchObject({
       securityContext: { runAsNonRoot: true },
@@ -93,10 +93,10 @@ test('only a service that is tuned for speed loses the settings that save memory
   expect(settings('spirula-remover')).toEqual(['--max-semi-space-size=2', '--max-opt=2', 'MALLOC_ARENA_MAX']);
 });
 
-test('KEDA scales the seven workers, and only crypt-close to zero', async () => {
+test('KEDA scales the eight workers, and only crypt-close to zero', async () => {
   const objects = await render(everything);
   const scaled = ofKind(objects, 'ScaledObject');
-  expect(Object.keys(scaled)).toHaveLength(7);
+  expect(Object.keys(scaled)).toHaveLength(8);
   for (const [name, { spec }] of Object.entries(scaled)) {
     expect(spec).toMatchObject({ minReplicaCount: name === 'spirula-crypt-close' ? 0 : 1 });
     expect(ofKind(objects, 'Deployment')[name]?.spec).not.toHaveProperty('replicas');
