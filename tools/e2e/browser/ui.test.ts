@@ -95,6 +95,7 @@ test('the page follows a replacement from draining to done without a reload, and
     await inLab('ceph', 'osd', 'unset', 'norecover');
   }
   await page.getByRole('heading', { name: `Pull the disk ${serial} from n1` }).waitFor();
+  await page.evaluate('getSelection().removeAllRanges()');
   await look('swap');
   const { needs } = JSON.parse(await run([...command, 'status', '-o', 'json'])) as { needs: { next: string }[] };
   expect(await page.locator('#attention .next').first().innerText()).toBe(needs[0]?.next);

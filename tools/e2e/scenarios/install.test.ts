@@ -70,7 +70,9 @@ test('the packed command replaces a disk, and the audit log has it', async () =>
     'Nothing was cut',
   );
   const trail = await command('audit', 'log', '-f', folder, '--osd', String(osd.id));
-  expect(trail).toMatch(/decision\.teardown +admin +teardown: destroy.*act\.ceph +admin +osd destroy/s);
+  expect(trail).toMatch(
+    /decision\.teardown +admin +.*?osd\.\d+, n1: teardown: destroy.*act\.ceph +admin +.*?ceph osd destroy id=/s,
+  );
 });
 
 async function cephAs(service: string, ...args: string[]): Promise<RunResult> {

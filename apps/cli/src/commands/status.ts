@@ -24,7 +24,7 @@ export async function status(options: GlobalOptions & { watch?: boolean; check?:
 type StatusScreen = Screen & { view: { reason: string; needs: Need[] } };
 
 function needLines({ title, message, next, since }: Need): string[] {
-  const age = since === undefined ? '' : ` (for ${duration(Date.now() - Date.parse(since))})`;
+  const age = since === undefined ? '' : ` (noticed ${duration(Date.now() - Date.parse(since))} ago)`;
   const inLocalTime = (line: string): string =>
     line.replaceAll(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) =>
       new Date(time).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'long' }),

@@ -152,7 +152,9 @@ function noteProgress(
   if (deleted) history.delete(uid);
   else if (bytesLeft !== undefined && bytesLeft !== samples.at(-1)?.bytesLeft) {
     // A drain takes days, so every other sample is dropped when there are too many.
-    const kept = samples.length < mostSamples ? samples : samples.filter((_, index) => index % 2 === 0);
+    const thinned = samples.length < mostSamples ? samples : samples.filter((_, index) => index % 2 === 0);
+    // Ceph takes some seconds to count all that has to move, so the curve begins at the highest count.
+    const kept = bytesLeft > (samples[0]?.bytesLeft ?? 0) ? [] : thinned;
     history.set(uid, [...kept, { at: Date.now(), bytesLeft }]);
   }
 }

@@ -2,7 +2,7 @@ import { plural } from '@spirula/api';
 import { behind, checksOf } from '../../needs/ceph-checks.ts';
 import type { Need } from '../../needs/situation.ts';
 import { stateView } from '../../state-view.ts';
-import { type Html, html, lasting, withCommands } from '../html.ts';
+import { ago, type Html, html, withCommands } from '../html.ts';
 import type { ViewModel } from '../view-model.ts';
 import { badge, statusCard } from './status-card.ts';
 
@@ -61,7 +61,7 @@ function card({ kind, title, message, next, since, osds: [osd], node }: Need): H
   const find = osd === undefined ? node : `osd.${osd}`;
   return html`<li class="card ${style}">
     <h3>
-      <span aria-hidden="true">${sign}</span> ${title} ${since && html`<span class="soft">for ${lasting(since)}</span>`}
+      <span aria-hidden="true">${sign}</span> ${title} ${since && html`<span class="soft">noticed ${ago(since)}</span>`}
     </h3>
     <p>${withCommands(message)} ${find && html`<a href="?find=${encodeURIComponent(find)}#detail">Show ${find}</a>`}</p>
     <p class="next">${withCommands(next)}</p>

@@ -110,7 +110,8 @@ function timeline({ metadata, spec, status }: OsdOperation, model: ViewModel, fu
         ${shown.map(step)}
       </ol>`
     }
-    ${progress && bar(progress)} ${!ended && curve(model.history.get(metadata.uid))}
+    ${progress && bar(progress)}
+    ${progress && ['Draining', 'Filling'].includes(phase) && curve(model.history.get(metadata.uid))}
     ${!ended && html`<div class="now">${statusCard(status)}</div>`} ${decisions(metadata.uid, own.get('detail'))}
   </article>`;
 }
