@@ -98,7 +98,7 @@ export function statusScreen(situation: Situation, rooks: RookOsdView[]): Status
   const lines = (): string[] => [
     `${view.namespace}/${view.name}: ${view.state} (${view.reason}). ${view.message}`,
     // Whatever a person has to do is said once, under "Needs you".
-    ...(view.waiting && view.needs.length === 0 ? [waitLine(view.waiting)] : []),
+    ...(view.waiting && !isTold(view) ? [waitLine(view.waiting)] : []),
     `${plural(view.osds.total, 'OSD')}: ${view.osds.up} up, ${view.osds.in} in. Ceph: ${view.ceph?.health ?? 'Unknown'}${pgs}.`,
     ...(view.update?.outdated ? [`Update: ${plural(view.update.outdated, 'OSD')} to go. ${view.update.message}`] : []),
     '',
