@@ -24,7 +24,7 @@ test('one command encrypts plaintext OSDs and gives them a metadata device, alth
   const places = async (): Promise<object[]> => (await sideOsds()).map(({ id, disk }) => ({ id, disk: disk?.id }));
   const before = await places();
 
-  await configure({ metadataDevice: '/dev/disk/by-id/absent' });
+  await configure({ encryptedDevice: true, metadataDevice: '/dev/disk/by-id/absent' });
   expect(await spirula('rebuild', '--drifted', '--yes', '--cluster', side)).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('would not be taken again'),
