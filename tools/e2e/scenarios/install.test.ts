@@ -187,26 +187,8 @@ test('with a kubeconfig alone, the trail names whoever has changed the OsdCluste
     .poll(changes, { timeout: 60_000, interval: 2000 })
     .toMatch(/somebody paused automation for osd\.0\..*admin resumed/s);
 
-  // Without the webhook to overwrite it, a false claim is refused, and a change that makes none goes through.
-  const webhook = await kubectl(
-    'get',
-    'mutatingwebhookconfiguration',
-    'spirula-authors',
-    '-o',
-    'jsonpath={.webhooks[0].rules}',
-  );
-  const setRules = (rules: string): Promise<string> =>
-    kubectl(
-      'patch',
-      'mutatingwebhookconfiguration',
-      'spirula-authors',
-      '--type=json',
-      '-p',
-      `[{"op":"add","path":"/webhooks/0/rules","value":${rules}}]`,
-      '--field-manager=helm',
-    );
-  await setRules('[]');
-  onTestFinished(() => setRules(webhook).then(() => {}));
+  // The webhook is not called for this name, so it is the policy that has to refuse a false claim.
+  const unreviewed = ['--as=system:serviceaccount:spirula-system:spirula-test', '--as-group=system:masters'];
   const next = Number(await kubectl('get', 'osdcluster', 'main', '-o', 'jsonpath={.metadata.generation}')) + 1;
   const tryPause = (claim: string): Promise<string> => {
     const patch = { metadata: { annotations: { 'spirula.dev/changed-by': claim } }, spec: { suspend: true } };
@@ -220,7 +202,7 @@ test('with a kubeconfig alone, the trail names whoever has changed the OsdCluste
       JSON.stringify(patch),
     ).catch(String);
   };
-  await expect.poll(() => tryPause(`${next} somebody`), { timeout: 30_000 }).toContain('names another user');
+  expect(await tryPause(`${next} somebody`)).toContain('names another user');
   expect(await tryPause('999 somebody')).toContain('patched');
 });
 
