@@ -193,6 +193,7 @@ test('with a kubeconfig alone, the trail names whoever has changed the OsdCluste
   const tryPause = (claim: string): Promise<string> => {
     const patch = { metadata: { annotations: { 'spirula.dev/changed-by': claim } }, spec: { suspend: true } };
     return kubectl(
+      ...unreviewed,
       'patch',
       'osdcluster',
       'main',
