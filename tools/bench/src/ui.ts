@@ -109,7 +109,7 @@ export async function measure(): Promise<Record<string, number>> {
     await page.locator('#link', { hasText: /^Live$/ }).waitFor();
     const drawn = await page.evaluate("document.querySelectorAll('#racks i').length");
     if (drawn !== osds) throw new Error(`The page shows ${String(drawn)} of ${osds} disks`);
-    await page.locator('input').fill('osd.9999');
+    await page.locator('input[type=search]').fill('osd.9999');
     const ready = performance.now();
     await page.keyboard.press('Enter');
     await page.locator('#detail td', { hasText: 'holds osd.9999' }).waitFor();
