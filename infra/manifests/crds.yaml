@@ -2510,6 +2510,11 @@ spec:
                   description: When it began to write those entries.
                   type: string
                   format: date-time
+                heldPgs:
+                  description: The PGs that its OSDs may have held. Each must report that it has left them before they are stopped.
+                  type: array
+                  items:
+                    type: string
                 pinned:
                   description: The PGs that it has given a pg-upmap entry.
                   type: array
@@ -2537,7 +2542,7 @@ spec:
                   description: It has set Ceph's norebalance flag while it writes pg-upmap entries, and will unset it.
                   type: boolean
                 holdsBalancer:
-                  description: Release 0.1.0 has switched Ceph's balancer off for it. The balancer is switched on again at once.
+                  description: It has switched Ceph's balancer off until Ceph agrees to the destroy, and will switch it on again.
                   type: boolean
                 cryptClose:
                   description: Written by crypt-close.

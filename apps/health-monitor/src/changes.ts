@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type CephOsd, lookUp } from '@spirula/ceph';
+import { type CephOsd, lookUp, type OsdMap } from '@spirula/ceph';
 
 export interface Change {
   osd: CephOsd;
@@ -27,4 +27,10 @@ export function changedIds(before: CephOsd[], after: CephOsd[]): Set<number> {
   const [was, is] = [before, after].map((osds) => lookUp({ osds }).byId);
   const ids = new Set([...before, ...after].map(({ id }) => id));
   return new Set(ids.values().filter((id) => !isDeepStrictEqual(was?.get(id), is?.get(id))));
+}
+
+/** Whether two OSD maps differ in more than where single PGs are, which changes whenever the balancer is at work. */
+export function differBeyondPgs(before: OsdMap, after: OsdMap): boolean {
+  const rest = ({ epoch: _, pgUpmaps: __, redirects: ___, ...others }: OsdMap): object => others;
+  return before !== after && !isDeepStrictEqual(rest(before), rest(after));
 }

@@ -9,11 +9,11 @@ import {
   serviceFor,
 } from '@spirula/api';
 import { type Key, keyText, type Outcome } from '@spirula/bus';
-import { blocksRecovery, type Ceph, type CephOsd, hasEveryCopy, isClean } from '@spirula/ceph';
+import { blocksRecovery, type Ceph, type CephOsd, hasEveryCopy, isClean, type OsdMap } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
 import { announce, type Context } from '@spirula/controller';
 import { messageOf } from '@spirula/runtime';
-import { type Change, changedIds, changesBetween } from './changes.ts';
+import { type Change, changedIds, changesBetween, differBeyondPgs } from './changes.ts';
 
 const busyPollMs = 200;
 const idlePollMs = 2000;
@@ -47,9 +47,9 @@ function waitsOnCeph({ status: { phase, waiting } }: OsdOperation): boolean {
  * which is harmless.
  */
 interface Seen {
-  fsid: string;
   epoch: number;
-  osds: CephOsd[];
+  /** A recent OSD map, which in a large cluster may be of an earlier epoch. */
+  map: OsdMap;
   pgs: string;
   /** Whether every PG has all of its copies. */
   whole: boolean;
@@ -98,13 +98,14 @@ export class Monitor {
         ),
       );
     }
-    if (now?.epoch !== before?.epoch || now?.whole !== before?.whole || now?.stuck !== before?.stuck)
+    const hasChanged = now && before ? differBeyondPgs(before.map, now.map) : now !== before;
+    if (hasChanged || now?.whole !== before?.whole || now?.stuck !== before?.stuck)
       await bus.hint('health-monitor', { ...key, kind: 'budget' });
-    if (now?.epoch !== before?.epoch) await this.#tellOfOsds(key, cluster, before, now);
+    if (hasChanged) await this.#tellOfOsds(key, cluster, before, now);
     if (now) this.#seen.set(id, now);
     else this.#seen.delete(id);
     await kube.setStatus(OsdCluster, cluster, {
-      fsid: now?.fsid ?? cluster.status.fsid,
+      fsid: now?.map.fsid ?? cluster.status.fsid,
       ceph: now?.summary ?? { health: 'Unknown', error: failure },
     });
 
@@ -114,7 +115,7 @@ export class Monitor {
 
   async #tellOfOsds(key: Key, cluster: OsdCluster, before?: Seen, now?: Seen): Promise<void> {
     const { kube, bus } = this.#context;
-    const changed = before && now && changedIds(before.osds, now.osds);
+    const changed = before && now && changedIds(before.map.osds, now.map.osds);
     if (changed?.size === 0) return;
     const nodes = (await kube.list(OsdNode, key.namespace, ownLabels(key.name))).filter(
       ({ status }) => !changed || status.osds?.some(({ id }) => changed.has(id)),
@@ -132,16 +133,16 @@ export class Monitor {
     const tell = ({ osd, reason }: Change): Promise<void> =>
       announce(this.#context, {
         on: [OsdCluster, cluster],
-        id: `${cluster.metadata.uid}/${osd.uuid}/${now?.epoch}/${reason}`,
+        id: `${cluster.metadata.uid}/${osd.uuid}/${now?.map.epoch}/${reason}`,
         subject: 'osd',
         reason,
         warning: reason === 'Down',
         cluster: key.name,
         osd: osd.id,
         uuid: osd.uuid,
-        message: `osd.${osd.id} is ${reason.toLowerCase()} as of epoch ${now?.epoch}.`,
+        message: `osd.${osd.id} is ${reason.toLowerCase()} as of epoch ${now?.map.epoch}.`,
       });
-    const changes = before && now ? changesBetween(before.osds, now.osds) : [];
+    const changes = before && now ? changesBetween(before.map.osds, now.map.osds) : [];
     for (let at = 0; at < changes.length; at += toldAtOnce)
       await Promise.all(changes.slice(at, at + toldAtOnce).map(tell));
   }
@@ -150,13 +151,13 @@ export class Monitor {
 /** Asks Ceph for its status, which is cheap. The costly OSD map and versions are fetched only in a new epoch. */
 async function look(ceph: Ceph, before: Seen | undefined): Promise<Seen> {
   const { health, checks, epoch, pgStates } = await ceph.status();
-  const same = before?.epoch === epoch ? before : undefined;
-  const { fsid, osds } = same ?? (await ceph.osdMap());
+  const map = before?.map.epoch === epoch ? before.map : await ceph.osdMap('recent');
+  const same = before?.map === map ? before : undefined;
+  const { osds } = map;
   const some = (which: CephOsd[]): number[] => which.slice(0, 50).map(({ id }) => id);
   return {
-    fsid,
     epoch,
-    osds,
+    map,
     whole: pgStates.every(({ state_name }) => hasEveryCopy(state_name)),
     stuck: pgStates.some(({ state_name }) => blocksRecovery(state_name)),
     pgs: JSON.stringify(pgStates),

@@ -6,6 +6,20 @@ import { deciders } from './deciders.ts';
 import { answer, type Observation, observe } from './observe/observe.ts';
 import { cannotBeUndone, guardsItself, type Step } from './steps.ts';
 
+/** The waits that last for hours or days, in which every PG that moves brings a hint. */
+const longWaits = [
+  'Recovering',
+  'Pacing',
+  'NoProgress',
+  'OtherPgsNotClean',
+  'PgStuck',
+  'OutsideWindow',
+  'Paused',
+  'WaitingForDisk',
+  'AwaitingApproval',
+  'WaitingForTurn',
+];
+
 /** Runs an operation that replaces or removes OSDs. */
 export const reconcileTeardown = reconciler<{
   context: Context & { connections: Connections };
@@ -17,9 +31,13 @@ export const reconcileTeardown = reconciler<{
     const operation = await kube.get(OsdOperation, namespace, name);
     return operation && serviceFor(operation.spec) === 'remover' ? operation : undefined;
   },
-  observe: ({ kube, connections }, operation) => observe(kube, connections, operation),
+  observe: ({ kube, connections }, operation, age) => observe(kube, connections, operation, age),
+  glance: {
+    isDue: ({ status }) => longWaits.includes(status.waiting?.reason ?? ''),
+    onlyWaits: ({ kind }) => kind === 'wait',
+  },
   decide: deciders.teardown,
-  answer: (_, observation, question) => answer(observation, question),
+  answer: ({ kube }, observation, question) => answer(kube, observation, question),
   cannotBeUndone,
   requestBehind: (operation, step) => (guardsItself(step) ? undefined : [OsdOperation, operation]),
   act,

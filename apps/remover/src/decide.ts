@@ -149,7 +149,7 @@ function letGo(facts: Facts): Step {
     );
   if (cluster && owesCeph(operation)) {
     if ('unreachable' in ceph) return unreachable(ceph.unreachable);
-    const step = decideClusterFlags(facts, ceph) ?? dropPgUpmaps(operation, ceph.map);
+    const step = decideClusterFlags(facts, ceph, true) ?? dropPgUpmaps(operation, ceph.map);
     if (step) return step;
   }
   const reserved = reservations.filter(ofOperation(metadata.name));

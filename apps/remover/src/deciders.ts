@@ -14,8 +14,7 @@ function brief({ operation, osds, ceph, reservations, forecastResult }: Facts): 
     forecast: forecastResult?.forecast,
   };
   if ('unreachable' in ceph) return { ...common, ...ceph };
-  const { map, pgs, listed, okToStop } = ceph;
-  const states = pgs && Map.groupBy(pgs.pg_stats, ({ state }) => state);
+  const { map, pgs, safeToDestroy, notYetOff, okToStop } = ceph;
   return {
     ...common,
     epoch: map.epoch,
@@ -23,8 +22,10 @@ function brief({ operation, osds, ceph, reservations, forecastResult }: Facts): 
       const osd = map.osds.find((one) => one.id === id);
       return { id, uuid: osd?.uuid, up: osd?.up, in: osd?.in, pods: workload?.pods, disk: workload?.record.disk };
     }),
-    pgs: states && Object.fromEntries(states.entries().map(([state, some]) => [state, some.length])),
-    safeToDestroy: listed,
+    pgs: pgs && Object.fromEntries(pgs.states.map(({ state, count }) => [state, count])),
+    heldPgs: operation.status.heldPgs?.length,
+    notYetOff: notYetOff?.length,
+    safeToDestroy: safeToDestroy && safeToDestroy === 'Safe',
     okToStop,
   };
 }

@@ -10,7 +10,16 @@ import type {
   ReconcileStatus,
   TargetOsd,
 } from '@spirula/api';
-import type { CephOsd, Crush, OsdMap, PgDump, Placement, Usage } from '@spirula/ceph';
+import {
+  type BriefPg,
+  type CephOsd,
+  type Crush,
+  type DestroyAnswer,
+  type OsdMap,
+  type PgReports,
+  type Placement,
+  type Usage,
+} from '@spirula/ceph';
 import { type Host } from '@spirula/disks';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import type { JobRun } from '@spirula/kube';
@@ -66,9 +75,17 @@ export interface OsdFacts {
 export interface CephFacts {
   map: OsdMap;
   crush?: Crush;
-  pgs?: PgDump;
-  /** Whether `ceph osd safe-to-destroy` lists every OSD that the operation has yet to destroy. */
-  listed?: boolean;
+  /** The reports of the PGs on the operation's OSDs, and of those that are inactive, damaged or short of a copy. */
+  pgs?: PgReports;
+  /** What `ceph osd safe-to-destroy` says of the OSDs that the operation has yet to destroy. */
+  safeToDestroy?: DestroyAnswer;
+  /**
+   * Those of `status.heldPgs` that have not reported, since the OSDs went out, that they have left them. Ceph is asked
+   * only once no PG's report names the OSDs, and before the reports in `pgs` are read.
+   */
+  notYetOff?: string[];
+  /** Whether Ceph's balancer is on. It is read only while Ceph refuses the destroy. */
+  isBalancerOn?: boolean;
   /**
    * Whether the OSDs that the operation has reserved may be stopped. The answer covers every OSD that has a disruption
    * reservation.
@@ -98,6 +115,8 @@ export interface ResolvedTarget {
 export interface ForecastResult {
   forecast: Forecast;
   clean: boolean;
+  /** The PGs that the reports and the upmaps put on the operation's OSDs. */
+  heldPgs?: string[];
 }
 
 export interface Facts {
@@ -117,8 +136,13 @@ export interface Facts {
   ceph: CephFacts | { unreachable: string };
   /** For a copy, the OsdNode that `spec.with` names, if there is one by now. */
   destination?: OsdNode;
-  /** Where the PGs belong now, and where they did before a change. They are present only after `decide` has asked. */
-  placements?: { now: Placement; before: Placement };
+  /**
+   * Where the PGs belong now and where they did before a change, with the reports of those that the change may move or
+   * that are pinned. They are present only after `decide` has asked.
+   */
+  placements?: { now: Placement; before: Placement; pgs: BriefPg[] };
+  /** The PGs that CRUSH gives the operation's OSDs while they are in. They are present only after `decide` has asked. */
+  homePgs?: string[];
   /** A forecast costs a run of osdmaptool, so it is present only after `decide` has asked for it. */
   forecastResult?: ForecastResult;
   /** What Ceph has not reported yet, if the forecast was asked for and could not be made. */

@@ -17,8 +17,11 @@ export type Step =
   | KubeStep
   | CephStep;
 
-/** With `undone`, this asks where the PGs belong now, and where they would belong after that change. */
-export type Question = { kind: 'ask' } & ({ forecastOf: number[] } | { undone: Change });
+/**
+ * With `undone`, this asks where the PGs belong now, and where they would belong after that change. With `homeAfter`, it
+ * asks which PGs the operation's OSDs would have after that change.
+ */
+export type Question = { kind: 'ask' } & ({ forecastOf: number[] } | { undone: Change } | { homeAfter: Change });
 
 /** Creates a Fill operation for new OSDs, and then records `fields`, which say that this has been done. */
 export interface FillRequest {
@@ -48,7 +51,7 @@ export type CephStep =
   | UpmapStep
   | { kind: 'dropRedirects'; pgids: string[] }
   | BackfillFlagStep
-  | { kind: 'startBalancer' }
+  | { kind: 'startBalancer' | 'stopBalancer' }
   | { kind: 'removeHost'; host: string };
 
 /**

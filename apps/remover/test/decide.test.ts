@@ -1,6 +1,6 @@
 import { Phase } from '@spirula/api';
 import { cluster, device, metadata, now, osdNode, record } from '@spirula/api/fixtures';
-import { osdMap, type PgChange } from '@spirula/ceph/fixtures';
+import { osdMap, type PgChange, pgDump } from '@spirula/ceph/fixtures';
 import type { JobRun } from '@spirula/kube';
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -23,16 +23,27 @@ describe('the teardown', () => {
     ['takes hold first', { ...unmarked, workload: { holder: undefined } }, 'hold 3'],
     ['marks out', unmarked, 'mark 3 out'],
     ['a group at once', { ...unmarked, second: unmarked }, 'mark 3,4 out'],
-    ['notes the epoch of the out', { ...unmarked, osd: { up: true } }, 'record osds,steering'],
-    ["does not trust Ceph's early yes", { ...draining, pgs: recovering }, 'wait Recovering'],
-    ['does not trust old statistics', { ...draining, pgs: [{ reported_epoch: 9 }] }, 'wait StaleStatistics'],
+    ['asks which PGs it had', { ...unmarked, osd: { up: true } }, 'ask home'],
     [
-      'does not trust a short list of PGs',
-      { ...draining, asked: { pgs: { pg_ready: true, pg_stats: [] } } },
+      'notes them with the epoch of the out',
+      { ...unmarked, osd: { up: true }, homePgs: ['1.0'] },
+      'record osds,heldPgs,steering',
+    ],
+    [
+      'also for a drain that an earlier release began',
+      { ...draining, status: { phase: 'Draining', heldPgs: undefined } },
+      'ask home',
+    ],
+    ["does not trust Ceph's early yes", { ...draining, pgs: recovering }, 'wait Recovering'],
+    ['does not trust old statistics', { ...draining, asked: { notYetOff: ['1.0'] } }, 'wait StaleStatistics'],
+    [
+      'or statistics that it has not asked for',
+      { ...draining, asked: { notYetOff: undefined } },
       'wait StaleStatistics',
     ],
+    ['does not trust a short list of PGs', { ...draining, asked: { pgs: pgDump() } }, 'wait StaleStatistics'],
     ['says at once when PGs have nowhere to go', { ...draining, pgs: homeless }, 'stall NowhereToMove'],
-    ["needs Ceph's yes too", { ...draining, asked: { listed: false } }, 'wait NotSafeToDestroy'],
+    ["needs Ceph's yes too", { ...draining, asked: { safeToDestroy: 'Unsure' } }, 'wait NotSafeToDestroy'],
     ['waits for all of a group', { ...draining, second: running, pgs: [{ acting: [0, 1, 4] }] }, 'wait Recovering'],
     ['stops once safe', draining, 'enter Stopping'],
     ['scales to zero', { ...running, status: { phase: 'Stopping' } }, 'scale 3 0'],
@@ -322,10 +333,10 @@ describe('the swap', () => {
     ['for all of a group', { ...back, second: { workload, osd: destroyed } }, 'enter ReadyForSwap'],
     ['lets a deleted operation go', { workload, status, osd: destroyed, deleted: true }, 'release 3'],
     ['frees the id from a failed prepare', taken, 'destroy 3'],
-    ['once Ceph agrees', { ...taken, asked: { listed: false } }, 'wait NotSafeToDestroy'],
+    ['once Ceph agrees', { ...taken, asked: { safeToDestroy: 'Unsure' } }, 'wait NotSafeToDestroy'],
     [
       'or, in a cluster that cannot be clean, by force',
-      { ...taken, asked: { listed: false }, spec: { acceptDegraded: true } },
+      { ...taken, asked: { safeToDestroy: 'Unsure' }, spec: { acceptDegraded: true } },
       'destroy 3 by force',
     ],
     ['but not if that OSD has run', { ...taken, osd: { uuid: 'try' }, spec: { acceptDegraded: true } }, 'enter Failed'],

@@ -81,9 +81,10 @@ export function factsFor(change: Change): Facts {
     deletionTimestamp: deleted ? now.toISOString() : undefined,
   };
   const usual = { phase: 'Destroying', osds: parts.map(({ own }) => own), cryptClose: { state: 'Closed' } } as const;
+  const heldPgs = ['1.0'];
   return {
     now: now.getTime(),
-    operation: operation({ ...usual, ...status }, spec, metadata),
+    operation: operation({ ...usual, heldPgs, ...status }, spec, metadata),
     cluster: cluster(),
     settings: readSettings({}),
     resolvedTarget: { ids: parts.map(({ own }) => own.id) },
@@ -98,7 +99,8 @@ export function factsFor(change: Change): Facts {
             map: osdMap({ osds: [...others, ...osds], pools: [pool({ pg_num: pgs.length })], ...map }),
             crush: new Crush({ nodes: [host, ...leaves] }, []),
             pgs: pgDump(...pgs),
-            listed: true,
+            safeToDestroy: 'Safe',
+            notYetOff: [],
             ...asked,
           }
         : { unreachable },
@@ -128,6 +130,7 @@ function brief(step: Step): string {
   if (step.kind === 'redirect')
     return `redirect ${step.redirects.map(({ pgid, pairs }) => `${pgid}:${pairs.join(';')}`).join()}`;
   if (step.kind === 'ask' && 'undone' in step) return 'ask placements';
+  if (step.kind === 'ask' && 'homeAfter' in step) return 'ask home';
   if (step.kind === 'weigh' || step.kind === 'reweight')
     return `${step.kind} ${step.weights.map(({ id, weight }) => `${id}=${weight}`).join()}`;
   if (step.kind === 'setPgUpmaps') return `setPgUpmaps ${step.pgUpmaps.map(({ pgid }) => pgid).join()}`;

@@ -1,6 +1,6 @@
 import type { OsdOperationStatus } from '@spirula/api';
 import { cluster } from '@spirula/api/fixtures';
-import { cephOsd, type PgChange } from '@spirula/ceph/fixtures';
+import { cephOsd, pg, type PgChange } from '@spirula/ceph/fixtures';
 import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
 import { type Change, type Row, running, stepFor } from './helpers.ts';
@@ -12,7 +12,7 @@ const on3 = all.map((pgid): PgChange => ({ pgid, acting: [0, 1, 3] }));
 const arrived = (count: number): PgChange[] => on3.map((pg, index) => (index < count ? { pgid: pg.pgid } : pg));
 const placedOn = (...osds: number[]): Map<string, { raw: number[]; up: number[] }> =>
   new Map(all.map((pgid) => [pgid, { raw: osds, up: osds }]));
-const placements = { now: placedOn(0, 1, 2), before: placedOn(0, 1, 3) };
+const placements = { now: placedOn(0, 1, 2), before: placedOn(0, 1, 3), pgs: [] };
 const flagged = { flags: ['norebalance'] };
 const parked = { up: true, in: true, reweight: 2 ** -16 };
 
@@ -69,7 +69,7 @@ describe('a drain with a limit', () => {
     ],
     [
       'pins a PG that only the balancer has put there',
-      pinning({}, { placements: { now: placements.before, before: placements.before } }),
+      pinning({}, { placements: { ...placements, now: placements.before } }),
       'setPgUpmaps 1.0,1.1,1.2',
     ],
     [
@@ -174,7 +174,7 @@ describe('a copy', () => {
           osd: { up: true },
           pgs: arrived(3),
           map: { ...flagged, pgUpmaps },
-          placements: { now: placedOn(0, 1, 7), before: placedOn(0, 1, 3) },
+          placements: { now: placedOn(0, 1, 7), before: placedOn(0, 1, 3), pgs: [pg({ acting: [0, 1, 7] })] },
         },
       ),
       'redirect 1.0:7,2,1.1:7,2,1.2:7,2',

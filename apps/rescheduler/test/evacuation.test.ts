@@ -1,6 +1,5 @@
 import { fenceFinalizer, NodeEvacuation, ownLabels } from '@spirula/api';
 import { cluster, metadata, operation } from '@spirula/api/fixtures';
-import { pgDump } from '@spirula/ceph/fixtures';
 import { describe, expect, test } from 'vitest';
 import type { Sighting } from '../src/clients/records.ts';
 import { addressesToFence } from '../src/evacuation/addresses.ts';
@@ -117,8 +116,8 @@ test.each<[string, Change, string]>([
   ['unless it has come back', { ...fencing, nodes: back }, 'NodeAlive'],
   ["an hour's entry is no fence", { ...fencing, blocklist: listedFor(3_600_000) }, 'block'],
   ['nothing moves without PG statistics', spreading, 'FenceSpreading'],
-  ['or before every PG has the map', { ...spreading, pgs: pgDump({}, { reported_epoch: 10 }) }, 'FenceSpreading'],
-  ['then it is fenced', { ...spreading, pgs: pgDump({}) }, 'Fenced'],
+  ['or before every OSD has the map', { ...spreading, behind: [4] }, 'FenceSpreading'],
+  ['then it is fenced', { ...spreading, behind: [] }, 'Fenced'],
   [
     'a fence that someone lifted is put back first',
     { ...recorded, blocklist: listedFor(0), tenants: [client] },

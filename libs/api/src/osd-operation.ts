@@ -278,6 +278,10 @@ export const OsdOperationStatus = z.object({
     .optional()
     .describe('Set while pg-upmap entries decide which PGs move: under a pace, a window, a pause or a copy.'),
   steeredAt: Time.optional().describe('When it began to write those entries.'),
+  heldPgs: z
+    .array(z.string())
+    .optional()
+    .describe('The PGs that its OSDs may have held. Each must report that it has left them before they are stopped.'),
   pinned: z.array(z.string()).optional().describe('The PGs that it has given a pg-upmap entry.'),
   unpinned: z.array(z.string()).optional().describe('The last PGs whose entries it has removed.'),
   redirected: z
@@ -299,7 +303,7 @@ export const OsdOperationStatus = z.object({
   holdsBalancer: z
     .boolean()
     .optional()
-    .describe("Release 0.1.0 has switched Ceph's balancer off for it. The balancer is switched on again at once."),
+    .describe("It has switched Ceph's balancer off until Ceph agrees to the destroy, and will switch it on again."),
   cryptClose: z
     .object({
       state: z.enum(['Running', 'Closed', 'Withdrawn']),

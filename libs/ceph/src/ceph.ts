@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { type Age, Answers, reusableUntil } from './answers.ts';
 import { addressOf, Blocklist, blocklistArgument } from './blocklist.ts';
 import { Crush } from './crush.ts';
 import { FirstBoots } from './first-boots.ts';
 import { HealthChecks } from './health-checks.ts';
+import { PgQueries } from './pg-queries.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
 import { listWatchers, ownClient, type RbdImage, type Watcher } from './rbd.ts';
 import {
@@ -23,9 +25,9 @@ import {
   OsdStat,
   OsdTree,
   parseReply,
-  PgDump,
   SafeToDestroy,
   Status,
+  Switch,
   tooOld,
   Versions,
 } from './replies.ts';
@@ -37,8 +39,11 @@ export function isRefusal(error: unknown): error is CephError {
   return error instanceof CephError && ['EBUSY', 'EAGAIN'].includes(error.code);
 }
 
-const longestKept = 4_000_000;
+/** The figures of every OSD change slowly and only inform, so they are read at a fifth of the usual rate. */
+const figureBytesPerSecond = 20_000;
 const balancerSwitch = 'mgr/balancer/active';
+
+export type DestroyAnswer = 'Safe' | 'Named' | 'Unsure';
 
 export interface Usage {
   total: number;
@@ -49,13 +54,17 @@ export interface Usage {
 export class Ceph {
   readonly #commands: Commands;
   readonly #firstBoots = new FirstBoots();
+  readonly #answers: Answers;
   /** The cached OSD map. It may be newer than `epoch`, since the map is fetched after the epoch is read. */
-  #map?: { epoch: number; answer: Promise<OsdMap> };
-  readonly #replies = new Map<z.ZodType, { text: string; value: unknown }>();
+  #map?: { epoch: number; outline: string; answer: Promise<OsdMap>; reusableUntil: number };
+  #crush?: { version: number; crush: Crush };
   #lastImage: Promise<unknown> = Promise.resolve();
+  readonly pgs: PgQueries;
 
   constructor(commands: Commands) {
     this.#commands = commands;
+    this.#answers = new Answers(commands);
+    this.pgs = new PgQueries(commands, this.#answers);
   }
 
   status(): Promise<Status> {
@@ -72,14 +81,23 @@ export class Ceph {
     if (complaint !== undefined) throw new Error(complaint);
   }
 
-  /** Returns the OSD map. The whole map is fetched only if the epoch has changed, and then once for all callers. */
-  async osdMap(): Promise<OsdMap> {
-    const { epoch } = await this.#poll('mon', OsdStat, { prefix: 'osd stat' });
-    if (this.#map?.epoch === epoch) return this.#map.answer;
-    const answer = this.#ask('mon', OsdMap, { prefix: 'osd dump' })
-      .then((map) => this.#firstBoots.resolve(map, (older) => this.oldMap(older)))
-      .then((map) => withStretchBuckets(map, () => this.crush()));
-    const own = { epoch, answer };
+  /**
+   * Returns the OSD map. The whole map is fetched only if the epoch has changed, and then once for all callers. Every PG
+   * that moves makes epochs, so a `recent` map may be some epochs old. It is still right about which OSDs are up and in.
+   */
+  async osdMap(age: Age = 'now'): Promise<OsdMap> {
+    const { epoch, outline } = await this.#poll('mon', OsdStat, { prefix: 'osd stat' });
+    const last = this.#map;
+    if (last?.epoch === epoch || (age === 'recent' && last?.outline === outline && Date.now() < last.reusableUntil))
+      return last.answer;
+    const answer: Promise<OsdMap> = this.#commands
+      .send('mon', { prefix: 'osd dump' })
+      .then((text) => {
+        own.reusableUntil = reusableUntil(text.length);
+        return this.#firstBoots.resolve(parseReply(OsdMap, text), (older) => this.oldMap(older));
+      })
+      .then((map) => withStretchBuckets(map, () => this.crush(map)));
+    const own = { epoch, outline, answer, reusableUntil: Infinity };
     this.#map = own;
     return own.answer.catch((error: unknown) => {
       if (this.#map === own) this.#map = undefined;
@@ -98,20 +116,25 @@ export class Ceph {
     return this.#commands.sendForBytes('mon', { prefix: 'osd getmap', epoch });
   }
 
-  async crush(): Promise<Crush> {
+  /** Returns the CRUSH hierarchy. With `map`, it is fetched only if that map has a version of it that is not known yet. */
+  async crush(map?: Pick<OsdMap, 'crushVersion'>): Promise<Crush> {
+    const version = map?.crushVersion;
+    if (this.#crush && this.#crush.version === version) return this.#crush.crush;
     const [tree, rules] = await Promise.all([
       this.#poll('mon', OsdTree, { prefix: 'osd tree' }),
       this.#poll('mon', CrushRules, { prefix: 'osd crush rule dump' }),
     ]);
-    return new Crush(tree, rules);
+    const crush = new Crush(tree, rules);
+    if (version !== undefined) this.#crush = { version, crush };
+    return crush;
   }
 
   /**
    * Returns each OSD's total and used bytes, by id. An OSD that is down or out is absent, as Ceph has no figures for
    * it.
    */
-  async usage(): Promise<Map<number, Usage>> {
-    const { nodes } = await this.#poll('mgr', OsdDf, { prefix: 'osd df' });
+  async usage(age?: Age): Promise<Map<number, Usage>> {
+    const { nodes } = await this.#poll('mgr', OsdDf, { prefix: 'osd df' }, age);
     return new Map(
       nodes.filter(({ kb }) => kb > 0).map(({ id, kb, kb_used }) => [id, { total: kb * 1024, used: kb_used * 1024 }]),
     );
@@ -119,7 +142,7 @@ export class Ceph {
 
   /** Returns each OSD's row of "osd df". An OSD that is down or out has no size there. */
   async osdFigures(): Promise<Map<number, { sizeBytes?: number; usedBytes?: number; pgs?: number }>> {
-    const { nodes } = await this.#poll('mgr', OsdDf, { prefix: 'osd df' });
+    const { nodes } = await this.#figures(OsdDf, 'osd df');
     return new Map(
       nodes.map(({ id, kb, kb_used, pgs }) => [
         id,
@@ -130,7 +153,7 @@ export class Ceph {
 
   /** Returns each OSD's commit latency, in milliseconds. */
   async latencies(): Promise<Map<number, number>> {
-    const { osdstats } = await this.#poll('mgr', OsdPerf, { prefix: 'osd perf' });
+    const { osdstats } = await this.#figures(OsdPerf, 'osd perf');
     return new Map(osdstats.osd_perf_infos.map(({ id, perf_stats }) => [id, perf_stats.commit_latency_ms]));
   }
 
@@ -160,12 +183,12 @@ export class Ceph {
    * Returns what each OSD reported at its last boot. Unlike "versions", this also covers OSDs that are down. It is
    * costly on a large cluster.
    */
-  boots(): Promise<Boot[]> {
-    return this.#ask('mon', Boots, { prefix: 'osd metadata' });
+  boots(age?: Age): Promise<Boot[]> {
+    return this.#poll('mon', Boots, { prefix: 'osd metadata' }, age);
   }
 
   devices(): Promise<CephDevice[]> {
-    return this.#poll('mgr', DeviceList, { prefix: 'device ls' });
+    return this.#figures(DeviceList, 'device ls');
   }
 
   /** Sets require_osd_release, which cannot be undone. Ceph refuses while an OSD that is up runs an older release. */
@@ -178,20 +201,19 @@ export class Ceph {
     await this.#commands.send('mon', { prefix, flags: 'noout', who: osds.map((id) => `osd.${id}`) });
   }
 
-  /** Returns the PG statistics. Throws while the manager is starting, because its list is then empty or partial. */
-  async pgs(): Promise<PgDump> {
-    const dump = await this.#poll('mgr', PgDump, { prefix: 'pg dump', dumpcontents: ['pgs'] });
-    if (!dump.pg_ready) throw new Error('The Ceph manager has no complete PG statistics yet');
-    return dump;
-  }
-
   /**
-   * Asks "osd safe-to-destroy". The answer is not enough alone: Ceph says yes for some seconds after an `out`, while
-   * PGs are still recovering.
+   * Asks "osd safe-to-destroy". The answer is `Named` while some PG's report has one of the OSDs in its up or acting set.
+   * `Safe` is not enough alone: Ceph says so for some seconds after an `out`, while PGs are still recovering.
    */
-  async safeToDestroy(...osds: number[]): Promise<boolean> {
-    const reply = this.#ask('mgr', SafeToDestroy, { prefix: 'osd safe-to-destroy', ids: osds.map(String) });
-    return unlessRefused(reply.then(({ safe_to_destroy }) => osds.every((osd) => safe_to_destroy.includes(osd))));
+  async safeToDestroy(...osds: number[]): Promise<DestroyAnswer> {
+    try {
+      const reply = await this.#ask('mgr', SafeToDestroy, { prefix: 'osd safe-to-destroy', ids: osds.map(String) });
+      if (osds.every((osd) => reply.safe_to_destroy.includes(osd))) return 'Safe';
+      return reply.active.length > 0 ? 'Named' : 'Unsure';
+    } catch (error) {
+      if (isRefusal(error)) return 'Unsure';
+      throw error;
+    }
   }
 
   okToStop(osds: number[]): Promise<boolean> {
@@ -227,9 +249,13 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: set ? 'osd set' : 'osd unset', key });
   }
 
-  /** Switches the balancer on through the monitors, which works while there is no manager too. */
-  async startBalancer(): Promise<void> {
-    await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: 'true' });
+  isBalancerOn(): Promise<boolean> {
+    return this.#ask('mon', Switch, { prefix: 'config get', who: 'mgr', key: balancerSwitch });
+  }
+
+  /** Switches the balancer on or off through the monitors, which works while there is no manager too. */
+  async switchBalancer(on: boolean): Promise<void> {
+    await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: String(on) });
   }
 
   blocklist(): Promise<Blocklist> {
@@ -389,18 +415,16 @@ export class Ceph {
     return (await unlessAbsent(this.#ask('mon', AuthKey, { prefix: 'auth get-key', entity })))?.key;
   }
 
-  /** Sends a query that is repeated often. A reply that is identical to the previous reply is not parsed again. */
-  async #poll<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
-    const text = await this.#commands.send(to, command);
-    const last = this.#replies.get(schema);
-    if (last?.text === text) return last.value as T;
-    const value = parseReply(schema, text);
-    if (text.length <= longestKept) this.#replies.set(schema, { text, value });
-    return value;
+  #figures<T>(schema: z.ZodType<T>, prefix: string): Promise<T> {
+    return this.#answers.poll('mgr', schema, { prefix }, 'recent', figureBytesPerSecond);
   }
 
-  async #ask<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
-    return parseReply(schema, await this.#commands.send(to, command));
+  #poll<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command, age?: Age): Promise<T> {
+    return this.#answers.poll(to, schema, command, age);
+  }
+
+  #ask<T>(to: 'mon' | 'mgr', schema: z.ZodType<T>, command: Command): Promise<T> {
+    return this.#answers.ask(to, schema, command);
   }
 }
 

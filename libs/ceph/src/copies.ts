@@ -1,5 +1,6 @@
+import { lookUp } from './lookup.ts';
 import { hasState, placed, poolsOf } from './pgs.ts';
-import type { OsdMap, Pg, PgDump, Pool } from './replies.ts';
+import type { OsdMap, Pg, Pool } from './replies.ts';
 import { whyCannotPeer } from './stretch.ts';
 
 export interface Blocker {
@@ -14,24 +15,26 @@ export interface Blocker {
  * unfound object, and have min_size complete copies or shards on other OSDs that are up. Its report must be no older
  * than the epoch `since`, or than the boots of those OSDs. In a stretch pool the copies must also lie at enough sites.
  */
-export function blockersOf(map: OsdMap, { pg_stats }: PgDump, without: number[], since = 0): Blocker[] {
+export function blockersOf(map: OsdMap, pgs: Pg[], without: number[], since = 0): Blocker[] {
   const poolOf = poolsOf(map);
   const leaving = new Set(without);
-  const others = new Map(map.osds.filter(({ id, up }) => up && !leaving.has(id)).map(({ id, upFrom }) => [id, upFrom]));
-  return pg_stats.flatMap((pg): Blocker[] => {
+  const { byId } = lookUp(map);
+  const stays = (osd: number): boolean => byId.get(osd)?.up === true && !leaving.has(osd);
+  return pgs.flatMap((pg): Blocker[] => {
     const { pgid } = pg;
     const pool = poolOf(pgid);
     if (!pool) return [];
     if (hasState(pg, 'peering', 'activating', 'creating')) return [{ pgid, why: `is ${pg.state}`, passing: true }];
-    const why = shortcomingOf(pg, pool, others, leaving);
+    const why = shortcomingOf(pg, pool, stays, leaving);
     if (why !== undefined) return [{ pgid, why, passing: false }];
     // An OSD that has restarted since the report has missed writes.
-    const isOld = pg.reported_epoch < Math.max(since, ...pg.acting.map((osd) => others.get(osd) ?? 0));
+    const isOld =
+      pg.reported_epoch < Math.max(since, ...pg.acting.filter(stays).map((osd) => byId.get(osd)?.upFrom ?? 0));
     return isOld ? [{ pgid, why: 'has not reported lately', passing: true }] : [];
   });
 }
 
-function shortcomingOf(pg: Pg, pool: Pool, others: Map<number, number>, without: Set<number>): string | undefined {
+function shortcomingOf(pg: Pg, pool: Pool, stays: (osd: number) => boolean, without: Set<number>): string | undefined {
   if (!hasState(pg, 'active') || hasState(pg, 'stale')) return `is ${pg.state}`;
   if (pg.stat_sum.num_objects_unfound > 0 || hasState(pg, 'recovery_unfound', 'backfill_unfound'))
     return 'has unfound objects';
@@ -42,7 +45,7 @@ function shortcomingOf(pg: Pg, pool: Pool, others: Map<number, number>, without:
   const filling = hasState(pg, 'degraded', 'recovering', 'recovery_wait', 'recovery_toofull');
   const isComplete = (osd: number, shard: number): boolean =>
     !filling || pg.avail_no_missing.includes(pool.dataShards ? `${osd}(${shard})` : String(osd));
-  const copies = placed(pg.acting.filter((osd, shard) => others.has(osd) && isComplete(osd, shard)));
+  const copies = placed(pg.acting.filter((osd, shard) => stays(osd) && isComplete(osd, shard)));
   const noun = pool.dataShards ? 'shards' : 'copies';
   return copies.length < pool.min_size
     ? `would keep ${copies.length} of the ${pool.min_size} complete ${noun} it needs`

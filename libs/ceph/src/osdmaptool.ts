@@ -1,7 +1,8 @@
-import { mkdtempDisposable, writeFile } from 'node:fs/promises';
+import { mkdtempDisposable, open, readFile, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
+import { parsePlacement, type Placement } from './placement.ts';
 
 /**
  * A change to simulate. A replacement marks its OSDs out. A removal sets their CRUSH weight to 0, which places PGs as
@@ -15,23 +16,20 @@ export interface Change {
 }
 
 /**
- * The OSDs of each PG, by PG id. `raw` has the OSDs that CRUSH picks. `up` has the OSDs that the PG is to be on, after
- * upmaps and without any OSD that is down.
- */
-export type Placement = Map<string, { raw: number[]; up: number[] }>;
-
-/**
  * A weight adjustment that changes nothing, since no OSD has this id. osdmaptool saves a map only after an adjustment.
  */
 const noChange = '2000000000:0';
 
-/** Runs osdmaptool to find where Ceph's own code places every PG of an encoded OSD map after a change. */
-export async function placementAfter(map: Buffer, change: Change): Promise<Placement> {
+/**
+ * Runs osdmaptool to find where Ceph's own code places every PG of an encoded OSD map after a change. Telling `raw` from
+ * `up` makes it run CRUSH twice for each PG, so a caller that can do without passes `withRaw` as false.
+ */
+export async function placementAfter(map: Buffer, change: Change, withRaw = true): Promise<Placement> {
   await using folder = await mkdtempDisposable(join(tmpdir(), 'osdmap-'));
   const file = join(folder.path, 'map');
   await writeFile(file, map);
-  const osdmaptool = (...args: string[]): Promise<string> =>
-    run(['osdmaptool', file, ...args], { timeoutMs: 120_000 }).catch((cause: unknown) => {
+  const osdmaptool = (args: string[], outputFd?: number): Promise<string> =>
+    run(['osdmaptool', file, ...args], { timeoutMs: 300_000, outputFd }).catch((cause: unknown) => {
       const missing = (cause as NodeJS.ErrnoException).code === 'ENOENT';
       throw missing ? new Error("This service needs osdmaptool, from the cluster's release of Ceph") : cause;
     });
@@ -45,24 +43,17 @@ export async function placementAfter(map: Buffer, change: Change): Promise<Place
       String(osd),
     ]),
   );
-  for (const mark of others) await osdmaptool(...mark, '--adjust-crush-weight', noChange, '--save');
+  for (const mark of others) await osdmaptool([...mark, '--adjust-crush-weight', noChange, '--save']);
   const weights = [
     noChange,
     ...(change.crushWeights ?? []).map(({ id, weight }) => `${id}:${weight.toFixed(16)}`),
   ].join(',');
   // The upmaps are cleaned up as the monitors will do it: they drop each upmap to an OSD that is out or has no weight.
   const cleanUp = ['--upmap-cleanup', join(folder.path, 'dropped')];
-  return parsePlacement(
-    await osdmaptool(...(last ?? []), '--adjust-crush-weight', weights, ...cleanUp, '--test-map-pgs-dump-all'),
-  );
-}
-
-export function parsePlacement(output: string): Placement {
-  const ids = (list = ''): number[] => (list === '' ? [] : list.split(',').map(Number));
-  const rows = output.matchAll(/^(\d+\.[0-9a-f]+) raw \(\[([\d,]*)\], p-?\d+\) up \(\[([\d,]*)\]/gm);
-  const placement: Placement = new Map(rows.map(([, pgid = '', raw, up]) => [pgid, { raw: ids(raw), up: ids(up) }]));
-  const announced = output.matchAll(/^pool \d+ pg_num (\d+)$/gm).reduce((sum, [, count]) => sum + Number(count), 0);
-  if (placement.size !== announced || !output.includes('#osd'))
-    throw new Error(`osdmaptool placed ${placement.size} of ${announced} PGs, or its output has changed`);
-  return placement;
+  const dump = withRaw ? ['--test-map-pgs-dump-all'] : ['--clear-temp', '--test-map-pgs-dump'];
+  // osdmaptool flushes every line, and reading those one by one from a pipe would take longer than it runs.
+  const outputFile = join(folder.path, 'output');
+  await using output = await open(outputFile, 'w');
+  await osdmaptool([...(last ?? []), '--adjust-crush-weight', weights, ...cleanUp, ...dump], output.fd);
+  return parsePlacement(await readFile(outputFile));
 }

@@ -1,4 +1,4 @@
-import type { CephOsd, OsdMap, Pg, PgDump, Pool } from './replies.ts';
+import type { CephOsd, OsdMap, Pg, PgCount, Pool } from './replies.ts';
 
 const harmless = new Set(['active', 'clean', 'scrubbing', 'deep', 'snaptrim', 'snaptrim_wait']);
 
@@ -15,29 +15,39 @@ export const isClean = (state: string): boolean => isCleanBut(state);
 /** Whether a PG is clean, or clean and remapped: all its copies exist, though perhaps not where CRUSH wants them. */
 export const isWhole = (state: string): boolean => isCleanBut(state, 'remapped');
 
+/** Whether a PG serves I/O, by a report from an OSD that is still up. */
+export const isServing = (state: string): boolean => /(^|\+)active($|\+)/.test(state) && !state.includes('stale');
+
 /** Whether a PG serves I/O and has no copy missing, though some copies may be on their way to other OSDs. */
-export function hasEveryCopy(state: string): boolean {
-  const parts = state.split('+');
-  return parts.includes('active') && !parts.some((part) => /^(degraded|undersized|stale|recover)/.test(part));
-}
+export const hasEveryCopy = (state: string): boolean =>
+  isServing(state) && !/(^|\+)(degraded|undersized|recover)/.test(state);
+
+export const isOn = ({ up, acting }: Pick<Pg, 'up' | 'acting'>, osds: ReadonlySet<number>): boolean =>
+  acting.some((osd) => osds.has(osd)) || up.some((osd) => osds.has(osd));
 
 /** Whether a pool stops serving I/O when any one of its OSDs stops. */
 export const isFragile = ({ size, min_size, stretch }: Pool): boolean =>
   size <= Math.max(min_size, stretch?.bucketCount ?? 0);
 
-/** Whether the PGs have taken these OSDs back since they booted, and serve I/O. */
-export function haveRejoined({ pg_stats }: PgDump, osds: Pick<CephOsd, 'id' | 'upFrom'>[]): boolean {
-  return osds.every(({ id, upFrom }) =>
-    pg_stats.every((pg) =>
-      pg.up.includes(id) || pg.acting.includes(id)
-        ? hasState(pg, 'active') && !hasState(pg, 'stale') && pg.reported_epoch >= upFrom
-        : // A PG report from while the OSD was down does not name that OSD.
-          !hasState(pg, 'undersized') || pg.reported_epoch >= upFrom,
-    ),
+/** Whether the PGs have taken these OSDs back since they booted, and serve I/O. The reports must include theirs. */
+export function haveRejoined(
+  { pg_stats, unlisted }: { pg_stats: Pg[]; unlisted: PgCount[] },
+  osds: Pick<CephOsd, 'id' | 'upFrom'>[],
+): boolean {
+  const boots = new Map(osds.map(({ id, upFrom }) => [id, upFrom]));
+  const lastBoot = osds.reduce((last, { upFrom }) => Math.max(last, upFrom), 0);
+  const hasRejoined = (pg: Pg): boolean => {
+    const own = [...pg.up, ...pg.acting].flatMap((osd) => boots.get(osd) ?? []);
+    // A PG report from while an OSD was down does not name that OSD.
+    const since = hasState(pg, 'undersized') ? lastBoot : Math.max(0, ...own);
+    return pg.reported_epoch >= since && (own.length === 0 || isServing(pg.state));
+  };
+  return (
+    !unlisted.some(({ state }) => !isServing(state) || state.includes('undersized')) && pg_stats.every(hasRejoined)
   );
 }
 
-export const hasState = ({ state }: Pg, ...wanted: string[]): boolean =>
+export const hasState = ({ state }: Pick<Pg, 'state'>, ...wanted: string[]): boolean =>
   state.split('+').some((part) => wanted.includes(part));
 
 /** The value that an erasure-coded PG's list of OSDs has for a shard that has no OSD. */
@@ -52,8 +62,17 @@ export function poolsOf({ pools }: Pick<OsdMap, 'pools'>): (pgid: string) => Poo
   return (pgid) => byId.get(Number.parseInt(pgid));
 }
 
+/** A PG ceases to exist when it is merged into another, or its pool is deleted. */
+export function pgExists({ pools }: Pick<OsdMap, 'pools'>, pgid: string): boolean {
+  const [pool = '', index = ''] = pgid.split('.');
+  return pools.some((one) => one.pool === Number(pool) && Number.parseInt(index, 16) < one.pg_num);
+}
+
 /** Returns how many bytes of a PG each of its OSDs holds. */
-export function shareOf({ stat_sum }: Pg, pool: Pool): number {
+export function shareOf(
+  { stat_sum }: { stat_sum: Pick<Pg['stat_sum'], 'num_bytes' | 'num_omap_bytes'> },
+  pool: Pool,
+): number {
   return stat_sum.num_bytes / (pool.dataShards ?? 1) + stat_sum.num_omap_bytes;
 }
 
@@ -68,21 +87,18 @@ export function arrivals(from: number[], to: number[], pool: Pool): number[] {
 export interface Drain {
   /** The PGs that are clean but still on a draining OSD, because they have nowhere else to go. */
   stranded: string[];
-  /** The PGs that are not active+clean, or are still on a draining OSD. */
+  /** The PGs that are still on a draining OSD, lack a copy or have a scrub error. */
   moving: string[];
-  /** The PGs that are clean without the draining OSDs, but only according to a report from before the `out`. */
-  stale: string[];
 }
 
-export function drainOf({ pg_stats }: PgDump, osds: number | number[], outEpoch: number): Drain {
-  const leaving = new Set([osds].flat());
+export function drainOf(pgs: Pg[], osds: number[]): Drain {
+  const leaving = new Set(osds);
   const uses = (list: number[]): boolean => list.some((osd) => leaving.has(osd));
-  const drain: Drain = { stranded: [], moving: [], stale: [] };
-  for (const { pgid, state, up, acting, reported_epoch } of pg_stats) {
-    const whole = isWhole(state);
-    if (whole && uses(acting) && !uses(up)) drain.stranded.push(pgid);
-    else if (!whole || uses(up) || uses(acting)) drain.moving.push(pgid);
-    else if (reported_epoch < outEpoch) drain.stale.push(pgid);
+  const drain: Drain = { stranded: [], moving: [] };
+  for (const { pgid, state, up, acting } of pgs) {
+    const isSound = hasEveryCopy(state) && !/inconsistent|failed_repair/.test(state);
+    if (isWhole(state) && uses(acting) && !uses(up)) drain.stranded.push(pgid);
+    else if (!isSound || uses(up) || uses(acting)) drain.moving.push(pgid);
   }
   return drain;
 }

@@ -111,6 +111,7 @@ export const OsdMap = z
   .object({
     epoch: z.number(),
     fsid: z.string(),
+    crush_version: z.number().optional(),
     flags_set: z.array(z.string()),
     backfillfull_ratio: z.number(),
     require_min_compat_client: z.string(),
@@ -129,6 +130,7 @@ export const OsdMap = z
     fsid: map.fsid,
     osds: osdsFrom(map.osds, map.osd_xinfo),
     ...(map.require_osd_release !== undefined && { requiredRelease: map.require_osd_release }),
+    ...(map.crush_version !== undefined && { crushVersion: map.crush_version }),
     flags: map.flags_set,
     backfillfull: map.backfillfull_ratio,
     /** Upmaps need Luminous clients. The name of every release from Luminous on sorts after the older names. */
@@ -220,16 +222,59 @@ const Pg = z.object({
 });
 export type Pg = z.infer<typeof Pg>;
 
-export const PgDump = z.object({ pg_ready: z.boolean(), pg_stats: z.array(Pg).default([]) });
-export type PgDump = z.infer<typeof PgDump>;
+export const BriefPg = Pg.pick({ pgid: true, state: true, up: true, acting: true });
+export type BriefPg = z.infer<typeof BriefPg>;
+export const MappedPg = Pg.pick({ acting: true });
+
+/** The reply of "pg ls". Ceph leaves the list out if it is empty. */
+export const PgList = z.object({ pg_ready: z.boolean(), pg_stats: z.array(Pg).default([]) });
+
+export interface PgCount {
+  state: string;
+  count: number;
+}
+
+export const PgStat = z
+  .object({
+    pg_ready: z.boolean(),
+    pg_summary: z.object({ num_pg_by_state: z.array(z.object({ name: z.string(), num: z.number() })) }).optional(),
+  })
+  .transform(({ pg_ready, pg_summary }) => ({
+    pg_ready,
+    states: (pg_summary?.num_pg_by_state ?? []).map(({ name, num }): PgCount => ({ state: name, count: num })),
+  }));
+
+/** The reply of "pg dump pools", with each pool's sums divided by its number of PGs. */
+export const PoolStats = z.object({
+  pg_ready: z.boolean(),
+  pool_stats: z
+    .array(
+      z
+        .object({
+          poolid: z.number(),
+          num_pg: z.number(),
+          stat_sum: z.object({ num_bytes: z.number(), num_omap_bytes: z.number() }),
+        })
+        .transform(({ poolid, num_pg, stat_sum }) => ({
+          pool: poolid,
+          stat_sum: {
+            num_bytes: stat_sum.num_bytes / (num_pg || 1),
+            num_omap_bytes: stat_sum.num_omap_bytes / (num_pg || 1),
+          },
+        })),
+    )
+    .default([]),
+});
+export type PoolStats = z.infer<typeof PoolStats>;
 
 export const OkToStop = z.object({ ok_to_stop: z.boolean() });
-export const SafeToDestroy = z.object({ safe_to_destroy: z.array(z.number()) });
+export const SafeToDestroy = z.object({ safe_to_destroy: z.array(z.number()), active: z.array(z.number()) });
 const versionCounts = z.record(z.string(), z.number()).default({});
 export const Versions = z.object({ mon: versionCounts, mgr: versionCounts, osd: versionCounts });
 export const AuthEntries = z.array(
   z.object({ key: z.string(), pending_key: z.string().optional(), caps: z.record(z.string(), z.string()) }),
 );
+export const Switch = z.union([z.boolean(), z.stringbool()]);
 export const AuthKey = z.object({ key: z.string() });
 export const OsdTree = z.object({
   nodes: z.array(
@@ -303,7 +348,17 @@ export const DeviceList = z.array(
 );
 export type CephDevice = z.infer<typeof DeviceList>[number];
 
-export const OsdStat = z.object({ epoch: z.number() });
+/** The reply of "osd stat". `outline` changes when an OSD is made or purged, or goes up, down, in or out. */
+export const OsdStat = z
+  .object({
+    epoch: z.number(),
+    num_osds: z.number().optional(),
+    num_up_osds: z.number().optional(),
+    osd_up_since: z.number().optional(),
+    num_in_osds: z.number().optional(),
+    osd_in_since: z.number().optional(),
+  })
+  .transform(({ epoch, ...rest }) => ({ epoch, outline: JSON.stringify(rest) }));
 
 export function parseReply<T>(schema: z.ZodType<T>, text: string): T {
   let value: unknown;

@@ -1,5 +1,5 @@
 import { someOf, stalled, type ReconcileStatus } from '@spirula/api';
-import { hasEveryCopy, hasState } from './pgs.ts';
+import { hasEveryCopy, hasState, isOn } from './pgs.ts';
 import type { Pg } from './replies.ts';
 
 // This file lists the PG states that do not end by themselves, each with what a person must do.
@@ -103,9 +103,9 @@ export const neverRecovered = (pgs: Pg[], held: string): ReconcileStatus | undef
 
 /** Works like `neverClean`, for a wait until the PGs of these OSDs are active. */
 export function neverActive(pgs: Pg[], osds: number[], held: string): ReconcileStatus | undefined {
-  const own = pgs.filter(({ up, acting }) => [...up, ...acting].some((osd) => osds.includes(osd)));
+  const own = new Set(osds);
   return neverRecovered(
-    own.filter((pg) => !hasState(pg, 'active')),
+    pgs.filter((pg) => isOn(pg, own) && !hasState(pg, 'active')),
     held,
   );
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { Ceph, CephError, drainOf } from '../src/index.ts';
 import { parseReply } from '../src/replies.ts';
-import { type PgChange, pgDump } from './fixtures.ts';
+import { osdMap, type PgChange, pgDump } from './fixtures.ts';
 
 const answering = (answer: object | Error): Ceph =>
   new Ceph({
@@ -12,7 +12,7 @@ const answering = (answer: object | Error): Ceph =>
 test.each<[string, PgChange, string | undefined]>([
   ['clean elsewhere', {}, undefined],
   ['being scrubbed', { state: 'active+clean+scrubbing+deep' }, undefined],
-  ['reported before the out', { reported_epoch: 9 }, 'stale'],
+  ['being moved between other OSDs', { state: 'active+remapped+backfilling', up: [0, 1, 4] }, undefined],
   ['degraded although it has left the OSD', { state: 'active+recovery_wait+degraded' }, 'moving'],
   ['last heard of from a dead primary', { state: 'stale+active+clean' }, 'moving'],
   ['inconsistent', { state: 'active+clean+inconsistent' }, 'moving'],
@@ -20,15 +20,15 @@ test.each<[string, PgChange, string | undefined]>([
   ['not yet told of the out', { up: [1, 2, 3], acting: [1, 2, 3] }, 'moving'],
   ['with nowhere to go', { state: 'active+clean+remapped', up: [1, 2], acting: [1, 2, 3] }, 'stranded'],
 ])('a PG that is %s', (_, change, heading) => {
-  const drain = drainOf(pgDump(change), [3], 10);
+  const drain = drainOf(pgDump(change).pg_stats, [3]);
   expect(Object.entries(drain).find(([, pgs]) => pgs.length > 0)?.[0]).toBe(heading);
 });
 
 test('safe-to-destroy is a yes only if it lists the OSD, and no answer is not a no', async () => {
-  expect(await answering({ safe_to_destroy: [3] }).safeToDestroy(3)).toBe(true);
-  expect(await answering({ safe_to_destroy: [], active: [3] }).safeToDestroy(3)).toBe(false);
-  expect(await answering({ safe_to_destroy: [3], active: [4] }).safeToDestroy(3, 4)).toBe(false);
-  expect(await answering(new CephError('ask', -11)).safeToDestroy(3)).toBe(false);
+  expect(await answering({ safe_to_destroy: [3], active: [] }).safeToDestroy(3)).toBe('Safe');
+  expect(await answering({ safe_to_destroy: [], active: [3] }).safeToDestroy(3)).toBe('Named');
+  expect(await answering({ safe_to_destroy: [3], active: [4] }).safeToDestroy(3, 4)).toBe('Named');
+  expect(await answering(new CephError('ask', -11)).safeToDestroy(3)).toBe('Unsure');
   await expect(answering(new CephError('ask', -13)).safeToDestroy(3)).rejects.toThrow('EACCES');
 });
 
@@ -40,7 +40,7 @@ test('ok-to-stop is a yes only if it says so', async () => {
 });
 
 test('the empty PG list of a manager that is starting is no answer', async () => {
-  await expect(answering({ pg_ready: false }).pgs()).rejects.toThrow('no complete PG statistics');
+  await expect(answering({ pg_ready: false }).pgs.select(osdMap())).rejects.toThrow('no complete PG statistics');
 });
 
 async function sentBy(act: (ceph: Ceph) => Promise<void>): Promise<string> {

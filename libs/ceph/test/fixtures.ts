@@ -1,4 +1,4 @@
-import type { CephOsd, OsdMap, Pg, PgDump, Pool } from '../src/index.ts';
+import type { Ceph, CephOsd, OsdMap, Pg, PgReports, Pool } from '../src/index.ts';
 
 // Small valid replies for the tests of every project.
 
@@ -34,7 +34,21 @@ export function pg({ sum, ...more }: PgChange = {}): Pg {
   };
 }
 
-export const pgDump = (...pgs: PgChange[]): PgDump => ({ pg_ready: true, pg_stats: pgs.map(pg) });
+/** The reports of a cluster that has just these PGs. */
+export function pgDump(...changes: PgChange[]): PgReports {
+  const pg_stats = changes.map(pg);
+  const states = [...Map.groupBy(pg_stats, ({ state }) => state)].map(([state, some]) => ({
+    state,
+    count: some.length,
+  }));
+  return { pg_stats, states, unlisted: [] };
+}
+
+/** Reads every PG's report from a small cluster, as Spirula itself never does. */
+export async function allPgs(ceph: Ceph): Promise<PgReports> {
+  const map = await ceph.osdMap();
+  return ceph.pgs.select(map, { pools: map.pools });
+}
 
 /** A reply of "osd dump", in Ceph's own words. Each OSD is up and in, and each pool replicated, unless it says otherwise. */
 export function osdDump(epoch: number, osds: { osd: number }[], pools: object[] = []): object {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { blockersOf, Crush } from '../src/index.ts';
-import { parsePlacement } from '../src/osdmaptool.ts';
+import { parsePlacement } from '../src/placement.ts';
 import { cephOsd, osdMap, type PgChange, pgDump, pool } from './fixtures.ts';
 
 const none = 2 ** 31 - 1;
@@ -45,7 +45,7 @@ test.each<[string, PgChange, string | undefined]>([
   ],
   ['with an old report', { reported_epoch: 9 }, 'has not reported lately'],
 ])('giving up osd.3, and a PG %s', (_, change, why) => {
-  expect(blockersOf(map, pgDump(change), [3], 10)[0]?.why).toBe(why);
+  expect(blockersOf(map, pgDump(change).pg_stats, [3], 10)[0]?.why).toBe(why);
 });
 
 const dump = `marking OSD@3 as out

@@ -1,5 +1,6 @@
 import type { Kind, ReconcileStatus, Resource } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
+import type { Age } from '@spirula/ceph';
 import { isConflict } from '@spirula/kube';
 import { type Decider, isOnRecord } from './decider.ts';
 import { requireUnchanged } from './late.ts';
@@ -31,7 +32,15 @@ export interface Controller<T extends ControllerTypes, K = Key> {
     run(context: T['context'], subject: T['subject']): Promise<void>;
   };
   /** Reads the facts. If a source of facts does not answer, it returns the status that says so. */
-  observe(context: T['context'], subject: T['subject']): Promise<T['observation'] | ReconcileStatus>;
+  observe(context: T['context'], subject: T['subject'], age: Age): Promise<T['observation'] | ReconcileStatus>;
+  /**
+   * A subject that is likely to go on waiting is first observed with `recent` answers, which cost a large Ceph cluster
+   * much less. Unless those lead to a step that only waits, everything is observed again as it is now.
+   */
+  glance?: {
+    isDue(subject: T['subject']): boolean;
+    onlyWaits(step: T['step'], subject: T['subject']): boolean;
+  };
   decide: Decider<[FactsOf<T>], T['step']>;
   /**
    * Fetches a fact that costs too much to observe every time, and that `decide` has asked for. It may start a Job that
@@ -96,7 +105,7 @@ async function takeStep<T extends ControllerTypes, K>(
     await controller.finalize.run(context, subject);
     return 'done';
   }
-  const observed = await controller.observe(context, subject);
+  const observed = await observe(controller, context, subject);
   if (!('facts' in observed)) {
     await controller.report?.(context, subject, observed);
     return { againInMs: unobservableRetryMs };
@@ -108,6 +117,19 @@ async function takeStep<T extends ControllerTypes, K>(
   const request = controller.requestBehind?.(subject, step);
   if (request) await requireUnchanged(context.kube, ...request);
   return controller.act(context, observation, step);
+}
+
+async function observe<T extends ControllerTypes, K>(
+  controller: Controller<T, K>,
+  context: T['context'],
+  subject: T['subject'],
+): Promise<T['observation'] | ReconcileStatus> {
+  const { glance, decide: decider } = controller;
+  if (glance?.isDue(subject)) {
+    const recent = await controller.observe(context, subject, 'recent');
+    if (!('facts' in recent) || glance.onlyWaits(decider.rules.decide(recent.facts), subject)) return recent;
+  }
+  return controller.observe(context, subject, 'now');
 }
 
 /** Answers the questions that `decide` asks, until it names a step to take. */

@@ -1,14 +1,17 @@
-import { annotations, osdNames, reconciling, someOf, stalled, type ReconcileStatus } from '@spirula/api';
+import { annotations, osdNames, plural, type ReconcileStatus, reconciling, someOf, stalled } from '@spirula/api';
 import {
   blockersOf,
   type Ceph,
+  countOf,
   hasEveryCopy,
   isFragile,
+  isServing,
   lookUp,
+  mostListed,
   neverRecovered,
   type OsdMap,
   type Pg,
-  type PgDump,
+  type PgReports,
   poolsOf,
 } from '@spirula/ceph';
 import { digestOfReservations, holdsNoout, type DisruptionReservation } from './reservations.ts';
@@ -44,24 +47,67 @@ export interface StopQuestion {
   leaving: number[];
   /** The OSDs in `spec.policy.stopAnyway`, which may be stopped even though a pool on them has no copy to spare. */
   stopAnyway?: number[];
-  /** The PG statistics, if the caller has already read them. Otherwise they are fetched from Ceph. */
-  pgs?: PgDump;
+  /** The reports that have been read so far, if the caller asks several questions about one moment. */
+  reports?: StopReports;
 }
+
+/** Reads the PG reports that stops are judged by, and asks for none of them twice. */
+export class StopReports {
+  readonly #ceph: Ceph;
+  readonly #map: OsdMap;
+  #troubled?: Promise<PgReports>;
+  /** Only the OSDs of the last question are kept, since all of them together would be the whole cluster. */
+  #byOsd = new Map<number, Pg[]>();
+
+  constructor(ceph: Ceph, map: OsdMap) {
+    this.#ceph = ceph;
+    this.#map = map;
+  }
+
+  /** Returns the PGs that are inactive, damaged or short of a copy, and those of the small pools with no copy to spare. */
+  troubled(): Promise<PgReports> {
+    const pools = this.#map.pools.filter((pool) => isFragile(pool) && pool.pg_num <= mostListed);
+    return (this.#troubled ??= this.#ceph.pgs.select(this.#map, { pools }));
+  }
+
+  /** Returns those PGs, and the PGs of these OSDs. */
+  async on(osds: number[]): Promise<PgReports> {
+    const troubled = await this.troubled();
+    const [byOsd, found] = [new Map<number, Pg[]>(), new Map(troubled.pg_stats.map((pg) => [pg.pgid, pg]))];
+    for (const osd of osds) {
+      const pgs = this.#byOsd.get(osd) ?? (await this.#ceph.pgs.on(osd));
+      byOsd.set(osd, pgs);
+      for (const pg of pgs) found.set(pg.pgid, pg);
+    }
+    this.#byOsd = byOsd;
+    return { ...troubled, pg_stats: [...found.values()] };
+  }
+}
+
+/** Ceph is asked for the PGs of up to this many OSDs even if it has refused their stop, in order to say why. */
+const mostExplained = 64;
 
 /**
  * Returns the reason why these OSDs cannot be stopped now, if there is one. Ceph is asked about them together with
  * every OSD that has a reservation, is leaving, or is down, because the PG statistics that Ceph answers from may not
- * yet show those OSDs as unavailable.
+ * yet show those OSDs as unavailable. The cheapest questions come first, and the first objection ends the asking.
  */
 export async function blockerOfStop(ids: number[], question: StopQuestion): Promise<ReconcileStatus | undefined> {
-  const { ceph, map, reservations, leaving, stopAnyway = [] } = question;
+  const { ceph, map, reservations, leaving, stopAnyway = [], reports = new StopReports(ceph, map) } = question;
   const [going, reserved] = [new Set(leaving), new Set(reservations.map(({ uuid }) => uuid))];
   const others = map.osds.filter(
     (osd) => !osd.fresh && ((!osd.up && osd.in) || going.has(osd.id) || reserved.has(osd.uuid)),
   );
   const all = [...new Set([...ids, ...others.map(({ id }) => id)])];
-  const [agreed, pgs] = await Promise.all([ceph.okToStop(all), question.pgs ?? ceph.pgs()]);
-  return judgeStop({ ids, all, agreed }, map, pgs, stopAnyway);
+  const judge = (agreed: boolean, pgs: PgReports): ReconcileStatus | undefined =>
+    judgeStop({ ids, all, agreed }, map, pgs, stopAnyway);
+  const troubled = await reports.troubled();
+  const objection = judge(true, troubled);
+  if (objection) return objection;
+  const agreed = await ceph.okToStop(all);
+  const up = all.filter((id) => lookUp(map).byId.get(id)?.up);
+  const isSettled = !agreed && up.length > mostExplained && !ids.some((id) => stopAnyway.includes(id));
+  return (isSettled ? judge(false, troubled) : undefined) ?? judge(agreed, await reports.on(up));
 }
 
 /**
@@ -72,7 +118,7 @@ export async function blockerOfStop(ids: number[], question: StopQuestion): Prom
 export function judgeStop(
   { ids, all, agreed }: { ids: number[]; all: number[]; agreed: boolean },
   map: OsdMap,
-  dump: PgDump,
+  { pg_stats, unlisted }: PgReports,
   stopAnyway: number[],
 ): ReconcileStatus | undefined {
   const poolOf = poolsOf(map);
@@ -82,13 +128,16 @@ export function judgeStop(
     const sites = pool.stretch ? `, peering_crush_bucket_count ${pool.stretch.bucketCount}` : '';
     return `${pool.pool_name} (size ${pool.size}, min_size ${pool.min_size}${sites})`;
   };
-  const touching = (osds: number[]): PgDump['pg_stats'] =>
-    dump.pg_stats.filter(({ acting }) => acting.some((osd) => osds.includes(osd)));
-  const poolsUnder = (osds: number[]): string[] => [
-    ...new Set(touching(osds).flatMap(({ pgid }) => fragileOf(pgid) ?? [])),
-  ];
+  const [stopping, away] = [new Set(ids), new Set(all)];
+  const fragile = map.pools.some(isFragile) ? pg_stats.filter(({ pgid }) => fragileOf(pgid)) : [];
+  const poolsUnder = (osds: number[]): string[] => {
+    const among = new Set(osds);
+    const touching = fragile.filter(({ acting }) => acting.some((osd) => among.has(osd)));
+    return [...new Set(touching.flatMap(({ pgid }) => fragileOf(pgid) ?? []))];
+  };
 
-  const barred = ids.filter((id) => !stopAnyway.includes(id) && poolsUnder([id]).length > 0);
+  const needed = new Set(fragile.flatMap(({ acting }) => acting)).difference(new Set(stopAnyway));
+  const barred = ids.filter((id) => needed.has(id));
   if (barred.length > 0) {
     return stalled(
       'NotOkToStop',
@@ -96,20 +145,23 @@ export function judgeStop(
       `Raise the pool's size. To accept that its I/O waits, put ${barred.join(', ')} in spec.policy.stopAnyway.`,
     );
   }
+  const held = `${osdNames(ids)} cannot be stopped now`;
+  const inactive = countOf(unlisted, (state) => !isServing(state));
+  if (inactive > 0)
+    return reconciling('NotOkToStop', `${held}: ${plural(inactive, 'PG')} not active.`, 'It goes on when they are.');
   // An OSD outside a PG's acting set may be all that can make that PG active again: one that is being filled, or one that
   // has booted since the PG's report.
-  const lastBoot = Math.max(...ids.map((id) => lookUp(map).byId.get(id)?.upFrom ?? 0));
+  const lastBoot = ids.reduce((last, id) => Math.max(last, lookUp(map).byId.get(id)?.upFrom ?? 0), 0);
   const mayNeedThem = (pg: Pg): boolean =>
-    !hasEveryCopy(pg.state) && (pg.reported_epoch < lastBoot || pg.up.some((osd) => ids.includes(osd)));
-  const affected = dump.pg_stats
-    .filter((pg) => pg.state === 'unknown' || pg.acting.some((osd) => all.includes(osd)) || mayNeedThem(pg))
+    !hasEveryCopy(pg.state) && (pg.reported_epoch < lastBoot || pg.up.some((osd) => stopping.has(osd)));
+  const affected = pg_stats
+    .filter((pg) => pg.state === 'unknown' || pg.acting.some((osd) => away.has(osd)) || mayNeedThem(pg))
     // Stopping an OSD discards no copy, so the stop need not wait for an inconsistent PG to be repaired.
-    .map((pg) => ({ ...pg, state: pg.state.replace('+inconsistent', '') }));
+    .map((pg) => (pg.state.includes('inconsistent') ? { ...pg, state: pg.state.replace('+inconsistent', '') } : pg));
   // Guard: copies are counted, whatever ok-to-stop says.
-  const short = blockersOf(map, { ...dump, pg_stats: affected }, all).filter(({ pgid }) => !fragileOf(pgid));
+  const short = blockersOf(map, affected, all).filter(({ pgid }) => !fragileOf(pgid));
   if (short.length === 0 && (agreed || poolsUnder(ids).length > 0)) return undefined;
   const [example] = short;
-  const held = `${osdNames(ids)} cannot be stopped now`;
   const blocking = new Set(short.map(({ pgid }) => pgid));
   return (
     neverRecovered(example ? affected.filter(({ pgid }) => blocking.has(pgid)) : affected, held) ??

@@ -3,7 +3,7 @@ import {
   arrivals,
   blockersOf,
   type OsdMap,
-  type PgDump,
+  type PgReports,
   placed,
   type Placement,
   type Pool,
@@ -11,13 +11,17 @@ import {
   shareOf,
   type Usage,
 } from '@spirula/ceph';
+import type { Statistics } from './statistics.ts';
 
 export interface ForecastFacts {
   osds: number[];
   removal: boolean;
   acceptDegraded: boolean;
   map: OsdMap;
-  pgs: PgDump;
+  /** The reports of the PGs that are on the OSDs concerned or are not clean. Any other PG is where `before` has it. */
+  pgs: PgReports;
+  /** What an average PG of each pool holds, which stands for a PG without a report. */
+  averages?: Statistics['averages'];
   usage: Map<number, Usage>;
   /** The other operations that are under way, and their OSDs. */
   others: { names: string[]; osds: number[] };
@@ -43,7 +47,7 @@ interface Tally {
 
 type Change = Omit<ForecastFacts, 'removal' | 'acceptDegraded'>;
 
-function tally({ osds, map, pgs, before, after }: Change): Tally {
+function tally({ osds, map, pgs, averages, before, after }: Change): Tally {
   const poolOf = poolsOf(map);
   const stats = new Map(pgs.pg_stats.map((pg) => [pg.pgid, pg]));
   const sum: Tally = {
@@ -54,32 +58,43 @@ function tally({ osds, map, pgs, before, after }: Change): Tally {
     remaining: new Set(),
     unmet: new Map(),
   };
+  const add = (osd: number, bytes: number): unknown => sum.growth.set(osd, (sum.growth.get(osd) ?? 0) + bytes);
+  const leaving = new Set(osds);
+  const isLeaving = (osd: number): boolean => leaving.has(osd);
   const touched = new Set<Pool>();
+  const holders = new Map(map.pools.map((pool) => [pool, new Set<number>()]));
   for (const [pgid, { raw, up }] of after) {
-    const [pool, pg, was] = [poolOf(pgid), stats.get(pgid), before.get(pgid)];
+    const pool = poolOf(pgid);
+    const was = before.get(pgid);
     if (!pool || !was) continue;
-    const share = pg ? shareOf(pg, pool) : 0;
-    const sent = arrivals(was.up, up, pool).length;
-    if (sent > 0) sum.moving.push(pgid);
-    sum.bytes += sent * share;
-    if (sent > 0 || [...was.raw, ...was.up].some((osd) => osds.includes(osd))) touched.add(pool);
+    const next = placed(up);
+    const own = holders.get(pool);
+    for (const osd of next) own?.add(osd);
+    // An OSD that is only down still counts, because CRUSH still maps that copy to it.
+    const placeable = next.length < pool.size ? Math.max(placed(raw).length, next.length) : pool.size;
+    if (placeable < pool.size) {
+      const known = sum.unmet.get(pool) ?? { placeable, pgs: 0 };
+      sum.unmet.set(pool, { placeable: Math.min(placeable, known.placeable), pgs: known.pgs + 1 });
+    }
 
-    const now = pg?.acting ?? [];
-    const add = (osd: number, bytes: number): unknown => sum.growth.set(osd, (sum.growth.get(osd) ?? 0) + bytes);
-    for (const osd of placed(up)) add(osd, share);
+    const pg = stats.get(pgid);
+    if (was.raw.some(isLeaving) || was.up.some(isLeaving)) touched.add(pool);
+    if (!pg && was.up.length === up.length && was.up.every((osd, index) => osd === up[index])) continue;
+    const sized = pg ?? averages?.get(pool.pool);
+    const share = sized ? shareOf(sized, pool) : 0;
+    const sent = arrivals(was.up, up, pool).length;
+    if (sent > 0) {
+      sum.moving.push(pgid);
+      touched.add(pool);
+    }
+    sum.bytes += sent * share;
+    const now = pg?.acting ?? was.up;
+    for (const osd of next) add(osd, share);
     for (const osd of placed(now)) add(osd, -share);
     for (const osd of arrivals(now, up, pool)) sum.receivers.add(osd);
-
-    // An OSD that is only down still counts, because CRUSH still maps that copy to it.
-    const placeable = Math.max(placed(raw).length, placed(up).length);
-    if (placeable >= pool.size) continue;
-    const known = sum.unmet.get(pool) ?? { placeable, pgs: 0 };
-    sum.unmet.set(pool, { placeable: Math.min(placeable, known.placeable), pgs: known.pgs + 1 });
   }
-  for (const [pgid, { up }] of after) {
-    const pool = poolOf(pgid);
-    if (pool && (touched.size === 0 || touched.has(pool))) for (const osd of placed(up)) sum.remaining.add(osd);
-  }
+  for (const [pool, own] of holders)
+    if (touched.size === 0 || touched.has(pool)) for (const osd of own) sum.remaining.add(osd);
   return sum;
 }
 
@@ -160,7 +175,7 @@ function judge(
   const moves = describeMoves(figures);
   if (!acceptDegraded) return { verdict: 'Safe', message: moves };
 
-  const blockers = blockersOf(map, pgs, [...osds, ...others.osds]).filter(({ passing }) => !passing);
+  const blockers = blockersOf(map, pgs.pg_stats, [...osds, ...others.osds]).filter(({ passing }) => !passing);
   if (blockers.length > 0) {
     const named = someOf(
       blockers.map(({ pgid, why }) => `${pgid} ${why}`),

@@ -5,4 +5,5 @@ export * from './parking.ts';
 export * from './progress.ts';
 export * from './redirects.ts';
 export * from './shares.ts';
+export * from './statistics.ts';
 export * from './upmaps.ts';

@@ -1,5 +1,5 @@
 import { type OsdOperation, osdsAre, type Progress, someOf } from '@spirula/api';
-import { drainOf, hasState, neverClean, type OsdMap, type Pg, type PgDump, poolsOf, shareOf } from '@spirula/ceph';
+import { drainOf, hasState, neverClean, type OsdMap, type Pg, poolsOf, shareOf } from '@spirula/ceph';
 import { stall, type WaitStep } from '@spirula/controller';
 import type { Settings } from '@spirula/storage-spec';
 
@@ -9,7 +9,9 @@ export interface ProgressFacts {
   settings: Pick<Settings, 'policy'>;
   /** The OSDs that are emptied or filled. */
   members: { id: number }[];
-  ceph: { map: OsdMap; pgs?: PgDump };
+  map: OsdMap;
+  /** The reports of the PGs that the operation waits for, if Ceph has given any. */
+  pgs?: Pg[];
 }
 
 /** The state of paced movement: the PGs and bytes that have not begun to move, and the number of PGs that are moving. */
@@ -24,22 +26,19 @@ interface Queued {
  * becomes Stalled and names the cause.
  */
 export function withProgress(facts: ProgressFacts, step: WaitStep, queued?: Queued): WaitStep {
-  const { now, operation, settings, members, ceph } = facts;
+  const { now, operation, settings, members, map, pgs } = facts;
   const ids = members.map(({ id }) => id);
-  const { map, pgs } = ceph;
   const { progress: last, steps, waiting } = operation.status;
   if (!pgs) return step;
-  const { moving, stranded } = drainOf(pgs, ids, 0);
+  const { moving, stranded } = drainOf(pgs, ids);
   const pgsLeft = queued ? queued.pgs + queued.moving : moving.length + stranded.length;
-  const bytesLeft = Math.round((queued?.bytes ?? 0) + bytesToMove(map, pgs.pg_stats));
+  const bytesLeft = Math.round((queued?.bytes ?? 0) + bytesToMove(map, pgs));
   const bytesTotal = Math.max(bytesLeft, last?.bytesTotal ?? 0);
 
-  // A pace counts every PG that is not clean as moving, so a PG that will never be clean takes up one of the
-  // allowed moves for good.
+  // A PG that counts against a pace and will never be clean takes up one of the allowed moves for good.
   const reconcileStatus =
-    (step.reconcileStatus.reason === 'Pacing'
-      ? neverClean(pgs.pg_stats, 'The paced movement cannot finish')
-      : undefined) ?? step.reconcileStatus;
+    (step.reconcileStatus.reason === 'Pacing' ? neverClean(pgs, 'The paced movement cannot finish') : undefined) ??
+    step.reconcileStatus;
   const fell = pgsLeft < (last?.pgsLeft ?? 0) || bytesLeft < (last?.bytesLeft ?? 0);
   const movedAt =
     fell || !last?.movedAt || ['Paused', 'OutsideWindow'].includes(waiting?.reason ?? '')
@@ -59,7 +58,7 @@ export function withProgress(facts: ProgressFacts, step: WaitStep, queued?: Queu
   const progress: Progress = { pgsLeft, bytesLeft, bytesTotal, movedAt: new Date(movedAt).toISOString(), finishAt };
 
   if (!stuck || reconcileStatus.state === 'Stalled') return { ...step, reconcileStatus, fields: { progress } };
-  const [cause, fix] = causeOf(map, pgs.pg_stats, ids);
+  const [cause, fix] = causeOf(map, pgs, ids);
   const message = `Nothing has moved since ${progress.movedAt}: ${cause}. ${step.reconcileStatus.message}`;
   return { ...stall('NoProgress', message, fix, step.retryMs), fields: { progress } };
 }

@@ -1,4 +1,14 @@
-import { arrivals, type Crush, lookUp, type OsdMap, placed, type Placement, type Pool, poolsOf } from '@spirula/ceph';
+import {
+  amended,
+  arrivals,
+  type Crush,
+  lookUp,
+  type OsdMap,
+  placed,
+  type Placement,
+  type Pool,
+  poolsOf,
+} from '@spirula/ceph';
 import { comparerFor, type PgUpmap, wouldObey } from './upmaps.ts';
 
 // When a disk is added to a host, CRUSH sends the host more PGs, spreads those over all of its disks, and also moves
@@ -22,10 +32,12 @@ const leastSaving = 0.05;
 /** Whether CRUSH would send a notable part of the moving copies to OSDs that are not new. */
 export function wouldShuffle({ map, newOsds, now, goal }: Growth): boolean {
   const poolOf = poolsOf(map);
-  const receivers = [...goal].flatMap(([pgid, { up }]) => {
-    const pool = poolOf(pgid);
-    return pool ? arrivals(now.get(pgid)?.up ?? up, up, pool) : [];
-  });
+  const receivers = Iterator.from(goal)
+    .flatMap(([pgid, { up }]) => {
+      const pool = poolOf(pgid);
+      return pool ? arrivals(now.get(pgid)?.up ?? up, up, pool) : [];
+    })
+    .toArray();
   return receivers.filter((osd) => !newOsds.includes(osd)).length > leastSaving * receivers.length;
 }
 
@@ -33,7 +45,9 @@ export function wouldShuffle({ map, newOsds, now, goal }: Growth): boolean {
 export function takeShares(growth: Growth, most = Infinity, isBusy = (_: string): boolean => false): PgUpmap[] {
   const { map, now, pinned } = growth;
   const poolOf = poolsOf(map);
-  const free = now.keys().filter((pgid) => pinned.has(pgid) || !map.pgUpmaps.has(pgid));
+  const free = Iterator.from(now)
+    .map(([pgid]) => pgid)
+    .filter((pgid) => pinned.has(pgid) || !map.pgUpmaps.has(pgid));
   const taken = new Map<string, number[]>();
   for (const [pool, pgids] of Map.groupBy(free, poolOf))
     for (const { pgid, osds } of pool ? movesIn(pool, pgids, growth, isBusy) : []) {
@@ -47,28 +61,29 @@ export function takeShares(growth: Growth, most = Infinity, isBusy = (_: string)
 function* movesIn(pool: Pool, pgids: string[], growth: Growth, isBusy: (pgid: string) => boolean): Generator<PgUpmap> {
   const { map, crush, newOsds, now, goal, pinned } = growth;
   const differs = comparerFor(map);
-  const pgs = pgids.map((pgid) => ({ pgid, osds: now.get(pgid)?.up ?? [], raw: goal.get(pgid)?.raw ?? [] }));
-  const copies = pgs.flatMap((pg) => placed(pg.osds).map((id) => ({ id, pg })));
-  const held = Map.groupBy(copies, ({ id }) => id);
-  const due = Map.groupBy(
-    pgs.flatMap(({ raw }) => raw),
-    (id) => id,
-  );
   // Only PGs that CRUSH would move are chosen, since those need an upmap entry in any case.
-  const mayMove = ({ pgid, osds }: PgUpmap): boolean =>
-    placed(osds).length === pool.size && !isBusy(pgid) && (pinned.has(pgid) || differs(pgid, osds, goal.get(pgid)?.up));
+  const mayMove = ({ pgid, osds }: PgUpmap, wanted?: number[]): boolean =>
+    placed(osds).length === pool.size && !isBusy(pgid) && (pinned.has(pgid) || differs(pgid, osds, wanted));
+  const [held, due] = [new Map<number, number>(), new Map<number, number>()];
+  const movable = new Map<number, (PgUpmap & { raw: number[] })[]>();
+  for (const pgid of pgids) {
+    const wanted = goal.get(pgid);
+    const pg = { pgid, osds: now.get(pgid)?.up ?? [], raw: wanted?.raw ?? [] };
+    for (const id of pg.raw) due.set(id, (due.get(id) ?? 0) + 1);
+    for (const id of placed(pg.osds)) held.set(id, (held.get(id) ?? 0) + 1);
+    if (mayMove(pg, wanted?.up)) for (const id of placed(pg.osds)) movable.set(id, [...(movable.get(id) ?? []), pg]);
+  }
   const givers = [...held]
-    .filter(([id]) => !newOsds.includes(id))
-    .map(([id, own]) => ({
+    .filter(([id]) => !newOsds.includes(id) && movable.has(id))
+    .map(([id, count]) => ({
       id,
-      count: own.length,
+      count,
       weight: (crush.weightOf(id) ?? 0) * (lookUp(map).byId.get(id)?.reweight ?? 1),
-      pgs: own.map(({ pg }) => pg).filter(mayMove),
-    }))
-    .filter((giver) => giver.pgs.length > 0);
+      pgs: movable.get(id) ?? [],
+    }));
   const takers = newOsds.map((id) => ({
     id,
-    lacks: (due.get(id)?.length ?? 0) - (held.get(id)?.length ?? 0),
+    lacks: (due.get(id) ?? 0) - (held.get(id) ?? 0),
     givers: new Set(givers),
   }));
 
@@ -106,18 +121,19 @@ function greatest<T>(items: Iterable<T>, measure: (item: T) => number): T | unde
   return best;
 }
 
-/** Returns the PGs that have every copy and no pg-upmap entry, each with its present OSDs. */
-export function unpinnedPgs({ map, now }: Growth): PgUpmap[] {
+/** Whether a PG on these OSDs has every copy and no pg-upmap entry. */
+export function isUnpinned(map: OsdMap): (pgid: string, osds: number[]) => boolean {
   const poolOf = poolsOf(map);
-  return [...now]
-    .map(([pgid, { up }]) => ({ pgid, osds: up }))
-    .filter(({ pgid, osds }) => placed(osds).length === poolOf(pgid)?.size && !map.pgUpmaps.has(pgid));
+  return (pgid, osds) => placed(osds).length === poolOf(pgid)?.size && !map.pgUpmaps.has(pgid);
 }
 
 /** Returns where the PGs will be once the new OSDs have taken their shares. */
 export function placementWithShares(growth: Growth): Placement {
-  const after = new Map(growth.goal);
-  for (const { pgid, osds } of [...unpinnedPgs(growth), ...takeShares(growth)])
-    after.set(pgid, { raw: osds, up: osds });
-  return after;
+  const taken = new Map(takeShares(growth).map(({ pgid, osds }) => [pgid, osds]));
+  const stays = isUnpinned(growth.map);
+  return amended(growth.goal, (pgid, wanted) => {
+    const present = growth.now.get(pgid)?.up ?? [];
+    const osds = taken.get(pgid) ?? (stays(pgid, present) ? present : undefined);
+    return osds ? { raw: osds, up: osds } : wanted;
+  });
 }

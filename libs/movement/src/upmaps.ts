@@ -1,7 +1,18 @@
 import { OsdOperation, type OsdOperationStatus } from '@spirula/api';
-import { arrivals, type Ceph, isWhole, type OsdMap, type Pg, poolsOf } from '@spirula/ceph';
+import {
+  arrivals,
+  type Ceph,
+  type Crush,
+  hasEveryCopy,
+  isWhole,
+  lookUp,
+  type OsdMap,
+  type Pg,
+  poolsOf,
+} from '@spirula/ceph';
 import { record, type RecordStep } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
+import { isParked } from './parking.ts';
 import type { Redirect } from './redirects.ts';
 
 /** A pg-upmap entry, which names all the OSDs of a PG. A PG that has one is "pinned". */
@@ -40,17 +51,37 @@ export function pinsOf({ pinned = [] }: OsdOperationStatus, { pgUpmaps }: OsdMap
 }
 
 /**
- * Returns the PGs that count against a pace: every PG of the cluster that is not clean, and those of the operation's
- * own whose reports do not show yet that they have arrived. `latest` are the PGs that it has set going last.
+ * Returns the PGs that count against a pace: those that lack a copy, those that any operation is moving, and those of
+ * this operation whose reports do not show yet that they have arrived. `latest` are the PGs that it has set going last.
+ * What the balancer moves does not count, or no pace would ever have a free slot beside it.
  */
-export function movingPgs(status: OsdOperationStatus, map: OsdMap, pgs: Pg[], latest: string[]): Pg[] {
+export function movingPgs(
+  status: OsdOperationStatus,
+  { map, crush }: { map: OsdMap; crush?: Crush },
+  pgs: Pg[],
+  latest: string[],
+): Pg[] {
   const [own, recent, differs] = [new Set(status.pinned), new Set(latest), comparerFor(map)];
+  const released = new Set(status.unpinned);
+  const isEmptied = (id: number): boolean => {
+    const osd = lookUp(map).byId.get(id);
+    return osd !== undefined && (!osd.in || isParked(osd, crush));
+  };
+  const isPlanned = ({ pgid, acting }: Pg): boolean =>
+    own.has(pgid) || released.has(pgid) || map.pgUpmaps.has(pgid) || acting.some(isEmptied);
   return pgs.filter((pg) => {
     const pin = own.has(pg.pgid) ? map.pgUpmaps.get(pg.pgid) : undefined;
     // Without an entry to compare with, only a fresh report from the PG shows that it has arrived.
     const unconfirmed = pin ? differs(pg.pgid, pg.acting, pin) : recent.has(pg.pgid) && pg.reported_epoch < map.epoch;
-    return unconfirmed || !isWhole(pg.state);
+    return unconfirmed || !hasEveryCopy(pg.state) || (!isWhole(pg.state) && isPlanned(pg));
   });
+}
+
+/** Returns the PGs whose reports a paced operation needs by name: those that it has set going last. */
+export function latestOf({ pinned = [], unpinned = [], steering }: OsdOperationStatus, map: OsdMap): string[] {
+  if (!steering) return pinned;
+  // The worker may have died before it could record that it had removed an entry.
+  return [...unpinned, ...pinned.filter((pgid) => !map.pgUpmaps.has(pgid))];
 }
 
 /** Returns the next step in removing all of an operation's pg-upmap entries, or undefined once it has none. */

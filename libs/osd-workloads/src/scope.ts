@@ -1,5 +1,5 @@
 import { OsdCluster, type OsdRecord, type ReconcileStatus } from '@spirula/api';
-import type { CephService, OsdMap } from '@spirula/ceph';
+import { type Age, type CephService, type OsdMap, tooLarge } from '@spirula/ceph';
 import type { Connection, Connections } from '@spirula/ceph-access';
 import type { Context } from '@spirula/controller';
 import { connectionsFor } from '@spirula/controller/connections';
@@ -88,16 +88,19 @@ export interface CephView extends Connection {
 
 /**
  * Connects to Ceph and fetches the OSD map. Call this after reading Kubernetes, so that no OSD that Kubernetes knows is
- * newer than the map.
+ * newer than the map. It refuses a cluster that is too large, unless the caller passes `anySize`.
  */
 export async function viewCeph(
   { connections }: ScopeContext,
   { cluster }: Scope,
   known: OsdRecord[] = [],
+  { age, anySize }: { age?: Age; anySize?: boolean } = {},
 ): Promise<CephView | ReconcileStatus> {
   try {
     const connection = await connections.to(cluster);
-    const map = await connection.ceph.osdMap();
+    const map = await connection.ceph.osdMap(age);
+    const refusal = anySize ? undefined : tooLarge(map);
+    if (refusal) return refusal;
     const stranger = known.find(({ fsid }) => fsid !== map.fsid);
     if (!stranger) return { ceph: connection.ceph, monHost: connection.monHost, asAdmin: connection.asAdmin, map };
     const message = `osd.${stranger.id} belongs to the Ceph cluster ${stranger.fsid}, but spec.ceph leads to ${map.fsid}.`;

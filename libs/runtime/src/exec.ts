@@ -7,6 +7,8 @@ export interface RunOptions {
   env?: Record<string, string>;
   cwd?: string;
   timeoutMs?: number;
+  /** An open file that gets the program's standard output, which is then not returned. */
+  outputFd?: number;
 }
 
 export interface RunResult {
@@ -39,16 +41,17 @@ export function attempt([program, ...args]: Argv, options: RunOptions = {}): Pro
       cwd: options.cwd,
       timeout: options.timeoutMs,
       killSignal: 'SIGKILL',
+      stdio: ['pipe', options.outputFd ?? 'pipe', 'pipe'],
     });
     let stdout = '';
     let stderr = '';
-    child.stdout.setEncoding('utf8').on('data', (text: string) => (stdout += text));
-    child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr += text));
+    child.stdout?.setEncoding('utf8').on('data', (text: string) => (stdout += text));
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => (stderr += text));
     child.on('error', reject);
     child.on('close', (code) => resolve({ code: code ?? 128, stdout, stderr }));
     // A program may exit without reading its input. The write error is ignored, because the exit code reports any
     // failure.
-    child.stdin.on('error', () => {}).end(options.input);
+    child.stdin?.on('error', () => {}).end(options.input);
   });
 }
 

@@ -1,4 +1,4 @@
 export { readEnv } from './config.ts';
 export { messageOf } from './errors.ts';
 export { type Logger, type Process, runProcess, version } from './process.ts';
-export { pause } from './time.ts';
+export { breather, pause } from './time.ts';

@@ -1,2 +1,3 @@
+export * from './rejoining.ts';
 export * from './setbacks.ts';
 export * from './waves.ts';

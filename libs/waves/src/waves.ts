@@ -10,10 +10,11 @@ import {
   releaseOf,
   reservationsFor,
 } from '@spirula/disruptions';
-import { blockerOfStop, type StopQuestion, unguarded } from '@spirula/disruptions/stopping';
+import { blockerOfStop, type StopQuestion, StopReports, unguarded } from '@spirula/disruptions/stopping';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
 import type { CephView, Scope } from '@spirula/osd-workloads';
 import type { Verdict } from '@spirula/preflight';
+import { breather } from '@spirula/runtime';
 import type { Setbacks } from './setbacks.ts';
 
 // A service stops OSDs that serve data in these steps: it asks Ceph, checks that the new pods would start, writes
@@ -68,11 +69,19 @@ export async function widestWave(
   const stopBlockers: ReconcileStatus[] = [];
   for (const ids of domains) {
     const wave: number[] = [];
-    for (const id of ids) {
-      const against = wave.length < most && (await blocker([...wave, id]));
-      if (against) stopBlockers.push(against);
-      else if (wave.length < most) wave.push(id);
-    }
+    // Each OSD that can join the wave does. They are tried by halves, so that a few that cannot cost few questions.
+    const join = async (some: number[]): Promise<void> => {
+      if (wave.length >= most) return;
+      const fits = wave.length + some.length <= most;
+      const against = fits ? await blocker([...wave, ...some]) : undefined;
+      if (fits && !against) wave.push(...some);
+      else if (against && some.length === 1) stopBlockers.push(against);
+      else {
+        await join(some.slice(0, some.length >> 1));
+        await join(some.slice(some.length >> 1));
+      }
+    };
+    await join(ids);
     if (wave.length > 0) return wave;
   }
   return worst(stopBlockers) ?? [];
@@ -121,8 +130,9 @@ export async function startableWave<T extends Contender>(
   for (let tries = 0; tries < mostTries && domains.length > 0; tries++) {
     const ids = await widest(domains.map((domain) => domain.map(({ id }) => id)));
     if (!Array.isArray(ids)) return checking ?? ids;
-    const domain = domains.find((one) => one.some(({ id }) => ids.includes(id))) ?? [];
-    const wave = domain.filter(({ id }) => ids.includes(id));
+    const chosen = new Set(ids);
+    const domain = domains.find((one) => one.some(({ id }) => chosen.has(id))) ?? [];
+    const wave = domain.filter(({ id }) => chosen.has(id));
     const { waits, usedJobs } = await checkStart(check, wave);
     const brief = waits.values().find((wait) => wait.brief);
     const rest = brief ? [] : domain.filter((osd) => !wave.includes(osd));
@@ -157,15 +167,18 @@ export async function takeWave(
     const message = `${osdsAre(others.map(({ id }) => id))} being stopped for ${describeOwner(others[0].owner)}.`;
     return reconciling('WaitingForTurn', message, 'The next wave begins when they are back.');
   }
-  const [crush, pgs] = await Promise.all([ceph.crush(), ceph.pgs()]);
-  const recovering = pgs.pg_stats.some(
+  const reports = new StopReports(ceph, map);
+  const [crush, { states }] = await Promise.all([ceph.crush(map), reports.troubled()]);
+  const recovering = states.some(
     (pg) => hasState(pg, 'peering', 'activating', 'recovering', 'recovery_wait') && !blocksRecovery(pg.state),
   );
-  const question = { ...questionOf(stage), pgs };
+  const question = { ...questionOf(stage), reports };
+  const breathe = breather();
   const wave = await startableWave(
     candidates,
     (id) => crush.failureDomainOf(id, map.pools),
-    (domains) => widestWave(domains, maxWaveSize, recovering, (ids) => blockerOfStop(ids, question)),
+    (domains) =>
+      widestWave(domains, maxWaveSize, recovering, (ids) => breathe().then(() => blockerOfStop(ids, question))),
     check,
   );
   if (!Array.isArray(wave)) return wave;

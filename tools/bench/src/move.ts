@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal, OsdOperation } from '@spirula/api';
 import { arrivals, hasState, placed, poolsOf, shareOf } from '@spirula/ceph';
+import { allPgs } from '@spirula/ceph/fixtures';
 import {
   ceph,
   cephCli,
@@ -64,7 +65,7 @@ async function setUp(): Promise<void> {
 async function heldBy(...ids: number[]): Promise<number> {
   await layoutOf();
   const poolOf = poolsOf(await ceph.osdMap());
-  const shares = (await ceph.pgs()).pg_stats.map(
+  const shares = (await allPgs(ceph)).pg_stats.map(
     (pg) => pg.acting.filter((id) => ids.includes(id)).length * shareOf(pg, must(poolOf(pg.pgid), 'pool')),
   );
   return shares.reduce((sum, bytes) => sum + bytes, 0);
@@ -79,7 +80,7 @@ async function shardBytes(signal: AbortSignal): Promise<number> {
   let bytes = 0;
   for (let isLast = false; !isLast; await sleep(500)) {
     isLast = signal.aborted;
-    for (const pg of (await ceph.pgs()).pg_stats) {
+    for (const pg of (await allPgs(ceph)).pg_stats) {
       const pool = must(poolOf(pg.pgid), 'pool');
       // While a PG peers, it reports its new OSDs for a moment, before it goes back to those that have the data.
       if (!pool.dataShards || !hasState(pg, 'active') || placed(pg.acting).length < pool.size) continue;

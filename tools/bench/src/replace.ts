@@ -8,6 +8,7 @@ import {
   OsdOperation,
   type Resource,
 } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import {
   baseline,
   ceph,
@@ -68,8 +69,8 @@ async function gapsOf(osd: NodeOsd): Promise<Record<string, number>> {
   const { epoch } = await ceph.osdMap();
 
   const isSafe = async (): Promise<boolean> =>
-    (await ceph.pgs()).pg_stats.every((pg) => !needs(id, pg) && pg.reported_epoch >= epoch) &&
-    (await ceph.safeToDestroy(id));
+    (await allPgs(ceph)).pg_stats.every((pg) => !needs(id, pg) && pg.reported_epoch >= epoch) &&
+    (await ceph.safeToDestroy(id)) === 'Safe';
   const [safe, stopped, podGone, closing, closed, destroyed, ready] = await Promise.all([
     whenInCeph('safe', isSafe),
     when('scaled to zero', () => deployment()?.spec.replicas === 0),

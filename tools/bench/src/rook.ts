@@ -1,4 +1,5 @@
 import { apps, labels, ownLabels, rookApps, rookDeploymentName } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import {
   applyMain,
   ceph,
@@ -192,7 +193,7 @@ export async function measure(): Promise<Record<string, number>> {
   await kubectl('rollout', 'status', 'deployment/rook-ceph-mgr-a', '--timeout=5m');
   await until(
     'the manager',
-    async () => (await cephCli('mgr', 'stat')).includes('"available": true') && ceph.pgs(),
+    async () => (await cephCli('mgr', 'stat')).includes('"available": true') && allPgs(ceph),
     patiently,
   );
   for (const node of [...nodes, ...nodes]) await plugDisk(node, newSerial());

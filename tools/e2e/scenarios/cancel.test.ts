@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { annotations, apps, OsdOperation, osdSelector, ownLabels } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { Pod } from '@spirula/kube';
 import { ask, until } from '@spirula/lab';
 import { afterEach, beforeAll, expect, test } from 'vitest';
@@ -49,10 +50,10 @@ test('keeps the OSD running while PGs recover, whatever safe-to-destroy says, an
     let cephSaidSafe = 0;
     for (let look = 0; look < 40; look++) {
       await sleep(500);
-      expect((await ceph.pgs()).pg_stats.some((pg) => needs(id, pg))).toBe(true);
+      expect((await allPgs(ceph)).pg_stats.some((pg) => needs(id, pg))).toBe(true);
       expect((await deploymentOf('main', id)).spec.replicas).toBe(1);
       expect(await cephOsd(id)).toMatchObject({ up: true, in: false });
-      if (await ceph.safeToDestroy(id)) cephSaidSafe++;
+      if ((await ceph.safeToDestroy(id)) === 'Safe') cephSaidSafe++;
     }
     await annotate(`Ceph called the OSD safe to destroy in ${cephSaidSafe} of 40 looks`);
     expect(await spirula('replace', `osd.${id}`, '--cancel')).toMatchObject({

@@ -1,3 +1,4 @@
+import { allPgs } from '@spirula/ceph/fixtures';
 import { failDisk, plugDisk, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bothPools, createErasurePool, newSerial, osdOn, serialOf, swapDisk } from '../src/baseline.ts';
@@ -99,7 +100,9 @@ test('the runbook replaces a dead disk of such a cluster, although the first new
   const outcome = await underLoad(client, async () => {
     await failDisk(serialOf(osd));
     await until('its PGs to do without it', async () =>
-      (await ceph.pgs()).pg_stats.every(({ state, acting }) => state.startsWith('active') && !acting.includes(osd.id)),
+      (await allPgs(ceph)).pg_stats.every(
+        ({ state, acting }) => state.startsWith('active') && !acting.includes(osd.id),
+      ),
     );
     expect(await follow('could never finish', { 'osd.3': `osd.${osd.id}` })).toContain('by force');
     await pullDisk(serialOf(osd));

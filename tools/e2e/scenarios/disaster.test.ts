@@ -1,6 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { rookEndpoints } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import {
   addVolume,
   ask,
@@ -151,7 +152,7 @@ test('after etcd is wiped, the OSDs come back with their data, and nothing is pr
       }),
     );
   const before = await identities();
-  const placement = (await ceph.pgs()).pg_stats.map(({ pgid, up }) => `${pgid} ${up.join()}`).toSorted();
+  const placement = (await allPgs(ceph)).pg_stats.map(({ pgid, up }) => `${pgid} ${up.join()}`).toSorted();
 
   await wipeEtcd();
   const blank = newSerial();
@@ -172,7 +173,7 @@ test('after etcd is wiped, the OSDs come back with their data, and nothing is pr
   await untilClean();
 
   expect(await identities()).toEqual(before);
-  expect((await ceph.pgs()).pg_stats.map(({ pgid, up }) => `${pgid} ${up.join()}`).toSorted()).toEqual(placement);
+  expect((await allPgs(ceph)).pg_stats.map(({ pgid, up }) => `${pgid} ${up.join()}`).toSorted()).toEqual(placement);
   for (const { acknowledged, intact } of [await client.verify(), await sideClient.verify()])
     expect(intact).toBe(acknowledged);
   expect(await kubectl('get', 'events', '-o=jsonpath={.items[*].involvedObject.name}')).not.toContain(

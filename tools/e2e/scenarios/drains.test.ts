@@ -1,4 +1,5 @@
 import { apps, budgetName, ownLabels } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { Pod } from '@spirula/kube';
 import { ask, until } from '@spirula/lab';
 import { attempt, type RunResult } from '@spirula/runtime/exec';
@@ -71,7 +72,7 @@ async function untilRecovering(): Promise<void> {
   await expect.poll(down, { timeout: 120_000 }).toEqual([]);
   await kubectl('wait', 'pod', '-l', `app=${apps.osd}`, '--for=condition=Ready', '--timeout=60s');
   await until('PGs to be recovering', async () =>
-    (await ceph.pgs()).pg_stats.some(({ state }) => /recovering|recovery_wait/.test(state)),
+    (await allPgs(ceph)).pg_stats.some(({ state }) => /recovering|recovery_wait/.test(state)),
   );
 }
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Forecast, OsdOperation, reconcileStatusOf } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -153,7 +154,7 @@ test('a paced drain moves few PGs at once, can be paused, leaves none for the ou
     await sleep(5000);
     expect(await layoutOf()).toEqual(paused);
     const countMoving = async (): Promise<number> => {
-      const { pg_stats } = await ceph.pgs();
+      const { pg_stats } = await allPgs(ceph);
       most = Math.max(most, pg_stats.filter(({ state }) => /backfill|recover|degraded/.test(state)).length);
       return most;
     };

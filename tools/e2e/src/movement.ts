@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { ceph, cephCli, untilClean } from './world.ts';
@@ -12,7 +13,7 @@ export async function writeObjects(pool: string, count: number, size: string): P
 export function layoutOf(): Promise<Map<string, number[]>> {
   return until('Ceph to settle', async () => {
     await untilClean();
-    const [{ epoch, pools }, { pg_stats }] = [await ceph.osdMap(), await ceph.pgs()];
+    const [{ epoch, pools }, { pg_stats }] = [await ceph.osdMap(), await allPgs(ceph)];
     const coded = (pgid: string): boolean =>
       pools.some(({ pool, dataShards }) => dataShards && pgid.startsWith(`${pool}.`));
     const settled = pg_stats.every(({ reported_epoch, state }) => reported_epoch >= epoch && state === 'active+clean');
@@ -29,7 +30,7 @@ export async function watchingPgs(work: () => Promise<unknown>): Promise<{ movin
   const done = new AbortController();
   const watch = async (): Promise<void> => {
     for (; !done.signal.aborted; await sleep(300)) {
-      const { pg_stats } = await ceph.pgs();
+      const { pg_stats } = await allPgs(ceph);
       most.moving = Math.max(most.moving, pg_stats.filter(({ state }) => /backfill|recover/.test(state)).length);
       most.degraded = Math.max(
         most.degraded,

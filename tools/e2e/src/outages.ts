@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { until } from '@spirula/lab';
 import { z } from 'zod';
 import { ceph, cephCli, must, untilClean } from './world.ts';
@@ -32,16 +33,16 @@ export async function outagesDuring(work: () => Promise<unknown>): Promise<Outag
   await sleep(2000);
   await until('every PG to know the last map', async () => {
     const { epoch } = await ceph.osdMap();
-    return (await ceph.pgs()).pg_stats.every(({ reported_epoch }) => reported_epoch >= epoch);
+    return (await allPgs(ceph)).pg_stats.every(({ reported_epoch }) => reported_epoch >= epoch);
   });
   await untilClean();
-  const [{ epoch: first }, crush, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.crush(), ceph.pgs()]);
+  const [{ epoch: first }, crush, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.crush(), allPgs(ceph)]);
   const homes = new Map(pg_stats.map(({ pgid, up }) => [pgid, [...up, 2 ** 31 - 1]]));
   const [belowMinSize, remapped, unprotected] = [new Set<string>(), new Set<string>(), new Set<number>()];
   const done = new AbortController();
   const watch = async (): Promise<void> => {
     for (; !done.signal.aborted; await sleep(500)) {
-      for (const { pgid, state, up } of (await ceph.pgs()).pg_stats) {
+      for (const { pgid, state, up } of (await allPgs(ceph)).pg_stats) {
         if (/peered|down|incomplete/.test(state)) belowMinSize.add(pgid);
         if (up.some((osd) => !homes.get(pgid)?.includes(osd))) remapped.add(pgid);
       }

@@ -1,4 +1,5 @@
 import { apiVersion } from '@spirula/api';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { listRookOsds } from '@spirula/kube';
 import { apply, rookCluster, until, untilReconciled } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
@@ -77,6 +78,6 @@ export async function notRotatedSince(before: Map<string, string[]>): Promise<st
 
 /** The OSDs that each PG is mapped to. */
 export async function placement(): Promise<Record<string, number[]>> {
-  const { pg_stats } = await until('the PGs', () => ceph.pgs());
+  const { pg_stats } = await until('the PGs', () => allPgs(ceph));
   return Object.fromEntries(pg_stats.map(({ pgid, up }) => [pgid, up]));
 }

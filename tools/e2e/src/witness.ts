@@ -1,5 +1,6 @@
 import type { NodeOsd } from '@spirula/api';
 import type { Pg } from '@spirula/ceph';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { until } from '@spirula/lab';
 import { ceph, deploymentOf } from './world.ts';
 
@@ -13,5 +14,5 @@ export async function pgsAtStop({ id }: NodeOsd): Promise<string[]> {
   await until(`osd.${id} to be stopped`, async () => (await deploymentOf('main', id)).spec.replicas === 0, {
     everyMs: 50,
   });
-  return (await ceph.pgs()).pg_stats.filter((pg) => needs(id, pg)).map(({ pgid, state }) => `${pgid} ${state}`);
+  return (await allPgs(ceph)).pg_stats.filter((pg) => needs(id, pg)).map(({ pgid, state }) => `${pgid} ${state}`);
 }

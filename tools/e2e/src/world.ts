@@ -15,6 +15,7 @@ import {
   type UpdateStatus,
 } from '@spirula/api';
 import { Ceph, type CephOsd, Rados } from '@spirula/ceph';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { Deployment, Kube, Pod } from '@spirula/kube';
 import { hasRook, Hopeless, labNamespace as namespace, logs, monitor, Progress, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
@@ -133,7 +134,7 @@ export async function whileDown<T>(id: number, work: () => Promise<T>): Promise<
   try {
     await until(`osd.${id} to be down`, async () => !(await cephOsd(id)).up);
     await until('the PGs to have peered', async () =>
-      (await ceph.pgs()).pg_stats.every(
+      (await allPgs(ceph)).pg_stats.every(
         ({ state, acting }) => !/peering|stale|activating/.test(state) && !acting.includes(id),
       ),
     );
@@ -144,7 +145,7 @@ export async function whileDown<T>(id: number, work: () => Promise<T>): Promise<
 }
 
 async function pgCounts(): Promise<{ total: number; clean: number }> {
-  const [{ pools, osds }, { pg_stats }] = await Promise.all([ceph.osdMap(), ceph.pgs()]);
+  const [{ pools, osds }, { pg_stats }] = await Promise.all([ceph.osdMap(), allPgs(ceph)]);
   // A PG that has not reported since the last OSD came up does not know yet whether it must move.
   const lastBoot = Math.max(...osds.map(({ upFrom }) => upFrom));
   const clean = pg_stats.filter(

@@ -75,7 +75,10 @@ export class Referee {
     if (!this.#stage.world.events.some(isDecision))
       this.fail(`Unrecorded: osd.${id} was destroyed before the bus had stored that decision`);
     const needed = operation?.spec.acceptDegraded ? minSize : size;
+    const began = Date.parse(operation?.status?.steps?.find(({ phase }) => phase === 'Draining')?.at ?? '') || 0;
     for (const pg of ceph.state.pgs) {
+      // A PG that the OSD has not held since the drain began gains nothing by a wait.
+      if (!pg.holders.includes(uuid) && (pg.lastHeld?.[uuid] ?? -1) < began) continue;
       const left = pg.holders.filter((holder) => holder !== uuid).length;
       if (left === 0) this.fail(`LastCopy: osd.${id} had the last copy of ${pg.id}`);
       if (ceph.copiesOf(pg).length < needed && !this.#blind)

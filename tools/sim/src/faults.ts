@@ -1,6 +1,7 @@
 import { annotations } from '@spirula/api';
 import { services } from '@spirula/bus';
 import { type Strike, type Weather, weathers, writeFaults, type WriteName } from './fault-kinds.ts';
+import { Balancer } from './models/balancer.ts';
 import { osdsOf } from './models/cluster.ts';
 import type { Stored } from './models/objects.ts';
 import type { Random } from './random.ts';
@@ -47,6 +48,14 @@ const mishaps = {
   async 'rash safe-to-destroy'({ world }: Stage): Promise<void> {
     world.commands.rashUntil = Infinity;
     world.ceph.joinsEarly = true;
+  },
+  async 'unrelated movement'({ world }: Stage, { ms }: TimedFault): Promise<void> {
+    const balancer = new Balancer(world.ceph);
+    for (let moves = 0; moves < 4; moves++) {
+      balancer.move(ms);
+      await sleep(ms / 2);
+    }
+    balancer.undoAll();
   },
   async canary({ world }: Stage, fault: TimedFault): Promise<void> {
     const service = nth([...services], fault) ?? '';

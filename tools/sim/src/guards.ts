@@ -37,7 +37,22 @@ function deploymentLostAfter(write: string): Fault[] {
 
 /** By the words of the comment that marks each in the product. Every race that the search has found is among them. */
 export const guards: Record<string, Guard> = {
-  'every PG is clean, whatever safe-to-destroy says': {
+  'every PG that the OSD held has reported since the out': {
+    mutation: 'false',
+    workflow: 'replace an OSD whose PGs came unreported',
+    violation: 'TooFewCopies',
+  },
+  'a PG is waited for although its report is from before it came to the OSD': {
+    mutation: '[]',
+    workflow: 'replace an OSD whose PGs came unreported',
+    violation: 'TooFewCopies',
+  },
+  'the balancer rests until Ceph agrees': {
+    mutation: 'true',
+    workflow: 'remove beside a balancer that never rests',
+    violation: 'Stuck',
+  },
+  'every PG that could need the OSD has its copies, whatever safe-to-destroy says': {
     mutation: 'false',
     workflow: 'remove',
     faults: [rashCeph],

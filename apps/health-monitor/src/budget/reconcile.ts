@@ -5,6 +5,8 @@ import {
   type Ceph,
   hasEveryCopy,
   isFragile,
+  isOn,
+  mostListed,
   neverRecovered,
   type OsdMap,
   poolsOf,
@@ -13,7 +15,7 @@ import type { Connections } from '@spirula/ceph-access';
 import { type Context, isLate } from '@spirula/controller';
 import { loadSettings } from '@spirula/controller/settings';
 import { observeEvictions, readDisruptions, withNeighboursReservations } from '@spirula/disruptions';
-import { blockerOfStop } from '@spirula/disruptions/stopping';
+import { blockerOfStop, StopReports } from '@spirula/disruptions/stopping';
 import { ConfigMap, DisruptionBudget, isConflict, KubeError, type Pod } from '@spirula/kube';
 import { messageOf, pause } from '@spirula/runtime';
 import { observeWorkloads, ownOsds } from '../workloads.ts';
@@ -100,7 +102,7 @@ export async function reconcileBudget(
     const besideRook = rook !== undefined && policy.disruptionBudget && map.osds.length > osds.length;
     const mayBeAway =
       besideRook && (reservations.length + leaving.length > 0 || osds.some(({ osd }) => osd.in && !osd.up));
-    const crush = cordoned.length + maintenance.length > 0 || mayBeAway ? await ceph.crush() : undefined;
+    const crush = cordoned.length + maintenance.length > 0 || mayBeAway ? await ceph.crush(map) : undefined;
     const facts: BudgetFacts = {
       now: Date.now(),
       map,
@@ -113,7 +115,7 @@ export async function reconcileBudget(
       whole: hasManager && pgStates.every(({ state_name }) => hasEveryCopy(state_name)),
       stuck:
         hasManager && pgStates.some(({ state_name }) => blocksRecovery(state_name))
-          ? neverRecovered((await ceph.pgs()).pg_stats, 'Recovery is stalled')
+          ? neverRecovered((await ceph.pgs.select(map, { age: 'recent' })).pg_stats, 'Recovery is stalled')
           : undefined,
       fragile: hasManager
         ? await fragilePools(
@@ -133,7 +135,14 @@ export async function reconcileBudget(
       rooksBudget,
       besideRook ? rooksExempt(facts, rooksBudget !== undefined) : undefined,
     );
-    const question = { ceph, map, reservations, leaving, stopAnyway: policy.stopAnyway };
+    const question = {
+      ceph,
+      map,
+      reservations,
+      leaving,
+      stopAnyway: policy.stopAnyway,
+      reports: new StopReports(ceph, map),
+    };
     const ask = (ids: number[]): Promise<ReconcileStatus | undefined> => blockerOfStop(ids, question);
     const turn = guarding ? turnOf(facts) : { osds: [] };
     const { pods, blocker } = await decideEvictable(facts, turn, before, ask);
@@ -170,11 +179,12 @@ export async function reconcileBudget(
   }
 }
 
+/** Returns the pools that have no copy to spare and lie on these OSDs. One that is too large to list is taken to. */
 async function fragilePools(ceph: Ceph, map: OsdMap, own: number[]): Promise<string[]> {
-  if (!map.pools.some(isFragile)) return [];
-  const poolOf = poolsOf(map);
-  const used = (await ceph.pgs()).pg_stats.filter(({ acting }) => acting.some((osd) => own.includes(osd)));
-  return [...new Set(used.flatMap(({ pgid }) => poolOf(pgid) ?? []))]
-    .filter(isFragile)
-    .map(({ pool_name }) => pool_name);
+  const fragile = map.pools.filter(isFragile);
+  const pools = fragile.filter(({ pg_num }) => pg_num <= mostListed);
+  const { pg_stats = [] } = pools.length > 0 ? await ceph.pgs.select(map, { pools, age: 'recent' }) : {};
+  const [poolOf, osds] = [poolsOf(map), new Set(own)];
+  const used = new Set(pg_stats.filter((pg) => isOn(pg, osds)).map(({ pgid }) => poolOf(pgid)));
+  return fragile.filter((pool) => used.has(pool) || !pools.includes(pool)).map(({ pool_name }) => pool_name);
 }

@@ -17,11 +17,11 @@ const stepPercent = 1;
 const stepLatencyMs = 50;
 
 async function observeReport(ceph: Ceph): Promise<CephReport> {
-  const [{ hasManager }, checks, map, crush, versions] = await Promise.all([
+  const map = await ceph.osdMap('recent');
+  const [{ hasManager }, checks, crush, versions] = await Promise.all([
     ceph.status(),
     ceph.healthChecks(),
-    ceph.osdMap(),
-    ceph.crush(),
+    ceph.crush(map),
     ceph.osdVersions(),
   ]);
   // Only a manager has figures. The monitors' part must be current without one too.
@@ -30,7 +30,7 @@ async function observeReport(ceph: Ceph): Promise<CephReport> {
     : [];
   // Asking for each OSD's version is costly, and needed only while they differ.
   const boots = new Map(
-    (versions.length > 1 ? await ceph.boots() : []).map(({ id, version }) => [id, version?.join('.')]),
+    (versions.length > 1 ? await ceph.boots('recent') : []).map(({ id, version }) => [id, version?.join('.')]),
   );
   const devicesOf = Map.groupBy(
     devices.flatMap((device) => device.osds.map((id) => ({ ...device, id }))),

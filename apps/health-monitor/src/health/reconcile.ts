@@ -104,7 +104,7 @@ async function observe(
     readDisruptions(kube, namespace, name),
   ]);
   if (!(await ceph.status()).hasManager) throw new Error('No Ceph manager is active');
-  const [map, devices] = await Promise.all([ceph.osdMap(), ceph.devices()]);
+  const [map, devices] = await Promise.all([ceph.osdMap('recent'), ceph.devices()]);
   const now = Date.now();
   const osds = ownOsds(deployments, pods, map);
   const flappers = await flapTracker.flappers(

@@ -7,12 +7,22 @@ import {
   type ReconcileStatus,
   wantsCancel,
 } from '@spirula/api';
-import { type Ceph, placementAfter } from '@spirula/ceph';
+import { type Age, type Ceph, placementAfter } from '@spirula/ceph';
 import { afterLateAct, isLate, reconciler } from '@spirula/controller';
 import type { Kube } from '@spirula/kube';
-import { backfillFlag, forAll, removeLateUpmaps, sendUpmaps } from '@spirula/movement';
-import { type Scope, type ScopeContext, viewCeph } from '@spirula/osd-workloads';
-import { readSettings } from '@spirula/storage-spec';
+import {
+  backfillFlag,
+  forAll,
+  latestOf,
+  limitOf,
+  readStatistics,
+  removeLateUpmaps,
+  sendUpmaps,
+  showForecasting,
+  type Statistics,
+} from '@spirula/movement';
+import { type CephView, type Scope, type ScopeContext, viewCeph } from '@spirula/osd-workloads';
+import { readSettings, type Settings } from '@spirula/storage-spec';
 import { deciders } from '../deciders.ts';
 import { actOnStatus, isStatusStep, loaderFor, report, type Subject } from '../operation.ts';
 import { observeClaims } from '../unfilled.ts';
@@ -38,7 +48,24 @@ async function observePreparing(kube: Kube, { cluster, name, namespace }: Scope)
   });
 }
 
-async function observe(context: ScopeContext, { operation, scope }: Subject): Promise<Observation | ReconcileStatus> {
+async function observeStatistics(
+  { ceph, map }: CephView,
+  operation: OsdOperation,
+  settings: Settings,
+  age: Age,
+): Promise<Statistics> {
+  const { status } = operation;
+  if (!status.forecast) return readStatistics(ceph, map, []);
+  const pace = limitOf(operation, settings, Date.now())?.pgs;
+  const named = pace ? latestOf(status, map).slice(-pace) : [];
+  return { pgs: await ceph.pgs.select(map, { named, moving: pace !== undefined, age }), usage: await ceph.usage(age) };
+}
+
+async function observe(
+  context: ScopeContext,
+  { operation, scope }: Subject,
+  age: Age,
+): Promise<Observation | ReconcileStatus> {
   const { phase = 'Pending', pinned } = operation.status;
   const settings = scope?.settings ?? readSettings(undefined);
   const bare = {
@@ -60,13 +87,14 @@ async function observe(context: ScopeContext, { operation, scope }: Subject): Pr
     context,
     scope,
     claims.osds.map(({ record }) => record),
+    { age },
   );
   if ('state' in view) return view;
   const { ceph, map } = view;
   // A cancel must work without a manager, and only the manager has statistics.
   const needsStatistics = (phase === 'Pending' || phase === 'Filling') && !wantsCancel(operation);
-  const statistics = needsStatistics ? { pgs: await ceph.pgs(), usage: await ceph.usage() } : undefined;
-  return { facts: { ...bare, ...claims, preparing, ceph: { map, crush: await ceph.crush(), statistics } }, ceph };
+  const statistics = needsStatistics ? await observeStatistics(view, operation, settings, age) : undefined;
+  return { facts: { ...bare, ...claims, preparing, ceph: { map, crush: await ceph.crush(map), statistics } }, ceph };
 }
 
 /** Gives OSDs their share of the data. */
@@ -78,12 +106,17 @@ export const reconcileFill = reconciler<{
 }>({
   load: loaderFor('Fill'),
   observe,
+  glance: {
+    isDue: ({ operation }) => ['Pacing', 'OutsideWindow', 'Paused'].includes(operation.status.waiting?.reason ?? ''),
+    onlyWaits: ({ kind }) => kind === 'wait',
+  },
   decide: deciders.fill,
-  async answer(_, { facts, ceph }, { after }) {
+  async answer({ kube }, { facts, ceph }, { after }) {
     if (!ceph || !facts.ceph) return {};
+    const operation = await showForecasting(kube, facts.operation, facts.ceph.map);
     const encoded = await ceph.encodedMap(facts.ceph.map.epoch);
     const [now, goal] = await Promise.all([placementAfter(encoded, {}), placementAfter(encoded, after)]);
-    return { placements: { now, goal } };
+    return { operation, placements: { now, goal } };
   },
   requestBehind: ({ operation }, step) => (isStatusStep(step) ? undefined : [OsdOperation, operation]),
   async act(context, { facts: { now, operation }, ceph }, step) {

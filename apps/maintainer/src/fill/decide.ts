@@ -1,10 +1,10 @@
 import { isFinal, isPaused, type KeptOsd, osdNames, osdsAre, targetRefusal, wantsCancel } from '@spirula/api';
 import { lookUp } from '@spirula/ceph';
 import { enter, refuse, wait } from '@spirula/controller';
-import { dropPgUpmaps, isParkedWeight, weightForSize } from '@spirula/movement';
+import { dropPgUpmaps, isParkedWeight, type Statistics, weightForSize } from '@spirula/movement';
 import { awaitCluster, unknownCluster } from '../operation.ts';
 import { claims, unclaimed } from '../unfilled.ts';
-import { type FillFacts, type FillStep, idsOf, type Reached, type Statistics } from './facts.ts';
+import { type FillFacts, type FillStep, idsOf, type Reached } from './facts.ts';
 import { fill } from './move.ts';
 import { giveWeights } from './weights.ts';
 

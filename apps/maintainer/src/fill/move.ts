@@ -1,11 +1,13 @@
 import { isPaused, type KeptOsd, osdNames, plural, someOf } from '@spirula/api';
-import { hasState, lookUp, type Pg, placed, poolsOf } from '@spirula/ceph';
+import { countOf, hasState, lookUp, type Pg, placed, poolsOf } from '@spirula/ceph';
 import { enter, record, stall, wait, waitFor } from '@spirula/controller';
 import {
   comparerFor,
   forecastOfMove,
   type Growth,
   isParkedWeight,
+  isUnpinned,
+  latestOf,
   type Limit,
   limitOf,
   movingPgs,
@@ -13,14 +15,14 @@ import {
   type PgUpmap,
   pinsOf,
   placementWithShares,
+  type Statistics,
   takeShares,
-  unpinnedPgs,
   upmapsPerStep,
   withProgress,
   wouldObey,
   wouldShuffle,
 } from '@spirula/movement';
-import { type FillStep, idsOf, type Reached, type Statistics } from './facts.ts';
+import { type FillStep, idsOf, type Reached } from './facts.ts';
 
 /** A fill whose OSDs are known. */
 type Fill = Reached & Statistics & { members: KeptOsd[] };
@@ -65,7 +67,7 @@ function growthOf({ operation, members, placements, ceph: { map, crush } }: Fill
 }
 
 function makeForecast(facts: Fill): FillStep {
-  const { operation, members, pgs, usage } = facts;
+  const { operation, members, pgs, averages, usage } = facts;
   const growth = growthOf(facts);
   if (!growth) return askForPlacements(facts);
   const { map, crush, newOsds: osds } = growth;
@@ -75,7 +77,10 @@ function makeForecast(facts: Fill): FillStep {
   const choosesPgs = operation.status.choosesPgs ?? ((grows && map.allowsUpmap && wouldShuffle(growth)) || undefined);
   const after = choosesPgs ? placementWithShares(growth) : growth.goal;
   const others = { names: [], osds: [] };
-  return record({ choosesPgs, forecast: forecastOfMove({ osds, map, pgs, usage, others, before: growth.now, after }) });
+  return record({
+    choosesPgs,
+    forecast: forecastOfMove({ osds, map, pgs, averages, usage, others, before: growth.now, after }),
+  });
 }
 
 const pin = ({ operation: { status }, members }: Fill, pgUpmaps: PgUpmap[]): FillStep =>
@@ -92,18 +97,20 @@ function weigh({ now, members }: Fill, keepsPgs = false): FillStep {
 /** Returns the PGs that CRUSH would move and could place whole, each with the OSDs that it would then have. */
 function crushMoves({ map, now, goal }: Growth): PgUpmap[] {
   const [poolOf, differs] = [poolsOf(map), comparerFor(map)];
-  return [...goal]
+  return Iterator.from(goal)
     .map(([pgid, { up }]) => ({ pgid, osds: up }))
     .filter((move) => wouldObey(map, move))
     .filter(
       ({ pgid, osds }) => placed(osds).length === poolOf(pgid)?.size && differs(pgid, now.get(pgid)?.up ?? [], osds),
-    );
+    )
+    .toArray();
 }
 
 /** Returns a step if some PG lacks a copy that only the new OSDs can take. */
 function restoreCopies(facts: Fill, limit?: Limit): FillStep | undefined {
   // Guard: a copy that is missing waits for no window.
   const lacking = facts.pgs.pg_stats.filter((pg) => hasState(pg, 'undersized'));
+  if (facts.pgs.unlisted.some((count) => hasState(count, 'undersized'))) return restoreMany(facts);
   if (lacking.length === 0) return undefined;
   if (lacking.some(isTooFull)) return weigh(facts);
   const growth = growthOf(facts);
@@ -119,6 +126,16 @@ function restoreCopies(facts: Fill, limit?: Limit): FillStep | undefined {
   return canHoldOthers ? pin(facts, repairs.slice(0, upmapsPerStep)) : weigh(facts);
 }
 
+/** With more PGs short of a copy than can be listed, the new OSDs get their weights if CRUSH needs them for any PG. */
+function restoreMany(facts: Fill): FillStep | undefined {
+  const { now, goal } = facts.placements ?? {};
+  if (!now || !goal) return askForPlacements(facts);
+  const gains = Iterator.from(goal).some(
+    ([pgid, { raw }]) => placed(raw).length > placed(now.get(pgid)?.raw ?? []).length,
+  );
+  return gains ? weigh(facts) : undefined;
+}
+
 /** Returns a wait while more new OSDs may be about to come. */
 function awaitOthers({ now, operation, settings, preparing }: Reached): FillStep | undefined {
   const { metadata, spec, status } = operation;
@@ -132,29 +149,24 @@ function awaitOthers({ now, operation, settings, preparing }: Reached): FillStep
 }
 
 function moveAtPace(facts: Fill, limit: Limit): FillStep {
-  const {
-    now,
-    operation,
-    settings,
-    members,
-    pgs,
-    ceph: { map },
-  } = facts;
+  const { now, operation, settings, members, pgs, ceph } = facts;
   const { status } = operation;
   // A PG that waits for room must not hold up the fill that makes room.
   const able = pgs.pg_stats.filter((pg) => !isTooFull(pg));
-  const moving = new Set(movingPgs(status, map, able, status.pinned?.slice(-limit.pgs) ?? []).map(({ pgid }) => pgid));
-  const slots = Math.min(limit.pgs - moving.size, upmapsPerStep);
-  const next = slots > 0 ? moveSome(facts, slots, moving) : undefined;
-  if (next || moving.size === 0) return next ?? finish(facts);
-
+  const moving = movingPgs(status, ceph, able, latestOf(status, ceph.map).slice(-limit.pgs));
+  const count = moving.length + countOf(pgs.unlisted);
   const { pgs: total = 0, bytes = 0 } = status.forecast ?? {};
   const queued = Math.max(0, total - (status.pinned?.length ?? 0));
-  const message = `${plural(moving.size, 'PG')} moving, and about ${queued} waiting.`;
+  // Looking for more PGs takes osdmaptool, so once the forecast's PGs are under way it waits until they have arrived.
+  const slots = queued > 0 || count === 0 ? Math.min(limit.pgs - count, upmapsPerStep) : 0;
+  const next = slots > 0 ? moveSome(facts, slots, new Set(moving.map(({ pgid }) => pgid))) : undefined;
+  if (next || count === 0) return next ?? finish(facts);
+
+  const message = `${plural(count, 'PG')} moving, and about ${queued} waiting.`;
   return withProgress(
-    { now, operation, settings, members, ceph: { map, pgs } },
+    { now, operation, settings, members, map: ceph.map, pgs: moving },
     wait('Pacing', message, `At most ${limit.pgs} move at once.`, 1000),
-    { pgs: queued, bytes: (queued * bytes) / (total || 1), moving: moving.size },
+    { pgs: queued, bytes: (queued * bytes) / (total || 1), moving: count },
   );
 }
 
@@ -180,9 +192,12 @@ function finish(facts: Fill): FillStep {
   if (!growth) return askForPlacements(facts);
   const { map, now, goal } = growth;
   const differs = comparerFor(map);
-  const balanced = unpinnedPgs(growth).filter(({ pgid, osds }) => {
-    const { raw = [] } = now.get(pgid) ?? {};
-    return differs(pgid, raw, osds) && differs(pgid, raw, goal.get(pgid)?.raw);
-  });
+  const stays = isUnpinned(map);
+  const balanced = Iterator.from(now)
+    .filter(
+      ([pgid, { raw, up }]) => differs(pgid, raw, up) && stays(pgid, up) && differs(pgid, raw, goal.get(pgid)?.raw),
+    )
+    .map(([pgid, { up }]) => ({ pgid, osds: up }))
+    .toArray();
   return balanced.length > 0 ? pin(facts, balanced.slice(0, upmapsPerStep)) : weigh(facts, true);
 }

@@ -70,7 +70,7 @@ function keepInPlace(
     };
   const [poolOf, differs, tried] = [poolsOf(map), comparerFor(map), redirectedBy(status)];
   const sent = new Set(status.pinned);
-  const redirects = [...placements.now].flatMap(([pgid, { raw }]) => {
+  const redirects = Iterator.from(placements.now).flatMap(([pgid, { raw }]) => {
     const pool = poolOf(pgid);
     // Ceph drops a pin as soon as CRUSH agrees with it, and such a PG is already where it belongs.
     const isSteered = sent.has(pgid) || map.pgUpmaps.has(pgid) || map.redirects.has(pgid);
@@ -82,5 +82,6 @@ function keepInPlace(
       ? [{ pgid, pairs: pairsFor(raw, wanted, pool) }]
       : [];
   });
-  return redirects.length > 0 ? { kind: 'redirect', redirects: redirects.slice(0, upmapsPerStep) } : undefined;
+  const next = redirects.take(upmapsPerStep).toArray();
+  return next.length > 0 ? { kind: 'redirect', redirects: next } : undefined;
 }

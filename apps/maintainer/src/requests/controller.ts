@@ -35,7 +35,7 @@ export const reconcileRequests = paced(
       );
       if ('state' in view) return view;
       const { ceph, map } = view;
-      const unfilled = unclaimed(claims, map, await ceph.crush()).map(({ id, uuid }) => ({ id, uuid }));
+      const unfilled = unclaimed(claims, map, await ceph.crush(map)).map(({ id, uuid }) => ({ id, uuid }));
       const grown = canExpand(scope.cluster.status.ceph?.versions) ? await observeGrown(kube, ceph, scope) : [];
       return { facts: { cluster: scope.cluster, epoch: map.epoch, operations: claims.operations, unfilled, grown } };
     },

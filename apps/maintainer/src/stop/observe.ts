@@ -31,6 +31,7 @@ import {
 import { type CephView, type Scope, type ScopeContext, viewCeph } from '@spirula/osd-workloads';
 import { preflight, templateOf, WholeDeployment } from '@spirula/preflight';
 import { readSettings } from '@spirula/storage-spec';
+import { readRejoining } from '@spirula/waves';
 import type { Subject } from '../operation.ts';
 import type { StopFacts, StopStep, Workload } from './facts.ts';
 
@@ -159,6 +160,6 @@ export async function answer(
       return { stop: { blocker, unguarded: unguarded(reservations, evictions, map) } };
     }
     case 'rejoined':
-      return { hasRejoined: haveRejoined(await ceph.pgs(), [osd]) };
+      return { hasRejoined: haveRejoined(await readRejoining(view, [osd]), [osd]) };
   }
 }

@@ -13,6 +13,7 @@ import {
   worst,
 } from '@spirula/api';
 import type { Key, Outcome } from '@spirula/bus';
+import { tooLarge } from '@spirula/ceph';
 import { announce, retrying } from '@spirula/controller';
 import { entryFor, type Host, hostOf, unknownNodes } from '@spirula/disks';
 import { DaemonSet, isConflict, Node } from '@spirula/kube';
@@ -87,11 +88,12 @@ async function setUp(
   if (isPaused(scope.cluster)) return undefined;
   // The cached connection is expired first, because the hint that a monitor has moved arrives only once.
   await context.connections.expire(namespace, name);
-  const view = await viewCeph(context, scope);
+  const view = await viewCeph(context, scope, [], { anySize: true });
   if ('state' in view) return view;
   // Even under a broken spec, OSDs that restart must find the monitors.
   await putConnection(kube, scope, view);
-  if (settings.errors.length > 0) return undefined;
+  const refusal = tooLarge(view.map);
+  if (refusal || settings.errors.length > 0) return refusal;
   await removeStrayKeys(context, scope, view, nodes);
 
   const wanted = new Set(hosts.filter((host) => entryFor(settings, host)).map((host) => host.name));

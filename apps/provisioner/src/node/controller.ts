@@ -1,4 +1,4 @@
-import { OsdNode } from '@spirula/api';
+import { OsdNode, type OsdNodeStatus, reconcileStatusOf } from '@spirula/api';
 import { reconciler } from '@spirula/controller';
 import { loadScope } from '@spirula/osd-workloads';
 import type { Provisioner } from '../context.ts';
@@ -6,6 +6,8 @@ import { deciders } from '../deciders.ts';
 import { act, setReconcileStatus } from './act.ts';
 import type { NodeStep } from './facts.ts';
 import { answer, type NodeObservation, type NodeSubject, observe } from './observe.ts';
+
+const osdsIn = ({ osds = [] }: OsdNodeStatus): string => String(osds.map(({ uuid, state }) => [uuid, state]));
 
 /** Prepares the disks of one storage node, and keeps a Deployment for each of its OSDs. */
 export const reconcileNode = reconciler<{
@@ -20,6 +22,12 @@ export const reconcileNode = reconciler<{
     return node && scope && { node, scope };
   },
   observe,
+  // Every node is hinted in each resync, and most of them stay as they are.
+  glance: {
+    isDue: ({ node }) => reconcileStatusOf(node.status)?.state === 'Ready',
+    onlyWaits: (step, { node }) =>
+      step.kind === 'settle' && step.reconcileStatus.state === 'Ready' && osdsIn(step.fields) === osdsIn(node.status),
+  },
   decide: deciders.node,
   answer,
   act,

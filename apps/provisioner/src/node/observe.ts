@@ -13,7 +13,7 @@ import {
   type ReconcileStatus,
   type StringMap,
 } from '@spirula/api';
-import { type Boot, lookUp } from '@spirula/ceph';
+import { type Age, type Boot, lookUp } from '@spirula/ceph';
 import { diskArgument, type Host, hostnameOf, hostOf, type VolumeFacts, volumesOn } from '@spirula/disks';
 import {
   BareDeployment,
@@ -54,7 +54,11 @@ export interface NodeObservation extends NodeSubject {
 const labelOf = ({ spec }: OsdNode): StringMap => ({ [labels.node]: labelValue(spec.node) });
 
 /** Reads a node's facts: its Deployments first, then its prepare Job, and Ceph last, so that Ceph knows all their OSDs. */
-export async function observe(context: Provisioner, subject: NodeSubject): Promise<NodeObservation | ReconcileStatus> {
+export async function observe(
+  context: Provisioner,
+  subject: NodeSubject,
+  age: Age,
+): Promise<NodeObservation | ReconcileStatus> {
   const { kube } = context;
   const { node, scope } = subject;
   const [object, deployments] = await Promise.all([
@@ -64,7 +68,7 @@ export async function observe(context: Provisioner, subject: NodeSubject): Promi
   const host = object && hostOf(object);
   const job = await observePrepare(kube, node);
   const known = [...deployments.flatMap((deployment) => recordOf(deployment) ?? []), ...(node.status.osds ?? [])];
-  const view = await viewCeph(context, scope, known);
+  const view = await viewCeph(context, scope, known, { age });
   if ('state' in view) return view;
   const { map } = view;
   const records = recordsOf(node, hostnameIn({ node, host }), known, map);
@@ -119,7 +123,7 @@ export async function answer(
       };
     }
     case 'classes': {
-      const crush = await view.ceph.crush();
+      const crush = await view.ceph.crush(view.map);
       return { classes: new Map(question.ids.map((id) => [id, crush.classOf(id)])) };
     }
     case 'copies':

@@ -8,7 +8,7 @@ import {
   type UpdateStatus,
   worst,
 } from '@spirula/api';
-import { haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
+import { haveRejoined, neverActive, type PgReports } from '@spirula/ceph';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import type { Policy } from '@spirula/storage-spec';
 import type { Candidate } from './candidates.ts';
@@ -26,8 +26,8 @@ export interface WaveFacts {
   osds: Candidate[];
   /** The reservations that the update holds. */
   wave: DisruptionReservation[];
-  /** The PG statistics. They are read only while there is a wave and all of its OSDs are up. */
-  pgs?: PgDump;
+  /** The reports of the wave's PGs. They are read only once all of its OSDs have restarted and are up. */
+  pgs?: PgReports;
 }
 
 export type WaveStep =
@@ -117,7 +117,7 @@ function followWave({ now, policy, status, blocker, rooksTurn, osds, wave, pgs }
   if (kept.length < wave.length)
     return {
       kind: 'leave',
-      reservations: wave.filter((reservation) => !kept.some((member) => member.reservation === reservation)),
+      reservations: [...new Set(wave).difference(new Set(kept.map(({ reservation }) => reservation)))],
     };
 
   const due = kept.filter((member) => isOutdated(member) && !blocker && !member.skipReason);

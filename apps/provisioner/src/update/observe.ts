@@ -6,12 +6,13 @@ import { BareDeployment, listRookOsds, Node } from '@spirula/kube';
 import { keyGenerationNow, type Scope, viewCeph } from '@spirula/osd-workloads';
 import { preflight } from '@spirula/preflight';
 import { describeFindings } from '@spirula/storage-spec';
-import { observeDisruptions, type Stage, type StartCheck } from '@spirula/waves';
+import { observeDisruptions, readRejoining, type Stage, type StartCheck } from '@spirula/waves';
 import type { Provisioner } from '../context.ts';
 import { type Candidate, candidatesOf } from './candidates.ts';
 import type { UpdateFacts } from './decide.ts';
 import { pausedIn } from './edits.ts';
 import { judgeImage } from './image.ts';
+import { isOutdated } from './next-wave.ts';
 import { rooksTurn } from './rooks-turn.ts';
 import { successorsOf } from './successor.ts';
 
@@ -72,6 +73,10 @@ export async function observe(context: Provisioner, scope: Scope): Promise<Updat
   const changing = !paused && osds.some(({ changes }) => changes.includes('image'));
   const { checked, blocker } = await judgeImage(context, scope, view, { ids: osds.map(({ id }) => id), changing });
   const wave = disruptions.reservations.filter(({ owner }) => owner === 'Update');
+  const reserved = new Set(wave.map(({ id }) => id));
+  const members = osds.filter(({ id }) => reserved.has(id));
+  const isDue = (one: Candidate): boolean => isOutdated(one) && !paused && !blocker && !one.skipReason;
+  const isBack = members.length > 0 && members.every((one) => one.osd.up && !isDue(one));
   const facts: UpdateFacts = {
     now: Date.now(),
     policy: scope.settings.policy,
@@ -87,10 +92,12 @@ export async function observe(context: Provisioner, scope: Scope): Promise<Updat
     rooksTurn: rooksTurn(scope, rooks),
     osds,
     wave,
-    pgs:
-      wave.length > 0 && osds.every(({ osd }) => osd.up || !wave.some(({ id }) => id === osd.id))
-        ? await view.ceph.pgs()
-        : undefined,
+    pgs: isBack
+      ? await readRejoining(
+          view,
+          members.map(({ osd }) => osd),
+        )
+      : undefined,
   };
   return { ...disruptions, scope, view, facts, check: startCheck(context, scope, osds) };
 }

@@ -101,6 +101,7 @@ export async function act(context: Context, observation: Observation, step: Acti
     case 'dropRedirects':
     case 'holdBackfill':
     case 'startBalancer':
+    case 'stopBalancer':
     case 'removeHost':
       return actOnCeph(kube, observation, step);
     case 'hold':

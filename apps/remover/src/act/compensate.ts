@@ -21,6 +21,7 @@ export async function compensate(
   const isOver = !status || isFinal(status.phase);
   if (step.kind === 'setPgUpmaps' || step.kind === 'redirect') await removeLateUpmaps(ceph, step, status);
   if (step.kind === 'holdBackfill' && step.on && !status?.holdsBackfill) await ceph.setFlag(backfillFlag, false);
+  if (step.kind === 'stopBalancer' && !status?.holdsBalancer) await ceph.switchBalancer(true);
   if (!isOver) return;
 
   const { osds } = await ceph.osdMap();

@@ -43,8 +43,11 @@ async function send(kube: Kube, observation: Observation, step: CephStep): Promi
     case 'holdBackfill':
       await ceph.setFlag(backfillFlag, step.on);
       break;
+    case 'stopBalancer':
+      await ceph.switchBalancer(false);
+      break;
     case 'startBalancer':
-      await ceph.startBalancer();
+      await ceph.switchBalancer(true);
       await kube.setStatus(OsdOperation, operation, { holdsBalancer: undefined });
       break;
     case 'removeHost':

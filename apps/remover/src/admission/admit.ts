@@ -8,6 +8,7 @@ import {
   type TargetOsd,
   targetRefusal,
 } from '@spirula/api';
+import { tooLarge } from '@spirula/ceph';
 import { enter, refuse, wait } from '@spirula/controller';
 import { limitOf, noUpmap } from '@spirula/movement';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf } from '../facts.ts';
@@ -34,6 +35,9 @@ export function admit(facts: Facts): Step {
   if (misfit) return refuse(misfit);
   if ('unreachable' in ceph) return unreachable(ceph.unreachable);
   if ('reason' in resolvedTarget) return refuse(resolvedTarget);
+  // A removal is the way back under the limit, and needs no new OSD.
+  const oversize = isRemoval(spec) && !isCopy(spec) ? undefined : tooLarge(ceph.map);
+  if (oversize) return refuse({ reason: oversize.reason, message: `${oversize.message} ${oversize.next}` });
 
   const unsettled = awaitProvisioner(facts, ceph, resolvedTarget) ?? awaitRelease(facts);
   if (unsettled) return unsettled;
@@ -107,7 +111,7 @@ function begin(facts: Facts, ceph: CephFacts, targetOsds: TargetOsd[]): Step {
   if (queued && status.forecast) return queued;
 
   if (!forecastResult) return askForForecast(facts, ids);
-  const { forecast } = forecastResult;
+  const { forecast, heldPgs } = forecastResult;
   const onlyAwaitsDisks = !admission.removal && targetOsds.every(({ before }) => before.destroyed);
   if (!goesAhead(forecast) && !onlyAwaitsDisks)
     return refuse({ reason: forecast.verdict, message: forecast.message }, { forecast, preview: targetOsds });
@@ -121,7 +125,7 @@ function begin(facts: Facts, ceph: CephFacts, targetOsds: TargetOsd[]): Step {
   const message = onlyAwaitsDisks
     ? `${what} needs no drain.`
     : `${isCopy(spec) ? 'Preparing to copy the data of' : 'Moving the data off'} ${what}. ${forecast.message}`;
-  const entry = enter('Draining', message, { osds: targetOsds, forecast, preview: undefined });
+  const entry = enter('Draining', message, { osds: targetOsds, forecast, heldPgs, preview: undefined });
   const plain = !admission.removal && !limitOf(operation, settings, facts.now);
   const out = targetOsds.filter(({ before }) => plain && before.in && !before.destroyed);
   return { kind: 'admit', admission, entry, out: idsOf(out) };

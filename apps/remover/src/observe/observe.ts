@@ -1,18 +1,19 @@
 import { isFinal, OsdCluster, OsdNode, osdNodeName, OsdOperation, type Refusal } from '@spirula/api';
-import { type Ceph, CephError, placementAfter } from '@spirula/ceph';
+import { type Age, type Ceph, CephError } from '@spirula/ceph';
 import type { Connections } from '@spirula/ceph-access';
 import { loadSettings } from '@spirula/controller/settings';
 import { type DisruptionReservation, observeEvictions, readDisruptions } from '@spirula/disruptions';
 import type { Kube, ConfigMapStore } from '@spirula/kube';
-import { limitOf } from '@spirula/movement';
+import { limitOf, showForecasting } from '@spirula/movement';
 import { messageOf } from '@spirula/runtime';
 import { readSettings } from '@spirula/storage-spec';
 import { type AdmittedOperation, readAdmissions } from '../admission/admitted-operations.ts';
 import { owesCeph } from '../cluster-flags.ts';
 import { type ResolvedTarget, type CephFacts, type Facts, idsOf, type OsdFacts } from '../facts.ts';
 import type { Question } from '../steps.ts';
-import { askCeph, makeForecast } from './ceph.ts';
+import { askCeph } from './ceph.ts';
 import { observeOsd, type SeenOsd } from './osd.ts';
+import { findHomePgs, findPlacements, makeForecast } from './placements.ts';
 import { resolveTarget } from './target.ts';
 
 export interface Observation {
@@ -26,7 +27,12 @@ export interface Observation {
 }
 
 /** Reads every fact about an operation afresh, from Kubernetes first and from Ceph last. */
-export async function observe(kube: Kube, connections: Connections, operation: OsdOperation): Promise<Observation> {
+export async function observe(
+  kube: Kube,
+  connections: Connections,
+  operation: OsdOperation,
+  age: Age = 'now',
+): Promise<Observation> {
   const { metadata, spec, status } = operation;
   const { namespace } = metadata;
   const [cluster, admissions, disruptions] = await Promise.all([
@@ -37,7 +43,10 @@ export async function observe(kube: Kube, connections: Connections, operation: O
   const admitting = cluster && !status.osds && !isFinal(status.phase);
   const settings = cluster ? (await loadSettings(kube, cluster)).settings : readSettings(undefined);
   const resolvedTarget: ResolvedTarget | Refusal | undefined = admitting
-    ? await resolveTarget(kube, operation, settings, async () => (await connections.to(cluster)).ceph.crush())
+    ? await resolveTarget(kube, operation, settings, async () => {
+        const { ceph } = await connections.to(cluster);
+        return ceph.crush(await ceph.osdMap());
+      })
     : undefined;
   const ids = status.osds
     ? idsOf(status.osds)
@@ -77,8 +86,8 @@ export async function observe(kube: Kube, connections: Connections, operation: O
     const { ceph } = await connections.to(cluster);
     const reserved = status.phase === 'Stopping' && reservations.length > 0;
     const evictions = reserved ? await observeEvictions(kube, namespace, spec.cluster) : undefined;
-    const isLimited = limitOf(operation, settings, stored.now) !== undefined;
-    const answers = await askCeph(ceph, operation, ids, reservations, { evictions, isLimited }).catch(
+    const limit = limitOf(operation, settings, stored.now);
+    const answers = await askCeph(ceph, operation, ids, reservations, { evictions, limit, age }).catch(
       async (error: unknown) => {
         // The monitors alone are enough to unset a flag.
         if (!status.holdsBackfill) throw error;
@@ -114,17 +123,19 @@ export function known<T>(value: T | undefined): T {
   return value;
 }
 
-/** Makes a forecast, or finds where the PGs belong. Both take runs of osdmaptool. */
-export async function answer({ facts, ceph }: Observation, question: Question): Promise<Partial<Facts>> {
+/** Answers the questions that take runs of osdmaptool. */
+export async function answer(kube: Kube, { facts, ceph }: Observation, question: Question): Promise<Partial<Facts>> {
   if ('unreachable' in facts.ceph) return {};
+  const { map } = facts.ceph;
   try {
-    if ('undone' in question) {
-      const encoded = await known(ceph).encodedMap(facts.ceph.map.epoch);
-      const [now, before] = await Promise.all([placementAfter(encoded, {}), placementAfter(encoded, question.undone)]);
-      return { placements: { now, before } };
-    }
-    const result = await makeForecast(known(ceph), facts, facts.ceph, question.forecastOf);
-    return 'lacking' in result ? { forecastLacks: result.lacking } : { forecastResult: result };
+    if ('undone' in question) return { placements: await findPlacements(known(ceph), map, question.undone) };
+    if ('homeAfter' in question)
+      return { homePgs: await findHomePgs(known(ceph), map, question.homeAfter, question.homeAfter.in ?? []) };
+    const [operation, result] = await Promise.all([
+      showForecasting(kube, facts.operation, map),
+      makeForecast(known(ceph), facts, facts.ceph, question.forecastOf),
+    ]);
+    return 'lacking' in result ? { operation, forecastLacks: result.lacking } : { operation, forecastResult: result };
   } catch (error) {
     if (error instanceof CephError) return { ceph: { unreachable: error.message } };
     throw error;

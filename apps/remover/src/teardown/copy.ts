@@ -70,7 +70,9 @@ export function copyToSuccessors(held: Held): Step | undefined {
   const queued = pins.filter(({ osds }) => osds.some((id) => idsOf(members).includes(id)));
   const differs = comparerFor(ceph.map);
   const acting = new Map(ceph.pgs?.pg_stats.map((pg) => [pg.pgid, pg.acting]));
-  const haveArrived = pins.every(({ pgid, osds }) => !differs(pgid, acting.get(pgid) ?? [], osds));
+  // A PG without a report here is clean and on none of the old OSDs.
+  const haveArrived =
+    ceph.pgs?.unlisted.length === 0 && pins.every(({ pgid, osds }) => !differs(pgid, acting.get(pgid) ?? osds, osds));
   if (queued.length === 0 && (haveArrived || dead.length > 0))
     return record({ steering: 'Redirecting', steeredAt: new Date(now).toISOString() });
   const slots = freeSlots(held, limit, queued.length, []);
@@ -133,13 +135,13 @@ function takeOver(held: Held, successors: KeptOsd[]): Step {
 /** Returns the entries that are still missing for the PGs to stay where they are, now that the weights have changed. */
 function redirectsFor(
   { operation: { status }, members, ceph }: Held,
-  { now, before }: Required<Held>['placements'],
+  { now, before, pgs }: Required<Held>['placements'],
 ): Redirect[] {
-  const { map, pgs } = ceph;
+  const { map } = ceph;
   const [poolOf, differs] = [poolsOf(map), comparerFor(map)];
   const pins = new Map(pinsOf(status, map).map(({ pgid, osds }) => [pgid, osds]));
   const tried = redirectedBy(status);
-  return (pgs?.pg_stats ?? []).flatMap(({ pgid, state, acting }) => {
+  return pgs.flatMap(({ pgid, state, acting }) => {
     const [pool, is, was] = [poolOf(pgid), now.get(pgid), before.get(pgid)];
     if (!pool || !is || !was || tried.has(pgid)) return [];
     const canStay = hasEveryCopy(state) && !acting.some((id) => idsOf(members).includes(id));

@@ -1,9 +1,10 @@
 import { isCopy, isRemoval, osdNames } from '@spirula/api';
-import { enter, record } from '@spirula/controller';
+import { enter } from '@spirula/controller';
 import { dropPgUpmaps, isParkedWeight } from '@spirula/movement';
 import { type Held, idsOf } from '../facts.ts';
 import { amend, type Step } from '../steps.ts';
 import { copyToSuccessors } from './copy.ts';
+import { recordOut } from './held-pgs.ts';
 import { paceMoves } from './pace.ts';
 
 /**
@@ -22,8 +23,8 @@ export function startDrain(held: Held): Step | undefined {
   const timed = members.filter(({ targetOsd }) => targetOsd.outEpoch !== undefined);
 
   if (weighty.length + inside.length === 0) {
-    if (timed.length === members.length) return dropPgUpmaps(operation, ceph.map);
-    return record({ ...amend(operation, idsOf(members), { outEpoch: ceph.map.epoch }), steering: undefined });
+    const isRecorded = timed.length === members.length && operation.status.heldPgs !== undefined;
+    return isRecorded ? dropPgUpmaps(operation, ceph.map) : recordOut(held);
   }
   if (operation.status.phase !== 'Draining' || timed.length > 0) {
     const what =

@@ -1,9 +1,10 @@
 import { isCopy, isRemoval, plural } from '@spirula/api';
-import { hasEveryCopy, lookUp, placed } from '@spirula/ceph';
+import { countOf, hasEveryCopy, lookUp, placed } from '@spirula/ceph';
 import { record, stall, wait, waitFor, type WaitStep } from '@spirula/controller';
 import {
   comparerFor,
   isParkedWeight,
+  latestOf,
   type Limit,
   limitOf,
   movingPgs,
@@ -73,12 +74,13 @@ export function park(held: Held): Step | undefined {
 /** Returns the entries that keep in place the PGs of the parked OSDs, and any others that the parking would move. */
 function holdingPins(
   { operation: { status }, members, ceph: { map, pgs } }: Held,
-  { now, before }: Required<Held>['placements'],
+  { now, before, pgs: moved }: Required<Held>['placements'],
 ): PgUpmap[] {
   const [differs, { byId }] = [comparerFor(map), lookUp(map)];
   // Ceph drops an entry that breaks a rule, so each PG is tried only once.
   const tried = new Set(status.pinned).difference(new Set(status.pinning));
-  return (pgs?.pg_stats ?? [])
+  const reports = new Map([...(pgs?.pg_stats ?? []), ...moved].map((pg) => [pg.pgid, pg]));
+  return [...reports.values()]
     .filter(({ pgid, state, acting }) => {
       const [is, was] = [now.get(pgid), before.get(pgid)];
       if (!is || !was || tried.has(pgid) || map.pgUpmaps.has(pgid) || !hasEveryCopy(state)) return false;
@@ -98,11 +100,12 @@ export function freeSlots(held: Held, limit: Limit, queued: number, latest: stri
   const { progress, forecast } = operation.status;
   if (limit.held) return { ...waitFor(limit.held, 20_000), fields: { progress } };
   if (!ceph.pgs) return noStatistics;
-  const moving = movingPgs(operation.status, ceph.map, ceph.pgs.pg_stats, latest.slice(-limit.pgs)).length;
+  const pgs = movingPgs(operation.status, ceph, ceph.pgs.pg_stats, latest.slice(-limit.pgs));
+  const moving = pgs.length + countOf(ceph.pgs.unlisted);
   if (queued > 0 && moving < limit.pgs) return Math.min(limit.pgs - moving, upmapsPerStep);
   const pace = Number.isFinite(limit.pgs) ? `At most ${limit.pgs} move at once.` : 'Ceph sets the speed.';
   const step = wait('Pacing', `${plural(moving, 'PG')} moving, and ${queued} waiting.`, pace, 1000);
-  return withProgress(held, step, {
+  return withProgress({ ...held, map: ceph.map, pgs }, step, {
     pgs: queued,
     bytes: (queued * (forecast?.bytes ?? 0)) / (forecast?.pgs || 1),
     moving,
@@ -122,12 +125,7 @@ export function paceMoves(held: Held): Step | undefined {
   const parking = park(held);
   if (parking) return parking;
 
-  // The worker may have died before it could record that it had removed an entry.
-  const released = [
-    ...(status.unpinned ?? []),
-    ...(status.pinned ?? []).filter((pgid) => !ceph.map.pgUpmaps.has(pgid)),
-  ];
-  const slots = freeSlots(held, limit, queued.length, released);
+  const slots = freeSlots(held, limit, queued.length, latestOf(status, ceph.map));
   return typeof slots === 'number' ? { kind: 'removePgUpmaps', pgids: queued.slice(0, slots) } : slots;
 }
 

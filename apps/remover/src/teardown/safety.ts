@@ -1,7 +1,22 @@
 import { osdNames, plural, someOf, type ReconcileStatus } from '@spirula/api';
-import { blockersOf, drainOf, hasState, neverClean, neverRecovered, type PgDump, placed, poolsOf } from '@spirula/ceph';
+import {
+  blockersOf,
+  countOf,
+  drainOf,
+  hasState,
+  isServing,
+  neverClean,
+  neverRecovered,
+  type Pg,
+  pgExists,
+  type PgReports,
+  placed,
+  poolsOf,
+} from '@spirula/ceph';
 import { stall, wait, type WaitStep } from '@spirula/controller';
+import { pgCountOf } from '@spirula/movement';
 import { type Held, idsOf } from '../facts.ts';
+import { concerned } from './held-pgs.ts';
 
 export interface Gate {
   /** The wait that keeps the OSDs from being stopped or destroyed, if there is one. */
@@ -18,7 +33,7 @@ export function gateOf(held: Held): Gate {
     forced: false,
   });
   if (!pgs) return unknown('Ceph has given no PG statistics.');
-  const unreported = map.pools.reduce((sum, { pg_num }) => sum + pg_num, 0) > pgs.pg_stats.length;
+  const unreported = pgCountOf(map) > countOf(pgs.states);
   if (unreported) return { wait: staleStatistics(held), forced: false };
 
   const undrained = untilDrained(held, pgs);
@@ -44,64 +59,117 @@ const stalledOn = (reconcileStatus: ReconcileStatus): WaitStep => ({ kind: 'wait
 
 /**
  * Returns a wait until the OSDs are safe to destroy. Safe means that `ceph osd safe-to-destroy` lists them, and that
- * every PG is clean without them, by a report that is no older than the epoch in which they were marked out.
+ * every PG that could need them has all its copies without them, by a report that is no older than the epoch in which
+ * they were marked out.
  */
-function untilDrained(held: Held, pgs: PgDump): WaitStep | undefined {
+function untilDrained(held: Held, reports: PgReports): WaitStep | undefined {
   const { members, ceph } = held;
   const names = osdNames(idsOf(members));
-  const remaining = members.filter(({ state }) => state !== 'Gone');
-  const { moving, stranded, stale } = drainOf(pgs, idsOf(remaining), outEpochOf(held));
-  const homeless = withoutHome(held, pgs).filter((pgid) => moving.includes(pgid) || stranded.includes(pgid));
+  const pgs = concerned(held);
+  const { moving, stranded } = drainOf(pgs, idsOf(members.filter(({ state }) => state !== 'Gone')));
+  const left = new Set([...moving, ...stranded]);
+  const homeless = withoutHome(held, pgs).filter((pgid) => left.has(pgid));
   if (homeless.length > 0) {
     const message = `Without ${names}, CRUSH has too few OSDs for ${plural(homeless.length, 'PG')}: ${someOf(homeless)}.`;
     const next = 'Add a disk, cancel, or go ahead with fewer copies: repeat the command with --accept-degraded.';
     return stall('NowhereToMove', message, next, 5000);
   }
-  const stuck = neverClean(pgs.pg_stats, `${names} cannot go until every PG is active+clean`);
-  if (stuck && moving.length > 0) return stalledOn(stuck);
-  const [example] = [...moving, ...stranded];
-  // Guard: every PG is clean, whatever safe-to-destroy says.
-  if (example !== undefined) {
-    const message = `${plural(moving.length + stranded.length, 'PG')} not yet active+clean without ${names}, such as ${example}.`;
-    return wait('Recovering', message, 'It goes on when Ceph has finished recovery.', 5000);
-  }
-  if (stale.length > 0) return staleStatistics(held);
-  return ceph.listed
-    ? undefined
-    : wait('NotSafeToDestroy', `Ceph does not list ${names} as safe to destroy.`, 'It is asked again.', 500);
+  const stuck = neverClean(
+    pgs.filter(({ pgid }) => left.has(pgid)),
+    `${names} cannot go while a PG may need ${itOrThem(held)}`,
+  );
+  if (stuck) return stalledOn(stuck);
+  const [example] = left;
+  const recovering = (message: string): WaitStep =>
+    wait('Recovering', message, 'It goes on when Ceph has finished recovery.', 5000);
+  // Guard: every PG that could need the OSD has its copies, whatever safe-to-destroy says.
+  if (example !== undefined)
+    return recovering(`${plural(left.size, 'PG')} not yet whole without ${names}, such as ${example}.`);
+  if (reports.unlisted.length > 0)
+    return recovering(
+      `${plural(countOf(reports.unlisted), 'PG')} in the cluster are not whole, and may need ${names}.`,
+    );
+  // Guard: every PG that the OSD held has reported since the out.
+  if (ceph.notYetOff?.length !== 0) return staleStatistics(held);
+  if (ceph.safeToDestroy === 'Safe') return undefined;
+  return (
+    untilOthersAreClean(held, reports) ??
+    wait('NotSafeToDestroy', `Ceph does not list ${names} as safe to destroy.`, 'It is asked again.', 500)
+  );
+}
+
+const itOrThem = ({ members }: Held): string => (members.length > 1 ? 'them' : 'it');
+
+/**
+ * Returns the wait of OSDs that no PG needs, if Ceph refuses them because of other PGs. It destroys only an OSD that is
+ * down, and lists no OSD that is down as safe to destroy while any PG of the cluster is not active+clean.
+ */
+function untilOthersAreClean(held: Held, { pg_stats, states }: PgReports): WaitStep | undefined {
+  const { operation, members, settings, now } = held;
+  const isUnclean = (pg: { state: string }): boolean => !hasState(pg, 'active') || !hasState(pg, 'clean');
+  const unclean = states.filter(isUnclean).toSorted((a, b) => b.count - a.count);
+  if (unclean.length === 0) return undefined;
+  const { waiting, holdsBalancer } = operation.status;
+  const which = someOf(
+    unclean.map(({ state, count }) => `${count} ${state}`),
+    2,
+  );
+  const message = `No PG needs ${osdNames(idsOf(members))} any more, but Ceph refuses to destroy an OSD that is down while any other PG is not active+clean: ${which}.`;
+  const until = holdsBalancer
+    ? "It goes on when they are, and Ceph's balancer is off until then."
+    : 'It goes on when they are.';
+  const force = `To destroy ${itOrThem(held)} now by force, repeat the command with --accept-degraded.`;
+  const stuck = neverClean(pg_stats.filter(isUnclean), 'That will not pass by itself');
+  if (stuck) return stall('OtherPgsNotClean', `${message} ${stuck.message}`, `${stuck.next} ${force}`, 5000);
+  const isOverdue =
+    waiting?.reason === 'OtherPgsNotClean' && now - Date.parse(waiting.since) >= settings.policy.stallSeconds * 1000;
+  return (isOverdue ? stall : wait)('OtherPgsNotClean', message, `${until} ${force}`, 2000);
 }
 
 /**
  * Returns the PGs with a copy that CRUSH cannot place. Returns none while another OSD is down and in, because a short
  * up set may then only mean that this OSD is down.
  */
-function withoutHome(held: Held, { pg_stats }: PgDump): string[] {
+function withoutHome(held: Held, pgs: Pg[]): string[] {
   const { map } = held.ceph;
   const down = map.osds.filter((osd) => osd.in && !osd.up);
   if (down.length > 0) return [];
-  const since = Math.max(outEpochOf(held), ...map.osds.map(({ upFrom }) => upFrom));
+  const since = map.osds.reduce((last, { upFrom }) => Math.max(last, upFrom), outEpochOf(held));
   const poolOf = poolsOf(map);
-  return pg_stats
+  return pgs
     .filter(({ pgid, up, reported_epoch }) => reported_epoch >= since && placed(up).length < (poolOf(pgid)?.size ?? 0))
     .map(({ pgid }) => pgid);
 }
 
 /**
- * Returns a wait until every PG has enough copies without the operation's OSDs. The count also leaves out every OSD
+ * Returns a wait until every PG that could need the operation's OSDs has enough copies without them. The count also leaves out every OSD
  * with a disruption reservation, since something else is about to stop it.
  */
-function untilEnoughCopies(held: Held, pgs: PgDump): WaitStep | undefined {
-  const { members, reservations, ceph } = held;
+function untilEnoughCopies(held: Held, { unlisted }: PgReports): WaitStep | undefined {
+  const { operation, members, reservations, ceph } = held;
+  const pgs = concerned(held);
+  const refusal = `Even with acceptDegraded, ${osdNames(idsOf(members))} cannot go`;
+  const inactive = countOf(unlisted, (state) => !isServing(state) || state.includes('unfound'));
+  if (inactive > 0)
+    return wait(
+      'TooFewCopies',
+      `${refusal}: ${plural(inactive, 'PG')} not active or with unfound objects.`,
+      'See "ceph health detail".',
+      5000,
+    );
   const own = members.filter(({ state }) => state !== 'Gone');
   const since = Math.max(outEpochOf(held), ...own.map(({ osd }) => osd?.downAt ?? 0));
   const leaving = reservations.filter(({ uuid }) => ceph.map.osds.some((osd) => osd.uuid === uuid));
   const blockers = blockersOf(ceph.map, pgs, idsOf([...own, ...leaving]), since);
-  if (blockers.length === 0) return undefined;
+  if (blockers.length === 0) {
+    const reported = new Set(pgs.map(({ pgid }) => pgid));
+    const isCounted = (pgid: string): boolean => reported.has(pgid) || !pgExists(ceph.map, pgid);
+    return operation.status.heldPgs?.every(isCounted) ? undefined : staleStatistics(held);
+  }
   const lasting = blockers.filter(({ passing }) => !passing);
   if (lasting.length === 0) return staleStatistics(held);
-  const refusal = `Even with acceptDegraded, ${osdNames(idsOf(members))} cannot go`;
   const pgids = new Set(lasting.map(({ pgid }) => pgid));
-  const blocking = pgs.pg_stats.filter(({ pgid }) => pgids.has(pgid));
+  const blocking = pgs.filter(({ pgid }) => pgids.has(pgid));
   // A scrub error blocks the operation only where the good copy may be on one of the OSDs that are going away.
   const damaged = blocking.filter(
     (pg) => hasState(pg, 'inconsistent') && [...own, ...leaving].some(({ id }) => pg.acting.includes(id)),

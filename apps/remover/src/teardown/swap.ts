@@ -82,11 +82,12 @@ function freeId({ operation: { spec, status }, ceph }: Held, { id, osd }: Member
   if (!osd?.fresh || osd.up)
     return enter('Failed', `osd.${id} was started by hand from a failed prepare, so it is left alone.`);
   if (osd.in) return { kind: 'mark', ids: [id], state: 'out' };
-  if (!ceph.listed && !spec.acceptDegraded) {
+  const isListed = ceph.safeToDestroy === 'Safe';
+  if (!isListed && !spec.acceptDegraded) {
     const next = 'Ceph frees it once all PGs are clean. If they cannot be, repeat the command with --accept-degraded.';
     return wait('NotSafeToDestroy', `A failed prepare holds the id of osd.${id}.`, next, 1000);
   }
-  if (status.phase === 'Destroying') return { kind: 'destroy', id, force: !ceph.listed };
+  if (status.phase === 'Destroying') return { kind: 'destroy', id, force: !isListed };
   return enter('Destroying', `Freeing the id of osd.${id} from the failed prepare ${osd.uuid}, which never ran.`);
 }
 

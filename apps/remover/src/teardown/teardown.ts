@@ -5,6 +5,7 @@ import { rebuildRefusal } from '../admission/rebuild.ts';
 import { type Held, idsOf, type Member } from '../facts.ts';
 import { amend, type Step } from '../steps.ts';
 import { startDrain } from './drain.ts';
+import { concerned } from './held-pgs.ts';
 import { reserve } from './reservations.ts';
 import { finishRemoval } from './purge.ts';
 import { type Gate, gateOf } from './safety.ts';
@@ -47,7 +48,8 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
   if (moved) return { kind: 'record', fields: amend(operation, [moved.id], { node: moved.workload?.podNode }) };
   if (phase !== 'Draining' && scaledUp.length + withPods.length === 0) return undefined;
 
-  if (gate.wait && phase === 'Draining') return withProgress(held, gate.wait);
+  if (gate.wait && phase === 'Draining')
+    return withProgress({ ...held, map: held.ceph.map, pgs: held.ceph.pgs && concerned(held) }, gate.wait);
   if (gate.wait && scaledUp.length > 0)
     return enter('Draining', `${osdsAre(idsOf(scaledUp))} still running, and not safe to stop.`);
   // A drain can take days, in which the spec or the node may have changed.
@@ -56,9 +58,9 @@ function stop(held: Held, gate: Gate, live: Member[]): Step | undefined {
     return stall(obstacle.reason, obstacle.message, 'Nothing is destroyed. Correct that, or cancel this operation.');
   if (phase !== 'Stopping') {
     const grounds = gate.forced
-      ? `Every PG is active and has min_size complete copies without ${names}, and acceptDegraded is set`
+      ? `Every PG that could need ${names} is active and has min_size complete copies elsewhere, and acceptDegraded is set`
       : live.length > 0
-        ? `Every PG is active+clean without ${names}, and Ceph agrees`
+        ? `Every PG that could need ${names} has all its copies elsewhere, and Ceph agrees`
         : `${osdsAre(idsOf(members))} already destroyed`;
     return enter('Stopping', `${grounds}. Stopping ${members.length > 1 ? 'them' : 'it'}.`, { cryptClose: undefined });
   }

@@ -15,7 +15,6 @@ import {
   stalled,
   type ReconcileStatus,
 } from '@spirula/api';
-import { hasState } from '@spirula/ceph';
 import { podName } from '../kinds.ts';
 import { addressesToFence, sharerOf } from './addresses.ts';
 import {
@@ -165,7 +164,7 @@ function giveUpAddress({ evacuation, blocklist }: Facts, { node, address }: { no
  * every OSD that serves data has that blocklist.
  */
 function fence(facts: Facts): Step | undefined {
-  const { now, evacuation, node, nodes, blocklist, pgs } = facts;
+  const { now, evacuation, node, nodes, blocklist, behind } = facts;
   const { spec, status } = evacuation;
   const { addresses = [], epoch, phase } = status;
   const restoreIt = `Reboot it, then run "spirula node restore ${spec.node}".`;
@@ -212,10 +211,7 @@ function fence(facts: Facts): Step | undefined {
       againInMs: 0,
     };
   if (!isConfirmed(evacuation, node)) {
-    if (!pgs) return settle(spreading('The Ceph manager gives no PG statistics.'), 2000);
-    const behind = pgs.pg_stats.filter(
-      (pg) => hasState(pg, 'active') && !hasState(pg, 'stale') && pg.reported_epoch < epoch,
-    );
+    if (!behind) return settle(spreading('The Ceph manager gives no PG statistics.'), 2000);
     if (behind.length > 0) return settle(spreading(`Not every PG has reported since epoch ${epoch}.`), 500);
   }
   const reconcileStatus = reconciling(

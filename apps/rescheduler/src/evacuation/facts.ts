@@ -1,5 +1,5 @@
 import { group, type NodeEvacuation, type OsdOperation } from '@spirula/api';
-import type { Blocklist, PgDump } from '@spirula/ceph';
+import type { Blocklist } from '@spirula/ceph';
 import type { Entry } from '@spirula/controller/journal';
 import type { Sighting } from '../clients/records.ts';
 import { type Attachment, type Lease, type Node, type Pod, readinessOf } from '../kinds.ts';
@@ -25,8 +25,8 @@ export interface Facts {
   sightings: Sighting[];
   /** The address from which Ceph sees this worker. It is read only before the fence is chosen. */
   ownAddress?: string;
-  /** The PG statistics. They are read only while the evacuation waits for the blocklist to reach the OSDs. */
-  pgs?: PgDump;
+  /** The OSDs that may not have the fence yet. Ceph is asked only while the evacuation waits for it to reach them. */
+  behind?: number[];
   /** The node's pods that have persistent storage. They are read only in the phases in which pods may be moved. */
   tenants: Tenant[];
   /** The node's VolumeAttachments. */

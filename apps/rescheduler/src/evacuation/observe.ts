@@ -47,14 +47,20 @@ export async function observe(
   return { facts: await readFacts(kube, ceph, evacuation, tenants), ceph };
 }
 
+async function osdsBehind(ceph: Ceph, epoch: number): Promise<number[]> {
+  return ceph.pgs.osdsBehind(await ceph.osdMap(), epoch);
+}
+
 async function readFacts(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, tenants: Tenant[]): Promise<Facts> {
   const { metadata, spec, status } = evacuation;
   const { namespace } = metadata;
-  const [blocklist, ownAddress, pgs] = await Promise.all([
+  const [blocklist, ownAddress, behind] = await Promise.all([
     ceph.blocklist(),
     status.phase === undefined ? ceph.ownAddress() : undefined,
     // A failure is tolerated, because the Ceph manager may have been on the dead node.
-    status.phase === 'Fencing' && status.epoch !== undefined ? ceph.pgs().catch(() => undefined) : undefined,
+    status.phase === 'Fencing' && status.epoch !== undefined
+      ? osdsBehind(ceph, status.epoch).catch(() => undefined)
+      : undefined,
   ]);
   const [sightings, attachments, osdNode, proposal, all] = await Promise.all([
     status.phase === undefined || tenants.length > 0 ? allSightings(kube, namespace, spec.cluster) : [],
@@ -75,7 +81,7 @@ async function readFacts(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, ten
     blocklist,
     sightings,
     ownAddress,
-    pgs,
+    behind,
     tenants,
     attachments: attachments.filter((attachment) => attachment.spec.nodeName === spec.node),
     osds: osdNode?.status.osds?.map(({ uuid }) => uuid) ?? [],

@@ -31,7 +31,7 @@ export const reconcileAdmission = reconciler<{
 async function prepare(context: Migrator, { operation, scope }: Handover): Promise<Outcome | undefined> {
   const { kube } = context;
   if (!scope) return undefined;
-  const view = await viewCeph(context, scope);
+  const view = await viewCeph(context, scope, [], { anySize: true });
   if ('state' in view) return report(context, { operation }, view);
   await putConnection(kube, scope, view);
   await putNetworkPolicies(kube, scope);

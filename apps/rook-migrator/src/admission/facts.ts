@@ -1,5 +1,5 @@
 import type { FoundOsd, OsdOperation, ReconcileStatus } from '@spirula/api';
-import type { OsdMap, PgDump } from '@spirula/ceph';
+import type { OsdMap, PgReports } from '@spirula/ceph';
 import type { EnterStep } from '@spirula/controller';
 import type { Host } from '@spirula/disks';
 import type { Claim, Deployment, RookOsd } from '@spirula/kube';
@@ -32,7 +32,7 @@ export interface AdmissionFacts {
   /** The OSDs that the labels on the node's disks name. */
   found?: FoundOsd[] | ReconcileStatus;
   /** What Rook is busy with, and the states of the PGs. The PGs themselves are read only if some cannot get clean. */
-  activity?: { rookBusy?: ReconcileStatus; pgStates: string[]; pgs?: PgDump };
+  activity?: { rookBusy?: ReconcileStatus; pgStates: string[]; pgs?: PgReports };
 }
 
 export type AdmissionQuestion = { kind: 'ask' } & (

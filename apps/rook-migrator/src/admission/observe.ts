@@ -46,7 +46,9 @@ export async function answer(
       const { ceph } = await context.connections.to(scope.cluster);
       const [busy, status] = await Promise.all([rookBusy(kube, scope), ceph.status()]);
       const pgStates = status.pgStates.map(({ state_name }) => state_name);
-      const pgs = pgStates.some((state) => blocksCleaning(state)) ? await ceph.pgs() : undefined;
+      const pgs = pgStates.some((state) => blocksCleaning(state))
+        ? await ceph.pgs.select(await ceph.osdMap())
+        : undefined;
       return { activity: { rookBusy: busy, pgStates, pgs } };
     }
   }
@@ -74,7 +76,7 @@ async function readTarget(context: Migrator, scope: Scope, { spec }: OsdOperatio
     .filter(isEncrypted)
     .flatMap(({ deployment }) => deployment.metadata.labels[rookLabels.claim] ?? []))
     if ((await kube.get(Secret, namespace, rookKeyName(claim)))?.data[luksKeyField]) claimsWithKeys.push(claim);
-  const view = await viewCeph(context, scope);
+  const view = await viewCeph(context, scope, [], { anySize: spec.action === 'Release' });
   if ('state' in view) return view;
   return { map: view.map, hosts, rooks, claims, claimsWithKeys, deployments, operations };
 }

@@ -10,7 +10,7 @@ import {
   type ReconcileStatus,
   wantsCancel,
 } from '@spirula/api';
-import { type CephOsd, haveRejoined, neverActive, type PgDump } from '@spirula/ceph';
+import { type CephOsd, haveRejoined, neverActive, type PgReports } from '@spirula/ceph';
 import type { DisruptionReservation } from '@spirula/disruptions';
 import type { Deployment } from '@spirula/kube';
 import type { Move } from '../types.ts';
@@ -48,7 +48,7 @@ export interface HandoverFacts {
   /** The reason why no further wave may begin, if the operation or the cluster is paused. */
   paused?: ReconcileStatus;
   restartSeconds: number;
-  pgs?: PgDump;
+  pgs?: PgReports;
 }
 
 export type HandoverStep =
@@ -204,8 +204,15 @@ function followStart(
 ): HandoverStep | undefined {
   if (underWay.length === 0) return undefined;
   const up = started.filter(({ osd }) => osd?.up);
-  const back = up.filter(({ osd }) => osd && pgs && haveRejoined(pgs, [osd]));
-  if (back.length > 0) return { kind: 'finish', movers: back };
+  if (
+    up.length > 0 &&
+    pgs &&
+    haveRejoined(
+      pgs,
+      up.flatMap(({ osd }) => osd ?? []),
+    )
+  )
+    return { kind: 'finish', movers: up };
   const isOverdue = ({ reservation }: Mover): boolean =>
     now - Date.parse(reservation?.since ?? '') > restartSeconds * 1000;
   const failed = started.find((mover) => !mover.osd?.up && (mover.to.trouble !== undefined || isOverdue(mover)));

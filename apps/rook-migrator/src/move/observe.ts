@@ -17,7 +17,7 @@ import {
 import { ofOperation, readDisruptions } from '@spirula/disruptions';
 import { Deployment, deploymentTrouble, type Kube, Pod, podsLeft, rookOsdOf } from '@spirula/kube';
 import { viewCeph } from '@spirula/osd-workloads';
-import { observeDisruptions, type Stage } from '@spirula/waves';
+import { observeDisruptions, readRejoining, type Stage } from '@spirula/waves';
 import { claimedByRook } from '../admission/decide.ts';
 import type { Migrator } from '../context.ts';
 import type { Handover } from '../operation.ts';
@@ -102,13 +102,14 @@ export async function observe(
   const record = await readDisruptions(kube, scope.namespace, scope.name);
   const sides = await Promise.all(moves.map((move) => observeSides(kube, operation, move)));
   const disruptions = await observeDisruptions(kube, scope, record);
-  const view = await viewCeph(context, scope, moves);
+  const view = await viewCeph(context, scope, moves, { anySize: true });
   if ('state' in view) return view;
   const movers = sides.map((side): Mover => ({
     ...side,
     osd: view.map.osds.find(({ uuid }) => uuid === side.move.uuid),
     reservation: disruptions.reservations.filter(ofOperation(name)).find(({ uuid }) => uuid === side.move.uuid),
   }));
+  const restarted = movers.flatMap(({ from, to, osd }) => (from.deployment && to.deployment && osd?.up ? osd : []));
   const facts = {
     now: Date.now(),
     operation,
@@ -117,9 +118,7 @@ export async function observe(
     misplacedKey: misplacedLuksKey(scope.settings, moves),
     paused: pauseOf(scope, operation, moves),
     restartSeconds: scope.settings.policy.restartSeconds,
-    pgs: movers.some(({ from, to, osd }) => from.deployment && to.deployment && osd?.up)
-      ? await view.ceph.pgs()
-      : undefined,
+    pgs: restarted.length > 0 ? await readRejoining(view, restarted) : undefined,
   };
   return { ...disruptions, scope, view, facts, began };
 }

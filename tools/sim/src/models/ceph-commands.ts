@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import { CephError, type Change, type Placement } from '@spirula/ceph';
-import { replies } from './ceph-replies.ts';
+import { pgDumps, pgList, replies } from './ceph-replies.ts';
 import type { CephModel } from './ceph.ts';
-import { type Cluster, minSize, type Osd, pgId, place, type Placed } from './cluster.ts';
+import { type Cluster, minSize, type Osd, pgId, type PgReport, place, type Placed } from './cluster.ts';
 
 export interface Command {
   prefix: string;
@@ -12,10 +12,13 @@ export interface Command {
   name?: string;
   epoch?: number;
   force?: boolean;
+  osd?: number;
+  pool?: number;
+  states?: string[];
   [argument: string]: unknown;
 }
 
-const questions = /^(config-key get|auth get.*|osd (getmap|safe-to-destroy|ok-to-stop))$/;
+const questions = /^(config get|config-key get|pg .*|auth get.*|osd (getmap|safe-to-destroy|ok-to-stop))$/;
 export const isQuestion = ({ prefix }: Command): boolean => prefix in replies || questions.test(prefix);
 
 /** Ceph's monitors and manager, as a client sees them. */
@@ -46,7 +49,8 @@ export class CephCommands {
     return text;
   }
 
-  #answer({ prefix, ids = [], key, entity, epoch = 0 }: Command): string {
+  #answer(command: Command): string {
+    const { prefix, ids = [], key, entity, epoch = 0 } = command;
     const { state, createdIn } = this.#model;
     const osds = ids.map(Number);
     switch (prefix) {
@@ -64,10 +68,24 @@ export class CephCommands {
           domain: state.domain,
           pgs: state.pgs.length,
         });
+      case 'pg dump':
+        return JSON.stringify(pgDumps[String(command.dumpcontents)]?.(state) ?? refuse(prefix, 'EINVAL'));
+      case 'pg ls':
+      case 'pg ls-by-osd':
+      case 'pg ls-by-primary':
+        if (command.osd !== undefined && !state.osds[command.osd]?.up) refuseDown(command);
+        return JSON.stringify(pgList(state.pgs.filter(({ report }) => isListed(report, command))));
+      case 'pg map':
+        return JSON.stringify({ acting: state.pgs.find(({ id }) => id === command.pgid)?.report.acting ?? [] });
+      case 'config get':
+        return JSON.stringify(state.balancer);
       case 'osd metadata':
         return JSON.stringify({ bluestore_bdev_size: 2 ** 40 });
       case 'osd safe-to-destroy':
-        return JSON.stringify({ safe_to_destroy: osds.filter((id) => !this.#blocker(id)) });
+        return JSON.stringify({
+          safe_to_destroy: osds.filter((id) => !this.#blocker(id)),
+          active: osds.filter((id) => this.#blocker(id) === 'EBUSY'),
+        });
       case 'osd ok-to-stop': {
         // As Ceph 20.2.4, it overlooks a PG unless one of them is last in its acting set.
         const looked = state.pgs.filter(({ report }) => osds.includes(report.acting.at(-1) ?? -1));
@@ -166,7 +184,20 @@ export class CephCommands {
   }
 }
 
-function refuse(what: string, code: keyof typeof constants.errno): never {
+/** "pg ls" looks at the acting set alone, and takes a PG that has any of the states. */
+export function isListed(
+  { state, acting }: Pick<PgReport, 'state' | 'acting'>,
+  { prefix, osd, states }: Command,
+): boolean {
+  const isOn = osd === undefined || (prefix === 'pg ls-by-primary' ? acting[0] === osd : acting.includes(osd));
+  return isOn && (states?.some((one) => state.split('+').includes(one)) ?? true);
+}
+
+export function refuseDown({ prefix, osd }: Command): never {
+  throw new CephError(`"${prefix}"`, -constants.errno.EAGAIN, `osd ${osd} is not up`);
+}
+
+export function refuse(what: string, code: keyof typeof constants.errno): never {
   throw new CephError(`"${what}"`, -constants.errno[code]);
 }
 
@@ -174,6 +205,7 @@ function refuse(what: string, code: keyof typeof constants.errno): never {
 export async function placementAfter(
   encoded: Buffer,
   { out = [], in: marked = [], crushWeights = [] }: Change,
+  withRaw = true,
 ): Promise<Placement> {
   const map = JSON.parse(encoded.toString()) as Pick<Cluster, 'domain'> & {
     osds: (
@@ -190,7 +222,7 @@ export async function placementAfter(
     const [up, isIn, weight, host, rack, reweight] = osd;
     return {
       id,
-      up,
+      up: up || marked.includes(id),
       in: (isIn || marked.includes(id)) && !out.includes(id),
       weight: crushWeights.find((one) => one.id === id)?.weight ?? weight,
       reweight: marked.includes(id) ? undefined : (reweight ?? undefined),
@@ -199,5 +231,10 @@ export async function placementAfter(
     };
   });
   const after = { ...map, osds, pins: new Map(map.pins), redirects: new Map(map.redirects) };
-  return new Map(Array.from({ length: map.pgs }, (_, index) => [pgId(index), place(after, index)]));
+  return new Map(
+    Array.from({ length: map.pgs }, (_, index) => {
+      const { raw, up } = place(after, index);
+      return [pgId(index), { raw: withRaw ? raw : up, up }];
+    }),
+  );
 }

@@ -1,4 +1,5 @@
-import { type Cluster, minSize, osdsOf, size } from './cluster.ts';
+import { crc32 } from 'node:zlib';
+import { type Cluster, minSize, osdsOf, type Pg, size } from './cluster.ts';
 
 // The replies to Ceph's questions, with the fields that Spirula reads.
 
@@ -13,6 +14,7 @@ function osdDump(cluster: Cluster): object {
   return {
     epoch: cluster.epoch,
     fsid: cluster.fsid,
+    crush_version: crc32(JSON.stringify([[...cluster.hosts], osds.map(({ id, host, weight }) => [id, host, weight])])),
     flags_set: [...cluster.flags],
     backfillfull_ratio: 0.9,
     require_min_compat_client: 'luminous',
@@ -98,7 +100,8 @@ function osdTree(cluster: Cluster): object {
   };
 }
 
-function pgDump({ pgs }: Cluster): object {
+export function pgList(pgs: Pg[]): object {
+  if (pgs.length === 0) return { pg_ready: true };
   return {
     pg_ready: true,
     pg_stats: pgs.map(({ id, report: { state, up, acting, complete, epoch } }) => {
@@ -115,14 +118,42 @@ function pgDump({ pgs }: Cluster): object {
   };
 }
 
+/** The replies of "pg dump", by what it is asked for. */
+export const pgDumps: Record<string, (cluster: Cluster) => object> = {
+  pgs_brief: ({ pgs }) => ({
+    pg_ready: true,
+    pg_stats: pgs.map(({ id, report: { state, up, acting } }) => ({ pgid: id, state, up, acting })),
+  }),
+  pools: ({ pgs }) => ({
+    pg_ready: true,
+    pool_stats: [{ poolid: 1, num_pg: pgs.length, stat_sum: { num_bytes: pgs.length * pgBytes, num_omap_bytes: 0 } }],
+  }),
+};
+
 const counted = (texts: string[]): [string, number][] =>
   [...Map.groupBy(texts, (text) => text)].map(([text, some]) => [text, some.length]);
 
 export const replies: Record<string, (cluster: Cluster) => object> = {
   'osd dump': osdDump,
   'osd tree': osdTree,
-  'pg dump': pgDump,
-  'osd stat': ({ epoch }) => ({ epoch }),
+  'pg stat': ({ pgs }) => ({
+    pg_ready: true,
+    pg_summary: {
+      num_pg_by_state: counted(pgs.map(({ report }) => report.state)).map(([name, num]) => ({ name, num })),
+    },
+  }),
+  'osd stat': (cluster) => {
+    const osds = osdsOf(cluster);
+    const lastChange = osds.reduce((last, { upFrom, downAt }) => Math.max(last, upFrom, downAt), 0);
+    const [up, isIn] = [osds.filter((osd) => osd.up).length, osds.filter((osd) => osd.in).length];
+    return {
+      epoch: cluster.epoch,
+      num_osds: osds.length,
+      num_up_osds: up,
+      osd_up_since: lastChange,
+      num_in_osds: isIn,
+    };
+  },
   'device ls': () => [],
   'osd perf': () => ({ osdstats: { osd_perf_infos: [] } }),
   health: () => ({ checks: {} }),

@@ -197,7 +197,9 @@ export class CephModel {
         if (!deaf) pg.report = report;
       }
       this.version++;
-      if (deaf || state.pgs.some(({ filling }) => Object.keys(filling).length > 0)) this.#wake();
+      const isBusy = ({ filling, heldUntil = 0 }: Pg): boolean =>
+        Object.keys(filling).length > 0 || Date.now() < heldUntil;
+      if (deaf || state.pgs.some(isBusy)) this.#wake();
     });
   }
 
@@ -208,7 +210,8 @@ export class CephModel {
     // Clients go on writing, which leaves behind every copy that is away.
     if (present().length >= minSize) pg.holders = present().map(({ uuid }) => uuid);
 
-    const held = flags.has('norebalance') && present().length >= size;
+    pg.lastHeld = { ...pg.lastHeld, ...Object.fromEntries(pg.holders.map((uuid) => [uuid, Date.now()])) };
+    const held = (flags.has('norebalance') || Date.now() < (pg.heldUntil ?? 0)) && present().length >= size;
     const wanted = held
       ? []
       : up

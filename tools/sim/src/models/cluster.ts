@@ -36,6 +36,10 @@ export interface Pg {
   holders: string[];
   /** When each copy that is being made will be whole. */
   filling: Record<string, number>;
+  /** When each OSD last held it, by uuid. */
+  lastHeld?: Record<string, number>;
+  /** No copy of it is made until then. */
+  heldUntil?: number;
   /** What the manager last heard. */
   report: PgReport;
 }

@@ -4,6 +4,7 @@ import { newDisk } from '../models/disks.ts';
 import { isReady, pathTo, type Pod, type Stored } from '../models/objects.ts';
 import { namespace, type Operation, sleep, type Stage } from '../stage.ts';
 import { maintenance, untilFilled } from './maintenance.ts';
+import { movement } from './movement.ts';
 import { insist, isOffered, remove, replace, type Request, untilBack, type Workflow } from './person.ts';
 import { deviceSet, image } from './sites.ts';
 
@@ -150,6 +151,7 @@ export const workflows: Record<string, Workflow> = {
     },
   },
   ...maintenance,
+  ...movement,
   upgrade: { site: 'three', run: (stage) => upgrade(stage, '20.2.5') },
   'two drains': {
     site: 'three',

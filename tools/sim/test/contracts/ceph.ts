@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { type Ceph, type CephOsd, isRefusal, type placementAfter } from '@spirula/ceph';
+import { allPgs } from '@spirula/ceph/fixtures';
 import { expect, test } from 'vitest';
 import { expectSoon } from './soon.ts';
 
@@ -20,7 +21,7 @@ export function cephContract({ ceph, ...rig }: Rig): void {
   const osd = async (id: number): Promise<CephOsd | undefined> =>
     (await ceph.osdMap()).osds.find((one) => one.id === id);
   const states = async (): Promise<string[]> => {
-    const [{ epoch }, { pg_stats }] = [await ceph.osdMap(), await ceph.pgs()];
+    const [{ epoch }, { pg_stats }] = [await ceph.osdMap(), await allPgs(ceph)];
     return [
       ...new Set(
         pg_stats.map(({ state, reported_epoch }) =>
@@ -93,10 +94,10 @@ export function cephContract({ ceph, ...rig }: Rig): void {
       });
       await ceph.mark(3, 'out');
       await expectSoon(states).toEqual(['active+clean']);
-      expect(new Map((await ceph.pgs()).pg_stats.map(({ pgid, acting }) => [pgid, acting]))).toEqual(
+      expect(new Map((await allPgs(ceph)).pg_stats.map(({ pgid, acting }) => [pgid, acting]))).toEqual(
         new Map([...forecast].map(([pgid, { up }]) => [pgid, up])),
       );
-      await expectSoon(() => ceph.safeToDestroy(3)).toBe(true);
+      await expectSoon(() => ceph.safeToDestroy(3)).toBe('Safe');
       await expect(ceph.destroy(3)).rejects.toSatisfy(isRefusal);
 
       const weight = await ceph.crushWeight(3);
@@ -127,10 +128,10 @@ export function cephContract({ ceph, ...rig }: Rig): void {
       await expectSoon(states).toEqual(['active+clean']);
       await ceph.mark(2, 'out');
       await expectSoon(states).toEqual(['active+clean+remapped']);
-      expect(await ceph.safeToDestroy(2)).toBe(false);
+      expect(await ceph.safeToDestroy(2)).toBe('Unsure');
       await rig.stop('h2');
       await expectSoon(states).toEqual(['active+undersized+degraded']);
-      expect((await ceph.pgs()).pg_stats[0]?.avail_no_missing.toSorted()).toEqual(['0', '1']);
+      expect((await allPgs(ceph)).pg_stats[0]?.avail_no_missing.toSorted()).toEqual(['0', '1']);
       expect(await ceph.okToStop([0, 1])).toBe(false);
       await expect(ceph.destroy(2)).rejects.toSatisfy(isRefusal);
       await ceph.destroy(2, true);
