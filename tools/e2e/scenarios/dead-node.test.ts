@@ -280,9 +280,9 @@ test('clients on a cut-off node cannot write by the time their pods are replaced
   expect(stderr).toContain(`spirula node evacuate ${sideNode} --powered-off`);
   expect(code).toBe(1);
   expect((await attachments()).split(' ').filter((one) => one.endsWith(sideNode))).toEqual([`unseen@${sideNode}`]);
-  expect((await kube.list(Pod, namespace, osdSelector(side, portable))).map(({ spec }) => spec.nodeName)).toEqual([
-    sideNode,
-  ]);
+  // Its ReplicaSet may have made another pod by now, which must not have found a node.
+  const osdPods = await kube.list(Pod, namespace, osdSelector(side, portable));
+  expect(osdPods.flatMap(({ spec }) => spec.nodeName ?? [])).toEqual([sideNode]);
   expect(await taints()).not.toContain('node.kubernetes.io/out-of-service');
   const { proposal = '' } = (await untilEvacuation('AwaitingPowerOff')).status;
   expect((await untilWaiting(proposal, 'AwaitingApproval')).status.preview).toHaveLength(1);

@@ -3,21 +3,32 @@ import { exec, repository, withLab } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
 
-const Figures = z.object({ provisionMs: z.number() }).catchall(z.number());
+const Figures = z.object({ provisionMs: z.number(), drainBytes: z.number() }).catchall(z.number());
 
-async function at(osds: number, ...flags: string[]): Promise<z.infer<typeof Figures>> {
-  const lines: string[] = [];
-  const code = await withLab({ nodes: 0 }, () =>
-    exec(['node', 'tools/bench/src/scale/run.ts', String(osds), ...flags], lines),
+async function at(osds: number): Promise<z.infer<typeof Figures>> {
+  const [real, own]: [string[], string[]] = [[], []];
+  const script = (name: string): string[] => ['node', `tools/bench/src/scale/${name}.ts`, String(osds)];
+  const code = await withLab(
+    { nodes: 0, bare: true },
+    async () =>
+      (await exec(['env', 'UV_THREADPOOL_SIZE=251', ...script('real-ceph')], real)) || exec(script('run'), own),
   );
   if (code !== 0) throw new Error(`The run with ${osds} OSDs has failed`);
-  return Figures.parse(JSON.parse(lines.join('')));
+  return Figures.parse({ ...JSON.parse(own.join('')), ...JSON.parse(real.join('')) });
 }
 
 /** Each size has a lab of its own. */
 export async function measure(): Promise<Record<string, number>> {
+  const began = Date.now();
   await run([process.execPath, join(repository, 'infra/image/src/command.ts')]);
-  const [small, large] = [await at(1000, '--provision-only'), await at(10_000)];
-  const growth = Number((large.provisionMs / small.provisionMs).toFixed(2));
-  return { ...large, provisionMsAt1000: small.provisionMs, growth };
+  const [small, large] = [await at(1000), await at(10_000)];
+  const over = (figure: 'provisionMs' | 'drainBytes'): number => Number((large[figure] / small[figure]).toFixed(2));
+  return {
+    ...large,
+    provisionMsAt1000: small.provisionMs,
+    drainBytesAt1000: small.drainBytes,
+    growth: over('provisionMs'),
+    drainBytesGrowth: over('drainBytes'),
+    minutes: Math.round((Date.now() - began) / 6000) / 10,
+  };
 }

@@ -1,47 +1,59 @@
 // Inside a lab without nodes: takes a simulated site of so many OSDs through its life, and prints the figures.
 import { readFileSync } from 'node:fs';
+import { open, writeFile } from 'node:fs/promises';
 import { isFinal, OsdCluster, OsdOperation, reconcileStatusOf } from '@spirula/api';
-import { ConfigMap, Kube, retryOnConflict } from '@spirula/kube';
-import { ask, deploy, describeLab, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
+import { Kube } from '@spirula/kube';
+import { ask, deploy, describeLab, Hopeless, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { run } from '@spirula/runtime/exec';
-import { serviceFlags, SimulatedSite, writesSince } from '@spirula/sim/scale';
+import { type LargePgs, serviceFlags, SimulatedSite, writesSince } from '@spirula/sim/scale';
 import pMap from 'p-map';
+import { z } from 'zod';
 import { median } from '../median.ts';
+import { mapFile, perNode, racks, shapesFile } from './layout.ts';
 
 const osds = Number(process.argv[2]);
-const [perNode, racks, pgs, idleMs] = [20, 10, 1024, 65_000];
+const idleMs = 65_000;
+/** The balancer begins this many moves every two seconds, and each takes five. */
+const balancing = osds / 500;
 const patiently = { timeoutMs: 3_600_000, everyMs: 250 };
-/** As the chart has them under `tuning: speed`. */
+/** As the chart has them for a large cluster. */
 const chartFlags = ['--max-semi-space-size=16', '--heap-growing-percent=60'];
 
+const Pool = z.looseObject({
+  pool: z.number(),
+  size: z.number(),
+  min_size: z.number(),
+  pg_num: z.number(),
+  type: z.number(),
+});
+const RealCeph = z.object({ shapes: z.record(z.string(), z.unknown()), dump: z.object({ pools: z.array(Pool) }) });
+
 const kube = Kube.fromEnvironment();
-const site = new SimulatedSite(kube);
+const real = RealCeph.parse(JSON.parse(readFileSync(shapesFile, 'utf8')));
+const site = new SimulatedSite(kube, real.shapes);
 const cluster = (): Promise<OsdCluster | undefined> => kube.get(OsdCluster, namespace, 'main');
 
 async function setUp(): Promise<void> {
   for (const name of ['kube-controller-manager', 'kube-scheduler', 'kube-proxy']) await ask({ do: 'stop', name });
-  await site.listen();
+  await site.monitors.listen();
   await deploy([...chartFlags, ...serviceFlags]);
   const indexes = Array.from({ length: osds / perNode }).keys();
   await pMap(indexes, (index) => site.addNode(`node-${index}`, `r${index % racks}`, perNode), { concurrency: 8 });
   const sinceStart = (): string => readFileSync('/lab/logs/watcher.log', 'utf8').split('"starting"').at(-1) ?? '';
-  // The last process's words must be past.
-  await pause(10_000);
   await until('the watcher', () => sinceStart().includes('leading'), patiently);
 }
 
-async function untilSettled(version: string): Promise<void> {
+async function untilSettled(version: string, count = osds): Promise<void> {
   const runs = (): boolean =>
-    site.ceph.state.osds.length === osds &&
-    site.ceph.state.osds.every((osd) => osd?.up && osd.boot?.version === version);
+    site.ceph.state.osds.filter((osd) => osd?.up && osd.boot?.version === version).length === count;
   await until(`Ceph ${version}`, runs, patiently);
   await until(
     'the OsdCluster to be Ready',
     async () => {
       const { metadata, status } = (await cluster()) ?? {};
       return (
-        status?.up === osds &&
+        status?.up === count &&
         status.observedGeneration === metadata?.generation &&
         reconcileStatusOf(status)?.state === 'Ready'
       );
@@ -50,8 +62,7 @@ async function untilSettled(version: string): Promise<void> {
   );
 }
 
-async function provision(): Promise<{ from: number; to: number }> {
-  const from = Date.now();
+async function provision(): Promise<void> {
   await kube.create(OsdCluster, {
     metadata: { name: 'main', namespace },
     spec: {
@@ -61,52 +72,113 @@ async function provision(): Promise<{ from: number; to: number }> {
     },
   });
   await untilSettled('20.2.4');
-  return { from, to: Date.now() };
 }
 
-/** The operation is cancelled once the OSD is out. The manager hears nothing meanwhile, so that it gets no further. */
-async function requestToOutMs(id: number): Promise<number> {
-  const name = `replace-${id}`;
-  const read = (): Promise<OsdOperation | undefined> => kube.get(OsdOperation, namespace, name);
-  await until('clean PGs', () => site.ceph.isClean, patiently);
-  await pause(2000);
+const operation = (name: string): Promise<OsdOperation | undefined> => kube.get(OsdOperation, namespace, name);
+const untilPlaced = (pgs: LargePgs): Promise<unknown> =>
+  until('the PGs', () => pgs.isSettled(4 * balancing), patiently);
+
+async function untilPhase(name: string, wanted: string): Promise<void> {
+  await until(
+    `${name} to be ${wanted}`,
+    async () => {
+      const { phase, steps } = (await operation(name))?.status ?? {};
+      if (phase !== wanted && isFinal(phase)) throw new Hopeless(`${name} is ${phase}: ${steps?.at(-1)?.message}`);
+      return phase === wanted;
+    },
+    patiently,
+  );
+}
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
   const began = performance.now();
-  await kube.create(OsdOperation, {
-    metadata: { name, namespace },
-    spec: { cluster: 'main', action: 'Replace', target: { osds: [id] } },
-  });
-  await until(`osd.${id} to be out`, () => site.ceph.state.osds[id]?.in === false, { timeoutMs: 120_000, everyMs: 5 });
-  const ms = performance.now() - began;
-  site.ceph.deafUntil = Infinity;
-  await retryOnConflict(async () => {
-    const operation = await read();
-    if (operation) await kube.patch(OsdOperation, operation, { spec: { cancel: true } });
-  });
-  site.ceph.deafUntil = 0;
-  await until(`${name} to end`, async () => isFinal((await read())?.status.phase), patiently);
-  await untilSettled('20.2.4');
-  return ms;
+  await work();
+  return Math.round(performance.now() - began);
 }
 
-/** A change to the monitors' ConfigMap sends the hints of a resync. */
-async function resync(): Promise<void> {
-  const endpoints = await kube.get(ConfigMap, namespace, 'rook-ceph-mon-endpoints');
-  if (!endpoints) throw new Error("The monitors' ConfigMap is gone");
-  await kube.patch(ConfigMap, endpoints, { metadata: { annotations: { touched: String(Date.now()) } } });
+/** Times one run of osdmaptool on the present map, and then a request to replace an OSD until that OSD is out. */
+async function requestReplacement(
+  pgs: LargePgs,
+  id: number,
+): Promise<{ osdmaptoolMs: number; requestToOutMs: number }> {
+  await untilPlaced(pgs);
+  await pause(2000);
+  await writeFile(mapFile, await pgs.encoded);
+  await using output = await open(`${mapFile}.out`, 'w');
+  const osdmaptoolMs = await timed(() => run(['osdmaptool', mapFile, '--test-map-pgs-dump'], { outputFd: output.fd }));
+  const requestToOutMs = await timed(async () => {
+    const spec = { cluster: 'main', action: 'Replace', target: { osds: [id] } };
+    await kube.create(OsdOperation, { metadata: { name: `replace-${id}`, namespace }, spec });
+    await until(`osd.${id} to be out`, () => site.ceph.state.osds[id]?.in === false, {
+      timeoutMs: 120_000,
+      everyMs: 5,
+    });
+  });
+  return { osdmaptoolMs, requestToOutMs };
 }
 
-async function duringResync(id: number): Promise<number> {
-  return (await Promise.all([requestToOutMs(id), pause(1900).then(resync)]))[0];
+/** Requests three replacements, and cancels the first two. It reads the bytes of a minute of the third's drain. */
+async function replace(pgs: LargePgs): Promise<Record<string, number>> {
+  const samples = [];
+  for (const id of [1, 2]) {
+    pgs.moveMs = 600_000;
+    samples.push(await requestReplacement(pgs, id));
+    pgs.moveMs = 2000;
+    await run([
+      'kubectl',
+      'patch',
+      `osdoperation/replace-${id}`,
+      '-n',
+      namespace,
+      '--type=merge',
+      '-p',
+      '{"spec":{"cancel":true}}',
+    ]);
+    await untilPhase(`replace-${id}`, 'Cancelled');
+  }
+  const { uuid = '', host = '' } = site.ceph.state.osds[3] ?? {};
+  await untilPlaced(pgs);
+  pgs.moveMs = 75_000;
+  samples.push(await requestReplacement(pgs, 3));
+  await until(
+    'the drain',
+    async () => (await operation('replace-3'))?.status.waiting?.reason === 'Recovering',
+    patiently,
+  );
+  await pause(8000);
+  site.monitors.sent.clear();
+  await pause(60_000);
+  console.error(`  ${JSON.stringify(Object.fromEntries(site.monitors.sent))}`);
+  const drainBytes = site.monitors.sent.values().reduce((sum, bytes) => sum + bytes);
+  pgs.moveMs = 2000;
+  await untilPhase('replace-3', 'ReadyForSwap');
+  site.swapDisk(host, uuid);
+  await untilPhase('replace-3', 'Completed');
+  return {
+    osdmaptoolMs: median(samples.map(({ osdmaptoolMs }) => osdmaptoolMs)),
+    requestToOutMs: median(samples.map(({ requestToOutMs }) => requestToOutMs)),
+    requestToOutRatio: Number(median(samples.map((one) => one.requestToOutMs / one.osdmaptoolMs)).toFixed(2)),
+    drainBytes,
+  };
+}
+
+async function removeNode(node: string): Promise<void> {
+  const spec = { cluster: 'main', action: 'Remove', target: { node } };
+  await kube.create(OsdOperation, { metadata: { name: 'remove', namespace }, spec });
+  await untilPhase('remove', 'Completed');
+}
+
+async function drainNode(node: string): Promise<void> {
+  await run(['kubectl', 'drain', node, '--ignore-daemonsets', '--timeout=600s']);
+  const isAway = (): boolean => site.ceph.state.osds.every((osd) => osd?.host !== node || !osd.up);
+  await until(`the OSDs of ${node} to be down`, isAway, patiently);
+  await run(['kubectl', 'uncordon', node]);
+  await untilSettled('20.2.4', osds - perNode);
 }
 
 async function statusMs(): Promise<number> {
-  const began = performance.now();
-  await run(['node', 'dist/cli/main.mjs', 'status', '-n', namespace]);
-  return performance.now() - began;
-}
-
-async function middleOf(count: number, sample: (index: number) => Promise<number>): Promise<number> {
-  return Math.round(median(await pMap(Array.from({ length: count }).keys(), sample, { concurrency: 1 })));
+  const sample = (): Promise<number> => timed(() => run(['node', 'dist/cli/main.mjs', 'status', '-n', namespace]));
+  return median([await sample(), await sample(), await sample()]);
 }
 
 async function idleWrites(): Promise<number> {
@@ -129,7 +201,7 @@ async function upgrade(): Promise<Record<string, number>> {
     '-p',
     '{"spec":{"image":"ceph:v20.2.5"}}',
   ]);
-  await untilSettled('20.2.5');
+  await untilSettled('20.2.5', osds - perNode);
   return { upgradeMs: Date.now() - began, waves: (await cluster())?.status.update?.waves ?? 0, failureDomains: racks };
 }
 
@@ -149,27 +221,16 @@ async function take(title: string, work: () => Promise<Record<string, number>>):
   Object.assign(figures, own);
 }
 
-function finish(): Promise<never> {
-  return new Promise(() => process.stdout.write(`${JSON.stringify(figures)}\n`, () => process.exit(0)));
-}
-
 await step(`Add ${osds / perNode} nodes`, setUp);
-const { from, to } = await step(`Provision ${osds} OSDs`, provision);
-figures.provisionMs = to - from;
-if (process.argv.includes('--provision-only')) await finish();
-site.ceph.createPool(pgs);
+await take(`Provision ${osds} OSDs`, async () => ({ provisionMs: await timed(provision) }));
+const pgs = await step('Make the pools', () => site.createPools(readFileSync(mapFile), real.dump.pools));
+figures.pgs = pgs.count;
+setInterval(() => pgs.balance(balancing, 5000), 2000);
 await take('Stay idle', async () => ({ idleWrites: await idleWrites() }));
-await take('Ask for the status', async () => ({ statusMs: await middleOf(3, statusMs) }));
-const used = [...new Set(site.ceph.state.pgs.flatMap(({ report }) => report.up))];
-await take('Request replacements', async () => ({
-  requestToOutMs: await middleOf(3, (index) => requestToOutMs(used[index] ?? 0)),
-  requestToOutInResyncMs: await middleOf(3, (index) => duringResync(used[3 + index] ?? 0)),
-}));
-await take('Ask for the status in a resync', async () => ({
-  statusInResyncMs: await resync().then(() => middleOf(3, statusMs)),
-}));
+await take('Ask for the status', async () => ({ statusMs: await statusMs() }));
+await take('Replace an OSD', () => replace(pgs));
+await take('Remove a node', async () => ({ removeNodeMs: await timed(() => removeNode('node-1')) }));
+await take('Drain a node', async () => ({ drainNodeMs: await timed(() => drainNode('node-2')) }));
 await take('Upgrade', upgrade);
 await take('Read the peaks of memory', peaks);
-for (const name of serviceNames) await ask({ do: 'stop', name });
-site.stop();
-await finish();
+process.stdout.write(`${JSON.stringify(figures)}\n`, () => process.exit(0));

@@ -100,7 +100,7 @@ function osdTree(cluster: Cluster): object {
   };
 }
 
-export function pgList(pgs: Pg[]): object {
+export function pgList(pgs: Pick<Pg, 'id' | 'report'>[]): object {
   if (pgs.length === 0) return { pg_ready: true };
   return {
     pg_ready: true,

@@ -12,7 +12,6 @@ export class RealApi implements Api {
   readonly #watches: Watches;
   readonly #transport: Transport;
   readonly #limit = pLimit(concurrency);
-  readonly #requests = new Map<string, Promise<AbortController>>();
   readonly #watchers = new Map<string, Watcher[]>();
 
   constructor(config: ClientConfig) {
@@ -37,13 +36,7 @@ export class RealApi implements Api {
     if (!others) this.#follow(plural);
   }
 
-  stop(): void {
-    this.#watchers.clear();
-    for (const request of this.#requests.values()) void request.then((one) => one.abort());
-  }
-
   #follow(plural: string, from?: string): void {
-    if (!this.#watchers.has(plural)) return;
     let resourceVersion = from;
     const onEvent = (type: string, raw: unknown): void => {
       const object = raw as Stored & { metadata: { managedFields?: unknown } };
@@ -56,9 +49,8 @@ export class RealApi implements Api {
         for (const watcher of this.#watchers.get(plural) ?? []) watcher(object, type === 'DELETED');
       });
     };
-    const request = this.#watches.watch(pathTo(plural), { resourceVersion, allowWatchBookmarks: true }, onEvent, () =>
+    void this.#watches.watch(pathTo(plural), { resourceVersion, allowWatchBookmarks: true }, onEvent, () =>
       setTimeout(() => this.#follow(plural, resourceVersion), 100),
     );
-    this.#requests.set(plural, request);
   }
 }

@@ -1,7 +1,8 @@
 import { OsdNode, type PrepareItem } from '@spirula/api';
 import { Kube, retryOnConflict } from '@spirula/kube';
+import { pause } from '@spirula/runtime';
 import { CephModel } from '../models/ceph.ts';
-import { newCluster } from '../models/cluster.ts';
+import { newCluster, osdsOf } from '../models/cluster.ts';
 import { Controllers } from '../models/controllers.ts';
 import { diskId, newDisk } from '../models/disks.ts';
 import { Hardware } from '../models/hardware.ts';
@@ -9,8 +10,11 @@ import { type Container, Kubelets } from '../models/kubelets.ts';
 import { pathTo } from '../models/objects.ts';
 import { agentProgram } from '../models/programs.ts';
 import { realTime as time } from '../models/time.ts';
+import { withOsds } from './encoded-map.ts';
+import { LargePgs, type LargePool } from './large-pgs.ts';
 import { Monitors } from './monitors.ts';
 import { RealApi } from './real-api.ts';
+import type { Shapes } from './shapes.ts';
 
 /** What makes a service use this site's Ceph. */
 export const serviceFlags = [`--import=${new URL('preload.ts', import.meta.url).href}`];
@@ -18,12 +22,13 @@ export const serviceFlags = [`--import=${new URL('preload.ts', import.meta.url).
 /** Ceph, nodes and Kubernetes' controllers as models, around the lab's real API server. */
 export class SimulatedSite {
   readonly ceph = new CephModel(time, newCluster(time.uuid(), 'rack'));
-  readonly #monitors = new Monitors(this.ceph);
+  readonly monitors: Monitors;
   readonly #api: RealApi;
   readonly #kube: Kube;
   readonly #hardware: Hardware;
 
-  constructor({ config }: Kube) {
+  constructor({ config }: Kube, shapes: Shapes) {
+    this.monitors = new Monitors(this.ceph, shapes);
     const api = (this.#api = new RealApi(config));
     this.#kube = new Kube(config, api);
     this.#hardware = new Hardware(api, time, this.ceph, { machines: new Map(), volumes: new Map() });
@@ -32,13 +37,19 @@ export class SimulatedSite {
     new Controllers(api, time);
   }
 
-  listen(): Promise<void> {
-    return this.#monitors.listen();
+  /** Gives the OSDs the pools of a real monitor's OSD map. */
+  async createPools(map: Buffer, pools: LargePool[]): Promise<LargePgs> {
+    const pgs = new LargePgs(this.ceph, await withOsds(map, osdsOf(this.ceph.state)), pools);
+    pgs.advance();
+    while (!pgs.isSettled(0)) await pause(100);
+    return (this.monitors.pgs = pgs);
   }
 
-  /** Ends its watches, so that it neither answers nor slows what is written afterwards. */
-  stop(): void {
-    this.#api.stop();
+  /** Puts a blank disk in the place of the one that has, or had, this OSD. */
+  swapDisk(node: string, uuid: string): void {
+    const machine = this.#hardware.machine(node);
+    machine.disks = machine.disks.map((disk) => (disk.label === uuid ? newDisk(`${disk.serial}+`, disk.name) : disk));
+    this.#hardware.changed(machine);
   }
 
   async addNode(name: string, rack: string, disks: number): Promise<void> {
@@ -65,7 +76,7 @@ export class SimulatedSite {
       if (!data) throw new Error(`There is no ${disk.id}`);
       for (const { uuid, keptId } of osds) this.#hardware.label(machine, uuid, keptId, data);
     }
-    await this.#monitors.committed();
+    await this.monitors.committed();
     await advance('Prepared');
     return '';
   }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Ceph, type CephOsd, isRefusal, type placementAfter } from '@spirula/ceph';
+import { type Ceph, type CephOsd, countOf, isRefusal, type placementAfter } from '@spirula/ceph';
 import { allPgs } from '@spirula/ceph/fixtures';
 import { expect, test } from 'vitest';
 import { expectSoon } from './soon.ts';
@@ -63,7 +63,7 @@ export function cephContract({ ceph, ...rig }: Rig): void {
       expect([await ceph.okToStop([0]), await ceph.okToStop([0, 1, 2]), await ceph.safeToDestroy(0)]).toEqual([
         true,
         false,
-        false,
+        'Named',
       ]);
       await expect(ceph.destroy(0)).rejects.toSatisfy(isRefusal);
       await expect(ceph.destroy(0, true)).rejects.toSatisfy(isRefusal);
@@ -97,6 +97,22 @@ export function cephContract({ ceph, ...rig }: Rig): void {
       expect(new Map((await allPgs(ceph)).pg_stats.map(({ pgid, acting }) => [pgid, acting]))).toEqual(
         new Map([...forecast].map(([pgid, { up }]) => [pgid, up])),
       );
+      const map = await ceph.osdMap();
+      const pgids = [...forecast].map(([pgid]) => pgid);
+      const onFirst = [...forecast].flatMap(([pgid, { up }]) => (up.includes(0) ? pgid : [])).toSorted();
+      expect((await ceph.pgs.on(0)).map(({ pgid }) => pgid).toSorted()).toEqual(onFirst);
+      expect((await ceph.pgs.brief((pgid) => onFirst.includes(pgid))).map(({ pgid }) => pgid).toSorted()).toEqual(
+        onFirst,
+      );
+      expect((await ceph.pgs.select(map)).pg_stats).toEqual([]);
+      expect(await ceph.pgs.notYetOff(map, pgids, [3], map.epoch)).toEqual([]);
+      // In a large pool, a PG is found through its primary.
+      const large = { ...map, pools: map.pools.map((pool) => ({ ...pool, pg_num: 10_000 })) };
+      expect((await ceph.pgs.notYetOff(large, pgids, [0], map.epoch)).toSorted()).toEqual(onFirst);
+      expect([
+        await ceph.pgs.osdsBehind(map, map.epoch),
+        (await ceph.pgs.osdsBehind(map, map.epoch + 1)).length > 0,
+      ]).toEqual([[], true]);
       await expectSoon(() => ceph.safeToDestroy(3)).toBe('Safe');
       await expect(ceph.destroy(3)).rejects.toSatisfy(isRefusal);
 
@@ -128,10 +144,13 @@ export function cephContract({ ceph, ...rig }: Rig): void {
       await expectSoon(states).toEqual(['active+clean']);
       await ceph.mark(2, 'out');
       await expectSoon(states).toEqual(['active+clean+remapped']);
-      expect(await ceph.safeToDestroy(2)).toBe('Unsure');
+      expect(await ceph.safeToDestroy(2)).toBe('Named');
       await rig.stop('h2');
       await expectSoon(states).toEqual(['active+undersized+degraded']);
       expect((await allPgs(ceph)).pg_stats[0]?.avail_no_missing.toSorted()).toEqual(['0', '1']);
+      const { pg_stats, states: counts } = await ceph.pgs.select(await ceph.osdMap(), { on: [2] });
+      expect(pg_stats).toHaveLength(countOf(counts));
+      expect([await ceph.pgs.on(2), await ceph.safeToDestroy(2)]).toEqual([[], 'Unsure']);
       expect(await ceph.okToStop([0, 1])).toBe(false);
       await expect(ceph.destroy(2)).rejects.toSatisfy(isRefusal);
       await ceph.destroy(2, true);
