@@ -5,6 +5,10 @@ imagePullSecrets: []
 # The namespaces that hold OsdClusters. They must exist. Spirula can create pods in no other.
 clusterNamespaces: [rook-ceph]
 
+# The number of OSDs in all the Ceph clusters that it runs, up to 12000. Each service's CPU and memory follow from it.
+# With 0, the requests are those for a small cluster, and there is no limit.
+osds: 0
+
 crds:
   # They are upgraded with the chart, and kept when it is uninstalled.
   install: true
@@ -23,10 +27,7 @@ serviceDefaults:
   replicas: 1
   image: ''
   logLevel: info
-  # What Node is set to save. For thousands of OSDs choose speed, and request more memory.
-  tuning: memory
-  resources:
-    requests: { cpu: 50m, memory: 160Mi }
+  # tuning (memory or speed) is what Node is set to save. It and resources follow from osds, unless they are set here.
   probes:
     startup: { periodSeconds: 2, timeoutSeconds: 5, failureThreshold: 90 }
     readiness: { periodSeconds: 5, timeoutSeconds: 5, failureThreshold: 3 }

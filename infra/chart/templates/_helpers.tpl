@@ -9,7 +9,24 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "spirula.settings" -}}
 {{- $root := index . 0 -}}
 {{- $own := index $root.Values.services (index . 1) | default dict -}}
-{{- mergeOverwrite (deepCopy $root.Values.serviceDefaults) (deepCopy $own) | toJson -}}
+{{- $set := mergeOverwrite (deepCopy $root.Values.serviceDefaults) (deepCopy $own) -}}
+{{- $sized := include "spirula.sized" . | fromJson -}}
+{{- /* A limit from the size could lie below a request that is set by hand. */ -}}
+{{- if $set.resources }}{{ $_ := unset $sized.resources "limits" }}{{ end -}}
+{{- mergeOverwrite $sized $set | toJson -}}
+{{- end }}
+
+{{/*
+Given a list of the root and a service's name: the settings that follow from the number of OSDs. The memory for each
+thousand OSDs is from the scale benchmark. The limit also leaves room for two runs of osdmaptool.
+*/}}
+{{- define "spirula.sized" -}}
+{{- $osds := int (index . 0).Values.osds -}}
+{{- $perThousand := dict "provisioner" 35 "health-monitor" 35 "remover" 25 "maintainer" 25 "watcher" 15 -}}
+{{- $miB := add 160 (div (mul $osds (get $perThousand (index . 1) | default 8)) 1000) -}}
+{{- $resources := dict "requests" (dict "cpu" (printf "%dm" (add 50 (div $osds 50))) "memory" (printf "%dMi" $miB)) -}}
+{{- if $osds }}{{ $_ := set $resources "limits" (dict "memory" (printf "%dMi" (add 256 (mul 2 $miB)))) }}{{ end -}}
+{{- dict "tuning" (ternary "speed" "memory" (ge $osds 1000)) "resources" $resources | toJson -}}
 {{- end }}
 
 {{- define "spirula.image" -}}

@@ -52,6 +52,7 @@ export const ChartValues = some({
     .array(text.regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/))
     .min(1)
     .meta({ uniqueItems: true }),
+  osds: z.int().min(0).max(12_000),
   crds: some({ install: flag }),
   storage: some({ className: text, otherCeph: flag, ephemeral: flag }),
   serviceDefaults: service,

@@ -93,6 +93,25 @@ test('only a service that is tuned for speed loses the settings that save memory
   expect(settings('spirula-remover')).toEqual(['--max-semi-space-size=2', '--max-opt=2', 'MALLOC_ARENA_MAX']);
 });
 
+test('the number of OSDs gives the requests, the limits and the tuning, unless a service has its own', async () => {
+  const containerOf = async (name: string, values: object): Promise<unknown> =>
+    (ofKind(await render(values), 'Deployment')[`spirula-${name}`]?.spec?.template as { spec: { containers: unknown } })
+      .spec.containers;
+  const small = { requests: { cpu: '50m', memory: '160Mi' } };
+  expect(await containerOf('provisioner', {})).toEqual([expect.objectContaining({ resources: small })]);
+  expect(await containerOf('provisioner', { osds: 10_000 })).toMatchObject([
+    {
+      command: expect.arrayContaining(['--max-semi-space-size=16']),
+      resources: { requests: { cpu: '250m', memory: '510Mi' }, limits: { memory: '1276Mi' } },
+    },
+  ]);
+  const own = { osds: 10_000, services: { remover: { resources: { requests: { memory: '4Gi' } } } } };
+  expect(await containerOf('remover', own)).toEqual([
+    expect.objectContaining({ resources: { requests: { cpu: '250m', memory: '4Gi' } } }),
+  ]);
+  await expect(render({ osds: 12_001 })).rejects.toThrow('osds');
+});
+
 test('KEDA scales the eight workers, and only crypt-close to zero', async () => {
   const objects = await render(everything);
   const scaled = ofKind(objects, 'ScaledObject');

@@ -21,6 +21,7 @@ export const shards: Record<string, Shard> = {
   volumes: { lab: { nodes: 1 }, scenarios: ['device-sets', 'claims', 'rebuild'] },
   'in-place': { lab: { nodes: 1 }, scenarios: ['one-osd', 'reconfigure', 'stacked-devices'] },
   movement: { lab: { nodes: 2 }, scenarios: ['copies', 'growth'] },
+  'other-pools': { lab: { nodes: 1 }, scenarios: ['unrelated'] },
   'shared-disks': { lab: { nodes: 2 }, scenarios: ['shared-metadata', 'swaps', 'gone-node'] },
   strangers: { lab: { nodes: 3 }, scenarios: ['foreign-disks'] },
   nodes: { lab: { nodes: 4 }, scenarios: ['cnv', 'placements', 'dead-node'] },

@@ -15,7 +15,7 @@ const classes = '--osd-class-dir=/usr/lib/x86_64-linux-gnu/rados-classes';
  * A BlueStore OSD on a sparse file, as a process that by default has the name of its CRUSH host. For work that needs Ceph's
  * throughput and no disks: a guest's OSD is many times slower. It must run inside the lab. Returns its id.
  */
-export async function addPlainOsd(name: string, host = name): Promise<number> {
+export async function addPlainOsd(name: string, host = name, root = 'default'): Promise<number> {
   const [folder, uuid] = [join(cephData, name), randomUUID()];
   await mkdir(folder);
   await writeFile(join(folder, 'block'), '');
@@ -25,7 +25,7 @@ export async function addPlainOsd(name: string, host = name): Promise<number> {
   await run(['ceph', 'auth', 'get-or-create', `osd.${id}`, ...caps, '-o', join(folder, 'keyring')]);
   const osd = ['ceph-osd', '-i', id, '--osd-data', folder, '--osd-memory-target=1G', classes] as const;
   await run([...osd, '--mkfs', '--osd-uuid', uuid]);
-  const place = [`--public-addr=${gateway}`, `--crush-location=root=default host=${host}`, '--osd-op-queue=wpq'];
+  const place = [`--public-addr=${gateway}`, `--crush-location=root=${root} host=${host}`, '--osd-op-queue=wpq'];
   await ask({ do: 'start', name, argv: [...osd, '-f', ...place], env: {} });
   return Number(id);
 }
