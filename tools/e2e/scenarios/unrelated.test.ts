@@ -89,6 +89,7 @@ test("a healthy OSD is drained and stopped while another pool's backfill is held
     await onSide('replace', `osd.${id}`, '--accept-degraded', '--yes', '--wait', 'none');
     await finish(name);
     expect([(await otherPg()).state, await ceph.isBalancerOn()]).toEqual(['active+remapped+backfill_wait', true]);
+    await ceph.removePgUpmap(pgid);
     await limitBackfills(1);
   });
   expect(outcome).toEqual(sound);

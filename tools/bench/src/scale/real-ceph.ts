@@ -54,7 +54,6 @@ async function grow(): Promise<void> {
     mon_max_pg_per_osd: '1000000',
     mon_max_pool_pg_num: '1000000',
     mon_osd_max_initial_pgs: '1000000',
-    mon_osd_max_creating_pgs: '1000000',
     mon_osd_crush_smoke_test: 'false',
     mon_osd_prime_pg_temp: 'false',
     mon_osd_down_out_interval: '0',
