@@ -1,7 +1,7 @@
-import type { CephOsd } from '@spirula/ceph';
-import { cephOsd } from '@spirula/ceph/fixtures';
+import type { CephOsd, OsdMap } from '@spirula/ceph';
+import { cephOsd, osdMap, pool } from '@spirula/ceph/fixtures';
 import { expect, test } from 'vitest';
-import { changedIds, changesBetween } from '../src/changes.ts';
+import { changedIds, changesBetween, differBeyondPgs } from '../src/changes.ts';
 
 const osd = (id: number, more: Partial<CephOsd> = {}): CephOsd => cephOsd({ id, uuid: `u${id}`, ...more });
 const before = [osd(0), osd(1), osd(2), osd(3)];
@@ -17,4 +17,17 @@ test('an id with a new uuid is a new OSD coming up', () => {
 
 test('a purged OSD counts as changed', () => {
   expect([...changedIds(before, after)]).toEqual([1, 2, 3]);
+});
+
+test.each<[string, Partial<OsdMap>, boolean]>([
+  ['nothing else', {}, false],
+  ["a move of the balancer's", { redirects: new Map([['1.0', [[2, 3]]]]) }, false],
+  ['a pinned PG', { pgUpmaps: new Map([['1.0', [0, 1, 3]]]) }, false],
+  ['an OSD that has gone down', { osds: before.with(1, osd(1, { up: false })) }, true],
+  ['a flag', { flags: ['noout'] }, true],
+  ['a new pool', { pools: [pool()] }, true],
+  ['another CRUSH map', { crushVersion: 2 }, true],
+])('a new epoch with %s', (_, change, isNews) => {
+  const next = osdMap({ epoch: 12, osds: structuredClone(before), ...change });
+  expect(differBeyondPgs(osdMap({ osds: before }), next)).toBe(isNews);
 });

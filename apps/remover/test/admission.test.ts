@@ -96,6 +96,15 @@ describe('a new request', () => {
     ],
   ])('%s', (_, change, step) => expect(stepFor(change)).toBe(step));
 
+  test.each<[number, OsdOperationSpec['action'], string]>([
+    [12_000, 'Replace', 'admit'],
+    [12_001, 'Replace', 'enter TooLarge'],
+    [12_001, 'Remove', 'admit'],
+  ])('in a cluster of %i OSDs, to %s one: %s', (length, action, step) => {
+    const osds = Array.from({ length }, (_, id) => cephOsd({ id, uuid: id === 3 ? 'old' : `uuid-${id}` }));
+    expect(stepFor({ ...fresh, spec: { action }, map: { osds } })).toBe(step);
+  });
+
   test('is marked out as it is admitted, unless its weight or its PGs must go first', () => {
     const outs = [{}, remove, { pace: 1 }].map((spec) => decide(factsFor({ ...fresh, spec })));
     expect(outs).toMatchObject([{ out: [3] }, { out: [] }, { out: [] }]);

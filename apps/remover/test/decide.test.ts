@@ -393,7 +393,7 @@ test('in any state at all, an OSD is stopped, destroyed, wiped or purged only wh
         ...change,
         osd: { ...osd, destroyed: osd.uuid === 'destroyed' },
         pgs: [pgs[pg] ?? {}],
-        asked: { listed },
+        asked: { safeToDestroy: listed ? 'Safe' : 'Unsure', notYetOff: pg === 'stale' ? ['1.0'] : [] },
       }),
     };
   });

@@ -174,7 +174,7 @@ describe('a copy', () => {
           osd: { up: true },
           pgs: arrived(3),
           map: { ...flagged, pgUpmaps },
-          placements: { now: placedOn(0, 1, 7), before: placedOn(0, 1, 3), pgs: [pg({ acting: [0, 1, 7] })] },
+          placements: { now: placedOn(0, 1, 7), before: placedOn(0, 1, 3), pgs: arrived(3).map(pg) },
         },
       ),
       'redirect 1.0:7,2,1.1:7,2,1.2:7,2',

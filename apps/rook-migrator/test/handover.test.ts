@@ -90,6 +90,23 @@ test.each<[string, Partial<Mover>, Partial<HandoverFacts>, string]>([
   );
 });
 
+test.each([
+  ['active+clean', { kind: 'finish', movers: [{ id: 3 }, { id: 4 }] }],
+  ['peering', { kind: 'wait', reconcileStatus: { reason: 'Starting' } }],
+])('a wave ends together, when the PG of its second OSD is %s', (state, expected) => {
+  const movers = [3, 4].map((id) => ({
+    id,
+    move: { ...record({ id }), image: 'ceph' },
+    osd: cephOsd({ id }),
+    reservation: { ...reservation, id },
+    from: stopped,
+    to: running,
+  }));
+  const pgs = pgDump({ acting: [3] }, { pgid: '1.1', acting: [4], state });
+  const facts = { now: now.getTime(), operation: operation(), ...asking('Adopt'), movers, restartSeconds: 600, pgs };
+  expect(decideHandover(facts)).toMatchObject(expected);
+});
+
 const raw = record({ mode: 'raw', encrypted: false, location: 'root=default host=n1 rack=a' });
 
 /** Rook's Deployment for osd.3, as a release writes it. */

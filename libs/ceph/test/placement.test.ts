@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { blockersOf, Crush } from '../src/index.ts';
-import { parsePlacement } from '../src/placement.ts';
+import { parsePlacement, type Placement } from '../src/placement.ts';
 import { cephOsd, osdMap, type PgChange, pgDump, pool } from './fixtures.ts';
 
 const none = 2 ** 31 - 1;
@@ -48,21 +48,47 @@ test.each<[string, PgChange, string | undefined]>([
   expect(blockersOf(map, pgDump(change).pg_stats, [3], 10)[0]?.why).toBe(why);
 });
 
-const dump = `marking OSD@3 as out
+const footer = '#osd\tcount\tfirst\tprimary\tc wt\twt\n';
+const withRaw = `marking OSD@3 as out
 pool 1 pg_num 2
 1.0 raw ([2,1,0], p2) up ([2,0], p2) acting ([2,3], p2)
-1.a raw ([], p-1) up ([], p-1) acting ([], p-1)
-#osd\tcount\tfirst\tprimary\tc wt\twt
-`;
+1.1 raw ([], p-1) up ([], p-1) acting ([], p-1)
+pool 12 pg_num 1
+12.0 raw ([10,${none},9999], p10) up ([${none},${none},9999], p9999) acting ([10,3,9999], p10)
+${footer}`;
+const upOnly = `pool 1 pg_num 2\n1.0\t[2,1,0]\t2\n1.1\t[]\t-1\npool 12 pg_num 1\n12.0\t[10,${none},9999]\t10\n${footer}`;
+const parse = (output: string): Placement => parsePlacement(Buffer.from(output));
 
-test("reads osdmaptool's placement, and takes a short list for an error", () => {
-  expect([...parsePlacement(dump)]).toEqual([
-    ['1.0', { raw: [2, 1, 0], up: [2, 0] }],
-    ['1.a', { raw: [], up: [] }],
+test.each([
+  ['--test-map-pgs-dump-all', withRaw, [2, 0], [none, none, 9999]],
+  ['--test-map-pgs-dump', upOnly, [2, 1, 0], [10, none, 9999]],
+])("reads osdmaptool's %s, and keeps the holes among shards", (_, output, copies, shards) => {
+  expect([...parse(output)]).toEqual([
+    ['1.0', { raw: [2, 1, 0], up: copies }],
+    ['1.1', { raw: [], up: [] }],
+    ['12.0', { raw: [10, none, 9999], up: shards }],
   ]);
-  expect(() => parsePlacement(dump.replace('pg_num 2', 'pg_num 3'))).toThrow('placed 2 of 3 PGs');
-  expect(() => parsePlacement('')).toThrow('its output has changed');
 });
+
+test('finds a PG by its hexadecimal id, and none that the map lacks', () => {
+  const lines = Array.from({ length: 17 }, (_, index) => `1.${index.toString(16)}\t[${index}]\t${index}\n`);
+  const placement = parse(`pool 1 pg_num 17\n${lines.join('')}${footer}`);
+  expect(['1.a', '1.10', '1.11', '2.0'].map((pgid) => placement.get(pgid)?.up)).toEqual([
+    [10],
+    [16],
+    undefined,
+    undefined,
+  ]);
+});
+
+test.each([
+  ['lacks a PG', withRaw.replace('pg_num 2', 'pg_num 3'), 'has not placed the 3 PGs of pool 1'],
+  ['breaks off within a pool', upOnly.slice(0, upOnly.indexOf('1.1')), 'has not placed the 2 PGs of pool 1'],
+  ['breaks off between pools', upOnly.slice(0, upOnly.indexOf('pool 12')), 'has not finished'],
+  ['breaks off in the last PG', upOnly.slice(0, upOnly.indexOf('9999')), 'osdmaptool has not'],
+  ['has another format', withRaw.replaceAll(' raw ', ' crush '), 'its output has changed'],
+  ['is empty', '', 'has not finished'],
+])("osdmaptool's output is an error if it %s", (_, output, error) => expect(() => parse(output)).toThrow(error));
 
 const nodes = [
   { id: -1, name: 'r1', type: 'rack', children: [-2, -3, -4] },

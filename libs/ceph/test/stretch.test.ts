@@ -57,12 +57,12 @@ test.each<[string, object, number[], number[], string | undefined]>([
   ],
 ])('%s', async (_, pool, down, stopping, why) => {
   const pgs = pgDump({ acting: [0, 1, 2, 3].filter((osd) => !down.includes(osd)) });
-  expect(blockersOf(await mapWith(pool, down), pgs, stopping)[0]?.why).toBe(why);
+  expect(blockersOf(await mapWith(pool, down), pgs.pg_stats, stopping)[0]?.why).toBe(why);
 });
 
 test('a copy that is still being filled does not stand for its site', async () => {
   const pgs = pgDump({ state: 'active+recovering+degraded', acting: [0, 1, 2, 3], avail_no_missing: ['1', '2', '3'] });
-  expect(blockersOf(await mapWith({}), pgs, [1])[0]?.why).toBe(oneSite);
+  expect(blockersOf(await mapWith({}), pgs.pg_stats, [1])[0]?.why).toBe(oneSite);
 });
 
 test('a pool that needs as many sites as it has copies has none to spare', async () => {

@@ -1,5 +1,6 @@
 import { OsdOperation, type ReconcileStatus, stalled } from '@spirula/api';
 import { operation } from '@spirula/api/fixtures';
+import type { Age } from '@spirula/ceph';
 import { KubeError } from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { decider } from '../src/decider.ts';
@@ -77,4 +78,19 @@ test('the runner takes no step for a request that has changed since it was loade
   const changed = { metadata: { ...request.metadata, resourceVersion: 'later' } };
   expect(await run(change, { get: async () => request })).toEqual(['add', 'add', 'done']);
   expect(await run(change, { get: async () => changed })).toEqual([expect.stringContaining('has changed')]);
+});
+
+test.each<[string, boolean, Record<Age, number>, string[]]>([
+  ['goes on waiting on recent answers alone', true, { recent: 2, now: 0 }, ['recent', 'done on 2']],
+  ['takes a step that acts only on the answers of now', true, { recent: 0, now: 1 }, ['recent', 'now', 'add on 1']],
+  ['and not at all if those no longer call for it', true, { recent: 0, now: 2 }, ['recent', 'now', 'done on 2']],
+  ['does not glance at a subject that is not waiting', false, { recent: 2, now: 0 }, ['now', 'add on 0']],
+])('the runner %s', async (_, isDue, counts, expected) => {
+  const did: string[] = [];
+  await run({
+    glance: { isDue: () => isDue, onlyWaits: ({ kind }) => kind === 'done' },
+    observe: async (__, ___, age) => (did.push(age), { facts: { count: counts[age], limit: 2 } }),
+    act: async (__, { facts }, { kind }) => (did.push(`${kind} on ${facts.count}`), 'done'),
+  });
+  expect(did).toEqual(expected);
 });

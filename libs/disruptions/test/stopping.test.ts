@@ -1,7 +1,7 @@
 import { annotations } from '@spirula/api';
 import { cluster, metadata, now } from '@spirula/api/fixtures';
 import { Ceph } from '@spirula/ceph';
-import { cephOsd, osdMap, pgDump, pool } from '@spirula/ceph/fixtures';
+import { cephOsd, osdMap, type PgChange, pgDump, pool } from '@spirula/ceph/fixtures';
 import { Kube, KubeError } from '@spirula/kube';
 import { expect, test } from 'vitest';
 import { type Evictions, observeEvictions } from '../src/evictions.ts';
@@ -11,12 +11,56 @@ import { blockerOfStop, judgeStop, unguarded } from '../src/stopping.ts';
 const reservation: DisruptionReservation = { id: 1, uuid: 'u1', upFrom: 5, owner: { operation: 'op' }, since: 'then' };
 const osds = [0, 1, 2, 3, 4, 5].map((id) => cephOsd({ id, uuid: `u${id}`, up: id < 4, in: id < 5 }));
 
+/** A Ceph with one PG, which gives this answer to ok-to-stop. It notes the questions that name OSDs. */
+function cephWith(change: PgChange, ok_to_stop = true): { ceph: Ceph; asked: string[] } {
+  const asked: string[] = [];
+  const report = pgDump(change);
+  const pg_summary = { num_pg_by_state: report.states.map(({ state, count }) => ({ name: state, num: count })) };
+  const ceph = new Ceph({
+    async send(_, { prefix, ids, osd }) {
+      if ((ids ?? osd) !== undefined) asked.push(`${prefix} ${String(ids ?? osd)}`);
+      return JSON.stringify({ pg_ready: true, pg_summary, pg_stats: report.pg_stats, ok_to_stop });
+    },
+  });
+  return { ceph, asked };
+}
+
 test('Ceph is asked about every OSD that has a reservation, is leaving, or is down and in', async () => {
-  const asked: unknown[] = [];
-  const ceph = new Ceph({ send: async (_, { ids }) => (asked.push(ids), '{"ok_to_stop":true}') });
-  const question = { ceph, map: osdMap({ osds }), reservations: [reservation], leaving: [2], pgs: pgDump() };
+  const { ceph, asked } = cephWith({});
+  const question = { ceph, map: osdMap({ osds }), reservations: [reservation], leaving: [2] };
   expect(await blockerOfStop([0], question)).toBeUndefined();
-  expect(asked).toEqual([['0', '1', '2', '4']]);
+  expect(asked).toEqual(['osd ok-to-stop 0,1,2,4', 'pg ls-by-osd 0', 'pg ls-by-osd 1', 'pg ls-by-osd 2']);
+});
+
+const many = Array.from({ length: 65 }, (_, id) => id);
+test.each<[string, number[], PgChange, boolean, number]>([
+  [
+    "lists no OSD's PGs if a PG in trouble objects",
+    [0],
+    { state: 'active+undersized+degraded', acting: [0, 1] },
+    true,
+    0,
+  ],
+  ['nor if Ceph refuses a great many OSDs', many, {}, false, 0],
+  ['lists those of a few, to say why', [0, 1], {}, false, 2],
+  ['and those of all that Ceph agrees to, to count the copies', many, {}, true, 65],
+])('a refused stop %s', async (_, ids, change, agreed, lists) => {
+  const { ceph, asked } = cephWith(change, agreed);
+  const map = osdMap({ osds: many.map((id) => cephOsd({ id })), pools: [pool()] });
+  expect(await blockerOfStop(ids, { ceph, map, reservations: [], leaving: [] })).toHaveProperty(
+    'reason',
+    'NotOkToStop',
+  );
+  expect(asked.filter((question) => question.startsWith('pg ls-by-osd'))).toHaveLength(lists);
+});
+
+test.each([
+  ['peering', 'NotOkToStop'],
+  ['active+undersized+degraded', undefined],
+])('a stop beside more %s PGs than can be listed: %s', (state, reason) => {
+  const reports = { ...pgDump({}), unlisted: [{ state, count: 6000 }] };
+  const map = osdMap({ osds, pools: [pool()] });
+  expect(judgeStop({ ids: [0], all: [0], agreed: true }, map, reports, [])?.reason).toBe(reason);
 });
 
 test('the override covers a pool with no copy to spare, and nothing else', () => {

@@ -1,5 +1,5 @@
-import type { Placement } from '@spirula/ceph';
-import { cephOsd, osdMap, pgDump, pool } from '@spirula/ceph/fixtures';
+import type { Pg, Placement } from '@spirula/ceph';
+import { cephOsd, osdMap, pg, pgDump, pool } from '@spirula/ceph/fixtures';
 import { expect, test } from 'vitest';
 import { type ForecastFacts, forecastOf } from '../src/index.ts';
 
@@ -63,4 +63,19 @@ test.each<[string, Partial<ForecastFacts>, object]>([
   ],
 ])('a forecast %s', (_, change, expected) => {
   expect(forecastOf({ ...facts, ...change })).toMatchObject(expected);
+});
+
+const average = (id: number, num_bytes: number): [number, { pool: number; stat_sum: Pg['stat_sum'] }] => [
+  id,
+  { pool: id, stat_sum: pg({ sum: { num_bytes } }).stat_sum },
+];
+const averages = new Map([average(1, 3000), average(2, 400)]);
+
+test.each<[string, Partial<ForecastFacts>, object]>([
+  ['stands for a PG without a report', { pgs: pgDump() }, { bytes: 3000 + 2 * 200, fullest: { osd: 2, percent: 52 } }],
+  ['but not for one that has a report', { pgs: pgDump({ acting: [0, 1, 3] }) }, { bytes: 1000 + 2 * 200 }],
+  ['can show that the data does not fit', { pgs: pgDump(), usage: usage(6000) }, { verdict: 'DoesNotFit' }],
+  ['adds nothing for a PG that stays', { pgs: pgDump(), before: facts.after }, { bytes: 0, fullest: { percent: 20 } }],
+])("the pool's average %s", (_, change, expected) => {
+  expect(forecastOf({ ...facts, averages, ...change })).toMatchObject(expected);
 });

@@ -1,10 +1,10 @@
 import type { OsdOperationStatus } from '@spirula/api';
 import { operation } from '@spirula/api/fixtures';
-import type { Ceph } from '@spirula/ceph';
-import { pool } from '@spirula/ceph/fixtures';
+import type { Ceph, OsdMap } from '@spirula/ceph';
+import { cephOsd, osdMap, pg, type PgChange, pool } from '@spirula/ceph/fixtures';
 import type { Kube } from '@spirula/kube';
 import { expect, test } from 'vitest';
-import { pairsFor, sendUpmaps } from '../src/index.ts';
+import { movingPgs, pairsFor, parkedWeight, sendUpmaps } from '../src/index.ts';
 
 test.each([
   ['makes', undefined],
@@ -33,4 +33,23 @@ test('a shard keeps its position, and moves only once its OSD is free', () => {
     [1, 2],
   ]);
   expect(pairsFor([1, 2, 3], [2, 1, 3], coded)).toEqual([]);
+});
+
+const backfilling = { state: 'active+remapped+backfilling', up: [0, 1, 3] };
+const pin = { pgUpmaps: new Map([['1.0', [0, 1, 3]]]) };
+
+test.each<[string, PgChange, OsdOperationStatus, Partial<OsdMap>, boolean]>([
+  ['has arrived', {}, { unpinned: ['1.0'] }, {}, false],
+  ['the balancer is moving', backfilling, {}, { redirects: new Map([['1.0', [[2, 3]]]]) }, false],
+  ['lacks a copy', { state: 'active+recovering+degraded' }, {}, {}, true],
+  ['the operation has unpinned', backfilling, { unpinned: ['1.0'] }, {}, true],
+  ['it has unpinned without a record of that', backfilling, { pinned: ['1.0'] }, {}, true],
+  ['it has unpinned, with no report since', { reported_epoch: 10 }, { unpinned: ['1.0'] }, {}, true],
+  ['it has sent elsewhere, with no report since', {}, { pinned: ['1.0'] }, pin, true],
+  ['another operation has sent elsewhere', backfilling, {}, pin, true],
+  ['is leaving an OSD that is out', backfilling, {}, { osds: [cephOsd({ id: 2, in: false })] }, true],
+  ['is leaving an OSD that is parked', backfilling, {}, { osds: [cephOsd({ id: 2, reweight: parkedWeight })] }, true],
+])('a pace, and a PG that %s', (_, change, status, more, counts) => {
+  const map = osdMap({ osds: [0, 1, 2, 3].map((id) => cephOsd({ id })), pools: [pool()], ...more });
+  expect(movingPgs(status, { map }, [pg(change)], status.unpinned ?? [])).toHaveLength(counts ? 1 : 0);
 });

@@ -1,6 +1,6 @@
 import { reconciling, type ReconcileStatus, stalled } from '@spirula/api';
 import type { TrialWait, Verdict } from '@spirula/preflight';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { Setbacks } from '../src/setbacks.ts';
 import { startableWave, widestWave } from '../src/waves.ts';
 
@@ -55,6 +55,16 @@ describe('the width of a wave', () => {
       ),
     ).toBe(no);
   });
+
+  test.each([1000, 100])(
+    'leaves out the one blocked OSD of 1,000 after few questions, at a cap of %i',
+    async (most) => {
+      const ids = Array.from({ length: 1000 }, (_, id) => id);
+      const blocker = vi.fn(forbidding((wave) => wave.includes(37)));
+      expect(await widestWave([ids], most, false, blocker)).toEqual(ids.filter((id) => id !== 37).slice(0, most));
+      expect(blocker.mock.calls.length).toBeLessThan(25);
+    },
+  );
 });
 
 describe('the choice of a wave', () => {
