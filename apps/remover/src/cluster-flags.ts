@@ -1,5 +1,5 @@
-import { isFinal, type OsdOperation, reconcileStatusOf, wantsCancel } from '@spirula/api';
-import { countOf, hasEveryCopy } from '@spirula/ceph';
+import { isFinal, isRemoval, type OsdOperation, reconcileStatusOf, wantsCancel } from '@spirula/api';
+import { blocksCleaning, countOf, hasEveryCopy } from '@spirula/ceph';
 import { record } from '@spirula/controller';
 import { decideBackfillFlag } from '@spirula/movement';
 import type { CephFacts, Facts } from './facts.ts';
@@ -40,13 +40,18 @@ function decideBalancer(
 ): Step | undefined {
   const { spec, status } = operation;
   const { phase = '', holdsBalancer } = status;
-  const isTearingDown = ['Stopping', 'Closing', 'Verifying', 'Destroying', 'Wiping', 'Purging'].includes(phase);
-  const isOtherwiseStalled = reconcileStatusOf(status)?.state === 'Stalled';
-  const isNeeded =
-    !isPaused &&
-    !spec.paused &&
-    !isFinal(status.phase) &&
-    (awaitsCleanPgs(operation) || (isTearingDown && !isOtherwiseStalled));
+  const stillToCome = [
+    'Stopping',
+    'Closing',
+    'Verifying',
+    'Destroying',
+    ...(isRemoval(spec) ? ['Wiping', 'Purging'] : []),
+  ];
+  const isOnItsWay = stillToCome.includes(phase) && reconcileStatusOf(status)?.state !== 'Stalled';
+  // A rest does not help a PG that will never be clean by itself, and the balancer may be what makes room for it.
+  const isInVain = pgs?.states.some(({ state }) => blocksCleaning(state) && !state.includes('clean'));
+  const isRunning = !isPaused && !spec.paused && !isFinal(status.phase);
+  const isNeeded = isRunning && !isInVain && (awaitsCleanPgs(operation) || isOnItsWay);
   if (!isNeeded) return holdsBalancer ? { kind: 'startBalancer' } : undefined;
   const isMoving = countOf(pgs?.states ?? [], (state) => hasEveryCopy(state) && !state.includes('clean')) > 0;
   // Guard: the balancer rests until Ceph agrees.

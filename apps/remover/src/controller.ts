@@ -13,6 +13,7 @@ const longWaits = [
   'NoProgress',
   'OtherPgsNotClean',
   'PgStuck',
+  'TooFewCopies',
   'OutsideWindow',
   'Paused',
   'WaitingForDisk',

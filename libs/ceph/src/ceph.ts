@@ -58,6 +58,7 @@ export class Ceph {
   /** The cached OSD map. It may be newer than `epoch`, since the map is fetched after the epoch is read. */
   #map?: { epoch: number; outline: string; answer: Promise<OsdMap>; reusableUntil: number };
   #crush?: { version: number; crush: Crush };
+  #blocklist?: Blocklist;
   #lastImage: Promise<unknown> = Promise.resolve();
   readonly pgs: PgQueries;
 
@@ -258,8 +259,11 @@ export class Ceph {
     await this.#commands.send('mon', { prefix: 'config set', who: 'mgr', name: balancerSwitch, value: String(on) });
   }
 
-  blocklist(): Promise<Blocklist> {
-    return this.#ask('mon', Blocklist, { prefix: 'osd dump' });
+  /** Returns the blocklist, which is part of the OSD map, and so is fetched only if the epoch has changed. */
+  async blocklist(): Promise<Blocklist> {
+    const { epoch } = await this.#poll('mon', OsdStat, { prefix: 'osd stat' });
+    if (this.#blocklist?.epoch === epoch) return this.#blocklist;
+    return (this.#blocklist = await this.#ask('mon', Blocklist, { prefix: 'osd dump' }));
   }
 
   /** Adds a blocklist entry: an IP address, which covers every client there, or one client by its address and nonce. */

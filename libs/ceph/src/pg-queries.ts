@@ -1,5 +1,5 @@
 import type { Age, Answers } from './answers.ts';
-import { hasEveryCopy, hasState, isServing, pgExists, placed, poolsOf } from './pgs.ts';
+import { hasEveryCopy, isServing, pgExists, placed, poolsOf } from './pgs.ts';
 import { CephError, type Command, type Commands } from './rados.ts';
 import {
   BriefPg,
@@ -137,18 +137,23 @@ export class PgQueries {
   /**
    * Returns the OSDs that are not known to have the map of this epoch. An OSD has it once all the active PGs whose primary
    * it is have reported since. Each OSD is asked about until it has, and a call ends after a second, so that a large
-   * cluster is gone through in several calls.
+   * cluster is gone through in several calls. An OSD without such a PG shows nothing, and is asked about again at the end.
    */
   async osdsBehind(map: OsdMap, epoch: number): Promise<number[]> {
-    const current = this.#shownFor(`map ${epoch}`);
+    const [current, idle] = [this.#shownFor(`map ${epoch}`), this.#shownFor(`idle ${epoch}`)];
+    const ask = async (osd: number): Promise<void> => {
+      const pgs = await this.#listIfUp({ prefix: 'pg ls-by-primary', osd });
+      const serving = pgs?.filter(({ state }) => isServing(state));
+      idle.delete(osd);
+      if (serving?.every(({ reported_epoch }) => reported_epoch >= epoch))
+        (serving.length > 0 ? current : idle).add(osd);
+    };
+    const open = (): number[] => map.osds.filter(({ id, up }) => up && !current.has(id)).map(({ id }) => id);
+    const behind = (): number[] => open().filter((id) => !idle.has(id));
+    const earlier = open().filter((id) => idle.has(id));
     const ends = Date.now() + 1000;
-    const behind = (): number[] => map.osds.filter(({ id, up }) => up && !current.has(id)).map(({ id }) => id);
-    for (const osd of behind()) {
-      const pgs = await this.#list({ prefix: 'pg ls-by-primary', osd });
-      if (pgs.every((pg) => !hasState(pg, 'active') || hasState(pg, 'stale') || pg.reported_epoch >= epoch))
-        current.add(osd);
-      if (Date.now() > ends) break;
-    }
+    for (const osd of behind()) if (Date.now() <= ends) await ask(osd);
+    if (behind().length === 0) for (const osd of earlier) await ask(osd);
     return behind();
   }
 
@@ -211,11 +216,15 @@ export class PgQueries {
   }
 
   async #list(command: Command, age?: Age): Promise<Pg[]> {
+    return (await this.#listIfUp(command, age)) ?? [];
+  }
+
+  async #listIfUp(command: Command, age?: Age): Promise<Pg[] | undefined> {
     try {
       return requireReady(await this.#answers.poll('mgr', PgList, command, age)).pg_stats;
     } catch (error) {
       const isDown = 'osd' in command && error instanceof CephError && error.message.endsWith('is not up');
-      if (isDown) return [];
+      if (isDown) return undefined;
       throw error;
     }
   }

@@ -42,9 +42,10 @@ export function haveRejoined(
     const since = hasState(pg, 'undersized') ? lastBoot : Math.max(0, ...own);
     return pg.reported_epoch >= since && (own.length === 0 || isServing(pg.state));
   };
-  return (
-    !unlisted.some(({ state }) => !isServing(state) || state.includes('undersized')) && pg_stats.every(hasRejoined)
-  );
+  if (unlisted.some(({ state }) => !isServing(state)) || !pg_stats.every(hasRejoined)) return false;
+  // If the PGs that lack a copy are too many to look at, each OSD must at least be back in some PG.
+  if (!unlisted.some((count) => hasState(count, 'undersized'))) return true;
+  return new Set(boots.keys()).isSubsetOf(new Set(pg_stats.flatMap(({ acting }) => acting)));
 }
 
 export const hasState = ({ state }: Pick<Pg, 'state'>, ...wanted: string[]): boolean =>

@@ -1,11 +1,16 @@
 import { type CephOsd, haveRejoined, type PgReports } from '@spirula/ceph';
 import type { CephView } from '@spirula/osd-workloads';
 
+/** So many of the OSDs that booted last are looked at before all the others. */
+const sampled = 8;
+
 /**
- * Reads the reports that `haveRejoined` needs for OSDs that have restarted. Those of their own PGs are many, and are
- * left out while the PGs that are in trouble already show that the answer is no.
+ * Reads the reports that `haveRejoined` needs for OSDs that have restarted. Those of a large wave's PGs are many, and are
+ * left out while a few of its OSDs already show that the answer is no.
  */
 export async function readRejoining({ ceph, map }: CephView, osds: CephOsd[]): Promise<PgReports> {
-  const troubled = await ceph.pgs.select(map);
-  return haveRejoined(troubled, osds) ? ceph.pgs.select(map, { on: osds.map(({ id }) => id) }) : troubled;
+  const read = (some: CephOsd[]): Promise<PgReports> => ceph.pgs.select(map, { on: some.map(({ id }) => id) });
+  const last = osds.toSorted((a, b) => b.upFrom - a.upFrom).slice(0, sampled);
+  const reports = await read(last);
+  return last.length < osds.length && haveRejoined(reports, last) ? read(osds) : reports;
 }

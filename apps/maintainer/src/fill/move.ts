@@ -1,5 +1,5 @@
 import { isPaused, type KeptOsd, osdNames, plural, someOf } from '@spirula/api';
-import { countOf, hasState, lookUp, type Pg, placed, poolsOf } from '@spirula/ceph';
+import { countOf, hasEveryCopy, hasState, lookUp, type Pg, placed, poolsOf } from '@spirula/ceph';
 import { enter, record, stall, wait, waitFor } from '@spirula/controller';
 import {
   comparerFor,
@@ -154,7 +154,7 @@ function moveAtPace(facts: Fill, limit: Limit): FillStep {
   // A PG that waits for room must not hold up the fill that makes room.
   const able = pgs.pg_stats.filter((pg) => !isTooFull(pg));
   const moving = movingPgs(status, ceph, able, latestOf(status, ceph.map).slice(-limit.pgs));
-  const count = moving.length + countOf(pgs.unlisted);
+  const count = moving.length + countOf(pgs.unlisted, (state) => !hasEveryCopy(state));
   const { pgs: total = 0, bytes = 0 } = status.forecast ?? {};
   const queued = Math.max(0, total - (status.pinned?.length ?? 0));
   // Looking for more PGs takes osdmaptool, so once the forecast's PGs are under way it waits until they have arrived.

@@ -7,7 +7,7 @@ import {
   type ReconcileStatus,
   wantsCancel,
 } from '@spirula/api';
-import { type Age, blocksCleaning, type Ceph, type CephOsd, type OsdMap } from '@spirula/ceph';
+import { type Age, blockersOf, blocksCleaning, type Ceph, type CephOsd, type OsdMap } from '@spirula/ceph';
 import { type DisruptionReservation, type Evictions, ofOperation } from '@spirula/disruptions';
 import { blockerOfStop, unguarded } from '@spirula/disruptions/stopping';
 import { latestOf, type Limit } from '@spirula/movement';
@@ -88,16 +88,21 @@ async function askAboutPgs(
 ): Promise<Pick<CephFacts, 'pgs' | 'safeToDestroy' | 'notYetOff'>> {
   const { osds = [], heldPgs, steering } = status;
   const safeToDestroy = remaining.length === 0 ? 'Safe' : await ceph.safeToDestroy(...idsOf(remaining));
-  const since = Math.max(...osds.map(({ outEpoch }) => outEpoch ?? Infinity));
+  const since = Math.max(...osds.flatMap(({ outEpoch }) => outEpoch ?? []));
   const isDue = heldPgs && Number.isFinite(since) && safeToDestroy !== 'Named';
-  const notYetOff = isDue ? await ceph.pgs.notYetOff(map, heldPgs, idsOf(own), since) : undefined;
-  // Going ahead without a drain takes a count of the copies of every PG that the OSDs held.
+  // Nothing says which PGs an OSD held that was purged by hand, so every PG must have reported before its disk is wiped.
+  const isPurged = own.length < osds.length && !isIrreversible(status.phase);
+  const isBehind = isDue && isPurged && (await ceph.pgs.osdsBehind(map, since)).length > 0;
+  const notYetOff = isDue && !isBehind ? await ceph.pgs.notYetOff(map, heldPgs, idsOf(own), since) : undefined;
   const latest = steering && limit?.pgs ? latestOf(status, map).slice(-limit.pgs) : [];
-  const pgs = await ceph.pgs.select(map, {
-    on: idsOf(own.filter(({ up }) => up)),
-    named: spec.acceptDegraded ? heldPgs : latest,
-    moving: steering !== undefined,
-    age,
-  });
-  return { pgs, safeToDestroy, notYetOff };
+  const selection = { on: idsOf(own.filter(({ up }) => up)), named: latest, moving: steering !== undefined, age };
+  const pgs = await ceph.pgs.select(map, selection);
+  // Going ahead without a drain takes a count of the copies of every PG that the OSDs held, unless one of those that are
+  // reported already forbids it.
+  const mayBeForced = spec.acceptDegraded && blockersOf(map, pgs.pg_stats, idsOf(own), since).length === 0;
+  return {
+    pgs: mayBeForced ? await ceph.pgs.select(map, { ...selection, named: heldPgs }) : pgs,
+    safeToDestroy,
+    notYetOff,
+  };
 }

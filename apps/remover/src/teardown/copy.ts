@@ -70,9 +70,10 @@ export function copyToSuccessors(held: Held): Step | undefined {
   const queued = pins.filter(({ osds }) => osds.some((id) => idsOf(members).includes(id)));
   const differs = comparerFor(ceph.map);
   const acting = new Map(ceph.pgs?.pg_stats.map((pg) => [pg.pgid, pg.acting]));
-  // A PG without a report here is clean and on none of the old OSDs.
+  // A PG without a report here has every copy, and is on none of the old OSDs.
   const haveArrived =
-    ceph.pgs?.unlisted.length === 0 && pins.every(({ pgid, osds }) => !differs(pgid, acting.get(pgid) ?? osds, osds));
+    ceph.pgs?.unlisted.every(({ state }) => hasEveryCopy(state)) &&
+    pins.every(({ pgid, osds }) => !differs(pgid, acting.get(pgid) ?? osds, osds));
   if (queued.length === 0 && (haveArrived || dead.length > 0))
     return record({ steering: 'Redirecting', steeredAt: new Date(now).toISOString() });
   const slots = freeSlots(held, limit, queued.length, []);

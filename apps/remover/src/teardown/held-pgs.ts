@@ -1,5 +1,5 @@
 import { isRemoval } from '@spirula/api';
-import { hasState, isOn, isServing, type OsdMap, type Pg, type PgReports } from '@spirula/ceph';
+import { hasEveryCopy, hasState, isOn, isServing, type OsdMap, type Pg, type PgReports } from '@spirula/ceph';
 import { record } from '@spirula/controller';
 import { type Held, idsOf } from '../facts.ts';
 import { amend, type Step } from '../steps.ts';
@@ -33,15 +33,26 @@ export function recordOut({ operation, members, ceph, homePgs }: Held): Step {
 }
 
 /**
- * Returns the reports of the PGs that could need the operation's OSDs: those that are on them or were, and any that is
- * inactive or has unfound objects, since what such a PG lacks may lie on any OSD.
+ * Whether `status.heldPgs` may be incomplete. Once an OSD is out, without weight or gone, Ceph forgets the upmaps that led
+ * to it, and reports soon cease to name one that is down.
  */
-export function concerned({ operation, members, ceph }: Held): Pg[] {
-  const [held, osds] = [
-    new Set(operation.status.heldPgs),
-    new Set(idsOf(members.filter(({ state }) => state !== 'Gone'))),
-  ];
+export const hasUnknownPast = ({ members }: Held): boolean =>
+  members.some(
+    ({ state, targetOsd: { before } }) => state !== 'Live' || !before.up || !before.in || before.crushWeight === 0,
+  );
+
+/**
+ * Returns the reports of the PGs that could need the operation's OSDs: those that are on them or were, and any that is
+ * inactive or has unfound objects, since what such a PG lacks may lie on any OSD. With `anyShort`, or if it is not known
+ * which PGs the OSDs held, every PG that lacks a copy is among them.
+ */
+export function concerned(held: Held, anyShort = hasUnknownPast(held)): Pg[] {
+  const { operation, members, ceph } = held;
+  const own = new Set(operation.status.heldPgs);
+  const osds = new Set(idsOf(members.filter(({ state }) => state !== 'Gone')));
   const mayNeedAnyOsd = (pg: Pg): boolean =>
-    !isServing(pg.state) || pg.stat_sum.num_objects_unfound > 0 || hasState(pg, 'recovery_unfound', 'backfill_unfound');
-  return ceph.pgs?.pg_stats.filter((pg) => held.has(pg.pgid) || isOn(pg, osds) || mayNeedAnyOsd(pg)) ?? [];
+    !(anyShort ? hasEveryCopy : isServing)(pg.state) ||
+    pg.stat_sum.num_objects_unfound > 0 ||
+    hasState(pg, 'recovery_unfound', 'backfill_unfound');
+  return ceph.pgs?.pg_stats.filter((pg) => own.has(pg.pgid) || isOn(pg, osds) || mayNeedAnyOsd(pg)) ?? [];
 }

@@ -101,7 +101,7 @@ export function freeSlots(held: Held, limit: Limit, queued: number, latest: stri
   if (limit.held) return { ...waitFor(limit.held, 20_000), fields: { progress } };
   if (!ceph.pgs) return noStatistics;
   const pgs = movingPgs(operation.status, ceph, ceph.pgs.pg_stats, latest.slice(-limit.pgs));
-  const moving = pgs.length + countOf(ceph.pgs.unlisted);
+  const moving = pgs.length + countOf(ceph.pgs.unlisted, (state) => !hasEveryCopy(state));
   if (queued > 0 && moving < limit.pgs) return Math.min(limit.pgs - moving, upmapsPerStep);
   const pace = Number.isFinite(limit.pgs) ? `At most ${limit.pgs} move at once.` : 'Ceph sets the speed.';
   const step = wait('Pacing', `${plural(moving, 'PG')} moving, and ${queued} waiting.`, pace, 1000);

@@ -3,8 +3,10 @@ import {
   blockersOf,
   countOf,
   drainOf,
+  hasEveryCopy,
   hasState,
-  isServing,
+  isOn,
+  mostListed,
   neverClean,
   neverRecovered,
   type Pg,
@@ -135,8 +137,10 @@ function withoutHome(held: Held, pgs: Pg[]): string[] {
   const down = map.osds.filter((osd) => osd.in && !osd.up);
   if (down.length > 0) return [];
   const since = map.osds.reduce((last, { upFrom }) => Math.max(last, upFrom), outEpochOf(held));
-  const poolOf = poolsOf(map);
+  const [poolOf, own] = [poolsOf(map), new Set(held.operation.status.heldPgs)];
+  const osds = new Set(idsOf(held.members));
   return pgs
+    .filter((pg) => own.has(pg.pgid) || isOn(pg, osds))
     .filter(({ pgid, up, reported_epoch }) => reported_epoch >= since && placed(up).length < (poolOf(pgid)?.size ?? 0))
     .map(({ pgid }) => pgid);
 }
@@ -147,16 +151,14 @@ function withoutHome(held: Held, pgs: Pg[]): string[] {
  */
 function untilEnoughCopies(held: Held, { unlisted }: PgReports): WaitStep | undefined {
   const { operation, members, reservations, ceph } = held;
-  const pgs = concerned(held);
+  // Ceph checks nothing in a forced destroy, so no PG that lacks a copy is taken to be unrelated.
+  const pgs = concerned(held, true);
   const refusal = `Even with acceptDegraded, ${osdNames(idsOf(members))} cannot go`;
-  const inactive = countOf(unlisted, (state) => !isServing(state) || state.includes('unfound'));
-  if (inactive > 0)
-    return wait(
-      'TooFewCopies',
-      `${refusal}: ${plural(inactive, 'PG')} not active or with unfound objects.`,
-      'See "ceph health detail".',
-      5000,
-    );
+  const uncounted = countOf(unlisted, (state) => !hasEveryCopy(state));
+  if (uncounted > 0) {
+    const message = `${refusal}: ${plural(uncounted, 'PG')} lack a copy, which is too many to count the copies of.`;
+    return wait('TooFewCopies', message, `It goes on when fewer than ${mostListed} do.`, 5000);
+  }
   const own = members.filter(({ state }) => state !== 'Gone');
   const since = Math.max(outEpochOf(held), ...own.map(({ osd }) => osd?.downAt ?? 0));
   const leaving = reservations.filter(({ uuid }) => ceph.map.osds.some((osd) => osd.uuid === uuid));

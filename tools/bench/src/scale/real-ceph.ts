@@ -126,5 +126,5 @@ const figures = await costs();
 await writeFile(mapFile, await send('mon', { prefix: 'osd getmap' }));
 await writeFile(shapesFile, JSON.stringify({ shapes, dump: await read('mon', { prefix: 'osd dump' }) }));
 await rados.close();
-for (const name of ['plain-a', 'plain-b', 'plain-c', 'ceph-mgr', 'ceph-mon']) await ask({ do: 'stop', name });
+for (const name of ['plain-a', 'plain-b', 'plain-c', 'ceph-mgr']) await ask({ do: 'stop', name });
 console.log(JSON.stringify(figures));

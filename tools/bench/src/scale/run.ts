@@ -38,6 +38,7 @@ async function setUp(): Promise<void> {
   for (const name of ['kube-controller-manager', 'kube-scheduler', 'kube-proxy']) await ask({ do: 'stop', name });
   await site.monitors.listen();
   await deploy([...chartFlags, ...serviceFlags]);
+  await ask({ do: 'stop', name: 'ceph-mon' });
   const indexes = Array.from({ length: osds / perNode }).keys();
   await pMap(indexes, (index) => site.addNode(`node-${index}`, `r${index % racks}`, perNode), { concurrency: 8 });
   const sinceStart = (): string => readFileSync('/lab/logs/watcher.log', 'utf8').split('"starting"').at(-1) ?? '';
