@@ -1,9 +1,11 @@
 import type { OsdOperationStatus } from '@spirula/api';
 import { cluster, now } from '@spirula/api/fixtures';
-import { type PgChange, pgDump } from '@spirula/ceph/fixtures';
+import { Ceph } from '@spirula/ceph';
+import { osdDump, type PgChange, pgDump, pool } from '@spirula/ceph/fixtures';
 import { describe, expect, test } from 'vitest';
 import { decide } from '../src/decide.ts';
-import { type Change, destroyed, factsFor, type Row, running, stepFor } from './helpers.ts';
+import { askCeph } from '../src/observe/ceph.ts';
+import { type Change, destroyed, factsFor, type Row, running, stepFor, targetOsd } from './helpers.ts';
 
 const check = (_: string, change: Change, step: string): void => expect(stepFor(change)).toBe(step);
 
@@ -11,6 +13,7 @@ const backfilling = { state: 'active+remapped+backfilling', up: [0, 1, 4] };
 const degraded = { state: 'active+undersized+degraded', acting: [0, 1], avail_no_missing: ['0', '1'] };
 const lastCopy = { state: 'active+recovering+degraded', avail_no_missing: ['0'] };
 const inconsistent = { state: 'active+clean+inconsistent' };
+const twoPgs = { pools: [pool({ pg_num: 2 })] };
 const accepting = { spec: { acceptDegraded: true } };
 
 /** osd.3 has held 1.0, which is clean elsewhere, and has never held 1.1. */
@@ -41,17 +44,27 @@ describe('an OSD that is up and has been emptied', () => {
     ['stalls at one that is inconsistent', draining([inconsistent]), 'stall PgStuck'],
     ['goes while one is moving on between other OSDs', draining([backfilling]), 'enter Stopping'],
     ['waits while too many PGs are degraded to list', unlisted(degraded.state), 'wait Recovering'],
-    ['unless acceptDegraded is set', unlisted(degraded.state, accepting), 'enter Stopping'],
-    ['which does not cover inactive ones', unlisted('peering', accepting), 'wait TooFewCopies'],
-    ['nor unfound objects', unlisted('active+recovery_unfound+degraded', accepting), 'wait TooFewCopies'],
+    ['also under acceptDegraded', unlisted(degraded.state, accepting), 'wait TooFewCopies'],
     [
-      'nor a PG that it held and whose copies nobody has counted',
-      unlisted(degraded.state, {
+      'is not forced while nobody has counted the copies of a PG that it held',
+      draining([degraded], {
         ...accepting,
-        pgs: beside({}),
         status: { phase: 'Draining', heldPgs: ['1.0', '1.1'] },
+        map: twoPgs,
+        asked: { pgs: { ...pgDump(degraded), states: pgDump({}, {}).states } },
       }),
       'wait StaleStatistics',
+    ],
+    ['or while any PG has too few', draining([degraded, { pgid: '1.1', ...lastCopy }], accepting), 'wait TooFewCopies'],
+    ...[{ up: false }, { in: false }, { crushWeight: 0 }, { destroyed: true, up: false }].map((was): Row => [
+      `waits for any PG that is degraded if it had ${JSON.stringify(was)} before the request`,
+      draining(beside(degraded), { targetOsd: { before: { ...targetOsd.before, ...was } } }),
+      'wait Recovering',
+    ]),
+    [
+      'does not blame itself for a PG that it never held',
+      draining(beside({ up: [0, 1], sum: { num_objects_unfound: 1 }, state: lastCopy.state })),
+      'stall PgStuck',
     ],
   ])('%s', check);
 });
@@ -126,4 +139,41 @@ describe('the balancer', () => {
       'wait Recovering',
     ],
   ])('%s', check);
+});
+
+test('the disk of an OSD that was purged by hand is not wiped while any PG is degraded', () => {
+  const purged = {
+    spec: { action: 'Remove' },
+    osd: null,
+    targetOsd: { before: { ...targetOsd.before, destroyed: true } },
+  } as const;
+  const status = { phase: 'Draining', heldPgs: [] } satisfies OsdOperationStatus;
+  expect([[{}], [degraded]].map((pgs) => stepFor({ ...purged, status, pgs }))).toEqual([
+    'enter Stopping',
+    'wait Recovering',
+  ]);
+});
+
+test('the balancer is switched on again beside a PG that is stuck', () => {
+  const tooFull = { state: 'active+remapped+backfill_toofull' };
+  expect(stepFor(refused({ holdsBalancer: true }, { pgs: beside(tooFull) }))).toBe('startBalancer');
+});
+
+test('the PGs are asked whether they have left, although one OSD of the operation only waits for its disk', async () => {
+  const replies: Record<string, object> = {
+    'osd stat': { epoch: 11 },
+    'osd dump': osdDump(
+      11,
+      [
+        { osd: 3, uuid: 'old', in: 0 },
+        { osd: 4, up: 0, in: 0, state: ['destroyed'] },
+      ].map((osd) => ({ ...osd })),
+      [{}],
+    ),
+    'osd safe-to-destroy': { safe_to_destroy: [3], active: [] },
+  };
+  const send = async (_: unknown, { prefix }: { prefix: string }): Promise<string> =>
+    JSON.stringify(replies[prefix] ?? { pg_ready: true, pg_stats: pgDump({}).pg_stats });
+  const { operation } = factsFor({ status: { phase: 'Draining' }, second: { targetOsd: { outEpoch: undefined } } });
+  expect(await askCeph(new Ceph({ send }), operation, [3, 4], [], { age: 'now' })).toMatchObject({ notYetOff: [] });
 });

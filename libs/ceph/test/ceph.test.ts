@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { Ceph, CephError, drainOf } from '../src/index.ts';
+import { Ceph, CephError, drainOf, haveRejoined } from '../src/index.ts';
 import { parseReply } from '../src/replies.ts';
 import { osdMap, type PgChange, pgDump } from './fixtures.ts';
 
@@ -67,4 +67,11 @@ test("Ceph's nan and inf are read, and the same words in text are kept", () => {
     b: null,
     c: 'say "nan" inf',
   });
+});
+
+test('beside more undersized PGs than can be listed, an OSD has rejoined once it is back in its own', () => {
+  const unlisted = [{ state: 'active+undersized+degraded', count: 6000 }];
+  const after = (acting: number[]): boolean =>
+    haveRejoined({ ...pgDump({ acting }), unlisted }, [{ id: 3, upFrom: 11 }]);
+  expect([after([0, 1, 3]), after([0, 1, 2])]).toEqual([true, false]);
 });

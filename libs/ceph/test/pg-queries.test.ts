@@ -182,6 +182,18 @@ describe('the OSDs that may lack a map', () => {
     expect(await cephWith([change]).ceph.pgs.osdsBehind(map, 11)).toEqual(behind);
   });
 
+  test('an OSD that has shown nothing is asked again, and one that the manager takes for down is behind', async () => {
+    let reply: object | Error = new CephError('ask', -11, 'osd 0 is not up');
+    const { pgs } = new Ceph({
+      send: () => (reply instanceof Error ? Promise.reject(reply) : Promise.resolve(JSON.stringify(reply))),
+    });
+    expect(await pgs.osdsBehind(map, 11)).toContain(0);
+    reply = { pg_ready: true, pg_stats: [pg({ state: 'peering', reported_epoch: 9 })] };
+    expect(await pgs.osdsBehind(map, 11)).toEqual([]);
+    reply = { pg_ready: true, pg_stats: [pg({ reported_epoch: 10 })] };
+    expect(await pgs.osdsBehind(map, 11)).toContain(0);
+  });
+
   test('a slow manager is asked about a few at a time, and about none that has the map', async () => {
     vi.useFakeTimers();
     const send = async (): Promise<string> => (vi.advanceTimersByTime(600), '{"pg_ready":true}');

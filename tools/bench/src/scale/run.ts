@@ -35,10 +35,11 @@ const site = new SimulatedSite(kube, real.shapes);
 const cluster = (): Promise<OsdCluster | undefined> => kube.get(OsdCluster, namespace, 'main');
 
 async function setUp(): Promise<void> {
-  for (const name of ['kube-controller-manager', 'kube-scheduler', 'kube-proxy']) await ask({ do: 'stop', name });
   await site.monitors.listen();
   await deploy([...chartFlags, ...serviceFlags]);
-  await ask({ do: 'stop', name: 'ceph-mon' });
+  await until('the service account', () => run(['kubectl', 'get', 'serviceaccount', 'default', '-n', namespace]));
+  for (const name of ['ceph-mon', 'kube-controller-manager', 'kube-scheduler', 'kube-proxy'])
+    await ask({ do: 'stop', name });
   const indexes = Array.from({ length: osds / perNode }).keys();
   await pMap(indexes, (index) => site.addNode(`node-${index}`, `r${index % racks}`, perNode), { concurrency: 8 });
   const sinceStart = (): string => readFileSync('/lab/logs/watcher.log', 'utf8').split('"starting"').at(-1) ?? '';
