@@ -13,7 +13,7 @@ import { median } from '../median.ts';
 import { mapFile, perNode, racks, shapesFile } from './layout.ts';
 
 const osds = Number(process.argv[2]);
-const idleMs = 65_000;
+const [idleMs, drainMs] = [65_000, 75_000];
 /** The balancer begins this many moves every two seconds, and each takes five. */
 const balancing = osds / 500;
 const patiently = { timeoutMs: 3_600_000, everyMs: 250 };
@@ -104,6 +104,7 @@ async function requestReplacement(
   id: number,
 ): Promise<{ osdmaptoolMs: number; requestToOutMs: number }> {
   await untilPlaced(pgs);
+  pgs.moveMs = drainMs;
   await pause(2000);
   await writeFile(mapFile, await pgs.encoded);
   await using output = await open(`${mapFile}.out`, 'w');
@@ -123,9 +124,7 @@ async function requestReplacement(
 async function replace(pgs: LargePgs): Promise<Record<string, number>> {
   const samples = [];
   for (const id of [1, 2]) {
-    pgs.moveMs = 600_000;
     samples.push(await requestReplacement(pgs, id));
-    pgs.moveMs = 2000;
     await run([
       'kubectl',
       'patch',
@@ -136,11 +135,10 @@ async function replace(pgs: LargePgs): Promise<Record<string, number>> {
       '-p',
       '{"spec":{"cancel":true}}',
     ]);
+    pgs.moveMs = 2000;
     await untilPhase(`replace-${id}`, 'Cancelled');
   }
   const { uuid = '', host = '' } = site.ceph.state.osds[3] ?? {};
-  await untilPlaced(pgs);
-  pgs.moveMs = 75_000;
   samples.push(await requestReplacement(pgs, 3));
   await until(
     'the drain',

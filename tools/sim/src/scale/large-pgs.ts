@@ -164,9 +164,12 @@ export class LargePgs {
       index++;
     }
     if (isFirst) this.#holders.set(this.#wanted);
-    else
-      for (const [order, one] of changed.entries())
-        this.#arrivals.set(one, Date.now() + (this.moveMs * (order + 1)) / changed.length);
+    const isHome = (one: number): boolean =>
+      this.#wanted
+        .subarray(one * width, (one + 1) * width)
+        .every((osd, slot) => osd === this.#holders[one * width + slot]);
+    for (const [order, one] of isFirst ? [] : changed.entries())
+      this.#arrivals.set(one, isHome(one) ? 0 : Date.now() + (this.moveMs * (order + 1)) / changed.length);
     this.#isPlacing = false;
     this.#model.changed();
   }
