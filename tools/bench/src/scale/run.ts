@@ -169,7 +169,7 @@ async function removeNode(node: string): Promise<void> {
 }
 
 async function drainNode(node: string): Promise<void> {
-  await run(['kubectl', 'drain', node, '--ignore-daemonsets', '--timeout=600s']);
+  await run(['kubectl', 'drain', node, '--ignore-daemonsets', '--delete-emptydir-data', '--timeout=600s']);
   const isAway = (): boolean => site.ceph.state.osds.every((osd) => osd?.host !== node || !osd.up);
   await until(`the OSDs of ${node} to be down`, isAway, patiently);
   await run(['kubectl', 'uncordon', node]);
