@@ -1,6 +1,7 @@
 export * from './backfill-flag.ts';
 export * from './forecast.ts';
 export * from './limit.ts';
+export * from './new-osds.ts';
 export * from './parking.ts';
 export * from './progress.ts';
 export * from './redirects.ts';

@@ -68,7 +68,8 @@ async function grow(): Promise<void> {
   );
   for (const pool of z.array(z.string()).parse(await read('mon', { prefix: 'osd pool ls' })))
     await send('mon', { prefix: 'osd pool rm', pool, pool2: pool, yes_i_really_really_mean_it: true });
-  const create = (): Promise<Buffer> => send('mon', { prefix: 'osd new', uuid: randomUUID() });
+  // The monitor commits many of these in one epoch. Each "osd new" would make an epoch of its own.
+  const create = (): Promise<Buffer> => send('mon', { prefix: 'osd create', uuid: randomUUID() });
   await pMap(Array.from({ length: osds - 3 }), create, { concurrency: 250 });
   const placed = Array.from({ length: osds }, (_, id) => {
     const node = id % (osds / perNode);
