@@ -51,7 +51,7 @@ spec:
         {{- else }}
         - --max-semi-space-size=16
         {{- end }}
-        - --heap-growing-percent=60
+        - --heap-growing-percent=30
         - /opt/spirula/services/{{ $name }}/main.mjs
       ports:
         - { name: http, containerPort: 8080 }

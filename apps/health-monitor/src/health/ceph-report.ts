@@ -15,6 +15,8 @@ import { ConfigMap, type Kube, ownerReference } from '@spirula/kube';
 // Smaller changes than these are not written, so that a cluster at rest causes no writes.
 const stepPercent = 1;
 const stepLatencyMs = 50;
+/** The balancer of a large cluster is always moving a PG or two of some OSD. */
+const stepShareOfPgs = 0.05;
 
 async function observeReport(ceph: Ceph): Promise<CephReport> {
   const map = await ceph.osdMap('recent');
@@ -66,7 +68,7 @@ async function observeReport(ceph: Ceph): Promise<CephReport> {
 /** Whether a person who reads the stored report would be misled about the present one. */
 export function isOutdated(stored: CephReport | undefined, now: CephReport): boolean {
   if (stored?.osds.length !== now.osds.length || !isDeepStrictEqual(stored.checks, now.checks)) return true;
-  const lasting = ({ usedBytes: _, latencyMs: __, ...rest }: ReportedOsd): string =>
+  const lasting = ({ usedBytes: _, latencyMs: __, pgs: ___, ...rest }: ReportedOsd): string =>
     JSON.stringify(rest, Object.keys(rest).toSorted());
   return now.osds.some((osd, index) => {
     const old = stored.osds[index] ?? osd;
@@ -74,6 +76,7 @@ export function isOutdated(stored: CephReport | undefined, now: CephReport): boo
     return (
       lasting(old) !== lasting(osd) ||
       Math.abs((percentUsed(old) ?? 0) - (percentUsed(osd) ?? 0)) >= stepPercent ||
+      Math.abs((old.pgs ?? 0) - (osd.pgs ?? 0)) > stepShareOfPgs * (old.pgs ?? 0) ||
       slower - faster >= Math.max(stepLatencyMs, faster)
     );
   });

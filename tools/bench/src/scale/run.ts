@@ -1,8 +1,8 @@
 // Inside a lab without nodes: takes a simulated site of so many OSDs through its life, and prints the figures.
 import { readFileSync } from 'node:fs';
 import { open, writeFile } from 'node:fs/promises';
-import { isFinal, OsdCluster, OsdOperation, reconcileStatusOf } from '@spirula/api';
-import { Kube } from '@spirula/kube';
+import { isFinal, OsdCluster, OsdOperation, reconcileStatusOf, reportIn, reportName } from '@spirula/api';
+import { ConfigMap, Kube } from '@spirula/kube';
 import { ask, deploy, describeLab, Hopeless, labNamespace as namespace, serviceNames, step, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { run } from '@spirula/runtime/exec';
@@ -18,7 +18,7 @@ const [idleMs, drainMs] = [65_000, 75_000];
 const balancing = osds / 500;
 const patiently = { timeoutMs: 3_600_000, everyMs: 250 };
 /** As the chart has them for a large cluster. */
-const chartFlags = ['--max-semi-space-size=16', '--heap-growing-percent=60'];
+const chartFlags = ['--max-semi-space-size=16', '--heap-growing-percent=30'];
 
 const Pool = z.looseObject({
   pool: z.number(),
@@ -182,8 +182,12 @@ async function statusMs(): Promise<number> {
 }
 
 async function idleWrites(): Promise<number> {
-  // Finished Jobs, and the health of the new OSDs, are still being seen to.
-  await pause(35_000);
+  // Finished Jobs are still being deleted, and Ceph's figures of the new OSDs take a few minutes to reach the report.
+  const isReported = async (): Promise<boolean> => {
+    const report = reportIn((await kube.get(ConfigMap, namespace, reportName('main')))?.data);
+    return report?.osds.filter((osd) => osd.sizeBytes && osd.latencyMs && osd.device).length === osds;
+  };
+  await Promise.all([pause(35_000), until('the report', isReported, { ...patiently, everyMs: 5000 })]);
   const from = Date.now();
   await pause(idleMs);
   return writesSince(from);

@@ -165,7 +165,13 @@ export class Controllers {
         annotations: { ...metadata?.annotations, [templateMark]: mark },
         // A Deployment stands in for its ReplicaSet.
         ownerReferences: [
-          { apiVersion: isJob ? 'batch/v1' : 'apps/v1', kind: owner.kind, name: isJob ? name : `${name}-${mark}`, uid },
+          {
+            apiVersion: isJob ? 'batch/v1' : 'apps/v1',
+            kind: owner.kind,
+            name: isJob ? name : `${name}-${mark}`,
+            uid,
+            controller: true,
+          },
         ],
       },
       spec: { ...spec, nodeName },
