@@ -27,3 +27,8 @@ test('a new health check is written, and so is a report that is missing or damag
   expect(isOutdated(stored, reportOf({}, [check]))).toBe(true);
   expect(isOutdated(reportIn({ report: 'junk' }), reportOf({}))).toBe(true);
 });
+
+test("the balancer's few moves are not written, and a drain's are", () => {
+  const full = reportOf({ pgs: 100 });
+  expect([98, 104, 90, 0].map((pgs) => isOutdated(full, reportOf({ pgs })))).toEqual([false, false, true, true]);
+});

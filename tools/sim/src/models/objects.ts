@@ -15,7 +15,7 @@ export interface Stored<Spec = unknown, Status = unknown> {
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
     finalizers?: string[];
-    ownerReferences?: { uid: string; kind: string; name: string }[];
+    ownerReferences?: { uid: string; kind: string; name: string; controller?: boolean }[];
   };
   spec: Spec;
   status: Status;
