@@ -109,7 +109,6 @@ test('the number of OSDs gives the requests, the limits and the tuning, unless a
   expect(await containerOf('remover', own)).toEqual([
     expect.objectContaining({ resources: { requests: { cpu: '250m', memory: '4Gi' } } }),
   ]);
-  await expect(render({ osds: 12_001 })).rejects.toThrow('osds');
 });
 
 test('KEDA scales the eight workers, and only crypt-close to zero', async () => {
@@ -151,6 +150,7 @@ test.each([
   ['no storage', { storage: {} }, 'Set storage.className'],
   ['a misspelt key', { services: { remover: { replica: 2 } } }, 'replica'],
   ['an unknown service', { services: { destroyer: {} } }, 'destroyer'],
+  ['more OSDs than are supported', { osds: 12_001 }, '/osds'],
   ['two NATS servers', { nats: { replicas: 2 } }, '/nats/replicas'],
   [
     'a remover that scales to zero',
