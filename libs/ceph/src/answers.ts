@@ -17,6 +17,23 @@ const longestKept = 4_000_000;
 export const reusableUntil = (bytes: number, bytesPerSecond = usualBytesPerSecond): number =>
   Date.now() + (1000 * (bytes - freeBytes)) / bytesPerSecond;
 
+/** The OSD maps of 10,000 OSDs use this up at one every four seconds, after a burst of six. */
+const [allowedBytesPerMs, burstMs] = [1800, 20_000];
+
+/** Limits how fast a question is repeated whose answer must be of `now`, but is large and costs the monitors much. */
+export class Allowance {
+  /** The time by which the bytes so far would have been read at the allowed rate. */
+  #paidAt = 0;
+
+  spend(bytes: number): void {
+    this.#paidAt = Math.max(this.#paidAt, Date.now()) + bytes / allowedBytesPerMs;
+  }
+
+  waitMs(): number {
+    return Math.max(0, this.#paidAt - burstMs - Date.now());
+  }
+}
+
 /** Sends questions to Ceph and parses the replies. Callers may share a result, so they must not modify it. */
 export class Answers {
   readonly #commands: Commands;

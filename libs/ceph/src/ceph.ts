@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { pause } from '@spirula/runtime';
 import { z } from 'zod';
-import { type Age, Answers, reusableUntil } from './answers.ts';
+import { type Age, Allowance, Answers, reusableUntil } from './answers.ts';
 import { addressOf, Blocklist, blocklistArgument } from './blocklist.ts';
 import { Crush } from './crush.ts';
 import { FirstBoots } from './first-boots.ts';
@@ -57,6 +58,7 @@ export class Ceph {
   readonly #answers: Answers;
   /** The cached OSD map. It may be newer than `epoch`, since the map is fetched after the epoch is read. */
   #map?: { epoch: number; outline: string; answer: Promise<OsdMap>; reusableUntil: number };
+  readonly #mapAllowance = new Allowance();
   #crush?: { version: number; crush: Crush };
   #blocklist?: Blocklist;
   #lastImage: Promise<unknown> = Promise.resolve();
@@ -91,10 +93,17 @@ export class Ceph {
     const last = this.#map;
     if (last?.epoch === epoch || (age === 'recent' && last?.outline === outline && Date.now() < last.reusableUntil))
       return last.answer;
+    const waitMs = this.#mapAllowance.waitMs();
+    if (waitMs > 0) {
+      await pause(waitMs);
+      // A map that another caller has asked for during the wait is newer than this call.
+      if (this.#map && this.#map !== last) return this.#map.answer;
+    }
     const answer: Promise<OsdMap> = this.#commands
       .send('mon', { prefix: 'osd dump' })
       .then((text) => {
         own.reusableUntil = reusableUntil(text.length);
+        this.#mapAllowance.spend(text.length);
         return this.#firstBoots.resolve(parseReply(OsdMap, text), (older) => this.oldMap(older));
       })
       .then((map) => withStretchBuckets(map, () => this.crush(map)));

@@ -26,6 +26,8 @@ const pgsOfPrimary = 32;
 export interface PgSelection {
   /** The PGs that have one of these OSDs in their acting set. Ceph cannot list those of an OSD that is down. */
   on?: number[];
+  /** Thins out the PGs of each of those OSDs as they are read, so that those of a whole rack are never held at once. */
+  thin?: (pgs: Pg[]) => Pg[];
   /** All the PGs of these pools. */
   pools?: Pool[];
   /** The PGs with these ids. */
@@ -103,10 +105,11 @@ export class PgQueries {
    * Returns the reports of the selected PGs. Those that are listed by state are read last, so a PG that leaves one of the
    * OSDs meanwhile is not missed if it is left short of a copy.
    */
-  async select(map: OsdMap, { on = [], pools = [], named = [], moving, age }: PgSelection = {}): Promise<PgReports> {
+  async select(map: OsdMap, selection: PgSelection = {}): Promise<PgReports> {
+    const { on = [], thin = (all: Pg[]): Pg[] => all, pools = [], named = [], moving, age } = selection;
     const found = new Map<string, Pg>();
     const add = (pgs: Pg[]): void => pgs.forEach((pg) => found.set(pg.pgid, pg));
-    for (const osd of on) add(await this.on(osd, age));
+    for (const osd of on) add(thin(await this.on(osd, age)));
     for (const { pool } of pools) add(await this.#list({ prefix: 'pg ls', pool }, age));
     await this.#find(map, new Set(named.filter((pgid) => pgExists(map, pgid))).difference(found), add, age);
     const { pg_stats, states, unlisted } = await this.#byState(moving === true, age);

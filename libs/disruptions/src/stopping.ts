@@ -51,12 +51,15 @@ export interface StopQuestion {
   reports?: StopReports;
 }
 
+/** Ceph is asked for the PGs of up to this many OSDs even if it has refused their stop, in order to say why. */
+const mostExplained = 64;
+
 /** Reads the PG reports that stops are judged by, and asks for none of them twice. */
 export class StopReports {
   readonly #ceph: Ceph;
   readonly #map: OsdMap;
   #troubled?: Promise<PgReports>;
-  /** Only the OSDs of the last question are kept, since all of them together would be the whole cluster. */
+  /** Only the OSDs of the last question are kept, if they are few, since all of them together would be the whole cluster. */
   #byOsd = new Map<number, Pg[]>();
 
   constructor(ceph: Ceph, map: OsdMap) {
@@ -70,22 +73,29 @@ export class StopReports {
     return (this.#troubled ??= this.#ceph.pgs.select(this.#map, { pools }));
   }
 
-  /** Returns those PGs, and the PGs of these OSDs. */
-  async on(osds: number[]): Promise<PgReports> {
+  /**
+   * Returns those PGs, and the PGs of the OSDs `up`. If the OSDs are many, it leaves out each clean PG that has a copy to
+   * spare and would stay active without all the OSDs in `away`, since such a PG cannot speak against the stop.
+   */
+  async on(up: number[], away: number[]): Promise<PgReports> {
     const troubled = await this.troubled();
     const [byOsd, found] = [new Map<number, Pg[]>(), new Map(troubled.pg_stats.map((pg) => [pg.pgid, pg]))];
-    for (const osd of osds) {
+    const poolOf = poolsOf(this.#map);
+    for (const osd of up) {
       const pgs = this.#byOsd.get(osd) ?? (await this.#ceph.pgs.on(osd));
-      byOsd.set(osd, pgs);
-      for (const pg of pgs) found.set(pg.pgid, pg);
+      const isFew = up.length <= mostExplained;
+      if (isFew) byOsd.set(osd, pgs);
+      const blocking = new Set(isFew ? [] : blockersOf(this.#map, pgs, away).map(({ pgid }) => pgid));
+      for (const pg of pgs) {
+        const pool = poolOf(pg.pgid);
+        if (isFew || pg.state !== 'active+clean' || blocking.has(pg.pgid) || !pool || isFragile(pool))
+          found.set(pg.pgid, pg);
+      }
     }
     this.#byOsd = byOsd;
     return { ...troubled, pg_stats: [...found.values()] };
   }
 }
-
-/** Ceph is asked for the PGs of up to this many OSDs even if it has refused their stop, in order to say why. */
-const mostExplained = 64;
 
 /**
  * Returns the reason why these OSDs cannot be stopped now, if there is one. Ceph is asked about them together with
@@ -107,7 +117,7 @@ export async function blockerOfStop(ids: number[], question: StopQuestion): Prom
   const agreed = await ceph.okToStop(all);
   const up = all.filter((id) => lookUp(map).byId.get(id)?.up);
   const isSettled = !agreed && up.length > mostExplained && !ids.some((id) => stopAnyway.includes(id));
-  return (isSettled ? judge(false, troubled) : undefined) ?? judge(agreed, await reports.on(up));
+  return (isSettled ? judge(false, troubled) : undefined) ?? judge(agreed, await reports.on(up, all));
 }
 
 /**

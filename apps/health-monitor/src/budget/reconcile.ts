@@ -31,6 +31,8 @@ import { putRooksBudget, rooksBudgetName, rooksExempt } from './rooks-osds.ts';
 import { decideEvictable, turnOf } from './turns.ts';
 
 const again = { againInMs: 1 };
+/** The outcome of a pass that has found OSDs reserved and no drain asked for. It has given no permission to take back. */
+export const staysClosed = { againInMs: 1000 };
 /**
  * How long to wait after a permission to evict is withdrawn. The API server reads the budget and then deletes the pod,
  * so an eviction can land just after the budget has closed.
@@ -166,6 +168,7 @@ export async function reconcileBudget(
       cluster,
       osds.length > 0 ? { observedGeneration, ...budgetStatus(facts, stopBlockers) } : undefined,
     );
+    if (reservations.length > 0 && pods.length + cordoned.length + maintenance.length === 0) return staysClosed;
     const againInMs = reservations.length + stopBlockers.size > 0 ? 1000 : turn.endsInMs;
     return againInMs === undefined ? 'done' : { againInMs };
   } catch (error) {

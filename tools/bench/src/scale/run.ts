@@ -120,10 +120,9 @@ async function requestReplacement(
   return { osdmaptoolMs, requestToOutMs };
 }
 
-/** Requests three replacements, and cancels the first two. It reads the bytes of a minute of the third's drain. */
-async function replace(pgs: LargePgs): Promise<Record<string, number>> {
+async function timeRequests(pgs: LargePgs): Promise<Record<string, number>> {
   const samples = [];
-  for (const id of [1, 2]) {
+  for (const id of [1, 2, 3]) {
     samples.push(await requestReplacement(pgs, id));
     await run([
       'kubectl',
@@ -138,28 +137,29 @@ async function replace(pgs: LargePgs): Promise<Record<string, number>> {
     pgs.moveMs = 2000;
     await untilPhase(`replace-${id}`, 'Cancelled');
   }
-  const { uuid = '', host = '' } = site.ceph.state.osds[3] ?? {};
-  samples.push(await requestReplacement(pgs, 3));
-  await until(
-    'the drain',
-    async () => (await operation('replace-3'))?.status.waiting?.reason === 'Recovering',
-    patiently,
-  );
+  return {
+    osdmaptoolMs: median(samples.map(({ osdmaptoolMs }) => osdmaptoolMs)),
+    requestToOutMs: median(samples.map(({ requestToOutMs }) => requestToOutMs)),
+    requestToOutRatio: Number(median(samples.map((one) => one.requestToOutMs / one.osdmaptoolMs)).toFixed(2)),
+  };
+}
+
+/** Replaces an OSD, and counts the bytes that Ceph sends in a minute of its drain. */
+async function replace(pgs: LargePgs, id: number): Promise<Record<string, number>> {
+  const { uuid = '', host = '' } = site.ceph.state.osds[id] ?? {};
+  const name = `replace-${id}`;
+  await requestReplacement(pgs, id);
+  await until('the drain', async () => (await operation(name))?.status.waiting?.reason === 'Recovering', patiently);
   await pause(8000);
   site.monitors.sent.clear();
   await pause(60_000);
   console.error(`  ${JSON.stringify(Object.fromEntries(site.monitors.sent))}`);
   const drainBytes = site.monitors.sent.values().reduce((sum, bytes) => sum + bytes);
   pgs.moveMs = 2000;
-  await untilPhase('replace-3', 'ReadyForSwap');
+  await untilPhase(name, 'ReadyForSwap');
   site.swapDisk(host, uuid);
-  await untilPhase('replace-3', 'Completed');
-  return {
-    osdmaptoolMs: median(samples.map(({ osdmaptoolMs }) => osdmaptoolMs)),
-    requestToOutMs: median(samples.map(({ requestToOutMs }) => requestToOutMs)),
-    requestToOutRatio: Number(median(samples.map((one) => one.requestToOutMs / one.osdmaptoolMs)).toFixed(2)),
-    drainBytes,
-  };
+  await untilPhase(name, 'Completed');
+  return { drainBytes };
 }
 
 async function removeNode(node: string): Promise<void> {
@@ -230,9 +230,13 @@ await take(`Provision ${osds} OSDs`, async () => ({ provisionMs: await timed(pro
 const pgs = await step('Make the pools', () => site.createPools(readFileSync(mapFile), real.dump.pools));
 figures.pgs = pgs.count;
 setInterval(() => pgs.balance(balancing, 5000), 2000);
-await take('Stay idle', async () => ({ idleWrites: await idleWrites() }));
-await take('Ask for the status', async () => ({ statusMs: await statusMs() }));
-await take('Replace an OSD', () => replace(pgs));
+// The smaller size is there to be compared with, and no figure at rest is compared.
+if (osds > 1000) {
+  await take('Request and cancel three replacements', () => timeRequests(pgs));
+  await take('Ask for the status', async () => ({ statusMs: await statusMs() }));
+  await take('Stay idle', async () => ({ idleWrites: await idleWrites() }));
+}
+await take('Replace an OSD', () => replace(pgs, 4));
 await take('Remove a node', async () => ({ removeNodeMs: await timed(() => removeNode('node-1')) }));
 await take('Drain a node', async () => ({ drainNodeMs: await timed(() => drainNode('node-2')) }));
 await take('Upgrade', upgrade);
