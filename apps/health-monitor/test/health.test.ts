@@ -166,6 +166,19 @@ test('OSDs that fell together cost one old map', async () => {
   expect(asked).toEqual([99]);
 });
 
+test('a wave of restarts costs no old map, and its third round is still found to flap', async () => {
+  const tracker = new FlapTracker();
+  const oldMap = (): Promise<OsdMap> => Promise.reject(new Error('An old map was asked for'));
+  const after = (round: number): Promise<number[]> => {
+    const osds = [1, 2, 3].map((id) => {
+      const downAt = round * (100 + id);
+      return cephOsd({ id, uuid: `u${id}`, downAt, upFrom: downAt + 9, downSince: round > 0 ? time : undefined });
+    });
+    return tracker.flappers({ oldMap }, osds, time);
+  };
+  expect([await after(0), await after(1), await after(2), await after(3)]).toEqual([[], [], [], [1, 2, 3]]);
+});
+
 test("the two writers of a cluster's conditions keep each other's", () => {
   const reconcileStatus = { state: 'Ready', reason: 'Settled', message: '' } as const;
   const conditions = withHealth(

@@ -37,8 +37,9 @@ function isEvidence({ kind, disk }: Finding, { osd }: OwnOsd): boolean {
 }
 
 export function casualtiesOf(facts: HealthFacts, cluster: OsdCluster, troubles: Finding[]): Casualty[] {
+  const troublesOf = Map.groupBy(troubles, ({ osd }) => osd);
   const hit = facts.osds.flatMap((own) => {
-    const evidence = troubles.filter((trouble) => trouble.osd === own.osd.id && isEvidence(trouble, own));
+    const evidence = troublesOf.get(own.osd.id)?.filter((trouble) => isEvidence(trouble, own)) ?? [];
     const disk = evidence.find((trouble) => trouble.disk)?.disk ?? own.record.disk;
     const since = Math.min(...evidence.map((trouble) => Date.parse(trouble.since)));
     return evidence.length > 0 && !own.osd.fresh ? [{ own, disk, since }] : [];
