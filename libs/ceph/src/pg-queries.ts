@@ -109,7 +109,7 @@ export class PgQueries {
     const { on = [], thin = (all: Pg[]): Pg[] => all, pools = [], named = [], moving, age } = selection;
     const found = new Map<string, Pg>();
     const add = (pgs: Pg[]): void => pgs.forEach((pg) => found.set(pg.pgid, pg));
-    for (const osd of on) add(thin(await this.on(osd, age)));
+    for await (const [, pgs] of this.onEach(on, age)) add(thin(pgs));
     for (const { pool } of pools) add(await this.#list({ prefix: 'pg ls', pool }, age));
     await this.#find(map, new Set(named.filter((pgid) => pgExists(map, pgid))).difference(found), add, age);
     const { pg_stats, states, unlisted } = await this.#byState(moving === true, age);
@@ -120,6 +120,13 @@ export class PgQueries {
   /** Returns the PGs that have an OSD in their acting set. For an OSD that is down it returns none. */
   on(osd: number, age?: Age): Promise<Pg[]> {
     return this.#list({ prefix: 'pg ls-by-osd', osd }, age);
+  }
+
+  /** Yields each OSD with its PGs. Of many OSDs a few are asked about at once, so that the manager works while a reply is parsed. */
+  async *onEach(osds: number[], age?: Age): AsyncGenerator<readonly [osd: number, pgs: Pg[]]> {
+    const atOnce = osds.length > 20 ? 3 : 1;
+    for (let at = 0; at < osds.length; at += atOnce)
+      yield* await Promise.all(osds.slice(at, at + atOnce).map(async (osd) => [osd, await this.on(osd, age)] as const));
   }
 
   /**

@@ -81,9 +81,8 @@ export class StopReports {
     const troubled = await this.troubled();
     const [byOsd, found] = [new Map<number, Pg[]>(), new Map(troubled.pg_stats.map((pg) => [pg.pgid, pg]))];
     const poolOf = poolsOf(this.#map);
-    for (const osd of up) {
-      const pgs = this.#byOsd.get(osd) ?? (await this.#ceph.pgs.on(osd));
-      const isFew = up.length <= mostExplained;
+    const isFew = up.length <= mostExplained;
+    const add = (osd: number, pgs: Pg[]): void => {
       if (isFew) byOsd.set(osd, pgs);
       const blocking = new Set(isFew ? [] : blockersOf(this.#map, pgs, away).map(({ pgid }) => pgid));
       for (const pg of pgs) {
@@ -91,7 +90,10 @@ export class StopReports {
         if (isFew || pg.state !== 'active+clean' || blocking.has(pg.pgid) || !pool || isFragile(pool))
           found.set(pg.pgid, pg);
       }
-    }
+    };
+    const wanted = new Set(up);
+    for (const [osd, pgs] of this.#byOsd) if (wanted.delete(osd)) add(osd, pgs);
+    for await (const [osd, pgs] of this.#ceph.pgs.onEach([...wanted])) add(osd, pgs);
     this.#byOsd = byOsd;
     return { ...troubled, pg_stats: [...found.values()] };
   }

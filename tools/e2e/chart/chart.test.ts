@@ -95,8 +95,7 @@ test('only a service that is tuned for speed loses the settings that save memory
 
 test('the number of OSDs gives the requests, the limits and the tuning, unless a service has its own', async () => {
   const containerOf = async (name: string, values: object): Promise<unknown> =>
-    (ofKind(await render(values), 'Deployment')[`spirula-${name}`]?.spec?.template as { spec: { containers: unknown } })
-      .spec.containers;
+    ofKind(await render(values), 'Deployment')[`spirula-${name}`]?.spec?.template?.spec.containers;
   const small = { requests: { cpu: '50m', memory: '160Mi' } };
   expect(await containerOf('provisioner', {})).toEqual([expect.objectContaining({ resources: small })]);
   expect(await containerOf('provisioner', { osds: 10_000 })).toMatchObject([

@@ -41,6 +41,10 @@ export type WaveStep =
 
 const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
 const settle = (reconcileStatus: ReconcileStatus): WaveStep => ({ kind: 'settle', reconcileStatus });
+const startOf = (wave: DisruptionReservation[]): number => Math.max(...wave.map(({ since }) => Date.parse(since)));
+/** Whether the status has this wave as done already, so that only its reservations are left. */
+export const isRecorded = (wave: DisruptionReservation[], { lastWaveAt = '' }: UpdateStatus): boolean =>
+  Date.parse(lastWaveAt) >= startOf(wave);
 export const isOutdated = ({ changes }: Candidate): boolean => changes.length > 0;
 
 /**
@@ -125,8 +129,8 @@ function followWave({ now, policy, status, blocker, rooksTurn, osds, wave, pgs }
   if (down.length > 0) return { kind: 'restart', osds: down };
   if (due.length > 0) return { kind: 'stop', osds: due };
 
-  const since = Math.max(...wave.map((reservation) => Date.parse(reservation.since)));
-  if (Date.parse(status.lastWaveAt ?? '') >= since) return { kind: 'leave', reservations: wave };
+  const since = startOf(wave);
+  if (isRecorded(wave, status)) return { kind: 'leave', reservations: wave };
   const number = (status.waves ?? 0) + 1;
   // If a change was reverted in time, the old pod is still running, and its OSD counts as back.
   const away = kept.filter(

@@ -12,7 +12,7 @@ import { type Candidate, candidatesOf } from './candidates.ts';
 import type { UpdateFacts } from './decide.ts';
 import { pausedIn } from './edits.ts';
 import { judgeImage } from './image.ts';
-import { isOutdated } from './next-wave.ts';
+import { isOutdated, isRecorded } from './next-wave.ts';
 import { rooksTurn } from './rooks-turn.ts';
 import { successorsOf } from './successor.ts';
 
@@ -92,12 +92,13 @@ export async function observe(context: Provisioner, scope: Scope): Promise<Updat
     rooksTurn: rooksTurn(scope, rooks),
     osds,
     wave,
-    pgs: isBack
-      ? await readRejoining(
-          view,
-          members.map(({ osd }) => osd),
-        )
-      : undefined,
+    pgs:
+      isBack && !isRecorded(wave, cluster.status.update ?? {})
+        ? await readRejoining(
+            view,
+            members.map(({ osd }) => osd),
+          )
+        : undefined,
   };
   return { ...disruptions, scope, view, facts, check: startCheck(context, scope, osds) };
 }

@@ -7,12 +7,18 @@ import type { LargePgs } from './large-pgs.ts';
 
 const pgBytes = 2 ** 26;
 
+/** The counts of the states, by the list of troubled PGs that they were taken from. */
+const counted = new WeakMap<number[], [state: string, count: number][]>();
+
 function statesOf(pgs: LargePgs): [state: string, count: number][] {
+  const known = counted.get(pgs.troubled);
+  if (known) return known;
   const counts = new Map([['active+clean', pgs.count - pgs.troubled.length]]);
   for (const index of pgs.troubled) {
     const { state } = pgs.reportOf(index).report;
     counts.set(state, (counts.get(state) ?? 0) + 1);
   }
+  counted.set(pgs.troubled, [...counts]);
   return [...counts];
 }
 
