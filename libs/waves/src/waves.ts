@@ -1,5 +1,5 @@
 import { osdsAre, type ReconcileStatus, reconciling, worst } from '@spirula/api';
-import { blocksRecovery, hasState } from '@spirula/ceph';
+import { blocksRecovery, hasEveryCopy, hasState, type PgCount } from '@spirula/ceph';
 import {
   activeReservations,
   describeOwner,
@@ -169,9 +169,11 @@ export async function takeWave(
   }
   const reports = new StopReports(ceph, map);
   const [crush, { states }] = await Promise.all([ceph.crush(map), reports.troubled()]);
-  const recovering = states.some(
-    (pg) => hasState(pg, 'peering', 'activating', 'recovering', 'recovery_wait') && !blocksRecovery(pg.state),
-  );
+  // A backfill counts only while it restores a copy. The balancer of a large cluster is always backfilling something.
+  const isCatchingUp = (pg: PgCount): boolean =>
+    hasState(pg, 'peering', 'activating', 'recovering', 'recovery_wait') ||
+    (hasState(pg, 'backfilling', 'backfill_wait') && !hasEveryCopy(pg.state));
+  const recovering = states.some((pg) => isCatchingUp(pg) && !blocksRecovery(pg.state));
   const question = { ...questionOf(stage), reports };
   const breathe = breather();
   const wave = await startableWave(

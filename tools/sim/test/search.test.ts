@@ -14,7 +14,10 @@ test(
   'a failure shrinks, and replays exactly in another process, whatever ran before it',
   { timeout: slow },
   async () => {
-    const patches = patchesFor('every PG is clean, whatever safe-to-destroy says', 'false');
+    const patches = patchesFor(
+      'every PG that could need the OSD has its copies, whatever safe-to-destroy says',
+      'false',
+    );
     const faults = [
       { kind: 'emptied bus', atMs: 5000, ms: 0, which: 0 },
       { kind: 'rash safe-to-destroy', atMs: 0, ms: 0, which: 0 },

@@ -14,7 +14,7 @@ export const movement: Record<string, Workflow> = {
       const isPurged = (): boolean => ceph.state.osds[id] === undefined;
       const balance = async (): Promise<void> => {
         while (!isPurged()) {
-          balancer.move(6000);
+          for (const _ of ceph.state.pgs) balancer.move(6000);
           await sleep(1000);
         }
         balancer.undoAll();
