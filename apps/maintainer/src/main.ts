@@ -1,5 +1,5 @@
 import type { Key, Outcome } from '@spirula/bus';
-import { dispatch, runWorker } from '@spirula/controller';
+import { dispatch, paced, runWorker } from '@spirula/controller';
 import { type ScopeContext, withScopes } from '@spirula/osd-workloads';
 import { deciders } from './deciders.ts';
 import { reconcileFill } from './fill/controller.ts';
@@ -18,6 +18,6 @@ async function operation(context: ScopeContext, key: Key): Promise<Outcome> {
 
 await runWorker(
   'maintainer',
-  (context) => dispatch(withScopes(context, 'maintainer'), { operation, cluster: reconcileRequests }),
+  (context) => dispatch(withScopes(context, 'maintainer'), { operation, cluster: paced(reconcileRequests) }),
   deciders,
 );

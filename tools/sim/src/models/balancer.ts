@@ -20,9 +20,13 @@ export class Balancer {
     if (!this.#undo(pg.id)) {
       const { up } = place(state, index);
       const usable = osdsOf(state).filter((osd) => osd.up && osd.in && osd.weight > 0.001 && !osd.reweight);
-      const from = usable.find(({ id }) => up.includes(id));
-      const hosts = up.filter((id) => id !== from?.id).map((id) => state.osds[id]?.host);
-      const to = usable.find(({ id, host }) => !up.includes(id) && !hosts.includes(host));
+      const pairs = usable
+        .filter(({ id }) => up.includes(id))
+        .flatMap((source) => {
+          const hosts = up.filter((id) => id !== source.id).map((id) => state.osds[id]?.host);
+          return usable.filter(({ id, host }) => !up.includes(id) && !hosts.includes(host)).map((one) => [source, one]);
+        });
+      const [from, to] = pairs[0] ?? [];
       if (!from || !to || state.redirects.has(pg.id)) return;
       this.#made.set(pg.id, [[from.id, to.id]]);
       state.redirects.set(pg.id, [[from.id, to.id]]);

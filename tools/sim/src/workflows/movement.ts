@@ -14,8 +14,9 @@ export const movement: Record<string, Workflow> = {
       const isPurged = (): boolean => ceph.state.osds[id] === undefined;
       const balance = async (): Promise<void> => {
         while (!isPurged()) {
-          for (const _ of ceph.state.pgs) balancer.move(6000);
-          await sleep(1000);
+          // The moves end at different times, so there is no moment at which every PG is clean.
+          for (const index of ceph.state.pgs.keys()) balancer.move(5000 + 1370 * index);
+          await sleep(200);
         }
         balancer.undoAll();
       };
