@@ -14,6 +14,7 @@ export const scripts = {
   ],
   zsh: [
     `_spirula() { compadd -- \${(f)"$(spirula complete -- "\${(@)words[2,CURRENT]}" 2>/dev/null)"} || _files; }`,
+    '(( $+functions[compdef] )) || { autoload -Uz compinit && compinit; }',
     'compdef _spirula spirula',
   ],
   fish: [
