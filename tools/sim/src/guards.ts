@@ -47,6 +47,12 @@ export const guards: Record<string, Guard> = {
     workflow: 'replace an OSD whose PGs came unreported',
     violation: 'TooFewCopies',
   },
+  'a pin that Ceph has dropped is not made again': {
+    mutation: 'new Set()',
+    workflow: 'add disks to hosts slowly',
+    faults: [{ kind: 'crash before', at: 'agent on n4: ceph-volume', ms: 0 }],
+    violation: 'Stuck',
+  },
   'the balancer rests until Ceph agrees': {
     mutation: 'true',
     workflow: 'remove beside a balancer that never rests',

@@ -94,12 +94,19 @@ function weigh({ now, members }: Fill, keepsPgs = false): FillStep {
   return enter('Weighting', message, { steeredAt: keepsPgs ? new Date(now).toISOString() : undefined });
 }
 
+/** Ceph drops an entry that breaks a rule, so a PG whose entry is gone is not pinned again. */
+const droppedPins = ({ operation: { status } }: Fill, growth: Growth): Set<string> =>
+  new Set(status.pinned).difference(growth.pinned).difference(new Set(status.pinning));
+
 /** Returns the PGs that CRUSH would move and could place whole, each with the OSDs that it would then have. */
-function crushMoves({ map, now, goal }: Growth): PgUpmap[] {
+function crushMoves(facts: Fill, growth: Growth): PgUpmap[] {
+  const { map, now, goal } = growth;
+  // Guard: a pin that Ceph has dropped is not made again.
+  const dropped = droppedPins(facts, growth);
   const [poolOf, differs] = [poolsOf(map), comparerFor(map)];
   return Iterator.from(goal)
     .map(([pgid, { up }]) => ({ pgid, osds: up }))
-    .filter((move) => wouldObey(map, move))
+    .filter((move) => wouldObey(map, move) && !dropped.has(move.pgid))
     .filter(
       ({ pgid, osds }) => placed(osds).length === poolOf(pgid)?.size && differs(pgid, now.get(pgid)?.up ?? [], osds),
     )
@@ -120,7 +127,7 @@ function restoreCopies(facts: Fill, limit?: Limit): FillStep | undefined {
     placed(growth.goal.get(pgid)?.[set] ?? []).length > placed(growth.now.get(pgid)?.[set] ?? []).length;
   const urgent = new Set(lacking.filter((pg) => gains(pg, 'raw') && gains(pg, 'up')).map(({ pgid }) => pgid));
   if (urgent.size === 0) return undefined;
-  const moves = crushMoves(growth);
+  const moves = crushMoves(facts, growth);
   const repairs = moves.filter(({ pgid }) => urgent.has(pgid));
   const canHoldOthers = limit && growth.map.allowsUpmap && repairs.length === urgent.size && moves.length > urgent.size;
   return canHoldOthers ? pin(facts, repairs.slice(0, upmapsPerStep)) : weigh(facts);
@@ -174,12 +181,11 @@ function moveAtPace(facts: Fill, limit: Limit): FillStep {
 function moveSome(facts: Fill, most: number, moving: Set<string>): FillStep | undefined {
   const growth = growthOf(facts);
   if (!growth) return askForPlacements(facts);
-  const { choosesPgs, pinned, pinning } = facts.operation.status;
-  // Ceph drops an entry that breaks a rule, so another PG is chosen in place of such a one.
-  const dropped = new Set(pinned).difference(growth.pinned).difference(new Set(pinning));
+  const { choosesPgs } = facts.operation.status;
+  const dropped = droppedPins(facts, growth);
   const next = choosesPgs
     ? takeShares(growth, most, (pgid) => moving.has(pgid) || dropped.has(pgid))
-    : crushMoves(growth).filter(
+    : crushMoves(facts, growth).filter(
         ({ pgid }) => !moving.has(pgid) && (growth.pinned.has(pgid) || !growth.map.pgUpmaps.has(pgid)),
       );
   return next.length > 0 ? pin(facts, next.slice(0, most)) : undefined;
