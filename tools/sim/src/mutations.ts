@@ -7,7 +7,7 @@ import type { Patch } from './hooks.ts';
 // comment by its syntax and names nothing in it, so it still applies when the code is renamed or moved.
 
 /** What takes the marked code's place. "swap" exchanges an operand with the next one, and "" removes a statement. */
-export type Replacement = 'true' | 'false' | 'undefined' | '[]' | '1' | 'swap' | '';
+export type Replacement = 'true' | 'false' | 'undefined' | '[]' | 'new Set()' | '1' | 'swap' | '';
 
 const repository = resolve(import.meta.dirname, '../../..');
 const marker = /\/\/ Guard: (.*)\.\n/g;
