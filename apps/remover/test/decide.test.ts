@@ -84,6 +84,11 @@ describe('under acceptDegraded', () => {
     since: '',
   });
   const degraded = [{ state: 'active+undersized+degraded', acting: [0, 1], avail_no_missing: ['0', '1'] }];
+  const cancelledInStop: Change = {
+    ...stopping,
+    status: { phase: 'Cancelling' },
+    reservations: [reservation(3, 'old')],
+  };
   test.each<Row>([
     ['it does not wait for the drain', { ...draining, spec, pgs: homeless }, 'enter Stopping'],
     [
@@ -98,6 +103,12 @@ describe('under acceptDegraded', () => {
     ],
     ['it makes a reservation before it stops', stopping, 'reserve 3'],
     ['and asks ok-to-stop', { ...stopping, reservations: [reservation(3, 'old')] }, 'wait NotOkToStop'],
+    [
+      'is not started again by a cancel while its pod is still going',
+      { ...cancelledInStop, workload: { replicas: 0, pods: 1 } },
+      'wait PodRunning',
+    ],
+    ['nor before Ceph sees it down', { ...cancelledInStop, workload: { replicas: 0, pods: 0 } }, 'mark 3 down'],
     ['then stops', { ...stopping, reservations: [reservation(3, 'old')], asked: { okToStop: true } }, 'scale 3 0'],
     [
       'and releases the reservation once it is down',

@@ -8,7 +8,7 @@ import { type Step } from '../steps.ts';
 const returnMs = 300_000;
 
 /** Returns the next step of a cancel, which puts the OSDs back as the operation found them. */
-export function restore({ operation, members, ceph, now }: Held): Step {
+export function restore({ operation, members, reservations, ceph, now }: Held): Step {
   const { cryptClose, waiting } = operation.status;
   const theyAre = osdsAre(idsOf(members));
   // A crypt-close Job that ran while its OSD was starting could close the dm-crypt mapping under that OSD.
@@ -19,6 +19,13 @@ export function restore({ operation, members, ceph, now }: Held): Step {
   const stopped = members.find(
     ({ workload, targetOsd }) => workload && workload.replicas !== targetOsd.before.replicas,
   );
+  // An undrained OSD keeps its reservation until Ceph sees it down. If it were started before that, nothing would show
+  // that it is away, and a node drain could begin.
+  const isUnseen = stopped?.osd?.up === true && reservations.some(({ uuid }) => uuid === stopped.targetOsd.uuid);
+  if (isUnseen && stopped?.workload?.replicas === 0)
+    return stopped.workload.pods > 0
+      ? wait('PodRunning', `Waiting for the pod of osd.${stopped.id} to go.`, 'Then it is started again.')
+      : { kind: 'mark', ids: [stopped.id], state: 'down' };
   if (stopped) return { kind: 'scale', ids: [stopped.id], replicas: stopped.targetOsd.before.replicas };
 
   const remaining = members.filter(({ state }) => state !== 'Gone');

@@ -169,11 +169,13 @@ export const workflows: Record<string, Workflow> = {
     site: 'three',
     async run(stage) {
       const drainOnceStopping = async (): Promise<void> => {
-        await stage.until(
-          'the stop',
-          () =>
-            !stage.world.kube.all<Stored<{ replicas: number }>>('deployments').every(({ spec }) => spec.replicas > 0),
-        );
+        // The pod goes a few milliseconds after its Deployment is scaled down, and the drain must come in between.
+        await new Promise<void>((resolve) => {
+          stage.world.kube.watch('deployments', (deployment) => {
+            if ((deployment as Stored<{ replicas: number }>).spec.replicas === 0)
+              stage.world.clock.after(0, undefined, resolve);
+          });
+        });
         await stage.drain('n2');
       };
       await Promise.all([replace(stage, 'n1', { acceptDegraded: true }), drainOnceStopping()]);
