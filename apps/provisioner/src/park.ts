@@ -5,7 +5,10 @@ import type { CephView, Scope } from '@spirula/osd-workloads';
 
 // A new OSD is parked before its first boot, so that Ceph moves no data to it until a Fill or a copy decides to.
 
-/** Lists the operations that have yet to find the new OSDs on this node that they copy to. */
+/**
+ * Lists the operations that have yet to find the new OSDs on this node that they copy to. One that has fallen back on a
+ * drain still counts, since that drain may have nowhere else to put the data.
+ */
 export async function copiesTo(
   kube: Kube,
   { name, namespace }: Scope,
@@ -17,7 +20,6 @@ export async function copiesTo(
       spec.action === 'CopyAndRemove' &&
       spec.with?.node === node &&
       !isFinal(status.phase) &&
-      !status.copy?.outcome &&
       !status.copy?.successors,
   );
 }

@@ -107,7 +107,8 @@ export class Stage {
 
   setOffline(machine: Machine, disk: Disk, offline: boolean): void {
     this.world.note('world', `${disk.serial} is ${offline ? 'offline' : 'back'}`);
-    if (offline) this.harmedAt = Date.now();
+    // A disk that returns is a surprise too: its OSD can boot just after a stop was decided for an OSD that was down.
+    this.harmedAt = Date.now();
     Object.assign(disk, { offline: offline || undefined, probedAt: new Date().toISOString() });
     this.world.hardware.changed(machine);
   }

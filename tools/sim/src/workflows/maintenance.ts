@@ -20,11 +20,12 @@ const unfilled = (stage: Stage): number[] =>
   osdsOf(stage.world.ceph.state).flatMap(({ id, weight, reweight = 1 }) => (weight * reweight < 0.001 ? id : []));
 
 /** Waits until every OSD has its weight. A fill that was cancelled is asked for again. */
-export async function untilFilled(stage: Stage): Promise<void> {
-  while (unfilled(stage).length > 0) {
+export async function untilFilled(stage: Stage, except?: number): Promise<void> {
+  const left = (): number[] => unfilled(stage).filter((id) => id !== except);
+  while (left().length > 0) {
     const since = Date.now();
-    await stage.until('the fill', () => unfilled(stage).length === 0 || Date.now() > since + 120_000);
-    const osds = unfilled(stage).filter((id) => stage.world.ceph.state.osds[id]?.up);
+    await stage.until('the fill', () => left().length === 0 || Date.now() > since + 120_000);
+    const osds = left().filter((id) => stage.world.ceph.state.osds[id]?.up);
     if (osds.length > 0 && stage.isIdle) await stage.request(`fill-${since}`, { action: 'Fill', target: { osds } });
   }
 }
@@ -60,7 +61,7 @@ async function copy(stage: Stage, options: Partial<Request>): Promise<void> {
   await stage.until('the new OSD', () =>
     osdsOf(ceph.state).some((osd) => osd.host === 'n2' && osd.id !== id && osd.up),
   );
-  await untilFilled(stage);
+  await untilFilled(stage, id);
   const isGone = (): boolean => !ceph.withUuid(uuid) && ceph.state.osds[id]?.destroyed !== true;
   await insist(stage, 'remove', { action: 'Remove', target }, isGone);
 }

@@ -17,11 +17,16 @@ export type Request = Omit<OsdOperationSpec, 'cluster'>;
 /** Asks until the teardown has begun. The names tell the requests of one workflow apart. */
 export async function insist(stage: Stage, name: string, request: Request, hasBegun: () => boolean): Promise<void> {
   for (let attempt = 1; !hasBegun(); attempt++) {
+    // Beside a balancer that never rests, the PGs are never all clean.
+    const patience = Date.now() + 120_000;
     if (attempt > 1)
       await stage.until(
         'PGs to be clean',
         () =>
-          stage.world.ceph.isClean || request.acceptDegraded || !stage.world.ceph.state.osds.every((osd) => osd?.up),
+          stage.world.ceph.isClean ||
+          Date.now() > patience ||
+          request.acceptDegraded ||
+          !stage.world.ceph.state.osds.every((osd) => osd?.up),
       );
     await stage.request(`${name}-${attempt}`, request);
     await stage.until(`${name}-${attempt}`, () => stage.hasEnded(`${name}-${attempt}`) || hasBegun());
