@@ -54,7 +54,7 @@ export interface StopQuestion {
 /** Ceph is asked for the PGs of up to this many OSDs even if it has refused their stop, in order to say why. */
 const mostExplained = 64;
 
-/** Reads the PG reports that stops are judged by, and asks for none of them twice. */
+/** Reads the PG reports that stops are judged by. The troubled PGs are read once, however many questions follow. */
 export class StopReports {
   readonly #ceph: Ceph;
   readonly #map: OsdMap;

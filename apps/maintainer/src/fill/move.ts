@@ -99,10 +99,7 @@ const droppedPins = ({ operation: { status } }: Fill, growth: Growth): Set<strin
   new Set(status.pinned).difference(growth.pinned).difference(new Set(status.pinning));
 
 /** Returns the PGs that CRUSH would move and could place whole, each with the OSDs that it would then have. */
-function crushMoves(facts: Fill, growth: Growth): PgUpmap[] {
-  const { map, now, goal } = growth;
-  // Guard: a pin that Ceph has dropped is not made again.
-  const dropped = droppedPins(facts, growth);
+function crushMoves({ map, now, goal }: Growth, dropped: Set<string>): PgUpmap[] {
   const [poolOf, differs] = [poolsOf(map), comparerFor(map)];
   return Iterator.from(goal)
     .map(([pgid, { up }]) => ({ pgid, osds: up }))
@@ -127,7 +124,7 @@ function restoreCopies(facts: Fill, limit?: Limit): FillStep | undefined {
     placed(growth.goal.get(pgid)?.[set] ?? []).length > placed(growth.now.get(pgid)?.[set] ?? []).length;
   const urgent = new Set(lacking.filter((pg) => gains(pg, 'raw') && gains(pg, 'up')).map(({ pgid }) => pgid));
   if (urgent.size === 0) return undefined;
-  const moves = crushMoves(facts, growth);
+  const moves = crushMoves(growth, droppedPins(facts, growth));
   const repairs = moves.filter(({ pgid }) => urgent.has(pgid));
   const canHoldOthers = limit && growth.map.allowsUpmap && repairs.length === urgent.size && moves.length > urgent.size;
   return canHoldOthers ? pin(facts, repairs.slice(0, upmapsPerStep)) : weigh(facts);
@@ -182,10 +179,11 @@ function moveSome(facts: Fill, most: number, moving: Set<string>): FillStep | un
   const growth = growthOf(facts);
   if (!growth) return askForPlacements(facts);
   const { choosesPgs } = facts.operation.status;
+  // Guard: a pin that Ceph has dropped is not made again.
   const dropped = droppedPins(facts, growth);
   const next = choosesPgs
     ? takeShares(growth, most, (pgid) => moving.has(pgid) || dropped.has(pgid))
-    : crushMoves(facts, growth).filter(
+    : crushMoves(growth, dropped).filter(
         ({ pgid }) => !moving.has(pgid) && (growth.pinned.has(pgid) || !growth.map.pgUpmaps.has(pgid)),
       );
   return next.length > 0 ? pin(facts, next.slice(0, most)) : undefined;
