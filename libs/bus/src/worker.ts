@@ -20,7 +20,11 @@ export interface WorkOptions {
   signal: AbortSignal;
 }
 
-const concurrency = 16;
+/**
+ * How many keys a worker reconciles at a time. The provisioner has a key for each node. In a large cluster their passes
+ * mostly wait for the next OSD map, which they share, so the more of them wait together, the fewer maps they need.
+ */
+const concurrencyOf = (service: Service): number => (service === 'provisioner' ? 64 : 16);
 const lockedRetryMs = 200;
 const failuresToPark = 12;
 const parkedMs = 300_000;
@@ -70,7 +74,7 @@ class Worker {
     try {
       for await (const message of messages) {
         this.#accept(message, locks);
-        while (this.#passes.size >= concurrency) await Promise.race(this.#passes.values());
+        while (this.#passes.size >= concurrencyOf(service)) await Promise.race(this.#passes.values());
       }
     } finally {
       clearInterval(check);

@@ -17,16 +17,23 @@ const longestKept = 4_000_000;
 export const reusableUntil = (bytes: number, bytesPerSecond = usualBytesPerSecond): number =>
   Date.now() + (1000 * (bytes - freeBytes)) / bytesPerSecond;
 
-/** The OSD maps of 10,000 OSDs use this up at one every four seconds, after a burst of six. */
-const [allowedBytesPerMs, burstMs] = [1800, 20_000];
+/** A repeated question may take up one part in so many of the time, once it has used up a burst. */
+const [parts, burstMs] = [2, 5000];
+/** No answer counts for more than this, since one that took longer was probably held up by an election. */
+const dearestMs = 5000;
 
-/** Limits how fast a question is repeated whose answer must be of `now`, but is large and costs the monitors much. */
+/**
+ * Limits how fast a question is repeated whose answer must be of `now`, but is large. It goes by the time that the
+ * answers take, so it leaves a busy monitor more rest than an idle one.
+ */
 export class Allowance {
-  /** The time by which the bytes so far would have been read at the allowed rate. */
+  /** The time by which the answers so far would have been read at the allowed rate. */
   #paidAt = 0;
 
-  spend(bytes: number): void {
-    this.#paidAt = Math.max(this.#paidAt, Date.now()) + bytes / allowedBytesPerMs;
+  /** Counts an answer of this size, which was asked for at `askedAt` and has just been parsed. */
+  spend(bytes: number, askedAt: number): void {
+    if (bytes <= freeBytes) return;
+    this.#paidAt = Math.max(this.#paidAt, askedAt) + parts * Math.min(Date.now() - askedAt, dearestMs);
   }
 
   waitMs(): number {

@@ -99,12 +99,14 @@ export class Ceph {
       // A map that another caller has asked for during the wait is newer than this call.
       if (this.#map && this.#map !== last) return this.#map.answer;
     }
+    const askedAt = Date.now();
     const answer: Promise<OsdMap> = this.#commands
       .send('mon', { prefix: 'osd dump' })
       .then((text) => {
         own.reusableUntil = reusableUntil(text.length);
-        this.#mapAllowance.spend(text.length);
-        return this.#firstBoots.resolve(parseReply(OsdMap, text), (older) => this.oldMap(older));
+        const parsed = parseReply(OsdMap, text);
+        this.#mapAllowance.spend(text.length, askedAt);
+        return this.#firstBoots.resolve(parsed, (older) => this.oldMap(older));
       })
       .then((map) => withStretchBuckets(map, () => this.crush(map)));
     const own = { epoch, outline, answer, reusableUntil: Infinity };

@@ -98,32 +98,32 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return Math.round(performance.now() - began);
 }
 
-/** Times one run of osdmaptool on the present map, and then a request to replace an OSD until that OSD is out. */
-async function requestReplacement(
-  pgs: LargePgs,
-  id: number,
-): Promise<{ osdmaptoolMs: number; requestToOutMs: number }> {
+/** Waits for the PGs to be in place, and then makes moves slow enough for a drain to be watched. */
+async function slowMovesDown(pgs: LargePgs): Promise<void> {
   await untilPlaced(pgs);
   pgs.moveMs = drainMs;
   await pause(2000);
+}
+
+async function timeOsdmaptool(pgs: LargePgs): Promise<number> {
   await writeFile(mapFile, await pgs.encoded);
   await using output = await open(`${mapFile}.out`, 'w');
-  const osdmaptoolMs = await timed(() => run(['osdmaptool', mapFile, '--test-map-pgs-dump'], { outputFd: output.fd }));
-  const requestToOutMs = await timed(async () => {
-    const spec = { cluster: 'main', action: 'Replace', target: { osds: [id] } };
-    await kube.create(OsdOperation, { metadata: { name: `replace-${id}`, namespace }, spec });
-    await until(`osd.${id} to be out`, () => site.ceph.state.osds[id]?.in === false, {
-      timeoutMs: 120_000,
-      everyMs: 5,
-    });
-  });
-  return { osdmaptoolMs, requestToOutMs };
+  return await timed(() => run(['osdmaptool', mapFile, '--test-map-pgs-dump'], { outputFd: output.fd }));
+}
+
+/** Asks for an OSD to be replaced, and returns once it is out. */
+async function requestReplacement(id: number): Promise<void> {
+  const spec = { cluster: 'main', action: 'Replace', target: { osds: [id] } };
+  await kube.create(OsdOperation, { metadata: { name: `replace-${id}`, namespace }, spec });
+  await until(`osd.${id} to be out`, () => site.ceph.state.osds[id]?.in === false, { timeoutMs: 120_000, everyMs: 5 });
 }
 
 async function timeRequests(pgs: LargePgs): Promise<Record<string, number>> {
   const samples = [];
   for (const id of [1, 2, 3]) {
-    samples.push(await requestReplacement(pgs, id));
+    await slowMovesDown(pgs);
+    const osdmaptoolMs = await timeOsdmaptool(pgs);
+    samples.push({ osdmaptoolMs, requestToOutMs: await timed(() => requestReplacement(id)) });
     await run([
       'kubectl',
       'patch',
@@ -148,7 +148,8 @@ async function timeRequests(pgs: LargePgs): Promise<Record<string, number>> {
 async function replace(pgs: LargePgs, id: number): Promise<Record<string, number>> {
   const { uuid = '', host = '' } = site.ceph.state.osds[id] ?? {};
   const name = `replace-${id}`;
-  await requestReplacement(pgs, id);
+  await slowMovesDown(pgs);
+  await requestReplacement(id);
   await until('the drain', async () => (await operation(name))?.status.waiting?.reason === 'Recovering', patiently);
   await pause(8000);
   site.monitors.sent.clear();
