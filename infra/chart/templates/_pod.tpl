@@ -59,10 +59,9 @@ spec:
         - { name: webhook, containerPort: 8443 }
         {{- end }}
       env:
-        {{- if $frugal }}
+        {{- /* glibc would otherwise keep the memory of large replies long after they have been parsed. */}}
         - { name: MALLOC_ARENA_MAX, value: '1' }
         - { name: MALLOC_MMAP_THRESHOLD_, value: '32768' }
-        {{- end }}
         - { name: SPIRULA_PROBE_PORT, value: '8080' }
         - { name: SPIRULA_LOG_LEVEL, value: {{ $s.logLevel | quote }} }
         - name: SPIRULA_NATS_URL

@@ -40,7 +40,10 @@ export async function deploy(nodeFlags: string[] = [], checkout = repository): P
       KUBECONFIG: kubeconfig,
       SPIRULA_NATS_URL: insideEnv.SPIRULA_NATS_URL,
       SPIRULA_AGENT_IMAGE: agentImage,
+      // The chart sets these three as well.
       UV_THREADPOOL_SIZE: '33',
+      MALLOC_ARENA_MAX: '1',
+      MALLOC_MMAP_THRESHOLD_: '32768',
       // The watcher has the API server's own address, and so can use its certificate.
       SPIRULA_WEBHOOK_CERT: join(state, certificateFile),
       SPIRULA_WEBHOOK_KEY: join(state, certificateFile.replace(/crt$/, 'key')),

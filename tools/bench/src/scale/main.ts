@@ -7,7 +7,12 @@ const Figures = z.object({ provisionMs: z.number(), drainBytes: z.number() }).ca
 
 async function at(osds: number): Promise<z.infer<typeof Figures>> {
   const [real, own]: [string[], string[]] = [[], []];
-  const script = (name: string): string[] => ['node', `tools/bench/src/scale/${name}.ts`, String(osds)];
+  const script = (name: string): string[] => [
+    'node',
+    '--max-semi-space-size=64',
+    `tools/bench/src/scale/${name}.ts`,
+    String(osds),
+  ];
   const code = await withLab(
     { nodes: 0, bare: true },
     async () =>

@@ -27,7 +27,7 @@ export async function startControlPlane(processes: Processes, relayPort: number)
   await write('kube/audit-policy.json', JSON.stringify(auditPolicy));
 
   await processes.start('etcd', ['etcd', `--data-dir=${inside.state}/etcd`, '--unsafe-no-fsync']);
-  await processes.start('kube-apiserver', [
+  const apiServer = [
     'kube-apiserver',
     '--etcd-servers=http://127.0.0.1:2379',
     `--advertise-address=${gateway}`,
@@ -42,7 +42,9 @@ export async function startControlPlane(processes: Processes, relayPort: number)
     `--service-account-signing-key-file=${folder}/accounts.key`,
     `--audit-policy-file=${folder}/audit-policy.json`,
     `--audit-log-path=${inside.state}/logs/audit.jsonl`,
-  ]);
+  ];
+  // With tens of thousands of objects, Go's default would spend much of the lab's few cores on collecting garbage.
+  await processes.start('kube-apiserver', apiServer, { GOGC: '400', GOMEMLIMIT: '5GiB' });
   await until('the API server', async () => {
     const certificate = await readFile(join(state, certificateFile));
     const direct = kubeconfigFor(`${gateway}:${apiServerPort}`, certificate, token);
