@@ -27,11 +27,13 @@ function list(state: Cluster, pgs: LargePgs, command: Command): object {
   if (osd !== undefined && !state.osds[osd]?.up) refuseDown(command);
   const among =
     osd === undefined ? (states ? pgs.troubled : [...Array.from({ length: pgs.count }).keys()]) : pgs.heldBy(osd);
-  return pgList(
+  const reply = pgList(
     among
       .map((index) => pgs.reportOf(index))
       .filter(({ id, report }) => isListed(report, command) && (pool === undefined || id.startsWith(`${pool}.`))),
   );
+  // Ceph leaves an empty list out. Here that gap would be filled with the PGs of the real reply.
+  return { pg_stats: [], ...reply };
 }
 
 /** Why Ceph would not destroy an OSD. */
