@@ -37,7 +37,8 @@ export class CommandError extends Error {
 export function attempt([program, ...args]: Argv, options: RunOptions = {}): Promise<RunResult> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, {
-      env: { ...process.env, ...options.env },
+      // The chart sets these two for Node. They would make osdmaptool four times as slow on a large map.
+      env: { ...process.env, MALLOC_ARENA_MAX: undefined, MALLOC_MMAP_THRESHOLD_: undefined, ...options.env },
       cwd: options.cwd,
       timeout: options.timeoutMs,
       killSignal: 'SIGKILL',

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { run } from '../src/exec.ts';
 import { messageOf, readEnv } from '../src/index.ts';
@@ -26,4 +26,10 @@ test('an error of zod, and one for several addresses, is told in one line', () =
   expect(messageOf(error)).toMatch(/^The data is not as expected at status\.allowed \(.*boolean.*\)$/);
   const cause = new AggregateError([new Error('refused at one'), new Error('refused at two')]);
   expect(messageOf(new Error('No answer', { cause }))).toBe('No answer: refused at one, refused at two');
+});
+
+test("a program gets this process's environment, but not its settings for glibc's allocator", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  for (const name of ['MALLOC_ARENA_MAX', 'MALLOC_MMAP_THRESHOLD_', 'MALLOC_OTHER']) vi.stubEnv(name, '32768');
+  expect((await run(['env'])).match(/^MALLOC_\w+/gm)).toEqual(['MALLOC_OTHER']);
 });
