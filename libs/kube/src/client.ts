@@ -222,10 +222,12 @@ export class Kube {
       gracePeriodSeconds,
       preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion },
     };
+    // For an object that only waits for a finalizer, the API server can answer every such request with a conflict.
+    const isAskedAlready = metadata.deletionTimestamp !== undefined && gracePeriodSeconds === undefined;
     await this.#transport
       .send('DELETE', pathOf(kind, metadata.namespace, metadata.name), options)
       .catch((error: unknown) => {
-        if (!isNotFound(error)) throw error;
+        if (!isNotFound(error) && !(isAskedAlready && isConflict(error))) throw error;
       });
   }
 

@@ -194,7 +194,8 @@ export class Controllers {
     const times = { startTime: now, ...(types.includes('Complete') && { completionTime: now }) };
     await this.#setStatus('jobs', job, { ...times, conditions: types.map((type) => ({ type, status: 'True' })) });
     const ms = (spec.ttlSecondsAfterFinished ?? 86_400) * 1000;
-    const options = { preconditions: { uid: metadata.uid } };
+    // Without a policy, the real API server would leave the Job's pods, and the Job itself under the finalizer "orphan".
+    const options = { propagationPolicy: 'Background', preconditions: { uid: metadata.uid } };
     this.#time.soon(
       ms,
       ms,
