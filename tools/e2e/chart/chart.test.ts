@@ -85,12 +85,12 @@ test("a service's own values win over the defaults, also when they are 0 or fals
   expect(budgets).not.toContain('spirula-remover');
 });
 
-test('only a service that is tuned for speed loses the settings that save memory', async () => {
+test('a service that is tuned for speed loses the settings that save Node memory, and keeps those of glibc', async () => {
   const deployments = ofKind(await render({ services: { provisioner: { tuning: 'speed' } } }), 'Deployment');
   const settings = (name: string): string[] | null =>
-    JSON.stringify(deployments[name]?.spec?.template).match(/--max-[\w=-]+/g);
-  expect(settings('spirula-provisioner')).toEqual(['--max-semi-space-size=16']);
-  expect(settings('spirula-remover')).toEqual(['--max-semi-space-size=2', '--max-opt=2']);
+    JSON.stringify(deployments[name]?.spec?.template).match(/--max-[\w=-]+|MALLOC_ARENA_MAX/g);
+  expect(settings('spirula-provisioner')).toEqual(['--max-semi-space-size=16', 'MALLOC_ARENA_MAX']);
+  expect(settings('spirula-remover')).toEqual(['--max-semi-space-size=2', '--max-opt=2', 'MALLOC_ARENA_MAX']);
 });
 
 test('the number of OSDs gives the requests, the limits and the tuning, unless a service has its own', async () => {
