@@ -19,7 +19,9 @@ await runWorker(
       // Pacing applies only after a pass that found nothing to do, so an update that is under way is not slowed.
       update: paced(reconcileUpdate, (outcome) => outcome === 'done'),
     };
-    return dispatch(provisioner, handlers);
+    // There is a key for each node. In a large cluster their passes mostly wait for the next OSD map, which they share,
+    // so the more of them wait together, the fewer maps they need.
+    return Object.assign(dispatch(provisioner, handlers), { concurrency: 64 });
   },
   deciders,
 );

@@ -9,6 +9,8 @@ export type Outcome = 'done' | { againInMs: number };
 export interface WorkOptions {
   service: Service;
   track: Track;
+  /** How many keys are reconciled at a time. */
+  concurrency?: number;
   handle(key: Key): Promise<Outcome>;
   /** Whether an error says nothing about the key, and so does not count towards parking the key. */
   isOutage(error: unknown): boolean;
@@ -20,11 +22,6 @@ export interface WorkOptions {
   signal: AbortSignal;
 }
 
-/**
- * How many keys a worker reconciles at a time. The provisioner has a key for each node. In a large cluster their passes
- * mostly wait for the next OSD map, which they share, so the more of them wait together, the fewer maps they need.
- */
-const concurrencyOf = (service: Service): number => (service === 'provisioner' ? 64 : 16);
 const lockedRetryMs = 200;
 const failuresToPark = 12;
 const parkedMs = 300_000;
@@ -63,7 +60,7 @@ class Worker {
    * store.
    */
   async consume(connection: NatsConnection): Promise<void> {
-    const { service, track, signal } = this.#options;
+    const { service, track, signal, concurrency = 16 } = this.#options;
     const locks = await openBucket(connection, buckets.locks);
     const consumer = await connection.jetstream().consumers.get(workStream, consumerName(service, track));
     const messages = await consumer.consume({ max_messages: 1, expires: 5000, abort_on_missing_resource: true });
@@ -74,7 +71,7 @@ class Worker {
     try {
       for await (const message of messages) {
         this.#accept(message, locks);
-        while (this.#passes.size >= concurrencyOf(service)) await Promise.race(this.#passes.values());
+        while (this.#passes.size >= concurrency) await Promise.race(this.#passes.values());
       }
     } finally {
       clearInterval(check);

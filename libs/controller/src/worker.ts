@@ -10,8 +10,12 @@ import { trackFor } from './routing.ts';
 import { type Context, type Handler, type Joined, runService } from './service.ts';
 import { Shadowing } from './shadow/share.ts';
 
-/** `onStop` runs at shutdown, after the last pass. */
-type Worker = Handler & { onStop?(): Promise<void> };
+type Worker = Handler & {
+  /** How many keys are reconciled at a time. */
+  concurrency?: number;
+  /** This runs at shutdown, after the last pass. */
+  onStop?(): Promise<void>;
+};
 
 /** Runs a service whose whole job is to handle its hints. `deciders` are what it runs as a shadow. */
 export function runWorker(
@@ -37,6 +41,7 @@ async function work(service: Service, context: Context, handler: Worker): Promis
     log,
     signal,
     isOutage,
+    concurrency: handler.concurrency,
     async handle(key) {
       const other = await otherTrack(context, key);
       if (other) return bus.hint(service, key, other).then(() => 'done');

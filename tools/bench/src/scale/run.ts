@@ -186,7 +186,9 @@ async function idleWrites(): Promise<number> {
   // Finished Jobs are still being deleted, and Ceph's figures of the new OSDs take a few minutes to reach the report.
   const isReported = async (): Promise<boolean> => {
     const report = reportIn((await kube.get(ConfigMap, namespace, reportName('main')))?.data);
-    return report?.osds.filter((osd) => osd.sizeBytes && osd.latencyMs && osd.device).length === osds;
+    return (
+      report?.osds.length === osds - perNode && report.osds.every((osd) => osd.sizeBytes && osd.latencyMs && osd.device)
+    );
   };
   await Promise.all([pause(35_000), until('the report', isReported, { ...patiently, everyMs: 5000 })]);
   const from = Date.now();
@@ -232,14 +234,17 @@ const pgs = await step('Make the pools', () => site.createPools(readFileSync(map
 figures.pgs = pgs.count;
 setInterval(() => pgs.balance(balancing, 5000), 2000);
 // The smaller size is there to be compared with, and no figure at rest is compared.
-if (osds > 1000) {
+const isLarge = osds > 1000;
+/** A node's OSDs have consecutive ids, and those that are replaced are on the first node. */
+const nthNode = (index: number): string => site.ceph.state.osds[index * perNode]?.host ?? '';
+if (isLarge) {
   await take('Request and cancel three replacements', () => timeRequests(pgs));
   await take('Ask for the status', async () => ({ statusMs: await statusMs() }));
-  await take('Stay idle', async () => ({ idleWrites: await idleWrites() }));
 }
+await take('Remove a node', async () => ({ removeNodeMs: await timed(() => removeNode(nthNode(1))) }));
+if (isLarge) await take('Stay idle', async () => ({ idleWrites: await idleWrites() }));
 await take('Replace an OSD', () => replace(pgs, 4));
-await take('Remove a node', async () => ({ removeNodeMs: await timed(() => removeNode('node-1')) }));
-await take('Drain a node', async () => ({ drainNodeMs: await timed(() => drainNode('node-2')) }));
+await take('Drain a node', async () => ({ drainNodeMs: await timed(() => drainNode(nthNode(2))) }));
 await take('Upgrade', upgrade);
 await take('Read the peaks of memory', peaks);
 process.stdout.write(`${JSON.stringify(figures)}\n`, () => process.exit(0));
