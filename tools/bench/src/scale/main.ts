@@ -26,7 +26,8 @@ async function at(osds: number): Promise<z.infer<typeof Figures>> {
 export async function measure(): Promise<Record<string, number>> {
   const began = Date.now();
   await run([process.execPath, join(repository, 'infra/image/src/command.ts')]);
-  const [small, large] = [await at(1000), await at(10_000)];
+  // The large size comes first, since it is the one that may fail.
+  const [large, small] = [await at(10_000), await at(1000)];
   const over = (figure: 'provisionMs' | 'drainBytes'): number => Number((large[figure] / small[figure]).toFixed(2));
   return {
     ...large,

@@ -2,7 +2,7 @@
 // map and the shapes of their replies for the model, and prints what Spirula's questions cost them.
 import { randomUUID } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
-import { type Commands, Rados } from '@spirula/ceph';
+import { CephError, type Commands, Rados } from '@spirula/ceph';
 import { addPlainOsds, ask, monitor, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { crushMapOf } from '@spirula/sim/scale';
@@ -24,8 +24,20 @@ async function send(to: 'mon' | 'mgr', command: Command): Promise<Buffer> {
   return rados.sendForBytes(to, command);
 }
 
+let timeouts = 0;
+
+/** A monitor that is creating this many PGs can miss Spirula's deadline. The question is then asked again, as a service would. */
+async function question(to: 'mon' | 'mgr', command: Command): Promise<Buffer> {
+  try {
+    return await send(to, command);
+  } catch (error) {
+    if (!(error instanceof CephError) || error.code !== 'ETIMEDOUT' || ++timeouts > 10) throw error;
+    return question(to, command);
+  }
+}
+
 const read = async (to: 'mon' | 'mgr', command: Command): Promise<unknown> =>
-  JSON.parse((await send(to, command)).toString());
+  JSON.parse((await question(to, command)).toString());
 
 const Listed = z.object({ pg_stats: z.array(z.object({ state: z.string() })).default([]) });
 
@@ -113,7 +125,7 @@ async function costs(): Promise<Record<string, number>> {
     const times: number[] = [];
     while (times.length < 3) {
       const began = performance.now();
-      figures[`real${name}Bytes`] = (await send(to, command)).length;
+      figures[`real${name}Bytes`] = (await question(to, command)).length;
       times.push(performance.now() - began);
     }
     figures[`real${name}Ms`] = Math.round(median(times));
@@ -124,8 +136,8 @@ async function costs(): Promise<Record<string, number>> {
 const shapes = await readShapes();
 await grow();
 const figures = await costs();
-await writeFile(mapFile, await send('mon', { prefix: 'osd getmap' }));
+await writeFile(mapFile, await question('mon', { prefix: 'osd getmap' }));
 await writeFile(shapesFile, JSON.stringify({ shapes, dump: await read('mon', { prefix: 'osd dump' }) }));
 await rados.close();
 for (const name of ['plain-a', 'plain-b', 'plain-c', 'ceph-mgr']) await ask({ do: 'stop', name });
-console.log(JSON.stringify(figures));
+console.log(JSON.stringify({ ...figures, realTimeouts: timeouts }));
