@@ -1,6 +1,13 @@
-# Spirula's image, built from infra/image/Dockerfile. Required.
+# One of these two is required. A released chart has the second.
+# One image that holds every service, built from infra/image/Dockerfile.
 image: ''
+# Without image, each service runs its own: IMAGE_REPOSITORY/SERVICE, at the version that was released with this chart.
+imageRepository: ''
 imagePullSecrets: []
+
+agent:
+  # Another image for the agent, which runs on the storage nodes. It is to the agent what services.NAME.image is to a service.
+  image: ''
 
 # The namespaces that hold OsdClusters. They must exist. Spirula can create pods in no other.
 clusterNamespaces: [rook-ceph]
@@ -13,9 +20,16 @@ crds:
   # They are upgraded with the chart, and kept when it is uninstalled.
   install: true
 
-# For NATS and the audit log. Name a class, or set ephemeral.
+# The user and group id of every pod of the chart. Any will do.
+userId: 65534
+# Leaves the ids to OpenShift, and adds the SecurityContextConstraints for the pods that work with disks.
+# Helm and Argo CD find this out by themselves. "helm template" does not.
+openShift: false
+
+# The volumes of the audit log, and of NATS if it has three servers.
 storage:
   # Never one that this Ceph serves: Spirula must work while Ceph does not.
+  # Without a name, the audit log uses the cluster's default class, and NATS has no volumes.
   className: ''
   # Allows a class of a Ceph driver, for one that another Ceph cluster serves.
   otherCeph: false
@@ -37,7 +51,7 @@ serviceDefaults:
     enabled: true
     # Rules of a NetworkPolicy. With any, it can reach only those, DNS and the chart's NATS.
     egress: []
-  # A KEDA ScaledObject on its backlog, in place of replicas. Not for the watcher or audit.
+  # A KEDA ScaledObject on its backlog, in place of replicas. Not for the watcher, audit or credentials.
   autoscaling: { enabled: false, minReplicas: 1, maxReplicas: 4, backlog: 50 }
   nodeSelector: {}
   tolerations: []
@@ -58,12 +72,13 @@ services:
   maintainer: {}
   canary-controller: {}
   audit: {}
+  credentials: {}
 
 audit:
   size: 10Gi
   # Segments of the log are deleted this many days after their last event. With 0, none is.
   retentionDays: 400
-  # A Secret whose key.pem is an Ed25519 private key. By default one is made, and kept on uninstall.
+  # A Secret whose key.pem is an Ed25519 private key. By default one is made.
   keySecret: ''
 
 cephKeys:
@@ -76,7 +91,7 @@ admissionPolicies:
 admissionWebhook:
   # Tells the audit trail who made each change. It refuses nothing, and a change goes through without it.
   enabled: true
-  # A TLS Secret for spirula-webhook.NAMESPACE.svc, and its authority as PEM. By default the chart makes them.
+  # A TLS Secret for spirula-webhook.NAMESPACE.svc, and its authority as PEM. By default they are made.
   tlsSecret: ''
   ca: ''
 
@@ -88,6 +103,7 @@ nats:
   account: $G
   # 1 or 3 servers, and as many copies of each stream.
   replicas: 1
+  # It must have sh.
   image: docker.io/library/nats:2.15.1-alpine
   size: 4Gi
   # A Secret with each user's password under its name. By default one is made.

@@ -1334,7 +1334,6 @@ rules:
     verbs:
       - get
       - create
-      - patch
       - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1

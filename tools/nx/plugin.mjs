@@ -13,14 +13,22 @@ function targetsOf(root) {
   if (root === 'tools/node') return { lint: targets.lint };
   // Only an app has something to build. A library is bundled from its source into the apps that use it.
   if (!root.startsWith('apps/')) return targets;
+  const bundle = `node infra/image/src/app.ts ${name}`;
+  const outputs = [`{workspaceRoot}/dist/${root}`];
   const build =
     name === 'cli'
       ? {
-          command: 'node infra/image/src/command.ts',
-          outputs: ['{workspaceRoot}/dist/cli', '{workspaceRoot}/dist/stack'],
+          command: `${bundle} && node infra/image/src/command.ts`,
+          outputs: [...outputs, '{workspaceRoot}/dist/cli', '{workspaceRoot}/dist/stack'],
         }
-      : { command: `node infra/image/src/app.ts ${name}`, outputs: [`{workspaceRoot}/dist/${root}`] };
-  return { ...targets, build };
+      : { command: bundle, outputs };
+  // Nx does not cache an image, since it lies in buildah's own storage, whose cache keeps the layers.
+  const image = {
+    command: `node infra/image/src/image.ts ${name}`,
+    dependsOn: ['build'],
+    inputs: ['{workspaceRoot}/infra/image/Dockerfile', '{workspaceRoot}/infra/image/src/*'],
+  };
+  return { ...targets, build, image };
 }
 
 /** The code that lies in no project. */

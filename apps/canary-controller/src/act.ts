@@ -4,7 +4,7 @@ import type { Context } from '@spirula/controller';
 import { record } from '@spirula/controller/journal';
 import type { CanaryStep } from './decide.ts';
 import type { Observation } from './observe.ts';
-import { disown, ServiceDeployment, setImage, trialOf } from './workloads.ts';
+import { ServiceDeployment, trialOf } from './workloads.ts';
 
 const judgeEveryMs = 2000;
 
@@ -30,11 +30,7 @@ export async function act(
       if (stable) await kube.create(ServiceDeployment, trialOf(canary, stable));
       break;
     case 'undeploy':
-      if (stable) await disown(kube, stable);
       if (trial) await kube.remove(ServiceDeployment, trial, 'Background');
-      break;
-    case 'setImage':
-      if (stable) await setImage(kube, stable, step.image);
       break;
     case 'record': {
       const route = routeOf(await record(kube, ServiceCanary, canary, step));

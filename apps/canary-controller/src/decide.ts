@@ -6,6 +6,7 @@ import {
   type ServiceCanary,
   type ServiceCanaryStatus,
   type ReconcileStatus,
+  stalled,
 } from '@spirula/api';
 import type { Figures } from '@spirula/bus';
 import type { Entry } from '@spirula/controller/journal';
@@ -27,10 +28,7 @@ export interface CanaryFacts {
   backlog: number;
 }
 
-export type CanaryStep =
-  | { kind: 'done' | 'deploy' | 'undeploy' }
-  | { kind: 'setImage'; image: string }
-  | ({ kind: 'record' } & Entry<ServiceCanaryStatus>);
+export type CanaryStep = { kind: 'done' | 'deploy' | 'undeploy' } | ({ kind: 'record' } & Entry<ServiceCanaryStatus>);
 
 const isReady = ({ metadata, status }: Pod): boolean =>
   !metadata.deletionTimestamp && status.conditions.some(({ type, status }) => type === 'Ready' && status === 'True');
@@ -90,7 +88,8 @@ function refusalOf(facts: CanaryFacts): Refusal | undefined {
   const { now, canary, stable, trial, pods, figures } = facts;
   const { spec, status } = canary;
   if (spec.abort) return { reason: 'Aborted', message: 'It was aborted.' };
-  if (stable?.image !== status.previousImage)
+  const expected = [status.previousImage, ...(status.phase === 'Promoting' ? [spec.image] : [])];
+  if (!stable || !expected.includes(stable.image))
     return { reason: 'StableChanged', message: 'Something else changed the image of stable, or deleted it.' };
 
   const trouble = trial?.foreign ? undefined : (trial?.trouble ?? pods.map(podTrouble).find(Boolean));
@@ -165,13 +164,12 @@ function nextStep(facts: CanaryFacts): CanaryStep {
   const since = new Date(facts.now).toISOString();
   const percent = spec.steps.find((one) => one > (status.weight ?? 0));
   if (percent === undefined || (spec.promote && status.phase === 'Running')) {
-    const why = percent === undefined && !spec.promote ? 'It passed every step.' : 'It was promoted by hand.';
-    const reconcileStatus = reconciling('Promoting', why, 'Stable is given its image.');
+    const weights = [...(status.weights ?? []), ...(status.weight === 100 ? [] : [{ percent: 100, since }])];
     return {
       kind: 'record',
       event: 'Promoting',
-      reconcileStatus,
-      fields: { ...figuresOf(facts), phase: 'Promoting', since },
+      reconcileStatus: awaitingValues(facts.canary),
+      fields: { ...figuresOf(facts), phase: 'Promoting', since, weight: 100, weights },
     };
   }
   const reconcileStatus = reconciling('Measuring', `It has ${percent}% of the keys.`, 'It is compared with stable.');
@@ -203,32 +201,36 @@ function run(facts: CanaryFacts): CanaryStep {
 }
 
 /**
- * Rolls the stable Deployment to the canary's image. The canary keeps its share of the work until that is done. The old
- * stable pods are deleted only as new ones become ready.
+ * Leaves all the work with the canary until stable runs its image. Spirula does not change stable itself, because the next
+ * sync or Helm upgrade would take that back.
  */
-function promote({ now, canary: { spec, status }, stable }: CanaryFacts): CanaryStep {
-  const { image, service, limits } = spec;
-  const previous = status.previousImage ?? '';
-  if (!stable || ![image, previous].includes(stable.image))
-    return end(
-      'RolledBack',
-      { reason: 'StableChanged', message: 'Something else changed the image of stable, or deleted it.' },
-      now,
-    );
-  if (stable.image === image && stable.settled && !spec.abort) {
-    const message = `Stable runs ${image}. Set services.${service}.image to it in your Helm values, or the next upgrade undoes this.`;
-    return end('Promoted', { reason: 'Promoted', message }, now);
-  }
-  const late = now - Date.parse(status.since ?? '') > 3 * limits.startSeconds * 1000;
-  if (spec.abort || late) {
-    if (stable.image !== previous) return { kind: 'setImage', image: previous };
-    const failed = { reason: 'PromotionFailed', message: "Stable's pods did not all become ready with its image." };
-    return end('RolledBack', spec.abort ? { reason: 'Aborted', message: 'It was aborted.' } : failed, now);
-  }
-  if (stable.image !== image) return { kind: 'setImage', image };
-  const message = `Stable is rolling to ${image}${stable.trouble ? `, but ${stable.trouble}` : ''}.`;
-  return {
-    kind: 'record',
-    reconcileStatus: reconciling('Promoting', message, `That is undone if it takes over ${3 * limits.startSeconds} s.`),
-  };
+function promote(facts: CanaryFacts): CanaryStep {
+  const { now, canary, stable } = facts;
+  const { image, service } = canary.spec;
+  const isRolling = stable?.image === image;
+  if (isRolling && stable.settled)
+    return end('Promoted', { reason: 'Promoted', message: `Stable runs ${image}.` }, now);
+  const failure = refusalOf(facts);
+  if (failure) return end('RolledBack', failure, now);
+  const reconcileStatus = !isRolling
+    ? awaitingValues(canary)
+    : stable.trouble
+      ? stalled(
+          'PromotionFailed',
+          `Stable cannot roll to ${image}: ${stable.trouble}.`,
+          `Mend that, or restore services.${service}.image and run "spirula canary abort ${service}".`,
+        )
+      : reconciling(
+          'Promoting',
+          `Stable is rolling to ${image}.`,
+          'The canary is removed once all its pods are ready.',
+        );
+  return { kind: 'record', reconcileStatus, fields: figuresOf(facts) };
 }
+
+const awaitingValues = ({ spec: { service, image } }: ServiceCanary): ReconcileStatus =>
+  stalled(
+    'AwaitingValues',
+    'It has passed, and does all the work until stable has its image.',
+    `Set services.${service}.image to ${image} in your Helm values, and upgrade or sync.`,
+  );

@@ -1,5 +1,5 @@
 import { accountOf, labels, ServiceCanary, StringMap } from '@spirula/api';
-import { conditions, kind, type Kube, type Manifest, type Of, ownerReference, retryOnConflict } from '@spirula/kube';
+import { conditions, kind, type Manifest, type Of, ownerReference } from '@spirula/kube';
 import { z } from 'zod';
 
 const Variable = z.looseObject({
@@ -80,28 +80,4 @@ export function trialOf(canary: ServiceCanary, { spec: { selector, template } }:
       },
     },
   };
-}
-
-const Managed = kind('apps/v1', 'Deployment', {
-  metadata: z.object({ managedFields: z.array(z.object({ manager: z.string() })).default([]) }),
-});
-
-export async function setImage(kube: Kube, stable: ServiceDeployment, image: string): Promise<void> {
-  await kube.patchJson(ServiceDeployment, stable, [
-    { op: 'replace', path: '/spec/template/spec/containers/0/image', value: image },
-  ]);
-  await disown(kube, stable);
-}
-
-/**
- * Removes Spirula from the Deployment's managedFields. Helm uses server-side apply, and would refuse to change an image
- * that Spirula is recorded as managing.
- */
-export function disown(kube: Kube, { metadata: { namespace, name } }: ServiceDeployment): Promise<void> {
-  return retryOnConflict(async () => {
-    const stable = await kube.get(Managed, namespace, name);
-    const index = stable?.metadata.managedFields.findIndex(({ manager }) => manager === 'spirula') ?? -1;
-    if (stable && index >= 0)
-      await kube.patchJson(Managed, stable, [{ op: 'remove', path: `/metadata/managedFields/${index}` }]);
-  });
 }

@@ -1,4 +1,5 @@
 import { hostname } from 'node:os';
+import { OsdCluster } from '@spirula/api';
 import type { Key, Service } from '@spirula/bus';
 import { type Context, trackFor } from '@spirula/controller';
 import { messageOf, pause, readEnv } from '@spirula/runtime';
@@ -9,12 +10,16 @@ import { forEverything, type Hint, type World } from './routes.ts';
 
 const resyncMs = 300_000;
 const busCheckMs = 2000;
+/** A watcher asks the API server this often, and gives up the lead once it has had no answer for `blindMs`. */
+const [probeMs, blindMs] = [15_000, 60_000];
 
 /** Elects the one watcher of each track that sends hints. The others watch too, so that they can take over at once. */
 export class HintLeader {
   readonly #context: Context;
   readonly #pacer: Pacer;
   #active = false;
+  #askedAt = Date.now();
+  #answeredAt = Date.now();
 
   constructor(context: Context) {
     this.#context = context;
@@ -48,7 +53,7 @@ export class HintLeader {
     while (!signal.aborted) {
       try {
         const mark = track === 'stable' ? await bus.ensure(replicas) : `step ${router.route?.weights.length}`;
-        const active = await bus.lease(...lease);
+        const active = this.#seesKubernetes() && (await bus.lease(...lease));
         if (active !== this.#active) log.info(active ? 'leading' : 'standing by');
         // A bus that was emptied has lost every hint and timer, and a leader that died may have lost hints too.
         // Guard: everything is hinted again.
@@ -69,6 +74,18 @@ export class HintLeader {
       await pause(busCheckMs, signal);
     }
     await bus.resign(...lease).catch(() => {});
+  }
+
+  /** A watcher on a node that is cut off may still reach NATS. It sees no change, and must let another one lead. */
+  #seesKubernetes(): boolean {
+    if (Date.now() - this.#askedAt > probeMs) {
+      this.#askedAt = Date.now();
+      this.#context.kube.list(OsdCluster, '').then(
+        () => (this.#answeredAt = Date.now()),
+        (error: unknown) => this.#context.log.warn({ error: messageOf(error) }, 'the API server does not answer'),
+      );
+    }
+    return Date.now() - this.#answeredAt < blindMs;
   }
 
   async #hint(service: Service, key: Key): Promise<void> {

@@ -29,8 +29,15 @@ thousand OSDs is from the scale benchmark. The limit also leaves room for two ru
 {{- dict "tuning" (ternary "speed" "memory" (ge $osds 1000)) "resources" $resources | toJson -}}
 {{- end }}
 
+{{/* Given a list of the root and the name of a service or "agent": its image, unless its own settings name one. */}}
 {{- define "spirula.image" -}}
-{{- required "Set image to Spirula's image. infra/image/Dockerfile builds it." .Values.image -}}
+{{- $root := index . 0 -}}
+{{- if $root.Values.image -}}
+{{- $root.Values.image -}}
+{{- else -}}
+{{- $repository := required "Set image to Spirula's image, which infra/image/Dockerfile builds, or imageRepository to where the services' own images are." $root.Values.imageRepository -}}
+{{- printf "%s/%s:%s" $repository (index . 1) (get ($root.Files.Get "files/versions.json" | fromJson) (index . 1)) -}}
+{{- end -}}
 {{- end }}
 
 {{- define "spirula.usersSecret" -}}
@@ -49,12 +56,29 @@ thousand OSDs is from the scale benchmark. The limit also leaves room for two ru
 {{- end -}}
 {{- end }}
 
+{{/* The names of the Secrets that the credentials service makes, as JSON: those that are needed and that the user does not bring. */}}
+{{- define "spirula.madeSecrets" -}}
+{{- $names := list -}}
+{{- if not (or .Values.nats.url .Values.nats.usersSecret) }}{{ $names = append $names "spirula-nats-users" }}{{ end -}}
+{{- if not (or .Values.nats.url .Values.nats.tlsSecret) }}{{ $names = append $names "spirula-nats-tls" }}{{ end -}}
+{{- if not .Values.audit.keySecret }}{{ $names = append $names "spirula-audit-key" }}{{ end -}}
+{{- if and .Values.admissionWebhook.enabled (not .Values.admissionWebhook.tlsSecret) }}{{ $names = append $names "spirula-webhook" }}{{ end -}}
+{{- toJson $names -}}
+{{- end }}
+
+{{- define "spirula.isOpenShift" -}}
+{{- if or .Values.openShift (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}true{{ end -}}
+{{- end }}
+
 {{- define "spirula.podSecurity" -}}
 runAsNonRoot: true
-runAsUser: 65534
-runAsGroup: 65534
-fsGroup: 65534
 seccompProfile: { type: RuntimeDefault }
+{{- /* OpenShift gives each namespace its own ids, and refuses any other. */}}
+{{- if not (include "spirula.isOpenShift" .) }}
+runAsUser: {{ int .Values.userId }}
+runAsGroup: {{ int .Values.userId }}
+fsGroup: {{ int .Values.userId }}
+{{- end }}
 {{- end }}
 
 {{- define "spirula.containerSecurity" -}}
@@ -66,17 +90,29 @@ capabilities: { drop: [ALL] }
 {{/* Given a list of the root and a size: the volumeClaimTemplates of a StatefulSet. */}}
 {{- define "spirula.claims" -}}
 {{- $storage := (index . 0).Values.storage -}}
-{{- if not $storage.ephemeral -}}
-{{- $name := required "Set storage.className to a class that this Ceph does not serve, or set storage.ephemeral." $storage.className -}}
+{{- $name := $storage.className -}}
+{{- if $name -}}
 {{- $driver := (lookup "storage.k8s.io/v1" "StorageClass" "" $name).provisioner | default "" -}}
 {{- if and (regexMatch "ceph|/rbd$" $driver) (not $storage.otherCeph) -}}
 {{- fail (printf "The StorageClass %s is served by Ceph (%s), and Spirula must work while Ceph does not. Name another, or set storage.otherCeph if that is a different cluster." $name $driver) -}}
+{{- end -}}
 {{- end -}}
 volumeClaimTemplates:
   - metadata: { name: data }
     spec:
       accessModes: [ReadWriteOnce]
-      storageClassName: {{ $name | quote }}
+      {{- with $name }}
+      storageClassName: {{ quote . }}
+      {{- end }}
       resources: { requests: { storage: {{ index . 1 | quote }} } }
-{{- end -}}
+{{- end }}
+
+{{/* The default of five minutes would keep NATS and the rescheduler on the very node that is to be evacuated. */}}
+{{- define "spirula.tolerations" -}}
+{{- range . }}
+- {{ toJson . }}
+{{- end }}
+{{- range list "not-ready" "unreachable" }}
+- { key: node.kubernetes.io/{{ . }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30 }
+{{- end }}
 {{- end }}

@@ -6,8 +6,9 @@
 {{- $audit := eq $name "audit" -}}
 {{- $webhook := and (eq $name "watcher") $.Values.admissionWebhook.enabled -}}
 {{- $frugal := ne (toString $s.tuning) "speed" -}}
-{{- $users := include "spirula.usersSecret" $ -}}
-{{- $tls := include "spirula.tlsSecret" $ -}}
+{{- $credentials := eq $name "credentials" -}}
+{{- $users := $credentials | ternary "" (include "spirula.usersSecret" $) -}}
+{{- $tls := $credentials | ternary "" (include "spirula.tlsSecret" $) -}}
 metadata:
   labels:
     {{- include "spirula.labels" $ | nindent 4 }}
@@ -23,13 +24,7 @@ spec:
   nodeSelector: {{ toJson $s.nodeSelector }}
   affinity: {{ toJson $s.affinity }}
   tolerations:
-    {{- range $s.tolerations }}
-    - {{ toJson . }}
-    {{- end }}
-    {{- /* The default of five minutes would keep the rescheduler on the very node that it should evacuate. */}}
-    {{- range list "not-ready" "unreachable" }}
-    - { key: node.kubernetes.io/{{ . }}, operator: Exists, effect: NoExecute, tolerationSeconds: 30 }
-    {{- end }}
+    {{- include "spirula.tolerations" $s.tolerations | trim | nindent 4 }}
   topologySpreadConstraints:
     - maxSkew: 1
       topologyKey: kubernetes.io/hostname
@@ -39,7 +34,7 @@ spec:
     {{- include "spirula.podSecurity" $ | nindent 4 }}
   containers:
     - name: {{ $name }}
-      image: {{ $s.image | default (include "spirula.image" $) | quote }}
+      image: {{ or $s.image (include "spirula.image" .) | quote }}
       {{- /* V8's default young generation grows to 48 MiB, and glibc would keep 25 MiB that its last compiler has freed. */}}
       {{- /* On a node with much memory, the heap would grow to four times what is in use. */}}
       command:
@@ -64,8 +59,13 @@ spec:
         - { name: MALLOC_MMAP_THRESHOLD_, value: '32768' }
         - { name: SPIRULA_PROBE_PORT, value: '8080' }
         - { name: SPIRULA_LOG_LEVEL, value: {{ $s.logLevel | quote }} }
+        {{- if $credentials }}
+        - { name: SPIRULA_NAMESPACE, value: {{ quote $.Release.Namespace }} }
+        - { name: SPIRULA_SECRETS, value: {{ include "spirula.madeSecrets" $ | fromJsonArray | join "," | quote }} }
+        {{- else }}
         - name: SPIRULA_NATS_URL
           value: {{ $.Values.nats.url | default (printf "tls://spirula-nats.%s.svc:4222" $.Release.Namespace) | quote }}
+        {{- end }}
         {{- if $users }}
         - { name: SPIRULA_NATS_USER, value: {{ $name }} }
         - name: SPIRULA_NATS_PASSWORD
@@ -80,7 +80,7 @@ spec:
         - { name: SPIRULA_AUDIT_RETENTION_DAYS, value: {{ int $.Values.audit.retentionDays | quote }} }
         {{- else if eq $name "watcher" }}
         - { name: SPIRULA_NATS_REPLICAS, value: {{ $.Values.nats.replicas | quote }} }
-        {{- else if not (has $name (list "crypt-close" "canary-controller")) }}
+        {{- else if not (has $name (list "crypt-close" "canary-controller" "credentials")) }}
         - { name: SPIRULA_OWN_CEPH_KEY, value: {{ $.Values.cephKeys.perService | quote }} }
         {{- end }}
         {{- if $webhook }}
@@ -92,7 +92,7 @@ spec:
         - { name: UV_THREADPOOL_SIZE, value: '33' }
         {{- end }}
         {{- if has $name (list "provisioner" "rook-migrator" "maintainer") }}
-        - { name: SPIRULA_AGENT_IMAGE, value: {{ include "spirula.image" $ | quote }} }
+        - { name: SPIRULA_AGENT_IMAGE, value: {{ or $.Values.agent.image (include "spirula.image" (list $ "agent")) | quote }} }
         {{- end }}
         {{- with $.Values.monitoring.otlpEndpoint }}
         - { name: OTEL_EXPORTER_OTLP_ENDPOINT, value: {{ quote . }} }
@@ -122,7 +122,10 @@ spec:
   volumes:
     - { name: tmp, emptyDir: {} }
     {{- if $webhook }}
-    - { name: webhook, secret: { secretName: {{ $.Values.admissionWebhook.tlsSecret | default "spirula-webhook" | quote }} } }
+    - name: webhook
+      secret:
+        secretName: {{ $.Values.admissionWebhook.tlsSecret | default "spirula-webhook" | quote }}
+        items: [{ key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }]
     {{- end }}
     {{- if $tls }}
     - name: nats

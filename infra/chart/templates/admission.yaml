@@ -59,7 +59,26 @@ spec:
         !variables.claim.startsWith(variables.prefix) || variables.claim == variables.prefix + request.userInfo.username
       message: The annotation spirula.dev/changed-by names another user as the author of this change. Leave it out.
       reason: Forbidden
-{{- range list "spirula-own-node" "spirula-requester" "spirula-changed-by" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: spirula-credentials
+spec:
+  matchConstraints:
+    resourceRules:
+      - { apiGroups: [''], apiVersions: [v1], operations: [CREATE], resources: [secrets] }
+  matchConditions:
+    - name: credentials
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:spirula-credentials'
+  validations:
+    # Kubernetes would fill a Secret of another type with the token of any account in the namespace.
+    - expression: >-
+        object.metadata.name in ['spirula-nats-users', 'spirula-nats-tls', 'spirula-webhook', 'spirula-audit-key'] &&
+        object.type in ['Opaque', 'kubernetes.io/tls']
+      message: The credentials service may create only the Secrets of Spirula's chart.
+      reason: Forbidden
+{{- range list "spirula-own-node" "spirula-requester" "spirula-changed-by" "spirula-credentials" }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

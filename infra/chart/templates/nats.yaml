@@ -3,6 +3,9 @@
 {{- $metadata := dict "name" "spirula-nats" "namespace" .Release.Namespace "labels" (include "spirula.labels" . | fromYaml) }}
 {{- $pods := dict "app.kubernetes.io/name" "spirula-nats" | toJson }}
 {{- $config := include "spirula.natsConfig" . }}
+{{- /* A single server has no volume and no fixed name, so that it can start on another node when its own is drained or lost. */}}
+{{- $single := eq (int $nats.replicas) 1 }}
+{{- $durable := and (not $single) .Values.storage.className (not .Values.storage.ephemeral) }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{ toJson $metadata }}
@@ -31,14 +34,21 @@ spec:
     - { name: monitor, port: 8222 }
 ---
 apiVersion: apps/v1
-kind: StatefulSet
+kind: {{ $single | ternary "Deployment" "StatefulSet" }}
 metadata: {{ toJson $metadata }}
 spec:
   replicas: {{ int $nats.replicas }}
+  selector: { matchLabels: {{ $pods }} }
+  {{- if $single }}
+  # Two servers that are not a cluster would be two buses.
+  strategy: { type: Recreate }
+  {{- else }}
   serviceName: spirula-nats-peers
   podManagementPolicy: Parallel
-  selector: { matchLabels: {{ $pods }} }
+  {{- end }}
+  {{- if $durable }}
   {{- include "spirula.claims" (list . $nats.size) | nindent 2 }}
+  {{- end }}
   template:
     metadata:
       labels:
@@ -52,18 +62,25 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       priorityClassName: {{ $nats.priorityClassName | quote }}
       nodeSelector: {{ toJson $nats.nodeSelector }}
-      tolerations: {{ toJson $nats.tolerations }}
+      tolerations:
+        {{- include "spirula.tolerations" $nats.tolerations | trim | nindent 8 }}
+      {{- if not $single }}
       affinity:
         podAntiAffinity:
           requiredDuringSchedulingIgnoredDuringExecution:
             - topologyKey: kubernetes.io/hostname
               labelSelector: { matchLabels: {{ $pods }} }
+      {{- end }}
       securityContext:
         {{- include "spirula.podSecurity" . | nindent 8 }}
       containers:
         - name: nats
           image: {{ $nats.image | quote }}
-          command: [nats-server, --config, /etc/nats/config/nats.conf]
+          # NATS reads a renewed certificate only on a SIGHUP.
+          command:
+            - sh
+            - -c
+            - (while sleep 3600; do kill -HUP 1; done) & exec nats-server --config /etc/nats/config/nats.conf
           ports:
             - { name: client, containerPort: 4222 }
             - { name: cluster, containerPort: 6222 }
@@ -99,8 +116,11 @@ spec:
             - { name: data, mountPath: /data }
       volumes:
         - { name: config, configMap: { name: spirula-nats } }
-        - { name: tls, secret: { secretName: {{ include "spirula.tlsSecret" . | quote }} } }
-        {{- if .Values.storage.ephemeral }}
+        - name: tls
+          secret:
+            secretName: {{ include "spirula.tlsSecret" . | quote }}
+            items: [{ key: ca.crt, path: ca.crt }, { key: tls.crt, path: tls.crt }, { key: tls.key, path: tls.key }]
+        {{- if not $durable }}
         - { name: data, emptyDir: {} }
         {{- end }}
 ---
@@ -109,6 +129,7 @@ kind: PodDisruptionBudget
 metadata: {{ toJson $metadata }}
 spec:
   maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
   selector: { matchLabels: {{ $pods }} }
 {{- if $nats.networkPolicy.enabled }}
 ---

@@ -1,6 +1,8 @@
-{{- range $name := list "watcher" "provisioner" "health-monitor" "remover" "crypt-close" "rescheduler" "rook-migrator" "maintainer" "canary-controller" "audit" }}
+{{- $names := list "watcher" "provisioner" "health-monitor" "remover" "crypt-close" "rescheduler" "rook-migrator" "maintainer" "canary-controller" "audit" }}
+{{- if include "spirula.madeSecrets" . | fromJsonArray }}{{ $names = prepend $names "credentials" }}{{ end }}
+{{- range $name := $names }}
 {{- $s := include "spirula.settings" (list $ $name) | fromJson }}
-{{- $scaled := and $s.autoscaling.enabled (not (has $name (list "watcher" "audit"))) }}
+{{- $scaled := and $s.autoscaling.enabled (not (has $name (list "watcher" "audit" "credentials"))) }}
 {{- $metadata := dict "name" (print "spirula-" $name) "namespace" $.Release.Namespace "labels" (include "spirula.labels" $ | fromYaml) | toJson }}
 {{- $stable := dict "spirula.dev/service" $name "spirula.dev/track" "stable" | toJson }}
 ---
@@ -19,7 +21,9 @@ spec:
   {{- if eq $name "audit" }}
   serviceName: spirula-audit
   podManagementPolicy: Parallel
+  {{- if not $.Values.storage.ephemeral }}
   {{- include "spirula.claims" (list $ $.Values.audit.size) | nindent 2 }}
+  {{- end }}
   {{- else }}
   # An image that does not start replaces no pod that works.
   strategy: { rollingUpdate: { maxUnavailable: 0, maxSurge: 1 } }

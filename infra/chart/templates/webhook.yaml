@@ -1,25 +1,13 @@
 {{- if .Values.admissionWebhook.enabled }}
 {{- $namespace := .Release.Namespace }}
 {{- $metadata := dict "name" "spirula-webhook" "namespace" $namespace "labels" (include "spirula.labels" . | fromYaml) }}
-{{- $tls := (lookup "v1" "Secret" $namespace "spirula-webhook").data }}
-{{- $own := .Values.admissionWebhook.tlsSecret }}
-{{- if $own }}
-{{- $tls = dict "ca.crt" (required "With admissionWebhook.tlsSecret, set admissionWebhook.ca too." .Values.admissionWebhook.ca | b64enc) }}
-{{- else if not $tls }}
-{{- $ca := genCA "spirula-webhook-ca" 3650 }}
-{{- $certificate := genSignedCert "spirula-webhook" nil (list (printf "spirula-webhook.%s.svc" $namespace)) 3650 $ca }}
-{{- $tls = dict "ca.crt" (b64enc $ca.Cert) "tls.crt" (b64enc $certificate.Cert) "tls.key" (b64enc $certificate.Key) }}
-{{- end }}
 {{- $service := dict "name" "spirula-webhook" "namespace" $namespace }}
 {{- $webhook := .Files.Get "files/webhook.json" | replace "spirula-system" $namespace | fromJson }}
-{{- if not $own }}
-apiVersion: v1
-kind: Secret
-type: kubernetes.io/tls
-metadata: {{ toJson $metadata }}
-data: {{ toJson $tls }}
+{{- $client := dict "service" $service }}
+{{- /* Unless the certificate is the user's own, the credentials service adds its authority. */}}
+{{- if .Values.admissionWebhook.tlsSecret }}
+{{- $_ := set $client "caBundle" (required "With admissionWebhook.tlsSecret, set admissionWebhook.ca too." .Values.admissionWebhook.ca | b64enc) }}
 {{- end }}
----
 apiVersion: v1
 kind: Service
 metadata: {{ toJson $metadata }}
@@ -33,5 +21,5 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: spirula-authors
 webhooks:
-  - {{ set $webhook "clientConfig" (dict "service" $service "caBundle" (get $tls "ca.crt")) | toJson }}
+  - {{ set $webhook "clientConfig" $client | toJson }}
 {{- end }}

@@ -1,10 +1,10 @@
-// Bundles the app that the argument names into dist/apps, as it is in the image.
+// Builds what the image of one app has in /opt/spirula, apart from Node, into dist/apps.
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { bundleApp, repository } from './bundle.ts';
+import { appInArguments, repository } from './apps.ts';
+import { bundleApp } from './bundle.ts';
 
-const [name] = process.argv.slice(2);
-if (name === undefined) throw new Error('Name one of the folders in apps.');
-const outdir = join(repository, 'dist/apps', name);
-await rm(outdir, { recursive: true, force: true });
-await bundleApp(name, outdir);
+const app = appInArguments();
+const home = join(repository, 'dist/apps', app);
+await rm(home, { recursive: true, force: true });
+await bundleApp(app, home);

@@ -1,11 +1,7 @@
-import { cp, mkdir, rm } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
-import { allServices } from '@spirula/api';
+import { cp } from 'node:fs/promises';
+import { join } from 'node:path';
 import { build, type BuildOptions, type Plugin } from 'esbuild';
-
-export const repository = resolve(import.meta.dirname, '../../..');
-
-const mainOf = (app: string, checkout = repository): string => join(checkout, `apps/${app}/src/main.ts`);
+import { folderOf, repository, stageOf, versionOf } from './apps.ts';
 
 export const common = {
   outExtension: { '.js': '.mjs' },
@@ -20,26 +16,40 @@ export const common = {
   banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
 } satisfies BuildOptions;
 
-/** Only koffi, which is native, stays a package. */
-export async function bundleApp(name: string, outdir: string, plugins: Plugin[] = []): Promise<void> {
-  await build({ ...common, entryPoints: [mainOf(name)], outdir, external: ['koffi'], plugins });
+/** Makes an app report its own version. Its bundle then stays the same when only other apps are released. */
+function ownVersion(app: string): Plugin {
+  const contents = JSON.stringify({ version: versionOf(app) });
+  return {
+    name: 'own-version',
+    setup: (bundler) => bundler.onLoad({ filter: /libs.runtime.package\.json$/ }, () => ({ contents, loader: 'json' })),
+  };
 }
 
-/** `home` is the folder that becomes /opt/spirula. */
-export async function bundleAgent(home: string, checkout = repository): Promise<void> {
-  await build({ ...common, entryPoints: [mainOf('agent', checkout)], outdir: join(home, 'agent') });
+export interface BundleOptions {
+  /** The checkout whose source is bundled. */
+  checkout?: string;
+  plugins?: Plugin[];
 }
 
-/** For the backup Job. */
-export async function bundleCommand(home: string): Promise<void> {
-  await build({ ...common, entryPoints: [mainOf('cli')], outdir: join(home, 'cli') });
-}
-
-/** Each service becomes services/NAME/main.mjs. */
-export async function bundleServices(home: string, plugins: Plugin[] = []): Promise<void> {
-  await rm(join(home, 'services'), { recursive: true, force: true });
-  for (const service of allServices) await bundleApp(service, join(home, 'services', service), plugins);
-  await mkdir(join(home, 'node_modules'), { recursive: true });
+/** Adds an app to `home`, the folder that becomes /opt/spirula. */
+export async function bundleApp(
+  app: string,
+  home: string,
+  { checkout = repository, plugins = [] }: BundleOptions = {},
+): Promise<void> {
+  const { metafile } = await build({
+    ...common,
+    absWorkingDir: checkout,
+    entryPoints: [`apps/${app}/src/main.ts`],
+    outdir: join(home, folderOf(app)),
+    // koffi, through which librados is called, is native code and so stays a package.
+    external: ['koffi'],
+    plugins: [...plugins, ownVersion(app)],
+    metafile: true,
+  });
+  if (!Object.values(metafile.outputs).some(({ imports }) => imports.some(({ path }) => path === 'koffi'))) return;
+  if (stageOf(app) === 'on-node')
+    throw new Error(`The ${app} now calls librados, which its image lacks. Take it out of withoutCeph in apps.ts.`);
   for (const name of ['koffi', `@koromix/koffi-${process.platform}-${process.arch}`])
-    await cp(join(repository, 'node_modules', name), join(home, 'node_modules', name), { recursive: true });
+    await cp(join(checkout, 'node_modules', name), join(home, 'node_modules', name), { recursive: true });
 }

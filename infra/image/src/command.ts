@@ -3,7 +3,8 @@ import { rm } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import ts from 'typescript';
-import { common, repository } from './bundle.ts';
+import { repository } from './apps.ts';
+import { common } from './bundle.ts';
 
 const target = 'node20.0';
 

@@ -1,1 +1,3 @@
-export { bundleAgent, bundleCommand, bundleServices } from './bundle.ts';
+export { allApps, type Stage, stageOf } from './apps.ts';
+export { baseArguments, type Bases, buildahBuild, buildImage, dockerfile } from './buildah.ts';
+export { bundleApp, type BundleOptions } from './bundle.ts';

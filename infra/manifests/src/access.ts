@@ -64,13 +64,19 @@ function isEverywhere(service: string, resource: string): boolean {
   );
 }
 
+/**
+ * The services whose only Secret is their own Ceph key. The others that reach Ceph also read the Secrets that OSDs
+ * mount, whose names are not known in advance. The maintainer does so to see that an OSD could start again.
+ */
+const readsOnlyItsKey = new Set(['health-monitor', 'rescheduler']);
+
 /** The same grants for the chart, which limits most of them to the namespaces of the OsdClusters. */
 export function chartAccess(): object {
   const services = Object.entries<Grants>(serviceGrants).map(([service, grants]) => {
     const part = (everywhere: boolean): ReturnType<typeof rulesOf> =>
       rulesOf(Object.fromEntries(Object.entries(grants).filter(([key]) => isEverywhere(service, key) === everywhere)));
     const withOwnKey = part(false).map((rule) =>
-      rule.resources[0] === 'secrets' && rule.verbs.length === 1
+      rule.resources[0] === 'secrets' && readsOnlyItsKey.has(service)
         ? { ...rule, resourceNames: [cephKeysName(service)] }
         : rule,
     );

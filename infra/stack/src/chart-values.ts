@@ -47,12 +47,19 @@ export const ChartValues = some({
   // Helm passes `global` to a chart that is a subchart of another.
   global: object,
   image: text.regex(/^\S*$/),
+  imageRepository: text.regex(/^(\S*[^\s/])?$/),
+  agent: some({ image: text }),
   imagePullSecrets: z.array(z.strictObject({ name: text })),
   clusterNamespaces: z
     .array(text.regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/))
     .min(1)
     .meta({ uniqueItems: true }),
   osds: z.int().min(0).max(12_000),
+  userId: z
+    .int()
+    .min(1)
+    .max(2 ** 31 - 1),
+  openShift: flag,
   crds: some({ install: flag }),
   storage: some({ className: text, otherCeph: flag, ephemeral: flag }),
   serviceDefaults: service,

@@ -173,12 +173,15 @@ export const serviceGrants = {
     [`${group}/servicecanaries`]: ['get'],
     [`${group}/servicecanaries/status`]: ['patch'],
     '/pods': ['list'],
-    'apps/deployments': ['get', 'create', 'patch', 'delete'],
+    'apps/deployments': ['get', 'create', 'delete'],
   },
 } satisfies Record<string, Grants>;
 
-/** Every service that ships. The audit tap needs nothing from Kubernetes. */
-export const allServices = [...Object.keys(serviceGrants), 'audit'];
+/**
+ * Every service that ships. The audit tap needs nothing from Kubernetes, and the chart gives the credentials service only
+ * the Secrets that it is to make.
+ */
+export const allServices = [...Object.keys(serviceGrants), 'audit', 'credentials'];
 
 /**
  * The ConfigMaps that hold Ceph-CSI's configuration, each with the key that holds it. The second ConfigMap is Rook's

@@ -1,5 +1,5 @@
 import { type Logger, messageOf, pause, readEnv } from '@spirula/runtime';
-import { connect, type NatsConnection } from 'nats';
+import { connect, type ConnectionOptions, type NatsConnection } from 'nats';
 import { z } from 'zod';
 import { inboxOf } from './permissions.ts';
 
@@ -35,25 +35,27 @@ export async function connectTo(
     SPIRULA_NATS_CA: z.string().optional(),
   });
   const user = login?.user ?? env.SPIRULA_NATS_USER;
+  const options: ConnectionOptions = {
+    servers: serversIn(url),
+    name,
+    user,
+    pass: login?.pass ?? env.SPIRULA_NATS_PASSWORD,
+    inboxPrefix: user && inboxOf(user),
+    // If a certificate authority is given, a server that offers no TLS is refused.
+    ...(env.SPIRULA_NATS_CA !== undefined && { tls: { caFile: env.SPIRULA_NATS_CA } }),
+    ...(login && { tls: { ca: login.ca } }),
+    ignoreAuthErrorAbort: true,
+    // The client would otherwise capture a stack trace for every request.
+    noAsyncTraces: true,
+    maxReconnectAttempts: -1,
+    reconnectTimeWait: 500,
+    pingInterval: 5000,
+    timeout: 5000,
+  };
   for (;;) {
     try {
-      const connection = await connect({
-        servers: serversIn(url),
-        name,
-        user,
-        pass: login?.pass ?? env.SPIRULA_NATS_PASSWORD,
-        inboxPrefix: user && inboxOf(user),
-        // If a certificate authority is given, a server that offers no TLS is refused.
-        ...(env.SPIRULA_NATS_CA !== undefined && { tls: { caFile: env.SPIRULA_NATS_CA } }),
-        ...(login && { tls: { ca: login.ca } }),
-        ignoreAuthErrorAbort: true,
-        // The client would otherwise capture a stack trace for every request.
-        noAsyncTraces: true,
-        maxReconnectAttempts: -1,
-        reconnectTimeWait: 500,
-        pingInterval: 5000,
-        timeout: 5000,
-      });
+      const connection = await connect(options);
+      if (patient && serversIn(url).length === 1) followAddress(connection, options, log);
       if (log) void logTrouble(connection, log);
       return connection;
     } catch (error) {
@@ -62,6 +64,26 @@ export async function connectTo(
       await pause(500, signal);
     }
   }
+}
+
+const probeMs = 15_000;
+
+/**
+ * Reconnects once the address leads to another server. When the node of a single server stops reporting to Kubernetes, a
+ * new server starts elsewhere, while the old one may go on serving the clients that it has. That would make two buses.
+ */
+function followAddress(connection: NatsConnection, options: ConnectionOptions, log?: Pick<Logger, 'warn'>): void {
+  const probe = async (): Promise<void> => {
+    const other = await connect({ ...options, reconnect: false });
+    const [present, found] = [connection.info?.server_id, other.info?.server_id];
+    await other.close();
+    if (present === undefined || present === found) return;
+    log?.warn({ present, found }, 'another NATS server has taken the address');
+    await connection.reconnect();
+  };
+  // While no server answers at the address, the present one is the best there is.
+  const timer = setInterval(() => void (connection.info?.cluster || probe().catch(() => {})), probeMs).unref();
+  void connection.closed().then(() => clearInterval(timer));
 }
 
 async function logTrouble(connection: NatsConnection, log: Pick<Logger, 'warn'>): Promise<void> {

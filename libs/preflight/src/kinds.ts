@@ -16,7 +16,7 @@ const Container = z.object({
 export type Container = z.infer<typeof Container>;
 
 const requirement = { operator: z.string(), values: z.array(z.string()).default([]) };
-const LabelSelector = z.object({
+export const LabelSelector = z.object({
   matchLabels: StringMap.default({}),
   matchExpressions: z.array(z.object({ key: z.string(), ...requirement })).default([]),
 });

@@ -1,13 +1,17 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { allServices } from '@spirula/api';
 import { chartTools, repository } from '@spirula/lab';
 import { attempt, type RunResult } from '@spirula/runtime/exec';
 import { beforeAll, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 
 const chart = join(repository, 'infra/chart');
-const least = { image: 'registry.example/spirula:1', storage: { className: 'local' } };
+const least = { image: 'registry.example/spirula:1' };
 const everything = {
   ...least,
+  storage: { className: 'local' },
+  openShift: true,
   clusterNamespaces: ['one', 'two'],
   serviceDefaults: { replicas: 3, autoscaling: { enabled: true }, networkPolicy: { egress: [{ ports: [] }] } },
   nats: { replicas: 3 },
@@ -54,13 +58,13 @@ test.each([
 test('each service has its own account, and no pod of the chart is privileged', async () => {
   const objects = await render({});
   const workloads = objects.filter(({ spec }) => spec?.template);
-  expect(workloads).toHaveLength(11);
+  expect(workloads).toHaveLength(12);
   for (const { spec } of workloads)
     expect(spec?.template?.spec).toMatchObject({
       securityContext: { runAsNonRoot: true },
       containers: [{ securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } } }],
     });
-  const deployments = ofKind(objects, 'Deployment');
+  const { 'spirula-nats': _, ...deployments } = ofKind(objects, 'Deployment');
   expect(Object.values(deployments).map(({ spec }) => spec?.template?.spec.serviceAccountName)).toEqual(
     Object.keys(deployments),
   );
@@ -83,6 +87,19 @@ test("a service's own values win over the defaults, also when they are 0 or fals
   const budgets = Object.keys(ofKind(objects, 'PodDisruptionBudget'));
   expect(budgets).toContain('spirula-watcher');
   expect(budgets).not.toContain('spirula-remover');
+});
+
+test('with a repository, each service and the agent run their own image at their own version', async () => {
+  const values = { image: '', imageRepository: 'registry.example/spirula', services: { audit: { image: 'other:2' } } };
+  const text = JSON.stringify(await render(values));
+  const own = [...allServices.filter((name) => name !== 'audit'), 'agent'].map((name) => {
+    const { version } = JSON.parse(readFileSync(join(repository, 'apps', name, 'package.json'), 'utf8')) as {
+      version: string;
+    };
+    return `registry.example/spirula/${name}:${version}`;
+  });
+  expect(new Set(text.match(/registry\.example[^"]*/g))).toEqual(new Set(own));
+  expect(text).toContain('"other:2"');
 });
 
 test('a service that is tuned for speed loses the settings that save Node memory, and keeps those of glibc', async () => {
@@ -126,13 +143,49 @@ test('with your own NATS, the chart brings none', async () => {
   expect(JSON.stringify(objects)).toContain('tls://nats.example:4222');
 });
 
-test("an uninstall keeps the CRDs and the audit log's key", async () => {
+test('an uninstall keeps the CRDs', async () => {
   const objects = await render({});
   const kept = objects.filter(({ metadata }) => metadata.annotations?.['helm.sh/resource-policy'] === 'keep');
   expect(kept.map(({ metadata }) => metadata.name).toSorted()).toEqual(
-    [...Object.keys(ofKind(objects, 'CustomResourceDefinition')), 'spirula-audit-key'].toSorted(),
+    Object.keys(ofKind(objects, 'CustomResourceDefinition')).toSorted(),
   );
   expect(kept.length).toBeGreaterThan(1);
+});
+
+test('the output is the same each time, and has no Secret', async () => {
+  const objects = await render(everything);
+  expect(await render(everything)).toEqual(objects);
+  expect(ofKind(objects, 'Secret')).toEqual({});
+});
+
+test('the credentials service is given only the Secrets that the user does not bring, and is absent if none is left', async () => {
+  const own = { nats: { usersSecret: 'a', tlsSecret: 'b' }, admissionWebhook: { tlsSecret: 'c', ca: 'PEM' } };
+  expect(ofKind(await render(own), 'Role')['spirula-credentials']?.rules?.[0]).toMatchObject({
+    resourceNames: ['spirula-audit-key'],
+  });
+  const workloads = ofKind(await render({ ...own, audit: { keySecret: 'd' } }), 'Deployment');
+  expect(workloads).not.toHaveProperty('spirula-credentials');
+});
+
+test('a single NATS server is tied to no node, and three have volumes only if a class is named', async () => {
+  const storage = { className: 'local' };
+  const nats = async (values: object): Promise<string[]> =>
+    (await render(values))
+      .filter(({ metadata, spec }) => metadata.name === 'spirula-nats' && spec?.template)
+      .flatMap(({ kind, spec = {} }) => [kind, ...('volumeClaimTemplates' in spec ? ['claims'] : [])]);
+  expect(await nats({ storage })).toEqual(['Deployment']);
+  expect(await nats({ nats: { replicas: 3 } })).toEqual(['StatefulSet']);
+  expect(await nats({ storage, nats: { replicas: 3 } })).toEqual(['StatefulSet', 'claims']);
+});
+
+test('where OpenShift is found, the ids are left to it, and only the pods beside Ceph get constraints of their own', async () => {
+  const { stdout } = await helm(['template', 'spirula', '--api-versions=security.openshift.io/v1'], least);
+  const objects = parseAllDocuments(stdout).map((document) => document.toJS() as Rendered);
+  expect(JSON.stringify(objects.filter(({ spec }) => spec?.template))).not.toMatch(/runAsUser|fsGroup/);
+  expect(ofKind(objects, 'SecurityContextConstraints')['spirula-disks']).toMatchObject({
+    users: ['spirula-agent', 'rook-ceph-osd', 'default'].map((name) => `system:serviceaccount:rook-ceph:${name}`),
+  });
+  expect(ofKind(await render({}), 'SecurityContextConstraints')).toEqual({});
 });
 
 test('no service may read Secrets or create pods throughout the cluster', async () => {
@@ -146,7 +199,6 @@ test('no service may read Secrets or create pods throughout the cluster', async 
 
 test.each([
   ['no image', { image: '' }, 'Set image'],
-  ['no storage', { storage: {} }, 'Set storage.className'],
   ['a misspelt key', { services: { remover: { replica: 2 } } }, 'replica'],
   ['an unknown service', { services: { destroyer: {} } }, 'destroyer'],
   ['more OSDs than are supported', { osds: 12_001 }, '/osds'],

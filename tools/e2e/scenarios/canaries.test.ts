@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasEnded, type NodeOsd, ServiceCanary, serviceNamespace } from '@spirula/api';
-import { helmUpgrade, loadSpirulaImage, logs, until } from '@spirula/lab';
+import { helmUpgrade, loadAppImage, logs, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { beforeAll, expect, test } from 'vitest';
 import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
@@ -25,12 +25,15 @@ import {
 let client: Client;
 let good: string;
 let bad: string;
+let crashing: string;
 
 beforeAll(async () => {
   client = await baseline();
-  good = await loadSpirulaImage({ 'apps/remover/src/act/act.ts': ["'acting'", "'taking a step'"] });
-  bad = await loadSpirulaImage({
+  good = await loadAppImage('remover', { 'apps/remover/src/act/act.ts': ["'acting'", "'taking a step'"] });
+  crashing = await loadAppImage('provisioner', {
     'apps/provisioner/src/main.ts': ['dispatch(provisioner, handlers)', '() => process.exit(3)'],
+  });
+  bad = await loadAppImage('remover', {
     'apps/remover/src/main.ts': ['operation: reconcileTeardown', "operation: () => Promise.reject(new Error('a bug'))"],
     // It would stop an OSD whose data has not moved yet.
     'apps/remover/src/teardown/teardown.ts': ['mayLoseData ? gateOf(held) : { forced: false }', '{ forced: false }'],
@@ -106,7 +109,7 @@ test('a remover that fails and a provisioner that crashes are rolled back, and t
     expect(await expectRolledBack('remover', async () => asked)).toBe('Errors');
     await untilPhase(name, 'ReadyForSwap');
 
-    await startWithAll('provisioner', bad);
+    await startWithAll('provisioner', crashing);
     const weighted = async (): Promise<string | undefined> =>
       (await canaryOf('provisioner')).status.weights?.[0]?.since;
     const [verdict] = await Promise.all([expectRolledBack('provisioner', weighted), finishReplacing(name, osd)]);
@@ -150,12 +153,12 @@ test('a shadow with a changed rule is reported, and writes nothing', async () =>
   expect(new Set(tracks.filter(Boolean))).toEqual(new Set(['stable']));
 });
 
-test('a good canary is promoted step by step, each operation stays on one track, and Helm still upgrades', async () => {
+test('a good canary passes step by step, each operation stays on one track, and it is promoted once Helm has its image', async () => {
   const steps = ['--steps', '10,50,100', '--step-time', '5s', '--min-passes', '2'];
   const { names } = await withTraffic(() => succeed('canary', 'start', 'remover', '--image', good, ...steps));
   const { status } = await canaryOf('remover');
-  expect(status).toMatchObject({ phase: 'Promoted', weights: [{ percent: 10 }, { percent: 50 }, { percent: 100 }] });
-  expect(await stableImage('remover')).toBe(good);
+  expect(status).toMatchObject({ phase: 'Promoting', weights: [{ percent: 10 }, { percent: 50 }, { percent: 100 }] });
+  expect(status.waiting?.reason).toBe('AwaitingValues');
 
   const { events } = await copyAuditLog();
   const decided = events.filter(({ type, time }) => type.includes('.decision.') && time < (status.since ?? ''));
@@ -164,5 +167,9 @@ test('a good canary is promoted step by step, each operation stays on one track,
   expect(new Set(names.map(tracksOf).filter(Boolean))).toEqual(new Set(['stable', 'canary']));
 
   await helmUpgrade();
-  expect(await stableImage('remover')).toBe(status.previousImage);
+  expect((await canaryOf('remover')).status).toMatchObject({ phase: 'Promoting', weight: 100 });
+  await helmUpgrade({ services: { remover: { image: good } } });
+  await until('the promotion', async () => (await canaryOf('remover')).status.phase === 'Promoted');
+  expect(await stableImage('remover')).toBe(good);
+  await system('wait', '--for=delete', 'deployment/spirula-remover-canary', '--timeout=60s');
 });

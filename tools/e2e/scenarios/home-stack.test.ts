@@ -28,11 +28,10 @@ const untilPhase = (object: string): Promise<string> =>
   inHome('wait', '--for=jsonpath={.status.phase}=Ready', object, '--timeout=30m');
 
 /** The example with the lab's images, and with the sizes that the lab has room for. */
-async function homeForTheLab(spirulaImage: string): Promise<string> {
+async function homeForTheLab(): Promise<string> {
   const sizes = { ...fitsTheLab, mon: { count: 1 }, mgr: { count: 1 } };
   const changes = [
     ['helm: { version: v1.20.6 }', `helm: { version: v1.20.6 }\n  image: ${programImages.rook}`],
-    ['registry.example.com/spirula:0.1.0', spirulaImage],
     ['quay.io/ceph/ceph:v20.2.4', `${cephImage}\n  rook: ${JSON.stringify(sizes)}`],
   ];
   let text = await readFile(join(repository, 'examples/stack/home.yaml'), 'utf8');
@@ -52,7 +51,7 @@ test('its charts are installed and its objects applied, and Spirula makes the OS
     for (let disk = 0; disk < 3; disk++) await plugDisk(node, randomBytes(4).toString('hex'));
   }
   const images = await loadChartImages('local-path');
-  const file = await homeForTheLab(images.spirula);
+  const file = await homeForTheLab();
   const valuesOf = (release: string): Promise<string> => run(['spirula', 'stack', 'render', file, '--values', release]);
   await installRookChart(await valuesOf('rook'));
   await run(['kubectl', 'create', 'namespace', 'home']);

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { allServices, cephKeysName, isFinal, OsdNode, OsdOperation, serviceNamespace } from '@spirula/api';
+import { allServices, cephKeysName, isFinal, luksKeyName, OsdNode, OsdOperation, serviceNamespace } from '@spirula/api';
 import { Bus, type SpirulaEvent } from '@spirula/bus';
 import { Kube, Pod, Secret } from '@spirula/kube';
-import { helmUpgrade, loadSpirulaImage, until } from '@spirula/lab';
+import { helmUpgrade, loadImageOf, loadServiceImages, repository, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
@@ -102,6 +102,9 @@ test.each([
   ['remover', `get secrets/${cephKeysName('remover')}`, 'yes'],
   ['health-monitor', 'get secrets/rook-ceph-mon', 'no'],
   ['health-monitor', `get secrets/${cephKeysName('remover')}`, 'no'],
+  ['maintainer', `get secrets/${luksKeyName('a-claim')}`, 'yes'],
+  ['maintainer', 'list secrets', 'no'],
+  ['crypt-close', 'get secrets', 'no'],
   ['health-monitor', 'create jobs', 'no'],
   ['watcher', 'patch deployments', 'no'],
   ['provisioner', 'create jobs', 'yes'],
@@ -210,11 +213,41 @@ test('with a kubeconfig alone, the trail names whoever has changed the OsdCluste
 const osdPods = async (): Promise<string[]> =>
   (await kube.list(Pod, namespace, { app: 'spirula-osd' })).map(({ metadata }) => metadata.uid).toSorted();
 
-test('an upgrade to another image replaces every service and restarts no OSD', async () => {
+/** The image of each pod, in every namespace, by the pod's name. */
+async function imagesOfPods(): Promise<Map<string, string>> {
+  const fields = '{range .items[*]}{.metadata.name} {.spec.containers[0].image}{"\\n"}{end}';
+  const running = await kubectl('get', 'pods', '-A', '--field-selector=status.phase=Running', `-o=jsonpath=${fields}`);
+  return new Map(
+    running
+      .trim()
+      .split('\n')
+      .map((line) => line.split(' ') as [string, string]),
+  );
+}
+
+test('after a change to crypt-close alone, only its image is another, and only its pod is replaced', async () => {
+  const before = await imagesOfPods();
+  await helmUpgrade(
+    await loadServiceImages({ 'apps/crypt-close/src/main.ts': ['await runWorker', 'console.log(); await runWorker'] }),
+  );
+  const after = await until('the old pod to go', async () => {
+    const now = await imagesOfPods();
+    return now.size <= before.size && now;
+  });
+  const added = [...after].filter(([name]) => !before.has(name));
+  expect(added).toEqual([[expect.stringMatching(/^spirula-crypt-close-/), expect.stringContaining('/crypt-close:')]]);
+  expect([...before.keys()].filter((name) => !after.has(name))).toEqual([
+    expect.stringMatching(/^spirula-crypt-close-/),
+  ]);
+});
+
+test('an upgrade to one image for all replaces every service and restarts no OSD', async () => {
   const before = { boots: await boots(), pods: await osdPods() };
   expect(before.pods).toHaveLength(6);
-  const image = await loadSpirulaImage({ 'apps/audit/src/copy.ts': ["'signed'", "'signed a checkpoint'"] });
-  await helmUpgrade({ image });
+  await run(['node', 'infra/image/src/tree.ts']);
+  const image = await loadImageOf(join(repository, 'dist/image'));
+  const unset = { image: '' };
+  await helmUpgrade({ image, agent: unset, services: Object.fromEntries(allServices.map((name) => [name, unset])) });
   const agentsRunIt = async (): Promise<boolean> =>
     (await kubectl('get', 'daemonsets', '-o', 'jsonpath={..containers[*].image}')).includes(image);
   // Well before the watcher's resync would see to it.

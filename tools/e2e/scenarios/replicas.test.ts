@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { allServices } from '@spirula/api';
 import { helmUpgrade, until } from '@spirula/lab';
 import { expect, onTestFinished, test } from 'vitest';
 import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
@@ -36,7 +37,7 @@ test('three replacements finish with one destroy each, though a NATS leader and 
     await helmUpgrade();
   });
   const pods = (await servicePods()).map(({ metadata }) => metadata.name).toSorted();
-  expect(pods).toHaveLength(27);
+  expect(pods).toHaveLength(3 * allServices.length);
   const strike = async (leader: 'all' | 'work', half: number): Promise<void> => {
     await Promise.all([await natsLeader(leader), ...pods.filter((_, index) => index % 2 === half)].map(killPod));
   };

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { down, exec, hostEnv, rookVariable, saveLogs, startLab, state, step, stoppingLab } from '@spirula/lab';
 import { messageOf } from '@spirula/runtime';
+import { copyAddOns } from './add-ons.ts';
 import { simulateIfNoLab } from './fallback.ts';
 import { installPackages, installRelease } from './packages.ts';
 import { type Scenario, scenariosNamed } from './shards.ts';
@@ -12,7 +13,8 @@ import { runSuite } from './suite.ts';
 async function runScenario({ name, shard }: Scenario): Promise<number> {
   console.error(`\nScenario ${name}, of the shard ${shard}`);
   if (name === 'install') await step('Pack and install the command', installPackages);
-  if (name === 'from-release') await step('Install the last release', installRelease);
+  if (name.endsWith('from-release')) await step('Install the last release', installRelease);
+  if (name === 'add-ons') copyAddOns();
   // The lab cannot see the corpus.
   const corpus = process.env.SPIRULA_CORPUS;
   if (corpus !== undefined) cpSync(join(corpus, 'crds'), join(state, 'crds'), { recursive: true });

@@ -7,10 +7,10 @@ import { apiServerPort, gateway } from './addresses.ts';
 import { cephClusterCrd, rookObjects } from './cluster-objects.ts';
 import { ask } from './control.ts';
 import { insideEnv } from './enter.ts';
-import { loadAgentImage } from './images.ts';
 import { certificateFile, kubeconfigFor, labNamespace } from './kubeconfig.ts';
 import { repository, state } from './paths.ts';
 import { hasRook } from './rook/manifests.ts';
+import { loadAgentImage } from './spirula-images.ts';
 
 export const serviceNames = Object.keys(serviceGrants);
 

@@ -11,6 +11,8 @@ export const insideEnv = {
   HOME: '/tmp',
   // The scenarios start the CLI hundreds of times.
   NODE_COMPILE_CACHE: '/tmp/compiled',
+  // In this way buildah needs no container runtime.
+  BUILDAH_ISOLATION: 'chroot',
   SPIRULA_IN_LAB: '1',
   KUBECONFIG: `${inside.state}/kube/admin.json`,
   SPIRULA_NATS_URL: `nats://127.0.0.1:${natsPort}`,

@@ -3,9 +3,17 @@ export { cephImage, reefImage } from './build/guest-disk.ts';
 export { cephDaemons, cephData } from './ceph-daemons.ts';
 export { ask, describe as describeLab, diskLink, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
 export { chartTools, kubectlProgram } from './build/tools.ts';
-export { helmUpgrade, installSpirulaChart, loadChartImages } from './chart.ts';
-export { apply, deploy, serviceNames } from './deploy.ts';
-export { loadBackupImage, loadCephImageWith, loadSpirulaImage } from './images.ts';
+export {
+  helmTemplate,
+  helmUpgrade,
+  installSpirulaChart,
+  loadChartImages,
+  loadServiceImages,
+  saveValues,
+} from './chart.ts';
+export { apply, deploy, installRookObjects, serviceNames } from './deploy.ts';
+export { loadCephImageWith } from './images.ts';
+export { loadAppImage, loadBackupImage, loadImageOf } from './spirula-images.ts';
 export { labNamespace } from './kubeconfig.ts';
 export { down, exec, hostEnv, isUp, type LabOptions, saveLogs, startLab, stoppingLab, withLab } from './lifecycle.ts';
 export { isInside, logs, repository, share, state } from './paths.ts';

@@ -80,8 +80,13 @@ function linesOf({ spec, status }: ServiceCanary): string[] {
  * phase but `wanted`.
  */
 async function follow(kube: Kube, first: ServiceCanary, options: CanaryOptions, wanted: string): Promise<void> {
+  // A canary that has passed waits for a change of the Helm values, which only the user can make.
+  const hasPassed = ({ status }: ServiceCanary): boolean => wanted === 'Promoted' && status.phase === 'Promoting';
   const enough = (canary: ServiceCanary): boolean =>
-    hasEnded(canary) || options.wait === 'none' || (options.wait === 'started' && canary.status.phase === 'Running');
+    hasEnded(canary) ||
+    hasPassed(canary) ||
+    options.wait === 'none' ||
+    (options.wait === 'started' && canary.status.phase === 'Running');
   const last = await track(
     kube,
     ServiceCanary,

@@ -1,8 +1,11 @@
-import { apps, isHandover, osdIdsOf, ownLabels, recordOf } from '@spirula/api';
+import { apps, isHandover, OsdCluster, osdIdsOf, ownLabels, recordOf } from '@spirula/api';
 import { hostOf } from '@spirula/disks';
-import { CephCluster, Deployment, listRookOsds, Node } from '@spirula/kube';
-import { allErrors, readSettings } from '@spirula/storage-spec';
+import { CephCluster, Deployment, Kube, listRookOsds, Node } from '@spirula/kube';
+import { messageOf } from '@spirula/runtime';
+import { allErrors, readSettings, type Settings } from '@spirula/storage-spec';
 import { type Check, passed, problem, warning } from '../doctor/check.ts';
+import { checkAdmission, checkPullSecrets } from '../doctor/namespace.ts';
+import { checkNetworkPolicies, type Network } from '../doctor/network-policies.ts';
 import { checkPermissions } from '../doctor/permissions.ts';
 import { checkRook } from '../doctor/rook-settings.ts';
 import { behind, checksOf, type CheckView } from '../needs/ceph-checks.ts';
@@ -11,13 +14,20 @@ import { show } from '../output.ts';
 import { type GlobalOptions, Session } from '../session.ts';
 
 export async function doctor(options: GlobalOptions & { systemNamespace: string }): Promise<void> {
-  const session = await Session.open(options);
-  const checks = [
-    ...checkConnection(session),
-    ...checksOf(await readSituation(session)).map(checkHealth),
-    ...(await checkPermissions(session, options.systemNamespace)),
-    ...(await checkSpecs(session)),
-  ];
+  const { systemNamespace, namespace } = options;
+  const kube = Kube.fromEnvironment(options);
+  // A namespace can be checked before it has an OsdCluster, and so before any disk is touched.
+  const isEmpty = namespace !== undefined && (await kube.list(OsdCluster, namespace).catch(() => {}))?.length === 0;
+  const checks = isEmpty
+    ? [
+        warning(
+          'cluster',
+          `${namespace} has no OsdCluster, so only the namespace is checked.`,
+          'Apply one, and run this again.',
+        ),
+        ...(await checkNamespace({ kube, namespace }, systemNamespace, { hostNetwork: false, followsRook: true })),
+      ]
+    : await checkCluster(await Session.open(options), systemNamespace);
   show(options, { checks }, () =>
     checks.flatMap(({ name, result, message, fix }) => [
       `${result.padEnd(7)}  ${name}: ${message}`,
@@ -25,6 +35,38 @@ export async function doctor(options: GlobalOptions & { systemNamespace: string 
     ]),
   );
   if (checks.some(({ result }) => result === 'problem')) process.exitCode = 1;
+}
+
+async function checkCluster(session: Session, systemNamespace: string): Promise<Check[]> {
+  const { kube, namespace, cluster } = session;
+  const { rookCluster } = cluster.spec.ceph;
+  const rook = rookCluster === undefined ? undefined : await kube.get(CephCluster, namespace, rookCluster);
+  const settings = readSettings(cluster.spec, { rook: rook?.spec });
+  const network = { hostNetwork: settings.network.host, followsRook: rook !== undefined };
+  return [
+    ...checkConnection(session),
+    ...checksOf(await readSituation(session)).map(checkHealth),
+    ...(await checkNamespace(session, systemNamespace, network)),
+    ...(await checkSpecs(session, settings, rook)),
+  ];
+}
+
+async function checkNamespace(
+  { kube, namespace }: Pick<Session, 'kube' | 'namespace'>,
+  services: string,
+  network: Network,
+): Promise<Check[]> {
+  const asFarAsAllowed = (name: string, checks: Promise<Check | Check[]>): Promise<Check | Check[]> =>
+    checks.catch((error: unknown) =>
+      warning(name, `This could not be checked: ${messageOf(error)}`, 'Run this as a cluster admin.'),
+    );
+  const checks = await Promise.all([
+    checkPermissions({ kube, namespace }, services),
+    asFarAsAllowed('pod security', checkAdmission(kube, namespace)),
+    asFarAsAllowed('pull secrets', checkPullSecrets(kube, namespace, services)),
+    asFarAsAllowed('network policies', checkNetworkPolicies(kube, { cluster: namespace, services }, network)),
+  ]);
+  return checks.flat();
 }
 
 function checkConnection({ cluster: { metadata, status } }: Session): Check[] {
@@ -57,11 +99,9 @@ function checkHealth(check: CheckView): Check {
   return result(check.code, `${check.message}. ${behind(check)}`.trim(), '"spirula status" gives the next step.');
 }
 
-async function checkSpecs(session: Session): Promise<Check[]> {
+async function checkSpecs(session: Session, settings: Settings, rook?: CephCluster): Promise<Check[]> {
   const { kube, namespace, name, cluster } = session;
   const { rookCluster } = cluster.spec.ceph;
-  const rook = rookCluster === undefined ? undefined : await kube.get(CephCluster, namespace, rookCluster);
-  const settings = readSettings(cluster.spec, { rook: rook?.spec });
   const errors = allErrors(settings).map(({ path, message }) => problem(path, message, 'Correct the OsdCluster.'));
   if (rookCluster === undefined) return errors;
   if (!rook)

@@ -8,7 +8,6 @@ import {
   serviceGrants,
   someOf,
 } from '@spirula/api';
-import { Namespace } from '@spirula/kube';
 import { messageOf } from '@spirula/runtime';
 import type { Session } from '../session.ts';
 import { type Check, passed, problem, warning } from './check.ts';
@@ -39,7 +38,10 @@ async function denied(
     .map(({ verb, resource }) => `${verb} ${resource.slice(resource.indexOf('/') + 1)}`);
 }
 
-export async function checkPermissions(session: Session, serviceNamespace: string): Promise<Check[]> {
+export async function checkPermissions(
+  session: Pick<Session, 'kube' | 'namespace'>,
+  serviceNamespace: string,
+): Promise<Check[]> {
   const own = await denied(session, forCommands);
   const you =
     own.length > 0
@@ -68,19 +70,8 @@ export async function checkPermissions(session: Session, serviceNamespace: strin
           ),
         );
     }
-    const level = (await session.kube.get(Namespace, '', session.namespace))?.metadata.labels[enforce] ?? 'privileged';
-    if (level !== 'privileged')
-      checks.push(
-        problem(
-          'pod security',
-          `${session.namespace} enforces "${level}", and OSDs are privileged.`,
-          `Run "kubectl label --overwrite namespace ${session.namespace} ${enforce}=privileged".`,
-        ),
-      );
   } catch (error) {
     checks.push(warning('accounts', `They could not be checked: ${messageOf(error)}`, 'Run this as a cluster admin.'));
   }
   return [you, ...(checks.length > 0 ? checks : [passed('accounts', 'Every service may do its job.')])];
 }
-
-const enforce = 'pod-security.kubernetes.io/enforce';

@@ -4,7 +4,6 @@ import { Argument, Command, Option } from 'commander';
 import { parseCount } from '../arguments.ts';
 import { completionsOf, scripts } from '../commands/completion.ts';
 import { disks } from '../commands/disks.ts';
-import { doctor } from '../commands/doctor.ts';
 import { handOver } from '../commands/hand-over.ts';
 import { importSpec } from '../commands/import.ts';
 import { locate } from '../commands/locate.ts';
@@ -135,9 +134,9 @@ export function createProgram(): Command {
     .option(...dryRun)
     .action((name: string, _, self: Command) => restore(name, self.optsWithGlobals()));
 
-  command('doctor', "check the connection, permissions and Rook's settings, and print each fix")
+  command('doctor', "check the connection, permissions, the namespace and Rook's settings, and print each fix")
     .option('--system-namespace <name>', 'the namespace of the services', serviceNamespace)
-    .action((_, self: Command) => doctor(self.optsWithGlobals()));
+    .action(async (_, self: Command) => (await import('../commands/doctor.ts')).doctor(self.optsWithGlobals()));
 
   for (const [action, description] of [
     ['Adopt', 'take OSDs over from Rook, without moving data'],

@@ -40,7 +40,7 @@ export function addServiceCommands(command: AddCommand): void {
   const canary = command('canary', "try a service's new image on part of its work; -n defaults to spirula-system");
   canary
     .command('start <service>')
-    .description('start one; it is promoted or rolled back by itself')
+    .description('start one; it takes over the work or is rolled back by itself')
     .requiredOption('--image <image>', 'the image to try')
     .option('--steps <percentages>', 'its share of the keys in each step (default: 10,50,100)')
     .option('--step-time <duration>', 'the least time in each step (default: 2m)')
@@ -66,7 +66,7 @@ export function addServiceCommands(command: AddCommand): void {
     .description('compare the tracks, and say what each canary waits for')
     .action((service: string | undefined, _, self: Command) => canaryStatus(service, self.optsWithGlobals()));
   for (const [verb, description] of [
-    ['promote', 'skip the remaining steps, and give stable its image'],
+    ['promote', 'skip the remaining steps, and give it all the work until stable has its image'],
     ['abort', 'stop it, and give its work back to stable'],
   ] as const) {
     canary

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { mkdir, mkdtemp, rm, stat, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { run } from '@spirula/runtime/exec';
@@ -30,22 +30,30 @@ export async function packLayer(folder: string, file: string): Promise<Layer> {
   return layerOf(file);
 }
 
+export const blobPath = (layout: string, digest: string): string => join(layout, 'blobs', digest.replace(':', '/'));
+
+/** The layers of an image that buildah has pushed to "dir:FOLDER". */
+export async function layersIn(folder: string): Promise<Layer[]> {
+  const manifest: unknown = JSON.parse(await readFile(join(folder, 'manifest.json'), 'utf8'));
+  const { layers } = z.object({ layers: z.array(Layer) }).parse(manifest);
+  return layers.map((layer) => ({ ...layer, file: join(folder, layer.digest.replace('sha256:', '')) }));
+}
+
 /** Writes images, by name, as one OCI archive that `ctr images import` reads. */
 export async function writeArchive(images: Record<string, Image>, archive: string): Promise<void> {
   const layout = await mkdtemp(`${archive}.`);
   await mkdir(join(layout, 'blobs/sha256'), { recursive: true });
-  const pathOf = (digest: string): string => join(layout, 'blobs', digest.replace(':', '/'));
   const addJson = async (kind: string, value: object): Promise<object> => {
     const text = JSON.stringify(value);
     const digest = `sha256:${createHash('sha256').update(text).digest('hex')}`;
-    await writeFile(pathOf(digest), text);
+    await writeFile(blobPath(layout, digest), text);
     return { mediaType: mediaType(`${kind}.v1+json`), digest, size: text.length };
   };
 
   const files = new Map(
     Object.values(images).flatMap(({ layers }) => layers.map(({ digest, file }) => [digest, file])),
   );
-  for (const [digest, file] of files) if (file) await symlink(file, pathOf(digest));
+  for (const [digest, file] of files) if (file) await symlink(file, blobPath(layout, digest));
   const manifests = [];
   for (const [name, { layers, env = [], entrypoint }] of Object.entries(images)) {
     const config = await addJson('config', {
@@ -56,6 +64,8 @@ export async function writeArchive(images: Record<string, Image>, archive: strin
         ...(entrypoint === undefined ? { Cmd: ['/bin/sleep', 'infinity'] } : { Entrypoint: [entrypoint] }),
       },
       rootfs: { type: 'layers', diff_ids: layers.map((layer) => layer.digest) },
+      // buildah caches no step on top of an image that has no history.
+      history: layers.map(() => ({ created: '1970-01-01T00:00:00Z', created_by: 'lab' })),
     });
     const manifest = await addJson('manifest', {
       schemaVersion: 2,

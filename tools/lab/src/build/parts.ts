@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cp, mkdir, readdir, writeFile } from 'node:fs/promises';
+import { cp, mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
 import { z } from 'zod';
@@ -8,7 +8,7 @@ import { cache, inside } from '../paths.ts';
 import { type Bootstrapper, bootstrap, bootstrapper, reefSuite, suite } from './debian.ts';
 import { guestDisk, reefImage } from './guest-disk.ts';
 import { kubernetes, kubernetesVersion } from './kubernetes.ts';
-import { layerOf } from './oci.ts';
+import { layerOf, packLayer } from './oci.ts';
 import { part } from './part.ts';
 import { rookCephLayer, rookImages } from './rook.ts';
 
@@ -16,7 +16,7 @@ const imagePackages = ['ceph-osd', 'ceph-volume', 'cryptsetup-bin', 'lvm2', 'ude
 const rootPackages = [
   ...imagePackages,
   ...'ceph-mon ceph-mgr nats-server etcd-server containerd runc containernetworking-plugins'.split(' '),
-  ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk mdadm'.split(' '),
+  ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk mdadm buildah'.split(' '),
 ];
 
 export const Parts = z.object({ root: z.string(), guest: z.string(), reef: z.string().optional() });
@@ -29,17 +29,19 @@ export type Parts = z.infer<typeof Parts>;
 export async function buildParts({ reef = false, rook }: { reef?: boolean; rook?: string } = {}): Promise<Parts> {
   await using _lock = await lockCache();
   const debian = await bootstrapper();
-  const [root, cephLayer] = await Promise.all([
+  const [root, cephLayer, nodeLayer] = await Promise.all([
     rootTree(debian),
     rook === undefined ? osdLayer(debian) : rookCephLayer(debian, imagePackages),
+    nodejsLayer(debian),
   ]);
+  const node = { layers: [await layerOf(nodeLayer)] };
   if (rook !== undefined) {
     const { ceph, others } = await rookImages(rook, cephLayer);
-    return { root, guest: await guestDisk(root, ceph, others) };
+    return { root, guest: await guestDisk(root, { ceph, node }, others) };
   }
   const old = reef ? await reefParts(debian) : undefined;
   const others = old === undefined ? undefined : { [reefImage]: { layers: [await layerOf(join(old, 'layer.tar'))] } };
-  const guest = await guestDisk(root, { layers: [await layerOf(cephLayer)] }, others);
+  const guest = await guestDisk(root, { ceph: { layers: [await layerOf(cephLayer)] }, node }, others);
   return { root, guest, reef: old && join(old, 'root') };
 }
 
@@ -47,6 +49,18 @@ async function osdLayer(debian: Bootstrapper): Promise<string> {
   const folder = await part('ceph-image', 'the Ceph image', [suite, imagePackages], (target) =>
     bootstrap(debian, imagePackages, join(target, 'layer.tar')),
   );
+  return join(folder, 'layer.tar');
+}
+
+/** Like Node's official slim image, this is a bare Debian with /usr/local/bin/node. It has no npm. */
+async function nodejsLayer(debian: Bootstrapper): Promise<string> {
+  const folder = await part('node-image', 'the Node image', [suite, process.version], async (target) => {
+    const tree = join(target, 'tree');
+    await bootstrap(debian, ['libstdc++6'], tree);
+    await cp(process.execPath, join(tree, 'usr/local/bin/node'));
+    await packLayer(tree, join(target, 'layer.tar'));
+    await rm(tree, { recursive: true });
+  });
   return join(folder, 'layer.tar');
 }
 
@@ -62,15 +76,16 @@ function reefParts(debian: Bootstrapper): Promise<string> {
 /** The system that both the control plane and the guests run on. */
 async function rootTree(debian: Bootstrapper): Promise<string> {
   const programs = await kubernetes();
-  const recipe = [suite, rootPackages, programs, process.version, firstProcess];
+  const recipe = [suite, rootPackages, programs, process.version, firstProcess, buildahStorage];
   return part('root', 'the Debian system with Ceph, NATS and etcd', recipe, async (root) => {
     await bootstrap(debian, rootPackages, root);
     await cp(programs, join(root, 'usr/local/bin'), { recursive: true });
     await cp(process.execPath, join(root, 'usr/local/bin/node'));
-    for (const folder of [...Object.values(inside), '/share', '/dev/net']) {
+    for (const folder of [...Object.values(inside), '/share', '/dev/net', '/var/lib/containers']) {
       await mkdir(join(root, folder), { recursive: true });
     }
     await writeFile(join(root, 'dev/net/tun'), '');
+    await writeFile(join(root, 'etc/containers/storage.conf'), buildahStorage);
     await writeFile(join(root, 'init'), firstProcess, { mode: 0o755 });
     await cp(join(root, 'usr/lib/uml/modules'), join(root, 'usr/lib/modules'), {
       recursive: true,
@@ -79,6 +94,14 @@ async function rootTree(debian: Bootstrapper): Promise<string> {
     for (const kernel of await readdir(join(root, 'usr/lib/modules'))) await run(['chroot', root, 'depmod', kernel]);
   });
 }
+
+// buildah finds the bases of Spirula's images among the built parts.
+const buildahStorage = `[storage]
+driver = "overlay"
+runroot = "/run/containers/storage"
+graphroot = "/var/lib/containers/storage"
+options.additionalimagestores = ["${inside.parts}/containers"]
+`;
 
 // The rest of the boot comes from the checkout, so changing it needs no rebuild.
 const firstProcess = `#!/bin/sh

@@ -23,9 +23,14 @@ async function fetchFromConda(programs: Record<string, string>, folder: string):
   }
 }
 
-/** A folder with helm, actionlint, coredns and promtool. */
+/** A folder with helm, actionlint, coredns, prometheus and promtool. */
 export async function chartTools(): Promise<string> {
-  const programs = { helm: 'kubernetes-helm=4.2.0', actionlint: 'actionlint=1.7.12', coredns: 'coredns=1.8.4' };
+  const programs = {
+    helm: 'kubernetes-helm=4.2.0',
+    actionlint: 'actionlint=1.7.12',
+    coredns: 'coredns=1.8.4',
+    prometheus: 'prometheus=2.34.0',
+  };
   await using _lock = await lockCache();
   return await part('tools', 'helm and the other tools for the chart', programs, async (folder) => {
     await fetchFromConda(programs, folder);

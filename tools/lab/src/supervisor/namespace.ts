@@ -20,7 +20,7 @@ export async function prepareNamespace(parts: Parts): Promise<void> {
   await mount('/dev/net/tun', '--bind', '/dev/net/tun');
   await mount('/proc', '-t', 'proc', 'proc');
   // The guests' memory lives in /dev/shm.
-  for (const folder of ['/dev/shm', '/tmp', '/run', '/var/log'])
+  for (const folder of ['/dev/shm', '/tmp', '/run', '/var/log', '/var/tmp', '/var/lib/containers'])
     await mount(folder, '-t', 'tmpfs', '-o', 'size=16G', 'tmpfs');
   await inRoot('mkdir', '/run/ceph', '/var/log/ceph');
   if (parts.reef !== undefined) {
