@@ -26,7 +26,7 @@ function targetsOf(root) {
   const image = {
     command: `node infra/image/src/image.ts ${name}`,
     dependsOn: ['build'],
-    inputs: ['{workspaceRoot}/infra/image/Dockerfile', '{workspaceRoot}/infra/image/src/*'],
+    inputs: ['default', '^default', '{workspaceRoot}/infra/image/Dockerfile', '{workspaceRoot}/infra/image/src/*'],
   };
   return { ...targets, build, image };
 }
