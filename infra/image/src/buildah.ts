@@ -7,8 +7,11 @@ export type Bases = Partial<Record<'NODE_IMAGE' | 'CEPH_IMAGE' | 'RESTIC_IMAGE',
 
 export const dockerfile = join(repository, 'infra/image/Dockerfile');
 
+/** Left to itself, buildah raises these limits for each RUN, which a container may not do. */
+const limits = ['--ulimit=nofile=4096:4096', '--ulimit=nproc=4096:4096'];
+
 /** Without timestamps, the same files give the same image, and an image that has not changed rolls no pod. */
-export const buildahBuild = ['buildah', 'build', '--quiet', '--layers', '--timestamp=0'] as const;
+export const buildahBuild = ['buildah', 'build', '--quiet', '--layers', '--timestamp=0', ...limits] as const;
 
 export const baseArguments = (bases: Bases): string[] =>
   Object.entries(bases).map(([name, image]) => `--build-arg=${name}=${image}`);
