@@ -26,10 +26,10 @@ userId: 65534
 # Helm and Argo CD find this out by themselves. "helm template" does not.
 openShift: false
 
-# The volumes of the audit log, and of NATS if it has three servers.
+# The volumes of the audit log, and those of NATS if it has any: see nats.volumes.
 storage:
   # Never one that this Ceph serves: Spirula must work while Ceph does not.
-  # Without a name, the audit log uses the cluster's default class, and NATS has no volumes.
+  # Without a name, the audit log uses the cluster's default class.
   className: ''
   # Allows a class of a Ceph driver, for one that another Ceph cluster serves.
   otherCeph: false
@@ -105,6 +105,9 @@ nats:
   replicas: 1
   # It must have sh.
   image: docker.io/library/nats:2.15.1-alpine
+  # Whether the streams are kept on volumes of storage.className. With auto, three servers have them if a class is named,
+  # and a single server only if it has one already, since a local volume would tie it to its node.
+  volumes: auto
   size: 4Gi
   # A Secret with each user's password under its name. By default one is made.
   usersSecret: ''

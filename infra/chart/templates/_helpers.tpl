@@ -107,6 +107,16 @@ volumeClaimTemplates:
       resources: { requests: { storage: {{ index . 1 | quote }} } }
 {{- end }}
 
+{{/* Gives "true" or nothing. Unless nats.volumes says otherwise, a server that has a volume keeps it, with its events. */}}
+{{- define "spirula.natsHasVolumes" -}}
+{{- $wanted := .Values.nats.volumes -}}
+{{- if eq (toString $wanted) "auto" -}}
+{{- $claims := dig "spec" "volumeClaimTemplates" nil (lookup "apps/v1" "StatefulSet" .Release.Namespace "spirula-nats") -}}
+{{- $wanted = or $claims (and .Values.storage.className (gt (int .Values.nats.replicas) 1)) -}}
+{{- end -}}
+{{- if and $wanted (not .Values.storage.ephemeral) }}true{{ end -}}
+{{- end }}
+
 {{/* The default of five minutes would keep NATS and the rescheduler on the very node that is to be evacuated. */}}
 {{- define "spirula.tolerations" -}}
 {{- range . }}

@@ -3,9 +3,10 @@
 {{- $metadata := dict "name" "spirula-nats" "namespace" .Release.Namespace "labels" (include "spirula.labels" . | fromYaml) }}
 {{- $pods := dict "app.kubernetes.io/name" "spirula-nats" | toJson }}
 {{- $config := include "spirula.natsConfig" . }}
-{{- /* A single server has no volume and no fixed name, so that it can start on another node when its own is drained or lost. */}}
 {{- $single := eq (int $nats.replicas) 1 }}
-{{- $durable := and (not $single) .Values.storage.className (not .Values.storage.ephemeral) }}
+{{- $durable := include "spirula.natsHasVolumes" . }}
+{{- /* A single server without a volume needs no fixed name, so it can start on another node when its own is drained or lost. */}}
+{{- $movable := and $single (not $durable) }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{ toJson $metadata }}
@@ -34,12 +35,12 @@ spec:
     - { name: monitor, port: 8222 }
 ---
 apiVersion: apps/v1
-kind: {{ $single | ternary "Deployment" "StatefulSet" }}
+kind: {{ $movable | ternary "Deployment" "StatefulSet" }}
 metadata: {{ toJson $metadata }}
 spec:
   replicas: {{ int $nats.replicas }}
   selector: { matchLabels: {{ $pods }} }
-  {{- if $single }}
+  {{- if $movable }}
   # Two servers that are not a cluster would be two buses.
   strategy: { type: Recreate }
   {{- else }}

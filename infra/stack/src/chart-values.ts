@@ -75,6 +75,7 @@ export const ChartValues = some({
     account: text,
     replicas: z.literal([1, 3]),
     image: text.min(1),
+    volumes: z.union([flag, z.literal('auto')]),
     size,
     usersSecret: text,
     tlsSecret: text,

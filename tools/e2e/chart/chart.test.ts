@@ -167,13 +167,15 @@ test('the credentials service is given only the Secrets that the user does not b
   expect(workloads).not.toHaveProperty('spirula-credentials');
 });
 
-test('a single NATS server is tied to no node, and three have volumes only if a class is named', async () => {
+test('by default a single NATS server is tied to no node, and three have volumes only if a class is named', async () => {
   const storage = { className: 'local' };
   const nats = async (values: object): Promise<string[]> =>
     (await render(values))
       .filter(({ metadata, spec }) => metadata.name === 'spirula-nats' && spec?.template)
       .flatMap(({ kind, spec = {} }) => [kind, ...('volumeClaimTemplates' in spec ? ['claims'] : [])]);
   expect(await nats({ storage })).toEqual(['Deployment']);
+  expect(await nats({ storage, nats: { volumes: true } })).toEqual(['StatefulSet', 'claims']);
+  expect(await nats({ storage, nats: { volumes: false, replicas: 3 } })).toEqual(['StatefulSet']);
   expect(await nats({ nats: { replicas: 3 } })).toEqual(['StatefulSet']);
   expect(await nats({ storage, nats: { replicas: 3 } })).toEqual(['StatefulSet', 'claims']);
 });

@@ -42,4 +42,13 @@ test("an upgrade from the last release's chart restarts no OSD, and keeps its Se
   });
   expect(events.slice(0, earlier.events.length)).toEqual(earlier.events);
   await succeed('audit', 'verify', '-f', folder, '--key', join(earlier.folder, 'public.pem'));
+
+  // The step by which an admin frees the node of a local volume.
+  await helmUpgrade({ nats: { volumes: false } });
+  await helmUpgrade();
+  expect(
+    await system('get', 'deployments,statefulsets', '--field-selector=metadata.name=spirula-nats', '-o=name'),
+  ).toBe('deployment.apps/spirula-nats\n');
+  await succeed('replace', `osd.${(await osdOn('n2')).id}`, '--dry-run');
+  expect(await boots()).toEqual(before.boots);
 }, 1_200_000);

@@ -9,7 +9,7 @@ import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, fetchFrom, forwardTap, system } from '../src/pods.ts';
 import { applyRendered, installRendered } from '../src/rendered.ts';
-import { kube, kubectl, must, namespace, requestReplace, spirula, succeed, untilPhase } from '../src/world.ts';
+import { kube, kubectl, must, namespace, requestReplace, spirula, untilPhase } from '../src/world.ts';
 
 beforeAll(() => installRendered());
 
@@ -95,7 +95,18 @@ test('the same holds under a random user id, and the audit log goes on', async (
 
   const log = await copyAuditLog();
   expect(log.events.slice(0, events.length)).toEqual(events);
-  await succeed('audit', 'verify', '-f', log.folder, '--key', join(log.folder, 'public.pem'));
+  // NATS has restarted under the new id too. It has no volume, so the log records that its stream is a new one.
+  const { stdout } = await spirula(
+    'audit',
+    'verify',
+    '-f',
+    log.folder,
+    '--key',
+    join(log.folder, 'public.pem'),
+    '-o',
+    'json',
+  );
+  expect(JSON.parse(stdout)).toMatchObject({ result: 'Incomplete', events: log.events.length, gaps: [{ seq: 0 }] });
 });
 
 test('a certificate that is about to expire is renewed, and NATS serves it without a restart', async () => {
