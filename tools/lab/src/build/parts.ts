@@ -16,7 +16,10 @@ const imagePackages = ['ceph-osd', 'ceph-volume', 'cryptsetup-bin', 'lvm2', 'ude
 const rootPackages = [
   ...imagePackages,
   ...'ceph-mon ceph-mgr nats-server etcd-server containerd runc containernetworking-plugins'.split(' '),
-  ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk mdadm buildah'.split(' '),
+  ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk mdadm'.split(' '),
+  // buildah looks for netavark even when a build has no network of its own.
+  'buildah',
+  'netavark',
 ];
 
 export const Parts = z.object({ root: z.string(), guest: z.string(), reef: z.string().optional() });
