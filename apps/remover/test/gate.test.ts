@@ -35,6 +35,16 @@ describe('an OSD that is up and has been emptied', () => {
     ['goes beside a PG that it never held and that is backfilling', draining(beside(backfilling)), 'enter Stopping'],
     ['or degraded', draining(beside(degraded)), 'enter Stopping'],
     ['or inconsistent', draining(beside(inconsistent)), 'enter Stopping'],
+    [
+      'keeps running beside one that CRUSH cannot place',
+      draining(beside({ ...degraded, up: [0, 1] })),
+      'stall NowhereToMove',
+    ],
+    [
+      'but is emptied first',
+      draining([{ acting: [0, 1, 3] }, { pgid: '1.1', ...degraded, up: [0, 1] }]),
+      'wait Recovering',
+    ],
     ['waits for any PG that is inactive', draining(beside({ state: 'peering' })), 'wait Recovering'],
     ['or stale', draining(beside({ state: 'stale+active+clean' })), 'wait Recovering'],
     ['stalls at any that is down', draining(beside({ state: 'down' })), 'stall PgStuck'],

@@ -70,7 +70,11 @@ function untilDrained(held: Held, reports: PgReports): WaitStep | undefined {
   const pgs = concerned(held);
   const { moving, stranded } = drainOf(pgs, idsOf(members.filter(({ state }) => state !== 'Gone')));
   const left = new Set([...moving, ...stranded]);
-  const homeless = withoutHome(held, pgs).filter((pgid) => left.has(pgid));
+  const [own, osds] = [new Set(held.operation.status.heldPgs), new Set(idsOf(members))];
+  const unmoved = pgs.filter((pg) => left.has(pg.pgid) && (own.has(pg.pgid) || isOn(pg, osds)));
+  // Once the OSDs are empty, any PG counts, such as one of a pool that is newer than the out. It may need their place,
+  // and Ceph would never let them be destroyed, so they are left running.
+  const homeless = withoutHome(held, left.size > 0 ? unmoved : reports.pg_stats);
   if (homeless.length > 0) {
     const message = `Without ${names}, CRUSH has too few OSDs for ${plural(homeless.length, 'PG')}: ${someOf(homeless)}.`;
     const next = 'Add a disk, cancel, or go ahead with fewer copies: repeat the command with --accept-degraded.';
@@ -137,10 +141,8 @@ function withoutHome(held: Held, pgs: Pg[]): string[] {
   const down = map.osds.filter((osd) => osd.in && !osd.up);
   if (down.length > 0) return [];
   const since = map.osds.reduce((last, { upFrom }) => Math.max(last, upFrom), outEpochOf(held));
-  const [poolOf, own] = [poolsOf(map), new Set(held.operation.status.heldPgs)];
-  const osds = new Set(idsOf(held.members));
+  const poolOf = poolsOf(map);
   return pgs
-    .filter((pg) => own.has(pg.pgid) || isOn(pg, osds))
     .filter(({ pgid, up, reported_epoch }) => reported_epoch >= since && placed(up).length < (poolOf(pgid)?.size ?? 0))
     .map(({ pgid }) => pgid);
 }
