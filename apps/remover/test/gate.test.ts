@@ -10,7 +10,8 @@ import { type Change, destroyed, factsFor, type Row, running, stepFor, targetOsd
 const check = (_: string, change: Change, step: string): void => expect(stepFor(change)).toBe(step);
 
 const backfilling = { state: 'active+remapped+backfilling', up: [0, 1, 4] };
-const degraded = { state: 'active+undersized+degraded', acting: [0, 1], avail_no_missing: ['0', '1'] };
+/** It is being recovered to osd.4. */
+const degraded = { state: 'active+undersized+degraded', up: [0, 1, 4], acting: [0, 1], avail_no_missing: ['0', '1'] };
 const lastCopy = { state: 'active+recovering+degraded', avail_no_missing: ['0'] };
 const inconsistent = { state: 'active+clean+inconsistent' };
 const twoPgs = { pools: [pool({ pg_num: 2 })] };
