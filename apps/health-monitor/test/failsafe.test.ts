@@ -6,8 +6,8 @@ import { expect, test, vi } from 'vitest';
 import { Failsafe } from '../src/budget/failsafe.ts';
 import { evictableUnder, putBudget } from '../src/budget/manifest.ts';
 
-vi.mock(import('@spirula/runtime'), async (original) => ({
-  ...(await original()),
+vi.mock('@spirula/runtime', async (original) => ({
+  ...(await original<object>()),
   pause: () => new Promise<void>((resolve) => setImmediate(resolve)),
 }));
 
