@@ -13,7 +13,7 @@ test('every reason for which something stalls or is refused has its fix in the m
   const raised = sources
     .filter((file) => !file.includes('/cli/'))
     .flatMap((file) => [...read(file).matchAll(raising)].map((match) => match.slice(1).join('')));
-  const events = new Set(['KeyRotated', 'WaveDone', 'Restarting', 'ReleaseRequired', 'IdFreed', 'Aborted']);
+  const events = new Set(['KeyRotated', 'WaveDone', 'Restarting', 'ReleaseRequired', 'IdFreed', 'Aborted', 'Promoted']);
   const reasons = new Set([...raised, ...Forecast.shape.verdict.options.slice(2)]).difference(events);
   expect(reasons.size).toBeGreaterThan(60);
   expect([...reasons].filter((reason) => !read('docs/runbooks/stalled.md').includes(`\`${reason}\``))).toEqual([]);

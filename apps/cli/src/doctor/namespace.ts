@@ -1,6 +1,6 @@
 import { accountOf, agentAccount, rookOsdAccount, someOf } from '@spirula/api';
 import { kind, type Kube, Namespace, Pod, Secret, ServiceAccount } from '@spirula/kube';
-import { refusalOf } from '@spirula/preflight';
+import { refusalOf } from '@spirula/preflight/admission';
 import { z } from 'zod';
 import { type Check, passed, problem } from './check.ts';
 

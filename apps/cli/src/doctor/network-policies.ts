@@ -1,7 +1,8 @@
 import { apps, labels, manager, someOf, type StringMap } from '@spirula/api';
 import { type Kube, NetworkPolicy } from '@spirula/kube';
-import { companionsOf } from '@spirula/osd-workloads';
-import { LabelSelector, selects } from '@spirula/preflight';
+import { companionsOf } from '@spirula/osd-workloads/network-policies';
+import { selects } from '@spirula/preflight/affinity';
+import { LabelSelector } from '@spirula/preflight/kinds';
 import { z } from 'zod';
 import { type Check, passed, problem } from './check.ts';
 
