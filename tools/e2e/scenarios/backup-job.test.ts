@@ -1,10 +1,10 @@
 import { apply, loadBackupImage, s3, startS3, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { provision } from '../src/baseline.ts';
 import { addClaim, addPoolKey, change, checksumOf, createRbdPool, filling, MiB } from '../src/images.ts';
 import { fetchFrom, serviceOf, servicePods } from '../src/pods.ts';
-import { kubectl, must, namespace, removePools } from '../src/world.ts';
+import { kubectl, must, namespace } from '../src/world.ts';
 
 interface Rendered {
   kind: string;
@@ -33,7 +33,6 @@ test("the stack's CronJob backs a claim up from a pod, and the watcher reports i
 
   // What Rook and Ceph-CSI would make of the pool, the CephClient and a claim.
   await createRbdPool('block');
-  onTestFinished(() => removePools('block'));
   const client = must(
     own.find(({ kind }) => kind === 'CephClient'),
     'CephClient',

@@ -2,14 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { labels, NodeEvacuation, osdSelector, ownLabels, reconcileStatusOf, Writer } from '@spirula/api';
 import { capsOf, Ceph, imageSpec, Rados, type RbdImage } from '@spirula/ceph';
 import { ConfigMap, Node, Pod } from '@spirula/kube';
-import { addStorageClass, ask, monitor, pullDisk, until } from '@spirula/lab';
+import { addPlainOsds, addStorageClass, ask, monitor, pullDisk, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { baseline } from '../src/baseline.ts';
+import { beforeAll, expect, test } from 'vitest';
+import { fillPool } from '../src/baseline.ts';
 import { plug, type TestDisk } from '../src/disks.ts';
 import { put } from '../src/owner-crds.ts';
-import { canWrite, mapImage, type Mapped, setRules, unmapAll } from '../src/rbd.ts';
-import { applySide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
+import { canWrite, mapImage, type Mapped, setRules } from '../src/rbd.ts';
+import { applySide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import { namespaceNamed, untilRunning, whereabouts, workload } from '../src/workloads.ts';
 import {
   ceph,
@@ -120,7 +120,8 @@ let fence: string[];
 let portableDisk: TestDisk;
 let portable: number;
 beforeAll(async () => {
-  await baseline();
+  await addPlainOsds();
+  await fillPool(1);
   const hostDisk = await plug(sideNode);
   portableDisk = await plug(sideNode);
   await addStorageClass('san');
@@ -160,24 +161,6 @@ beforeAll(async () => {
     'portable OSD',
   ).id;
   await untilRunning(ns, 4);
-});
-afterAll(async () => {
-  await reconnect();
-  await ask({ do: 'startNode', node: sideNode });
-  await kubectl('delete', 'nodeevacuations', '--all', '--timeout=120s');
-  await kubectl('delete', 'pods,statefulsets', '--all', '-n', ns, '--force');
-  for (const name of [healthy, sideNode]) await unmapAll(name);
-  for (const image of Object.values(images))
-    await until(
-      `${image.name} to go`,
-      async () => !(await ceph.watchersOf(image)) || run(['rbd', 'rm', imageSpec(image)]),
-    );
-  await run(['rbd', 'namespace', 'remove', 'data/team']);
-  await removeSide();
-  await pullDisk(portableDisk.serial);
-  await kubectl('delete', 'namespace', ns);
-  await kubectl('delete', 'persistentvolumes', '--all');
-  await kubectl('label', 'nodes', '--all', 'san-');
 });
 
 test("the rescheduler's key gains the right to list watchers, and can read no data", async () => {

@@ -12,16 +12,15 @@ import {
   gateway,
   monitor,
   plugDisk,
-  pullDisk,
   serviceNames,
   state,
   until,
 } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { bothPools, newSerial, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
-import { applySide, removeSide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
+import { applySide, side, sideNode, sideOsds, sidePool } from '../src/side-cluster.ts';
 import {
   ceph,
   cephCli,
@@ -127,9 +126,6 @@ test('after etcd is wiped, the OSDs come back with their data, and nothing is pr
   };
   // It would remap PGs of its own accord.
   await cephCli('balancer', 'off');
-  onTestFinished(async () => {
-    await cephCli('balancer', 'on');
-  });
   await addVolume(sideNode, 'kept', 'kept', 6);
   const volume = JSON.parse(await kubectl('get', 'pv', 'kept', '-o=json')) as { spec: object };
   await applySide(storage);
@@ -180,7 +176,4 @@ test('after etcd is wiped, the OSDs come back with their data, and nothing is pr
     'spirula-prepare',
   );
   expect(await succeed('why', `n2:${blank}`, '--cluster=main')).toContain("blank when this node's records were lost");
-  await pullDisk(blank);
-  await removeSide();
-  await kubectl('delete', 'persistentvolumes', '--all');
 });

@@ -4,7 +4,7 @@ import { Pod } from '@spirula/kube';
 import { ask, until } from '@spirula/lab';
 import { attempt, type RunResult } from '@spirula/runtime/exec';
 import { beforeAll, expect, test } from 'vitest';
-import { bothPools, osdOn, serialOf } from '../src/baseline.ts';
+import { bothPools, osdOn } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { plug } from '../src/disks.ts';
 import { pidOf } from '../src/kills.ts';
@@ -23,7 +23,6 @@ import {
   requestRemove,
   spirula,
   succeed,
-  untilClean,
   untilPhase,
   untilReady,
   withNoout,
@@ -227,7 +226,4 @@ test('an update, a drain and a removal that start together never take down more 
   };
   const watched = async (): Promise<void> => expect(await outagesDuring(together)).toMatchObject(oneHostAtATime);
   expect(await underLoad(client, watched)).toEqual(sound);
-  await succeed('disks', 'reuse', `n3:${serialOf(osd)}`, '--cluster=main');
-  await untilReady('main', 6);
-  await untilClean();
 });

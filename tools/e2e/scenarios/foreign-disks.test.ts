@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { reconcileStatusOf } from '@spirula/api';
 import { apply, plugDisk, pullDisk, runOnNode, until } from '@spirula/lab';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { baseline, newSerial, osdOn, serialOf } from '../src/baseline.ts';
 import { contentsOf, makeForeignLvmOsd, makeForeignOsd, plug, shell, type TestDisk } from '../src/disks.ts';
 import {
@@ -78,13 +78,6 @@ beforeAll(async () => {
     foreign.push({ ...disk, reason, contents: await contentsOf(node, disk) });
   }
   await spirula('resume');
-});
-
-afterAll(async () => {
-  await shell(node, 'lvchange --activate n "@ceph.cluster_fsid=$1"', otherCluster);
-  for (const { serial } of foreign) await pullDisk(serial);
-  await untilReady('main', 6);
-  await untilClean();
 });
 
 test('disks that hold something are left alone, each with its reason', async () => {

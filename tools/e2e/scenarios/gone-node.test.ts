@@ -1,12 +1,12 @@
 import { luksKeyField, luksKeyName, reconcileStatusOf } from '@spirula/api';
 import { Secret } from '@spirula/kube';
 import { ask, pullDisk, runOnNode } from '@spirula/lab';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { plug, shell } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
-import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
+import { joinSide, onSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import {
   kube,
   kubectl,
@@ -27,10 +27,6 @@ beforeAll(async () => {
   await joinSide({ config: { encryptedDevice: true }, nodes: [{ name: sideNode, useAllDevices: true }] });
   await untilReady(side, 2);
   await untilClean();
-});
-afterAll(async () => {
-  await ask({ do: 'startNode', node: sideNode });
-  await removeSide();
 });
 
 test('with --keep-data an encrypted disk can be opened again from its Secret', async () => {

@@ -1,14 +1,12 @@
 import { OsdOperation } from '@spirula/api';
 import { until } from '@spirula/lab';
-import { afterAll, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import { plug } from '../src/disks.ts';
 import { kill } from '../src/kills.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
-import { joinSide, onSide, removeSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
+import { joinSide, onSide, side, sideNode, sideOsds } from '../src/side-cluster.ts';
 import { kube, metadataOf, namespace, spirula, untilClean, untilReady } from '../src/world.ts';
-
-afterAll(removeSide);
 
 test('one command encrypts plaintext OSDs and gives them a metadata device, although the remover is killed', async () => {
   const client = await bothPoolsOnPlainOsds();

@@ -1,11 +1,10 @@
 import { addPlainOsds, ask, until } from '@spirula/lab';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { plug } from '../src/disks.ts';
-import { applySide, removeSide, side, sideNode, sidePool } from '../src/side-cluster.ts';
+import { applySide, side, sideNode, sidePool } from '../src/side-cluster.ts';
 import { cephOsd, osdNode, osdsOf, untilClean, untilReady, metadataOf } from '../src/world.ts';
 
 beforeAll(addPlainOsds);
-afterAll(removeSide);
 
 async function pathsBySerial(): Promise<Record<string, string>> {
   const { inventory = [] } = (await osdNode(side, sideNode)).status;

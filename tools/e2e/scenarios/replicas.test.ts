@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { allServices } from '@spirula/api';
 import { helmUpgrade, until } from '@spirula/lab';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, fetchFrom, killPod, servicePods } from '../src/pods.ts';
@@ -32,10 +32,6 @@ test('three replacements finish with one destroy each, though a NATS leader and 
   const client = await baseline();
   await helmUpgrade({ serviceDefaults: { replicas: 3 } });
   await changeMain({ policy: { maxFailureDomains: 3 } });
-  onTestFinished(async () => {
-    await changeMain({ policy: { maxFailureDomains: null } });
-    await helmUpgrade();
-  });
   const pods = (await servicePods()).map(({ metadata }) => metadata.name).toSorted();
   expect(pods).toHaveLength(3 * allServices.length);
   const strike = async (leader: 'all' | 'work', half: number): Promise<void> => {

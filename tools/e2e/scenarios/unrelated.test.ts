@@ -1,13 +1,13 @@
 import { allPgs } from '@spirula/ceph/fixtures';
 import { addPlainOsd, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { bothPoolsOnPlainOsds, swapDisk } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { plug } from '../src/disks.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { trimPgLogs } from '../src/movement.ts';
-import { joinSide, onSide, removeSide, side, sideNode } from '../src/side-cluster.ts';
+import { joinSide, onSide, side, sideNode } from '../src/side-cluster.ts';
 import {
   ceph,
   cephCli,
@@ -72,7 +72,6 @@ beforeAll(async () => {
   await trimPgLogs('other');
   await cephCli('balancer', 'on');
 });
-afterAll(removeSide);
 
 test("a healthy OSD is drained and stopped while another pool's backfill is held, and a person can have it destroyed", async () => {
   await holdBackfill();

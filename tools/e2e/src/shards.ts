@@ -1,6 +1,6 @@
 import type { LabOptions } from '@spirula/lab';
 
-/** Scenarios that run one after the other in one new lab. Each leaves the lab fit for the next. */
+/** Scenarios that run one after the other in one new lab. Each but the last leaves the lab fit for the next. */
 interface Shard {
   /** In a lab that is `bare`, the scenario installs Spirula itself. */
   lab: LabOptions & { bare?: boolean };
@@ -11,10 +11,10 @@ const withChart = { chart: true, backups: true };
 
 /** The shards in the order in which they run. Those with Rook are slow, and so come last. */
 export const shards: Record<string, Shard> = {
-  // Its first scenario encrypts the OSDs of n1, which the others need.
-  replacement: { lab: { nodes: 3 }, scenarios: ['core', 'refusals', 'cancel', 'crashes'] },
+  // The first scenario of each of these two encrypts the OSDs of n1.
+  replacement: { lab: { nodes: 3 }, scenarios: ['core', 'refusals', 'runbook', 'health', 'ui', 'foreign-disks'] },
+  failures: { lab: { nodes: 4 }, scenarios: ['dead-disk', 'cancel', 'crashes', 'disaster'] },
   removal: { lab: { nodes: 3 }, scenarios: ['idle', 'forecasts', 'degraded', 'rook-annotations'] },
-  failures: { lab: { nodes: 3 }, scenarios: ['dead-disk', 'runbook', 'health', 'ui'] },
   restarts: { lab: { nodes: 4 }, scenarios: ['updates', 'drains'] },
   // These have their OSDs on the last node, and the rest of Ceph is plain processes.
   disks: { lab: { nodes: 1 }, scenarios: ['layouts', 'disk-identity', 'killed-prepare', 'renamed-disks'] },
@@ -23,9 +23,7 @@ export const shards: Record<string, Shard> = {
   movement: { lab: { nodes: 2 }, scenarios: ['copies', 'growth'] },
   'other-pools': { lab: { nodes: 1 }, scenarios: ['unrelated'] },
   'shared-disks': { lab: { nodes: 2 }, scenarios: ['shared-metadata', 'swaps', 'gone-node'] },
-  strangers: { lab: { nodes: 3 }, scenarios: ['foreign-disks'] },
   nodes: { lab: { nodes: 4 }, scenarios: ['cnv', 'placements', 'dead-node'] },
-  'lost-etcd': { lab: { nodes: 4 }, scenarios: ['disaster'] },
   'new-ceph': { lab: { reef: true }, scenarios: ['upgrade'] },
   'new-spirula': { lab: { nodes: 3, bare: true }, scenarios: ['from-release'] },
   chart: { lab: withChart, scenarios: ['install', 'backup-job'] },

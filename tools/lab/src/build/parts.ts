@@ -10,6 +10,7 @@ import { guestDisk, reefImage } from './guest-disk.ts';
 import { kubernetes, kubernetesVersion } from './kubernetes.ts';
 import { layerOf, packLayer } from './oci.ts';
 import { part } from './part.ts';
+import { quickLuksLayer } from './quick-luks.ts';
 import { rookCephLayer, rookImages } from './rook.ts';
 
 const imagePackages = ['ceph-osd', 'ceph-volume', 'cryptsetup-bin', 'lvm2', 'udev'];
@@ -44,7 +45,8 @@ export async function buildParts({ reef = false, rook }: { reef?: boolean; rook?
   }
   const old = reef ? await reefParts(debian) : undefined;
   const others = old === undefined ? undefined : { [reefImage]: { layers: [await layerOf(join(old, 'layer.tar'))] } };
-  const guest = await guestDisk(root, { ceph: { layers: [await layerOf(cephLayer)] }, node }, others);
+  const layers = [await layerOf(cephLayer), await layerOf(await quickLuksLayer())];
+  const guest = await guestDisk(root, { ceph: { layers }, node }, others);
   return { root, guest, reef: old && join(old, 'root') };
 }
 
