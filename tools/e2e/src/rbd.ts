@@ -34,9 +34,6 @@ export async function mapImage(node: string, image: RbdImage, seenAs: string): P
   return { node, id };
 }
 
-export const unmapAll = (node: string): Promise<string> =>
-  shell(node, 'for id in $(ls /sys/bus/rbd/devices); do echo "$id" > /sys/bus/rbd/remove_single_major; done');
-
 export const canWrite = ({ node, id }: Mapped, word: string): Promise<boolean> =>
   shell(node, 'echo "$1" | dd of="/dev/rbd$2" bs=4096 conv=sync,nocreat oflag=direct', word, id).then(
     () => true,
