@@ -51,7 +51,7 @@ try {
       async startLab({ lab }) {
         if (!isReusable) await down();
         isReusable = false;
-        await startLab(lab);
+        await startLab({ ...lab, hurried: true });
       },
       run: runScenario,
       saveLogs,

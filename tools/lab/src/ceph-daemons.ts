@@ -21,3 +21,19 @@ export const cephSettings = {
   // Every wait for clean PGs lasts at least this long. The default is 5.
   mgr_stats_period: '2',
 };
+
+/**
+ * The scenarios add these. They move a few MiB at a time, and would spend most of each recovery in Ceph's own pauses.
+ * The benchmarks do without them, since their figures include those pauses.
+ */
+export const hurriedSettings = {
+  // Every change to the OSD map waits for up to this long, and each PG that moves needs several. The default is 1.
+  paxos_propose_interval: '0.2',
+  mgr_stats_period: '1',
+  mgr_tick_period: '1',
+  osd_mclock_override_recovery_settings: 'true',
+  osd_max_backfills: '8',
+  osd_recovery_max_active: '8',
+  osd_recovery_sleep_hdd: '0',
+  osd_recovery_sleep_degraded_hdd: '0',
+};

@@ -51,11 +51,14 @@ export interface LabOptions {
   /** It has DNS and helm, and operators run as pods. */
   chart?: boolean;
   backups?: boolean;
+  /** Ceph has `hurriedSettings`, unless Rook runs it. */
+  hurried?: boolean;
   /** Rook runs the monitor and the manager, beside Ceph-CSI. With 'csi-only', installing Rook and Spirula is left to the caller. */
   rook?: boolean | 'csi-only';
 }
 
-export async function up({ reef, chart = false, backups, rook, nodes = rook ? 4 : 3 }: LabOptions): Promise<void> {
+export async function up(options: LabOptions): Promise<void> {
+  const { reef, chart = false, backups, hurried = false, rook, nodes = rook ? 4 : 3 } = options;
   if (isUp()) return;
   const programs = rook ? rookFolder() : undefined;
   await preflight();
@@ -71,7 +74,7 @@ export async function up({ reef, chart = false, backups, rook, nodes = rook ? 4 
   }
   try {
     const title = `Start Kubernetes, NATS${rook ? '' : ', Ceph'} and ${nodes} nodes`;
-    await step(title, () => launch({ parts, nodes, dns: chart, rook: Boolean(rook) }));
+    await step(title, () => launch({ parts, nodes, dns: chart, rook: Boolean(rook), hurried }));
     const flags = [...(rook === 'csi-only' ? ['--csi-only'] : []), ...(chart ? ['--as-pod'] : [])];
     if (rook && (await exec(['node', 'tools/lab/src/main.ts', 'install-rook', ...flags])) !== 0)
       throw new Error(`Rook or Ceph-CSI did not start. The lab's logs are in ${logs}.`);
@@ -82,7 +85,13 @@ export async function up({ reef, chart = false, backups, rook, nodes = rook ? 4 
   console.error(`  ${await versions(parts)}`);
 }
 
-async function launch(lab: { parts: Parts; nodes: number; dns: boolean; rook: boolean }): Promise<void> {
+async function launch(lab: {
+  parts: Parts;
+  nodes: number;
+  dns: boolean;
+  rook: boolean;
+  hurried: boolean;
+}): Promise<void> {
   const relays = { api: await loopbackListener(), nats: await loopbackListener() };
   const logFile = join(logs, 'supervisor.log');
   const log = openSync(logFile, 'a');

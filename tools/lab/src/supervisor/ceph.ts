@@ -2,12 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { monitor } from '../addresses.ts';
-import { cephDaemons, cephData, cephSettings } from '../ceph-daemons.ts';
+import { cephDaemons, cephData, cephSettings, hurriedSettings } from '../ceph-daemons.ts';
 import { reefRoot, state } from '../paths.ts';
 import { until } from '../until.ts';
 import { inRoot, type Processes } from './processes.ts';
 
-export async function startCeph(processes: Processes, reef: boolean): Promise<void> {
+export async function startCeph(
+  processes: Processes,
+  { reef, hurried }: Record<'reef' | 'hurried', boolean>,
+): Promise<void> {
   const release = reef ? ['chroot', reefRoot] : [];
   const tool = (...argv: string[]): Promise<string> => inRoot(...release, ...argv);
   const fsid = randomUUID();
@@ -20,7 +23,7 @@ export async function startCeph(processes: Processes, reef: boolean): Promise<vo
     // Each manager module is a Python interpreter, and the lab needs none of the optional ones.
     ini({ fsid, mon_host: `[v2:${monitor}]`, mgr_initial_modules: '' }),
   );
-  await writeFile(join(state, 'ceph/settings.conf'), ini(cephSettings));
+  await writeFile(join(state, 'ceph/settings.conf'), ini({ ...cephSettings, ...(hurried && hurriedSettings) }));
   await mkdir(join(state, 'ceph/mgr'));
 
   const everything = ['mon', 'osd', 'mgr'].flatMap((daemon) => ['--cap', daemon, 'allow *']);

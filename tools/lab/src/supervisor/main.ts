@@ -18,7 +18,14 @@ import { Nodes } from './nodes.ts';
 import { Processes } from './processes.ts';
 
 const options = z
-  .object({ parts: Parts, nodes: z.number(), dns: z.boolean(), rook: z.boolean(), apiRelayPort: z.number() })
+  .object({
+    parts: Parts,
+    nodes: z.number(),
+    dns: z.boolean(),
+    rook: z.boolean(),
+    hurried: z.boolean(),
+    apiRelayPort: z.number(),
+  })
   .parse(JSON.parse(process.argv[2] ?? ''));
 const processes = new Processes();
 const nodes = new Nodes(processes, options.nodes, options.dns);
@@ -63,7 +70,7 @@ process.send?.('listening');
 await prepareNamespace(options.parts);
 await Promise.all([
   processes.start('nats', ['nats-server', '--addr=127.0.0.1', '--jetstream', `--store_dir=${inside.state}/nats`]),
-  options.rook || startCeph(processes, options.parts.reef !== undefined),
+  options.rook || startCeph(processes, { reef: options.parts.reef !== undefined, hurried: options.hurried }),
   startControlPlane(processes, options.apiRelayPort).then(() =>
     Promise.all([nodes.startAll(), options.dns && startDns(processes)]),
   ),
