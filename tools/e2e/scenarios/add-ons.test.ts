@@ -4,7 +4,7 @@ import { allServices, OsdOperation } from '@spirula/api';
 import { until } from '@spirula/lab';
 import { beforeAll, expect, test } from 'vitest';
 import { addOns, collectedSpans, seriesOf, startCollector, startKeda, startPrometheus } from '../src/add-ons.ts';
-import { baseline, osdOn } from '../src/baseline.ts';
+import { smallBaseline, osdOn } from '../src/baseline.ts';
 import { copyAuditLog, system } from '../src/pods.ts';
 import { applyRendered, installRendered } from '../src/rendered.ts';
 import { changeMain, kube, must, namespace, requestReplace, untilPhase } from '../src/world.ts';
@@ -14,7 +14,7 @@ const monitoring = hasCollector ? { otlpEndpoint: await startCollector() } : {};
 
 beforeAll(async () => {
   await Promise.all([installRendered({ monitoring }), startPrometheus()]);
-  await baseline({ encrypted: true });
+  await smallBaseline(['n1'], { encrypted: true });
 });
 
 const minutes = { timeout: 240_000, interval: 2000 };

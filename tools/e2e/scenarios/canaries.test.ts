@@ -4,7 +4,7 @@ import { hasEnded, type NodeOsd, ServiceCanary, serviceNamespace } from '@spirul
 import { helmUpgrade, loadAppImage, logs, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { beforeAll, expect, test } from 'vitest';
-import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, system } from '../src/pods.ts';
@@ -28,7 +28,7 @@ let bad: string;
 let crashing: string;
 
 beforeAll(async () => {
-  client = await baseline();
+  client = await smallBaseline(['n1', 'n2', 'n3']);
   good = await loadAppImage('remover', { 'apps/remover/src/act/act.ts': ["'acting'", "'taking a step'"] });
   crashing = await loadAppImage('provisioner', {
     'apps/provisioner/src/main.ts': ['dispatch(provisioner, handlers)', '() => process.exit(3)'],

@@ -5,7 +5,7 @@ import { Secret } from '@spirula/kube';
 import { apply, helmTemplate, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { beforeAll, expect, test } from 'vitest';
-import { baseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, fetchFrom, forwardTap, system } from '../src/pods.ts';
 import { applyRendered, installRendered } from '../src/rendered.ts';
@@ -56,8 +56,8 @@ const state = (): Promise<string> =>
     '-o=jsonpath={range .items[*]}{.metadata.uid} {.metadata.generation} {.data}{"\\n"}{end}',
   );
 
-async function expectReplacement(node: string): Promise<void> {
-  const [client, osd] = [await baseline(), await osdOn(node)];
+async function expectReplacement(): Promise<void> {
+  const [client, osd] = [await smallBaseline(['n1', 'n3', 'n3']), await osdOn('n1')];
   const result = await underLoad(client, async () => {
     const name = await requestReplace(osd.id);
     await untilPhase(name, 'ReadyForSwap');
@@ -72,7 +72,7 @@ test('the rendered chart is the same each time, a second apply changes nothing, 
   const before = await state();
   await applyRendered();
   expect(await state()).toBe(before);
-  await expectReplacement('n1');
+  await expectReplacement();
   // Only the webhook knows who has sent a request.
   expect(await kubectl('get', 'osdoperations', '-o=jsonpath={..annotations.spirula\\.dev/requester}')).toContain(
     'admin',
@@ -91,7 +91,7 @@ test('the same holds under a random user id, and the audit log goes on', async (
   const before = await state();
   await applyRendered({ userId });
   expect(await state()).toBe(before);
-  await expectReplacement('n2');
+  await expectReplacement();
 
   const log = await copyAuditLog();
   expect(log.events.slice(0, events.length)).toEqual(events);

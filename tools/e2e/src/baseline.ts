@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { type NodeOsd, OsdCluster } from '@spirula/api';
-import { addPlainOsds, plugDisk, pullDisk } from '@spirula/lab';
+import { addPlainOsds, plainOsdNames, plugDisk, pullDisk } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { Client } from './client.ts';
 import { cephCli, kube, must, namespace, osdsOf, untilClean, untilReady } from './world.ts';
@@ -12,17 +12,20 @@ const pool = 'data';
 export const newSerial = (): string => randomBytes(4).toString('hex').toUpperCase();
 
 /**
- * Makes six OSDs on three nodes, unless they are there. With `encrypted`, those of n1 are, as in examples/lab.yaml.
- * That costs a guest twice the time, so a scenario asks for it only if encryption is its point.
+ * Makes an OSD for each entry of `nodes`, unless the main cluster is there. With `encrypted`, those of n1 are, as in
+ * examples/lab.yaml. That costs a guest more time, so a scenario asks for it only if encryption is its point.
  */
-export async function provision({ encrypted = false } = {}): Promise<void> {
+export async function provision({
+  encrypted = false,
+  nodes = ['n1', 'n1', 'n2', 'n2', 'n3', 'n3'],
+} = {}): Promise<void> {
   if (!(await kube.get(OsdCluster, namespace, 'main'))) {
-    for (const node of ['n1', 'n1', 'n2', 'n2', 'n3', 'n3']) await plugDisk(node, newSerial());
+    for (const node of nodes) await plugDisk(node, newSerial());
     const example = await readFile('examples/lab.yaml', 'utf8');
     const input = example.replace("encryptedDevice: 'true'", `encryptedDevice: '${encrypted}'`);
     await run(['kubectl', 'apply', '-f', '-'], { input });
   }
-  await untilReady('main', 6);
+  await untilReady('main', nodes.length);
   if (encrypted && !(await osdOn('n1')).encrypted)
     throw new Error('This scenario needs encrypted OSDs on n1, and so must come first in its shard.');
 }
@@ -43,6 +46,19 @@ export async function baseline(options?: { encrypted: boolean }): Promise<Client
   return fillPool(50);
 }
 
+/** The same with only a few OSDs in the guests, which is for labs whose guests are busy with the chart's pods. */
+export async function smallBaseline(nodes: string[], options?: { encrypted: boolean }): Promise<Client> {
+  await addHeavyPlainOsds();
+  await provision({ ...options, nodes });
+  return fillPool(50);
+}
+
+/** Each weighs as much as a node with two of the lab's disks, so that every OSD in a guest gets some PGs. */
+async function addHeavyPlainOsds(): Promise<void> {
+  await addPlainOsds();
+  await Promise.all(plainOsdNames.map((host) => cephCli('osd', 'crush', 'reweight-subtree', host, '0.012')));
+}
+
 /** Two data shards and one of parity, on three hosts. It stays writable with one host down. */
 export async function createErasurePool(name: string, ...profile: string[]): Promise<void> {
   await cephCli('osd', 'erasure-code-profile', 'set', name, 'k=2', 'm=1', ...profile);
@@ -58,9 +74,7 @@ export async function bothPools(options?: { encrypted: boolean }): Promise<Clien
 
 /** The same pools on three OSDs that are plain processes, for a scenario that makes its own OSDs on the side node. */
 export async function bothPoolsOnPlainOsds(): Promise<Client> {
-  await addPlainOsds();
-  // They weigh as much as a node with two of the lab's disks, so that every OSD of the side node gets some PGs.
-  await cephCli('osd', 'crush', 'reweight-subtree', 'default', '0.012');
+  await addHeavyPlainOsds();
   return fillBothPools();
 }
 

@@ -36,4 +36,6 @@ export const hurriedSettings = {
   osd_recovery_max_active: '8',
   osd_recovery_sleep_hdd: '0',
   osd_recovery_sleep_degraded_hdd: '0',
+  // RocksDB would log thousands of lines at each start, and a guest is slow at system calls.
+  debug_rocksdb: '1',
 };

@@ -30,12 +30,13 @@ export async function addPlainOsd(name: string, host = name, root = 'default'): 
   return Number(id);
 }
 
+export const plainOsdNames = ['plain-a', 'plain-b', 'plain-c'];
+
 /** Three of them, unless they are there. */
 export async function addPlainOsds(): Promise<void> {
   const { processes } = await describe();
-  const names = ['plain-a', 'plain-b', 'plain-c'];
-  await Promise.all(
-    names.filter((name) => !processes.some((process) => process.name === name)).map((name) => addPlainOsd(name)),
-  );
-  await until('the OSDs', async () => (await run(['ceph', 'osd', 'stat'])).includes(`${names.length} up`));
+  const missing = plainOsdNames.filter((name) => !processes.some((process) => process.name === name));
+  if (missing.length === 0) return;
+  await Promise.all(missing.map((name) => addPlainOsd(name)));
+  await until('the OSDs', async () => (await run(['ceph', 'osd', 'stat'])).includes(`${plainOsdNames.length} up`));
 }
