@@ -16,7 +16,7 @@ import { rookCephLayer, rookImages } from './rook.ts';
 const imagePackages = ['ceph-osd', 'ceph-volume', 'cryptsetup-bin', 'lvm2', 'udev'];
 const rootPackages = [
   ...imagePackages,
-  ...'ceph-mon ceph-mgr nats-server etcd-server containerd runc containernetworking-plugins'.split(' '),
+  ...'ceph-mon ceph-mgr nats-server etcd-server containerd crun containernetworking-plugins'.split(' '),
   ...'iproute2 nftables iptables kmod procps user-mode-linux busybox-static e2fsprogs fdisk mdadm'.split(' '),
   // buildah looks for netavark even when a build has no network of its own.
   'buildah',

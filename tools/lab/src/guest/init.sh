@@ -25,7 +25,10 @@ mount -t configfs configfs /sys/kernel/config
 cat > /etc/containerd/config.toml <<END
 version = 3
 plugins.'io.containerd.cri.v1.images'.pinned_images.sandbox = 'lab.local/pause:1'
-plugins.'io.containerd.cri.v1.runtime'.cni.bin_dirs = ['/usr/lib/cni']
+[plugins.'io.containerd.cri.v1.runtime']
+cni = { bin_dirs = ['/usr/lib/cni'], use_internal_loopback = true }
+# In a guest, crun starts a container in less than half the time that runc takes.
+containerd.runtimes.runc = { runtime_type = 'io.containerd.runc.v2', options = { BinaryName = 'crun' } }
 END
 cat > /etc/cni/net.d/pods.conflist <<END
 {

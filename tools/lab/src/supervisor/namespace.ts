@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { run } from '@spirula/runtime/exec';
@@ -19,8 +20,10 @@ export async function prepareNamespace(parts: Parts): Promise<void> {
   await mount('/etc/ceph', '--bind', join(state, 'ceph/etc'));
   await mount('/dev/net/tun', '--bind', '/dev/net/tun');
   await mount('/proc', '-t', 'proc', 'proc');
-  // The guests' memory lives in /dev/shm.
-  for (const folder of ['/dev/shm', '/tmp', '/run', '/var/log', '/var/tmp', '/var/lib/containers'])
+  // The guests' memory lives in /dev/shm. Huge pages spare the host a page fault for every 4 KiB that they first touch.
+  const pages = existsSync('/sys/kernel/mm/transparent_hugepage') ? ',huge=always' : '';
+  await mount('/dev/shm', '-t', 'tmpfs', '-o', `size=16G${pages}`, 'tmpfs');
+  for (const folder of ['/tmp', '/run', '/var/log', '/var/tmp', '/var/lib/containers'])
     await mount(folder, '-t', 'tmpfs', '-o', 'size=16G', 'tmpfs');
   await inRoot('mkdir', '/run/ceph', '/var/log/ceph');
   if (parts.reef !== undefined) {
