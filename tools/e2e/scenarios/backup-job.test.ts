@@ -13,7 +13,7 @@ interface Rendered {
 }
 
 test("the stack's CronJob backs a claim up from a pod, and the watcher reports its age", async () => {
-  const [image] = await Promise.all([loadBackupImage(), smallBaseline(['n1', 'n2']), startS3()]);
+  const [image] = await Promise.all([loadBackupImage(), smallBaseline(['n1', 'n2', 'n3']), startS3()]);
   const env = { RESTIC_PASSWORD: 'nightly', ...s3.keys };
   const repository = `s3:${s3.url}/backups/job`;
   const parts = [

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasEnded, type NodeOsd, ServiceCanary, serviceNamespace } from '@spirula/api';
-import { helmUpgrade, loadAppImage, logs, until } from '@spirula/lab';
+import { Namespace } from '@spirula/kube';
+import { deployChart, helmUpgrade, loadAppImage, logs, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { beforeAll, expect, test } from 'vitest';
 import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
@@ -28,7 +29,8 @@ let bad: string;
 let crashing: string;
 
 beforeAll(async () => {
-  client = await smallBaseline(['n1', 'n2', 'n3']);
+  if (!(await kube.get(Namespace, '', serviceNamespace))) await deployChart();
+  client = await smallBaseline(['n1', 'n2']);
   good = await loadAppImage('remover', { 'apps/remover/src/act/act.ts': ["'acting'", "'taking a step'"] });
   crashing = await loadAppImage('provisioner', {
     'apps/provisioner/src/main.ts': ['dispatch(provisioner, handlers)', '() => process.exit(3)'],
@@ -98,7 +100,7 @@ test('a canary that never starts is rolled back', async () => {
 });
 
 test('a remover that fails and a provisioner that crashes are rolled back, and the replacement that they had finishes', async () => {
-  const osd = await osdOn('n3');
+  const osd = await osdOn('n1');
   const destroys = destroysOf(osd.id);
   const result = await underLoad(client, async () => {
     await startWithAll('remover', bad);

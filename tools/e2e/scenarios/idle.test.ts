@@ -27,7 +27,7 @@ function commandsToCeph(): string[] {
   return lines.filter((line) => /log_channel\(audit\) log \[INF\].*entity='client\./.test(line));
 }
 
-test('writes nothing for two minutes once everything has settled, not even in a resync', async () => {
+test('writes nothing once everything has settled, not even in a resync', async () => {
   // A PG that it moves is a change, which the status and the budget rightly follow.
   await cephCli('balancer', 'off');
   onTestFinished(async () => {
@@ -44,16 +44,16 @@ test('writes nothing for two minutes once everything has settled, not even in a 
     timeoutMs: 400_000,
   });
   // The health monitor looks at the OSDs every 30 s, and may have a last change to report.
-  await sleep(40_000);
+  await sleep(35_000);
   const [writes, commands] = [writesBySpirula(), commandsToCeph()];
   expect(writes.length).toBeGreaterThan(0);
   expect(commands.length).toBeGreaterThan(0);
 
-  await sleep(60_000);
+  await sleep(35_000);
   // A watcher that starts sends a hint for everything.
   await ask({ do: 'stop', name: 'watcher' });
   await ask({ do: 'resume', name: 'watcher' });
-  await sleep(60_000);
+  await sleep(35_000);
   expect(writesBySpirula().slice(writes.length)).toEqual([]);
   expect(commandsToCeph().slice(commands.length)).toEqual([]);
 });

@@ -29,7 +29,7 @@ import {
 
 let client: Client;
 beforeAll(async () => {
-  client = await smallBaseline(['n1', 'n2']);
+  client = await smallBaseline(['n1', 'n2', 'n3']);
 });
 
 test('one install runs every service as a pod, with the permissions that it needs', async () => {
@@ -243,7 +243,7 @@ test('after a change to crypt-close alone, only its image is another, and only i
 
 test('an upgrade to one image for all replaces every service and restarts no OSD', async () => {
   const before = { boots: await boots(), pods: await osdPods() };
-  expect(before.pods).toHaveLength(2);
+  expect(before.pods).toHaveLength(3);
   await run(['node', 'infra/image/src/tree.ts']);
   const image = await loadImageOf(join(repository, 'dist/image'));
   const unset = { image: '' };
@@ -254,7 +254,7 @@ test('an upgrade to one image for all replaces every service and restarts no OSD
   await until('the agents to run it', agentsRunIt, { timeoutMs: 120_000 });
   for (const name of (await kubectl('get', 'daemonsets', '-o', 'name')).trim().split('\n'))
     await kubectl('rollout', 'status', name, '--timeout=5m');
-  await untilReady('main', 2);
+  await untilReady('main', 3);
   const images = await system('get', 'deployments', '-o', 'jsonpath={..containers[*].image}');
   expect(new Set(images.split(' '))).toEqual(new Set([image]));
   expect({ boots: await boots(), pods: await osdPods() }).toEqual(before);
@@ -267,7 +267,7 @@ test('an uninstall leaves the OSDs running, and the next install goes on with th
   expect(await servicePods()).toEqual([]);
   await client.write(5);
   await helmUpgrade();
-  await untilReady('main', 2);
+  await untilReady('main', 3);
   expect({ boots: await boots(), pods: await osdPods() }).toEqual(before);
   expect((await copyAuditLog()).events.slice(0, events.length)).toEqual(events);
 });

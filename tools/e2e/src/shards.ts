@@ -7,8 +7,6 @@ interface Shard {
   scenarios: string[];
 }
 
-const withChart = { chart: true, backups: true };
-
 /** The shards in the order in which they run. Those with Rook are slow, and so come last. */
 export const shards: Record<string, Shard> = {
   // The first scenario of each of these two encrypts the OSDs of n1.
@@ -26,11 +24,10 @@ export const shards: Record<string, Shard> = {
   nodes: { lab: { nodes: 4 }, scenarios: ['cnv', 'placements', 'dead-node'] },
   'new-ceph': { lab: { reef: true }, scenarios: ['upgrade'] },
   'new-spirula': { lab: { nodes: 3, bare: true }, scenarios: ['from-release'] },
-  chart: { lab: withChart, scenarios: ['install', 'backup-job'] },
+  chart: { lab: { chart: true, backups: true }, scenarios: ['install', 'backup-job', 'replicas'] },
   gitops: { lab: { chart: true, bare: true }, scenarios: ['rendered', 'any-node'] },
   'add-ons': { lab: { chart: true, bare: true }, scenarios: ['add-ons'] },
-  'new-chart': { lab: { chart: true, bare: true }, scenarios: ['chart-from-release'] },
-  rollouts: { lab: withChart, scenarios: ['canaries', 'replicas'] },
+  'new-chart': { lab: { chart: true, bare: true }, scenarios: ['chart-from-release', 'canaries'] },
   'no-nodes': { lab: { nodes: 0, backups: true }, scenarios: ['backups', 'backup-faults', 'stack'] },
   parts: { lab: { nodes: 1 }, scenarios: ['librados', 'contracts'] },
   adoption: { lab: { rook: true }, scenarios: ['adoption'] },

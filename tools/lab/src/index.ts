@@ -4,6 +4,7 @@ export { cephDaemons, cephData } from './ceph-daemons.ts';
 export { ask, describe as describeLab, diskLink, failDisk, plugDisk, pullDisk, runOnNode } from './control.ts';
 export { chartTools, kubectlProgram } from './build/tools.ts';
 export {
+  deployChart,
   helmTemplate,
   helmUpgrade,
   installSpirulaChart,
