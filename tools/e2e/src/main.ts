@@ -51,7 +51,7 @@ try {
       async startLab({ lab }) {
         if (!isReusable) await down();
         isReusable = false;
-        await startLab({ ...lab, hurried: true });
+        await startLab({ ...lab, hurried: !lab.rook });
       },
       run: runScenario,
       saveLogs,

@@ -51,7 +51,7 @@ export interface LabOptions {
   /** It has DNS and helm, and operators run as pods. */
   chart?: boolean;
   backups?: boolean;
-  /** Ceph has `hurriedSettings`, unless Rook runs it. */
+  /** The lab's own Ceph has `hurriedSettings`, and Kubernetes gives up on a silent node in half the usual time. */
   hurried?: boolean;
   /** Rook runs the monitor and the manager, beside Ceph-CSI. With 'csi-only', installing Rook and Spirula is left to the caller. */
   rook?: boolean | 'csi-only';

@@ -17,7 +17,7 @@ const auditPolicy = {
 };
 
 /** Starts Kubernetes and writes its kubeconfigs, one of them for the relay on the host's loopback. */
-export async function startControlPlane(processes: Processes, relayPort: number): Promise<void> {
+export async function startControlPlane(processes: Processes, relayPort: number, hurried: boolean): Promise<void> {
   const write = (file: string, text: string | Buffer): Promise<void> =>
     writeFile(join(state, file), text, { mode: 0o600 });
   const token = randomBytes(16).toString('hex');
@@ -60,6 +60,7 @@ export async function startControlPlane(processes: Processes, relayPort: number)
     kubeconfig,
     '--leader-elect=false',
     `--root-ca-file=${inside.state}/${certificateFile}`,
+    ...(hurried ? ['--node-monitor-grace-period=25s'] : []),
   ]);
   await processes.start('kube-scheduler', [
     'kube-scheduler',

@@ -71,7 +71,7 @@ await prepareNamespace(options.parts);
 await Promise.all([
   processes.start('nats', ['nats-server', '--addr=127.0.0.1', '--jetstream', `--store_dir=${inside.state}/nats`]),
   options.rook || startCeph(processes, { reef: options.parts.reef !== undefined, hurried: options.hurried }),
-  startControlPlane(processes, options.apiRelayPort).then(() =>
+  startControlPlane(processes, options.apiRelayPort, options.hurried).then(() =>
     Promise.all([nodes.startAll(), options.dns && startDns(processes)]),
   ),
 ]);
