@@ -11,6 +11,7 @@ import { backupTools, chartTools, vaultTools } from './build/tools.ts';
 import { chrootArgs } from './enter.ts';
 import { controlSocket, kubeconfig, logs, share, state } from './paths.ts';
 import { preflight } from './preflight.ts';
+import { startTimeOf } from './proc.ts';
 import { step } from './progress.ts';
 import { rookCopy } from './rook/manifests.ts';
 import { until } from './until.ts';
@@ -18,17 +19,6 @@ import { until } from './until.ts';
 const recordFile = join(state, 'lab.json');
 const Running = z.object({ pid: z.number(), startTime: z.string(), natsUrl: z.string() });
 type Running = z.infer<typeof Running>;
-
-/** Tells a process from a later one with the same id. Undefined once it has ended. */
-function startTimeOf(pid: number): string | undefined {
-  try {
-    const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)?.split(' ') ?? [];
-    const boot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
-    return fields[0] === 'Z' ? undefined : `${boot}/${fields[19]}`;
-  } catch {
-    return undefined;
-  }
-}
 
 function running(): Running | undefined {
   if (!existsSync(recordFile)) return undefined;
