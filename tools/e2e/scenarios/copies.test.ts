@@ -1,4 +1,4 @@
-import { failDisk, pullDisk } from '@spirula/lab';
+import { failDisk, pullDisk, until } from '@spirula/lab';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bothPoolsOnPlainOsds } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
@@ -101,11 +101,16 @@ test('a copy that is cancelled leaves no upmap, and one whose old disk dies stil
   });
   expect([...redirects.keys()]).toEqual(expect.arrayContaining([...(await ceph.osdMap()).redirects.keys()]));
 
+  // A pace holds back only the PGs that are reported whole on the old OSD, so they must have returned to it first.
+  await until('the PGs to be back', async () => [...(await layoutOf()).values()].flat().includes(id));
   const outcome = await underLoad(client, async () => {
-    const name = await begin(`osd.${id}`, '--with', `${sideNode}:5FA3E`, '--pace', '1');
-    await untilWaiting(name, 'Pacing');
-    await failDisk(must(disk?.serial, 'serial'));
-    await pullDisk(must(disk?.serial, 'serial'));
+    const name = await withoutRecovery(async () => {
+      const copying = await begin(`osd.${id}`, '--with', `${sideNode}:5FA3E`, '--pace', '1');
+      await untilWaiting(copying, 'Pacing');
+      await failDisk(must(disk?.serial, 'serial'));
+      await pullDisk(must(disk?.serial, 'serial'));
+      return copying;
+    });
     await untilPhase(name, 'Completed');
   });
   expect(outcome).toEqual(sound);
