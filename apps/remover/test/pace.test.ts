@@ -1,5 +1,5 @@
 import type { OsdOperationStatus } from '@spirula/api';
-import { cluster } from '@spirula/api/fixtures';
+import { cluster, now } from '@spirula/api/fixtures';
 import { cephOsd, pg, type PgChange } from '@spirula/ceph/fixtures';
 import { readSettings } from '@spirula/storage-spec';
 import { describe, expect, test } from 'vitest';
@@ -10,6 +10,7 @@ const check = (_: string, change: Change, step: string): void => expect(stepFor(
 const all = ['1.0', '1.1', '1.2'];
 const on3 = all.map((pgid): PgChange => ({ pgid, acting: [0, 1, 3] }));
 const arrived = (count: number): PgChange[] => on3.map((pg, index) => (index < count ? { pgid: pg.pgid } : pg));
+const peering = on3.map((pg) => ({ ...pg, state: 'remapped+peering' }));
 const placedOn = (...osds: number[]): Map<string, { raw: number[]; up: number[] }> =>
   new Map(all.map((pgid) => [pgid, { raw: osds, up: osds }]));
 const placements = { now: placedOn(0, 1, 2), before: placedOn(0, 1, 3), pgs: [] };
@@ -58,7 +59,17 @@ describe('a drain with a limit', () => {
       'record steering,pinning',
     ],
     [
-      "nor one with someone else's entry",
+      'waits for a PG that is peering, so as to pin it too',
+      pinning({ steeredAt: new Date(now).toISOString() }, { pgs: peering }),
+      'wait Peering',
+    ],
+    [
+      'but not for more than a minute',
+      pinning({ steeredAt: new Date(now - 61_000).toISOString() }, { pgs: peering }),
+      'record steering,pinning',
+    ],
+    [
+      "pins no PG that has someone else's entry",
       pinning({}, { map: { ...flagged, pgUpmaps: new Map([['1.0', [0, 1, 3]]]) } }),
       'setPgUpmaps 1.1,1.2',
     ],

@@ -1,5 +1,5 @@
 import { isCopy, isRemoval, plural } from '@spirula/api';
-import { countOf, hasEveryCopy, lookUp, placed } from '@spirula/ceph';
+import { type BriefPg, countOf, hasEveryCopy, hasState, lookUp, placed } from '@spirula/ceph';
 import { record, stall, wait, waitFor, type WaitStep } from '@spirula/controller';
 import {
   comparerFor,
@@ -20,6 +20,9 @@ import { amend, type Step } from '../steps.ts';
 
 // A drain under a pace, a window or a pause parks its OSDs (see parking.ts in libs/movement), and pins every PG that
 // would move to where it is. It then unpins as many PGs as may move. Marking the OSDs out afterwards moves nothing.
+
+/** A PG that peers for longer is stuck, and is no reason to hold the whole cluster's backfill. */
+const longestPeeringMs = 60_000;
 
 /** Data that has already lost a copy is never held back. */
 export const hasAllCopies = ({ members }: Held): boolean =>
@@ -60,8 +63,17 @@ export function park(held: Held): Step | undefined {
     const crushWeights = members.map(({ id, targetOsd }) => ({ id, weight: targetOsd.before.crushWeight ?? 0 }));
     return { kind: 'ask', undone: inCrush ? { crushWeights } : { in: idsOf(members) } };
   }
-  const pgUpmaps = holdingPins(held, held.placements).slice(0, upmapsPerStep);
+  const unpinned = unpinnedPgs(held, held.placements);
+  const { byId } = lookUp(ceph.map);
+  const pgUpmaps = unpinned
+    .filter(({ state, acting }) => hasEveryCopy(state) && placed(acting).every((id) => byId.get(id)?.in))
+    .slice(0, upmapsPerStep)
+    .map(({ pgid, acting }) => ({ pgid, osds: acting }));
   if (pgUpmaps.length > 0) return { kind: 'setPgUpmaps', pgUpmaps };
+  // A change of weight makes PGs peer. One that is passed over meanwhile would afterwards move regardless of the pace.
+  const peering = unpinned.filter((pg) => hasState(pg, 'peering', 'activating'));
+  if (peering.length > 0 && held.now < Date.parse(status.steeredAt ?? '') + longestPeeringMs)
+    return wait('Peering', `${plural(peering.length, 'PG')} peering.`, 'Each is pinned once it is active.', 2000);
   // An entry of the balancer's that leads to a parked OSD would keep its PG there after the pin has gone.
   const redirected = pinsOf(status, ceph.map).filter(({ pgid }) =>
     ceph.map.redirects.get(pgid)?.some(([, to]) => idsOf(members).includes(to)),
@@ -71,24 +83,21 @@ export function park(held: Held): Step | undefined {
     : record({ steering: 'Pinned', pinning: undefined });
 }
 
-/** Returns the entries that keep in place the PGs of the parked OSDs, and any others that the parking would move. */
-function holdingPins(
+/** Returns the PGs that are yet to be pinned: those of the parked OSDs, and any others that the parking would move. */
+function unpinnedPgs(
   { operation: { status }, members, ceph: { map, pgs } }: Held,
   { now, before, pgs: moved }: Required<Held>['placements'],
-): PgUpmap[] {
-  const [differs, { byId }] = [comparerFor(map), lookUp(map)];
+): BriefPg[] {
+  const differs = comparerFor(map);
   // Ceph drops an entry that breaks a rule, so each PG is tried only once.
   const tried = new Set(status.pinned).difference(new Set(status.pinning));
   const reports = new Map([...(pgs?.pg_stats ?? []), ...moved].map((pg) => [pg.pgid, pg]));
-  return [...reports.values()]
-    .filter(({ pgid, state, acting }) => {
-      const [is, was] = [now.get(pgid), before.get(pgid)];
-      if (!is || !was || tried.has(pgid) || map.pgUpmaps.has(pgid) || !hasEveryCopy(state)) return false;
-      const canStay = placed(acting).every((id) => byId.get(id)?.in);
-      const isOnParked = acting.some((id) => idsOf(members).includes(id));
-      return canStay && (isOnParked || (differs(pgid, is.raw, was.raw) && differs(pgid, is.up, acting)));
-    })
-    .map(({ pgid, acting }) => ({ pgid, osds: acting }));
+  return [...reports.values()].filter(({ pgid, acting }) => {
+    const [is, was] = [now.get(pgid), before.get(pgid)];
+    if (!is || !was || tried.has(pgid) || map.pgUpmaps.has(pgid)) return false;
+    const isOnParked = acting.some((id) => idsOf(members).includes(id));
+    return isOnParked || (differs(pgid, is.raw, was.raw) && differs(pgid, is.up, acting));
+  });
 }
 
 /**
