@@ -2,7 +2,7 @@ import { serviceNamespace } from '@spirula/api';
 import { Pod } from '@spirula/kube';
 import { until } from '@spirula/lab';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
-import { smallBaseline } from '../src/baseline.ts';
+import { osdNodesOf, smallBaseline } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { system } from '../src/pods.ts';
@@ -16,7 +16,7 @@ const vital = ['spirula-nats', 'spirula-health-monitor', 'spirula-watcher'];
 let client: Client;
 beforeAll(async () => {
   await installRendered();
-  client = await smallBaseline(['n1', 'n3', 'n3']);
+  client = await smallBaseline(osdNodesOf.gitops);
 });
 
 /** The nodes on which NATS, the health monitor and the watcher run, or are to run. */
@@ -49,7 +49,7 @@ test('the node that runs NATS and the health monitor is drained, under noout', a
     expect(await homes()).not.toContain(node);
     await expect.poll(withNoout).toEqual(await ownOsds());
     await kubectl('uncordon', node);
-    await untilReady('main', 3);
+    await untilReady('main', osdNodesOf.gitops.length);
     await expect.poll(withNoout, { timeout: 120_000 }).toEqual([]);
   });
   expect(result).toEqual(sound);

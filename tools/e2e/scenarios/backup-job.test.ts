@@ -1,7 +1,7 @@
 import { apply, loadBackupImage, s3, startS3, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { expect, test } from 'vitest';
-import { smallBaseline } from '../src/baseline.ts';
+import { addHeavyPlainOsds, osdNodesOf, provision } from '../src/baseline.ts';
 import { addClaim, addPoolKey, change, checksumOf, createRbdPool, filling, MiB } from '../src/images.ts';
 import { fetchFrom, serviceOf, servicePods } from '../src/pods.ts';
 import { kubectl, must, namespace } from '../src/world.ts';
@@ -13,7 +13,8 @@ interface Rendered {
 }
 
 test("the stack's CronJob backs a claim up from a pod, and the watcher reports its age", async () => {
-  const [image] = await Promise.all([loadBackupImage(), smallBaseline(['n1', 'n2', 'n3']), startS3()]);
+  await addHeavyPlainOsds();
+  const [image] = await Promise.all([loadBackupImage(), provision({ nodes: osdNodesOf.chart }), startS3()]);
   const env = { RESTIC_PASSWORD: 'nightly', ...s3.keys };
   const repository = `s3:${s3.url}/backups/job`;
   const parts = [

@@ -5,7 +5,7 @@ import { Namespace } from '@spirula/kube';
 import { deployChart, helmUpgrade, loadAppImage, logs, until } from '@spirula/lab';
 import { pause } from '@spirula/runtime';
 import { beforeAll, expect, test } from 'vitest';
-import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { osdNodesOf, smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, system } from '../src/pods.ts';
@@ -30,7 +30,7 @@ let crashing: string;
 
 beforeAll(async () => {
   if (!(await kube.get(Namespace, '', serviceNamespace))) await deployChart();
-  client = await smallBaseline(['n1', 'n2']);
+  client = await smallBaseline(osdNodesOf.newChart);
   good = await loadAppImage('remover', { 'apps/remover/src/act/act.ts': ["'acting'", "'taking a step'"] });
   crashing = await loadAppImage('provisioner', {
     'apps/provisioner/src/main.ts': ['dispatch(provisioner, handlers)', '() => process.exit(3)'],

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { helmUpgrade, installRookObjects, loadChartImages, loadImageOf, saveValues, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { expect, test } from 'vitest';
-import { smallBaseline, osdOn } from '../src/baseline.ts';
+import { osdNodesOf, smallBaseline, osdOn } from '../src/baseline.ts';
 import { releasedCheckout } from '../src/packages.ts';
 import { copyAuditLog, system } from '../src/pods.ts';
 import { boots, kubectl, succeed, untilReady } from '../src/world.ts';
@@ -21,7 +21,7 @@ test("an upgrade from the last release's chart restarts no OSD, and keeps its Se
   const values = { storage: { className: 'folders' } };
   await saveValues({ ...images, spirula: { image: released } }, values);
   await helmUpgrade({}, join(releasedCheckout, 'infra/chart'));
-  const client = await smallBaseline(['n1', 'n2']);
+  const client = await smallBaseline(osdNodesOf.newChart);
   const before = { boots: await boots(), pods: await osdPods(), secrets: await secrets() };
   const earlier = await copyAuditLog();
   expect(earlier.events.length).toBeGreaterThan(0);
@@ -30,7 +30,7 @@ test("an upgrade from the last release's chart restarts no OSD, and keeps its Se
   // The second upgrade is the first in which the chart no longer renders the Secrets.
   await helmUpgrade();
   await helmUpgrade();
-  await untilReady('main', 2);
+  await untilReady('main', osdNodesOf.newChart.length);
   // The new remover's decisions reach the log over the new NATS.
   await succeed('replace', `osd.${(await osdOn('n1')).id}`, '--dry-run');
   await client.write(5);

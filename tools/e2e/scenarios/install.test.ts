@@ -7,7 +7,7 @@ import { Kube, Pod, Secret } from '@spirula/kube';
 import { helmUpgrade, loadImageOf, loadServiceImages, repository, until } from '@spirula/lab';
 import { attempt, run, type RunResult } from '@spirula/runtime/exec';
 import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
-import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { osdNodesOf, smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
 import type { Client } from '../src/client.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { commandFrom } from '../src/packages.ts';
@@ -29,7 +29,7 @@ import {
 
 let client: Client;
 beforeAll(async () => {
-  client = await smallBaseline(['n1', 'n2', 'n3']);
+  client = await smallBaseline(osdNodesOf.chart);
 });
 
 test('one install runs every service as a pod, with the permissions that it needs', async () => {
@@ -254,7 +254,7 @@ test('an upgrade to one image for all replaces every service and restarts no OSD
   await until('the agents to run it', agentsRunIt, { timeoutMs: 120_000 });
   for (const name of (await kubectl('get', 'daemonsets', '-o', 'name')).trim().split('\n'))
     await kubectl('rollout', 'status', name, '--timeout=5m');
-  await untilReady('main', 3);
+  await untilReady('main', osdNodesOf.chart.length);
   const images = await system('get', 'deployments', '-o', 'jsonpath={..containers[*].image}');
   expect(new Set(images.split(' '))).toEqual(new Set([image]));
   expect({ boots: await boots(), pods: await osdPods() }).toEqual(before);
@@ -267,7 +267,7 @@ test('an uninstall leaves the OSDs running, and the next install goes on with th
   expect(await servicePods()).toEqual([]);
   await client.write(5);
   await helmUpgrade();
-  await untilReady('main', 3);
+  await untilReady('main', osdNodesOf.chart.length);
   expect({ boots: await boots(), pods: await osdPods() }).toEqual(before);
   expect((await copyAuditLog()).events.slice(0, events.length)).toEqual(events);
 });

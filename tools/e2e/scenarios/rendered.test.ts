@@ -5,7 +5,7 @@ import { Secret } from '@spirula/kube';
 import { apply, helmTemplate, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { beforeAll, expect, test } from 'vitest';
-import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { osdNodesOf, smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, fetchFrom, forwardTap, system } from '../src/pods.ts';
 import { applyRendered, installRendered } from '../src/rendered.ts';
@@ -57,7 +57,7 @@ const state = (): Promise<string> =>
   );
 
 async function expectReplacement(): Promise<void> {
-  const [client, osd] = [await smallBaseline(['n1', 'n3', 'n3']), await osdOn('n1')];
+  const [client, osd] = [await smallBaseline(osdNodesOf.gitops), await osdOn('n1')];
   const result = await underLoad(client, async () => {
     const name = await requestReplace(osd.id);
     await untilPhase(name, 'ReadyForSwap');

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { allServices } from '@spirula/api';
 import { helmUpgrade, until } from '@spirula/lab';
 import { expect, test } from 'vitest';
-import { smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
+import { osdNodesOf, smallBaseline, osdOn, swapDisk } from '../src/baseline.ts';
 import { sound, underLoad } from '../src/leftovers.ts';
 import { copyAuditLog, fetchFrom, killPod, servicePods } from '../src/pods.ts';
 import {
@@ -29,7 +29,7 @@ function natsLeader(of: 'all' | 'work'): Promise<string> {
 }
 
 test('three replacements finish with one destroy each, though a NATS leader and half the pods are killed twice', async () => {
-  const client = await smallBaseline(['n1', 'n2', 'n3']);
+  const client = await smallBaseline(osdNodesOf.chart);
   await helmUpgrade({ serviceDefaults: { replicas: 3 } });
   await changeMain({ policy: { maxFailureDomains: 3 } });
   const pods = (await servicePods()).map(({ metadata }) => metadata.name).toSorted();

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { type NodeOsd, OsdCluster } from '@spirula/api';
-import { addPlainOsds, plainOsdNames, plugDisk, pullDisk } from '@spirula/lab';
+import { addPlainOsds, plugDisk, pullDisk } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { Client } from './client.ts';
 import { cephCli, kube, must, namespace, osdsOf, untilClean, untilReady } from './world.ts';
@@ -41,22 +41,28 @@ export async function fillPool(objects: number): Promise<Client> {
 }
 
 /** The state that every scenario on the main cluster begins in and must leave behind. */
-export async function baseline(options?: { encrypted: boolean }): Promise<Client> {
+export async function baseline(options?: Parameters<typeof provision>[0]): Promise<Client> {
   await provision(options);
   return fillPool(50);
 }
 
-/** The same with only a few OSDs in the guests, which is for labs whose guests are busy with the chart's pods. */
-export async function smallBaseline(nodes: string[], options?: { encrypted: boolean }): Promise<Client> {
+/** The nodes of the OSDs in the shards whose scenarios share a small baseline. A node is named once for each OSD. */
+export const osdNodesOf = {
+  chart: ['n1', 'n2', 'n3'],
+  gitops: ['n1', 'n3', 'n3'],
+  newChart: ['n1', 'n2'],
+};
+
+/** A baseline with only a few OSDs in the guests, which is for labs whose guests are busy with the chart's pods. */
+export async function smallBaseline(nodes: string[], { encrypted = false } = {}): Promise<Client> {
   await addHeavyPlainOsds();
-  await provision({ ...options, nodes });
-  return fillPool(50);
+  return baseline({ encrypted, nodes });
 }
 
 /** Each weighs as much as a node with two of the lab's disks, so that every OSD in a guest gets some PGs. */
-async function addHeavyPlainOsds(): Promise<void> {
-  await addPlainOsds();
-  await Promise.all(plainOsdNames.map((host) => cephCli('osd', 'crush', 'reweight-subtree', host, '0.012')));
+export async function addHeavyPlainOsds(): Promise<void> {
+  const added = await addPlainOsds();
+  await Promise.all(added.map((host) => cephCli('osd', 'crush', 'reweight-subtree', host, '0.012')));
 }
 
 /** Two data shards and one of parity, on three hosts. It stays writable with one host down. */

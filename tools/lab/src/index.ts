@@ -18,7 +18,7 @@ export { loadAppImage, loadBackupImage, loadImageOf } from './spirula-images.ts'
 export { labNamespace } from './kubeconfig.ts';
 export { down, exec, hostEnv, isUp, type LabOptions, saveLogs, startLab, stoppingLab, withLab } from './lifecycle.ts';
 export { isInside, logs, repository, share, state } from './paths.ts';
-export { addPlainOsd, addPlainOsds, plainOsdNames } from './plain-osds.ts';
+export { addPlainOsd, addPlainOsds } from './plain-osds.ts';
 export { missingHere } from './preflight.ts';
 export { step } from './progress.ts';
 export { programImages, rookVariable } from './build/rook.ts';

@@ -5,7 +5,7 @@ import { cp, mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { buildParts, type Parts, versions } from './build/parts.ts';
+import { buildParts, versions } from './build/parts.ts';
 import { rookFolder } from './build/rook.ts';
 import { backupTools, chartTools, vaultTools } from './build/tools.ts';
 import { chrootArgs } from './enter.ts';
@@ -14,6 +14,7 @@ import { preflight } from './preflight.ts';
 import { startTimeOf } from './proc.ts';
 import { step } from './progress.ts';
 import { rookCopy } from './rook/manifests.ts';
+import type { SupervisorOptions } from './supervisor/options.ts';
 import { until } from './until.ts';
 
 const recordFile = join(state, 'lab.json');
@@ -75,13 +76,7 @@ export async function up(options: LabOptions): Promise<void> {
   console.error(`  ${await versions(parts)}`);
 }
 
-async function launch(lab: {
-  parts: Parts;
-  nodes: number;
-  dns: boolean;
-  rook: boolean;
-  hurried: boolean;
-}): Promise<void> {
+async function launch(lab: Omit<SupervisorOptions, 'apiRelayPort'>): Promise<void> {
   const relays = { api: await loopbackListener(), nats: await loopbackListener() };
   const logFile = join(logs, 'supervisor.log');
   const log = openSync(logFile, 'a');

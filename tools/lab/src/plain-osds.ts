@@ -30,13 +30,14 @@ export async function addPlainOsd(name: string, host = name, root = 'default'): 
   return Number(id);
 }
 
-export const plainOsdNames = ['plain-a', 'plain-b', 'plain-c'];
+const plainOsdNames = ['plain-a', 'plain-b', 'plain-c'];
 
-/** Three of them, unless they are there. */
-export async function addPlainOsds(): Promise<void> {
+/** Adds three of them, unless they are there. Returns the names of those that it has added. */
+export async function addPlainOsds(): Promise<string[]> {
   const { processes } = await describe();
   const missing = plainOsdNames.filter((name) => !processes.some((process) => process.name === name));
-  if (missing.length === 0) return;
+  if (missing.length === 0) return [];
   await Promise.all(missing.map((name) => addPlainOsd(name)));
   await until('the OSDs', async () => (await run(['ceph', 'osd', 'stat'])).includes(`${plainOsdNames.length} up`));
+  return missing;
 }

@@ -7,7 +7,6 @@ import { json } from 'node:stream/consumers';
 import { messageOf } from '@spirula/runtime';
 import { z } from 'zod';
 import { apiServerPort, natsPort } from '../addresses.ts';
-import { Parts } from '../build/parts.ts';
 import { controlSocket, inside } from '../paths.ts';
 import { Request } from '../protocol.ts';
 import { startCeph } from './ceph.ts';
@@ -15,18 +14,10 @@ import { startControlPlane, startDns } from './control-plane.ts';
 import { Disks } from './disks.ts';
 import { prepareNamespace } from './namespace.ts';
 import { Nodes } from './nodes.ts';
+import { SupervisorOptions } from './options.ts';
 import { Processes } from './processes.ts';
 
-const options = z
-  .object({
-    parts: Parts,
-    nodes: z.number(),
-    dns: z.boolean(),
-    rook: z.boolean(),
-    hurried: z.boolean(),
-    apiRelayPort: z.number(),
-  })
-  .parse(JSON.parse(process.argv[2] ?? ''));
+const options = SupervisorOptions.parse(JSON.parse(process.argv[2] ?? ''));
 const processes = new Processes();
 const nodes = new Nodes(processes, options.nodes, options.dns);
 const disks = new Disks(nodes);
