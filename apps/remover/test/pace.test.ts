@@ -10,7 +10,6 @@ const check = (_: string, change: Change, step: string): void => expect(stepFor(
 const all = ['1.0', '1.1', '1.2'];
 const on3 = all.map((pgid): PgChange => ({ pgid, acting: [0, 1, 3] }));
 const arrived = (count: number): PgChange[] => on3.map((pg, index) => (index < count ? { pgid: pg.pgid } : pg));
-const peering = on3.map((pg) => ({ ...pg, state: 'remapped+peering' }));
 const placedOn = (...osds: number[]): Map<string, { raw: number[]; up: number[] }> =>
   new Map(all.map((pgid) => [pgid, { raw: osds, up: osds }]));
 const placements = { now: placedOn(0, 1, 2), before: placedOn(0, 1, 3), pgs: [] };
@@ -33,6 +32,12 @@ const pinned = (left: string[], more: Change = {}): Change =>
     { steering: 'Pinned', pinned: all },
     { osd: parked, map: { pgUpmaps: new Map(left.map((pgid) => [pgid, [0, 1, 3]])) }, ...more },
   );
+/** The PGs as they are reported while they peer, some seconds after the OSD was parked. */
+const peering = (state: string, acting: number[], seconds = 1): Change => {
+  const pgs = all.map((pgid) => ({ pgid, state, acting, up: [0, 1, 2] }));
+  const steeredAt = new Date(now.getTime() - seconds * 1000).toISOString();
+  return pinning({ steeredAt }, { pgs, placements: { ...placements, pgs } });
+};
 const closed = readSettings({ policy: { windows: ['03:07-03:08'] } });
 
 describe('a drain with a limit', () => {
@@ -58,16 +63,10 @@ describe('a drain with a limit', () => {
       ),
       'record steering,pinning',
     ],
-    [
-      'waits for a PG that is peering, so as to pin it too',
-      pinning({ steeredAt: new Date(now).toISOString() }, { pgs: peering }),
-      'wait Peering',
-    ],
-    [
-      'but not for more than a minute',
-      pinning({ steeredAt: new Date(now - 61_000).toISOString() }, { pgs: peering }),
-      'record steering,pinning',
-    ],
+    ['waits for a PG that is peering, so as to pin it too', peering('remapped+peering', [0, 1, 3]), 'wait Peering'],
+    ['also before the PG has asked for its old OSDs', peering('peering', [0, 1, 2]), 'wait Peering'],
+    ['and while it waits for them', peering('remapped', [0, 1, 2]), 'wait Peering'],
+    ['but not for more than a minute', peering('peering', [0, 1, 2], 61), 'record steering,pinning'],
     [
       "pins no PG that has someone else's entry",
       pinning({}, { map: { ...flagged, pgUpmaps: new Map([['1.0', [0, 1, 3]]]) } }),

@@ -1,5 +1,5 @@
 import { isCopy, isRemoval, plural } from '@spirula/api';
-import { type BriefPg, countOf, hasEveryCopy, hasState, lookUp, placed } from '@spirula/ceph';
+import { type BriefPg, countOf, hasEveryCopy, isServing, lookUp, placed } from '@spirula/ceph';
 import { record, stall, wait, waitFor, type WaitStep } from '@spirula/controller';
 import {
   comparerFor,
@@ -10,7 +10,6 @@ import {
   movingPgs,
   noUpmap,
   parkedWeight,
-  type PgUpmap,
   pinsOf,
   upmapsPerStep,
   withProgress,
@@ -63,15 +62,14 @@ export function park(held: Held): Step | undefined {
     const crushWeights = members.map(({ id, targetOsd }) => ({ id, weight: targetOsd.before.crushWeight ?? 0 }));
     return { kind: 'ask', undone: inCrush ? { crushWeights } : { in: idsOf(members) } };
   }
-  const unpinned = unpinnedPgs(held, held.placements);
   const { byId } = lookUp(ceph.map);
-  const pgUpmaps = unpinned
+  const pgUpmaps = unpinnedPgs(held, held.placements)
     .filter(({ state, acting }) => hasEveryCopy(state) && placed(acting).every((id) => byId.get(id)?.in))
     .slice(0, upmapsPerStep)
     .map(({ pgid, acting }) => ({ pgid, osds: acting }));
   if (pgUpmaps.length > 0) return { kind: 'setPgUpmaps', pgUpmaps };
   // A change of weight makes PGs peer. One that is passed over meanwhile would afterwards move regardless of the pace.
-  const peering = unpinned.filter((pg) => hasState(pg, 'peering', 'activating'));
+  const peering = held.placements.pgs.filter(({ pgid, state }) => !ceph.map.pgUpmaps.has(pgid) && !isServing(state));
   if (peering.length > 0 && held.now < Date.parse(status.steeredAt ?? '') + longestPeeringMs)
     return wait('Peering', `${plural(peering.length, 'PG')} peering.`, 'Each is pinned once it is active.', 2000);
   // An entry of the balancer's that leads to a parked OSD would keep its PG there after the pin has gone.
