@@ -233,7 +233,7 @@ test("noout follows the reservations and expires, and a person's flag is left al
 const beside = (neighbours: Partial<BudgetFacts['neighbours']>, change: Change = {}): BudgetFacts =>
   factsWith({ ...change, neighbours: { reservations: [], cordoned: [], evictable: [], ...neighbours } });
 
-test("another OsdCluster's place closes the budget", () => {
+test("another OsdCluster's reservation closes the budget", () => {
   expect(closedBecause(beside({ reservations: [reservation(6)] }))).toBe('n3 is being drained');
 });
 

@@ -9,12 +9,12 @@ import { type Holder } from '../src/facts.ts';
 import { resolvedTargetOf } from '../src/observe/target.ts';
 import { type Change, destroyed, factsFor, forecastResult, type Row, running, stepFor } from './helpers.ts';
 
-const unforeseen: Change = {
+const notForecast: Change = {
   status: { phase: undefined, osds: undefined },
   osd: { up: true, in: true },
   workload: { replicas: 1, holder: undefined },
 };
-const fresh: Change = { ...unforeseen, forecastResult: forecastResult() };
+const fresh: Change = { ...notForecast, forecastResult: forecastResult() };
 const listed = (id: number, more = {}): NonNullable<ReturnType<typeof osdNode>['status']['osds']>[number] => ({
   ...record({ id, uuid: id === 3 ? 'old' : `uuid-${id}`, ...more }),
   state: 'Up',
@@ -32,7 +32,7 @@ const onClaims = { record: record({ disk: undefined, claims: { data: 'c' }, devi
 
 describe('a new request', () => {
   test.each<Row>([
-    ['is forecast first', unforeseen, 'ask 3'],
+    ['is forecast first', notForecast, 'ask 3'],
     ['and then admitted', fresh, 'admit'],
     [
       'takes over from an operation that has ended',
@@ -172,7 +172,7 @@ describe('a proposed removal', () => {
 describe('a target', () => {
   const fast = device('fast');
   const node = osdNode({
-    inventory: [device('sdb'), fast, device('sdc', { id: 'wwn:newcomer', serial: 'new' })],
+    inventory: [device('sdb'), fast, device('sdc', { id: 'wwn:new', serial: 'new' })],
     osds: [
       listed(3, { metadataDisk: fast }),
       listed(4, { disk: device('sdc'), metadataDisk: fast }),

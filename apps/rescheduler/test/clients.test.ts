@@ -6,7 +6,7 @@ import type { ConfigMap } from '@spirula/kube';
 import { describe, expect, test } from 'vitest';
 import { decide, type Facts, type Surroundings } from '../src/clients/decide.ts';
 import { ClientRecorder } from '../src/clients/reconcile.ts';
-import { type Sighting, sightingsIn } from '../src/clients/records.ts';
+import { type RecordedClient, clientsIn } from '../src/clients/records.ts';
 import type { RbdVolume } from '../src/clients/volumes.ts';
 import type { Rescheduler } from '../src/context.ts';
 import type { Pod } from '../src/kinds.ts';
@@ -22,7 +22,7 @@ describe("which watcher is the node's", () => {
   interface Change extends Partial<Surroundings>, Partial<Pick<Facts, 'recorded'>> {
     volume?: Partial<RbdVolume>;
   }
-  const seen = (watcher: Watcher, more: Partial<Sighting>): Sighting[] => [
+  const seen = (watcher: Watcher, more: Partial<RecordedClient>): RecordedClient[] => [
     { volume: 'other', ...watcher, pods: [], node: 'n1', bootId: 'first', ...more },
   ];
   const shared: Change = { volume: { access: 'manyNodes' }, attached: ['v', 'v'] };
@@ -40,7 +40,7 @@ describe("which watcher is the node's", () => {
     ['but no longer once a second program shows, since the first may be rbd-mirror', [tool, nbd], byNbd, undefined],
     ['nor a program that watches another image too', [tool], { ...byNbd, recorded: seen(tool, {}) }, undefined],
     ['neither of two at one address', [a, b], shared, undefined],
-    ["unless the other is known as another node's", [a, b], { ...shared, sightings: seen(a, { node: 'n2' }) }, b],
+    ["unless the other is known as another node's", [a, b], { ...shared, recordedClients: seen(a, { node: 'n2' }) }, b],
     ['or one is known from another volume', [a, b], { ...shared, recorded: seen(a, {}) }, a],
     ["or each is at a Node's own address", [at2, at1], shared, at1],
     ['which an address that was translated puts in doubt', [a, at1], shared, undefined],
@@ -48,16 +48,16 @@ describe("which watcher is the node's", () => {
     ['not one that lingers from before a reboot', [a], { recorded: seen(a, { bootId: 'earlier' }) }, undefined],
   ])('%s', (_, watchers, { volume, recorded = [], ...around }, found) => {
     const location = { in: 'thisCluster', image: { pool: 'rbd', namespace: '', name: 'v' } } as const;
-    const sightings = decide({
+    const recordedClients = decide({
       node: n1,
       pods: ['p'],
       recorded,
       mappings: [
         { volume: { name: 'v', location, mounter: 'kernel', access: 'oneNode', ...volume }, pods: ['p'], watchers },
       ],
-      surroundings: { nodes: [n1, n2], sightings: [], attached: [], ...around },
+      surroundings: { nodes: [n1, n2], recordedClients: [], attached: [], ...around },
     });
-    expect(sightings.map(({ client }) => client)).toEqual(found ? [found.client] : []);
+    expect(recordedClients.map(({ client }) => client)).toEqual(found ? [found.client] : []);
   });
 });
 
@@ -81,7 +81,7 @@ class Site {
   };
 
   get clients(): string[] {
-    return sightingsIn(this.record).map(({ volume, client }) => `${volume} ${client}`);
+    return clientsIn(this.record).map(({ volume, client }) => `${volume} ${client}`);
   }
 
   pass(): Promise<Outcome> {

@@ -1,7 +1,7 @@
 import { fenceFinalizer, NodeEvacuation, ownLabels } from '@spirula/api';
 import { cluster, metadata, operation } from '@spirula/api/fixtures';
 import { describe, expect, test } from 'vitest';
-import type { Sighting } from '../src/clients/records.ts';
+import type { RecordedClient } from '../src/clients/records.ts';
 import { addressesToFence } from '../src/evacuation/addresses.ts';
 import { casualtyOf } from '../src/evacuation/automatic.ts';
 import { decide, fenceSeconds } from '../src/evacuation/decide.ts';
@@ -38,7 +38,7 @@ function decideOn(change: Change): Step {
     nodes,
     node: nodes.find((one) => one.metadata.name === 'n1'),
     blocklist: { epoch: 11, entries: new Map() },
-    sightings: [],
+    recordedClients: [],
     tenants: [],
     attachments: [],
     osds: [],
@@ -84,7 +84,12 @@ const using = (...images: WatchedVolume[]): Tenant => ({
 const client = using(image());
 const portable = { pod: pod('osd'), volumes: ['san'], images: [], unfenceable: 'it is an OSD' };
 const writer = { volume: 'image', client: own, kernel: true, pods: ['uid-client'] };
-const seen = (more: Partial<Sighting> = {}): Sighting => ({ ...writer, node: 'n1', bootId: 'first', ...more });
+const seen = (more: Partial<RecordedClient> = {}): RecordedClient => ({
+  ...writer,
+  node: 'n1',
+  bootId: 'first',
+  ...more,
+});
 const attachment = (persistentVolumeName: string): Attachment =>
   Attachment.schema.parse({ metadata: metadata('a'), spec: { nodeName: 'n1', source: { persistentVolumeName } } });
 
@@ -172,15 +177,15 @@ describe('the addresses that are fenced whole', () => {
   const gateway = { ExternalIP: '198.51.100.1' };
   const dead = n1({ addresses: { InternalIP: address, ...gateway } });
   const fenceOf = (change: Change): unknown =>
-    addressesToFence(dead, { evacuation: evacuationOf(change), nodes: [dead, n2], sightings: [], ...change });
+    addressesToFence(dead, { evacuation: evacuationOf(change), nodes: [dead, n2], recordedClients: [], ...change });
   test.each<[string, Change, string[]]>([
     ["are the Node's", {}, [address, gateway.ExternalIP]],
     ['but none that another Node lists', { nodes: [dead, node('n2', { addresses: gateway })] }, [address]],
-    ["or at which Ceph has seen another node's client", { sightings: [seen({ node: 'n2' })] }, [address]],
+    ["or at which Ceph has seen another node's client", { recordedClients: [seen({ node: 'n2' })] }, [address]],
     ['or sees the rescheduler', { ownAddress: address }, [gateway.ExternalIP]],
     [
       'and none that only Ceph has seen',
-      { sightings: [seen({ client: '203.0.113.1:0/1' })] },
+      { recordedClients: [seen({ client: '203.0.113.1:0/1' })] },
       [address, gateway.ExternalIP],
     ],
     [
@@ -191,7 +196,7 @@ describe('the addresses that are fenced whole', () => {
   ])('%s', (_, change, addresses) => expect(fenceOf(change)).toEqual(addresses));
   test.each<Change>([
     { spec: { addresses: ['192.0.2.2'] } },
-    { spec: { addresses: ['203.0.113.1'] }, sightings: [seen({ node: 'n2', client: '203.0.113.1:0/1' })] },
+    { spec: { addresses: ['203.0.113.1'] }, recordedClients: [seen({ node: 'n2', client: '203.0.113.1:0/1' })] },
   ])('a shared one that is given is refused', (change) =>
     expect(fenceOf(change)).toMatchObject({ reason: 'SharedAddress' }),
   );
@@ -214,9 +219,12 @@ describe('a fenced address that another node gets', () => {
 });
 
 describe('a client', () => {
-  const sightings = [seen(), seen({ node: 'n2', volume: 'other', client: healthy })];
+  const recordedClients = [seen(), seen({ node: 'n2', volume: 'other', client: healthy })];
   test('at a shared address is recorded in the status, and then blocklisted by its nonce', () => {
-    expect(fieldsFor({ sightings, tenants: [client] })).toMatchObject({ addresses: [address], writers: [writer] });
+    expect(fieldsFor({ recordedClients, tenants: [client] })).toMatchObject({
+      addresses: [address],
+      writers: [writer],
+    });
     expect(decideOn(fencing)).toEqual({ kind: 'block', entries: [address, own] });
   });
   test('is blocklisted for years again when the breaking of its lock has cut that to an hour', () =>
@@ -231,38 +239,42 @@ describe('a client', () => {
     }));
   test('that alone is on the blocklist keeps a restore waiting for the reboot', () =>
     expect(stepFor({ ...fenced({ addresses: [] }), spec: { restore: true } })).toBe('AwaitingReboot'));
-  test.each<[string, Sighting[]]>([
+  test.each<[string, RecordedClient[]]>([
     ['of an earlier boot', [seen({ bootId: 'earlier' })]],
     ['that was recorded for another node too', [seen(), seen({ node: 'n2' })]],
     ['whose nonce would mean its whole address', [seen({ client: '198.51.100.1:0/0' })]],
-  ])('%s is not fenced', (_, stale) => expect(fieldsFor({ sightings: stale }).writers).toEqual([]));
+  ])('%s is not fenced', (_, stale) => expect(fieldsFor({ recordedClients: stale }).writers).toEqual([]));
 });
 
 describe('a pod', () => {
   const watchedBy = (at: string, kernel = true): Partial<WatchedVolume> => ({ watchers: [{ client: at, kernel }] });
-  const nbd = { sightings: [seen({ kernel: false })] };
+  const nbd = { recordedClients: [seen({ kernel: false })] };
   const preview = (change: Change): Partial<NodeEvacuation['status']> =>
-    fieldsFor({ spec: { dryRun: true }, sightings: [seen()], tenants: [client], ...change });
+    fieldsFor({ spec: { dryRun: true }, recordedClients: [seen()], tenants: [client], ...change });
 
   test.each<[string, Change]>([
     ['whose client was recorded, though its watch has lapsed', {}],
     ['whose image a tool has open too', { tenants: [using(image(watchedBy(healthy, false)))] }],
     [
       'whose image another node is known to share',
-      { sightings: [seen(), seen({ node: 'n2', client: healthy })], tenants: [using(image(watchedBy(healthy)))] },
+      { recordedClients: [seen(), seen({ node: 'n2', client: healthy })], tenants: [using(image(watchedBy(healthy)))] },
     ],
     ['with a second client at a fenced address', { tenants: [using(image(watchedBy(`${address}:0/3`)))] }],
-    ['that only reads', { sightings: [], tenants: [using(image({ access: 'readOnly', watchers: undefined }))] }],
+    ['that only reads', { recordedClients: [], tenants: [using(image({ access: 'readOnly', watchers: undefined }))] }],
     ['whose rbd-nbd still watches', { ...nbd, tenants: [using(image({ mounter: 'nbd', ...watchedBy(own, false) }))] }],
-    ['without a record, on a node that is off', { sightings: [], spec: { dryRun: true, ...off } }],
+    ['without a record, on a node that is off', { recordedClients: [], spec: { dryRun: true, ...off } }],
   ])('%s moves', (_, change) => expect(preview(change)).toMatchObject({ moved: ['ns/client'], held: undefined }));
 
   test.each<[string, Change, string]>([
-    ['without a record', { sightings: [] }, 'no client of image was recorded while n1 was alive'],
-    ['even with --address', { sightings: [], spec: { dryRun: true, addresses: ['203.0.113.1'] } }, 'no client'],
-    ['whose watcher first shows now', { sightings: [], tenants: [using(image(watchedBy(own)))] }, 'no client'],
+    ['without a record', { recordedClients: [] }, 'no client of image was recorded while n1 was alive'],
+    ['even with --address', { recordedClients: [], spec: { dryRun: true, addresses: ['203.0.113.1'] } }, 'no client'],
+    ['whose watcher first shows now', { recordedClients: [], tenants: [using(image(watchedBy(own)))] }, 'no client'],
     ['with one of two volumes recorded', { tenants: [using(image(), image({ name: 'log' }))] }, 'no client of log'],
-    ['that came after the record', { sightings: [seen({ pods: ['uid-earlier'] })] }, 'after its client was recorded'],
+    [
+      'that came after the record',
+      { recordedClients: [seen({ pods: ['uid-earlier'] })] },
+      'after its client was recorded',
+    ],
     ['whose volume a later pod uses too', { tenants: [client, { ...client, pod: pod('later') }] }, 'after its client'],
     ['whose image has an unknown client', { tenants: [using(image(watchedBy(healthy)))] }, `also open at ${healthy}`],
     ['whose rbd-nbd may have restarted', { ...nbd, tenants: [using(image({ mounter: 'nbd' }))] }, 'rbd-nbd'],

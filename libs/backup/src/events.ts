@@ -8,7 +8,7 @@ import type { Volume } from './volumes.ts';
 type Reason = `${'Successful' | 'Failed'}${'Backup' | 'Drill'}`;
 
 /** Gives a volume's claim an Event. One that cannot be made fails nothing. */
-export async function tell(
+export async function recordEvent(
   kube: Kube,
   { warn }: Tools,
   { claim, uid }: Volume,

@@ -7,7 +7,7 @@ import { withClusters } from './catalogue.ts';
 import { clusterOf, roomInPools } from './ceph.ts';
 import { openOrCreate } from './create.ts';
 import { type Candidate, chooseDrills, drill } from './drill.ts';
-import { tell } from './events.ts';
+import { recordEvent } from './events.ts';
 import { inTurn } from './lease.ts';
 import { dropAllSnapshots, tidy } from './leftovers.ts';
 import { type Catalogue, histories, type NoteFields, writeNote } from './notes.ts';
@@ -105,7 +105,7 @@ class Run {
     await this.#record();
     this.#catalogue = await openOrCreate(restic, warn).catch(async (error: unknown) => {
       const failed = (volume: Volume): Promise<void> =>
-        tell(this.#kube, this.#tools, volume, 'FailedBackup', messageOf(error));
+        recordEvent(this.#kube, this.#tools, volume, 'FailedBackup', messageOf(error));
       await pMap(this.#bound, failed, { concurrency: 8 });
       throw error;
     });
@@ -150,7 +150,13 @@ class Run {
         );
         if (result.saved) this.#good.set(uid, result.saved.backup);
         this.#options.onResult(result);
-        await tell(this.#kube, this.#tools, volume, result.ok ? 'SuccessfulBackup' : 'FailedBackup', result.message);
+        await recordEvent(
+          this.#kube,
+          this.#tools,
+          volume,
+          result.ok ? 'SuccessfulBackup' : 'FailedBackup',
+          result.message,
+        );
         return result;
       };
       return pMap(this.#bound, one, { concurrency: parallel });
@@ -227,7 +233,7 @@ class Run {
       const result = { claim: volume.claim, ok, message };
       results.push(result);
       this.#options.onResult(result);
-      await tell(this.#kube, this.#tools, volume, ok ? 'SuccessfulDrill' : 'FailedDrill', message);
+      await recordEvent(this.#kube, this.#tools, volume, ok ? 'SuccessfulDrill' : 'FailedDrill', message);
       const { uid, snapshot } = backup;
       await this.#note(ok ? { uid, event: 'DrillPassed' } : { uid, event: 'DrillFailed', snapshot });
     }

@@ -102,7 +102,7 @@ export class StopReports {
 /**
  * Returns the reason why these OSDs cannot be stopped now, if there is one. Ceph is asked about them together with
  * every OSD that has a reservation, is leaving, or is down, because the PG statistics that Ceph answers from may not
- * yet show those OSDs as unavailable. The cheapest questions come first, and the first objection ends the asking.
+ * yet show those OSDs as unavailable. The cheapest questions come first, and the first blocker ends the asking.
  */
 export async function blockerOfStop(ids: number[], question: StopQuestion): Promise<ReconcileStatus | undefined> {
   const { ceph, map, reservations, leaving, stopAnyway = [], reports = new StopReports(ceph, map) } = question;
@@ -114,8 +114,8 @@ export async function blockerOfStop(ids: number[], question: StopQuestion): Prom
   const judge = (agreed: boolean, pgs: PgReports): ReconcileStatus | undefined =>
     judgeStop({ ids, all, agreed }, map, pgs, stopAnyway);
   const troubled = await reports.troubled();
-  const objection = judge(true, troubled);
-  if (objection) return objection;
+  const blocker = judge(true, troubled);
+  if (blocker) return blocker;
   const agreed = await ceph.okToStop(all);
   const up = all.filter((id) => lookUp(map).byId.get(id)?.up);
   const isSettled = !agreed && up.length > mostExplained && !ids.some((id) => stopAnyway.includes(id));

@@ -71,7 +71,7 @@ test('crash reports and daemon metrics flow from a node that has only these OSDs
 
 test('an OSD that flaps or is nearly full is reported', async () => {
   const { id } = await osdOn('n3');
-  for (let fall = 0; fall < 3; fall++) {
+  for (let flap = 0; flap < 3; flap++) {
     const { upFrom } = await cephOsd(id);
     await ceph.mark(id, 'down');
     await until(`osd.${id} to be up again`, async () => (await cephOsd(id)).upFrom > upFrom);

@@ -28,7 +28,7 @@ import { Claim, type Kube, Node } from '@spirula/kube';
 import type { Settings } from '@spirula/storage-spec';
 import { type ResolvedTarget, idsOf } from '../facts.ts';
 
-export interface Sights {
+export interface TargetFacts {
   node?: OsdNode;
   /** The OsdCluster's data claims, without those that a removal has kept. */
   claims: Claim[];
@@ -40,7 +40,7 @@ export interface Sights {
 export function resolvedTargetOf(
   { spec }: OsdOperation,
   settings: Settings,
-  { node, claims, inCrush }: Sights,
+  { node, claims, inCrush }: TargetFacts,
 ): ResolvedTarget | Refusal {
   const { osds, node: name, device, deviceSet } = spec.target;
   const nothing = (message: string): Refusal => ({ reason: 'NothingToDo', message });

@@ -1,7 +1,7 @@
 import { addressOf, isOneClient, type Watcher } from '@spirula/ceph';
 import { addressesOf } from '../evacuation/addresses.ts';
 import type { Node } from '../kinds.ts';
-import type { Sighting } from './records.ts';
+import type { RecordedClient } from './records.ts';
 import { couldBeMapping, type RbdVolume } from './volumes.ts';
 
 /** A volume that a node has mapped for writing, since pods that use it run there. */
@@ -19,7 +19,7 @@ export interface Mapping {
  */
 export interface Surroundings {
   nodes: Node[];
-  sightings: Sighting[];
+  recordedClients: RecordedClient[];
   /** The PersistentVolume name of each VolumeAttachment. */
   attached: string[];
 }
@@ -28,7 +28,7 @@ export interface Facts {
   node: Node;
   /** The uids of the node's pods, in any state. */
   pods: string[];
-  recorded: Sighting[];
+  recorded: RecordedClient[];
   mappings: Mapping[];
   surroundings?: Surroundings;
 }
@@ -36,11 +36,15 @@ export interface Facts {
 const bootOf = ({ status }: Node): string => status.nodeInfo.bootID;
 
 /**
- * Returns the recorded Sighting that is still valid for a mapping. The kubelet unmaps a volume only when no pod needs
+ * Returns the recorded RecordedClient that is still valid for a mapping. The kubelet unmaps a volume only when no pod needs
  * it, and the kernel's client keeps its nonce for as long as it maps anything, even across lost connections. So a
- * Sighting is valid until the node reboots or other pods use the volume.
+ * RecordedClient is valid until the node reboots or other pods use the volume.
  */
-export function sightingOf({ volume, pods }: Mapping, node: Node, recorded: Sighting[]): Sighting | undefined {
+export function recordedClientOf(
+  { volume, pods }: Mapping,
+  node: Node,
+  recorded: RecordedClient[],
+): RecordedClient | undefined {
   return recorded.find(
     (one) => one.volume === volume.name && one.bootId === bootOf(node) && pods.every((pod) => one.pods.includes(pod)),
   );
@@ -55,7 +59,7 @@ const mappersOf = ({ volume, watchers = [] }: Mapping): Watcher[] =>
  * other program: a watcher that was recorded as an image's only watcher may be rbd-mirror, seen while rbd-nbd was
  * restarting. So such a watcher counts as known only while it remains the only one.
  */
-export function knownWatcher(mapping: Mapping, node: Node, recorded: Sighting[]): Watcher | undefined {
+export function knownWatcher(mapping: Mapping, node: Node, recorded: RecordedClient[]): Watcher | undefined {
   const mappers = mappersOf(mapping);
   const own = recorded.filter(({ bootId }) => bootId === bootOf(node));
   return mappers.find(({ client, kernel }) =>
@@ -70,16 +74,16 @@ function identify(mapping: Mapping, { node, recorded, surroundings }: Facts): Wa
   const known = knownWatcher(mapping, node, recorded);
   if (known || !surroundings) return known;
   const { volume } = mapping;
-  const { nodes, sightings, attached } = surroundings;
+  const { nodes, recordedClients, attached } = surroundings;
   const mapped = [...new Map(mappersOf(mapping).map((watcher) => [watcher.client, watcher])).values()];
   // The image has fewer watchers than VolumeAttachments, and the missing watcher may be this node's.
   if (volume.access === 'manyNodes' && mapped.length < attached.filter((name) => name === volume.name).length)
     return undefined;
   // `taken` has the clients that cannot be this mapping's: other nodes' clients, this node's clients from before a
   // reboot, whose watches linger, and the clients of this node's other programs.
-  const isInQuestion = (one: Sighting): boolean =>
+  const isInQuestion = (one: RecordedClient): boolean =>
     one.node === node.metadata.name && one.bootId === bootOf(node) && one.volume === volume.name;
-  const taken = new Set([...sightings, ...recorded].flatMap((one) => (isInQuestion(one) ? [] : one.client)));
+  const taken = new Set([...recordedClients, ...recorded].flatMap((one) => (isInQuestion(one) ? [] : one.client)));
   const candidates = mapped.filter(({ client }) => !taken.has(client));
   if (candidates.length === 1) return candidates[0];
 
@@ -93,16 +97,16 @@ function identify(mapping: Mapping, { node, recorded, surroundings }: Facts): Wa
   return candidates[owners.indexOf(node.metadata.name)];
 }
 
-/** Returns the Sightings that the node's record of clients should hold. */
-export function decide(facts: Facts): Sighting[] {
+/** Returns the clients that the node's record of clients should hold. */
+export function decide(facts: Facts): RecordedClient[] {
   const { node, pods, recorded, mappings } = facts;
-  const seen = mappings.flatMap((mapping): Sighting[] => {
+  const seen = mappings.flatMap((mapping): RecordedClient[] => {
     const watcher = mapping.watchers && identify(mapping, facts);
     if (!watcher) return [];
     const where = { node: node.metadata.name, bootId: bootOf(node) };
     return [{ volume: mapping.volume.name, ...watcher, pods: mapping.pods.toSorted(), ...where }];
   });
-  const isInDoubt = ({ volume, kernel }: Sighting): boolean =>
+  const isInDoubt = ({ volume, kernel }: RecordedClient): boolean =>
     !kernel && mappings.some((mapping) => mapping.volume.name === volume && mappersOf(mapping).length > 1);
   const kept = recorded.filter(
     (old) =>

@@ -5,8 +5,8 @@ import type { Kube } from '@spirula/kube';
 import type { Rescheduler } from '../context.ts';
 import { fenceTaint, hasTaint, isSilent } from '../evacuation/facts.ts';
 import { Attachment, Node, type Pod } from '../kinds.ts';
-import { decide, knownWatcher, type Mapping, sightingOf, type Surroundings } from './decide.ts';
-import { allSightings, readRecord, type RecordName, sightingsIn, writeRecord } from './records.ts';
+import { decide, knownWatcher, type Mapping, recordedClientOf, type Surroundings } from './decide.ts';
+import { allRecordedClients, readRecord, type RecordName, clientsIn, writeRecord } from './records.ts';
 import { asRbd, claimsOf, imagesIn, podsOn, type RbdVolume, volumesOf } from './volumes.ts';
 
 /**
@@ -48,12 +48,16 @@ async function liveNode(kube: Kube, name: string): Promise<Node | undefined> {
 }
 
 async function surroundingsOf(kube: Kube, name: RecordName, mappings: Mapping[]): Promise<Surroundings> {
-  const [nodes, sightings, attachments] = await Promise.all([
+  const [nodes, recordedClients, attachments] = await Promise.all([
     mappings.some(({ watchers = [] }) => watchers.length > 1) ? kube.list(Node, '') : [],
-    allSightings(kube, name.namespace, name.cluster),
+    allRecordedClients(kube, name.namespace, name.cluster),
     mappings.some(({ volume }) => volume.access === 'manyNodes') ? kube.list(Attachment, '') : [],
   ]);
-  return { nodes, sightings, attached: attachments.flatMap(({ spec }) => spec.source.persistentVolumeName ?? []) };
+  return {
+    nodes,
+    recordedClients,
+    attached: attachments.flatMap(({ spec }) => spec.source.persistentVolumeName ?? []),
+  };
 }
 
 /** Records a node's RBD clients while the node is alive. Ceph is asked only about what has changed. */
@@ -75,7 +79,7 @@ export class ClientRecorder {
     ]);
     if (!cluster || !node) return 'done';
     const [stored, pods] = await Promise.all([readRecord(kube, name), podsOn(kube, name.node)]);
-    const recorded = sightingsIn(stored);
+    const recorded = clientsIn(stored);
 
     // Errors are collected, so that a volume that cannot be read does not keep the others from being recorded.
     const errors: unknown[] = [];
@@ -86,7 +90,7 @@ export class ClientRecorder {
     // pod's status shows that.
     const asked = mappings.filter(
       (mapping) =>
-        !sightingOf(mapping, node, recorded)?.kernel ||
+        !recordedClientOf(mapping, node, recorded)?.kernel ||
         last?.answered.get(mapping.volume.name) !== runOf(mapping, pods),
     );
     for (const mapping of asked) {
@@ -99,10 +103,10 @@ export class ClientRecorder {
     if (surroundings && !(await isAsItWas(kube, node, strange))) return { againInMs: 100 };
 
     const uids = pods.map(({ metadata }) => metadata.uid);
-    const sightings = decide({ node, pods: uids, recorded, mappings, surroundings });
-    await writeRecord(kube, name, node, stored, sightings);
+    const recordedClients = decide({ node, pods: uids, recorded, mappings, surroundings });
+    await writeRecord(kube, name, node, stored, recordedClients);
 
-    const missing = mappings.filter((mapping) => !sightingOf(mapping, node, sightings));
+    const missing = mappings.filter((mapping) => !recordedClientOf(mapping, node, recordedClients));
     const unknown = missing.flatMap((mapping) => mapping.pods).join();
     const tries = unknown === last?.unknown ? last.tries + 1 : 0;
     const settled = mappings.filter((mapping) => mapping.watchers ?? !asked.includes(mapping));

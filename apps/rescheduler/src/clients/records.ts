@@ -9,9 +9,9 @@ import { Node } from '../kinds.ts';
 
 const app = 'spirula-clients';
 
-const Sighting = Writer.extend({ node: z.string(), bootId: z.string() });
+const RecordedClient = Writer.extend({ node: z.string(), bootId: z.string() });
 /** The client through which a node wrote to a volume, in one boot of the node and while certain pods ran. */
-export type Sighting = z.infer<typeof Sighting>;
+export type RecordedClient = z.infer<typeof RecordedClient>;
 
 export interface RecordName {
   namespace: string;
@@ -22,13 +22,13 @@ export interface RecordName {
 const nameOf = ({ cluster, node }: RecordName): string => fitName(`spirula-clients.${cluster}.${node}`, 253);
 
 /**
- * Parses the Sightings in a record. An entry that cannot be parsed proves nothing, so it is skipped and later
+ * Parses the clients in a record. An entry that cannot be parsed proves nothing, so it is skipped and later
  * rewritten.
  */
-export function sightingsIn(record: ConfigMap | undefined): Sighting[] {
+export function clientsIn(record: ConfigMap | undefined): RecordedClient[] {
   return Object.values(record?.data ?? {}).flatMap((text) => {
     try {
-      return [Sighting.parse(JSON.parse(text))];
+      return [RecordedClient.parse(JSON.parse(text))];
     } catch {
       return [];
     }
@@ -38,9 +38,9 @@ export function sightingsIn(record: ConfigMap | undefined): Sighting[] {
 export const readRecord = (kube: Kube, name: RecordName): Promise<ConfigMap | undefined> =>
   kube.get(ConfigMap, name.namespace, nameOf(name));
 
-/** Returns the Sightings that are recorded for every node of a cluster. */
-export async function allSightings(kube: Kube, namespace: string, cluster: string): Promise<Sighting[]> {
-  return (await kube.list(ConfigMap, namespace, ownLabels(cluster, app))).flatMap(sightingsIn);
+/** Returns the clients that are recorded for every node of a cluster. */
+export async function allRecordedClients(kube: Kube, namespace: string, cluster: string): Promise<RecordedClient[]> {
+  return (await kube.list(ConfigMap, namespace, ownLabels(cluster, app))).flatMap(clientsIn);
 }
 
 /** Writes a node's record, unless `stored` already has the same content. The write fails if `stored` is out of date. */
@@ -49,9 +49,11 @@ export async function writeRecord(
   name: RecordName,
   node: Node,
   stored: ConfigMap | undefined,
-  sightings: Sighting[],
+  recordedClients: RecordedClient[],
 ): Promise<void> {
-  const data = Object.fromEntries(sightings.map((one) => [one.volume, JSON.stringify(Sighting.parse(one))]));
+  const data = Object.fromEntries(
+    recordedClients.map((one) => [one.volume, JSON.stringify(RecordedClient.parse(one))]),
+  );
   const before = stored?.data ?? {};
   if (Object.keys({ ...before, ...data }).every((volume) => before[volume] === data[volume])) return;
   const metadata = {
@@ -63,6 +65,6 @@ export async function writeRecord(
     ownerReferences: [ownerReference(Node, node)],
   };
   if (!stored) await kube.create(ConfigMap, { metadata, data });
-  else if (sightings.length > 0) await kube.replace(ConfigMap, stored, { metadata, data });
+  else if (recordedClients.length > 0) await kube.replace(ConfigMap, stored, { metadata, data });
   else await kube.remove(ConfigMap, stored, 'Background');
 }

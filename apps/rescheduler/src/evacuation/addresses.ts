@@ -36,12 +36,17 @@ export function sharerOf(
  */
 export function addressesToFence(
   node: Node,
-  { evacuation, nodes, sightings, ownAddress }: Pick<Facts, 'evacuation' | 'nodes' | 'sightings' | 'ownAddress'>,
+  {
+    evacuation,
+    nodes,
+    recordedClients,
+    ownAddress,
+  }: Pick<Facts, 'evacuation' | 'nodes' | 'recordedClients' | 'ownAddress'>,
 ): string[] | Refusal {
   const { name } = node.metadata;
   const otherUserOf = (address: string): string | undefined =>
     sharerOf([address], name, nodes)?.node ??
-    sightings.find((one) => one.node !== name && addressOf(one.client) === address)?.node ??
+    recordedClients.find((one) => one.node !== name && addressOf(one.client) === address)?.node ??
     (address === ownAddress ? "Spirula's rescheduler" : undefined);
   const given = (evacuation.spec.addresses ?? []).map(canonical);
   const shared = given.find(otherUserOf);

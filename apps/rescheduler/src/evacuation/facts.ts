@@ -1,7 +1,7 @@
 import { group, type NodeEvacuation, type OsdOperation } from '@spirula/api';
 import type { Blocklist } from '@spirula/ceph';
 import type { Entry } from '@spirula/controller/journal';
-import type { Sighting } from '../clients/records.ts';
+import type { RecordedClient } from '../clients/records.ts';
 import { type Attachment, type Lease, type Node, type Pod, readinessOf } from '../kinds.ts';
 import type { Tenant } from './tenants.ts';
 
@@ -22,7 +22,7 @@ export interface Facts {
   lease?: Lease;
   blocklist: Blocklist;
   /** The recorded RBD clients of every node. */
-  sightings: Sighting[];
+  recordedClients: RecordedClient[];
   /** The address from which Ceph sees this worker. It is read only before the fence is chosen. */
   ownAddress?: string;
   /** The OSDs that may not have the fence yet. Ceph is asked only while the evacuation waits for it to reach them. */

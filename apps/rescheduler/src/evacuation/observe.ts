@@ -9,7 +9,7 @@ import {
 } from '@spirula/api';
 import type { Ceph } from '@spirula/ceph';
 import type { Kube } from '@spirula/kube';
-import { allSightings } from '../clients/records.ts';
+import { allRecordedClients } from '../clients/records.ts';
 import type { Rescheduler } from '../context.ts';
 import { Attachment, Lease, Node } from '../kinds.ts';
 import { proposalName } from './decide.ts';
@@ -62,8 +62,8 @@ async function readFacts(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, ten
       ? osdsBehind(ceph, status.epoch).catch(() => undefined)
       : undefined,
   ]);
-  const [sightings, attachments, osdNode, proposal, all] = await Promise.all([
-    status.phase === undefined || tenants.length > 0 ? allSightings(kube, namespace, spec.cluster) : [],
+  const [recordedClients, attachments, osdNode, proposal, all] = await Promise.all([
+    status.phase === undefined || tenants.length > 0 ? allRecordedClients(kube, namespace, spec.cluster) : [],
     status.volumes ? kube.list(Attachment, '') : [],
     kube.get(OsdNode, namespace, osdNodeName(spec.cluster, spec.node)),
     kube.get(OsdOperation, namespace, proposalName(evacuation)),
@@ -79,7 +79,7 @@ async function readFacts(kube: Kube, ceph: Ceph, evacuation: NodeEvacuation, ten
     node: nodes.find((node) => node.metadata.name === spec.node),
     lease,
     blocklist,
-    sightings,
+    recordedClients,
     ownAddress,
     behind,
     tenants,

@@ -9,9 +9,9 @@ import type { Tenant, WatchedVolume } from './tenants.ts';
 // since a client may reach Ceph from any other.
 
 /** Returns the clients to fence, which are those recorded in the node's present boot and for no other node. */
-export function writersToFence(node: Node, { sightings, tenants }: Facts): Writer[] {
-  const own = sightings.filter((one) => one.node === node.metadata.name);
-  const others = new Set(sightings.filter((one) => !own.includes(one)).map(({ client }) => client));
+export function writersToFence(node: Node, { recordedClients, tenants }: Facts): Writer[] {
+  const own = recordedClients.filter((one) => one.node === node.metadata.name);
+  const others = new Set(recordedClients.filter((one) => !own.includes(one)).map(({ client }) => client));
   const watchers = tenants.flatMap(({ images }) => images.flatMap((image) => image.watchers ?? []));
   return own
     .filter(
@@ -27,7 +27,7 @@ export function writersToFence(node: Node, { sightings, tenants }: Facts): Write
 
 /** Returns a clause that says why the node may still be able to write to a volume, if there is a reason. */
 function doubtAbout(image: WatchedVolume, fence: Fence, facts: Facts): string | undefined {
-  const { evacuation, tenants, sightings } = facts;
+  const { evacuation, tenants, recordedClients } = facts;
   const { node } = evacuation.spec;
   const { name, location, watchers } = image;
   if (location.in === 'unknown') return `the image of ${name} could not be looked at: ${location.why}`;
@@ -47,7 +47,7 @@ function doubtAbout(image: WatchedVolume, fence: Fence, facts: Facts): string | 
   const isAccountedFor = (client: string): boolean =>
     fenced.includes(client) ||
     fenced.includes(addressOf(client) ?? '') ||
-    sightings.some((one) => one.node !== node && one.client === client);
+    recordedClients.some((one) => one.node !== node && one.client === client);
   const stranger = watchers.find((watcher) => couldBeMapping(image, watcher) && !isAccountedFor(watcher.client));
   return stranger && `${name} is also open at ${stranger.client}, which is neither fenced nor known as another node's`;
 }

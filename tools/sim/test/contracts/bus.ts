@@ -57,11 +57,11 @@ export function busContract(rig: Rig): void {
   });
 
   test.concurrent('a lease has one holder, until it is not renewed', async () => {
-    expect([await rig.lease('duty', 'a'), await rig.lease('duty', 'b'), await rig.lease('duty', 'a')]).toEqual([
+    expect([await rig.lease('leader', 'a'), await rig.lease('leader', 'b'), await rig.lease('leader', 'a')]).toEqual([
       true,
       false,
       true,
     ]);
-    await expectSoon(() => rig.lease('duty', 'b')).toBe(true);
+    await expectSoon(() => rig.lease('leader', 'b')).toBe(true);
   });
 }
