@@ -1,4 +1,5 @@
 import { decider } from '@spirula/controller';
+import { decideCluster } from './cluster/decide.ts';
 import { decideNode } from './node/decide.ts';
 import { decideMember } from './sets/decide.ts';
 import { decideGrowth } from './sets/growth/decide.ts';
@@ -6,6 +7,11 @@ import { decideRotation } from './sets/key-rotation/decide.ts';
 import { decideUpdate } from './update/decide.ts';
 
 export const deciders = {
+  cluster: decider({
+    name: 'cluster',
+    decide: decideCluster,
+    brief: ({ scope, hosts: _, ...facts }) => ({ cluster: scope.cluster, ...facts }),
+  }),
   node: decider({
     name: 'node',
     decide: decideNode,

@@ -2,7 +2,7 @@ import { BootCache } from '@spirula/ceph-access';
 import { dispatch, paced, runWorker } from '@spirula/controller';
 import { withScopes } from '@spirula/osd-workloads';
 import { Setbacks } from '@spirula/waves';
-import { reconcileCluster } from './cluster/reconcile.ts';
+import { reconcileCluster } from './cluster/controller.ts';
 import { deciders } from './deciders.ts';
 import { reconcileNode } from './node/controller.ts';
 import { reconcileSets } from './sets/reconcile.ts';

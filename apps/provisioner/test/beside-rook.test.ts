@@ -5,10 +5,10 @@ import { Deployment, osdJob, ServiceAccount } from '@spirula/kube';
 import { podAccessOf, type Scope } from '@spirula/osd-workloads';
 import { cephOsd, mapOf, scopeFor } from '@spirula/osd-workloads/fixtures';
 import { besideRook, deployed, onClaim, type RookChanges, rookOsd, vault } from '@spirula/osd-workloads/rook-fixtures';
+import { rooksTurn } from '@spirula/waves';
 import { describe, expect, test } from 'vitest';
 import { candidatesOf } from '../src/update/candidates.ts';
 import { keysLeftOut } from '../src/update/next-wave.ts';
-import { rooksTurn } from '../src/update/rooks-turn.ts';
 
 const host: Host = { name: 'n1', labels: {}, ready: true, cordoned: false, taints: [] };
 describe('an update beside Rook', () => {

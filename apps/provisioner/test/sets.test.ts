@@ -49,6 +49,16 @@ test.each<[string, Partial<MemberFacts>, object]>([
   ],
   ['gets its claim', { claims: {} }, { kind: 'createClaim', role: 'data' }],
   ['notes the uuid before any Job exists', {}, { kind: 'note', attempt: { uuid: 'new', undo: [] } }],
+  [
+    'gets no OSD in a set that has claims of Rook',
+    { ofSet: { hasRooksClaims: true, homeless: [] } },
+    { reconcileStatus: { reason: 'ClaimedByRook' } },
+  ],
+  [
+    'nor in one that has an OSD without its claims',
+    { ofSet: { hasRooksClaims: false, homeless: [4] } },
+    { reconcileStatus: { reason: 'OsdLost' } },
+  ],
   ['then gets its Job', { attempt }, { kind: 'createJob' }],
   ['but not a second time', { attempt: { ...attempt, started: true } }, { attempt: { outcome: { state: 'Failed' } } }],
   [
@@ -118,7 +128,12 @@ test('a set passes over a claim that a removal kept', () => {
 
 const reservation = { id: 3, uuid: 'old', upFrom: 5, owner: 'ClaimGrowth' as const, since: '' };
 const blocked = { blocker: reconciling('No', '', '') };
-const unchanged = { now: [2], atStart: [2] };
+const unchanged = { now: [2 ** 40], atStart: [2 ** 40] };
+const weighing = (crushWeight: number): Partial<GrowthFacts> => ({
+  sizes: unchanged,
+  updatesWeight: true,
+  crushWeight,
+});
 test.each<[string, Partial<GrowthFacts>, string]>([
   ['has its next pod checked first', { start: undefined }, 'ask'],
   ['keeps running if that pod would not start', { start: blocked }, 'wait'],
@@ -132,6 +147,10 @@ test.each<[string, Partial<GrowthFacts>, string]>([
   ['needs no reservation if it is down', { osd: cephOsd({ up: false }) }, 'restart'],
   ['keeps its reservation until it has booted again', { sizes: unchanged, own: reservation }, 'wait'],
   ['then leaves it', { sizes: unchanged, own: reservation, osd: cephOsd({ upFrom: 9 }) }, 'release'],
+  ['gets the weight of its size if the spec allows', weighing(0.9), 'raiseWeight'],
+  ['but not for less than 1%', weighing(0.995), 'done'],
+  ['nor if its weight is zero', weighing(0), 'done'],
+  ['nor by default', { ...weighing(0.9), updatesWeight: false }, 'done'],
 ])('an OSD whose claim grew %s', (_, change, kind) => {
   const facts = { osd: cephOsd(), sizes: { now: [2], atStart: [1] }, active: [], start: {}, ...change };
   expect(decideGrowth(facts).kind).toBe(kind);

@@ -8,6 +8,7 @@ import { osdDeployment, settingsHashesFor } from '@spirula/osd-workloads';
 import { cephOsd, deploymentFor, mapOf, scopeFor } from '@spirula/osd-workloads/fixtures';
 import { describe, expect, test } from 'vitest';
 import { type Candidate, candidatesOf } from '../src/update/candidates.ts';
+import { decideUpdate, type UpdateFacts } from '../src/update/decide.ts';
 import { decideWave, provenImage, type WaveFacts } from '../src/update/next-wave.ts';
 
 type Spec = Partial<OsdCluster['spec']>;
@@ -157,6 +158,31 @@ describe('the next step', () => {
     ['is done', { osds: [candidate({ changes: [] })] }, 'UpToDate'],
   ])('%s', (_, change, expected) => {
     const step = decideWave({ ...base, ...change });
+    expect(step.kind === 'settle' ? step.reconcileStatus.reason : step.kind).toBe(expected);
+  });
+
+  const rotation = { keyGeneration: { wanted: 2, allowed: 2 }, osds: [candidate({ changes: [], keyGeneration: 2 })] };
+  test.each<[string, Partial<UpdateFacts>, string]>([
+    ['asks which release the OSDs run', { newRelease: undefined }, 'ask'],
+    ['has Ceph require a new release', { newRelease: { name: 'tentacle' } }, 'requireRelease'],
+    ['but not while it is paused', { newRelease: { name: 'tentacle' }, paused: true }, 'UpToDate'],
+    ["rotates the services' keys after those of the OSDs", rotation, 'rotateServiceKeys'],
+    ['and only once', { ...rotation, status: { keyGeneration: 2 } }, 'UpToDate'],
+    ['not while a prepare Job uses one', { ...rotation, prepareJob: { name: 'job' } }, 'WaitingForTurn'],
+    ['nor again and again while an OSD is left out', { keyGeneration: rotation.keyGeneration }, 'KeysLeftOut'],
+    ['nor before Rook', { ...rotation, keyGeneration: { wanted: 2, allowed: 1 } }, 'WaitingForMonitors'],
+  ])('when every OSD is current, an update %s', (_, change, expected) => {
+    const step = decideUpdate({
+      ...base,
+      osds: [candidate({ changes: [] })],
+      checked: undefined,
+      hasDeployments: true,
+      paused: false,
+      keyGeneration: { wanted: 0, allowed: 0 },
+      newRelease: {},
+      prepareJob: {},
+      ...change,
+    });
     expect(step.kind === 'settle' ? step.reconcileStatus.reason : step.kind).toBe(expected);
   });
 

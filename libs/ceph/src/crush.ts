@@ -33,6 +33,10 @@ export class Crush {
     return this.#byId.get(osd)?.device_class;
   }
 
+  hasRule(name: string): boolean {
+    return this.#rules.some(({ rule_name }) => rule_name === name);
+  }
+
   /** Whether the rule of any pool takes only the OSDs of one of these classes. */
   selectsClass(pools: Pool[], ...classes: (string | undefined)[]): boolean {
     return this.#rules

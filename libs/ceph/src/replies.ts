@@ -293,6 +293,7 @@ export type OsdTree = z.infer<typeof OsdTree>;
 export const CrushRules = z.array(
   z.object({
     rule_id: z.number(),
+    rule_name: z.string().optional(),
     steps: z.array(z.object({ op: z.string(), type: z.string().optional(), item_name: z.string().optional() })),
   }),
 );

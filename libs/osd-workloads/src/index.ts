@@ -14,5 +14,6 @@ export * from './pod-access.ts';
 export * from './relay.ts';
 export * from './scope.ts';
 export * from './shared-objects.ts';
+export * from './stretch.ts';
 export * from './manifests/disk-task.ts';
 export { nodeRoot } from './manifests/mounts.ts';

@@ -120,6 +120,7 @@ test('Rook makes plain, encrypted and device-set OSDs, and rotates their keys', 
     metadata: { name: 'rook-ceph-osd-env-override', namespace },
     data: { FROM_OVERRIDE: 'yes' },
   });
+  await kubectl('create', 'secret', 'docker-registry', 'mirror', '--docker-username=lab', '--docker-password=lab');
   await kubectl(
     'patch',
     'serviceaccount',

@@ -6,6 +6,7 @@ import {
   deploy,
   installRookOperator,
   labNamespace as namespace,
+  onControlNodeOnly,
   plugDisk,
   rookCluster,
   untilReconciled,
@@ -19,17 +20,18 @@ const zones = { n1: 'east', n2: 'west', n3: 'middle' };
 
 test(
   "a new stretch cluster whose OSDs are all Spirula's enters stretch mode, and Rook calls it Ready",
-  { timeout: 1_800_000 },
+  { timeout: 2_400_000 },
   async () => {
     for (const [node, zone] of Object.entries(zones))
       await run(['kubectl', 'label', 'node', node, `topology.kubernetes.io/zone=${zone}`]);
     for (const node of ['n1', 'n1', 'n2', 'n2']) await plugDisk(node, randomBytes(4).toString('hex'));
-    await Promise.all([installRookOperator({ asPod: false }), deploy()]);
+    await installRookOperator({ asPod: false });
+    await deploy();
     const stretchCluster = {
       subFailureDomain: 'osd',
       zones: Object.values(zones).map((name) => ({ name, arbiter: name === 'middle' })),
     };
-    await applyCephCluster({ mon: { count: 3, stretchCluster }, placement: {} });
+    await applyCephCluster({ mon: { count: 3, stretchCluster }, placement: { mgr: onControlNodeOnly } });
     await apply(
       {
         apiVersion: 'ceph.rook.io/v1',

@@ -23,7 +23,7 @@ export { missingHere } from './preflight.ts';
 export { step } from './progress.ts';
 export { programImages, rookVariable } from './build/rook.ts';
 export { installRookChart } from './rook/chart.ts';
-export { applyCephCluster, fitsTheLab, rookCluster, untilReconciled } from './rook/cluster.ts';
+export { applyCephCluster, fitsTheLab, onControlNodeOnly, rookCluster, untilReconciled } from './rook/cluster.ts';
 export { csiDriver } from './rook/csi.ts';
 export { applyOnServer, hasRook, objectsIn } from './rook/manifests.ts';
 export { installRookOperator, restartRookOperator, rookOperator } from './rook/operator.ts';

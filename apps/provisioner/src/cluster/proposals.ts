@@ -1,15 +1,4 @@
-import {
-  digestOf,
-  fitName,
-  isFinal,
-  isIrreversible,
-  isRemoval,
-  OsdCluster,
-  type OsdNode,
-  OsdOperation,
-  ownLabels,
-} from '@spirula/api';
-import { announce, type Context } from '@spirula/controller';
+import { digestOf, fitName, isFinal, isIrreversible, isRemoval, type OsdNode, type OsdOperation } from '@spirula/api';
 import { droppedNodes, type Host, isInSpec } from '@spirula/disks';
 import type { Scope } from '@spirula/osd-workloads';
 
@@ -51,29 +40,4 @@ export function decideProposals(
     make: wanted.filter(({ name, node, held }) => !held && !isCovered(name, node)),
     withdraw: proposed.filter(isOutdated),
   };
-}
-
-/** Proposes to remove each node that was dropped from the spec, and withdraws the proposal if the node returns. */
-export async function proposeRemovals(context: Context, scope: Scope, hosts: Host[], nodes: OsdNode[]): Promise<void> {
-  const { kube } = context;
-  const { name: cluster, namespace } = scope;
-  const operations = await kube.list(OsdOperation, namespace, ownLabels(cluster));
-  const { make, withdraw } = decideProposals(scope, hosts, nodes, operations);
-  for (const operation of withdraw) await kube.remove(OsdOperation, operation, 'Background');
-  for (const { name, node, uuids } of make) {
-    await kube.ensure(OsdOperation, {
-      metadata: { name, namespace, labels: ownLabels(cluster) },
-      spec: { cluster, action: 'Remove', target: { node, uuids }, proposed: true },
-    });
-    await announce(context, {
-      on: [OsdCluster, scope.cluster],
-      subject: 'node',
-      reason: 'RemovalProposed',
-      warning: true,
-      message: `${node} was dropped from the spec. The operation ${name} proposes to remove its OSDs.`,
-      cluster,
-      node,
-      operation: name,
-    });
-  }
 }

@@ -43,7 +43,9 @@ export async function act(
   const { kube } = context;
   const { scope, node, facts, view } = observation;
   const hostname = hostnameIn(facts);
-  const tell = (event: Pick<EventReport, 'reason' | 'message' | 'warning' | 'osd' | 'osds' | 'uuid'>): Promise<void> =>
+  const recordEvent = (
+    event: Pick<EventReport, 'reason' | 'message' | 'warning' | 'osd' | 'osds' | 'uuid'>,
+  ): Promise<void> =>
     announce(context, { on: [OsdNode, node], subject: 'node', cluster: scope.name, node: node.spec.node, ...event });
 
   switch (step.kind) {
@@ -63,7 +65,7 @@ export async function act(
     case 'recover': {
       await kube.setStatus(OsdNode, node, step.fields);
       const message = `Found ${osdNames(step.ids)} again by the labels on the disks of ${node.spec.node}.`;
-      await tell({ reason: 'Recovered', message, osds: step.ids });
+      await recordEvent({ reason: 'Recovered', message, osds: step.ids });
       break;
     }
     case 'relabel': {
@@ -86,7 +88,7 @@ export async function act(
       const { prepare } = step.fields;
       for (const { state, disk, message } of prepare?.finishedAt === undefined ? [] : prepare.items) {
         if (message !== undefined)
-          await tell({
+          await recordEvent({
             reason: `Prepare${state}`,
             warning: true,
             message: `${nameDisk(node.status, disk)}: ${message}`,
@@ -101,7 +103,7 @@ export async function act(
         putBootstrapKey(kube, scope, view),
       ]);
       await kube.ensure(Job, nodePrepareJob(scope, step.prepare.job, node, hostname, override));
-      await tell({
+      await recordEvent({
         reason: 'Preparing',
         message: `Preparing ${step.prepare.items.map(({ disk }) => nameDisk(node.status, disk)).join(', ')}.`,
       });
@@ -115,7 +117,7 @@ export async function act(
       break;
     case 'purgeNew':
       await view.ceph.purgeNew(step.id);
-      await tell({
+      await recordEvent({
         reason: 'IdFreed',
         message: `osd.${step.id} came from a failed prepare and never ran. Its id and keys are gone.`,
         osd: step.id,

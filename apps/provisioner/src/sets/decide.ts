@@ -5,15 +5,17 @@ import {
   type Claims,
   isPaused,
   jobName,
+  osdNames,
   type OsdRecord,
   rookLabels,
   type ReconcileStatus,
+  stalled,
   vaultKeyName,
 } from '@spirula/api';
 import type { OsdMap } from '@spirula/ceph';
-import { crushLocation, type Host, hostnameOf, lowestDomain, retryAt } from '@spirula/disks';
+import { crushLocation, type Host, hostnameOf, lowestDomain, retryAt, rookClaims } from '@spirula/disks';
 import { type Claim, type JobRun, removable } from '@spirula/kube';
-import type { Scope } from '@spirula/osd-workloads';
+import { type PendingStretch, type Scope, waitForStretchRule } from '@spirula/osd-workloads';
 import { type DeviceSet, parseQuantity } from '@spirula/storage-spec';
 import type { Lost } from '../lost-osds.ts';
 import { decideOsd, isReadyForSwap, type OsdFacts, osdReconcileStatus, type OsdStep } from '../running.ts';
@@ -35,8 +37,18 @@ export interface Member {
   listed?: boolean;
   /** The OSD that was on the member's claims before Kubernetes lost its state. */
   lost?: Lost;
-  /** The reason why the member must not get a new OSD, if there is one. */
-  barred?: ReconcileStatus;
+  /** It is read only for a member that has no OSD. */
+  ofSet?: SetFacts;
+}
+
+/** What may keep a device set from getting new OSDs. */
+export interface SetFacts {
+  hasRooksClaims: boolean;
+  /** The set's OSDs that Ceph has, and whose claims no longer exist. */
+  homeless: number[];
+  /** Why Ceph could not be asked for those. */
+  cephTrouble?: ReconcileStatus;
+  stretch?: PendingStretch;
 }
 
 export interface MemberFacts extends Member {
@@ -89,7 +101,8 @@ export function decideMember(facts: MemberFacts): MemberStep {
   const followed = claims.data && facts.attempt && followAttempt(facts, claims.data, facts.attempt);
   if (followed) return followed;
   if (!set || !sound || isPaused(scope.cluster)) return { kind: 'settle' };
-  if (facts.barred) return { kind: 'settle', reconcileStatus: facts.barred };
+  const blocker = facts.ofSet && !facts.lost && blockerOfNewOsd(facts, facts.ofSet);
+  if (blocker) return { kind: 'settle', reconcileStatus: blocker };
   // A claim with Rook's device set label was released to Rook a moment ago.
   if (claims.data && rookLabels.deviceSet in claims.data.metadata.labels) return { kind: 'settle' };
   // The member was removed a moment ago. The next listing of members says whether the set needs another.
@@ -153,6 +166,18 @@ export function decideMember(facts: MemberFacts): MemberStep {
     count: (last?.count ?? 0) + 1,
   };
   return { kind: 'note', claim: claims.data, attempt };
+}
+
+function blockerOfNewOsd({ scope, setName: set }: MemberFacts, facts: SetFacts): ReconcileStatus | undefined {
+  if (facts.cephTrouble) return facts.cephTrouble;
+  if (facts.homeless.length > 0) {
+    const message = `Ceph has ${osdNames(facts.homeless)} of ${set}, on claims that no longer exist.`;
+    return stalled('OsdLost', message, 'Restore the claims with their annotations, or run "ceph osd purge".');
+  }
+  if (!facts.hasRooksClaims && !rookClaims(scope.settings, { deviceSet: set }))
+    return waitForStretchRule(facts.stretch);
+  const next = `Run "spirula adopt --device-set ${set}", or take the set out of the OsdCluster.`;
+  return stalled('ClaimedByRook', `Rook has the device set ${set}, so no new OSD is made for it.`, next);
 }
 
 /**

@@ -1,16 +1,15 @@
-import { labels, osdNames, type OsdRecord, recordOf, rookLabels, stalled } from '@spirula/api';
-import { rookClaims } from '@spirula/disks';
+import { labels, type OsdRecord, recordOf, rookLabels } from '@spirula/api';
 import { Claim } from '@spirula/kube';
-import { claimMark, type Scope, viewCeph } from '@spirula/osd-workloads';
+import { claimMark, observeStretch, type PendingStretch, type Scope, viewCeph } from '@spirula/osd-workloads';
 import type { Provisioner } from '../context.ts';
 import { type Lost, lostAmong } from '../lost-osds.ts';
-import type { Member } from './decide.ts';
+import type { Member, SetFacts } from './decide.ts';
 
 /**
- * Checks, for each member that has no OSD, whether its device set's OSDs exist already: under Rook, or only in Ceph
- * after Kubernetes has lost its state. Returns the members with `barred` and `lost` set accordingly.
+ * Reads, for each member that has no OSD, whether its device set's OSDs exist already: under Rook, or only in Ceph
+ * after Kubernetes has lost its state. Returns the members with `ofSet` and `lost` set accordingly.
  */
-export async function checkNewMembers(
+export async function observeNewMembers(
   context: Provisioner,
   scope: Scope,
   members: Member[],
@@ -22,36 +21,30 @@ export async function checkNewMembers(
   const sets = new Set(members.filter(isNew).map(({ setName }) => setName));
   if (sets.size === 0) return members;
 
-  const barred = new Map<string, Member['barred']>();
-  for (const set of sets) {
-    const rooks = await context.kube.list(Claim, scope.namespace, { [rookLabels.deviceSet]: set });
-    if (
-      !rookClaims(scope.settings, { deviceSet: set }) &&
-      rooks.every(({ metadata }) => labels.cluster in metadata.labels)
-    )
-      continue;
-    const next = `Run "spirula adopt --device-set ${set}", or take the set out of the OsdCluster.`;
-    barred.set(set, stalled('ClaimedByRook', `Rook has the device set ${set}, so no new OSD is made for it.`, next));
-  }
   const view = await viewCeph(context, scope, records);
   let lost: Lost[] = [];
-  if ('state' in view) for (const set of sets) barred.set(set, view);
-  else {
+  let stretch: PendingStretch | undefined;
+  if (!('state' in view)) {
     const strangers = view.map.osds.filter(({ uuid }) => !records.some((record) => record.uuid === uuid));
     lost = await lostAmong(context, scope, view, strangers, ({ container }) => container !== undefined);
+    stretch = await observeStretch(context.kube, scope, view);
   }
   const isOf = ({ boot }: Lost, { setName, names }: Member): boolean =>
     boot.container === claimMark(setName, names.data);
+  const homeless = lost.filter((osd) => !members.some((member) => isOf(osd, member)));
+  const bySet = new Map<string, SetFacts>();
   for (const set of sets) {
-    const homeless = lost.filter(
-      (osd) => osd.boot.container?.startsWith(claimMark(set)) && !members.some((member) => isOf(osd, member)),
-    );
-    if (homeless.length === 0) continue;
-    const message = `Ceph has ${osdNames(homeless.map(({ id }) => id))} of ${set}, on claims that no longer exist.`;
-    barred.set(set, stalled('OsdLost', message, 'Restore the claims with their annotations, or run "ceph osd purge".'));
+    const rooks = await context.kube.list(Claim, scope.namespace, { [rookLabels.deviceSet]: set });
+    bySet.set(set, {
+      hasRooksClaims: rooks.some(({ metadata }) => !(labels.cluster in metadata.labels)),
+      homeless: homeless.filter(({ boot }) => boot.container?.startsWith(claimMark(set))).map(({ id }) => id),
+      cephTrouble: 'state' in view ? view : undefined,
+      stretch,
+    });
   }
-  return members.map((member) => {
-    const own = isNew(member) ? lost.find((osd) => isOf(osd, member)) : undefined;
-    return { ...member, lost: own, barred: isNew(member) && !own ? barred.get(member.setName) : undefined };
-  });
+  return members.map((member) =>
+    isNew(member)
+      ? { ...member, lost: lost.find((osd) => isOf(osd, member)), ofSet: bySet.get(member.setName) }
+      : member,
+  );
 }

@@ -25,6 +25,7 @@ export interface MemberState {
   osd?: OsdFacts;
   reconcileStatus?: ReconcileStatus;
   growing?: ReconcileStatus;
+  rotating?: ReconcileStatus;
   /** The time until the OSD's LUKS key is next rotated. */
   dueInMs?: number;
 }

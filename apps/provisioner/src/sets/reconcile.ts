@@ -15,9 +15,9 @@ import { BareDeployment, Claim, retryOnConflict } from '@spirula/kube';
 import { loadScope } from '@spirula/osd-workloads';
 import type { Provisioner } from '../context.ts';
 import { stateOf } from '../running.ts';
-import { reconcileMember } from './member.ts';
+import { reconcileMember } from './controller.ts';
 import { membersOf } from './members.ts';
-import { checkNewMembers } from './new-members.ts';
+import { observeNewMembers } from './new-members.ts';
 import type { MemberState } from './observe.ts';
 
 /** Reconciles the OSDs of a cluster's device sets. A member that fails is reported, and holds up no other member. */
@@ -36,7 +36,7 @@ export async function reconcileSets(context: Provisioner, key: Key): Promise<Out
   const kept = deployments.flatMap(
     (deployment) => (dispositionOf(deployment) === 'SwapData' && recordOf(deployment)) || [],
   );
-  for (const member of await checkNewMembers(context, scope, membersOf(scope, claims, kept), claims)) {
+  for (const member of await observeNewMembers(context, scope, membersOf(scope, claims, kept), claims)) {
     const state = await retryOnConflict(() => reconcileMember(context, scope, member));
     states.set(member.setName, [...(states.get(member.setName) ?? []), state]);
   }

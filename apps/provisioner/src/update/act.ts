@@ -7,31 +7,21 @@ import {
   type UpdateStatus,
 } from '@spirula/api';
 import type { Outcome } from '@spirula/bus';
-import { majorOf, parseVersion, releaseToRequire } from '@spirula/ceph';
-import { announce, type EventReport } from '@spirula/controller';
 import { releaseOf } from '@spirula/disruptions';
-import { type Scope, storeKeys } from '@spirula/osd-workloads';
+import { ownBootstrapEntity, type Scope, storeKeys } from '@spirula/osd-workloads';
 import { removeTrials } from '@spirula/preflight';
-import { type Contender, lastBlocker, type Stage, takeWave } from '@spirula/waves';
+import { type Contender, lastBlocker, takeWave } from '@spirula/waves';
 import type { Provisioner } from '../context.ts';
+import { recordEvent } from '../events.ts';
 import type { Candidate } from './candidates.ts';
 import type { UpdateAction } from './decide.ts';
 import { notePauses } from './edits.ts';
 import { isOutdated } from './next-wave.ts';
 import { purpose, type UpdateObservation } from './observe.ts';
 import { restartAll } from './restart.ts';
-import { rotateServiceKeys } from './service-keys.ts';
 
 /** The reasons for waits that last long, and are therefore looked at less often. */
 const slow = ['Held', 'Paused', 'UpdatePaused', 'NodeUnavailable', 'WaitingForMonitors', 'WaitingForTurn'];
-
-function tell(
-  context: Provisioner,
-  scope: Scope,
-  event: Pick<EventReport, 'reason' | 'message' | 'warning' | 'osds'>,
-): Promise<void> {
-  return announce(context, { on: [OsdCluster, scope.cluster], subject: 'cluster', cluster: scope.name, ...event });
-}
 
 export async function report(
   context: Provisioner,
@@ -47,7 +37,7 @@ export async function report(
   if ((await context.kube.setStatus(OsdCluster, cluster, { update })) === cluster) return;
   await context.bus.hint('provisioner', { kind: 'cluster', namespace, name });
   if (reconcileStatus.state === 'Ready' && before.waves && reconcileStatusOf(before)?.state !== 'Ready')
-    await tell(context, scope, { reason: 'Updated', message: reconcileStatus.message });
+    await recordEvent(context, scope, { reason: 'Updated', message: reconcileStatus.message });
 }
 
 const contenderOf = ({ id, record, pod }: Candidate): Contender => ({ id, uuid: record.uuid, pod });
@@ -71,7 +61,7 @@ export async function act(
   const restart = async (some: Candidate[]): Promise<undefined> => {
     await restartAll(kube, scope, view, some);
     const ids = some.map(({ id }) => id);
-    await tell(context, scope, {
+    await recordEvent(context, scope, {
       reason: 'Restarting',
       message: `Restarting ${osdNames(ids)} with new settings.`,
       osds: ids,
@@ -84,12 +74,16 @@ export async function act(
   switch (step.kind) {
     case 'settle':
       return settle(step.reconcileStatus);
-    case 'complete': {
-      if (facts.osds.length > 0) await requireRelease(context, observation);
-      if (step.rotateTo === undefined) return settle(step.reconcileStatus);
-      const reconcileStatus = (await rotateServiceKeys(context, scope, view)) ?? step.reconcileStatus;
-      return reconcileStatus.state === 'Ready' ? record({ keyGeneration: step.rotateTo }) : settle(reconcileStatus);
+    case 'requireRelease': {
+      await view.ceph.requireOsdRelease(step.release);
+      const message = `Every OSD runs ${step.release}, which Ceph now requires.`;
+      await recordEvent(context, scope, { reason: 'ReleaseRequired', message });
+      return undefined;
     }
+    case 'rotateServiceKeys':
+      await view.asAdmin((ceph) => ceph.replaceKey(ownBootstrapEntity));
+      await context.connections.replaceServiceKeys(cluster);
+      return record({ keyGeneration: step.generation });
     case 'notePauses':
       await notePauses(kube, scope);
       return undefined;
@@ -103,7 +97,7 @@ export async function act(
       return undefined;
     case 'record':
       await record({ ...step.fields, restarting: undefined });
-      await tell(context, scope, step.event);
+      await recordEvent(context, scope, step.event);
       return undefined;
     case 'leave':
       await observation.record.write(releaseOf(step.reservations));
@@ -124,22 +118,4 @@ export async function act(
       return reconcileStatus && settle(reconcileStatus);
     }
   }
-}
-
-async function requireRelease(context: Provisioner, { scope, view: { ceph, map } }: Stage): Promise<void> {
-  const required = majorOf(map.requiredRelease ?? '') ?? Infinity;
-  if (!(await ceph.osdVersions()).every((text) => (parseVersion(text)?.[0] ?? 0) > required)) return;
-  const release = releaseToRequire(
-    map,
-    await context.boots.of(
-      ceph,
-      map.osds.filter(({ up }) => up),
-    ),
-  );
-  if (release === undefined) return;
-  await ceph.requireOsdRelease(release);
-  await tell(context, scope, {
-    reason: 'ReleaseRequired',
-    message: `Every OSD runs ${release}, which Ceph now requires.`,
-  });
 }

@@ -22,17 +22,21 @@ export interface UpdateFacts extends WaveFacts {
   keyGeneration: { wanted: number; allowed: number };
   /** By OSD id, why its new pod would not start. It is absent until asked for. */
   startWaits?: Map<number, ReconcileStatus>;
+  /** The Ceph release that every OSD runs, if it is newer than the one that Ceph requires. It is absent until asked for. */
+  newRelease?: { name?: string };
+  /** A prepare Job that has not ended, if there is one. It is absent until asked for. */
+  prepareJob?: { name?: string };
 }
 
-type Question = { kind: 'ask'; wouldStart: number[] };
+export type Question = { kind: 'ask'; for: 'start'; ids: number[] } | { kind: 'ask'; for: 'release' | 'prepareJob' };
 type MainStep =
   | WaveStep
   | { kind: 'recordCheck'; checked: UpdateStatus['checked'] }
   | { kind: 'notePauses' }
   | { kind: 'noteWave'; restarting: number[] }
   | { kind: 'recordImage'; image?: string }
-  /** Every OSD is current, so Ceph may require their release. With `rotateTo`, the services' own keys are rotated too. */
-  | { kind: 'complete'; reconcileStatus: ReconcileStatus; rotateTo?: number };
+  | { kind: 'requireRelease'; release: string }
+  | { kind: 'rotateServiceKeys'; generation: number };
 
 /** The writes that go with a step, whatever its kind. Each does nothing if it has been done already. */
 interface Upkeep {
@@ -55,7 +59,7 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
 
   const down = downToCheck(facts);
   const toCheck = [...firstToPull(facts), ...down];
-  if (toCheck.length > 0 && !startWaits) return { kind: 'ask', wouldStart: toCheck };
+  if (toCheck.length > 0 && !startWaits) return { kind: 'ask', for: 'start', ids: toCheck };
   const step = decideWave({
     ...facts,
     osds: osds.map((osd) =>
@@ -67,6 +71,8 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
   if (stopping.some((id) => !status.restarting?.includes(id)))
     return { kind: 'noteWave', restarting: [...new Set([...(status.restarting ?? []), ...stopping])] };
   const isDone = step.kind === 'settle' && step.reconcileStatus.state === 'Ready' && !facts.paused;
+  const next = isDone ? complete(facts, step.reconcileStatus) : step;
+  if (next.kind === 'ask') return next;
   // An OSD that keeps failing may have had its key changed in Ceph, as by "ceph auth rotate".
   const failing = osds.filter(
     ({ osd, podTrouble, offLimits }) => !osd.up && !osd.fresh && podTrouble !== undefined && !offLimits,
@@ -74,22 +80,30 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
   // The trial Jobs are kept while the image is being checked, so that they are not created and deleted over and over.
   const isHeldBack = blocker !== undefined && !blocker.reason.startsWith('ImageCheck');
   return {
-    ...(isDone ? complete(facts, step.reconcileStatus) : step),
+    ...next,
     refreshKeys: failing.map(({ record }) => record),
     removeTrials: isHeldBack || !osds.some(isOutdated),
   };
 }
 
-function complete(
-  { osds, status, keyGeneration: { wanted, allowed } }: UpdateFacts,
-  upToDate: ReconcileStatus,
-): MainStep {
-  if (wanted <= (status.keyGeneration ?? 0)) return { kind: 'complete', reconcileStatus: upToDate };
-  if (allowed >= wanted)
-    return { kind: 'complete', reconcileStatus: keysLeftOut(osds, wanted) ?? upToDate, rotateTo: wanted };
-  const message = `Rook has not rotated its own cephx keys to generation ${wanted} yet.`;
-  return {
-    kind: 'complete',
-    reconcileStatus: reconciling('WaitingForMonitors', message, "The keys of Spirula's OSDs follow when it has."),
-  };
+/** Returns what is left to do when every OSD has the current settings. */
+function complete(facts: UpdateFacts, upToDate: ReconcileStatus): MainStep | Question {
+  const { osds, status, newRelease, prepareJob } = facts;
+  const { wanted, allowed } = facts.keyGeneration;
+  const settle = (reconcileStatus: ReconcileStatus): MainStep => ({ kind: 'settle', reconcileStatus });
+  if (osds.length > 0 && !newRelease) return { kind: 'ask', for: 'release' };
+  if (newRelease?.name !== undefined) return { kind: 'requireRelease', release: newRelease.name };
+  if (wanted <= (status.keyGeneration ?? 0)) return settle(upToDate);
+  if (allowed < wanted) {
+    const message = `Rook has not rotated its own cephx keys to generation ${wanted} yet.`;
+    return settle(reconciling('WaitingForMonitors', message, "The keys of Spirula's OSDs follow when it has."));
+  }
+  const leftOut = keysLeftOut(osds, wanted);
+  if (leftOut) return settle(leftOut);
+  // Ceph warns about any key with an old cipher, and rejects that key once the cipher is no longer allowed. So the keys
+  // of Spirula's services and prepare Jobs are replaced too.
+  if (!prepareJob) return { kind: 'ask', for: 'prepareJob' };
+  if (prepareJob.name === undefined) return { kind: 'rotateServiceKeys', generation: wanted };
+  const message = `The Job ${prepareJob.name} uses one of Spirula's own cephx keys.`;
+  return settle(reconciling('WaitingForTurn', message, 'They are rotated when it has ended.'));
 }

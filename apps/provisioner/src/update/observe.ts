@@ -1,19 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import { apps, isPaused, ownLabels, pausedStatus, type ReconcileStatus, recordOf, stalled } from '@spirula/api';
+import { majorOf, parseVersion, releaseToRequire } from '@spirula/ceph';
 import { hostOf } from '@spirula/disks';
 import { readDisruptions } from '@spirula/disruptions';
-import { BareDeployment, listRookOsds, Node } from '@spirula/kube';
+import { BareDeployment, Job, listRookOsds, Node } from '@spirula/kube';
 import { keyGenerationNow, type Scope, viewCeph } from '@spirula/osd-workloads';
-import { preflight } from '@spirula/preflight';
+import { judgeImage, preflight } from '@spirula/preflight';
 import { describeFindings } from '@spirula/storage-spec';
-import { observeDisruptions, readRejoining, type Stage, type StartCheck } from '@spirula/waves';
+import { observeDisruptions, readRejoining, rooksTurn, type Stage, type StartCheck } from '@spirula/waves';
 import type { Provisioner } from '../context.ts';
 import { type Candidate, candidatesOf } from './candidates.ts';
-import type { UpdateFacts } from './decide.ts';
+import type { Question, UpdateFacts } from './decide.ts';
 import { pausedIn } from './edits.ts';
-import { judgeImage } from './image.ts';
 import { isOutdated, isRecorded } from './next-wave.ts';
-import { rooksTurn } from './rooks-turn.ts';
 import { successorsOf } from './successor.ts';
 
 export interface UpdateObservation extends Stage {
@@ -103,8 +102,23 @@ export async function observe(context: Provisioner, scope: Scope): Promise<Updat
   return { ...disruptions, scope, view, facts, check: startCheck(context, scope, osds) };
 }
 
-/** Runs the preflight check for the new pods of these OSDs. */
-export async function answer({ check }: UpdateObservation, ids: number[]): Promise<Partial<UpdateFacts>> {
-  const { waits } = await check.of(ids);
-  return { startWaits: new Map(waits.entries().map(([id, { reconcileStatus }]) => [id, reconcileStatus])) };
+export async function answer(
+  { kube, boots }: Provisioner,
+  { check, scope, view: { ceph, map } }: UpdateObservation,
+  question: Question,
+): Promise<Partial<UpdateFacts>> {
+  if (question.for === 'start') {
+    const { waits } = await check.of(question.ids);
+    return { startWaits: new Map(waits.entries().map(([id, { reconcileStatus }]) => [id, reconcileStatus])) };
+  }
+  if (question.for === 'prepareJob') {
+    const jobs = await kube.list(Job, scope.namespace, ownLabels(scope.name, apps.prepare));
+    const job = jobs.find(({ status }) => !status.conditions.some(({ type }) => ['Complete', 'Failed'].includes(type)));
+    return { prepareJob: { name: job?.metadata.name } };
+  }
+  // Ceph's count of the versions is cheap, and mostly spares asking what each OSD has booted.
+  const required = majorOf(map.requiredRelease ?? '') ?? Infinity;
+  if (!(await ceph.osdVersions()).every((text) => (parseVersion(text)?.[0] ?? 0) > required)) return { newRelease: {} };
+  const up = map.osds.filter((osd) => osd.up);
+  return { newRelease: { name: releaseToRequire(map, await boots.of(ceph, up)) } };
 }

@@ -12,7 +12,9 @@ export const rookCluster = 'rook-ceph';
 const nodeSelectorTerms = [
   { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: [controlNode] }] },
 ];
-const onControlNode = { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
+export const onControlNodeOnly = {
+  nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } },
+};
 
 // Each of Rook's probes starts Python, and by default has 5 s for that.
 const noProbes = { mon: { disabled: true }, mgr: { disabled: true }, osd: { disabled: true } };
@@ -32,7 +34,7 @@ const spec = {
   dataDirHostPath: '/var/lib/rook',
   mon: { count: 1, allowMultiplePerNode: true },
   mgr: { count: 1 },
-  placement: { mon: onControlNode, mgr: onControlNode },
+  placement: { mon: onControlNodeOnly, mgr: onControlNodeOnly },
   // Debian has no dashboard.
   dashboard: { enabled: false },
   logCollector: { enabled: true, periodicity: 'daily', maxLogSize: '500M' },

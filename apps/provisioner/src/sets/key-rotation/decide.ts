@@ -7,9 +7,19 @@ import type { JobRun } from '@spirula/kube';
 
 export interface RotationFacts {
   osd: number;
-  /** Whether the schedule has come round since the last rotation, and no operation holds the OSD. */
-  due: boolean;
+  /** The time until the schedule next comes round after the last rotation. It is absent without a schedule. */
+  dueInMs?: number;
+  isHeld: boolean;
+  /** Whether the OSD is paused, or has a disposition and so is being replaced or removed. */
+  isLeftAlone: boolean;
   inVault: boolean;
+  /** Whether the rotation Secret holds both keys. */
+  hasBegun: boolean;
+  /** It is absent until asked for. */
+  progress?: RotationProgress;
+}
+
+export interface RotationProgress {
   /**
    * How far the rotation of the Secrets has got. `Stored` means that the rotation Secret holds both keys, and
    * `Replaced` that the claim's Secret has the new key. The state is `Deleted` after the claim's Secret has been
@@ -17,15 +27,25 @@ export interface RotationFacts {
    */
   secrets: 'Idle' | 'Stored' | 'Deleted' | 'Replaced' | 'Missing';
   job: JobRun;
-  /** Whether the OSD is up, so that a Job on its node can reach its claims. */
-  isUp: boolean;
+  /** The node on which the OSD is up, if it is. A Job there can reach its claims. */
+  node?: string;
 }
 
 export type RotationStep =
   | { kind: 'storeKeys' | 'createJob' | 'replaceSecret' | 'restoreSecret' | 'finish' | 'done' }
+  | { kind: 'ask' }
   | { kind: 'wait'; reconcileStatus: ReconcileStatus };
 
-export function decideRotation({ osd, due, inVault, secrets, job, isUp }: RotationFacts): RotationStep {
+export const rotating = (osd: number): ReconcileStatus =>
+  reconciling('RotatingKey', `The LUKS key of osd.${osd} is being rotated.`, 'It takes seconds.');
+
+export function decideRotation(facts: RotationFacts): RotationStep {
+  const { osd, dueInMs = Infinity, inVault, progress } = facts;
+  const due = dueInMs <= 0 && !facts.isHeld;
+  // The pod of a Job would block the deletion of the claims of an OSD that is being replaced or removed.
+  if (facts.isLeftAlone || !(due || facts.hasBegun)) return { kind: 'done' };
+  if (!progress) return { kind: 'ask' };
+  const { secrets, job, node } = progress;
   const what = `The LUKS key of osd.${osd}`;
   if (secrets === 'Replaced') return { kind: 'finish' };
   if (job.state === 'Ended' && job.succeeded && (inVault || secrets === 'Stored' || secrets === 'Deleted'))
@@ -42,12 +62,8 @@ export function decideRotation({ osd, due, inVault, secrets, job, isUp }: Rotati
       reconcileStatus: stalled('KeyRotationFailed', `${what} is not rotated: ${trouble.trim()}`, next),
     };
   }
-  if (job.state === 'Active')
-    return {
-      kind: 'wait',
-      reconcileStatus: reconciling('RotatingKey', `${what} is being rotated.`, 'It takes seconds.'),
-    };
-  if (!isUp || !(due || secrets === 'Stored')) return { kind: 'done' };
+  if (job.state === 'Active') return { kind: 'wait', reconcileStatus: rotating(osd) };
+  if (node === undefined) return { kind: 'done' };
   if (secrets === 'Missing')
     return {
       kind: 'wait',

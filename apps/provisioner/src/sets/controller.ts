@@ -7,7 +7,7 @@ import { deciders } from '../deciders.ts';
 import { act } from './act.ts';
 import type { Member, MemberStep } from './decide.ts';
 import { reconcileGrowth } from './growth/controller.ts';
-import { rotateLuksKey } from './key-rotation/rotate.ts';
+import { reconcileRotation } from './key-rotation/controller.ts';
 import { type MemberObservation, type MemberState, type MemberSubject, observe } from './observe.ts';
 
 const reconcile = reconciler<
@@ -19,12 +19,12 @@ const reconcile = reconciler<
   decide: deciders.member,
   async act(context, observation, step) {
     if (step.kind !== 'settle') return act(context, observation, step).then(() => undefined);
-    const { scope, facts, state } = observation;
+    const { facts, state } = observation;
     await reconcileGrowth(context, observation);
-    const { reconcileStatus: rotating, dueInMs } = await rotateLuksKey(context, scope, facts);
+    await reconcileRotation(context, observation);
     const own = step.reconcileStatus;
-    const reconcileStatus = own?.state === 'Stalled' ? own : (state.growing ?? rotating ?? own);
-    Object.assign(state, { osd: facts.osd ?? facts.kept, reconcileStatus, dueInMs });
+    const reconcileStatus = own?.state === 'Stalled' ? own : (state.growing ?? state.rotating ?? own);
+    Object.assign(state, { osd: facts.osd ?? facts.kept, reconcileStatus });
     return 'done';
   },
   report: async (_, { state }, reconcileStatus) => Object.assign(state, { reconcileStatus }),

@@ -9,10 +9,10 @@ import {
   type UpdateStatus,
 } from '@spirula/api';
 import { judgeUpgrade, parseVersion } from '@spirula/ceph';
+import type { BootCache } from '@spirula/ceph-access';
 import { Job, jobRunOf, type Kube, podsOfJob } from '@spirula/kube';
 import { agentJobStatus, type CephView, imageCheckJob, type Scope } from '@spirula/osd-workloads';
 import { pinsOldCipher } from '@spirula/storage-spec';
-import type { Provisioner } from '../context.ts';
 
 export interface ImageVerdict {
   checked: UpdateStatus['checked'];
@@ -25,7 +25,7 @@ export interface ImageVerdict {
  * image itself. `changing` means that some OSD has another image.
  */
 export async function judgeImage(
-  { kube, boots }: Provisioner,
+  { kube, boots }: { kube: Kube; boots: BootCache },
   scope: Scope,
   { ceph, map }: CephView,
   { ids, changing }: { ids: number[]; changing: boolean },
