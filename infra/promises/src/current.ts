@@ -19,7 +19,7 @@ interface Channel {
 
 const read = <T>(path: string): T => parse(readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8')) as T;
 
-/** From the generated files, which other tests hold to the source. */
+/** Returns what users can rely on now. It is read from the generated files, which other tests hold to the source. */
 export function currentSurface(): Surface {
   const schemas: [string, Schema][] = [
     ...read<Crd[]>('infra/chart/files/crds.json').flatMap(({ metadata, spec }) =>

@@ -10,7 +10,7 @@ export interface Schema {
 
 /** What may be written at one path. */
 export type Terms = Record<string, unknown>;
-/** By path. */
+/** The terms of every path that users can write. */
 export type Surface = Record<string, Terms>;
 
 const keywords = [
@@ -30,7 +30,7 @@ const keywords = [
   'uniqueItems',
 ];
 
-/** One entry for each field, however deep. */
+/** Returns one entry for each field of a schema, however deep it lies. */
 export function surfaceOf(path: string, schema: Schema, required = false): Surface {
   const { properties = {}, items, additionalProperties: more, anyOf = [] } = schema;
   const terms = {

@@ -7,13 +7,13 @@ import { ClaimFacts } from './volumes.ts';
 const count = z.coerce.number().int().min(0);
 export const Tags = ClaimFacts.extend({
   format: z.literal('1'),
-  /** As POOL/IMAGE. */
+  /** The RBD image, as POOL/IMAGE. */
   image: z.string(),
   /** The RBD snapshot that it was read from. */
   snapshot: z.string(),
   size: count,
   layers: count,
-  /** That of the Ceph cluster. It is undefined if neither this nor any other backup of the claim says. */
+  /** The fsid of the Ceph cluster. It is undefined if neither this nor any other backup of the claim says. */
   fsid: z.string().optional(),
   dataPool: z.string().optional(),
   /** The digest of the layers that it has from earlier backups, as they were when they were found sound. */

@@ -1,5 +1,5 @@
 const banner = Buffer.from('rbd diff v1\n');
-/** Far more than the banner and two names. */
+/** The most bytes that are read for a header, which holds only a banner and the names of two snapshots. */
 const maxHeader = 4096;
 
 export interface Header {

@@ -43,7 +43,7 @@ export async function writeNote(restic: Restic, fields: NoteFields): Promise<Not
 export interface History {
   lastDrill?: Date;
   lastProven?: Date;
-  /** Its last drill failed. */
+  /** Whether the claim's last drill failed. */
   failing: boolean;
   deleted: boolean;
 }

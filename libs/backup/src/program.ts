@@ -13,7 +13,7 @@ export interface Started {
 const running = new Set<ChildProcessWithoutNullStreams>();
 const interruption = new AbortController();
 
-/** It is aborted once the command has been told to stop. */
+/** This signal is aborted once the command has been told to stop. */
 export const interrupted = interruption.signal;
 
 /** Ends the programs that are running, in the way that lets restic remove its lock. What was waiting for them cleans up. */

@@ -29,7 +29,7 @@ export function entriesIn({ data }: Pick<ConfigMap, 'data'>): BackupRecord[] {
   });
 }
 
-/** These become the entries of these pools. A field that is undefined keeps the value that it had. */
+/** Replaces the backup records of the given pools. A field that is undefined keeps the value that it had. */
 export function writeBackupRecords(
   kube: Kube,
   namespace: string,

@@ -6,11 +6,11 @@ import { z } from 'zod';
 import { interrupted, lastWords, start, type Started } from './program.ts';
 
 export interface Repository {
-  /** As restic takes it: a path, or s3:https://HOST/BUCKET. */
+  /** The repository, as restic takes it: a path, or s3:https://HOST/BUCKET. */
   location: string;
-  /** Without it, restic reads RESTIC_PASSWORD_FILE or RESTIC_PASSWORD. */
+  /** The file with the password. Without one, restic reads RESTIC_PASSWORD_FILE or RESTIC_PASSWORD. */
   passwordFile?: string;
-  /** It is called when a wait for another process's lock begins. */
+  /** This is called when a wait for another process's lock begins. */
   onLocked?: () => void;
 }
 
@@ -23,7 +23,7 @@ const lockPatienceMs = 12 * 3_600_000;
 interface Options {
   cwd?: string;
   env?: Record<string, string>;
-  /** It is stopped once it has said this. */
+  /** restic is stopped once its output matches this pattern. */
   giveUpAt?: RegExp;
 }
 

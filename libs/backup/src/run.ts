@@ -26,7 +26,7 @@ export interface RunOptions extends Scope {
   scratch?: string;
   /** How many backups are restored and compared. */
   drills: number;
-  /** Without it, nothing is pruned. */
+  /** The rules for which backups are kept. Without rules, nothing is pruned. */
   pruning?: Rules & { readData: number };
   onResult(result: Result): void;
 }
@@ -240,7 +240,7 @@ class Run {
     return results;
   }
 
-  /** Only the claims that have just had a good backup lose any, and those that were deleted from these pools. */
+  /** Prunes the backups of the claims that have just had a good one, and of those that were deleted from these pools. */
   async #prune(): Promise<Backup[]> {
     const { pruning } = this.#options;
     if (!pruning) return [];

@@ -19,7 +19,7 @@ export const PersistentVolume = kind('v1', 'PersistentVolume', {
 
 /** What a backup keeps of its claim, from which a new one can be made. */
 export const ClaimFacts = z.object({
-  /** As NAMESPACE/NAME. */
+  /** The PVC, as NAMESPACE/NAME. */
   claim: z.string(),
   /** Retention is by this, so a new claim of the same name never pushes out the old one's backups. */
   uid: z.string(),

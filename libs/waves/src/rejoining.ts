@@ -1,7 +1,7 @@
 import { type CephOsd, haveRejoined, type Pg, type PgReports } from '@spirula/ceph';
 import type { CephView } from '@spirula/osd-workloads';
 
-/** So many of the OSDs that booted last are looked at before all the others. */
+/** The number of OSDs, of those that booted last, whose PGs are read before those of all the others. */
 const sampled = 8;
 
 /** Of one OSD's clean PGs, only the oldest report is kept. If that is newer than the OSD's boot, so are the others. */

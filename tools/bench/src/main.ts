@@ -8,7 +8,7 @@ interface Benchmark {
   chart?: boolean;
   backups?: boolean;
   rook?: boolean;
-  /** It reaches the lab from outside. */
+  /** Whether the benchmark runs on the host, and reaches the lab from outside. */
   onHost?: boolean;
   load(): Promise<{ measure(): Promise<Record<string, number>> }>;
 }

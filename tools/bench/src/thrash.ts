@@ -33,7 +33,7 @@ async function finishReplacement(name: string, osd: NodeOsd): Promise<void> {
   await untilPhase(name, 'Completed');
 }
 
-/** Each leaves six OSDs. */
+/** The operations that are picked from. Each of them ends with six OSDs again. */
 const operations: Record<string, (osd: NodeOsd) => Promise<unknown>> = {
   replace: async (osd) => finishReplacement(await requestReplace(osd.id), osd),
   'replace degraded': async (osd) => finishReplacement(await requestReplace(osd.id, { acceptDegraded: true }), osd),

@@ -36,7 +36,7 @@ export class Client {
     this.#pools = pools;
   }
 
-  /** It writes to each pool in turn. */
+  /** Returns a client that writes to each of the pools in turn. */
   static async open(...pools: string[]): Promise<Client> {
     const cluster = [null];
     await create(cluster, 'admin');

@@ -5,7 +5,7 @@ import { newSerial } from './baseline.ts';
 
 export interface TestDisk {
   serial: string;
-  /** Its by-id link, which stays the same whatever its /dev name. */
+  /** The disk's by-id link, which stays the same whatever its /dev name. */
   link: string;
 }
 
@@ -76,7 +76,7 @@ export async function makeForeignOsd(
   await shell(node, script, device, String(id), uuid, fsid);
 }
 
-/** The same on LVM, named and tagged as ceph-volume does it. */
+/** Makes another tool's OSD on LVM, named and tagged as ceph-volume does it. */
 export async function makeForeignLvmOsd(
   node: string,
   device: string,

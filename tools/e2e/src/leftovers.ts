@@ -80,7 +80,7 @@ async function onNode(node: string, isDead: (text: string) => boolean): Promise<
 }
 
 interface Scope {
-  /** Those that are running. By default, all. */
+  /** The nodes that are running, and so can be searched. The default is all of them. */
   nodes?: string[];
   /** Parts of the names of what was kept on purpose. */
   kept?: string[];

@@ -26,13 +26,7 @@ async function runScenario({ name, shard }: Scenario): Promise<number> {
   return spawnSync('vitest', [...args, '--project=browser'], { stdio: 'inherit', env }).status ?? 1;
 }
 
-function canRun({ name, lab }: Scenario): boolean {
-  if (!lab.rook || process.env[rookVariable]) return true;
-  console.error(
-    `Skipped ${name}, which needs the real Rook and Ceph-CSI. Set ${rookVariable}: see docs/contributing/lab.md.`,
-  );
-  return false;
-}
+const canRun = ({ lab }: Scenario): boolean => !lab.rook || Boolean(process.env[rookVariable]);
 
 try {
   const flag = { type: 'boolean', default: false } as const;
@@ -62,6 +56,10 @@ try {
   for (const [name, { passed, seconds }] of Object.entries(results))
     console.error(
       passed ? `✔ ${name} (${seconds} s)` : `✘ ${name} (${seconds} s). Its logs are in ${join(folder, name)}`,
+    );
+  for (const { name } of chosen.filter((scenario) => !canRun(scenario)))
+    console.error(
+      `- ${name} was skipped, since it needs Rook and Ceph-CSI. Set ${rookVariable}: see docs/contributing/lab.md.`,
     );
   process.exitCode = Object.values(results).every(({ passed }) => passed) ? 0 : 1;
 } catch (error) {

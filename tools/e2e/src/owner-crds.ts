@@ -16,7 +16,7 @@ interface Crd {
 
 const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
 
-/** With `spec`, the schema of its spec. */
+/** Returns a minimal CRD. `spec` is the schema of its resource's spec. */
 export function smallCrd(
   apiVersion: string,
   kind: string,

@@ -24,7 +24,7 @@ export const serviceOf = ({ metadata }: Pod): string => must(metadata.labels['sp
 export const fetchFrom = (pod: string, port: number, path: string): Promise<string> =>
   kubectl('get', '--raw', `/api/v1/namespaces/${serviceNamespace}/pods/${pod}:${port}/proxy${path}`);
 
-/** With SIGKILL, which deleting the pod would not begin with. */
+/** Kills a pod's process with SIGKILL. Deleting the pod would send SIGTERM first. */
 export async function killPod(name: string): Promise<void> {
   const fields = 'jsonpath={.spec.nodeName} {.status.containerStatuses[0].containerID}';
   const [node = '', id = ''] = (await system('get', 'pod', name, '-o', fields)).split(' containerd://');

@@ -99,7 +99,7 @@ export async function requestReplace(id: number, spec: object = {}): Promise<str
   return (await kube.create(OsdOperation, manifest)).metadata.name;
 }
 
-/** The same for a removal. */
+/** Requests the removal of an OSD, and returns the operation's name. */
 export const requestRemove = (id: number, spec: object = {}): Promise<string> =>
   requestReplace(id, { action: 'Remove', ...spec });
 

@@ -39,7 +39,7 @@ export interface LabOptions {
   nodes?: number;
   /** Ceph begins as Reef. */
   reef?: boolean;
-  /** It has DNS and helm, and operators run as pods. */
+  /** The lab has DNS and helm, and operators run as pods. */
   chart?: boolean;
   backups?: boolean;
   /** The lab's own Ceph has `hurriedSettings`, and Kubernetes gives up on a silent node in half the usual time. */

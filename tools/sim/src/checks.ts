@@ -8,7 +8,7 @@ import type { Operation, Stage } from './stage.ts';
 
 /** Nobody can know of a failure sooner than Ceph's peers notice it and its manager hears of it. */
 const blindMs = 3500;
-/** It is many times what the longest workflow needs. */
+/** This limit is many times what the longest workflow needs. */
 const maxDeploymentChanges = 500;
 
 /** Watches the models for what must never happen. It shares no rule with the product. */

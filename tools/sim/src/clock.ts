@@ -5,7 +5,7 @@ import timers from 'node:timers/promises';
 import Queue from 'tinyqueue';
 import { Random } from './random.ts';
 
-/** Whose code is running. Nothing of a dead one ever runs again, and a frozen one's timers and replies wait. */
+/** A simulated process. The code of a dead one never runs again, and the timers and replies of a frozen one wait. */
 export interface Actor {
   name: string;
   dead?: boolean;
@@ -37,7 +37,7 @@ export class Clock {
     this.now = now;
   }
 
-  /** Without an actor, it is the world's own, and nothing stops it. */
+  /** Sets a timer. One that has no actor belongs to the simulated world, and no crash or freeze stops it. */
   after(ms: number, actor: Actor | undefined, run: () => void): Timer {
     const timer = { at: this.now + Math.max(0, Math.round(ms)), order: this.#order++, actor, run };
     this.#timers.push(timer);

@@ -34,7 +34,7 @@ const runningOperation = (stage: Stage, fault: TimedFault): string =>
     fault,
   ) ?? 'none';
 
-/** Each resolves when it is over. */
+/** The functions that cause each mishap. Their promises resolve when the mishap is over. */
 const mishaps = {
   async 'emptied bus'({ world }: Stage): Promise<void> {
     world.bus.empty();
@@ -127,7 +127,7 @@ const mishaps = {
     stage.create('osdclusters', 'main', { spec: stage.spec });
   },
   async 'delete Deployment'(stage: Stage, fault: TimedFault): Promise<void> {
-    // Deleting that of a destroyed OSD gives up its id, and so rightly leads to another end.
+    // Deleting the Deployment of a destroyed OSD gives up its id, and so rightly leads to another end.
     const isOfLiveOsd = ({ metadata }: Stored): boolean =>
       osdsOf(stage.world.ceph.state).some(({ uuid }) => metadata.annotations?.[annotations.osd]?.includes(uuid));
     const own = stage.world.kube.all('deployments').filter(isOfLiveOsd);

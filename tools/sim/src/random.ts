@@ -6,7 +6,7 @@ export class Random {
     this.#state = Math.imul(seed, 0x9e3779b1);
   }
 
-  /** From 0 up to, but not including, 1. */
+  /** Returns a number from 0 up to, but not including, 1. */
   next(): number {
     let mixed = (this.#state = (this.#state + 0x6d2b79f5) | 0);
     mixed = Math.imul(mixed ^ (mixed >>> 15), mixed | 1);

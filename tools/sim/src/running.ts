@@ -62,7 +62,7 @@ export class Running implements Actor {
   readonly name: string;
   readonly track: Track;
   readonly world: Surroundings;
-  /** For the agent. */
+  /** The container that the process runs in, if it is an agent. */
   readonly container?: Container;
   frozenUntil = 0;
   #killed = false;

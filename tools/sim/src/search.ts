@@ -10,16 +10,16 @@ export interface Job extends BootOptions {
   cases?: Case[];
   /** With `workflows`, the seeds of all others are passed over. */
   seeds?: { from: number; count: number; workflows?: string[] };
-  /** For each process. */
+  /** The number of failures after which a process of the search stops. */
   stopAfter?: number;
-  /** Keeps that of the last run. */
+  /** Whether the trace of the last run is kept. */
   trace?: boolean;
 }
 
 export interface Failure {
   seed: number;
   violation: string;
-  /** With only the faults that it needs. */
+  /** The same case, with only the faults that it needs in order to fail. */
   least: Case;
 }
 

@@ -24,7 +24,7 @@ export interface Result {
   violation?: string;
   outcome: string;
   writes: number;
-  /** Until the person was done. */
+  /** The simulated time until the person was done. */
   ms: number;
   trace: string[];
 }
@@ -60,7 +60,7 @@ export class Simulator {
     return { workflow, seed, faults: faultsFor(new Random(seed), await this.clean(workflow)) };
   }
 
-  /** Each write of a clean run, struck in each way. */
+  /** Yields a case for each write of a clean run and each fault that can strike it. */
   async *sweep(names: string[] | 'all'): AsyncGenerator<Case> {
     for (const workflow of names === 'all' ? Object.keys(workflows) : names)
       for (let write = 1; write <= (await this.clean(workflow)).writes; write++)

@@ -182,7 +182,7 @@ export async function reconcileBudget(
   }
 }
 
-/** Returns the pools that have no copy to spare and lie on these OSDs. One that is too large to list is taken to. */
+/** Returns the pools that have no copy to spare and lie on these OSDs. A pool too large to list is assumed to. */
 async function fragilePools(ceph: Ceph, map: OsdMap, own: number[]): Promise<string[]> {
   const fragile = map.pools.filter(isFragile);
   const pools = fragile.filter(({ pg_num }) => pg_num <= mostListed);

@@ -37,7 +37,7 @@ export interface Member {
   listed?: boolean;
   /** The OSD that was on the member's claims before Kubernetes lost its state. */
   lost?: Lost;
-  /** It is read only for a member that has no OSD. */
+  /** The facts about the member's set, which are read only if the member has no OSD. */
   ofSet?: SetFacts;
 }
 

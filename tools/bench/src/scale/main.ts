@@ -22,7 +22,7 @@ async function at(osds: number): Promise<z.infer<typeof Figures>> {
   return Figures.parse({ ...JSON.parse(own.join('')), ...JSON.parse(real.join('')) });
 }
 
-/** Each size has a lab of its own. */
+/** Measures each size of cluster in a lab of its own. */
 export async function measure(): Promise<Record<string, number>> {
   const began = Date.now();
   await run([process.execPath, join(repository, 'infra/image/src/command.ts')]);

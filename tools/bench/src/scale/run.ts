@@ -17,7 +17,7 @@ const [idleMs, drainMs] = [65_000, 75_000];
 /** The balancer begins this many moves every two seconds, and each takes five. */
 const balancing = osds / 500;
 const patiently = { timeoutMs: 3_600_000, everyMs: 250 };
-/** As the chart has them for a large cluster. */
+/** Node's flags, as the chart sets them for a large cluster. */
 const chartFlags = ['--max-semi-space-size=16', '--heap-growing-percent=30'];
 
 const Pool = z.looseObject({

@@ -6,7 +6,7 @@ import { contained, part } from './part.ts';
 /** The first suite whose User-Mode Linux has the seccomp mode, without which guests are too slow. */
 export const suite = 'forky';
 
-/** It has Ceph 18, from which the lab upgrades. */
+/** The Debian suite that has Ceph 18, from which the lab upgrades. */
 export const reefSuite = 'trixie';
 
 export interface Bootstrapper {

@@ -7,7 +7,7 @@ import { type Image, layersIn, packLayer, writeArchive } from './oci.ts';
 import { contained, part } from './part.ts';
 
 export const cephImage = 'lab.local/ceph:1';
-/** Only in a lab that begins on Reef. */
+/** This image exists only in a lab that begins on Reef. */
 export const reefImage = 'lab.local/ceph:reef';
 /** What the lab gives the Dockerfile in place of the official images. */
 export const bases = { CEPH_IMAGE: cephImage, NODE_IMAGE: 'lab.local/node:1' };

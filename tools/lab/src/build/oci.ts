@@ -14,7 +14,7 @@ export interface Image {
   layers: Layer[];
   /** Variables, each as NAME=value. */
   env?: string[];
-  /** Without one, the image sleeps. */
+  /** The program that the image runs. Without one, it sleeps. */
   entrypoint?: string;
 }
 

@@ -16,7 +16,7 @@ interface Message {
 
 /** JetStream as the services use it: one message for each key, locks that expire, and redelivery. */
 export class BusModel {
-  /** It changes when the bus has been emptied. */
+  /** This number changes when the bus has been emptied. */
   mark = 0;
   readonly routes = new Map<string, Route>();
   readonly #time: Time;

@@ -23,7 +23,7 @@ export const isQuestion = ({ prefix }: Command): boolean => prefix in replies ||
 
 /** Ceph's monitors and manager, as a client sees them. */
 export class CephCommands {
-  /** Until then, safe-to-destroy says yes to any OSD that is out. */
+  /** Until this time, safe-to-destroy says yes to any OSD that is out. */
   rashUntil = 0;
   readonly #model: CephModel;
   readonly #kept = new Map<string, { version: number; text: string }>();
@@ -107,7 +107,7 @@ export class CephCommands {
     }
   }
 
-  /** By what the manager has heard. */
+  /** Returns the error with which safe-to-destroy refuses an OSD, going by the reports that the manager has. */
   #blocker(id: number): 'EBUSY' | 'EAGAIN' | undefined {
     const { osds, pgs } = this.#model.state;
     if (!osds[id] || (Date.now() < this.rashUntil && !osds[id].in)) return undefined;

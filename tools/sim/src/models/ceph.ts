@@ -47,7 +47,7 @@ export class CephModel {
     return found;
   }
 
-  /** Those of a PG's holders that could be read now. */
+  /** Returns the OSDs that hold a copy of the PG which could be read now. */
   copiesOf({ holders }: Pg): Osd[] {
     return holders.flatMap((uuid) => (this.#running.has(uuid) && this.withUuid(uuid)) || []);
   }
@@ -154,7 +154,7 @@ export class CephModel {
     Object.assign(osd, { uuid: noUuid, destroyed: true, fresh: false });
   }
 
-  /** Its copies are gone. */
+  /** Takes every copy away from the OSD with this uuid. */
   lose(uuid: string): void {
     for (const pg of this.state.pgs) pg.holders = pg.holders.filter((holder) => holder !== uuid);
   }

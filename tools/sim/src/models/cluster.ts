@@ -13,11 +13,11 @@ export interface Osd {
   upFrom: number;
   downAt: number;
   downSince?: number;
-  /** Its place in CRUSH, which it gets when it first boots. */
+  /** The OSD's host in CRUSH, which it gets when it first boots. */
   host?: string;
   rack?: string;
   weight: number;
-  /** Its override weight, unless that is 1. */
+  /** The OSD's override weight, unless that is 1. */
   reweight?: number;
   boot?: { version: string; hostname: string; pod: string; namespace: string; container?: string };
 }
@@ -36,7 +36,7 @@ export interface Pg {
   holders: string[];
   /** When each copy that is being made will be whole. */
   filling: Record<string, number>;
-  /** When each OSD last held it, by uuid. */
+  /** When each OSD last held the PG, by uuid. */
   lastHeld?: Record<string, number>;
   /** No copy of it is made until then. */
   heldUntil?: number;

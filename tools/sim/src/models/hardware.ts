@@ -7,7 +7,7 @@ import type { Time } from './time.ts';
 
 export interface HardwareState {
   machines: Map<string, Machine>;
-  /** Of claims, by their uids. */
+  /** The volumes of the claims, by each claim's uid. */
   volumes: Map<string, Disk>;
 }
 

@@ -64,11 +64,11 @@ function routeOf(path: string): Route {
 
 /** An API server with its garbage collector: versions, status, finalizers and owners. It validates only an operation's status. */
 export class KubeModel implements Api {
-  /** By plural, and then by namespace and name. */
+  /** The stored objects, by their kind's plural and then by namespace and name. */
   readonly state: { version: number; kinds: Map<string, Map<string, Stored>> };
   readonly #time: Time;
   readonly #watchers = new Map<string, Watcher[]>();
-  /** By plural, until one of that kind changes. */
+  /** The replies to lists, by their kind's plural. They are kept until an object of that kind changes. */
   readonly #lists = new Map<string, Map<Route, Stored[]>>();
 
   constructor(time: Time, from?: KubeModel['state']) {

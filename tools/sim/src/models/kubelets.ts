@@ -11,7 +11,7 @@ export interface Container {
   pod: Pod;
   machine: Machine;
   env: Record<string, string | undefined>;
-  /** It has been killed, and must do nothing more. */
+  /** Whether the container has been killed, and must do nothing more. */
   dead?: boolean;
   /** Kills it, as the kernel would. */
   crash(): void;
@@ -40,7 +40,7 @@ export class Kubelets {
   readonly #ceph: CephModel;
   readonly #hardware: Hardware;
   readonly #program: Program;
-  /** By node, and then by uid. */
+  /** The pods, by node and then by uid. */
   readonly #pods = new Map<string, Map<string, Pod>>();
   readonly #runs = new Map<string, Run>();
 

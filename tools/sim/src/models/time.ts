@@ -1,6 +1,6 @@
 /** What the models need of a clock, so that they run on the real one too. */
 export interface Time {
-  /** Runs `work` at a moment between these two, as nobody's. */
+  /** Runs `work` after a delay between these two. It belongs to no process, so no crash stops it. */
   soon(leastMs: number, mostMs: number, work: () => void): void;
   uuid(): string;
 }

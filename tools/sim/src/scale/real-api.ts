@@ -4,7 +4,7 @@ import { type Api, pathTo, type Stored } from '../models/objects.ts';
 
 type Watcher = Parameters<Api['watch']>[1];
 
-/** As many as a service has under way. */
+/** The number of requests at a time, which is as many as a service has under way. */
 const concurrency = 16;
 
 /** The real API server, for the models of controllers and nodes. They must begin to watch before anything is there. */

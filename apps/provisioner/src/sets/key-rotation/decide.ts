@@ -15,7 +15,7 @@ export interface RotationFacts {
   inVault: boolean;
   /** Whether the rotation Secret holds both keys. */
   hasBegun: boolean;
-  /** It is absent until asked for. */
+  /** How far the rotation has got. This is absent until asked for. */
   progress?: RotationProgress;
 }
 
