@@ -9,7 +9,7 @@ import {
   onControlNodeOnly,
   plugDisk,
   rookCluster,
-  untilReconciled,
+  until,
 } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
 import { expect, test } from 'vitest';
@@ -19,8 +19,8 @@ import { expect, test } from 'vitest';
 const zones = { n1: 'east', n2: 'west', n3: 'middle' };
 
 test(
-  "a new stretch cluster whose OSDs are all Spirula's enters stretch mode, and Rook calls it Ready",
-  { timeout: 2_400_000 },
+  "a new stretch cluster whose OSDs are all Spirula's enters stretch mode, and its PGs are clean",
+  { timeout: 1_800_000 },
   async () => {
     for (const [node, zone] of Object.entries(zones))
       await run(['kubectl', 'label', 'node', node, `topology.kubernetes.io/zone=${zone}`]);
@@ -50,7 +50,12 @@ test(
         spec: { ceph: { rookCluster }, storage: { useAllDevices: true, nodes: [{ name: 'n1' }, { name: 'n2' }] } },
       },
     );
-    await untilReconciled();
+    await until(
+      'stretch mode',
+      async () =>
+        (await run(['kubectl', 'get', 'events', '--field-selector=reason=StretchModeEntered', '-o=name'])) !== '',
+      { timeoutMs: 900_000, everyMs: 3000 },
+    );
     const tiebreaker = await run([
       'kubectl',
       'get',
@@ -63,5 +68,14 @@ test(
       tiebreaker_mon: tiebreaker,
     });
     await run(['kubectl', 'wait', '--for=condition=Ready', 'osdcluster/main', '--timeout=5m']);
+    expect(await run(['ceph', 'osd', 'pool', 'get', '.mgr', 'crush_rule'])).toContain('default_stretch_cluster_rule');
+    await expect.poll(() => run(['ceph', 'pg', 'stat']), { timeout: 300_000 }).toMatch(/^(\d+) pgs: \1 active\+clean;/);
+
+    // Rook v1.20.6 sets the election strategy in every reconcile, which Ceph refuses in stretch mode. Later releases do not.
+    await expect
+      .poll(() => run(['kubectl', 'get', 'cephcluster', rookCluster, '-o=jsonpath={.status.message}']), {
+        timeout: 600_000,
+      })
+      .toMatch(/Cluster created successfully|failed to enable stretch cluster election strategy/);
   },
 );
