@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { addPlainOsds, s3, startS3, until } from '@spirula/lab';
 import { run } from '@spirula/runtime/exec';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import {
   atNewPath,
   backup,
@@ -22,6 +22,9 @@ import { addClaim, change, checksumOf, createRbdPool, filling, MiB, rbd, snapsho
 import { cephCli, kubectl, must } from '../src/world.ts';
 
 // The ways in which a backup could be reported as saved and be useless, or stop those that come after it.
+// Each test has a pool and a repository of its own, and mostly waits, so several run at a time.
+
+vi.setConfig({ maxConcurrency: 4 });
 
 beforeAll(async () => {
   await Promise.all([addPlainOsds(), startS3()]);
@@ -46,7 +49,7 @@ async function repair(env: Env, pack: string): Promise<void> {
   await restic(env, 'check');
 }
 
-test('no backup is built on a layer that a repair has shortened', async () => {
+test.concurrent('no backup is built on a layer that a repair has shortened', async () => {
   const [env, image] = await Promise.all([atNewPath(), claimInOwnPool('repaired')]);
   await runOn(env, '--pool', 'repaired');
   await changeALittle(image);
@@ -62,7 +65,7 @@ test('no backup is built on a layer that a repair has shortened', async () => {
   expect((await backup(env, 'verify')).code).toBe(0);
 });
 
-test('a drill proves a sound backup, catches a damaged layer, and leaves no image', async () => {
+test.concurrent('a drill proves a sound backup, catches a damaged layer, and leaves no image', async () => {
   const [env, image] = await Promise.all([atNewPath(), claimInOwnPool('drilled')]);
   const night = async (): Promise<object> => {
     await changeALittle(image);
@@ -88,7 +91,7 @@ test('a drill proves a sound backup, catches a damaged layer, and leaves no imag
   expect(await night()).toMatchObject({ code: 0, stdout: expect.stringMatching(/whole image.*byte for byte/s) });
 });
 
-test("another cluster's backups of a claim with the same name are neither restored nor pruned", async () => {
+test.concurrent("another cluster's backups of a claim with the same name are neither restored nor pruned", async () => {
   const [env, image] = await Promise.all([atNewPath(), claimInOwnPool('shared')]);
   const fsid = (await cephCli('fsid')).trim();
   const uid = await kubectl('get', 'pvc', 'shared', '-n', 'default', '-o=jsonpath={.metadata.uid}');
@@ -107,7 +110,9 @@ test("another cluster's backups of a claim with the same name are neither restor
   expect((await listed(env)).map((one) => one.fsid)).toEqual(['0ther', '0ther', fsid]);
 });
 
-test('a run waits for a live lock, and goes on by itself once its process is killed', async () => {
+test.concurrent('a run waits for a live lock, and goes on by itself once its process is killed', async ({
+  onTestFinished,
+}) => {
   const [env] = await Promise.all([atNewPath(), claimInOwnPool('locked')]);
   await runOn(env, '--pool', 'locked');
   const locks = (): Promise<string[]> => readdir(join(must(env.RESTIC_REPOSITORY, 'path'), 'locks'));
@@ -125,7 +130,7 @@ test('a run waits for a live lock, and goes on by itself once its process is kil
   expect(await locks()).toEqual([]);
 });
 
-test('first runs at once make one repository, whether or not they can take turns', async () => {
+test.concurrent('first runs at once make one repository, whether or not they can take turns', async () => {
   // Not even the bucket exists yet.
   const env = { ...inBucket(''), RESTIC_REPOSITORY: `s3:${s3.url}/at-once` };
   const [left, right] = await Promise.all([claimInOwnPool('left'), claimInOwnPool('right', 'default')]);
@@ -141,7 +146,9 @@ test('first runs at once make one repository, whether or not they can take turns
   expect(await restoredChecksum(env, 'default/right')).toBe(await checksumOf(right));
 });
 
-test('changes that do not fit in the scratch folder make the run read the image whole', async () => {
+test.concurrent('changes that do not fit in the scratch folder make the run read the image whole', async ({
+  onTestFinished,
+}) => {
   const [env, image, folder] = await Promise.all([atNewPath(), claimInOwnPool('cramped'), mkdtemp('/tmp/cramped-')]);
   await run(['mount', '-t', 'tmpfs', '-o', 'size=1m', 'tmpfs', folder]);
   onTestFinished(async () => {
@@ -156,7 +163,7 @@ test('changes that do not fit in the scratch folder make the run read the image 
   expect(await readdir(folder)).toEqual([]);
 });
 
-test('a volume in a chosen pool that cannot be placed fails the run, which says what to add', async () => {
+test.concurrent('a volume in a chosen pool that cannot be placed fails the run, which says what to add', async () => {
   const [env] = await Promise.all([atNewPath(), claimInOwnPool('stray', 'unheard-of')]);
   expect(await backup(env, 'run', '--pool', 'stray')).toMatchObject({
     code: 1,
@@ -165,7 +172,7 @@ test('a volume in a chosen pool that cannot be placed fails the run, which says 
   expect((await runOn(env, '--pool', 'stray', '--cluster-id=unheard-of')).volumes).toMatchObject([{ layers: 1 }]);
 });
 
-test("a deleted claim's image is freed, and its backups stay until they are given a rule", async () => {
+test.concurrent("a deleted claim's image is freed, and its backups stay until they are given a rule", async () => {
   const [env, image] = await Promise.all([atNewPath(), claimInOwnPool('deleted')]);
   for (const _ of [1, 2]) await runOn(env, '--pool', 'deleted');
   await kubectl('delete', 'pvc', 'deleted', '-n', 'default');
@@ -176,7 +183,7 @@ test("a deleted claim's image is freed, and its backups stay until they are give
   expect((await runOn(env, '--pool', 'deleted', '--keep-deleted', 'latest1')).pruned).toHaveLength(1);
 });
 
-test('a repository of release 0.1.0 restores, takes a further run, and keeps what names no cluster', async () => {
+test.concurrent('a repository of release 0.1.0 restores, takes a further run, and keeps what names no cluster', async () => {
   const [env, image] = await Promise.all([atNewPath(), claimInOwnPool('released')]);
   const fixtures = join(import.meta.dirname, '../fixtures');
   await run(['tar', '-xzf', join(fixtures, 'backups-0.1.0.tar.gz'), '-C', must(env.RESTIC_REPOSITORY, 'path')]);

@@ -89,7 +89,7 @@ test('replicated and erasure-coded images restore byte for byte from each backup
       expect(await snapshotsOf(image)).toHaveLength(1);
     }
   }
-  for (const [id, checksum] of checksums) expect(await restoredChecksum(env, id)).toBe(checksum);
+  expect(await Promise.all(checksums.keys().map((id) => restoredChecksum(env, id)))).toEqual([...checksums.values()]);
 
   // The first backups go, which are the ones that read the whole images.
   expect(await json(env, 'prune', '--keep', 'latest4', '--dry-run')).toMatchObject({ kept: 8 });
@@ -98,10 +98,10 @@ test('replicated and erasure-coded images restore byte for byte from each backup
   await json(env, 'prune', '--keep', 'latest4', '--yes');
   const kept = await listed(env);
   expect(kept.map(({ layers }) => layers)).toEqual([5, 6, 7, 8, 5, 6, 7, 8]);
-  for (const { id, claim } of kept)
-    expect(await restoredChecksum(env, id)).toBe(
-      checksums.get(id) ?? (await checksumOf(images[claim as keyof typeof images])),
-    );
+  const expected = kept.map(
+    async ({ id, claim }) => checksums.get(id) ?? checksumOf(images[claim as keyof typeof images]),
+  );
+  expect(await Promise.all(kept.map(({ id }) => restoredChecksum(env, id)))).toEqual(await Promise.all(expected));
   expect((await backup(env, 'verify')).stdout).toContain('Every part of 8 backups is there');
   expect(await eventsOf('media')).toContain('SuccessfulBackup');
 });

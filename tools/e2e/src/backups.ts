@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { chmod, mkdtemp, readdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { s3, state } from '@spirula/lab';
@@ -52,9 +53,10 @@ export const runOn = (env: Env, ...args: string[]): Promise<{ volumes: Listed[];
 
 /** Restores into the pool "spare", with the repository and its password and no way to Kubernetes. */
 export async function restoredChecksum(env: Env, ...which: string[]): Promise<string> {
-  await json({ ...env, KUBECONFIG: '/dev/null' }, 'restore', ...which, '--to-image', 'spare/restored');
-  const checksum = await checksumOf('spare/restored');
-  await rbd('rm', '--no-progress', 'spare/restored');
+  const image = `spare/${randomUUID()}`;
+  await json({ ...env, KUBECONFIG: '/dev/null' }, 'restore', ...which, '--to-image', image);
+  const checksum = await checksumOf(image);
+  await rbd('rm', '--no-progress', image);
   return checksum;
 }
 
