@@ -49,8 +49,7 @@ export const guards: Record<string, Guard> = {
   },
   'a pin that Ceph has dropped is not made again': {
     mutation: 'new Set()',
-    workflow: 'add disks to hosts slowly',
-    faults: [{ kind: 'crash before', at: 'agent on n4: ceph-volume', ms: 0 }],
+    workflow: 'add disks where Ceph drops pins',
     violation: 'Stuck',
   },
   'the balancer rests until Ceph agrees': {
@@ -262,7 +261,13 @@ const seeds = [1, 2, 3, 4];
 /** No run below waits for more than one resync, and a run that is stuck costs time until this limit. */
 export const limitMs = 400_000;
 
-export const casesOf = ({ workflow, faults = [] }: Guard): Case[] => seeds.map((seed) => ({ workflow, seed, faults }));
+export function casesOf({ workflow, faults = [] }: Guard): Case[] {
+  // Which OSD gets which id depends on timing, so a Deployment that is to be deleted is tried for each of three OSDs.
+  const targets = faults.some(({ kind }) => kind === 'delete Deployment') ? [0, 1, 2] : [0];
+  const faultsOn = (which: number): Fault[] =>
+    faults.map((fault) => (fault.kind === 'delete Deployment' ? { ...fault, which } : fault));
+  return seeds.flatMap((seed) => targets.map((which) => ({ workflow, seed, faults: faultsOn(which) })));
+}
 
 /** The first violation of a guard's runs when that guard is taken out. */
 export async function failureWithout(name: string): Promise<Failure | undefined> {

@@ -170,6 +170,7 @@ export class CephModel {
     for (const [id, pin] of pins)
       if (
         pin.some(isOut) ||
+        (this.state.dropsOddPins && /[13579bdf]$/.test(id)) ||
         new Set(pin.map((osd) => osds[osd]?.[domain])).size < size ||
         String(pin) === String(rawOf(id))
       )

@@ -57,6 +57,8 @@ export interface Cluster {
   redirects: Map<string, [from: number, to: number][]>;
   /** The host and its OSD are drawn separately, as in CRUSH, so that a new disk brings PGs to its neighbours too. */
   shuffles?: boolean;
+  /** Whether the pin of every PG with an odd number is dropped, as under a rule that Spirula cannot foresee. */
+  dropsOddPins?: boolean;
   flags: Set<string>;
   blocklist: Map<string, number>;
   keys: Set<string>;

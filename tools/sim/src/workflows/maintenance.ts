@@ -84,6 +84,13 @@ export const maintenance: Record<string, Workflow> = {
   'copy slowly': { site: 'four', run: (stage) => copy(stage, { pace: 2 }) },
   'add disks to hosts': { site: 'four', run: (stage) => addDisks(stage, {}) },
   'add disks to hosts slowly': { site: 'four', run: (stage) => addDisks(stage, { pace: 2 }) },
+  'add disks where Ceph drops pins': {
+    site: 'four',
+    run(stage) {
+      stage.world.ceph.state.dropsOddPins = true;
+      return addDisks(stage, { pace: 2 });
+    },
+  },
   'grow slowly': {
     site: 'four',
     async run(stage) {
