@@ -13,6 +13,7 @@ import { oneHostAtATime, outagesDuring } from '../src/outages.ts';
 import { applySide, onSide, removeSide, side, sideNode } from '../src/side-cluster.ts';
 import {
   ceph,
+  cephCli,
   changeMain,
   clusterNamed,
   kube,
@@ -97,7 +98,12 @@ test('nor while an OSD is recovering that stopped without an eviction', async ()
   const [crashing] = await podsOn('n2');
   const drains = async (): Promise<void> => {
     const pod = (await kube.list(Pod, namespace)).find(({ metadata }) => metadata.uid === crashing);
+    // The OSD would be back within seconds, perhaps before it has missed a write.
+    await cephCli('osd', 'set', 'noup');
     await kubectl('delete', 'pod', must(pod, 'pod on n2').metadata.name);
+    await expect.poll(down).toHaveLength(1);
+    await client.write(20);
+    await cephCli('osd', 'unset', 'noup');
     await untilRecovering();
     await expectHeld('n3');
   };
