@@ -42,7 +42,7 @@ export interface LabOptions {
   /** The lab has DNS and helm, and operators run as pods. */
   chart?: boolean;
   backups?: boolean;
-  /** The lab's own Ceph has `hurriedSettings`, and Kubernetes gives up on a silent node in half the usual time. */
+  /** The lab's own Ceph has `hurriedSettings`, and Kubernetes gives up on a silent node a little sooner. */
   hurried?: boolean;
   /** Rook runs the monitor and the manager, beside Ceph-CSI. With 'csi-only', installing Rook and Spirula is left to the caller. */
   rook?: boolean | 'csi-only';

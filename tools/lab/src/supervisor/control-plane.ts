@@ -60,7 +60,8 @@ export async function startControlPlane(processes: Processes, relayPort: number,
     kubeconfig,
     '--leader-elect=false',
     `--root-ca-file=${inside.state}/${certificateFile}`,
-    ...(hurried ? ['--node-monitor-grace-period=25s'] : []),
+    // A node counts as alive for the 40 s of its Lease, so a shorter period would gain nothing.
+    ...(hurried ? ['--node-monitor-grace-period=40s'] : []),
   ]);
   await processes.start('kube-scheduler', [
     'kube-scheduler',
