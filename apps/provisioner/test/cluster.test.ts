@@ -45,6 +45,11 @@ test.each<[string, Partial<ClusterFacts>, object]>([
     { scope: scopeFor({ storage: { deviceFilter: '[' } }) },
     { kind: 'connectOnly' },
   ],
+  [
+    'and when a fact could not be read',
+    { nodes: [failed], trouble: { ...ready, state: 'Stalled' } },
+    { kind: 'connectOnly' },
+  ],
   ['looks for stray keys after a failed prepare', { nodes: [failed] }, { kind: 'ask' }],
   ['and removes them', { nodes: [failed], strayKeys: [4] }, { strayKeys: [4] }],
   ['makes no OSD before the stretch rule', stretch({ hasRule: false, hasOsds: false }), { kind: 'connectOnly' }],

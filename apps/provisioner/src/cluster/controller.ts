@@ -4,7 +4,7 @@ import type { Provisioner } from '../context.ts';
 import { deciders } from '../deciders.ts';
 import { act, report } from './act.ts';
 import type { ClusterStep } from './decide.ts';
-import { type ClusterObservation, type ClusterSubject, findStrayKeys, load, observe } from './observe.ts';
+import { type ClusterObservation, type ClusterSubject, findStrayKeys, load, observe, unread } from './observe.ts';
 
 /** Creates the objects that a cluster's nodes share, gives each storage node an OsdNode, and sums up their status. */
 export const reconcileCluster = reconciler<{
@@ -18,7 +18,7 @@ export const reconcileCluster = reconciler<{
   finalize: { isDue: ({ scope }) => isPaused(scope.cluster), run: report },
   observe,
   decide: deciders.cluster,
-  answer: async (_, { view }) => ({ strayKeys: await findStrayKeys(view) }),
+  answer: (_, { view }) => findStrayKeys(view).then((strayKeys) => ({ strayKeys }), unread),
   act,
   report,
   retryMs: 10_000,

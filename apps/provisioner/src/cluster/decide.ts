@@ -8,8 +8,8 @@ export interface ClusterFacts {
   hosts: Host[];
   nodes: OsdNode[];
   operations: OsdOperation[];
-  /** This is set if the Ceph cluster is larger than Spirula supports. */
-  tooLarge?: ReconcileStatus;
+  /** This is set if the Ceph cluster is larger than Spirula supports, or if one of the facts could not be read. */
+  trouble?: ReconcileStatus;
   stretch?: PendingStretch;
   /** The free OSD ids that still have a cephx key. They are absent until asked for. */
   strayKeys?: number[];
@@ -37,7 +37,7 @@ function hasWork({ status: { osds = [], failures = [], prepare } }: OsdNode): bo
 /** Decides which nodes a cluster has, and what is done for the cluster as a whole. */
 export function decideCluster(facts: ClusterFacts): ClusterStep {
   const { scope, hosts, nodes, operations, stretch, strayKeys } = facts;
-  const wait = facts.tooLarge ?? waitForStretchRule(stretch);
+  const wait = facts.trouble ?? waitForStretchRule(stretch);
   if (wait || scope.settings.errors.length > 0) return { kind: 'connectOnly', wait };
   // Ceph gives a new OSD the lowest free id, and refuses if that id still has a key. So one such key, left by a tool
   // that did half its work, would fail every prepare for good. The keys are removed for the whole cluster, because two

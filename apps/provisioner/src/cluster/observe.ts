@@ -1,6 +1,7 @@
 import { OsdNode, OsdOperation, ownLabels, type ReconcileStatus } from '@spirula/api';
 import type { Key } from '@spirula/bus';
 import { tooLarge } from '@spirula/ceph';
+import { retrying } from '@spirula/controller';
 import { type Host, hostOf } from '@spirula/disks';
 import { Node } from '@spirula/kube';
 import { type CephView, loadScope, observeStretch, type Scope, viewCeph } from '@spirula/osd-workloads';
@@ -36,10 +37,15 @@ export async function observe(
   await context.connections.expire(namespace, name);
   const view = await viewCeph(context, scope, [], { anySize: true });
   if ('state' in view) return view;
-  const operations = await context.kube.list(OsdOperation, namespace, ownLabels(name));
-  const stretch = await observeStretch(context.kube, scope, view);
-  return { ...subject, view, facts: { ...subject, operations, stretch, tooLarge: tooLarge(view.map) } };
+  const read = await Promise.all([
+    context.kube.list(OsdOperation, namespace, ownLabels(name)),
+    observeStretch(context.kube, scope, view),
+  ]).then(([operations, stretch]) => ({ operations, stretch }), unread);
+  return { ...subject, view, facts: { ...subject, operations: [], trouble: tooLarge(view.map), ...read } };
 }
+
+/** A read that fails must not end the pass, because the monitors' addresses are still to be written. */
+export const unread = (error: unknown): Partial<ClusterFacts> => ({ trouble: retrying(error) });
 
 /** Finds the lowest free OSD ids, for as long as each has a cephx key. */
 export async function findStrayKeys({ ceph, map }: CephView): Promise<number[]> {

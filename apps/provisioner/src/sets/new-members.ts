@@ -1,4 +1,5 @@
 import { labels, type OsdRecord, recordOf, rookLabels } from '@spirula/api';
+import { retrying } from '@spirula/controller';
 import { Claim } from '@spirula/kube';
 import { claimMark, observeStretch, type PendingStretch, type Scope, viewCeph } from '@spirula/osd-workloads';
 import type { Provisioner } from '../context.ts';
@@ -22,12 +23,15 @@ export async function observeNewMembers(
   if (sets.size === 0) return members;
 
   const view = await viewCeph(context, scope, records);
+  let cephTrouble = 'state' in view ? view : undefined;
   let lost: Lost[] = [];
   let stretch: PendingStretch | undefined;
   if (!('state' in view)) {
     const strangers = view.map.osds.filter(({ uuid }) => !records.some((record) => record.uuid === uuid));
     lost = await lostAmong(context, scope, view, strangers, ({ container }) => container !== undefined);
-    stretch = await observeStretch(context.kube, scope, view);
+    stretch = await observeStretch(context.kube, scope, view).catch(
+      (error: unknown) => void (cephTrouble = retrying(error)),
+    );
   }
   const isOf = ({ boot }: Lost, { setName, names }: Member): boolean =>
     boot.container === claimMark(setName, names.data);
@@ -38,7 +42,7 @@ export async function observeNewMembers(
     bySet.set(set, {
       hasRooksClaims: rooks.some(({ metadata }) => !(labels.cluster in metadata.labels)),
       homeless: homeless.filter(({ boot }) => boot.container?.startsWith(claimMark(set))).map(({ id }) => id),
-      cephTrouble: 'state' in view ? view : undefined,
+      cephTrouble,
       stretch,
     });
   }

@@ -36,9 +36,9 @@ export interface Facts {
 const bootOf = ({ status }: Node): string => status.nodeInfo.bootID;
 
 /**
- * Returns the recorded RecordedClient that is still valid for a mapping. The kubelet unmaps a volume only when no pod needs
+ * Returns the recorded client that is still valid for a mapping. The kubelet unmaps a volume only when no pod needs
  * it, and the kernel's client keeps its nonce for as long as it maps anything, even across lost connections. So a
- * RecordedClient is valid until the node reboots or other pods use the volume.
+ * record is valid until the node reboots or other pods use the volume.
  */
 export function recordedClientOf(
   { volume, pods }: Mapping,
