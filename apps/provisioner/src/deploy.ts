@@ -1,5 +1,4 @@
-import { describeBacking, OsdCluster } from '@spirula/api';
-import { announce } from '@spirula/controller';
+import { describeBacking } from '@spirula/api';
 import { BareDeployment } from '@spirula/kube';
 import {
   type CephView,
@@ -11,6 +10,7 @@ import {
   storeKeys,
 } from '@spirula/osd-workloads';
 import type { Provisioner } from './context.ts';
+import { recordEvent } from './events.ts';
 import { parkNewOsds } from './park.ts';
 import type { OsdStep } from './running.ts';
 
@@ -76,12 +76,10 @@ async function deploy(
     keyGeneration,
   });
   await (deployment ? kube.replace(BareDeployment, deployment, manifest) : kube.create(BareDeployment, manifest));
-  await announce(context, {
-    on: [OsdCluster, scope.cluster],
+  await recordEvent(context, scope, {
     subject: 'osd',
     reason: 'Deployed',
     message: `osd.${record.id} has a Deployment, on ${describeBacking(record)}.`,
-    cluster: scope.name,
     osd: record.id,
     uuid: record.uuid,
     node: record.node,

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import type { CephView, Scope } from './scope.ts';
 
 // Rook enables Ceph's stretch mode once its own OSD pods run, and so never does if it has no OSDs. Spirula then takes
-// that step on Rook's conditions. Rook finds the mode on, and completes its reconcile.
+// that step on Rook's conditions. docs/guides/rook.md says which releases of Rook then complete their reconcile.
 
 const StretchCluster = z.object({
   failureDomainLabel: z.string().default(''),

@@ -6,6 +6,7 @@ import {
   isOutdated,
   keysLeftOut,
   provenImage,
+  settle,
   type WaveFacts,
   type WaveStep,
 } from './next-wave.ts';
@@ -90,7 +91,6 @@ export function decideUpdate(facts: UpdateFacts): UpdateStep {
 function complete(facts: UpdateFacts, upToDate: ReconcileStatus): MainStep | Question {
   const { osds, status, newRelease, prepareJob } = facts;
   const { wanted, allowed } = facts.keyGeneration;
-  const settle = (reconcileStatus: ReconcileStatus): MainStep => ({ kind: 'settle', reconcileStatus });
   if (osds.length > 0 && !newRelease) return { kind: 'ask', for: 'release' };
   if (newRelease?.name !== undefined) return { kind: 'requireRelease', release: newRelease.name };
   if (wanted <= (status.keyGeneration ?? 0)) return settle(upToDate);

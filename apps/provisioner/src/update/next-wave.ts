@@ -40,7 +40,7 @@ export type WaveStep =
   | { kind: 'settle'; reconcileStatus: ReconcileStatus };
 
 const idsOf = (osds: { id: number }[]): number[] => osds.map(({ id }) => id);
-const settle = (reconcileStatus: ReconcileStatus): WaveStep => ({ kind: 'settle', reconcileStatus });
+export const settle = (reconcileStatus: ReconcileStatus): WaveStep => ({ kind: 'settle', reconcileStatus });
 const startOf = (wave: DisruptionReservation[]): number => Math.max(...wave.map(({ since }) => Date.parse(since)));
 /** Whether the status has this wave as done already, so that only its reservations are left. */
 export const isRecorded = (wave: DisruptionReservation[], { lastWaveAt = '' }: UpdateStatus): boolean =>
