@@ -23,7 +23,7 @@ import {
   until,
   untilReconciled,
 } from '@spirula/lab';
-import { expect, test, vi } from 'vitest';
+import { beforeAll, expect, test, vi } from 'vitest';
 import { osdOn, swapDisk } from '../src/baseline.ts';
 import { addBlockPool, lostBlocks, startWriter, untilWritten } from '../src/csi-writer.ts';
 import { plug, shell } from '../src/disks.ts';
@@ -111,6 +111,12 @@ async function expectSeamless(look: () => Promise<string>, work: () => Promise<u
   expect(kills).toBeGreaterThanOrEqual(3);
   await untilWritten();
 }
+
+beforeAll(async () => {
+  // A PG that the balancer moves while an OSD restarts could not be told from one that Spirula had moved.
+  // Switching the balancer off would not last, because `outagesDuring` switches it on when it ends.
+  await cephCli('config', 'set', 'mgr', 'mgr/balancer/upmap_max_deviation', '1000');
+});
 
 test('Rook makes plain, encrypted and device-set OSDs, and rotates their keys', async () => {
   await Promise.all([plug('n1').then(() => plug('n1')), plug('n2'), addVolume('n3', 'rook0', set, 6)]);
